@@ -1,0 +1,1 @@
+"""Each agent's history and wiring, and the digests and daily notes made from them."""

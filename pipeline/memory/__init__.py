@@ -1,0 +1,1 @@
+"""What agents share: facts, handoffs and the arrival brief."""

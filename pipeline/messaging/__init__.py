@@ -1,0 +1,1 @@
+"""What the owner is told on Telegram, and what the owner sends back."""

@@ -1,0 +1,1 @@
+"""The first stage: drops become notes in the Inbox."""

@@ -1,0 +1,1 @@
+"""The second stage: notes go from the Inbox to their folder, or to review."""

@@ -1,0 +1,1 @@
+"""Everything outside this process: Ollama, embeddings, Telegram, YouTube, the web, schedulers."""

@@ -1,0 +1,1 @@
+"""The vault's files: layout, settings, notes, the ledger, and the one module that writes."""
