@@ -1,0 +1,89 @@
+"""Whether what follows a label such as `password:` is a secret, or only a word, a placeholder or code."""
+
+import re
+from collections.abc import Iterator
+
+# Inert in Markdown, YAML, HTML and JSON, so it needs no escaping and survives it.
+MASK = "«redacted»"
+
+Span = tuple[str, int, int]
+
+ORDINARY_WORDS = frozenset(
+    """
+    a about above absent active again all already also always an and any anything are as ask at auto available bad be
+    bearer basic because been before below better blank bool boolean both but by bytes can case char check choose clear
+    const correct current default different do does don't done during each easy else empty enough enter env error every
+    everything false fine first for forgotten from function get given gone good hard has have here hidden how i if in
+    incorrect input insecure inside int integer into invalid is it it's its just keep kept key known later leave left
+    less let like long longer lost made make mandatory many may me more most much must my n/a na name necessary need
+    never new next nil no none not nothing now null number object of off ok okay old on once one only optional or other
+    our out over own pass passwd password please present private prompt public put pwd random read ready really reset
+    return right run safe same secret secure see self sensitive sent set short should shown simple so some something
+    still str string strong such tbd text that the their them then there these they this those to todo token too true
+    type undefined unique unknown unset until up us use user username valid value varchar very via void was we weak what
+    when where whether which while who why will with without written wrong yes yet you your await async lambda digest
+    der die das ein eine nicht il lo la le un una di del che non per el los les des est não
+    """.split()  # noqa: SIM905
+)
+_CODE_ROOTS = frozenset(
+    """
+    app args argv cfg conf config configuration context credentials creds ctx data env environ event form import input
+    inputs local opts options os params payload process props rails req request res response result secrets self
+    session settings state system this user var vars
+    """.split()  # noqa: SIM905
+)
+_PLACEHOLDER = (
+    r"(?i)[$%]\{.*|\{\{.*|#\{.*|\$\(.*|<.*>|\{[\w.]*\}|\[[a-z _-]*\]|%\w+%|%\(?\w*\)?s|\$(?-i:[A-Z_][A-Z0-9_]*|[a-z_]+|\d)"
+    r"|\$env:\w+|[\W_]*|(?:\w{1,8}[-_])*(?:x{3,}|\*{3,}|\.{3}|…)[-_x*.]*|(?:your|insert|enter|replace)[-_ ][a-z_ -]+"
+    r"|your(?:api)?(?:password|token|secret|key)\w*|[a-z_-]+[-_]here|redacted|placeholder|op://.*"
+)
+_NAMES_A_CREDENTIAL = r"(?i)(?:password|passwd|passphrase|secret|token|key|credentials?)s?$"
+
+
+def occurrences(lowered: str, *needles: str) -> Iterator[int]:
+    """Where each needle starts. Far quicker than a pattern on text that holds none."""
+    for needle in needles:
+        position = lowered.find(needle)
+        while position >= 0:
+            yield position
+            position = lowered.find(needle, position + len(needle))
+
+
+def is_placeholder(value: str) -> bool:
+    """`${DB_PASSWORD}`, `<token>`, `your-key-here`, `****` and their like."""
+    return MASK[:-1] in value or (len(value) <= 200 and re.fullmatch(_PLACEHOLDER, value) is not None)
+
+
+def is_code(value: str) -> bool:
+    """Whether an unquoted value says where the secret is kept: a call, a variable, a path or a link."""
+    if re.match(
+        r"[@:&]?[A-Za-z_][A-Za-z_.:>?-]*(?:\d\d?[a-z_.]*)?(?:!?\(|\[|<[A-Za-z])|https?://|~/|\.\.?/|\[\[", value
+    ):
+        return not re.fullmatch(r"[A-Za-z]+[(\[<](?=.*\d)[^\s'\")\]>]{3,}", value)
+    if re.fullmatch(r"(?:/[a-z_.][\w.-]*){2,}/?", value):
+        return not looks_random(value.rpartition("/")[2])
+    if not re.fullmatch(r"[@:]?[A-Za-z_][A-Za-z_.]*", value):
+        return False
+    root, dot, _ = value.lstrip("@:").partition(".")
+    return (bool(dot) and root.lower() in _CODE_ROOTS) or value[0] in "@:" or _is_variable(value)
+
+
+def _is_variable(name: str) -> bool:
+    last_word = re.search(_NAMES_A_CREDENTIAL, name)
+    return (
+        last_word is not None and not name.isalpha() or bool(last_word and last_word[0].istitle() and name[0].islower())
+    )
+
+
+def is_word(value: str) -> bool:
+    """A word of some language, perhaps hyphenated, with at most a capital in front; or an acronym."""
+    letters = re.sub(r"[-'’/]", "", value)
+    return letters.isalpha() and (letters[1:] == letters[1:].lower() or (letters.isupper() and len(letters) < 6))
+
+
+def looks_random(value: str, shortest: int = 16) -> bool:
+    """Whether capitals, small letters and digits take turns more often than they do in names."""
+    if len(value) < shortest or not value.isascii():
+        return False
+    runs = re.findall(r"[A-Z]?[a-z]+|[A-Z]+|[0-9]+", value)
+    return len(runs) >= 4 and sum(map(len, runs)) / len(runs) < 3.6
