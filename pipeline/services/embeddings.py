@@ -1,0 +1,108 @@
+"""Sentence vectors from all-MiniLM-L6-v2 (8-bit ONNX, a 23 MB download), computed on this machine."""
+
+from __future__ import annotations
+
+import logging
+import os
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+    from tokenizers import CompiledTokenizer
+
+REPOSITORY = "Xenova/all-MiniLM-L6-v2"
+WEIGHTS, TOKENIZER = "onnx/model_quantized.onnx", "tokenizer.json"
+DIMENSIONS = 384
+MAX_TOKENS = 256  # The length the model was trained on.
+MAX_CHARACTERS = 16 * MAX_TOKENS
+THREADS = 2  # A tick leaves a laptop usable.
+PROBE_SECONDS = 3
+
+log = logging.getLogger(__name__)
+
+
+class Embedder:
+    """The downloaded model. Nothing heavy loads before the first text is embedded."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self.name = f"{REPOSITORY}@{folder.name[:12]}"
+
+    def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        """One unit row a text, from its first MAX_TOKENS tokens. A row never depends on the other texts."""
+        from concurrent.futures import ThreadPoolExecutor
+
+        import numpy as np
+
+        if not texts:
+            return np.zeros((0, DIMENSIONS), np.float32)
+        tokenizer, session = self._tokenizer, self._session
+
+        def vector(text: str) -> NDArray[np.float32]:
+            # No batches: the 8-bit model scales each batch as a whole, so neighbours would change a vector.
+            encodable = text[:MAX_CHARACTERS].encode(errors="replace").decode()
+            ids = np.array([tokenizer.encode(encodable).ids], np.int64)
+            inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+            mean: NDArray[np.float32] = session.run(None, inputs)[0][0].mean(axis=0)
+            return mean / np.linalg.norm(mean)
+
+        with ThreadPoolExecutor(THREADS) as pool:
+            return np.stack(list(pool.map(vector, texts)))
+
+    @cached_property
+    def _tokenizer(self) -> CompiledTokenizer:
+        from tokenizers import Tokenizer, Truncation
+
+        tokenizer = Tokenizer.from_file(self._folder / TOKENIZER)
+        tokenizer.padding = None
+        tokenizer.truncation = Truncation(MAX_TOKENS)
+        return tokenizer.compile()
+
+    @cached_property
+    def _session(self) -> Any:
+        # Official builds report usage to Microsoft unless this is set before the import.
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+        import onnxruntime  # type: ignore[import-untyped]
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 3
+        return onnxruntime.InferenceSession(self._folder / WEIGHTS, options, providers=["CPUExecutionProvider"])
+
+
+def load_embedder(*, download: bool) -> Embedder | None:
+    """The model, or None when it is not on this machine and may not or cannot be fetched."""
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    folder = _downloaded() or (_download() if download else None)
+    return Embedder(folder) if folder else None
+
+
+def _downloaded() -> Path | None:
+    """Look in the hub's cache by its documented layout: its own look-up takes 0.2 s to import."""
+    from huggingface_hub import constants
+
+    home = Path(constants.HF_HUB_CACHE) / f"models--{REPOSITORY.replace('/', '--')}"
+    try:
+        folder = home / "snapshots" / (home / "refs/main").read_text().strip()
+    except OSError:
+        return None
+    return folder if (folder / WEIGHTS).is_file() and (folder / TOKENIZER).is_file() else None
+
+
+def _download() -> Path | None:
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
+    from huggingface_hub.errors import HTTPError  # type: ignore[attr-defined]
+
+    try:
+        # The download itself retries for minutes when offline. This single request does not.
+        get_hf_file_metadata(hf_hub_url(REPOSITORY, WEIGHTS), token=False, timeout=PROBE_SECONDS)
+        for file in (TOKENIZER, WEIGHTS):
+            hf_hub_download(REPOSITORY, file, token=False)
+    except (OSError, HTTPError) as error:
+        log.warning("Could not download %s: %s", REPOSITORY, error)
+        return None
+    return _downloaded()
