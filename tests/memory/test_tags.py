@@ -1,0 +1,64 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from pipeline.memory.tags import Tag, remember_tags, typed_tags
+
+TAG = "<remember>quoted</remember>"
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        ("Done. <remember>Port is 8080</remember>", ["Port is 8080"]),
+        ("<remember>Use list[int], Vec<T> and [[Note]]</remember>", ["Use list[int], Vec<T> and [[Note]]"]),
+        ("<remember>Run `make test` first</remember>", ["Run `make test` first"]),
+        ("<remember>\r\nTwo\r\nlines\r\n</remember>", ["Two\nlines"]),
+        ("<remember>\n    indented\n</remember>", ["indented"]),
+        ("<remember>Deploy with\n```\nmake ship\n```\n</remember>", ["Deploy with\n```\nmake ship\n```"]),
+        ("<remember>a</remember><REMEMBER>b</Remember> <remember>a</remember>", ["a", "b"]),
+        ("I can use <remember> tags. <remember>real</remember>", ["real"]),
+        ("<remember>the ` key</remember>\n<remember>the other ` key</remember>", ["the ` key", "the other ` key"]),
+        ("<remember>Close with `</remember>`, always</remember>", ["Close with `</remember>`, always"]),
+        ("1. Step\n\n    <remember>in a list</remember>", ["in a list"]),
+        (f"```\n{TAG}\n```\n<remember>after</remember>", ["after"]),
+        ("```x``` <remember>not a fence</remember>", ["not a fence"]),
+        ("<remember>端口是八千</remember>", ["端口是八千"]),
+    ],
+)
+def test_tags_are_found(reply, expected):
+    assert remember_tags(reply) == expected
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        f"Write `{TAG}` to save",
+        f"Write `` a ` {TAG} `` to save",
+        f"```xml\n{TAG}\n```",
+        f"~~~\n```\n{TAG}\n~~~",
+        f"````md\n```\n{TAG}\n```\n````",
+        f"```\n{TAG}",
+        f"- item\n  ```\n  {TAG}\n  ```",
+        f"> ```\n> {TAG}\n> ```",
+        f"Example:\n\n    {TAG}\n",
+        f"- item\n\nExample:\n\n\t{TAG}\n",
+        "<remember>…</remember> <remember> </remember>",
+        "<remember>never closed",
+    ],
+)
+def test_quoted_and_empty_tags_are_not(reply):
+    assert remember_tags(reply) == []
+
+
+def test_a_tag_can_name_its_type():
+    assert typed_tags('<remember type="User">Likes tea</remember>') == [Tag("Likes tea", "user")]
+
+
+@settings(derandomize=True, max_examples=200, deadline=None)
+@given(st.lists(st.sampled_from(["`", "```", "~~~", "\n", "    ", "- ", "> ", "a", "\r", "<remember>", "</remember>"])))
+def test_whatever_is_found_stands_in_the_reply(pieces):
+    reply = "<remember>first</remember>\n\n" + "".join(pieces)
+    found = remember_tags(reply)
+    assert found[0] == "first"
+    assert all(text in reply.replace("\r\n", "\n") for text in found)
