@@ -1,0 +1,102 @@
+"""What commands share: finding the vault, reporting failures, and printing."""
+
+import functools
+import json
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from pipeline.search.cache import surviving_damage
+from pipeline.vault.errors import VaultError
+from pipeline.vault.root import Vault
+
+if TYPE_CHECKING:
+    from rich.progress import Progress, TaskID
+
+Handler = Callable[..., None]
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+dry_run_option = click.option("--dry-run", is_flag=True, help="Show what would happen, and change nothing.")
+
+_CONTROLS = dict.fromkeys({*range(32), *range(0x7F, 0xA0)} - {9, 10})
+
+
+def with_vault(handler: Handler) -> Handler:
+    """Put this last, under a command's options. The handler gets the open vault as its first argument."""
+
+    @with_choices
+    @functools.wraps(handler)
+    def command(vault_path: str | None, model: str | None, /, **options: Any) -> None:
+        vault = Vault.open(vault_path, model=model)
+        surviving_damage(vault.local.cache, lambda: handler(vault, **options))
+
+    return command
+
+
+def with_choices(handler: Handler) -> Handler:
+    """For commands that work without a vault. The handler gets the values of --vault and --model first.
+
+    Both flags are accepted before and after the command's name.
+    """
+
+    @click.option("--vault", "_vault", hidden=True)
+    @click.option("--model", "_model", hidden=True)
+    @functools.wraps(handler)
+    def command(_vault: str | None, _model: str | None, **options: Any) -> None:
+        given = click.get_current_context().find_root().params
+        try:
+            handler(_vault or given.get("vault"), _model or given.get("model"), **options)
+        except BrokenPipeError:
+            raise
+        except (VaultError, OSError) as error:
+            from pipeline.vault.masking import mask
+
+            raise click.ClickException(mask(str(error))) from error
+
+    return command
+
+
+def say(text: str = "", *, err: bool = False, **style: Any) -> None:
+    """Print text that may come from a note or a file name, which must not drive the terminal."""
+    safe = text.translate(_CONTROLS).encode(errors="replace").decode()
+    click.secho(safe, err=err, **style)
+
+
+def print_json(value: object) -> None:
+    """One line, for any reader that splits on line ends."""
+    click.echo(json.dumps(value, default=str))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def has_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
+@contextmanager
+def progress_bars() -> Iterator[Callable[[str, int, int], None] | None]:
+    """A value for `Tick.on_progress`. Draws only in a terminal, and only once there is work to show."""
+    bars: Progress | None = None
+    tasks: dict[str, TaskID] = {}
+
+    def show(label: str, done: int, total: int) -> None:
+        nonlocal bars
+        if bars is None:
+            from rich import console, progress
+
+            bars = progress.Progress(console=console.Console(stderr=True), transient=True)
+            bars.start()
+        if label not in tasks:
+            tasks[label] = bars.add_task(label)
+        bars.update(tasks[label], completed=done, total=total)
+
+    try:
+        yield show if sys.stderr.isatty() else None
+    finally:
+        if bars is not None:
+            bars.stop()

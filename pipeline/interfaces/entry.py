@@ -1,0 +1,24 @@
+"""The `vaultpipe` command."""
+
+import sys
+
+
+def main() -> None:
+    # Hooks bypass the argument parser: it is slow to load, and its exit code 2 would keep an agent working.
+    if _command_in(sys.argv[1:]) == "hook" and "--help" not in sys.argv:
+        from pipeline.interfaces import hooks
+
+        sys.exit(hooks.main(sys.argv[1:]))
+    from pipeline.interfaces.cli import cli
+
+    cli(prog_name="vaultpipe")
+
+
+def _command_in(arguments: list[str]) -> str | None:
+    words = iter(arguments)
+    for word in words:
+        if word in ("--vault", "--model"):
+            next(words, None)
+        elif not word.startswith("-"):
+            return word
+    return None

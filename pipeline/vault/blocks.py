@@ -1,0 +1,39 @@
+"""Marked blocks: the part of a person's file that the program regenerates. Everything around them is left alone."""
+
+import re
+from pathlib import Path
+
+from pipeline.vault import files
+from pipeline.vault.text import decode, encode_like, newline_of
+
+
+def find_block(text: str, name: str) -> re.Match[str] | None:
+    """The block, markers included; group 1 is its content.
+
+    A start marker whose end was deleted opens no block, so the text after it is never taken for ours.
+    """
+    begin, end = (rf"^<!-- vaultpipe:{edge} {re.escape(name)} -->[ \t]*(?=\r?$)" for edge in ("begin", "end"))
+    if f"vaultpipe:end {name} " not in text:
+        return None
+    return re.search(rf"{begin}\r?\n((?:(?!{begin}|{end}).*\n)*+){end}", text, re.MULTILINE)
+
+
+def with_block(text: str, name: str, content: str) -> str:
+    """The text with the named block replaced, or appended if it has none."""
+    newline = newline_of(text)
+    inner = re.sub(r"(?m)^(?=<!-- vaultpipe:)", r"\\", content.strip("\n"))
+    block = f"<!-- vaultpipe:begin {name} -->\n{inner}\n<!-- vaultpipe:end {name} -->".replace("\n", newline)
+    if found := find_block(text, name):
+        return text[: found.start()] + block + text[found.end() :]
+    gap = "" if not text or text.endswith(newline * 2) else newline if text.endswith(newline) else newline * 2
+    return text + gap + block + newline
+
+
+def write_block(path: Path, name: str, content: str, *, heading: str = "") -> bool:
+    """Regenerate a block in a file; `heading` opens the file if it is new. Tells whether anything was written."""
+    before = files.read(path)
+    text = heading if before is None else decode(before)
+    updated = with_block(text, name, content)
+    if before is not None and updated == text:
+        return False
+    return files.replace(path, encode_like(before or b"", updated), expected=before)

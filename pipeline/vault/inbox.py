@@ -1,0 +1,49 @@
+"""Putting something into the Inbox, and keeping originals."""
+
+import os
+
+from pipeline.vault import files, layout
+from pipeline.vault.errors import VaultError
+from pipeline.vault.names import FreeNames, safe_name
+from pipeline.vault.root import Vault
+from pipeline.vault.text import fingerprint
+
+
+def drop(vault: Vault, content: str | bytes, name: str | None = None, project: str | None = None) -> str:
+    """Write a drop and return its path. Without a name it is a Markdown note that the pipeline will name."""
+    if not content.strip():
+        raise VaultError("there is nothing in it to add")
+    if len(content) > layout.MAX_FILE_BYTES:
+        raise VaultError(f"it is larger than the limit of {layout.MAX_FILE_BYTES // 1_000_000} MB")
+    folder = f"{layout.INCOMING}/{require_project(vault, project)}" if project else layout.INCOMING
+    # The number keeps two machines from creating one name.
+    name = safe_name(name) if name else f"Untitled {int(fingerprint(content, 8), 16)}.md"
+    if layout.is_transient(name) or layout.is_conflict_copy(name):
+        raise VaultError(f"{name} is named like a temporary file or a sync conflict, which are never filed; rename it")
+    names = FreeNames()
+    while True:
+        path = f"{folder}/{names.claim(vault / folder, name)}"
+        if files.create_missing(vault / path, content):
+            return path
+
+
+def archive(vault: Vault, name: str, data: bytes) -> str:
+    """Keep an original byte for byte and return its path. Doing so twice keeps one copy.
+
+    The fingerprint in its name keeps links from resolving to it.
+    """
+    stem, extension = os.path.splitext(safe_name(layout.name_of(name)))
+    folder = f"{layout.ARCHIVE}/{vault.now():%Y-%m}"
+    copy = 0
+    while True:
+        path = f"{folder}/{stem}.{fingerprint(data, 12)}{f'-{copy}' if copy else ''}{extension}"
+        if files.create_missing(vault / path, data) or files.read(vault / path) == data:
+            return path
+        copy += 1
+
+
+def require_project(vault: Vault, typed: str) -> str:
+    if project := vault.project_named(typed):
+        return project
+    known = ", ".join(vault.projects()[:30]) or "none yet"
+    raise VaultError(f"there is no project named {typed!r} (projects: {known}); start it with `vaultpipe project`")

@@ -1,0 +1,152 @@
+"""One vault, as seen from this machine."""
+
+import os
+from collections.abc import Callable
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pipeline.vault import files, layout
+from pipeline.vault.errors import VaultError
+from pipeline.vault.machine import Local, app_folders, local_folders, machine_id
+from pipeline.vault.names import fold, slug, spelling_in
+from pipeline.vault.privacy import private_matcher
+from pipeline.vault.settings import Settings, parse_settings
+from pipeline.vault.text import decode, unix_lines
+
+if TYPE_CHECKING:
+    from pipeline.vault.ledger import Ledger
+    from pipeline.vault.trail import Trail
+
+
+class Vault:
+    """Reads its settings and ledger on first use and keeps them. A long-lived process calls `reload`."""
+
+    def __init__(self, root: Path, *, model: str | None = None, local: Local | None = None) -> None:
+        self.root = root
+        self.local = local or local_folders(root)
+        self.model_override = model or os.environ.get("VAULTPIPE_MODEL") or None
+        self.clock: Callable[[], datetime] = lambda: datetime.now().astimezone()
+
+    @classmethod
+    def open(cls, path: str | Path | None = None, *, model: str | None = None) -> "Vault":
+        vault = cls(chosen_root(path), model=model)
+        vault.require()
+        return vault
+
+    def require(self) -> None:
+        """An unmounted disk must stop the work, or it would look like a vault whose notes were all deleted."""
+        if not (self.root / layout.SETTINGS).is_file():
+            raise VaultError(
+                f"no vault at {self.root}: it has no {layout.SETTINGS}. "
+                "Check that its disk is mounted, name it with --vault, or make one with `vaultpipe init`"
+            )
+
+    def reload(self) -> None:
+        for name in ("_parsed_settings", "matches_private", "ledger", "_trail"):
+            vars(self).pop(name, None)
+
+    def __truediv__(self, path: str) -> Path:
+        return self.root / path
+
+    def now(self) -> datetime:
+        return self.clock()
+
+    def read_text(self, path: str) -> str | None:
+        """A file's text with Unix line ends, or None if there is no such file. For reading, not for writing back."""
+        data = files.read(self.root / path)
+        return None if data is None else unix_lines(decode(data))
+
+    @cached_property
+    def _parsed_settings(self) -> tuple[Settings, list[str]]:
+        text = self.read_text(layout.SETTINGS)
+        if text is None:
+            self.require()
+        return parse_settings(text or "")
+
+    @property
+    def settings(self) -> Settings:
+        return self._parsed_settings[0]
+
+    @property
+    def unknown_settings(self) -> list[str]:
+        return self._parsed_settings[1]
+
+    @property
+    def model(self) -> str:
+        """An Ollama name, `none` or `auto`."""
+        name = (self.model_override or self.settings.model).strip()
+        return name.lower() if name.lower() in ("none", "auto") else name or "auto"
+
+    @property
+    def ollama_host(self) -> str | None:
+        return os.environ.get("OLLAMA_HOST") or self.settings.ollama_host or None
+
+    @cached_property
+    def matches_private(self) -> Callable[[str], bool]:
+        """Whether the settings make a path private. A note can also say so itself: see `Catalog.is_private`."""
+        return private_matcher(self.settings.private)
+
+    @cached_property
+    def machine(self) -> str:
+        return machine_id()
+
+    @cached_property
+    def ledger(self) -> "Ledger":
+        from pipeline.vault.ledger import Ledger
+
+        return Ledger(self.root / layout.LEDGER, self.machine, self.now)
+
+    @cached_property
+    def _trail(self) -> "Trail":
+        from pipeline.vault.trail import Trail
+
+        return Trail(self.ledger)
+
+    @property
+    def trail(self) -> "Trail":
+        return self._trail.catch_up()
+
+    @property
+    def is_filer(self) -> bool:
+        """Whether this machine files, proposes and writes the generated files. Until one has run, any may."""
+        claim = self.ledger.last("filer")
+        return claim is None or claim["machine"] == self.machine
+
+    def projects(self) -> list[str]:
+        try:
+            with os.scandir(self.root / layout.PROJECTS) as entries:
+                names = [entry.name for entry in entries if entry.is_dir(follow_symlinks=False)]
+        except FileNotFoundError:
+            return []
+        return sorted(filter(layout.is_project_name, names), key=lambda name: (fold(name), name))
+
+    def project_named(self, typed: str) -> str | None:
+        return match_name(typed, self.projects())
+
+    def project_file(self, project: str, name: str) -> str:
+        """The path of a project's STATE.md or the like, spelt as it is on disk."""
+        folder = f"{layout.PROJECTS}/{project}"
+        return f"{folder}/{spelling_in(self.root / folder, name)}"
+
+
+def match_name(typed: str, names: list[str]) -> str | None:
+    """The one name that a person means, forgiving letter case, then spaces and punctuation."""
+    typed = typed.strip()
+    keys: tuple[Callable[[str], str], ...] = (str, fold, lambda name: slug(name, 255).replace("-", "") or name)
+    for key in keys:
+        wanted = key(typed)
+        if matches := [name for name in names if key(name) == wanted]:
+            return matches[0] if len(matches) == 1 else None
+    return None
+
+
+def chosen_root(path: str | Path | None = None) -> Path:
+    """The flag, else the environment, else the vault that `init` made first, else ~/vault."""
+    named = path or os.environ.get("VAULTPIPE_VAULT") or os.fsdecode(files.read(default_vault_file()) or b"~/vault")
+    return Path(os.path.abspath(os.path.expanduser(named)))
+
+
+def default_vault_file() -> Path:
+    return app_folders().state / "default-vault"

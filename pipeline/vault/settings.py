@@ -1,0 +1,141 @@
+"""vaultpipe.toml: the settings that every machine shares. It holds no secrets."""
+
+import tomllib
+from dataclasses import dataclass, field, fields, is_dataclass, replace
+from types import UnionType
+from typing import Any, get_args, get_origin
+
+from pipeline.vault.errors import VaultError
+from pipeline.vault.layout import SETTINGS
+from pipeline.vault.names import fold
+
+
+@dataclass(frozen=True)
+class InboxSettings:
+    settle_seconds: float = 3
+    typing_minutes: float = 5
+    external: list[str] = field(default_factory=list)
+    languages: list[str] = field(default_factory=list)
+    allow_private_addresses: bool = False
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Files a note in `to` when every condition that is given holds."""
+
+    to: str = ""
+    name: str = ""
+    tag: str = ""
+    contains: str = ""
+    source: str = ""
+
+
+@dataclass(frozen=True)
+class Cadence:
+    """When a project gets a block of proposals. A wait or gap of zero is off."""
+
+    threshold: int = 3
+    longest_wait_days: float = 0
+    shortest_gap_hours: float = 0
+
+
+@dataclass(frozen=True)
+class ProjectSettings:
+    threshold: int | None = None
+    longest_wait_days: float | None = None
+    shortest_gap_hours: float | None = None
+
+
+@dataclass(frozen=True)
+class ThemeSettings:
+    cold_after_days: float = 60
+
+
+@dataclass(frozen=True)
+class TelegramSettings:
+    quiet_hours: str = ""
+
+
+@dataclass(frozen=True)
+class SessionSettings:
+    hermes_private_chats: bool = False
+
+
+@dataclass(frozen=True)
+class HistorySettings:
+    enabled: bool = False
+
+
+@dataclass(frozen=True)
+class Settings:
+    model: str = "auto"
+    ollama_host: str = ""
+    deadline_seconds: float = 480
+    private: list[str] = field(default_factory=list)
+    inbox: InboxSettings = InboxSettings()
+    rules: list[Rule] = field(default_factory=list)
+    proposals: Cadence = Cadence()
+    projects: dict[str, ProjectSettings] = field(default_factory=dict)
+    themes: ThemeSettings = ThemeSettings()
+    telegram: TelegramSettings = TelegramSettings()
+    sessions: SessionSettings = SessionSettings()
+    history: HistorySettings = HistorySettings()
+    aliases: dict[str, str] = field(default_factory=dict)
+    devices: dict[str, str] = field(default_factory=dict)
+
+    def cadence(self, project: str) -> Cadence:
+        own = next((vars(value) for name, value in self.projects.items() if fold(name) == fold(project)), {})
+        return replace(self.proposals, **{key: value for key, value in own.items() if value is not None})
+
+
+def parse_settings(text: str) -> tuple[Settings, list[str]]:
+    """The settings, and a message for each key that means nothing.
+
+    Unknown keys are not fatal, since another machine may run a newer version.
+    """
+    try:
+        table = tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise VaultError(f"{SETTINGS} is not valid TOML: {error}") from None
+    unknown: list[str] = []
+    return _section(Settings, table, "", unknown), unknown
+
+
+def _section(shape: Any, table: dict[str, Any], prefix: str, unknown: list[str]) -> Any:
+    types = {item.name: item.type for item in fields(shape)}
+    values = {}
+    for key, value in table.items():
+        name = key.lower().replace("-", "_")
+        if name in types:
+            values[name] = _checked(types[name], value, prefix + key, unknown)
+        else:
+            unknown.append(_unknown_key(prefix, key, list(types)))
+    return shape(**values)
+
+
+def _checked(shape: Any, value: Any, key: str, unknown: list[str]) -> Any:
+    if isinstance(shape, UnionType):
+        shape = get_args(shape)[0]
+    if get_origin(shape) is list:
+        items = value if isinstance(value, list) else [value]
+        return [_checked(get_args(shape)[0], item, key, unknown) for item in items]
+    if isinstance(value, dict) and is_dataclass(shape):
+        return _section(shape, value, f"{key}.", unknown)
+    if isinstance(value, dict) and get_origin(shape) is dict:
+        return {name: _checked(get_args(shape)[1], item, f"{key}.{name}", unknown) for name, item in value.items()}
+    if shape in (str, bool) and type(value) is shape:
+        return value
+    if shape in (int, float) and type(value) in (int, shape) and value >= (shape is int):
+        return value
+    wanted = {str: "text in quotes", bool: "true or false", int: "a whole number from 1", float: "a number from 0"}
+    raise VaultError(f"{SETTINGS}: `{key}` must be {wanted.get(shape, 'a table')}")
+
+
+def _unknown_key(prefix: str, key: str, known: list[str]) -> str:
+    from difflib import get_close_matches
+
+    near = get_close_matches(key.lower(), [*known, "private"], n=1)
+    if near == ["private"]:
+        # Going on without the list would serve the very notes that it names.
+        raise VaultError(f"{SETTINGS}: `{prefix}{key}` is not a setting. Put `private = [...]` above the first [table]")
+    return f"{SETTINGS}: `{prefix}{key}` is not a setting" + (f"; did you mean `{prefix}{near[0]}`?" if near else "")

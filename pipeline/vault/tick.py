@@ -1,0 +1,94 @@
+"""What the steps of one run share: its deadline, and what they did and could not do."""
+
+import json
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeVar
+
+from pipeline.vault import files
+from pipeline.vault.errors import VaultError
+from pipeline.vault.markup import one_line
+from pipeline.vault.root import Vault
+
+Item = TypeVar("Item")
+
+INTERVAL_SECONDS = 600
+LAST_TICK = "last-tick.json"
+LOG = "vaultpipe.log"
+
+
+class Event(NamedTuple):
+    stage: str
+    subject: str
+    """Usually a vault-relative path."""
+    outcome: str
+    """One word: note, duplicate, waiting, filed, review, proposed and so on."""
+    detail: str = ""
+
+
+class Busy(VaultError):
+    """Another run holds the lock."""
+
+
+@dataclass
+class Tick:
+    deadline: float = float("inf")
+    """On the monotonic clock."""
+    manual: bool = True
+    """A person is waiting for this run, as opposed to a scheduler."""
+    settle: float | None = None
+    """Seconds that a file must have been still, when the person has said so."""
+    on_progress: Callable[[str, int, int], None] | None = None
+    events: list[Event] = field(default_factory=list)
+    problems: dict[str, str] = field(default_factory=dict)
+    cut_short: bool = False
+
+    def seconds_left(self) -> float:
+        return self.deadline - time.monotonic()
+
+    def report(self, stage: str, subject: str, outcome: str, detail: str = "") -> None:
+        self.events.append(Event(stage, subject, outcome, one_line(detail, 500) if detail else ""))
+
+    def problem(self, key: str, message: str) -> None:
+        """Something is stuck. Call it on every tick for as long as that lasts; the owner is told once for each key."""
+        self.problems[key] = one_line(message, 500)
+
+    def each(self, label: str, items: Sequence[Item]) -> Iterator[Item]:
+        """The items, with progress shown, for as long as time remains. The next tick takes the rest."""
+        for done, item in enumerate(items):
+            if self.seconds_left() <= 0:
+                self.cut_short = True
+                return
+            if self.on_progress:
+                self.on_progress(label, done, len(items))
+            yield item
+        if self.on_progress and items:
+            self.on_progress(label, len(items), len(items))
+
+
+@contextmanager
+def tick_lock(vault: Vault, *, wait_seconds: float = 0) -> Iterator[None]:
+    """Held by whatever moves notes or writes generated files. Reloads the vault, which the last holder changed."""
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(vault.local.state / "tick.lock", timeout=wait_seconds)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise Busy("another vaultpipe run is at work on this vault") from None
+    try:
+        vault.reload()
+        yield
+    finally:
+        lock.release()
+
+
+def last_tick(vault: Vault) -> dict[str, Any] | None:
+    """This machine's latest finished run: `at`, `seconds`, `problems`, `filer`, and `scheduled_at` if any was."""
+    try:
+        found = json.loads(files.read(vault.local.state / LAST_TICK) or b"null")
+    except ValueError:
+        return None
+    return found if isinstance(found, dict) else None

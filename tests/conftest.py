@@ -1,0 +1,83 @@
+"""Every test runs with a scratch home, a cleared environment and no model."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from pipeline.search.catalog import Catalog
+from pipeline.vault.creation import create_vault
+from pipeline.vault.root import Vault
+from pipeline.vault.tick import Tick
+
+settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.register_profile("fuzz", max_examples=int(os.environ.get("FUZZ_EXAMPLES", 20_000)), deadline=None)
+for profile in ("quick", "fuzz"):
+    settings.register_profile(profile, settings.get_profile(profile), suppress_health_check=list(HealthCheck))
+settings.load_profile("quick")
+
+# Only what finding programs and downloading the embedding model need.
+INHERITED = ("PATH", "LANG", "LC_", "HF_", "SSL_", "REQUESTS_", "CURL_", "OPENBLAS_", "VAULTPIPE_TEST_", "PYTEST_")
+MODEL_DOWNLOADS = os.environ.get("HF_HOME") or str(Path.home() / ".cache/huggingface")
+SHARED = Path(__file__).parents[2] / "shared/data"
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    for name in list(os.environ):
+        if not name.startswith(INHERITED):
+            monkeypatch.delenv(name)
+    folder = tmp_path / "home"
+    folder.mkdir()
+    monkeypatch.setenv("HOME", str(folder))
+    monkeypatch.setenv("HF_HOME", MODEL_DOWNLOADS)
+    monkeypatch.setenv("VAULTPIPE_HOME", str(tmp_path / "local"))
+    monkeypatch.setenv("VAULTPIPE_VAULT", str(tmp_path / "vault"))
+    monkeypatch.setenv("VAULTPIPE_MODEL", "none")
+    return folder
+
+
+@pytest.fixture
+def vault(tmp_path, home):
+    """A new vault, as `init` makes it. After changing its settings or running the command, call `reload`."""
+    made = Vault(tmp_path / "vault")
+    create_vault(made)
+    return made
+
+
+@pytest.fixture
+def catalog(vault):
+    """After writing files, call `refresh`."""
+    with Catalog(vault) as opened:
+        yield opened
+
+
+@pytest.fixture
+def tick():
+    return Tick(settle=0)
+
+
+@pytest.fixture
+def cli(home):
+    """Runs the installed command and checks its exit code (None: any)."""
+
+    def run(*arguments, stdin="", code=0, env=None, cwd=home):
+        command = [str(Path(sys.executable).with_name("vaultpipe")), *map(str, arguments)]
+        environment = {**os.environ, **(env or {})}
+        done = subprocess.run(command, input=stdin, env=environment, cwd=cwd, capture_output=True, text=True)
+        assert code is None or done.returncode == code, done.stdout + done.stderr
+        assert "Traceback" not in done.stderr, done.stderr
+        return done
+
+    return run
+
+
+@pytest.fixture
+def shared():
+    """Public data that is not part of the project."""
+    if not SHARED.is_dir():
+        pytest.skip("the shared data is not here")
+    return SHARED
