@@ -1,0 +1,131 @@
+"""What the readers have in common: a conversation, where it comes from, and why one may be left out."""
+
+import os
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NamedTuple
+
+SUBAGENT = "a subagent's work"
+NO_PROMPT = "no typed prompt was found"
+
+# Elements that agents and editors wrap around, or put before, what a person typed.
+_INJECTED = r"<(system-reminder|ide_opened_file|ide_selection|ide_diagnostics|environment_context|memory-context)>"
+
+
+class Skipped(Exception):
+    """A conversation that gets no digest. The message is the reason."""
+
+
+class Unreadable(Exception):
+    """A history that is damaged or in a form we do not know. The message is the reason."""
+
+
+class Prompt(NamedTuple):
+    text: str
+    time: float | None
+
+
+@dataclass
+class Conversation:
+    """Times are seconds since the epoch. Nothing here has been masked yet."""
+
+    title: str = ""
+    folder: str = ""
+    started: float | None = None
+    updated: float | None = None
+    prompts: list[Prompt] = field(default_factory=list)
+    reply: str = ""
+    tagged_replies: list[str] = field(default_factory=list)
+    files: list[str] = field(default_factory=list)
+    tools: list[str] = field(default_factory=list)
+
+    def note_time(self, value: object) -> float | None:
+        time = seconds(value)
+        if time is not None:
+            self.started = min(time, self.started or time)
+            self.updated = max(time, self.updated or time)
+        return time
+
+    def add_prompt(self, text: str, time: object = None) -> None:
+        if typed := without_injected(text):
+            self.prompts.append(Prompt(typed, self.note_time(time)))
+
+    def add_reply(self, text: str, time: object = None) -> None:
+        if text.strip():
+            self.reply = text.strip()
+            self.note_time(time)
+            if "remember" in text.lower() and "</" in text:
+                self.tagged_replies.append(text)
+
+
+class Source(NamedTuple):
+    """One conversation, not read yet. `stamp` changes whenever the conversation does."""
+
+    id: str
+    stamp: str
+    read: Callable[[], Conversation]
+
+
+class History(NamedTuple):
+    """A file, folder or database of conversations. While `stamp` stays the same, none of them has changed."""
+
+    location: str
+    stamp: str
+    sources: Callable[[], Iterable[Source]]
+
+
+def file_stamp(*paths: str | os.PathLike[str]) -> str:
+    """The size and time of each file. An empty one counts as absent: merely reading a database can leave one."""
+    stamps = []
+    for path in paths:
+        try:
+            status = os.stat(path)
+        except OSError:
+            continue
+        if status.st_size:
+            stamps.append(f"{status.st_size}@{status.st_mtime_ns}")
+    return " ".join(stamps)
+
+
+def single(location: str, identifier: str, stamp: str, read: Callable[[], Conversation]) -> History:
+    """The history of an agent that keeps each conversation in a file of its own."""
+    return History(location, stamp, lambda: [Source(identifier, stamp, read)])
+
+
+def seconds(value: object) -> float | None:
+    """A time written as ISO text, seconds or milliseconds; None for anything else."""
+    if isinstance(value, str):
+        try:
+            value = datetime.fromisoformat(value).timestamp()
+        except (ValueError, OverflowError):
+            return None
+    if not isinstance(value, int | float) or not 86_400 < value < 1e14:
+        return None
+    return value / 1000 if value > 1e11 else value
+
+
+def without_injected(text: str) -> str:
+    pieces, position = [], 0
+    unclosed: set[str] = set()
+    for opening in re.finditer(_INJECTED, text):
+        if opening.start() < position or opening[1] in unclosed:
+            continue
+        closing = f"</{opening[1]}>"
+        if (end := text.find(closing, opening.end())) < 0:
+            unclosed.add(opening[1])
+            continue
+        pieces.append(text[position : opening.start()])
+        position = end + len(closing)
+    return ("".join(pieces) + text[position:]).strip()
+
+
+def element(name: str, text: str) -> str:
+    """What stands between `<name>` and `</name>`."""
+    return text.partition(f"<{name}>")[2].partition(f"</{name}>")[0].strip()
+
+
+def patched_files(patch: str) -> list[str]:
+    """The files named in the patch format that Codex and opencode share."""
+    return [name.strip() for name in re.findall(r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", patch)]

@@ -1,0 +1,168 @@
+"""Hermes: `state.db` in each profile, and the JSON files of older versions."""
+
+import os
+from collections.abc import Iterable, Iterator
+from functools import partial
+from pathlib import Path
+
+from pipeline.agents import homes
+from pipeline.agents.readers.conversation import (
+    SUBAGENT,
+    Conversation,
+    History,
+    Skipped,
+    Source,
+    file_stamp,
+    patched_files,
+    single,
+)
+from pipeline.agents.readers.database import Database, database_stamp, open_database
+from pipeline.agents.readers.records import (
+    Record,
+    decode,
+    mapping,
+    mappings,
+    read_document,
+    read_records,
+    string,
+    strings,
+    texts,
+)
+
+PRIVATE_CHAT = "a private chat from a messaging app"
+SCHEDULED = "a scheduled job"
+
+# Hermes keeps adding messaging apps, so every source that is not known to be the person's own desk is private.
+_AT_THE_DESK = ("cli", "tui", "desktop", "acp", "local", "dashboard", "webui")
+_SUMMARIES = ("[CONTEXT COMPACTION", "[CONTEXT SUMMARY]:")
+_NOT_TYPED = (
+    "[System:",
+    "[SYSTEM:",
+    "[IMPORTANT: Background process",
+    "[Your active task list",
+    "[ASYNC DELEGATION",
+    "[Continuing toward your standing goal]",
+)
+_SESSION_COLUMNS = "title cwd git_repo_root started_at parent_session_id model_config end_reason"
+_MESSAGE_COLUMNS = "timestamp tool_calls tool_call_id active compacted display_kind _compressed_summary"
+
+
+def histories(with_chats: bool) -> Iterator[History]:
+    for home in homes.hermes_homes():
+        if (path := home / "state.db").exists():
+            yield History(str(path), database_stamp(path), partial(_sources, path, with_chats))
+        for path in [*sorted(home.glob("sessions/*.jsonl")), *sorted(home.glob("sessions/session_*.json"))]:
+            identifier = path.stem.removeprefix("session_")
+            yield single(str(path), identifier, file_stamp(path), partial(_read_file, path, with_chats))
+
+
+def _sources(path: Path, with_chats: bool) -> Iterator[Source]:
+    with open_database(path) as database:
+        sessions = {row["id"]: row for row in database.rows(database.select("sessions", "id source", _SESSION_COLUMNS))}
+        database.select("messages", "id session_id role content")
+        undone = "total(active)" if "active" in database.columns("messages") else "0"
+        messages = database.rows_by_session("messages", f"count(*) || ' ' || max(id) || ' ' || {undone}")
+        for identifier, session in sessions.items():
+            rows, parent = messages.get(identifier, {}), sessions.get(session["parent_session_id"], {})
+            stamp = f"{rows.get('summary')} {session['title']} {session['cwd']} {parent.get('end_reason')}"
+            yield Source(str(identifier), stamp, partial(_read_session, database, session, parent, rows, with_chats))
+
+
+def _read_session(database: Database, session: Record, parent: Record, rows: Record, with_chats: bool) -> Conversation:
+    if _is_subagent(session, parent):
+        raise Skipped(SUBAGENT)
+    _check_source(session["source"], with_chats)
+    folder = string(session["cwd"] or session["git_repo_root"] or mapping(decode(session["model_config"])).get("cwd"))
+    conversation = Conversation(title=string(session["title"]), folder=folder)
+    conversation.note_time(session["started_at"])
+    _take(conversation, database.rows_of(rows, database.select("messages", "role content", _MESSAGE_COLUMNS), "id"))
+    return conversation
+
+
+def _is_subagent(session: Record, parent: Record) -> bool:
+    """A session with a parent can also be a branch, a fresh start, or the sequel to a compressed one."""
+    settings = mapping(decode(session["model_config"]))
+    if "_delegate_from" in settings or session["source"] in ("subagent", "tool"):
+        return True
+    if not session["parent_session_id"] or "_branched_from" in settings or "_reset_from" in settings:
+        return False
+    return parent.get("end_reason") not in ("compression", "branched")
+
+
+def _check_source(source: object, with_chats: bool) -> None:
+    if source == "cron":
+        raise Skipped(SCHEDULED)
+    if not with_chats and string(source).lower() not in _AT_THE_DESK:
+        raise Skipped(PRIVATE_CHAT)
+
+
+def _read_file(path: Path, with_chats: bool) -> Conversation:
+    if path.suffix == ".json":
+        header = read_document(path)
+        messages = mappings(header.get("messages"))
+    else:
+        messages = list(read_records(path))
+        header = messages[0] if messages else {}
+    _check_source(header.get("platform") or header.get("source"), with_chats)
+    folder = string(header.get("cwd") or mapping(header.get("model_config")).get("cwd"))
+    conversation = Conversation(title=string(header.get("title")), folder=os.path.expanduser(folder))
+    for key in ("session_start", "last_updated", "timestamp"):
+        conversation.note_time(header.get(key))
+    _take(conversation, messages)
+    return conversation
+
+
+def _take(conversation: Conversation, messages: Iterable[Record]) -> None:
+    edits: dict[str, list[str]] = {}
+    # Compaction writes the messages that it keeps a second time, some with a new time.
+    compacted: set[str] = set()
+    for message in messages:
+        if (message.get("active") == 0 and not message.get("compacted")) or message.get("display_kind") == "hidden":
+            continue
+        role, time = message.get("role"), message.get("timestamp")
+        if role == "user" and (text := _typed(_content(message))):
+            if text not in compacted:
+                conversation.add_prompt(text, time)
+            if message.get("compacted"):
+                compacted.add(text)
+            else:
+                compacted.discard(text)
+        elif role == "assistant":
+            conversation.add_reply(_content(message), time)
+            _take_calls(conversation, message.get("tool_calls"), edits)
+        elif role == "tool" and (call := string(message.get("tool_call_id"))) in edits:
+            result = mapping(decode(message.get("content")))
+            failed = result.get("error") or result.get("success") is False
+            edits[call] = [] if failed else strings(result.get("files_modified")) or edits[call]
+    conversation.files = [name for names in edits.values() for name in names]
+
+
+def _take_calls(conversation: Conversation, calls: object, edits: dict[str, list[str]]) -> None:
+    for call in mappings(decode(calls) or calls):
+        function = mapping(call.get("function")) or call
+        conversation.tools.append(string(function.get("name")))
+        if function.get("name") in ("write_file", "patch"):
+            arguments = mapping(decode(function.get("arguments")) or function.get("arguments"))
+            names = patched_files(string(arguments.get("patch"))) or [string(arguments.get("path"))]
+            edits[string(call.get("id")) or names[0]] = names
+
+
+def _content(message: Record) -> str:
+    """The message's text, without the summary that compaction may have joined to it."""
+    content = message.get("content")
+    if string(content).startswith("\0json:"):
+        content = decode(string(content).removeprefix("\0json:"))
+    text = "\n\n".join(texts(content)).strip()
+    if text.startswith("[PRIOR CONTEXT"):
+        return text.partition("]")[2].partition("[END OF PRIOR CONTEXT")[0].strip()
+    if text.startswith(_SUMMARIES) or message.get("_compressed_summary"):
+        return text.partition("--- END OF CONTEXT SUMMARY")[2].partition("---")[2].strip()
+    return text
+
+
+def _typed(text: str) -> str:
+    if text.startswith(("[IMPORTANT: The user has invoked the ", "[SYSTEM: The user has invoked the ")):
+        _, found, words = text.rpartition("alongside the skill invocation: ")
+        skill = text.partition('"')[2].partition('"')[0]
+        return words.partition("\n\n[Runtime note:")[0] if found else f"/{skill}"
+    return "" if text.startswith(_NOT_TYPED) else text

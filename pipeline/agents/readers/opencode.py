@@ -1,0 +1,156 @@
+"""opencode: the databases of versions 1 and 2, and the tree of JSON files before them.
+
+The databases also hold login tokens, so only the tables of conversations are ever read.
+"""
+
+import os
+from collections.abc import Iterable, Iterator
+from functools import partial
+from pathlib import Path
+
+from pipeline.agents import homes
+from pipeline.agents.readers.conversation import (
+    SUBAGENT,
+    Conversation,
+    History,
+    Skipped,
+    Source,
+    Unreadable,
+    file_stamp,
+    patched_files,
+    single,
+)
+from pipeline.agents.readers.database import Database, database_stamp, open_database
+from pipeline.agents.readers.records import Record, decode, mapping, mappings, read_document, string, strings
+
+_SESSION_COLUMNS = "title directory parent_id time_created time_updated"
+
+
+def histories() -> Iterator[History]:
+    data = homes.opencode_data()
+    chosen = data / os.path.expanduser(os.environ.get("OPENCODE_DB") or "opencode.db")
+    for path in dict.fromkeys([chosen, data / "opencode.db", *sorted(data.glob("opencode-*.db"))]):
+        if path.is_file():
+            yield History(str(path), database_stamp(path), partial(_sources, path))
+    storage = data / "storage"
+    for path in sorted(storage.glob("session/*/*.json")):
+        identifier = _stored_id(path)
+        stamp = file_stamp(path, storage / "message" / identifier)
+        yield single(str(path), identifier, stamp, partial(_read_files, storage, path, identifier))
+
+
+def _sources(path: Path) -> Iterator[Source]:
+    """An upgraded database has both versions' tables, with the same ids; the newer wins."""
+    with open_database(path) as database:
+        newer: set[str] = set()
+        if database.columns("session_v2"):
+            messages = _summaries(database, "session_message", "type seq data")
+            for session in list(database.rows(database.select("session_v2", "id", _SESSION_COLUMNS))):
+                rows = messages.get(session["id"], {})
+                if rows or not database.columns("message"):
+                    newer.add(session["id"])
+                    yield _source(session, [rows], partial(_read_version_2, database, session, rows))
+            if not database.columns("message"):
+                return
+        messages, parts = _summaries(database, "message", "id data"), _summaries(database, "part", "message_id data")
+        for session in list(database.rows(database.select("session", "id", _SESSION_COLUMNS))):
+            if session["id"] not in newer:
+                both = [messages.get(session["id"], {}), parts.get(session["id"], {})]
+                yield _source(session, both, partial(_read_version_1, database, session, *both))
+
+
+def _summaries(database: Database, table: str, required: str) -> dict[str, Record]:
+    """Parts change after their session's time of update, so each table is asked for its own."""
+    database.select(table, required)
+    changed = "total(time_updated)" if "time_updated" in database.columns(table) else "total(length(data))"
+    return database.rows_by_session(table, f"count(*) || ' ' || CAST({changed} AS INTEGER)")
+
+
+def _source(session: Record, tables: list[Record], read: "partial[Conversation]") -> Source:
+    marks = [session["time_updated"], session["title"], session["directory"], *(rows.get("summary") for rows in tables)]
+    return Source(str(session["id"]), " ".join(map(str, marks)), read)
+
+
+def _begin(title: object, folder: object, parent: object, started: object) -> Conversation:
+    if parent:
+        raise Skipped(SUBAGENT)
+    is_placeholder = string(title).startswith(("New session - ", "Child session - "))
+    conversation = Conversation(title="" if is_placeholder else string(title), folder=string(folder))
+    conversation.note_time(started)
+    return conversation
+
+
+def _read_version_2(database: Database, session: Record, rows: Record) -> Conversation:
+    conversation = _begin(session["title"], session["directory"], session["parent_id"], session["time_created"])
+    for row in database.rows_of(rows, database.select("session_message", "type data", "time_created"), "seq"):
+        message = mapping(decode(row["data"]))
+        parts = [{"type": "text", "text": message.get("text")}, *mappings(message.get("content"))]
+        if row["type"] == "assistant":
+            conversation.files += strings(mapping(message.get("snapshot")).get("files"))
+        _take(conversation, message | {"role": row["type"]}, parts, row["time_created"])
+    return conversation
+
+
+def _read_version_1(database: Database, session: Record, messages: Record, parts: Record) -> Conversation:
+    conversation = _begin(session["title"], session["directory"], session["parent_id"], session["time_created"])
+    by_message: dict[str, list[Record]] = {}
+    for row in database.rows_of(
+        parts, database.select("part", "id message_id data", "time_created"), "time_created, id"
+    ):
+        by_message.setdefault(row["message_id"], []).append(_without_output(mapping(decode(row["data"]))))
+    for row in database.rows_of(messages, database.select("message", "id data", "time_created"), "time_created, id"):
+        _take(conversation, mapping(decode(row["data"])), by_message.get(row["id"], []), row["time_created"])
+    return conversation
+
+
+def _without_output(part: Record) -> Record:
+    state = mapping(part.get("state"))
+    return part | {"state": {"status": state.get("status"), "input": state.get("input")}}
+
+
+def _stored_id(path: Path) -> str:
+    """The file is named after the id in all but a few early trees."""
+    if (path.parents[2] / "message" / path.stem).is_dir() or not os.access(path, os.R_OK):
+        return path.stem
+    return string(read_document(path).get("id")) or path.stem
+
+
+def _read_files(storage: Path, path: Path, identifier: str) -> Conversation:
+    if not (session := read_document(path)):
+        raise Unreadable("the file holds no JSON object")
+    started = mapping(session.get("time")).get("created")
+    conversation = _begin(session.get("title"), session.get("directory"), session.get("parentID"), started)
+    for message in _documents(storage / "message" / identifier):
+        _take(conversation, message, _documents(storage / "part" / string(message.get("id"))), None)
+    return conversation
+
+
+def _documents(folder: Path) -> Iterator[Record]:
+    return map(read_document, sorted(folder.glob("*.json")))
+
+
+def _take(conversation: Conversation, message: Record, parts: Iterable[Record], stored: object) -> None:
+    role, time = message.get("role"), mapping(message.get("time")).get("created") or stored
+    said = []
+    for part in parts:
+        if part.get("type") == "text" and not part.get("synthetic") and not part.get("ignored"):
+            said.append(string(part.get("text")))
+        elif part.get("type") == "patch":
+            conversation.files += strings(part.get("files"))
+        elif part.get("type") == "tool" and role == "assistant":
+            _take_tool(conversation, string(part.get("tool") or part.get("name")), mapping(part.get("state")))
+    if role == "user":
+        conversation.add_prompt("\n\n".join(said), time)
+    elif role == "assistant" and message.get("summary") is not True:
+        conversation.add_reply("\n\n".join(said), time)
+
+
+def _take_tool(conversation: Conversation, name: str, state: Record) -> None:
+    conversation.tools.append(name)
+    arguments = mapping(state.get("input"))
+    if state.get("status") != "completed":
+        return
+    if name in ("edit", "write", "multiedit"):
+        conversation.files.append(string(arguments.get("filePath") or arguments.get("path")))
+    elif name in ("apply_patch", "patch"):
+        conversation.files += patched_files(string(arguments.get("patchText")))
