@@ -1,0 +1,80 @@
+"""A vault's schedule: launchd on macOS, a systemd user timer elsewhere."""
+
+import os
+import re
+import shlex
+import sys
+from datetime import datetime
+
+from pipeline.services.scheduler_job import Job, Scheduler, carried_environment, control
+from pipeline.services.scheduler_launchd import Launchd
+from pipeline.services.scheduler_systemd import Systemd
+from pipeline.vault import files
+from pipeline.vault.assets import command_line
+from pipeline.vault.errors import VaultError
+from pipeline.vault.root import Vault
+from pipeline.vault.text import fingerprint
+from pipeline.vault.tick import last_tick
+
+SCHEDULERS: dict[str, type[Launchd | Systemd]] = {"launchd": Launchd, "systemd": Systemd}
+NATIVE = "launchd" if sys.platform == "darwin" else "systemd"
+
+
+def scheduler_for(vault: Vault, kind: str = NATIVE) -> Scheduler:
+    """Named after the vault's real path, so that several vaults have a schedule each."""
+    root = os.path.realpath(vault.root)
+    words = re.findall(r"[a-z0-9]+", os.path.basename(root).lower()[:40])
+    return SCHEDULERS[kind]("-".join(["vaultpipe", *words, fingerprint(os.fsencode(root), 8)]))
+
+
+def installed(vault: Vault) -> Scheduler | None:
+    """Looks only at files. `is_active` on the result asks the scheduler itself."""
+    candidates = (scheduler_for(vault, kind) for kind in SCHEDULERS)
+    return next((scheduler for scheduler in candidates if any(path.exists() for path in scheduler.files)), None)
+
+
+def next_tick(vault: Vault) -> datetime | None:
+    """When the next scheduled tick is due, or None if there is no schedule."""
+    scheduler = installed(vault)
+    return scheduler.next_tick(last_scheduled_tick(vault), vault.now()) if scheduler else None
+
+
+def last_scheduled_tick(vault: Vault) -> datetime | None:
+    at = (last_tick(vault) or {}).get("scheduled_at")
+    return datetime.fromisoformat(at) if at else None
+
+
+def job_for(vault: Vault) -> Job:
+    environment = carried_environment({**os.environ, "VAULTPIPE_MODEL": vault.model_override or ""})
+    job = Job([*command_line(), "--vault", str(vault.root), "run", "--scheduled"], environment)
+    for value in (*job.command, *environment.values()):
+        if re.search("[\x00-\x1f\x7f\ud800-\udfff\ufffe\uffff]", value):
+            raise VaultError(f"a scheduler cannot be given {value!r}: it has a control character or is not UTF-8")
+    return job
+
+
+def install(vault: Vault, scheduler: Scheduler) -> None:
+    """Write the files and start them. Doing so again replaces them."""
+    rendered = scheduler.render(job_for(vault), vault.local.state)
+    files.make_folder(vault.local.state)
+    if previous := installed(vault):
+        remove(previous)
+    for path, text in rendered.items():
+        files.put(path, text, mode=0o644)
+    try:
+        for command in scheduler.start_commands:
+            control(*command)
+    except VaultError as error:
+        by_hand = " && ".join(map(shlex.join, scheduler.start_commands))
+        raise VaultError(
+            f"wrote {scheduler.files[0]}, but nothing is running yet: {error}\n"
+            f"From a login session, run: {by_hand}\n"
+            f"On a machine without {scheduler.kind}, have cron run the command that `vaultpipe schedule show` prints."
+        ) from error
+
+
+def remove(scheduler: Scheduler) -> None:
+    scheduler.stop()
+    for path in scheduler.files:
+        if (content := files.read(path)) is not None:
+            files.remove(path, expected=content)

@@ -1,0 +1,147 @@
+"""The Telegram Bot API as plain blocking calls. Importing this loads python-telegram-bot, so import it late.
+
+The token is part of every request's address. Whatever the library raises or logs is therefore kept in here.
+"""
+
+import asyncio
+import logging
+import re
+import warnings
+from collections.abc import Coroutine
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any, Self, TypeVar
+
+import telegram
+from telegram import error
+from telegram.request import HTTPXRequest
+from telegram.warnings import PTBDeprecationWarning
+
+from pipeline.vault.errors import VaultError
+
+T = TypeVar("T")
+
+DOWNLOAD_LIMIT = 20 * 1024 * 1024
+PAGE_SIZE = 100
+_TIMEOUT_SECONDS = 15
+_WHOLE_CALL_SECONDS = 120  # The library's time-outs are per read, so a trickle would never meet them.
+_ENTITY_LIMIT = 100
+_NOTE_NAME = re.compile(r"(?<!\S)(?!\w+://)\S+\.md\b")
+
+
+class TelegramDown(VaultError):
+    """Nothing can be sent or received for now; the same call may work later."""
+
+    def __init__(self, message: str, retry_after: float = 0) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class TelegramRefused(VaultError):
+    """Telegram will never accept this one message or hand over this one file."""
+
+
+@dataclass(frozen=True)
+class Sent:
+    message_id: int
+    chat_name: str
+
+
+class Bot:
+    """One connection for one bot; use it in a `with` block."""
+
+    def __init__(self, token: str, api: str) -> None:
+        for name in ("telegram", "httpx", "httpcore"):
+            logging.getLogger(name).setLevel(logging.CRITICAL + 1)
+        self._secret = token.partition(":")[2]
+        self._runner = asyncio.Runner()
+        self._request = HTTPXRequest(read_timeout=_TIMEOUT_SECONDS, connect_timeout=_TIMEOUT_SECONDS)
+        self._bot = telegram.Bot(
+            token, f"{api}/bot", f"{api}/file/bot", request=self._request, get_updates_request=self._request
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._runner.run(self._request.shutdown())
+        self._runner.close()
+
+    def username(self) -> str:
+        return self._call(self._bot.get_me()).username or ""
+
+    def has_webhook(self) -> bool:
+        return bool(self._call(self._bot.get_webhook_info()).url)
+
+    def chat_name(self, chat_id: int) -> str:
+        return _name_of(self._call(self._bot.get_chat(chat_id)))
+
+    def send(self, chat_id: int, text: str, reply_to: int | None = None) -> Sent:
+        """Send text that fits one message. No markup is parsed, so nothing in it needs escaping."""
+        reply = telegram.ReplyParameters(reply_to, allow_sending_without_reply=True) if reply_to else None
+        message = self._call(
+            self._bot.send_message(
+                chat_id,
+                text,
+                entities=_note_names_as_code(text),
+                link_preview_options=telegram.LinkPreviewOptions(is_disabled=True),
+                reply_parameters=reply,
+            )
+        )
+        return Sent(message.message_id, _name_of(message.chat))
+
+    def updates(self, confirm_before: int | None = None) -> tuple[telegram.Update, ...]:
+        """The oldest waiting updates. Telegram deletes those below `confirm_before`, and none without it."""
+        return self._call(self._bot.get_updates(offset=confirm_before, limit=PAGE_SIZE))
+
+    def download(self, file_id: str) -> bytes:
+        file = self._call(self._bot.get_file(file_id))
+        return bytes(self._call(file.download_as_bytearray()))
+
+    def _call(self, request: Coroutine[Any, Any, T]) -> T:
+        try:
+            return self._runner.run(asyncio.wait_for(request, _WHOLE_CALL_SECONDS))
+        except (error.TelegramError, TimeoutError) as cause:
+            failure = _translate(cause, str(cause).replace(self._secret, "…")[:200])
+        except (KeyError, TypeError) as cause:
+            failure = TelegramDown(f"The server did not answer as Telegram does ({type(cause).__name__}).")
+        # Raised out here so that no traceback carries the library's exception along.
+        raise failure
+
+
+def _translate(cause: Exception, said: str) -> VaultError:
+    again = "Run `vaultpipe telegram setup` again."
+    match cause:
+        case error.RetryAfter():
+            return TelegramDown("Telegram asks for a pause between messages.", _seconds_to_wait(cause))
+        case error.InvalidToken():
+            return TelegramDown(f"Telegram rejects the bot's token. {again}")
+        case error.Forbidden():
+            return TelegramDown(f"The bot may not write to the chat ({said}). Open its chat and press Start.")
+        case error.Conflict():
+            return TelegramDown("Another program reads this bot's messages. The inbox needs a bot of its own.")
+        case error.ChatMigrated():
+            return TelegramDown(f"The group's chat id is now {cause.new_chat_id}. {again}")
+        case error.BadRequest() if re.search("chat not found|rights|peer_id|chat_write", said, re.IGNORECASE):
+            return TelegramDown(f"The bot cannot reach the chat ({said}). Check the chat id, and press Start there.")
+        case error.BadRequest() if "temporarily" not in said:
+            return TelegramRefused(f"Telegram refused: {said}")
+        case _:
+            return TelegramDown(f"Telegram cannot be reached ({said or 'timed out'}).")
+
+
+def _seconds_to_wait(cause: error.RetryAfter) -> float:
+    with warnings.catch_warnings(action="ignore", category=PTBDeprecationWarning):
+        wait = cause.retry_after
+    return wait.total_seconds() if isinstance(wait, timedelta) else wait
+
+
+def _note_names_as_code(text: str) -> list[telegram.MessageEntity]:
+    """Telegram would otherwise link `STATE.md` to whoever owns that Moldovan domain."""
+    names = [telegram.MessageEntity("code", found.start(), len(found[0])) for found in _NOTE_NAME.finditer(text)]
+    return list(telegram.MessageEntity.adjust_message_entities_to_utf_16(text, names[:_ENTITY_LIMIT]))
+
+
+def _name_of(chat: telegram.Chat | telegram.ChatFullInfo) -> str:
+    name = chat.effective_name or str(chat.id)
+    return f"{name} (@{chat.username})" if chat.username else name
