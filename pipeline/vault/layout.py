@@ -140,7 +140,9 @@ def is_conflict_copy(path: str) -> bool:
     name = name_of(path).lower()
     return "conflict" in name and (
         ".sync-conflict-" in name
-        or bool(re.search(r" \([^()]*(conflicted copy[^()]*|(case|unicode encoding) conflict( \d+)?)\)", name))
+        or bool(
+            re.search(r" \([^()]*(conflicted copy[^()]*(\(\d+\))?|(case|unicode encoding) conflict( \d+)?)\)", name)
+        )
     )
 
 

@@ -136,9 +136,10 @@ class Note:
         """The text with our `vp_` keys set, and other keys added where the author has none."""
         if not self.takes_fields:
             return self.text
-        new = {key: value for key, value in fields.items() if key.startswith("vp_") or not self.has(key)}
-        if added := [key for key in new if not key.startswith("vp_")]:
-            new[ADDED] = list(dict.fromkeys([*self.get_list(ADDED), *added]))
+        new = {key: value for key, value in fields.items() if not key.startswith("vp_") and not self.has(key)}
+        if new:
+            new[ADDED] = list(dict.fromkeys([*self.get_list(ADDED), *new]))
+        new |= {key: value for key, value in fields.items() if key.startswith("vp_")}
         if not new:
             return self.text
         newline = newline_of(self.text)

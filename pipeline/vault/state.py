@@ -86,7 +86,7 @@ def _heading(line: str, following: str) -> tuple[str, int, str] | None:
     rest = line[marks.end() :] if marks else line
     label, colon, after = rest.partition(":")
     if _words(label) in _SECTION_BY_SPELLING and not _BULLET.match(line):
-        return label, len(marks[1]) if marks else 6, after.lstrip("*_ ") if colon else ""
+        return label, len(marks[1]) if marks else 2, after.lstrip("*_ ") if colon else ""
     if marks and rest[:1] in " \t":
         return rest.strip(" \t#"), len(marks[1]), ""
     if line.strip() and not _BULLET.match(line) and re.fullmatch(r"={3,}|-{3,}", following.strip()):

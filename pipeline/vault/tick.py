@@ -43,6 +43,8 @@ class Tick:
     on_progress: Callable[[str, int, int], None] | None = None
     events: list[Event] = field(default_factory=list)
     problems: dict[str, str] = field(default_factory=dict)
+    errors: list[Exception] = field(default_factory=list)
+    """What made steps fail, for the log."""
     cut_short: bool = False
 
     def seconds_left(self) -> float:

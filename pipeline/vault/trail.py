@@ -31,6 +31,8 @@ class Whereabouts:
     placement: Record
     """The record that put the note in its present place, with the `reason` and the time of arrival."""
     first_seen: str
+    dated: str
+    """The day it arrived or, for a note that was already there, the day it was last saved before that."""
     drop: Record | None = None
     """The record of the drop that it came from."""
     taken_from: tuple[str, ...] = ()
@@ -76,7 +78,8 @@ class Trail:
         self.unfinished.pop(record["id"], None)
         note = self.notes.get(record["id"])
         if note is None:
-            note = Whereabouts(record["id"], record["path"], record.get("digest", ""), by, record, record["at"])
+            dated = record.get("date") or record["at"][:10]
+            note = Whereabouts(record["id"], record["path"], record.get("digest", ""), by, record, record["at"], dated)
             self.notes[note.id] = self.at[note.path] = note
             return note
         if by == "correction":

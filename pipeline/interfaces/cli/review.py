@@ -1,0 +1,113 @@
+"""`review`: doubtful notes, and the agents' own memories, one key each."""
+
+import click
+
+from pipeline.agents import unreviewed
+from pipeline.interfaces.cli.common import counted, has_terminal, json_option, print_json, say, with_vault
+from pipeline.interfaces.cli.filing import move_and_index
+from pipeline.route.reviewing import Doubt, Group, possible_projects, waiting_in_review
+from pipeline.search.catalog import Catalog
+from pipeline.vault import layout
+from pipeline.vault.errors import VaultError
+from pipeline.vault.markup import one_line
+from pipeline.vault.root import Vault
+
+_GENERAL_KEYS = {"i": layout.IDEAS, "r": layout.RESOURCES, "t": layout.TASKS}
+
+
+@click.command("review")
+@click.option("--promote", metavar="PATH", help="Make an agent's own memory a shared fact.")
+@click.option("--dismiss", metavar="PATH", help="Drop an agent's own memory for good.")
+@json_option
+@with_vault
+def review_command(vault: Vault, promote: str | None, dismiss: str | None, as_json: bool) -> None:
+    """Settle doubtful notes and unreviewed memories, one key each. Without a terminal, list them."""
+    if promote or dismiss:
+        if promote:
+            say(f"Promoted to {unreviewed.promote(vault, promote)}")
+        if dismiss:
+            unreviewed.dismiss(vault, dismiss)
+            say(f"Dismissed {dismiss}")
+        return
+    with Catalog(vault) as catalog:
+        doubts, groups = waiting_in_review(vault, catalog), possible_projects(vault, catalog)
+    memories = unreviewed.waiting(vault)
+    if as_json:
+        print_json(
+            {
+                "notes": [doubt._asdict() for doubt in doubts],
+                "possible_projects": [group._asdict() for group in groups],
+                "memories": [memory._asdict() for memory in memories],
+            }
+        )
+        return
+    for group in groups:
+        _suggest(group)
+    if not doubts and not memories:
+        say("Nothing needs review.")
+    elif has_terminal():
+        if all(_ask_about_note(vault, doubt, f"{n}/{len(doubts)}") for n, doubt in enumerate(doubts, 1)):
+            all(_ask_about_memory(vault, memory.path, memory.text) for memory in memories)
+    else:
+        for doubt in doubts:
+            _show(doubt)
+        for memory in memories:
+            _show_memory(memory.path, memory.text)
+        say("\nSettle a note with `vaultpipe move NOTE DEST`, or run `vaultpipe review` in a terminal.")
+
+
+def _suggest(group: Group) -> None:
+    about = f" ({', '.join(group.themes)})" if group.themes else ""
+    say(f"{counted(len(group.notes), 'note')} seem to belong together{about}:", bold=True)
+    for path in group.notes[:8]:
+        say(f"  {layout.name_of(path)}")
+    say('If they deserve a project, start it with `vaultpipe project NAME --focus "..."`.\n')
+
+
+def _show(doubt: Doubt, position: str = "") -> None:
+    say(f"\n{position} {doubt.title}".replace("\n ", "\n"), bold=True)
+    rows = [("File", [doubt.path]), ("Says", [doubt.summary]), ("Why here", [doubt.reason])]
+    for label, values in [*rows, ("Most like", doubt.similar), ("Could go to", [", ".join(doubt.candidates)])]:
+        for number, value in enumerate(filter(None, values)):
+            say(f"  {'' if number else label:12} {value}")
+
+
+def _show_memory(path: str, text: str) -> None:
+    say(f"\n{path}", bold=True)
+    say(f"  {one_line(text, 600)}")
+
+
+def _ask_about_note(vault: Vault, doubt: Doubt, position: str) -> bool:
+    """False when the person quits."""
+    _show(doubt, position)
+    numbered = {str(number): place for number, place in enumerate(doubt.candidates, 1)}
+    offers = "".join(f"[{key}] {layout.name_of(place)}  " for key, place in numbered.items())
+    say(f"  {offers}[p]roject…  [i]deas  [r]esources  [t]asks  [s]kip  [q]uit", fg="cyan")
+    places = numbered | _GENERAL_KEYS
+    while (key := _key([*places, "p"])) not in ("s", "q"):
+        try:
+            destination = places.get(key) or click.prompt("  Project")
+            say(f"  Moved to {move_and_index(vault, doubt.path, destination)}", fg="green")
+        except VaultError as error:
+            say(f"  {error}", fg="red")
+        else:
+            break
+    return key != "q"
+
+
+def _ask_about_memory(vault: Vault, path: str, text: str) -> bool:
+    _show_memory(path, text)
+    say("  [p]romote to shared memory  [d]ismiss  [s]kip  [q]uit", fg="cyan")
+    key = _key(["p", "d"])
+    if key == "p":
+        say(f"  Promoted to {unreviewed.promote(vault, path)}", fg="green")
+    elif key == "d":
+        unreviewed.dismiss(vault, path)
+        say("  Dismissed", fg="green")
+    return key != "q"
+
+
+def _key(choices: list[str]) -> str:
+    while (key := click.getchar().lower()) not in (*choices, "s", "q"):
+        pass
+    return key

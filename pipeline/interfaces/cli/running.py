@@ -1,0 +1,147 @@
+"""`run`, its three stages, and `takeover`."""
+
+import signal
+from collections import Counter
+from contextlib import nullcontext
+from typing import Any
+
+import click
+
+from pipeline.interfaces.cli.common import (
+    Handler,
+    counted,
+    dry_run_option,
+    json_option,
+    print_json,
+    progress_bars,
+    say,
+    with_vault,
+)
+from pipeline.run import run_tick, take_over
+from pipeline.vault.root import Vault
+from pipeline.vault.tick import Busy, Event, Tick, tick_lock
+from pipeline.vault.trail import held_notes
+
+_MOST_LINES = 40
+_COLOURS = {"filed": "green", "proposed": "green", "review": "yellow", "waiting": "cyan"}
+# A model call that began just before the deadline may still finish.
+_GRACE_SECONDS = 400
+
+
+def _tick_options(handler: Handler) -> Handler:
+    settle = click.option(
+        "--settle",
+        type=click.FloatRange(min=0),
+        metavar="SECONDS",
+        help="Take files that have been still for this long, notes typed in the Inbox too.",
+    )
+    return settle(dry_run_option(json_option(with_vault(handler))))
+
+
+@click.command("run")
+@click.option("--file-existing", is_flag=True, help="Also file the notes that were in the Inbox before init.")
+@click.option("--scheduled", is_flag=True, help="For schedulers: print nothing, and do background work too.")
+@_tick_options
+def run_command(vault: Vault, **options: Any) -> None:
+    """One tick: turn drops into notes, file them, propose, index and notify."""
+    _run(vault, None, **options)
+
+
+@click.command("normalize")
+@_tick_options
+def normalize_command(vault: Vault, **options: Any) -> None:
+    """Turn drops into notes in the Inbox, without filing them."""
+    _run(vault, "normalize", **options)
+
+
+@click.command("route")
+@_tick_options
+def route_command(vault: Vault, **options: Any) -> None:
+    """File the notes in the Inbox, and bring the indexes up to date."""
+    _run(vault, "route", **options)
+
+
+@click.command("synthesize")
+@_tick_options
+def synthesize_command(vault: Vault, **options: Any) -> None:
+    """Append proposals for each project that has enough new notes."""
+    _run(vault, "synthesize", **options)
+
+
+@click.command("takeover")
+@with_vault
+def takeover_command(vault: Vault) -> None:
+    """Make this machine the one that files and proposes. The other stops once the change has synced."""
+    with tick_lock(vault, wait_seconds=30):
+        if vault.is_filer and vault.ledger.of("filer"):
+            say("This machine already files this vault.")
+        else:
+            take_over(vault)
+            say("This machine files this vault from now on.")
+
+
+def _run(
+    vault: Vault,
+    stage: str | None,
+    *,
+    settle: float | None,
+    dry_run: bool,
+    as_json: bool,
+    scheduled: bool = False,
+    file_existing: bool = False,
+) -> None:
+    if scheduled:
+        # launchd has no time limit, and one run stuck in a read would hold up every later one.
+        signal.alarm(int(vault.settings.deadline_seconds) + _GRACE_SECONDS)
+    if dry_run:
+        from pipeline.vault.rehearsal import rehearsal
+    with rehearsal(vault) if dry_run else nullcontext(vault) as target, progress_bars() as on_progress:
+        tick = Tick(manual=not scheduled, settle=settle, on_progress=on_progress)
+        if file_existing and held_notes(target.ledger):
+            target.ledger.append("held", paths=[])
+        try:
+            failed = run_tick(target, tick, stage)
+        except Busy as busy:
+            tick.report("run", "", "notice", f"{busy}; this one did nothing")
+            failed = []
+    if as_json:
+        events = [event._asdict() for event in tick.events]
+        print_json({"events": events, "problems": tick.problems, "cut_short": tick.cut_short, "dry_run": dry_run})
+    elif not scheduled:
+        show_tick(tick)
+        if dry_run:
+            say("That was a dry run: nothing was changed.")
+    if failed:
+        raise SystemExit(1)
+
+
+def show_tick(tick: Tick) -> None:
+    # A note that was made and filed in one tick needs one line, not two.
+    routed = any(event.stage == "route" and event.outcome != "notice" for event in tick.events)
+    events = [event for event in tick.events if event.outcome != "notice" and not (routed and event.outcome == "note")]
+    for event in events[:_MOST_LINES]:
+        _show_event(event)
+    if len(events) > _MOST_LINES:
+        totals = Counter(event.outcome for event in events)
+        say(f"… and {counted(len(events) - _MOST_LINES, 'more line')}. In all: ", nl=False)
+        say(", ".join(f"{count:,} {outcome}" for outcome, count in totals.items()))
+    for event in tick.events:
+        if event.outcome == "notice":
+            say(f"Note: {event.detail}.")
+    for message in tick.problems.values():
+        say(f"Problem: {message}", err=True, fg="red")
+    if tick.cut_short:
+        say("This tick has used up its time. The next one goes on from here.")
+    elif any(event.outcome == "review" for event in events):
+        say("Settle the doubtful ones with `vaultpipe review`.")
+    elif not tick.events and not tick.problems:
+        say("Nothing to do.")
+
+
+def _show_event(event: Event) -> None:
+    from pipeline.vault.masking import mask
+
+    say(f"{event.outcome:10} ", nl=False, fg=_COLOURS.get(event.outcome))
+    say(mask(event.subject))
+    if event.detail:
+        say(f"{'':10} {event.detail}", dim=True)

@@ -1,0 +1,110 @@
+"""`init`, `project` and `add`."""
+
+import os
+import shlex
+import sys
+from pathlib import Path
+
+import click
+
+from pipeline.interfaces.cli.common import counted, has_terminal, say, with_choices, with_vault
+from pipeline.vault import files, layout
+from pipeline.vault.creation import create_project, create_vault
+from pipeline.vault.errors import VaultError
+from pipeline.vault.inbox import drop
+from pipeline.vault.root import Vault, chosen_root, default_vault_file
+
+
+@click.command("init")
+@click.argument("path", required=False, type=click.Path(file_okay=False))
+@with_choices
+def init_command(vault_path: str | None, model: str | None, path: str | None) -> None:
+    """Make a vault at PATH (default: ~/vault), or adopt a folder of notes. Nothing is overwritten."""
+    vault = Vault(chosen_root(path or vault_path), model=model)
+    adopted = vault.root.is_dir() and any(vault.root.iterdir())
+    created = create_vault(vault)
+    if not adopted:
+        say(f"Made a vault at {vault.root}")
+    else:
+        say(f"Adopted {vault.root}: added {counted(len(created.written), 'file')}, and changed none of yours.")
+    say(_model_news(vault))
+    if created.held:
+        _offer_to_file(vault, len(created.held))
+    if not os.environ.get("VAULTPIPE_VAULT") and not (chosen_root() / layout.SETTINGS).exists():
+        files.put(default_vault_file(), os.fsencode(vault.root))
+    command = "vaultpipe" if chosen_root() == vault.root else f"vaultpipe --vault {shlex.quote(str(vault.root))}"
+    say("\nNext:")
+    say(f'  {command} project NAME --focus "what it is about"')
+    say(f'  {command} add "a thought, a link or a file"')
+    say(f"  {command} run")
+    say(f"  {command} schedule install    # every ten minutes from then on")
+    say(f"  {command} connect             # share the vault with your agents")
+
+
+def _model_news(vault: Vault) -> str:
+    if vault.model == "none":
+        return "Model: none. The learned router files notes alone."
+    from pipeline.services.ollama import PREFERRED_MODEL, ModelDown, survey
+
+    try:
+        return f"Model: {survey(vault.ollama_host).choose(vault.model)}"
+    except ModelDown as error:
+        if vault.model != "auto":
+            return f"Model: {vault.model} is not ready, and notes will wait for it ({error})."
+        return (
+            f"Model: none found ({error}).\n"
+            f"The learned router files notes alone until Ollama has a gemma, such as {PREFERRED_MODEL}."
+        )
+
+
+def _offer_to_file(vault: Vault, count: int) -> None:
+    if has_terminal() and click.confirm(f"File the {counted(count, 'item')} already in Inbox/ at the first run?"):
+        vault.ledger.append("held", paths=[])
+    else:
+        say(f"{counted(count, 'item')} already in Inbox/ will stay put until you run `vaultpipe run --file-existing`.")
+
+
+@click.command("project")
+@click.argument("name")
+@click.option("--focus", default="", help="A sentence on what the project is about. Filing goes by it at first.")
+@with_vault
+def project_command(vault: Vault, name: str, focus: str) -> None:
+    """Start a project: a folder under Projects/ with a STATE.md for you to fill in."""
+    path, is_new = create_project(vault, name, focus)
+    if not is_new:
+        say(f"{path} already exists, and was left as it is.")
+    else:
+        say(f"Made {path}." + ("" if focus else " Write a sentence under Focus: filing goes by it at first."))
+
+
+@click.command("add")
+@click.argument("items", metavar="TEXT|URL|FILE|-", nargs=-1, required=True)
+@click.option("--project", metavar="NAME", help="File it in this project.")
+@with_vault
+def add_command(vault: Vault, items: tuple[str, ...], project: str | None) -> None:
+    """Drop text, a link, files or standard input (-) into the Inbox. Files are copied."""
+    if items == ("-",):
+        drops = [drop(vault, sys.stdin.buffer.read(layout.MAX_FILE_BYTES + 1), project=project)]
+    elif all(map(os.path.isfile, items)):
+        drops = [drop(vault, _contents(Path(item)), Path(item).name, project) for item in items]
+    elif (len(items) == 1 or any(map(os.path.isfile, items))) and (odd := next(filter(_is_no_file, items), None)):
+        advice = f"copy a folder into {vault / layout.INCOMING}" if os.path.isdir(odd) else "to add it as text, use -"
+        raise VaultError(f"{odd} is not a file; {advice}")
+    else:
+        drops = [drop(vault, " ".join(items) + "\n", project=project)]
+    for path in drops:
+        say(f"Dropped {path}")
+    say("The next tick files it; `vaultpipe run` does so now.", dim=True)
+
+
+def _contents(file: Path) -> bytes:
+    with file.open("rb") as stream:
+        return stream.read(layout.MAX_FILE_BYTES + 1)
+
+
+def _is_no_file(item: str) -> bool:
+    """A mistyped path must not become a note that holds only that path."""
+    if os.path.isfile(item) or "://" in item or "\n" in item:
+        return False
+    like_a_name = " " not in item and item.lower().endswith((".md", ".txt", ".pdf", ".srt", ".vtt"))
+    return like_a_name or item.startswith(("/", "./", "../", "~/")) or ("/" in item and os.path.isdir(item))

@@ -1,0 +1,88 @@
+"""Two independent opinions, and what follows from them. No input or output happens here."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from pipeline.route.learned.types import Opinion
+from pipeline.vault import layout
+from pipeline.vault.trail import By
+
+
+class Reading(NamedTuple):
+    """The model's checked reply."""
+
+    place: str | None
+    """None if the model found that nothing fits, or said nothing valid."""
+    summary: str = ""
+    themes: Sequence[str] = ()
+    fault: str = ""
+    """Why the reply was of no use, if it was not."""
+
+
+class Decision(NamedTuple):
+    place: str
+    by: By
+    reason: str
+    candidates: Sequence[str] = ()
+    """For a note that goes to review: the places to offer, best first."""
+
+
+def sure_place(opinion: Opinion) -> str | None:
+    return _place(opinion.ranked[0][0]) if opinion.sure else None
+
+
+def decide(opinion: Opinion, reading: Reading | None, taken_from: Sequence[str] = ()) -> Decision:
+    """`reading` is None when there is no model to ask."""
+    decision = _alone(opinion) if reading is None else _together(opinion, reading)
+    if decision.place in taken_from:
+        decision = _doubt(f"it looks like {_label(decision.place)}, which is where you took it from")
+    if decision.place != layout.REVIEW:
+        return decision
+    offered = [*decision.candidates, *(_place(project) for project, _ in opinion.ranked[:4])]
+    return decision._replace(candidates=[place for place in dict.fromkeys(offered) if place not in taken_from][:3])
+
+
+def _alone(opinion: Opinion) -> Decision:
+    if place := sure_place(opinion):
+        return Decision(place, "learned", f"the learned router is sure of {_best(opinion)}")
+    if not opinion.ranked:
+        return _doubt("there is no project yet")
+    return _doubt(f"the learned router is not sure; the nearest is {_best(opinion)}")
+
+
+def _together(opinion: Opinion, reading: Reading) -> Decision:
+    sure, chosen = sure_place(opinion), reading.place
+    routers_view = f"the learned router {'is sure of' if sure else 'leans to'} {_best(opinion)}"
+    if chosen is None:
+        models_view = (
+            f"the model gave no usable answer ({reading.fault})" if reading.fault else "the model finds no fit"
+        )
+        return _doubt(f"{models_view}, but {routers_view}" if sure else models_view)
+    if chosen in layout.GENERAL_PLACES:
+        if not sure:
+            return Decision(chosen, "model", f"the model chose {chosen}, and no project is a sure fit")
+        return _doubt(f"the model chose {chosen}, but {routers_view}", sure, chosen)
+    project = _label(chosen)
+    leaders = [name for name, _ in opinion.ranked[: 2 if opinion.close_second else 1]]
+    if project in leaders:
+        rank = "first" if project == leaders[0] else "a close second"
+        return Decision(chosen, "agreement", f"the model chose {project}, and the learned router ranks it {rank}")
+    if project in opinion.thin and not sure:
+        return Decision(chosen, "model", f"the model chose {project}, which has too few notes to check that against")
+    return _doubt(f"the model chose {project}, but {routers_view}", chosen)
+
+
+def _doubt(reason: str, *candidates: str) -> Decision:
+    return Decision(layout.REVIEW, "doubt", reason, candidates)
+
+
+def _best(opinion: Opinion) -> str:
+    return "{} ({:.0%})".format(*opinion.ranked[0]) if opinion.ranked else "nothing"
+
+
+def _place(project: str) -> str:
+    return f"{layout.PROJECTS}/{project}"
+
+
+def _label(place: str) -> str:
+    return place.removeprefix(f"{layout.PROJECTS}/")

@@ -1,0 +1,152 @@
+"""Keeping each folder's INDEX.md, and the hub, in line with the notes. A note is never edited for this."""
+
+from collections import defaultdict
+from datetime import date
+
+from pipeline.route import listings
+from pipeline.search.catalog import Catalog, Entry
+from pipeline.vault import files, layout
+from pipeline.vault.blocks import find_block, write_block
+from pipeline.vault.errors import Changed
+from pipeline.vault.markup import escape
+from pipeline.vault.names import spelling_in
+from pipeline.vault.root import Vault
+from pipeline.vault.state import read_state
+from pipeline.vault.text import decode, fingerprint
+from pipeline.vault.tick import Tick
+
+_BLOCK = "index"
+_SHELF = "indexes"
+_LISTED_KINDS = ("note", "task", "decision")
+_OTHER_FOLDERS = (*layout.GENERAL_PLACES, layout.DECISIONS)
+
+
+def write_indexes(vault: Vault, catalog: Catalog, tick: Tick) -> None:
+    projects = [f"{layout.PROJECTS}/{name}" for name in vault.projects()]
+    contents: dict[str, list[Entry]] = defaultdict(list)
+    for path, entry in catalog.entries.items():
+        contents[layout.DECISIONS if path.startswith("Decisions/") else layout.place_of(path) or ""].append(entry)
+    themes = [entry for entry in contents[""] if entry.kind == "theme"]
+    hub = [entry for entry in contents[""] if entry.kind == "index"]
+    others = [folder for folder in _OTHER_FOLDERS if any(e.kind in (*_LISTED_KINDS, "index") for e in contents[folder])]
+
+    # Rendering thousands of rows takes longer than the rest of an idle tick, so what cannot have changed is skipped.
+    written = catalog.cache.get_all(_SHELF)
+    shared = (vault.settings.private, sorted(themes))
+    versions = {folder: _version(shared, contents[folder]) for folder in [*projects, *others]}
+    versions[""] = _version(versions, [*hub, *contents[layout.REVIEW]])
+    stale = [folder for folder, version in versions.items() if written.get(folder) != version]
+    if not stale:
+        return
+    writer = _Writer(vault, catalog, contents, themes)
+    settled, wrote = {}, False
+    for folder in stale:
+        try:
+            pages = writer.folder_pages(folder) if folder else writer.hub_pages(projects, others)
+            if writer.write(pages, contents[folder] if folder else hub):
+                wrote = True
+            else:
+                settled[folder] = versions[folder]
+        except Changed:
+            continue
+        except OSError as error:
+            tick.problem("indexes", f"an INDEX.md cannot be written: {error.strerror}")
+    catalog.cache.put_many(_SHELF, settled)
+    if wrote:
+        catalog.refresh()
+
+
+def _version(context: object, entries: list[Entry]) -> bytes:
+    # Integers hash alike in every process, and the change time differs after any edit or rename.
+    stamps = sum(hash((entry.mtime_ns, entry.ctime_ns, entry.size)) for entry in entries)
+    paths = "\n".join(sorted(entry.path for entry in entries))
+    return fingerprint(f"{context} {stamps} {paths}").encode()
+
+
+class _Writer:
+    def __init__(self, vault: Vault, catalog: Catalog, contents: dict[str, list[Entry]], themes: list[Entry]) -> None:
+        self._vault, self._catalog, self._contents = vault, catalog, contents
+        self._themes: dict[str, list[Entry]] = defaultdict(list)
+        for theme in sorted(themes):
+            if not catalog.is_unreadable(theme.path):
+                self._themes[catalog.read(theme.path).get("project")].append(theme)
+
+    def folder_pages(self, folder: str) -> dict[str, str]:
+        index = self._index_of(folder)
+        notes = self._listed(folder)
+        about = self._catalog.describe(entry.path for entry in notes)
+        rows = [listings.Row(self._date(entry), entry.path, entry.title, *about[entry.path]) for entry in notes]
+        themes = [(e.path, e.title) for e in self._themes[layout.name_of(folder)] if self._may_show(e, index)]
+        return listings.folder_pages(index, rows, self._companions(folder, index), themes)
+
+    def hub_pages(self, projects: list[str], others: list[str]) -> dict[str, str]:
+        shown = [folder for folder in projects if not self._catalog.is_private(self._index_of(folder))]
+        review = [entry for entry in self._contents[layout.REVIEW] if self._may_show(entry, layout.INDEX)]
+        return listings.hub_pages(
+            spelling_in(self._vault.root, layout.INDEX),
+            [self._section(folder) for folder in shown],
+            [self._section(folder) for folder in others if not self._catalog.is_private(self._index_of(folder))],
+            len(review),
+        )
+
+    def write(self, pages: dict[str, str], neighbours: list[Entry]) -> bool:
+        wrote = False
+        for path, content in pages.items():
+            wrote |= write_block(self._vault / path, _BLOCK, content, heading=_heading(path))
+        for entry in neighbours:
+            if entry.kind == "index" and entry.path not in pages:
+                wrote |= self._retire(entry.path)
+        return wrote
+
+    def _retire(self, path: str) -> bool:
+        """A sub-index that is no longer needed is deleted, or emptied if someone has typed in it."""
+        data = files.read(self._vault / path) or b""
+        block = find_block(text := decode(data), _BLOCK)
+        if block is None:
+            return False
+        if (text[: block.start()] + text[block.end() :]).strip() != _heading(path).strip():
+            return write_block(self._vault / path, _BLOCK, listings.NOTHING)
+        files.remove(self._vault / path, expected=data)
+        return True
+
+    def _section(self, folder: str) -> listings.Section:
+        notes, project = self._listed(folder), layout.project_of(f"{folder}/")
+        own = self._companions(folder, layout.INDEX)
+        has_state = project and any(
+            layout.kind_of(path) == "state" and not self._catalog.is_unreadable(path) for path in own
+        )
+        focus = read_state(self._vault, project).focus if project and has_state else ""
+        latest = max(map(self._date, notes), default="")
+        return listings.Section(
+            self._index_of(folder), layout.name_of(folder).lstrip("_"), focus, len(notes), latest, own
+        )
+
+    def _listed(self, folder: str) -> list[Entry]:
+        index = self._index_of(folder)
+        return [
+            entry for entry in self._contents[folder] if entry.kind in _LISTED_KINDS and self._may_show(entry, index)
+        ]
+
+    def _companions(self, folder: str, index: str) -> list[str]:
+        order = ("state", "roadmap", "suggestions", *(("draft",) if index != layout.INDEX else ()))
+        found = [entry for entry in self._contents[folder] if entry.kind in order and self._may_show(entry, index)]
+        return [entry.path for entry in sorted(found, key=lambda entry: (order.index(entry.kind), entry.path))]
+
+    def _may_show(self, entry: Entry, index: str) -> bool:
+        return not self._catalog.is_private(entry.path) or self._vault.matches_private(index)
+
+    def _index_of(self, folder: str) -> str:
+        usual = f"{folder}/{layout.INDEX}"
+        return (
+            usual if usual in self._catalog.entries else f"{folder}/{spelling_in(self._vault / folder, layout.INDEX)}"
+        )
+
+    def _date(self, entry: Entry) -> str:
+        """From the ledger rather than the disk wherever possible, so that every copy of the vault agrees."""
+        known = self._vault.trail.at.get(entry.path)
+        return entry.date or (known.dated if known else date.fromtimestamp(entry.mtime_ns / 1e9).isoformat())
+
+
+def _heading(path: str) -> str:
+    year = layout.stem_of(path).partition("-")[2]
+    return f"# {escape(layout.name_of(layout.folder_of(path)).lstrip('_')) or 'Vault'} {year}".rstrip() + "\n"

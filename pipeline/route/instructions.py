@@ -1,0 +1,80 @@
+"""Explicit instructions, which win over every opinion: a drop folder, front matter, a tag or a rule."""
+
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from urllib.parse import urlsplit
+
+from pipeline.route.decision import Decision
+from pipeline.vault import layout
+from pipeline.vault.extract import tags_of
+from pipeline.vault.names import fold
+from pipeline.vault.notes import Note
+from pipeline.vault.root import match_name
+from pipeline.vault.settings import Rule
+from pipeline.vault.trail import Whereabouts
+
+_GENERAL = {"ideas": layout.IDEAS, "resources": layout.RESOURCES, "tasks": layout.TASKS, "_tasks": layout.TASKS}
+_NO_PROJECT = ("", "null", "~", "none")
+
+
+def place_named(typed: str, projects: list[str]) -> str | None:
+    """The project or general folder that a person means by `garden`, `[[Projects/Garden]]` or `ideas`."""
+    name = typed.strip().strip("[]#/").partition("|")[0]
+    parts = name.split("/")
+    if len(parts) > 1 and fold(parts[0]) in ("project", "projects"):
+        project = match_name(parts[1], projects)
+        return f"{layout.PROJECTS}/{project}" if project else None
+    if project := match_name(name, projects):
+        return f"{layout.PROJECTS}/{project}"
+    return _GENERAL.get(fold(name).removeprefix("inbox/"))
+
+
+def instructed(note: Note, where: Whereabouts, projects: list[str], rules: list[Rule]) -> Decision | None:
+    """What the first instruction says. One that a person has overruled, by taking the note out again, is skipped."""
+    for names, source in _instructions(note, where, projects, rules):
+        places = list(dict.fromkeys(place_named(name, projects) for name in names))
+        usable = [place for place in places if place and place not in where.taken_from]
+        if len(usable) == 1:
+            return Decision(usable[0], "instruction", source)
+        if usable:
+            return Decision(layout.REVIEW, "doubt", f"{source}, which is more than one place", usable)
+        if None in places:
+            return Decision(layout.REVIEW, "doubt", f"{source}, and there is no such project")
+    return None
+
+
+def _instructions(
+    note: Note, where: Whereabouts, projects: list[str], rules: list[Rule]
+) -> Iterator[tuple[list[str], str]]:
+    dropped_in = where.drop and where.drop.get("project")
+    if dropped_in and match_name(dropped_in, projects):
+        yield [dropped_in], f"it was dropped in _incoming/{dropped_in}/"
+    whole = note.get("project")
+    # A project's name may hold a comma, so the value is only read as a list if it names nothing as it stands.
+    stated = [whole] if place_named(whole, projects) else note.get_list("project")
+    if stated := [name for name in stated if fold(name) not in _NO_PROJECT and "{{" not in name]:
+        yield stated, f"its front matter says project: {', '.join(stated)}"
+    tags = tags_of(note)[:200]
+    if naming := [tag for tag in tags if (place_named(tag, projects) or "").startswith(f"{layout.PROJECTS}/")]:
+        yield naming, f"it is tagged {', '.join(naming)}"
+    names = [layout.name_of(where.path), *([layout.name_of(where.drop["name"])] if where.drop else [])]
+    for number, rule in enumerate(rules, 1):
+        if _holds(rule, note, names, tags):
+            yield [rule.to], f"rule {number} in the settings sends it to {rule.to}"
+
+
+def _holds(rule: Rule, note: Note, names: list[str], tags: list[str]) -> bool:
+    return (
+        bool(rule.name or rule.tag or rule.contains or rule.source)
+        and (not rule.name or any(fnmatchcase(fold(name), fold(rule.name)) for name in names))
+        and (not rule.tag or fold(rule.tag.lstrip("#")) in map(fold, tags))
+        and (not rule.contains or fold(rule.contains) in fold(note.as_written))
+        and (not rule.source or f".{_host(note.get('source'))}".endswith(f".{_host(rule.source)}"))
+    )
+
+
+def _host(address: str) -> str:
+    try:
+        return (urlsplit(address if "//" in address else f"//{address}").hostname or "").removeprefix("www.")
+    except ValueError:
+        return ""

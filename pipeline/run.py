@@ -1,0 +1,136 @@
+"""The tick: under one lock and one deadline, each step in order."""
+
+import json
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+
+from pipeline.route.following import follow
+from pipeline.route.indexes import write_indexes
+from pipeline.route.stage import route
+from pipeline.search.cache import CacheError, is_damage
+from pipeline.search.catalog import Catalog
+from pipeline.services.ollama import Model
+from pipeline.vault import files
+from pipeline.vault.errors import VaultError
+from pipeline.vault.log import write_log
+from pipeline.vault.machine import machine_name
+from pipeline.vault.root import Vault
+from pipeline.vault.tick import LAST_TICK, Tick, last_tick, tick_lock
+
+Step = Callable[[], object]
+
+# What a single stage needs around it to leave the vault in order.
+_STEPS_OF_STAGE = {
+    "normalize": ("follow", "normalize"),
+    "route": ("follow", "route", "indexes"),
+    "synthesize": ("follow", "synthesize", "indexes"),
+}
+_ON_EVERY_MACHINE = ("import", "search", "health", "history", "notify")
+
+
+def _late(module: str, name: str, *arguments: object) -> Step:  # TEMPORARY
+    from importlib import import_module
+    from importlib.util import find_spec
+
+    return lambda: find_spec(f"pipeline.{module}") and getattr(import_module(f"pipeline.{module}"), name)(*arguments)
+
+
+def _steps(vault: Vault, catalog: Catalog, tick: Tick) -> dict[str, Step]:
+    model = Model(vault)
+    return {
+        "follow": partial(follow, vault, catalog),
+        "receive": _late("messaging.inbox", "receive", vault, catalog, tick),
+        "normalize": _late("normalize.stage", "normalize", vault, catalog, tick),
+        "route": partial(route, vault, catalog, tick, model),
+        "synthesize": _late("synthesize.stage", "synthesize", vault, catalog, tick, model),
+        "indexes": partial(write_indexes, vault, catalog, tick),
+        "import": _late("agents.importing", "import_step", vault, catalog, tick),
+        "daily": _late("agents.daily", "write_daily", vault, catalog, tick),
+        "context": _late("memory.today", "write_context", vault, catalog, tick),
+        "search": _late("search.indexing", "index_step", vault, catalog, tick),
+        "health": _late("health.snapshot", "take_snapshot", vault, catalog, tick),
+        "history": _late("health.history", "commit_history", vault, tick),
+        "notify": _late("messaging.notify", "notify", vault, catalog, tick),
+    }
+
+
+def run_tick(vault: Vault, tick: Tick, stage: str | None = None) -> list[str]:
+    """Run every step, or one stage. Returns the steps that failed. Raises Busy if another run is at work."""
+    with tick_lock(vault):
+        try:
+            return _run_locked(vault, tick, stage)
+        except (VaultError, OSError) as error:
+            if stage is None:
+                _late("messaging.notify", "notify_failure", vault, str(error))()
+            raise
+
+
+def _run_locked(vault: Vault, tick: Tick, stage: str | None) -> list[str]:
+    started = time.monotonic()
+    with Catalog(vault) as catalog:
+        tick.deadline = min(tick.deadline, started + vault.settings.deadline_seconds)
+        running = vault.local.state / "running"
+        if running.exists():
+            files.sweep(vault.root)
+        running.touch()
+        failed = _run_steps(vault, catalog, tick, stage)
+        with suppress(OSError):  # A full disk has already been reported by the step that met it.
+            write_log(vault, tick)
+            if stage is None:
+                _remember(vault, tick, time.monotonic() - started)
+        running.unlink()
+    return failed
+
+
+def take_over(vault: Vault) -> None:
+    """Make this machine the one that files, proposes and writes the generated files."""
+    vault.ledger.append("filer", name=machine_name())
+
+
+def _run_steps(vault: Vault, catalog: Catalog, tick: Tick, stage: str | None) -> list[str]:
+    for message in vault.unknown_settings[:1]:
+        tick.problem("settings", message)
+    steps = _steps(vault, catalog, tick)
+    names = list(_STEPS_OF_STAGE[stage] if stage else steps)
+    claim = vault.ledger.last("filer")
+    can_file = bool(claim) or _attempt("follow", partial(take_over, vault), tick)
+    if claim and not vault.is_filer:
+        can_file = False
+        notice = f"{claim['name']} files this vault. To file on this machine instead, run `vaultpipe takeover`"
+        tick.report("run", "", "notice", notice)
+    failed = [] if claim or can_file else ["follow"]
+    for name in names:
+        # Without knowing where the notes are, a stage could take a filed note for a new one.
+        if (name in _ON_EVERY_MACHINE or (can_file and "follow" not in failed)) and not _attempt(
+            name, steps[name], tick
+        ):
+            failed.append(name)
+    return failed
+
+
+def _attempt(name: str, step: Step, tick: Tick) -> bool:
+    """A step that fails, even through a bug, must not keep the owner from being told about it."""
+    try:
+        step()
+    except (VaultError, OSError, CacheError) as error:
+        if is_damage(error):
+            raise
+        tick.problem(f"step-{name}", f"the {name} step failed: {getattr(error, 'strerror', None) or error}")
+        tick.errors.append(error)
+    except Exception as error:  # noqa: BLE001
+        tick.problem(f"step-{name}", f"the {name} step failed with {type(error).__name__}; the log has the details")
+        tick.errors.append(error)
+    else:
+        return True
+    return False
+
+
+def _remember(vault: Vault, tick: Tick, seconds: float) -> None:
+    now = vault.now().isoformat(timespec="seconds")
+    scheduled_at = (last_tick(vault) or {}).get("scheduled_at") if tick.manual else now
+    summary = {"at": now, "seconds": round(seconds, 2), "problems": tick.problems, "filer": vault.is_filer}
+    files.put(
+        vault.local.state / LAST_TICK, json.dumps(summary | ({"scheduled_at": scheduled_at} if scheduled_at else {}))
+    )
