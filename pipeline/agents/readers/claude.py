@@ -8,7 +8,6 @@ from typing import Any, TypedDict
 
 from pipeline.agents import homes
 from pipeline.agents.readers.conversation import (
-    SUBAGENT,
     Conversation,
     History,
     Skipped,
@@ -18,6 +17,7 @@ from pipeline.agents.readers.conversation import (
     without_injected,
 )
 from pipeline.agents.readers.records import Record, mapping, mappings, read_records, string, texts
+from pipeline.agents.report import SUBAGENT
 
 _NOT_TYPED = (
     "<local-command-",

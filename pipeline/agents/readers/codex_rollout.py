@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any, TypedDict
 
 from pipeline.agents.readers.conversation import (
-    SUBAGENT,
     Conversation,
     Skipped,
     element,
@@ -23,6 +22,7 @@ from pipeline.agents.readers.records import (
     strings,
     texts,
 )
+from pipeline.agents.report import SUBAGENT
 
 _NOT_TYPED = (
     "# AGENTS.md instructions",

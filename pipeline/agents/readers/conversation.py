@@ -7,11 +7,13 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
-SUBAGENT = "a subagent's work"
-NO_PROMPT = "no typed prompt was found"
+from pipeline.memory.brief import BRIEF_MARKER
 
-# Elements that agents and editors wrap around, or put before, what a person typed.
-_INJECTED = r"<(system-reminder|ide_opened_file|ide_selection|ide_diagnostics|environment_context|memory-context)>"
+# Elements that agents, editors and our own hook put around what a person typed.
+_INJECTED = (
+    "<(system-reminder|ide_opened_file|ide_selection|ide_diagnostics|environment_context|memory-context"
+    f"|{BRIEF_MARKER.strip('<>')})>"
+)
 
 
 class Skipped(Exception):
@@ -53,8 +55,8 @@ class Conversation:
             self.prompts.append(Prompt(typed, self.note_time(time)))
 
     def add_reply(self, text: str, time: object = None) -> None:
-        if text.strip():
-            self.reply = text.strip()
+        if text := without_injected(text):
+            self.reply = text
             self.note_time(time)
             if "remember" in text.lower() and "</" in text:
                 self.tagged_replies.append(text)
@@ -101,9 +103,9 @@ def seconds(value: object) -> float | None:
             value = datetime.fromisoformat(value).timestamp()
         except (ValueError, OverflowError):
             return None
-    if not isinstance(value, int | float) or not 86_400 < value < 1e14:
+    if not isinstance(value, int | float) or not 86_400 < value < 1e13:
         return None
-    return value / 1000 if value > 1e11 else value
+    return value / 1000 if value > 1e10 else value
 
 
 def without_injected(text: str) -> str:
@@ -118,7 +120,8 @@ def without_injected(text: str) -> str:
             continue
         pieces.append(text[position : opening.start()])
         position = end + len(closing)
-    return ("".join(pieces) + text[position:]).strip()
+    # An agent may have cut our brief short; nothing that follows its start is the person's.
+    return ("".join(pieces) + text[position:]).partition(f"{BRIEF_MARKER}\n")[0].strip()
 
 
 def element(name: str, text: str) -> str:

@@ -1,8 +1,9 @@
 """Read-only access to an agent's SQLite database, also while the agent is writing to it."""
 
 import sqlite3
+import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from pipeline.agents.readers.conversation import Unreadable, file_stamp
@@ -64,5 +65,9 @@ def open_database(path: Path) -> Iterator[Database]:
 
 
 def database_stamp(path: Path) -> str:
-    """A commit changes the database or its log."""
-    return file_stamp(path, f"{path}-wal")
+    """A commit changes the database or its log, but readers see it a moment later: a fresh stamp is not trusted."""
+    log, now = Path(f"{path}-wal"), time.time()
+    with suppress(OSError):
+        if (status := log.stat()).st_size and abs(now - status.st_mtime) < 2:
+            return f"in use at {now}"
+    return file_stamp(path, log)

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from pipeline.agents import homes
 from pipeline.agents.readers.conversation import (
-    SUBAGENT,
     Conversation,
     History,
     Skipped,
@@ -28,9 +27,7 @@ from pipeline.agents.readers.records import (
     strings,
     texts,
 )
-
-PRIVATE_CHAT = "a private chat from a messaging app"
-SCHEDULED = "a scheduled job"
+from pipeline.agents.report import PRIVATE_CHAT, SCHEDULED, SUBAGENT
 
 # Hermes keeps adding messaging apps, so every source that is not known to be the person's own desk is private.
 _AT_THE_DESK = ("cli", "tui", "desktop", "acp", "local", "dashboard", "webui")

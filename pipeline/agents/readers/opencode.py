@@ -10,7 +10,6 @@ from pathlib import Path
 
 from pipeline.agents import homes
 from pipeline.agents.readers.conversation import (
-    SUBAGENT,
     Conversation,
     History,
     Skipped,
@@ -22,6 +21,7 @@ from pipeline.agents.readers.conversation import (
 )
 from pipeline.agents.readers.database import Database, database_stamp, open_database
 from pipeline.agents.readers.records import Record, decode, mapping, mappings, read_document, string, strings
+from pipeline.agents.report import SUBAGENT
 
 _SESSION_COLUMNS = "title directory parent_id time_created time_updated"
 

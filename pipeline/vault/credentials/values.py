@@ -71,7 +71,7 @@ def is_code(value: str) -> bool:
 def _is_variable(name: str) -> bool:
     last_word = re.search(_NAMES_A_CREDENTIAL, name)
     return (
-        last_word is not None and not name.isalpha() or bool(last_word and last_word[0].istitle() and name[0].islower())
+        (last_word is not None and not name.isalpha()) or bool(last_word and last_word[0].istitle() and name[0].islower())
     )
 
 

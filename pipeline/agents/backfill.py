@@ -1,0 +1,49 @@
+"""Saving the `<remember>` tags that no hook caught. Each is saved once, so a fact that was deleted stays deleted."""
+
+from functools import cached_property
+
+from pipeline.agents.digest import Digest
+from pipeline.agents.folders import is_plain_folder
+from pipeline.memory.facts import LONGEST_FACT, TYPES, FactBook, scope_of
+from pipeline.memory.tags import typed_tags
+from pipeline.vault.masking import mask
+from pipeline.vault.root import Vault
+from pipeline.vault.text import fingerprint
+
+
+class Backfill:
+    def __init__(self, vault: Vault) -> None:
+        self._vault = vault
+        self._new: list[str] = []
+        self._saved = 0
+
+    @cached_property
+    def _book(self) -> FactBook:
+        return FactBook(self._vault)
+
+    @cached_property
+    def _handled(self) -> set[str]:
+        return {key for record in self._vault.ledger.of("backfilled") for key in record.get("keys", [])}
+
+    def save_tags(self, replies: list[str], digest: Digest) -> None:
+        tags = [tag for reply in replies for tag in typed_tags(reply) if len(tag.text) <= LONGEST_FACT]
+        for text, typed in tags:
+            key = fingerprint(f"{digest.folder} {mask(text)}")
+            if key in self._handled:
+                continue
+            # The same type and scope as the hook would have given it.
+            kind = typed if typed in TYPES else None
+            is_general = not digest.private and is_plain_folder(self._vault, digest.folder)
+            project = scope_of(self._vault, kind, None if is_general else digest.project or None)
+            result = self._book.remember(
+                text, type=kind, project=project, agent=digest.agent, day=digest.updated.date()
+            )
+            self._saved += result.outcome == "saved"
+            self._handled.add(key)
+            self._new.append(key)
+
+    def finish(self) -> int:
+        """The number of facts saved."""
+        if self._new:
+            self._vault.ledger.append("backfilled", keys=self._new)
+        return self._saved

@@ -1,0 +1,133 @@
+"""From every agent's history to digests, reading only what changed since the last time."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from pipeline.agents import homes
+from pipeline.agents.archive import Archive
+from pipeline.agents.backfill import Backfill
+from pipeline.agents.readers import claude, codex, hermes, opencode
+from pipeline.agents.readers.conversation import History, Skipped, Source, Unreadable
+from pipeline.agents.report import DELETED, DUPLICATE, KEPT, NO_PROMPT, UNCHANGED, AgentReport, Found, Report
+from pipeline.agents.sessions import session_key
+from pipeline.search.catalog import Catalog
+from pipeline.vault.errors import Changed
+from pipeline.vault.markup import one_line
+from pipeline.vault.text import fingerprint
+from pipeline.vault.tick import Tick
+
+_SHELF = "histories"
+# Raise this when the readers or the redactor improve, so that what can still be read is read again.
+_READERS = 1
+
+Memo = dict[str, list[str]]
+"""For each conversation of a history, its stamp and its outcome. No stamp means that it must be tried again."""
+
+
+def _histories(agent: str, with_chats: bool) -> Iterator[History]:
+    if agent == "hermes":
+        return hermes.histories(with_chats)
+    return {"claude": claude.histories, "codex": codex.histories, "opencode": opencode.histories}[agent]()
+
+
+def import_conversations(catalog: Catalog, archive: Archive, tick: Tick, report: Report, *, restore: bool) -> None:
+    with_chats = catalog.vault.settings.sessions.hermes_private_chats
+    stored = catalog.cache.get_all(_SHELF)
+    fresh: dict[str, bytes] = {}
+    backfill = Backfill(catalog.vault)
+    for agent in homes.AGENTS:
+        run = _Run(agent, archive, backfill, tick, restore)
+        report.agents[agent] = run.report
+        for history in tick.each(homes.TITLES[agent], list(_histories(agent, with_chats))):
+            name = fingerprint(f"{_READERS} {with_chats} {agent} {history.location}")
+            stamp, memo = json.loads(stored.get(name, b"[null, {}]"))
+            if stamp == history.stamp and all(run.is_settled(identifier, *known) for identifier, known in memo.items()):
+                run.repeat(memo)
+            else:
+                memo, is_whole = run.read(history, memo)
+                fresh[name] = json.dumps([history.stamp if is_whole else None, memo]).encode()
+    # The cache comes last: it must never say that work is done which the vault does not hold.
+    if fresh:
+        archive.record()
+    report.facts = backfill.finish()
+    catalog.cache.put_many(_SHELF, fresh)
+
+
+@dataclass
+class _Run:
+    """The import of one agent's histories."""
+
+    agent: str
+    archive: Archive
+    backfill: Backfill
+    tick: Tick
+    restore: bool
+    report: AgentReport = field(default_factory=AgentReport)
+    seen: set[str] = field(default_factory=set)
+
+    def is_settled(self, identifier: str, stamp: str, outcome: str) -> bool:
+        """Whether an earlier outcome still holds, given that the conversation has not changed."""
+        key = session_key(self.agent, identifier)
+        if outcome == DELETED:
+            return not self.restore and self.archive.was_deleted(key)
+        if outcome == DUPLICATE:
+            return identifier in self.seen
+        return bool(stamp) and (outcome not in KEPT or self.archive.has(key))
+
+    def repeat(self, memo: Memo) -> None:
+        for identifier, (_, outcome) in memo.items():
+            self._count(identifier, UNCHANGED if outcome in KEPT else outcome)
+
+    def read(self, history: History, before: Memo) -> tuple[Memo, bool]:
+        """The history's new memo, and whether it was read to the end."""
+        memo: Memo = {}
+        try:
+            for source in history.sources():
+                if self.tick.seconds_left() <= 0:
+                    self.tick.cut_short = True
+                    return before | memo, False
+                known = before.get(source.id)
+                if known and known[0] == source.stamp and self.is_settled(source.id, *known):
+                    memo[source.id] = known
+                    self.repeat({source.id: known})
+                else:
+                    memo[source.id] = self._attempt(source)
+                    self._count(source.id, memo[source.id][1])
+        except Unreadable as error:
+            self.report.errors.append(one_line(f"cannot read {history.location}: {error}"))
+            return before | memo, False
+        return memo, True
+
+    def _count(self, identifier: str, outcome: str) -> None:
+        self.report.found.append(Found(identifier, DUPLICATE if identifier in self.seen else outcome))
+        if outcome != NO_PROMPT:
+            self.seen.add(identifier)
+
+    def _attempt(self, source: Source) -> list[str]:
+        try:
+            return [source.stamp, self._import(source)]
+        except Skipped as reason:
+            return [source.stamp, str(reason)]
+        except Unreadable as error:
+            return ["", one_line(f"unreadable: {error}")]
+        except (Changed, FileNotFoundError):
+            return ["", "changed while it was being imported; the next import takes it"]
+        except OSError as error:
+            self.report.errors.append(one_line(str(error)))
+            return ["", error.strerror or "cannot be read"]
+
+    def _import(self, source: Source) -> str:
+        key = session_key(self.agent, source.id)
+        if source.id in self.seen:
+            raise Skipped(DUPLICATE)
+        if not self.restore and self.archive.was_deleted(key):
+            raise Skipped(DELETED)
+        conversation = source.read()
+        if not conversation.prompts:
+            if self.archive.has(key):
+                return UNCHANGED
+            raise Skipped(NO_PROMPT)
+        outcome, digest = self.archive.keep(key, self.agent, source.id, conversation)
+        self.backfill.save_tags(conversation.tagged_replies, digest)
+        return outcome

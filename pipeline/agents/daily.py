@@ -1,0 +1,107 @@
+"""`Daily/<date>.md` and the stubs of cards, which the filing machine makes from every machine's digests."""
+
+import re
+from collections import Counter, defaultdict
+
+from pipeline.agents import homes
+from pipeline.agents.folders import is_plain_folder
+from pipeline.agents.sessions import Session, sessions
+from pipeline.memory.cards import make_stubs
+from pipeline.memory.sharing import is_private_project
+from pipeline.search.catalog import Catalog
+from pipeline.vault import layout
+from pipeline.vault.blocks import find_block, write_block
+from pipeline.vault.errors import Changed
+from pipeline.vault.markup import escape, link, one_line
+from pipeline.vault.names import fold
+from pipeline.vault.root import Vault
+from pipeline.vault.text import fingerprint
+from pipeline.vault.tick import Tick
+
+SESSIONS_FOR_A_CARD = 3
+
+_BLOCK = "sessions"
+_SHELF = "daily"
+_DATE = r"\d{4}-\d\d-\d\d"
+
+
+def writes_daily(vault: Vault) -> bool:
+    """The filing machine does; until there is one, the first that imported."""
+    first = vault.ledger.of("imported")[:1]
+    return vault.is_filer and bool(vault.ledger.last("filer") or not first or first[0]["machine"] == vault.machine)
+
+
+def write_daily(vault: Vault, catalog: Catalog, tick: Tick) -> None:
+    if catalog.cache.get_all(_SHELF).get("stamp") == _stamp(catalog) or not writes_daily(vault):
+        return
+    listed = _shared_sessions(catalog)
+    by_day: dict[str, list[Session]] = defaultdict(list)
+    for session in listed:
+        for day in filter(re.compile(_DATE).fullmatch, session.days):
+            by_day[f"{layout.DAILY}/{day}.md"].append(session)
+    # A day whose digests were all deleted or made private must stop listing them.
+    emptied = [path for path, entry in catalog.entries.items() if entry.kind == "daily" and path not in by_day]
+    done = [_write_day(catalog, tick, path, by_day.get(path, [])) for path in sorted([*by_day, *emptied])]
+    for path in make_stubs(vault, _busy_projects(vault, listed)):
+        tick.report("import", path, "card")
+    if done:
+        catalog.refresh()
+    if all(done):
+        catalog.cache.put_many(_SHELF, {"stamp": _stamp(catalog)})
+
+
+def _stamp(catalog: Catalog) -> bytes:
+    entries = (entry for entry in catalog.entries.values() if entry.kind == "daily" or entry.id.startswith("session-"))
+    marks = sorted(f"{entry.path} {entry.ctime_ns} {entry.size}" for entry in entries)
+    return fingerprint("\n".join([repr(catalog.vault.settings.private), *marks])).encode()
+
+
+def _shared_sessions(catalog: Catalog) -> list[Session]:
+    """Each conversation once, oldest first, without any that is private."""
+    copies = list(sessions(catalog).values())
+    projects = {session.project for same in copies for session in same}
+    private = {project for project in projects if is_private_project(catalog.vault, project)}
+    shared = [
+        same[-1]._replace(days=sorted({day for session in same for day in session.days}))
+        for same in copies
+        if not any(session.project in private or catalog.is_private(session.path) for session in same)
+    ]
+    return sorted(shared, key=lambda session: (session.started, session.path))
+
+
+def _write_day(catalog: Catalog, tick: Tick, path: str, listed: list[Session]) -> bool:
+    try:
+        if listed or find_block(catalog.vault.read_text(path) or "", _BLOCK):
+            heading = f"# {layout.stem_of(path)}\n"
+            write_block(catalog.vault / path, _BLOCK, _listing(catalog, path, listed), heading=heading)
+    except Changed:
+        return False
+    except OSError as error:
+        tick.problem(f"daily:{path}", f"Cannot write {path}: {error.strerror}")
+        return False
+    return True
+
+
+def _listing(catalog: Catalog, path: str, listed: list[Session]) -> str:
+    by_project: dict[str, list[str]] = defaultdict(list)
+    for session in listed:
+        agent = homes.TITLES.get(session.agent, "unknown agent")
+        title = catalog.entries[session.path].title
+        by_project[session.project].append(f"- {link(session.path, title, source=path)} ({agent})")
+    projects = sorted(by_project, key=lambda project: (not project, fold(project), project))
+    parts = [f"## {escape(one_line(name)) or 'No project'}\n\n" + "\n".join(by_project[name]) for name in projects]
+    return "\n\n".join(parts) or "No conversations."
+
+
+def _busy_projects(vault: Vault, listed: list[Session]) -> dict[str, str]:
+    """The projects that are worked in repeatedly, each with its most used folder."""
+    folders: dict[str, Counter[str]] = defaultdict(Counter)
+    for session in listed:
+        if session.project and session.folder:
+            folders[session.project][session.folder] += 1
+    busy = {
+        project: min(counts, key=lambda folder: (-counts[folder], len(folder), folder))
+        for project, counts in folders.items()
+        if counts.total() >= SESSIONS_FOR_A_CARD
+    }
+    return {project: folder for project, folder in busy.items() if not is_plain_folder(vault, folder)}

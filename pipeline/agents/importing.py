@@ -1,0 +1,78 @@
+"""One import of everything that the agents on this machine keep, by hand or as a step of the tick."""
+
+from pathlib import Path
+
+from pipeline.agents import homes
+from pipeline.agents.report import IMPORTED, UPDATED, Report
+from pipeline.agents.sessions import digest_paths
+from pipeline.search.catalog import Catalog
+from pipeline.vault import files
+from pipeline.vault.root import Vault
+from pipeline.vault.tick import Tick
+
+_SHELF = "labels"
+
+
+def is_enabled(vault: Vault) -> bool:
+    return _switch(vault).exists()
+
+
+def set_enabled(vault: Vault, enabled: bool) -> None:
+    """Local, not a setting: each machine's owner decides whether its conversations enter the vault."""
+    if enabled:
+        files.put(_switch(vault), "")
+    else:
+        _switch(vault).unlink(missing_ok=True)
+
+
+def _switch(vault: Vault) -> Path:
+    return vault.local.state / "import-enabled"
+
+
+def import_step(vault: Vault, catalog: Catalog, tick: Tick) -> None:
+    if not is_enabled(vault):
+        _relabel(catalog)
+        return
+    report = import_all(catalog, tick)
+    for agent, failure in report.failures().items():
+        tick.problem(f"import:{agent}", f"Importing from {homes.TITLES[agent]}: {failure}")
+    for agent, account in report.agents.items():
+        counts = account.counts()
+        if counts[IMPORTED] or counts[UPDATED]:
+            tick.report("import", homes.TITLES[agent], IMPORTED, f"{counts[IMPORTED]} new, {counts[UPDATED]} updated")
+
+
+def import_all(catalog: Catalog, tick: Tick, *, restore: bool = False) -> Report:
+    """The caller holds the tick's lock. With `restore`, digests that the person deleted are made again."""
+    from pipeline.agents.archive import Archive
+    from pipeline.agents.conversations import import_conversations
+    from pipeline.agents.instructions import copy_instructions
+    from pipeline.agents.mirroring import mirror_memories
+
+    report = Report(relabelled=_relabel(catalog))
+    import_conversations(catalog, Archive(catalog), tick, report, restore=restore)
+    if report.facts or any(
+        found.outcome in (IMPORTED, UPDATED) for one in report.agents.values() for found in one.found
+    ):
+        catalog.refresh()
+    mirror_memories(catalog, report)
+    copy_instructions(catalog, report)
+    if report.memories or report.instructions:
+        catalog.refresh()
+    return report
+
+
+def _relabel(catalog: Catalog) -> int:
+    """A new alias or a newly private project also applies to digests whose source is long gone."""
+    vault = catalog.vault
+    stamp = repr((vault.settings.aliases, vault.projects(), vault.settings.private)).encode()
+    if catalog.cache.get_all(_SHELF).get("stamp") == stamp:
+        return 0
+    changed = 0
+    if digest_paths(catalog):
+        from pipeline.agents.archive import Archive
+
+        if changed := Archive(catalog).relabel():
+            catalog.refresh()
+    catalog.cache.put_many(_SHELF, {"stamp": stamp})
+    return changed

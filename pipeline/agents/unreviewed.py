@@ -1,0 +1,162 @@
+"""`Memory/_unreviewed/`: mirrored and mined memories, waiting for a person to promote or dismiss them.
+
+The ledger's `offered` records hold all that was ever put there, so that nothing comes back once its file is gone.
+"""
+
+import glob
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from pipeline.agents.sessions import checksum
+from pipeline.memory.facts import CURRENT, TYPES, scope_of
+from pipeline.memory.sharing import is_private_project
+from pipeline.search.catalog import Catalog
+from pipeline.vault import files, layout
+from pipeline.vault.errors import VaultError
+from pipeline.vault.markup import one_line
+from pipeline.vault.masking import mask
+from pipeline.vault.names import FreeNames, slug
+from pipeline.vault.notes import Note, compose
+from pipeline.vault.root import Vault
+from pipeline.vault.text import fingerprint, unix_lines
+
+
+class Candidate(NamedTuple):
+    agent: str
+    project: str
+    name: str
+    type: str
+    text: str
+    origin: str = ""
+    """Identifies a memory whose words can change. Without it, the words do."""
+    quote: str = ""
+    source: str = ""
+    """The digest in which `quote` stands."""
+    private: bool = False
+
+
+class Waiting(NamedTuple):
+    path: str
+    project: str | None
+    text: str
+    agent: str
+    quote: str
+
+
+def offer(catalog: Catalog, candidates: Iterable[Candidate]) -> list[str]:
+    """Write each candidate that is new, and refresh those that still wait untouched. Gives the paths written."""
+    vault = catalog.vault
+    offered = {key for record in vault.ledger.of("offered") for key in record.get("keys", [])}
+    present = {entry.id: path for path, entry in catalog.entries.items() if entry.kind == "unreviewed"}
+    written, new_keys = [], []
+    for candidate in candidates:
+        text = mask(candidate.text)
+        words = fingerprint(" ".join([candidate.project, *text.casefold().split()]))
+        key = fingerprint(candidate.origin) if candidate.origin else words
+        identifier = f"memory-{key}-{vault.machine}"
+        name = slug(mask(candidate.name) or text, 50) or "memory"
+        content = _note(vault, candidate._replace(name=name, text=text), identifier)
+        if path := present.get(identifier):
+            written += [path] if _refresh(vault, path, content) else []
+        elif key not in offered and words not in offered:
+            stem = f"{_prefix(candidate.project, candidate.agent)}--{name}-{fingerprint(identifier, 6)}"
+            path = f"{layout.UNREVIEWED}/{stem}.md"
+            written += [path] if files.create_missing(vault / path, content) else []
+        new_keys += sorted({key, words} - offered)
+        offered |= {key, words}
+    if new_keys:
+        vault.ledger.append("offered", keys=new_keys)
+    return written
+
+
+def waiting(vault: Vault) -> list[Waiting]:
+    """What there is to review. A memory that two machines have mirrored is listed once."""
+    notes = {_identity(note) or path: (path, note) for path, note in reversed(_notes(vault))}
+    return sorted(
+        Waiting(path, note.get("project") or None, mask(note.body.strip()), note.get("agent"), mask(note.get("quote")))
+        for path, note in notes.values()
+    )
+
+
+def promote(vault: Vault, path: str) -> str:
+    """Make it a shared fact named `<project>--<name>`, and give that fact's path."""
+    note = _waiting_note(vault, path)
+    project, agent = note.get("project"), note.get("agent")
+    kind = note.get("type").lower() if note.get("type").lower() in TYPES else "project" if project else "reference"
+    fields = {
+        "type": kind,
+        "project": scope_of(vault, kind, project or None),
+        "agent": agent,
+        "date": note.get("date"),
+        "status": CURRENT,
+        "source": note.get("source"),
+        "quote": mask(note.get("quote")),
+        "private": note.private or is_private_project(vault, project) or None,
+    }
+    content = compose(fields, f"{mask(note.body.strip())}\n")
+    folder = f"{layout.MEMORY}/{kind}"
+    name = f"{_prefix(project, agent)}--{slug(note.get('name') or layout.stem_of(path), 60)}.md"
+    # The fact is already there if an earlier promotion was interrupted.
+    if vault.read_text(f"{folder}/{name}") != content:
+        name = FreeNames().claim(vault / folder, name)
+        files.create(vault / folder / name, content)
+    dismiss(vault, path)
+    return f"{folder}/{name}"
+
+
+def dismiss(vault: Vault, path: str) -> None:
+    """Delete it, with any other machine's copy of the same words. The agent keeps its own."""
+    note = _waiting_note(vault, path)
+    pattern = f"{glob.escape(layout.stem_of(path).rpartition('-')[0])}-*.md"
+    twins = [file for file in (vault / layout.UNREVIEWED).glob(pattern) if file != vault / path]
+    for file in (*twins, vault / path):
+        data = file.read_bytes()
+        if file == vault / path or _identity(Note.from_bytes(data)) == _identity(note) != "":
+            files.remove(file, expected=data)
+
+
+def _identity(note: Note) -> str:
+    return note.id and f"{note.id.rpartition('-')[0]} {checksum(note.body)}"
+
+
+def _notes(vault: Vault) -> list[tuple[str, Note]]:
+    found = (file for file in (vault / layout.UNREVIEWED).rglob("*.md") if file.is_file() and not file.is_symlink())
+    paths = sorted(file.relative_to(vault.root).as_posix() for file in found if not layout.is_transient(file.name))
+    return [(path, Note(vault.read_text(path) or "")) for path in paths if not layout.is_conflict_copy(path)]
+
+
+def _waiting_note(vault: Vault, path: str) -> Note:
+    text = vault.read_text(path) if layout.kind_of(path) == "unreviewed" and ".." not in path.split("/") else None
+    if text is None:
+        raise VaultError(f"{path} is not waiting in {layout.UNREVIEWED}/")
+    return Note(text)
+
+
+def _prefix(project: str, agent: str) -> str:
+    return slug(project, 40) or slug(agent, 40) or "general"
+
+
+def _note(vault: Vault, candidate: Candidate, identifier: str) -> str:
+    fields = {
+        "name": candidate.name,
+        "type": candidate.type if candidate.type in TYPES else None,
+        "project": candidate.project,
+        "agent": candidate.agent,
+        "date": vault.now().date(),
+        "source": candidate.source,
+        "quote": one_line(candidate.quote),
+        "vp_id": identifier,
+        "vp_private": candidate.private or is_private_project(vault, candidate.project) or None,
+        "vp_check": checksum(candidate.text),
+    }
+    return compose(fields, f"{candidate.text}\n")
+
+
+def _refresh(vault: Vault, path: str, content: str) -> bool:
+    """Only the words follow the agent's, and only until the person edits them."""
+    data = (vault / path).read_bytes()
+    old, new = Note(unix_lines(Note.from_bytes(data).text)), Note(content)
+    if checksum(old.body) != old.get("vp_check") or checksum(old.body) == checksum(new.body):
+        return False
+    updated = Note(old.with_fields({"vp_check": new.get("vp_check")}))
+    return files.replace(vault / path, updated.text[: updated.body_start] + new.body, expected=data)
