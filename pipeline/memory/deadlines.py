@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from datetime import date
 from typing import NamedTuple
 
+from pipeline.vault.extract import parse_date
+
 # English, German, French, Spanish, Italian, Portuguese, Dutch and Turkish, without accents.
 _MONTH_NAMES = (
     "january jan januar janvier janv enero gennaio janeiro januari ocak",
@@ -55,50 +57,35 @@ def deadline_in(line: str, *, planned: bool) -> Deadline:
     """A date counts after a word such as "due" or "by". In `planned` work, so does one that starts or ends the line."""
     text = _folded(line[:_LONGEST_LINE])
     cued, placed = [], []
-    for found, readings in _dates(text):
+    for found, day in _dates(text):
         before, after = text[max(0, found.start() - 60) : found.start()], text[found.end() :]
         if re.search(_DUE_BEFORE, before) or re.match(_DUE_AFTER, after):
-            cued.append((found[0], readings))
+            cued.append((found[0], day))
         elif (
             planned
             and not re.search(_PAST_BEFORE, before)
             and not (re.search(r"\w", before) and re.search(r"\w", after))
         ):
-            placed.append((found[0], readings))
+            placed.append((found[0], day))
     candidates = cued or placed
-    days = {day for _, readings in candidates for day in readings}
-    if len(days) == 1:
-        return Deadline(days.pop())
-    if not candidates:
-        return Deadline()
-    written = " and ".join(spelling for spelling, _ in candidates)
-    reason = "could be more than one day" if days else "is not a date"
-    return Deadline(doubt=f"{written} {reason}; write one date as YYYY-MM-DD")
+    days = {day for _, day in candidates}
+    if len(days) > 1 or None in days:
+        written = " and ".join(spelling for spelling, _ in candidates)
+        return Deadline(doubt=f"{written}: not one certain day; write it as YYYY-MM-DD")
+    return Deadline(days.pop() if days else None)
 
 
-def _dates(text: str) -> Iterator[tuple[re.Match[str], set[date]]]:
-    """Each whole date, with the days it could mean. One inside a file name, address or version is none."""
+def _dates(text: str) -> Iterator[tuple[re.Match[str], date | None]]:
+    """Each whole date, with its day if it has just one. One inside a file name, address or version is none."""
     if "20" not in text:
         return
     for spelling in _SPELLINGS:
         for found in re.finditer(rf"(?<![0-9a-z/_.-]){spelling}(?![0-9a-z]|[-/_.][0-9a-z])", text):
             parts = found.groupdict()
             if "either" in parts:
-                pairs = [(int(parts["either"]), int(parts["other"])), (int(parts["other"]), int(parts["either"]))]
-            elif "month" in parts:
-                pairs = [(int(parts["month"]), int(parts["day"]))]
-            elif parts["name"] in _MONTHS:
-                pairs = [(_MONTHS[parts["name"]], int(parts["day"]))]
-            else:
-                continue
-            yield found, {day for pair in pairs if (day := _day(int(parts["year"]), *pair))}
-
-
-def _day(year: int, month: int, day: int) -> date | None:
-    try:
-        return date(year, month, day)
-    except ValueError:
-        return None
+                yield found, parse_date("{either}/{other}/{year}".format_map(parts))
+            elif month := parts.get("month") or _MONTHS.get(parts["name"]):
+                yield found, parse_date(f"{parts['year']}-{month}-{parts['day']}")
 
 
 def _folded(line: str) -> str:

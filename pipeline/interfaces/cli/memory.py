@@ -1,0 +1,198 @@
+"""Shared memory from the shell: remember, handoff, context and hook."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pipeline.interfaces.cli.common import json_option, print_json, say, with_vault
+from pipeline.memory import facts, handoffs
+from pipeline.memory.projects import project_for
+from pipeline.memory.sharing import read_shared
+from pipeline.vault.errors import VaultError
+from pipeline.vault.root import Vault
+from pipeline.vault.text import decode
+
+project_option = click.option("--project", metavar="NAME", help="Default: the project of the working folder.")
+agent_option = click.option("--agent", default="cli", metavar="NAME", help="Who is speaking.")
+
+_OUTCOMES = {"saved": "Saved", "known": "Already known", "revived": "Current again"}
+
+
+@click.command("remember")
+@click.argument("text", nargs=-1)
+@click.option(
+    "--type",
+    "type",
+    type=click.Choice(facts.TYPES, case_sensitive=False),
+    help="user and feedback hold in every project.",
+)
+@project_option
+@agent_option
+@click.option("--supersedes", metavar="ID", help="The fact that this one replaces. It is kept, and no longer served.")
+@click.option("--retire", metavar="ID", help="Stop serving a fact. Its file stays.")
+@click.option("--list", "listing", is_flag=True, help="Show the facts that agents get here, with their ids.")
+@json_option
+@with_vault
+def remember_command(
+    vault: Vault,
+    text: tuple[str, ...],
+    type: str | None,
+    project: str | None,
+    agent: str,
+    supersedes: str | None,
+    retire: str | None,
+    listing: bool,
+    as_json: bool,
+) -> None:
+    """Save a fact for every agent. With - as TEXT, read it from standard input."""
+    if sum(map(bool, (text, retire, listing))) != 1:
+        raise click.UsageError("Give one of TEXT, --retire ID and --list.")
+    if listing:
+        current = facts.FactBook(vault).current(_project(vault, project, share=False))
+        lines = [f"{fact.id}  {fact.day}  {fact.line}" for fact in current]
+        _report(as_json, {"facts": list(map(_fact_data, current))}, lines or ["No facts yet."])
+    elif retire:
+        fact = facts.retire(vault, retire)
+        _report(as_json, _fact_data(fact), [f"Retired: {fact.path}"])
+    else:
+        # A replacement belongs where the old fact did, whatever the working folder.
+        scope = project or (None if supersedes else facts.scope_of(vault, type, _project(vault, None)))
+        words = decode(sys.stdin.buffer.read()) if text == ("-",) else " ".join(text)
+        revive = (facts.SUPERSEDED, facts.RETIRED)
+        result = facts.remember(
+            vault, words, type=type, project=scope, agent=agent, supersedes=supersedes, revive=revive
+        )
+        data = {**_fact_data(result.fact), "outcome": result.outcome, "twins": list(map(_fact_data, result.twins))}
+        _report(as_json, data, _remembered(result))
+
+
+def _remembered(result: facts.Remembered) -> list[str]:
+    fact = result.fact
+    lines = [f"{_OUTCOMES[result.outcome]} for {fact.project or 'every project'} as {fact.id}: {fact.path}"]
+    if result.twins:
+        lines += ["Similar, and still current:", *(f"  {twin.id}  {twin.line}" for twin in result.twins)]
+        lines.append("If yours replaces one, repeat the command with --supersedes ID.")
+    return lines
+
+
+def _fact_data(fact: facts.Fact) -> dict[str, Any]:
+    shown = {name: getattr(fact, name) for name in ("id", "path", "type", "project", "agent", "status")}
+    return {**shown, "date": fact.day, "text": fact.line}
+
+
+@click.command("handoff")
+@click.argument("text", nargs=-1)
+@project_option
+@click.option("--done", multiple=True, metavar="TEXT", help="What was finished. Each of these three can be repeated.")
+@click.option(
+    "--attention", "--needs-attention", multiple=True, metavar="TEXT", help="What the next agent should know first."
+)
+@click.option("--blocked", multiple=True, metavar="TEXT", help="What cannot go on, and why.")
+@agent_option
+@click.option(
+    "--take",
+    is_flag=False,
+    flag_value="",
+    metavar="[ID]",
+    help="Mark one as handled; without ID, the only one that waits.",
+)
+@click.option("--list", "listing", is_flag=True, help="Show those that wait. Also the default.")
+@json_option
+@with_vault
+def handoff_command(
+    vault: Vault,
+    text: tuple[str, ...],
+    project: str | None,
+    done: tuple[str, ...],
+    attention: tuple[str, ...],
+    blocked: tuple[str, ...],
+    agent: str,
+    take: str | None,
+    listing: bool,
+    as_json: bool,
+) -> None:
+    """Leave a handoff for the next agent, or take one. Plain TEXT, or - for standard input, needs attention."""
+    writing = any((text, done, attention, blocked))
+    if writing + (take is not None) + listing > 1:
+        raise click.UsageError("Leave a handoff, --take one or --list them: one at a time.")
+    if writing:
+        plain = decode(sys.stdin.buffer.read()) if text == ("-",) else " ".join(text)
+        parts = {"done": done, "attention": (plain, *attention), "blocked": blocked}
+        new = handoffs.write_handoff(vault, project=_project(vault, project), agent=agent, **parts)
+        _report(as_json, _handoff_data(new), [f"Left for {new.project or 'any project'}: {new.path}"])
+    elif take is not None:
+        taken = handoffs.take(vault, take or _only_waiting(vault, project), agent=agent, private_too=True)
+        _report(as_json, _handoff_data(taken), [f"Taken: {taken.path}"])
+    else:
+        waiting = _waiting(vault, _project(vault, project, share=False))
+        lines = [f"{one.id}  {one.project or 'any project'}  {_gist(vault, one)}" for one in waiting]
+        _report(as_json, {"handoffs": list(map(_handoff_data, waiting))}, lines or ["No handoff is waiting."])
+
+
+def _waiting(vault: Vault, project: str | None) -> list[handoffs.Handoff]:
+    """Outside any project, those of every project."""
+    if project:
+        return handoffs.waiting(vault, project, private_too=True)
+    return [one for one in handoffs.handoffs(vault) if not one.taken]
+
+
+def _only_waiting(vault: Vault, project: str | None) -> str:
+    waiting = _waiting(vault, _project(vault, project, share=False))
+    if len(waiting) != 1:
+        names = ", ".join(one.id for one in waiting[:10])
+        raise VaultError(
+            f"{len(waiting)} handoffs are waiting, so name one: {names}" if waiting else "no handoff is waiting"
+        )
+    return waiting[0].id
+
+
+def _gist(vault: Vault, handoff: handoffs.Handoff) -> str:
+    note = read_shared(vault, handoff.path)
+    return handoffs.gist(note) if note else "(private)"
+
+
+def _handoff_data(handoff: handoffs.Handoff) -> dict[str, Any]:
+    return {name: getattr(handoff, name) for name in ("id", "path", "project", "agent", "taken")}
+
+
+@click.command("context")
+@click.argument("name", metavar="[PROJECT]", required=False)
+@project_option
+@click.option("--agent", default="claude", metavar="NAME", help="Whose size limit to keep. Default: claude.")
+@json_option
+@with_vault
+def context_command(vault: Vault, name: str | None, project: str | None, agent: str, as_json: bool) -> None:
+    """Print the brief that agents get as a session starts."""
+    from pipeline.agents.homes import agent_named
+    from pipeline.memory.brief import brief
+
+    project = _project(vault, name or project, share=False)
+    text = brief(vault, project, agent_named(agent) or agent)
+    _report(as_json, {"project": project, "brief": text}, [text])
+
+
+@click.command("hook")
+@click.argument("event", type=click.Choice(["session-start", "stop"]))
+@click.option("--agent", metavar="NAME", help="claude, codex, hermes or opencode. Default: judged from the input.")
+def hook_command(event: str, agent: str | None) -> None:
+    """What agents call, with their JSON on standard input. Always exits 0.
+
+    session-start prints the brief; stop saves the <remember> tags of the last reply. `connect` sets both up.
+    """
+    from pipeline.interfaces import hooks
+
+    vault = click.get_current_context().find_root().params.get("vault")
+    hooks.main(["hook", event, f"--agent={agent or ''}", f"--vault={vault or ''}"])
+
+
+def _project(vault: Vault, typed: str | None, *, share: bool = True) -> str | None:
+    return (vault.project_named(typed) or typed) if typed else project_for(vault, Path.cwd(), share=share)
+
+
+def _report(as_json: bool, data: dict[str, Any], lines: list[str]) -> None:
+    if as_json:
+        print_json(data)
+    else:
+        say("\n".join(lines))

@@ -1,0 +1,57 @@
+"""A person's file as a part of the brief: masked, without comments or empty sections, and split at its headings."""
+
+import re
+
+from pipeline.memory.fitting import Part
+from pipeline.vault.masking import mask
+from pipeline.vault.state import SECTIONS, parse_state
+
+_LONGEST_SECTION = 10_000
+_MOST_SECTIONS = 10
+
+
+def excerpt(heading: str, body: str, *, weight: int = 1, first: tuple[str, ...] = SECTIONS) -> Part:
+    """Sections named in `first` are the last to be shortened. A template that nobody filled in gives nothing."""
+    visible = re.sub(r"(?s)<!--.*?(?:-->|\Z)|%%[^%]*%%", "", body)
+    sections = [(title, lines) for title, lines in _sections(visible) if any(map(_says_something, lines))]
+    weights = [3 if _name(title) in first else 1 for title, _ in sections[:200]]
+    kept = sorted(sorted(range(len(weights)), key=lambda number: -weights[number])[:_MOST_SECTIONS])
+    parts = [Part(text=_shown(*sections[number]), weight=weights[number]) for number in kept]
+    if len(sections) > len(kept):
+        parts.append(Part(text="[…]"))
+    return Part(heading, parts=parts, weight=weight)
+
+
+def _sections(text: str) -> list[tuple[str, list[str]]]:
+    sections: list[tuple[str, list[str]]] = [("", [])]
+    in_code = False
+    for line in text.split("\n"):
+        in_code ^= line.startswith(("```", "~~~"))
+        may_be_title = not in_code and len(line) < 80 and (line.startswith(("#", "**")) or line.endswith(":"))
+        if may_be_title and (line.startswith(("# ", "## ")) or (_name(line) in SECTIONS and not _has_value(line))):
+            sections.append((line, []))
+        elif line.strip():
+            sections[-1][1].append(line.rstrip())
+    return sections
+
+
+def _name(title: str) -> str:
+    """The section of a STATE.md that the line opens, however it is spelt; else the heading's own words."""
+    items = parse_state(f"{title}\n- x").items
+    return items[-1].section if items else ""
+
+
+def _has_value(line: str) -> bool:
+    return bool(line.partition(":")[2].strip("*_ "))
+
+
+def _says_something(line: str) -> bool:
+    return not re.fullmatch(r"#{1,6} .*|[-*+=_\s]*(?:\[ \])?", line)
+
+
+def _shown(title: str, lines: list[str]) -> str:
+    # The brief's own headings have two marks.
+    text = "\n".join([re.sub(r"^#+ ", "### ", title), *lines]).strip()
+    # Masked with a margin, so that the cut cannot leave the first half of a secret.
+    masked = mask(text[: _LONGEST_SECTION + 2000])
+    return masked if len(text) <= _LONGEST_SECTION + 2000 else f"{masked[:-2000]} […]"

@@ -1,0 +1,243 @@
+"""Shared memory: one fact a file under Memory/. A fact is never deleted, only superseded or retired."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Collection
+from datetime import date
+from itertools import count
+from typing import NamedTuple
+
+from pipeline.memory.register import Register
+from pipeline.memory.sharing import is_private_project, is_shared
+from pipeline.vault import files, layout
+from pipeline.vault.errors import VaultError
+from pipeline.vault.markup import one_line
+from pipeline.vault.masking import mask
+from pipeline.vault.names import slug
+from pipeline.vault.notes import Note, compose
+from pipeline.vault.root import Vault
+from pipeline.vault.text import decode, encode_like, fingerprint, newline_of, unix_lines
+
+TYPES = ("user", "feedback", "project", "reference")
+CURRENT, SUPERSEDED, RETIRED = "current", "superseded", "retired"
+LONGEST_FACT = 20_000
+
+_OPENING = 600
+_MOST_TWINS = 3
+
+
+class Fact(NamedTuple):
+    path: str
+    key: str
+    """Equal for the same words."""
+    text: str
+    """The first 600 characters. A fact typed by hand may hold a credential, so show `line`."""
+    type: str
+    project: str | None
+    agent: str
+    day: str
+    status: str
+    private: bool
+    modified: float
+
+    @property
+    def id(self) -> str:
+        return fingerprint(f"{self.key} {self.project or ''}", 10)
+
+    @property
+    def line(self) -> str:
+        return one_line(self.text, _OPENING - 100)
+
+
+class Remembered(NamedTuple):
+    fact: Fact
+    outcome: str
+    """`saved`, `known` or `revived`; or `superseded` or `retired`, if it was there with that status and stays so."""
+    twins: tuple[Fact, ...] = ()
+
+
+def remember(
+    vault: Vault,
+    text: str,
+    *,
+    type: str | None = None,
+    project: str | None = None,
+    agent: str = "cli",
+    day: date | None = None,
+    supersedes: str | None = None,
+    revive: Collection[str] = (),
+) -> Remembered:
+    """Save a fact, and name the shared facts that resemble it. `supersedes` is an old fact's id or path."""
+    book = FactBook(vault)
+    old = book.find(supersedes) if supersedes else None
+    if old:
+        type, project = type or old.type, project or old.project
+    result = book.remember(text, type=type, project=project, agent=agent, day=day, revive=revive)
+    if old and old.id != result.fact.id and result.fact.status == CURRENT:
+        book.set_status(old, SUPERSEDED, successor=result.fact.path)
+    return result._replace(twins=book.twins(result.fact))
+
+
+def retire(vault: Vault, reference: str) -> Fact:
+    book = FactBook(vault)
+    return book.set_status(book.find(reference), RETIRED)
+
+
+def scope_of(vault: Vault, type: str | None, here: str | None) -> str | None:
+    """What is learned about the person holds in every project, unless it was learned in a private one."""
+    return None if type in ("user", "feedback") and not is_private_project(vault, here) else here
+
+
+class FactBook:
+    """The facts as they were when it was made, and those saved through it since."""
+
+    def __init__(self, vault: Vault, most_reads: int | None = None) -> None:
+        self._vault = vault
+        folders = [f"{layout.MEMORY}/{type}" for type in TYPES]
+        self._register = Register(vault, "facts", folders, _describe, most_reads)
+        self._by_key: dict[str, dict[str, Fact]] = defaultdict(dict)
+        for row in self._register.rows.values():
+            self._by_key[row[1]][row[0]] = Fact._make(row)
+
+    def current(self, project: str | None) -> list[Fact]:
+        """The shared facts that hold in a project, its own and the general ones: newest first, once each."""
+        scopes = {None, project and project.casefold()}
+        found = []
+        for same_words in self._by_key.values():
+            copies = [fact for fact in same_words.values() if (fact.project and fact.project.casefold()) in scopes]
+            if copies and copies[0].text and all(map(self._is_served, copies)):
+                found.append(min(copies))
+        return sorted(found, key=lambda fact: (fact.day, fact.modified, fact.path), reverse=True)
+
+    def remember(
+        self,
+        text: str,
+        *,
+        type: str | None = None,
+        project: str | None = None,
+        agent: str = "cli",
+        day: date | None = None,
+        revive: Collection[str] = (),
+    ) -> Remembered:
+        """`revive` names the statuses that saying the fact again undoes. A backfill names none."""
+        text = _checked(text)
+        type = (type or ("project" if project else "user")).strip().lower()
+        if type not in TYPES:
+            raise VaultError(f"a fact's type is one of {', '.join(TYPES)}")
+        project = (self._vault.project_named(project) or one_line(project, 100)) if project else None
+        same_words = self._with_key(_key(text))
+        copies = [
+            fact for fact in same_words if not fact.project or fact.project.casefold() == (project or "").casefold()
+        ]
+        # An old conversation's folder may be gone, and with it the clue to its project.
+        withdrawn = [fact for fact in (copies if revive else copies or same_words) if fact.status != CURRENT]
+        if standing := next((fact for fact in withdrawn if fact.status not in revive), None):
+            return Remembered(standing, standing.status)
+        if withdrawn:
+            return Remembered([self.set_status(fact, CURRENT) for fact in withdrawn][-1], "revived")
+        if copies:
+            return Remembered(min(copies), "known")
+        return self._save(text, type, project, one_line(agent, 40), day or self._vault.now().date())
+
+    def find(self, reference: str) -> Fact:
+        wanted = reference.strip().removeprefix(f"{self._vault.root}/")
+        for same_words in self._by_key.values():
+            for fact in same_words.values():
+                if wanted in (fact.id, fact.path, layout.name_of(fact.path), layout.stem_of(fact.path)):
+                    return fact
+        raise VaultError(f"no fact has the id or path {one_line(reference, 200)!r}; see `vaultpipe remember --list`")
+
+    def set_status(self, fact: Fact, status: str, *, successor: str | None = None) -> Fact:
+        """Changes each machine's copy. No date or name is added, so two machines doing so write the same bytes."""
+        for copy in self._with_key(fact.key):
+            if copy.id == fact.id and (before := files.read(self._vault / copy.path)) is not None:
+                after = _with_status(decode(before), status, successor)
+                files.replace(self._vault / copy.path, encode_like(before, after), expected=before)
+                self._by_key[fact.key][copy.path] = copy._replace(status=status)
+        return fact._replace(status=status)
+
+    def twins(self, fact: Fact) -> tuple[Fact, ...]:
+        """Facts that share half their words with this one. Only the caller can tell whether they say the same."""
+        words = _words(fact.text)
+        scored = []
+        for other in self.current(fact.project):
+            theirs = _words(other.text)
+            likeness = 2 * len(words & theirs) / (len(words) + len(theirs) or 1)
+            if likeness >= 0.5 and other.key != fact.key:
+                scored.append((likeness, other))
+        return tuple(other for _, other in sorted(scored, key=lambda pair: -pair[0])[:_MOST_TWINS])
+
+    def _is_served(self, fact: Fact) -> bool:
+        return fact.status == CURRENT and is_shared(self._vault, fact.path, fact.project, fact.private)
+
+    def _with_key(self, key: str) -> list[Fact]:
+        for path in self._register.unread:
+            if key in path and path not in self._register.rows and (row := self._register.read(path)):
+                self._by_key[row[1]][path] = Fact._make(row)
+        return list(self._by_key[key].values())
+
+    def _save(self, text: str, type: str, project: str | None, agent: str, day: date) -> Remembered:
+        private = is_private_project(self._vault, project) or None
+        fields = {"type": type, "project": project, "agent": agent, "date": day, "status": CURRENT}
+        content = compose({**fields, "private": private}, f"{text}\n")
+        # Processes on one machine race for one name, and one wins. Machines never share a name, so never conflict.
+        prefix = f"{slug(project, 30)}--" if project else ""
+        stem = f"{layout.MEMORY}/{type}/{prefix}{slug(text, 50) or 'fact'}-{_key(text)}-{self._vault.machine[:6]}"
+        for number in count(1):
+            path = f"{stem}.md" if number == 1 else f"{stem}-{number}.md"
+            created = files.create_missing(self._vault / path, content)
+            fact = _describe(path, Note(self._vault.read_text(path) or ""), self._vault.now().timestamp())
+            if created or (fact.key, fact.project) == (_key(text), project):
+                break
+        self._by_key[fact.key][path] = fact
+        return Remembered(fact, "saved" if created else "known")
+
+
+def _checked(text: str) -> str:
+    if len(text) > LONGEST_FACT:
+        raise VaultError(f"a fact holds at most {LONGEST_FACT:,} characters; use `vaultpipe add` for a note")
+    text = mask(unix_lines(text.encode(errors="replace").decode()).replace("\0", "").strip("\ufeff \t\n"))
+    if not text.strip():
+        raise VaultError("there is nothing to remember: the text is empty")
+    return text
+
+
+def _describe(path: str, note: Note, modified: float) -> Fact:
+    text = note.body.strip()
+    status = note.get("status").lower()
+    day = note.get("date")[:10]
+    return Fact(
+        path,
+        _key(text),
+        text if len(text) <= _OPENING else mask(text[:LONGEST_FACT])[:_OPENING],
+        path.split("/")[1],
+        note.get("project") or None,
+        note.get("agent"),
+        day if re.fullmatch(r"\d{4}-\d\d-\d\d", day) else date.fromtimestamp(modified).isoformat(),
+        status if status in (SUPERSEDED, RETIRED) else CURRENT,
+        note.private,
+        modified,
+    )
+
+
+def _key(text: str) -> str:
+    """Spacing, a closing full stop and the case of plain words make no new fact; `-r` and `-R` differ."""
+    words = unicodedata.normalize("NFC", text).rstrip().rstrip(".。!").split()
+    return fingerprint(" ".join(w if w[0] in "-`$" or "/" in w or "_" in w else w.casefold() for w in words), 12)
+
+
+def _words(text: str) -> set[str]:
+    from pipeline.vault.stopwords import STOPWORDS
+
+    # Scripts without spaces are compared by character.
+    return set(re.findall(r"[\u2e80-\u9fff]|[^\W\u2e80-\u9fff]+", text.casefold())) - STOPWORDS
+
+
+def _with_status(text: str, status: str, successor: str | None) -> str:
+    note = Note(Note(text).without_fields(["status", "superseded_by"]))
+    block = compose({"status": status, "superseded_by": successor}, "").replace("\n", newline_of(text))
+    if not note.body_start:
+        return block + note.text
+    closing = note.text.rfind(newline_of(text), 0, len(note.text[: note.body_start].rstrip())) + len(newline_of(text))
+    return note.text[:closing] + "".join(block.splitlines(keepends=True)[1:-1]) + note.text[closing:]

@@ -1,0 +1,151 @@
+"""Handoffs: what one agent leaves for the next. Each waits until someone takes it.
+
+A handoff's file is never changed. Taking it adds a receipt that only the taker's machine writes, so two machines can
+take the same one without a sync conflict.
+"""
+
+import os
+import re
+from collections.abc import Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from pipeline.memory.register import Register
+from pipeline.memory.sharing import is_private_project, is_shared, read_shared
+from pipeline.vault import files, layout
+from pipeline.vault.blocks import write_block
+from pipeline.vault.errors import Changed, VaultError
+from pipeline.vault.markup import link, one_line
+from pipeline.vault.masking import mask
+from pipeline.vault.notes import Note, compose
+from pipeline.vault.root import Vault
+from pipeline.vault.text import unix_lines
+
+LATEST = f"{layout.HANDOFFS}/LATEST.md"
+RECEIPTS = f"{layout.HANDOFFS}/_taken"
+DONE, ATTENTION, BLOCKED = "Done", "Needs attention", "Blocked"
+LONGEST_HANDOFF = 100_000
+
+Lines = str | Sequence[str]
+
+
+class Handoff(NamedTuple):
+    path: str
+    project: str | None
+    agent: str
+    written: float
+    private: bool
+    taken: bool
+
+    @property
+    def id(self) -> str:
+        return layout.stem_of(self.path)
+
+
+def write_handoff(
+    vault: Vault,
+    *,
+    project: str | None,
+    done: Lines = (),
+    attention: Lines = (),
+    blocked: Lines = (),
+    agent: str = "cli",
+) -> Handoff:
+    sections = {DONE: _bullets(done), ATTENTION: _bullets(attention), BLOCKED: _bullets(blocked)}
+    body = "\n".join(f"## {title}\n\n{bullets}" for title, bullets in sections.items() if bullets)
+    if not body:
+        raise VaultError("a handoff needs something that is done, needs attention or is blocked")
+    project = (vault.project_named(project) or one_line(project, 100)) if project else None
+    now = vault.now()
+    fields = {"project": project, "agent": one_line(agent, 40), "date": now.date(), "written": now.isoformat()}
+    content = compose({**fields, "private": is_private_project(vault, project) or None}, body)
+    path = f"{layout.HANDOFFS}/{now:%Y-%m-%d-%H%M}-{os.urandom(3).hex()}.md"
+    files.create(vault / path, content)
+    _refresh_latest(vault)
+    return _describe(path, Note(content), now.timestamp())
+
+
+def handoffs(vault: Vault, most_reads: int | None = None, *, private_too: bool = False) -> list[Handoff]:
+    """Newest first."""
+    rows = Register(vault, "handoffs", [layout.HANDOFFS], _describe, most_reads).rows.values()
+    taken = {name.rpartition("--")[0] for name in receipts(vault)}
+    found = (one._replace(taken=True) if one.id in taken else one for one in map(Handoff._make, rows))
+    shown = (one for one in found if private_too or is_shared(vault, one.path, one.project, one.private))
+    return sorted(shown, key=lambda one: (one.written, one.path), reverse=True)
+
+
+def waiting(vault: Vault, project: str | None, *, private_too: bool = False) -> list[Handoff]:
+    """The project's handoffs that nobody has taken, and those for no project in particular."""
+    return [one for one in handoffs(vault, private_too=private_too) if not one.taken and concerns(one, project)]
+
+
+def concerns(handoff: Handoff, project: str | None) -> bool:
+    return not handoff.project or handoff.project.casefold() == (project or "").casefold()
+
+
+def take(vault: Vault, reference: str, *, agent: str = "cli", private_too: bool = False) -> Handoff:
+    """Mark a handoff as handled. `reference` is its path, its id, or the id's last part."""
+    wanted = layout.name_of(reference.strip()).removesuffix(".md")
+    matches = [one for one in handoffs(vault, private_too=private_too) if f"-{one.id}".endswith(f"-{wanted}")]
+    if len(matches) != 1:
+        raise VaultError(f"{one_line(reference, 200)!r} does not name one handoff; see `vaultpipe handoff --list`")
+    if not matches[0].taken:
+        receipt = f"Taken by {one_line(agent, 40)} at {vault.now().isoformat(timespec='seconds')}\n"
+        files.create_missing(vault / RECEIPTS / f"{matches[0].id}--{vault.machine}.txt", receipt)
+        _refresh_latest(vault)
+    return matches[0]._replace(taken=True)
+
+
+def receipts(vault: Vault) -> list[str]:
+    return sorted(os.listdir(vault / RECEIPTS)) if (vault / RECEIPTS).is_dir() else []
+
+
+def write_latest(vault: Vault) -> None:
+    """Show the newest shared handoff in LATEST.md, and link to the older ones that still wait."""
+    shared = handoffs(vault)
+    note = read_shared(vault, shared[0].path) if shared else None
+    if note is None and not (vault / LATEST).exists():
+        return
+    parts = ["No handoff."]
+    if note:
+        parts = [f"{label(shared[0], LATEST)}: {'taken' if shared[0].taken else 'waiting'}", mask(note.body).strip()]
+    if older := [f"- {label(one, LATEST)}" for one in shared[1:] if not one.taken]:
+        parts += ["## Also waiting", "\n".join(older)]
+    write_block(vault / LATEST, "latest", "\n\n".join(parts), heading="# Latest handoff\n")
+
+
+def gist(note: Note) -> str:
+    """One line, from what needs attention if anything does."""
+    starts = [start for title in (ATTENTION, BLOCKED) if (start := note.body.find(f"## {title}\n")) >= 0]
+    return one_line(re.sub(r"(?m)^#+ .*|^- ", "", note.body[min(starts, default=0) :][:2000]), 120)
+
+
+def label(handoff: Handoff, source: str) -> str:
+    words = f"{handoff.id} for {handoff.project or 'any project'}" + (f" from {handoff.agent}" if handoff.agent else "")
+    return link(handoff.path, one_line(words, 200), source=source)
+
+
+def _refresh_latest(vault: Vault) -> None:
+    if vault.is_filer:
+        try:
+            write_latest(vault)
+        except Changed:
+            return  # Another handoff was written at this moment, and the next tick has the last word.
+
+
+def _bullets(given: Lines) -> str:
+    """A list item a line, so that no text can pass for a heading of ours."""
+    text = given if isinstance(given, str) else "\n".join(given)
+    if len(text) > LONGEST_HANDOFF:
+        raise VaultError(f"each part of a handoff holds at most {LONGEST_HANDOFF:,} characters; link to a note instead")
+    lines = (line.strip().removeprefix("- ").removeprefix("* ") for line in mask(unix_lines(text)).split("\n"))
+    return "".join(f"- {line}\n" for line in lines if line).replace("\0", "")
+
+
+def _describe(path: str, note: Note, modified: float) -> Handoff:
+    try:
+        written = datetime.fromisoformat(note.get("written")).timestamp()
+    except ValueError:
+        written = modified
+    taken = note.get("status").lower() in ("taken", "done", "handled")
+    return Handoff(path, note.get("project") or None, note.get("agent"), written, note.private, taken)

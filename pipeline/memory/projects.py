@@ -1,0 +1,122 @@
+"""Which project a working folder belongs to.
+
+A repository has the project of its own name. The first repository seen under a name claims it, so that another one of
+the same name is kept apart. Claims are small files that only their own machine writes.
+"""
+
+import json
+import os
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import NamedTuple
+
+from pipeline.memory.repositories import Repository, repository_of
+from pipeline.vault import files, layout
+from pipeline.vault.names import fold, slug
+from pipeline.vault.root import Vault, match_name
+from pipeline.vault.text import fingerprint
+
+CLAIMS = f"{layout.LEDGER}/repositories"
+
+
+class _Claim(NamedTuple):
+    at: float
+    machine: str
+    root: str
+    remote: str
+
+
+def project_for(vault: Vault, folder: str | Path, *, share: bool = True) -> str | None:
+    """The project's name, which need not have a folder under Projects/. The working folder need not exist.
+
+    Without `share` a new claim stays on this machine, and the vault is not written to.
+    """
+    if not str(folder) or "\0" in str(folder):
+        return None
+    here = Path(os.path.realpath(os.path.expanduser(folder)))
+    repository = repository_of(here)
+    if alias := _alias(vault.settings.aliases, here, repository):
+        return vault.project_named(alias) or alias
+    if here.is_relative_to(root := vault.root.resolve()):
+        return layout.project_of(f"{here.relative_to(root).as_posix()}/")
+    if repository:
+        return next(name for name in _names(vault, repository) if _holds(vault, name, repository, share))
+    projects = vault.projects()
+    return next(filter(None, (match_name(parent.name, projects) for parent in _named_parents(here))), None)
+
+
+def _alias(aliases: dict[str, str], here: Path, repository: Repository | None) -> str | None:
+    """The alias of the nearest folder. Its key is a path, or the end of one, and may hold `*`."""
+    patterns = {_pattern(key): project.strip() for key, project in aliases.items()}
+    folders = [here, *here.parents]
+    if repository and repository.checkout != repository.root:
+        in_main = repository.root / here.relative_to(repository.checkout)
+        depth = folders.index(repository.checkout) + 1
+        main = [in_main, *in_main.parents]
+        folders = [*folders[:depth], *main, *folders[depth:]]
+    for folder in folders:
+        path = fold(str(folder))
+        matches = [key for key in patterns if path == key or fnmatchcase(path, key)]
+        if matches:
+            return patterns[max(matches, key=len)]
+    return None
+
+
+def _pattern(key: str) -> str:
+    key = os.path.expanduser(key.strip())
+    return fold(os.path.realpath(key) if os.path.isabs(key) else f"*/{key.strip('/')}")
+
+
+def _named_parents(here: Path) -> list[Path]:
+    """The folders whose names a person chose: not /home, /tmp or the home folder itself."""
+    home = Path.home().resolve()
+    return [folder for folder in (here, *here.parents[:-2]) if not home.is_relative_to(folder)]
+
+
+def _names(vault: Vault, repository: Repository) -> list[str]:
+    """`api`; if that is taken, `api-acme` after the remote's owner or the parent folder; then one that is unique."""
+    owner = layout.name_of(layout.folder_of(repository.remote)) or repository.root.parent.name
+    unique = fingerprint(repository.remote or str(repository.root), 8)
+    names = (repository.name, f"{repository.name}-{slug(owner, 40)}", f"{repository.name}-{unique}")
+    return [vault.project_named(name) or name for name in names]
+
+
+def _holds(vault: Vault, name: str, repository: Repository, share: bool) -> bool:
+    """Claim the name if it is free, and tell whether it is this repository's."""
+    key = slug(name) or fingerprint(name)
+    local, shared = vault.local.state / "repositories" / key, vault / CLAIMS / key
+    own = _Claim(vault.now().timestamp(), vault.machine, str(repository.root), repository.remote)
+    file = f"{vault.machine}.json"
+    if not _claims(local, shared):
+        with suppress(OSError):
+            files.create_missing(local / file, json.dumps(own._asdict()))
+    first = min(_claims(local, shared), default=own)
+    if not _same_repository(first, own):
+        return name.endswith(fingerprint(repository.remote or own.root, 8))
+    if first.machine == own.machine:
+        # It may have moved or gained a remote since. A second clone changes nothing.
+        latest = own._replace(at=first.at) if first.root == own.root or not os.path.isdir(first.root) else first
+        with suppress(OSError):
+            for folder in (local, shared) if share else (local,):
+                files.put(folder / file, json.dumps(latest._asdict()))
+    return True
+
+
+def _same_repository(first: _Claim, own: _Claim) -> bool:
+    same_machine = first.machine == own.machine
+    if same_machine and first.root == own.root:
+        return True
+    if first.remote:
+        return first.remote == own.remote
+    return not (same_machine and os.path.isdir(first.root))
+
+
+def _claims(local: Path, shared: Path) -> list[_Claim]:
+    """Each machine's claim. This machine's local file is never older than its shared one."""
+    claims: dict[str, _Claim] = {}
+    for file in (*shared.glob("*.json"), *local.glob("*.json")):
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            found = json.loads(file.read_bytes())
+            claims[file.name] = _Claim(float(found["at"]), *(str(found[field]) for field in _Claim._fields[1:]))
+    return list(claims.values())

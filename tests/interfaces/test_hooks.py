@@ -1,0 +1,119 @@
+import json
+import sqlite3
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from pipeline.memory.facts import FactBook
+from pipeline.vault.tick import tick_lock
+from tests.trees import configure, write
+
+
+def stop(cli, reply, *options, **fields):
+    done = cli("hook", "stop", *options, stdin=json.dumps({"last_assistant_message": reply, **fields}))
+    assert done.stdout == ""
+
+
+def start(cli, **fields):
+    output = json.loads(cli("hook", "session-start", stdin=json.dumps(fields)).stdout)["hookSpecificOutput"]
+    assert output["hookEventName"] == "SessionStart"
+    return output["additionalContext"]
+
+
+def facts(vault, project=None):
+    return sorted((fact.text, fact.agent) for fact in FactBook(vault).current(project))
+
+
+def test_the_next_brief_has_the_fact_while_a_tick_holds_every_lock(cli, vault, catalog, home):
+    write(vault, {"Projects/shop/STATE.md": "## Focus\nCheckout"})
+    locked = sqlite3.connect(next(vault.local.cache.glob("*.sqlite")))
+    locked.execute("BEGIN EXCLUSIVE")
+    with tick_lock(vault):
+        reply = '<remember>Ids are list[int]</remember> <remember type="user">Likes tea</remember>'
+        stop(cli, reply, "--agent", "codex", cwd=str(home / "shop/src"))
+        here, elsewhere = start(cli, cwd=str(home / "shop")), start(cli, cwd=str(home))
+    locked.close()
+    assert "Checkout" in here and "Ids are list[int]" in here
+    assert "Likes tea" in elsewhere and "Ids are" not in elsewhere
+    assert facts(vault) == [("Likes tea", "codex")]
+
+
+def test_hermes_gets_its_own_shape_on_the_first_turn_only(cli, vault):
+    cli(
+        "hook",
+        "stop",
+        stdin=json.dumps(
+            {"hook_event_name": "post_llm_call", "extra": {"assistant_response": "<remember>Tea</remember>"}}
+        ),
+    )
+    first, later = (
+        cli(
+            "hook",
+            "session-start",
+            stdin=json.dumps({"hook_event_name": "pre_llm_call", "extra": {"is_first_turn": turn}}),
+        ).stdout
+        for turn in (True, False)
+    )
+    assert "Tea" in json.loads(first)["context"] and later == ""
+    assert facts(vault) == [("Tea", "hermes")]
+
+
+def test_without_the_reply_the_transcript_is_read(cli, vault, home):
+    turns = [
+        ("assistant", "<remember>Earlier</remember>"),
+        ("user", "<remember>Typed</remember>"),
+        ("assistant", "<remember>Last</remember>"),
+    ]
+    lines = [
+        json.dumps({"message": {"role": role, "content": [{"type": "text", "text": text}]}}) for role, text in turns
+    ]
+    write(home, {"t.jsonl": "\n".join([*lines, '{"half'])})
+    stop(cli, None, transcript_path=str(home / "t.jsonl"))
+    assert facts(vault) == [("Last", "claude")]
+
+
+@pytest.mark.parametrize(
+    "stdin", ["", "\x00rubbish", "[1]", '{"cwd": 3, "extra": [], "last_assistant_message": {"a": 1}}']
+)
+def test_rubbish_does_no_harm(cli, vault, stdin):
+    assert cli("hook", "stop", stdin=stdin).stdout == ""
+    assert "vaultpipe-brief" in cli("hook", "session-start", "--newer-flag", stdin=stdin).stdout
+
+
+@pytest.mark.parametrize("arguments", [["hook"], ["hook", "nope"], ["--vault", "gone", "hook", "session-start"]])
+def test_wrong_usage_and_a_missing_vault_exit_0(cli, home, arguments):
+    done = cli(*arguments)
+    assert done.stdout == "" and done.stderr.startswith("vaultpipe hook:") and not (home / "gone").exists()
+
+
+def test_broken_settings_share_nothing_and_lose_nothing(cli, vault):
+    write(vault, {"Context/Profile.md": "Ada"})
+    configure(vault, "private = [")
+    stop(cli, "<remember>Kept for later</remember>")
+    text = start(cli)
+    assert "Ada" not in text and "doctor" in text
+    configure(vault, "")
+    assert "Kept for later" in start(cli)
+    assert not list(vault.local.state.glob("unsaved-facts/*"))
+
+
+def test_fifty_at_once_lose_nothing_and_store_a_fact_once(cli, vault):
+    with ThreadPoolExecutor(50) as pool:
+        list(pool.map(lambda n: stop(cli, f"<remember>Shared</remember><remember>Own {n}</remember>"), range(50)))
+    assert len(facts(vault)) == len(list((vault / "Memory").rglob("*.*"))) == 51
+
+
+def test_a_hook_loads_nothing_heavy(vault):
+    command = [sys.executable, "-X", "importtime", "-m", "pipeline", "hook"]
+    for event in ("stop", "session-start"):
+        done = subprocess.run(
+            [*command, event],
+            input='{"last_assistant_message": "<remember>x</remember>"}',
+            capture_output=True,
+            text=True,
+        )
+        loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+        assert "pipeline.memory.facts" in loaded
+        assert not loaded & {"click", "sqlite3", "yaml", "numpy", "filelock", "subprocess", "pipeline.vault.ledger"}
