@@ -9,15 +9,16 @@ from pipeline.agents.wiring.json_text import Keys
 
 
 class Format(NamedTuple):
+    name: str
     load: Callable[[str], Any]
     put: Callable[[str, Keys, Any], str]
     delete: Callable[[str, Keys], str]
 
 
-JSON = Format(json_text.load, json_text.put, json_text.delete)
+JSON = Format("json", json_text.load, json_text.put, json_text.delete)
 JSONC = JSON._replace(load=partial(json_text.load, comments=True))
-TOML = Format(toml_text.load, toml_text.put, toml_text.delete)
-YAML = Format(yaml_text.load, yaml_text.put, yaml_text.delete)
+TOML = Format("toml", toml_text.load, toml_text.put, toml_text.delete)
+YAML = Format("yaml", yaml_text.load, yaml_text.put, yaml_text.delete)
 
 
 class Document:
@@ -31,6 +32,14 @@ class Document:
 
     def get(self, keys: Keys) -> Any:
         return _lookup(self.data, keys)
+
+    def items(self, keys: Keys) -> list[Keys]:
+        """The place of each item of a list; none if there is no list."""
+        found = self.get(keys)
+        return [(*keys, index) for index in range(len(found))] if isinstance(found, list) else []
+
+    def append(self, keys: Keys, value: Any) -> None:
+        self.put((*keys, len(self.items(keys))), value)
 
     def put(self, keys: Keys, value: Any) -> None:
         """Set one value, making the tables and lists that lead to it."""

@@ -1,0 +1,201 @@
+import json
+import os
+import shutil
+import subprocess
+import tomllib
+
+import pytest
+import yaml
+from click.testing import CliRunner
+
+from pipeline.agents.wiring.connections import wiring_states
+from pipeline.interfaces.cli import cli as command
+from pipeline.memory.facts import FactBook
+from pipeline.vault.creation import create_vault
+from pipeline.vault.root import Vault
+from tests.trees import snapshot, write
+
+THEIRS = {"matcher": "", "hooks": [{"type": "command", "command": "other-tool hook stop"}]}
+HOMES = {
+    ".claude/CLAUDE.md": "# Mine\r\nNo line end",
+    ".claude/settings.json": "\ufeff" + json.dumps({"hooks": {"Stop": [THEIRS], "SessionStart": []}}, indent=4),
+    ".claude.json": '{"mcpServers":{},"apiKey":"sk-ant-api03-' + "a1B2c3" * 8 + '"}',
+    ".codex/AGENTS.md": "Usual\n",
+    ".codex/AGENTS.override.md": "Überall, café, naïve, déjà vu\n".encode("cp1252"),
+    ".codex/config.toml": '# mine\r\nmodel = "x"\r\n\r\n[mcp_servers.other]\r\ncommand = "y"\r\n',
+    ".hermes/SOUL.md": "You are Hermes.\n",
+    ".hermes/config.yaml": "hooks: {}\ntoolsets:\n    -   web  # mine\n",
+    ".config/opencode/opencode.jsonc": '{\n  // mine\n  "theme": "x",\n}\n',
+}
+
+
+@pytest.fixture(autouse=True)
+def no_real_agents(home, monkeypatch):
+    node = shutil.which("node")
+    monkeypatch.setenv("PATH", str(home / "no-programs"))
+    return node
+
+
+def run(*arguments, code=0):
+    result = CliRunner().invoke(command, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == code, result.output
+    return result.output
+
+
+def statuses(vault):
+    return {state.agent: state.status for state in wiring_states(vault)}
+
+
+def test_connect_twice_then_disconnect_restores_every_byte(vault, home):
+    write(home, HOMES)
+    before = snapshot(home)
+    for looking in ("--dry-run", "--print"):
+        assert "session-start" in run("connect", looking)
+    assert snapshot(home) == before and set(statuses(vault).values()) == {"not connected"}
+    output = run("connect")
+    assert "/hooks" in output and "a1B2c3" not in output
+    connected = snapshot(home)
+    assert set(before.values()) - set(connected.values()) <= set(snapshot(vault.local.state.parent).values())
+    assert json.loads(connected[".claude/settings.json"])["hooks"]["Stop"][0] == THEIRS
+    assert connected[".codex/AGENTS.md"] == b"Usual\n" and b"MyContext" in connected[".codex/AGENTS.override.md"]
+    assert connected[".codex/config.toml"].count(b"\n") == connected[".codex/config.toml"].count(b"\r\n")
+    assert (
+        ".config/opencode/AGENTS.md" not in connected
+        and b"vaultpipe.md" in connected[".config/opencode/opencode.jsonc"]
+    )
+    assert list(statuses(vault).values()) == ["connected"] * 4
+    run("connect")
+    assert snapshot(home) == connected
+    run("disconnect")
+    assert snapshot(home) == before
+
+
+def test_empty_homes_end_up_empty_again(vault, home):
+    for folder in (".claude", ".codex", ".hermes", ".config/opencode"):
+        (home / folder).mkdir(parents=True)
+    before = sorted(home.rglob("*"))
+    printed = json.loads(run("connect", "--print"))
+    run("connect")
+    config = yaml.safe_load((home / ".hermes/config.yaml").read_text())
+    assert "MyContext" in config["agent"]["environment_hint"] and not (home / ".hermes/SOUL.md").exists()
+    assert [file["merge"] for file in printed["hermes"]["files"]] == [config]
+    shutil.rmtree(vault.root)
+    run("disconnect")
+    assert sorted(home.rglob("*")) == before
+
+
+def test_what_changed_since_survives_disconnect(vault, home):
+    write(home, HOMES)
+    run("connect", "Claude Code")
+    settings = json.loads((home / ".claude/settings.json").read_bytes())
+    settings["hooks"]["Stop"][1]["hooks"].append({"type": "command", "command": "later"})
+    write(
+        home,
+        {
+            ".claude/settings.json": json.dumps(settings),
+            ".claude/CLAUDE.md": (home / ".claude/CLAUDE.md").read_bytes() + b"Later",
+        },
+    )
+    run("disconnect")
+    hooks = json.loads((home / ".claude/settings.json").read_text())["hooks"]
+    assert hooks == {"Stop": [THEIRS, {"hooks": [{"type": "command", "command": "later"}]}]}
+    assert (home / ".claude/CLAUDE.md").read_text().split() == ["#", "Mine", "No", "line", "end", "Later"]
+
+
+def test_connecting_to_another_vault_replaces_our_entries(vault, home, tmp_path):
+    write(home, HOMES)
+    before = snapshot(home)
+    create_vault(other := Vault(tmp_path / "second"))
+    run("connect")
+    assert set(statuses(other).values()) == {"broken"}
+    run("--vault", other.root, "connect")
+    assert not any(os.fsencode(vault.root) in data for data in snapshot(home).values())
+    run("disconnect")
+    assert snapshot(home) == before
+
+
+def test_links_and_permissions_are_kept(vault, home):
+    write(home, {"dotfiles/rules.md": "Mine\n", ".codex/config.toml": "", ".claude/settings.json": "{}"})
+    for name in (".claude/CLAUDE.md", ".codex/AGENTS.md"):
+        (home / name).symlink_to(home / "dotfiles/rules.md")
+    (home / ".codex/config.toml").chmod(0o640)
+    run("connect")
+    assert (home / ".claude/CLAUDE.md").is_symlink() and (home / ".codex/config.toml").stat().st_mode & 0o777 == 0o640
+    run("disconnect", "codex")
+    assert (home / "dotfiles/rules.md").read_text().count("## Shared vault") == 1
+    run("disconnect")
+    assert (home / "dotfiles/rules.md").read_text() == "Mine\n"
+
+
+def test_broken_and_read_only_files_are_left_alone(vault, home):
+    broken = {".claude/settings.json": b'{\n"a": }', ".hermes/config.yaml": b"a: [", ".codex/config.toml": b"a = 1\n"}
+    write(home, broken)
+    (home / ".codex/config.toml").chmod(0o444)
+    output = run("connect", code=1)
+    assert output.count("was left alone") == 3 and "line 2" in output and "--print" in output
+    assert broken.items() <= snapshot(home).items() and (home / ".codex/hooks.json").exists()
+
+
+def test_codex_hooks_join_those_in_its_config(vault, home):
+    write(
+        home,
+        before := {".codex/config.toml": b'[[hooks.Stop]]\n[[hooks.Stop.hooks]]\ntype = "command"\ncommand = "x"\n'},
+    )
+    run("connect")
+    assert len(tomllib.loads((home / ".codex/config.toml").read_text())["hooks"]["Stop"]) == 2
+    assert not (home / ".codex/hooks.json").exists()
+    run("disconnect")
+    assert snapshot(home) == before
+
+
+def test_the_commands_work_from_a_path_with_spaces_and_quotes(cli, home, tmp_path):
+    create_vault(vault := Vault(tmp_path / 'Ada\'s "$HOME" notes; 笔记'))
+    write(home, {".claude/CLAUDE.md": "", ".hermes/SOUL.md": "Hermes"})
+    run("--vault", vault.root, "connect", "--check", code=1)
+    run("--vault", vault.root, "connect")
+    line = json.loads((home / ".claude/settings.json").read_text())["hooks"]["SessionStart"][0]["hooks"][0]["command"]
+    assert "笔记" in subprocess.run(line, shell=True, input="{}", env={}, capture_output=True, text=True).stdout
+    before = snapshot(vault)
+    assert "came out of the other" in cli("--vault", vault.root, "connect", "--check", "hermes").stdout
+    assert snapshot(vault) == before
+    write(vault, {"vaultpipe.toml": "private = ["})
+    assert "not valid TOML" in cli("--vault", vault.root, "connect", "--check", "claude", code=1).stdout
+
+
+MOCK = """
+import plugin from "./plugin.mjs";
+const text = (text) => [{ type: "text", text }];
+const data = [
+  { info: { role: "assistant" }, parts: text("<remember>Earlier turn</remember>") },
+  { info: { role: "user" }, parts: text("<remember>Typed</remember>") },
+  { info: { role: "assistant" }, parts: text("<remember>From one</remember>") },
+];
+const directory = process.cwd();
+const one = await plugin.server({ directory, client: { session: { messages: async () => ({ data }) } } });
+await one.event({ event: { type: "session.idle", properties: { sessionID: "a" } } });
+const first = { system: [] }, second = { sessionID: "b", system: [] };
+await one["experimental.chat.system.transform"]({ sessionID: "a" }, first);
+let context, drained;
+const finished = new Promise((resolve) => (drained = resolve));
+async function* subscribe() {
+  yield { type: "session.text.ended", data: { sessionID: "b", text: "<remember>From two</remember>" } };
+  drained();
+}
+await plugin.setup({ location: { directory }, session: { hook: (_, f) => (context = f) }, event: { subscribe } });
+await finished;
+await context(second);
+console.log(JSON.stringify([first.system[0], second.system[0].text]));
+"""
+
+
+def test_the_opencode_plugin_serves_both_versions(vault, home, no_real_agents):
+    if not no_real_agents:
+        pytest.skip("needs node")
+    run("connect", "opencode")
+    write(home, {"mock.mjs": MOCK, "plugin.mjs": (home / ".config/opencode/plugins/vaultpipe.js").read_bytes()})
+    first, second = json.loads(subprocess.check_output([no_real_agents, "mock.mjs"], cwd=home))
+    assert first.startswith("<vaultpipe-brief>") and "From one" in first and "From two" in second
+    assert {(fact.text, fact.agent) for fact in FactBook(vault).current(None)} == {
+        ("From one", "opencode"),
+        ("From two", "opencode"),
+    }
