@@ -3,14 +3,21 @@
 import json
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
 Result = TypeVar("Result")
 
 # A new layout gets a new name, so two installed versions never share a file.
-_FILE = "cache-1.sqlite"
+_FILE = "cache-2.sqlite"
+_SCHEMA = """
+    CREATE TABLE IF NOT EXISTS shelves (shelf TEXT, key TEXT, value BLOB, PRIMARY KEY (shelf, key));
+    CREATE TABLE IF NOT EXISTS files (
+        path TEXT PRIMARY KEY, mtime_ns INTEGER, ctime_ns INTEGER, size INTEGER, kind TEXT,
+        digest TEXT, id TEXT, private INTEGER, title TEXT, date TEXT, project TEXT, summary TEXT, themes TEXT
+    ) WITHOUT ROWID;
+"""
 _WAIT_SECONDS = 2
 _PASSING = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_FULL, sqlite3.SQLITE_READONLY)
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
@@ -19,13 +26,16 @@ CacheError = sqlite3.Error
 
 
 class Cache:
-    def __init__(self, folder: Path) -> None:
-        try:
-            # It holds the text of private notes too.
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self.db = _connect(str(folder / _FILE))
-        except (OSError, sqlite3.OperationalError):
-            self.db = _connect(":memory:")
+    """Without a folder, or with one that cannot be used, it lives in memory."""
+
+    def __init__(self, folder: Path | None, name: str = _FILE, schema: str = _SCHEMA) -> None:
+        if folder:
+            with suppress(OSError, sqlite3.OperationalError):
+                # It holds the text of private notes too.
+                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+                self.db = _connect(str(folder / name), schema)
+                return
+        self.db = _connect(":memory:", schema)
 
     def close(self) -> None:
         self.db.close()
@@ -75,15 +85,7 @@ def surviving_damage(folder: Path, work: Callable[[], Result]) -> Result:
     return work()
 
 
-def _connect(file: str) -> sqlite3.Connection:
+def _connect(file: str, schema: str) -> sqlite3.Connection:
     db = sqlite3.connect(file, timeout=_WAIT_SECONDS, check_same_thread=False)
-    db.executescript("""
-        PRAGMA journal_mode = WAL;
-        PRAGMA synchronous = NORMAL;
-        CREATE TABLE IF NOT EXISTS shelves (shelf TEXT, key TEXT, value BLOB, PRIMARY KEY (shelf, key));
-        CREATE TABLE IF NOT EXISTS files (
-            path TEXT PRIMARY KEY, mtime_ns INTEGER, ctime_ns INTEGER, size INTEGER, kind TEXT,
-            digest TEXT, id TEXT, private INTEGER, title TEXT, date TEXT, summary TEXT, themes TEXT
-        ) WITHOUT ROWID;
-    """)
+    db.executescript(f"PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; {schema}")
     return db

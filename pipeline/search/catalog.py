@@ -26,6 +26,8 @@ class Entry(NamedTuple):
     """Masked, on one line."""
     date: str
     """The ISO date that the note states, or empty."""
+    project: str
+    """The project whose folder holds it, else the one it names, as facts, handoffs and sessions do. Or empty."""
 
 
 class Description(NamedTuple):
@@ -86,7 +88,9 @@ class Catalog:
             self.listing.unreadable[path] = getattr(error, "strerror", None) or str(error)
         else:
             title, kind = one_line(title_of(note, path), 200), layout.kind_of(path)
-            return Entry(path, *stamp, kind, note.digest, note.id, note.private, title, date_of(note, path))
+            named = note.get("project").strip("[]") or (layout.stem_of(path) if kind == "card" else "")
+            project = layout.project_of(path) or (named and one_line(named, 200))
+            return Entry(path, *stamp, kind, note.digest, note.id, note.private, title, date_of(note, path), project)
         return None
 
     def read(self, path: str) -> Note:
@@ -105,7 +109,12 @@ class Catalog:
     def is_private(self, path: str) -> bool:
         """Whether a file must be kept from agents and Telegram. Archived originals are not judged here."""
         entry = self.entries.get(path)
-        return bool(entry and entry.private) or self.vault.matches_private(path)
+        if entry and (entry.private or self._in_private_project(entry)):
+            return True
+        return self.vault.matches_private(path)
+
+    def _in_private_project(self, entry: Entry) -> bool:
+        return bool(entry.project) and self.vault.matches_private(f"{layout.PROJECTS}/{entry.project}/.md")
 
     def describe(self, paths: Iterable[str]) -> dict[str, Description]:
         """The masked summary and themes of each note, worked out on first need."""

@@ -1,0 +1,88 @@
+"""`search` and `reindex`."""
+
+import sys
+
+import click
+
+from pipeline.interfaces.cli.common import counted, json_option, print_json, progress_bars, say, with_vault
+from pipeline.search.catalog import Catalog
+from pipeline.search.filters import parse_filters
+from pipeline.search.finder import Finder, Hit
+from pipeline.search.indexing import reindex
+from pipeline.vault.root import Vault
+from pipeline.vault.tick import Tick
+
+
+@click.command("search")
+@click.argument("query", nargs=-1, required=True)
+@click.option("-n", "--limit", type=click.IntRange(min=1), default=10, show_default=True, help="How many notes.")
+@click.option("--project", metavar="NAME", help="Only this project's notes, facts and sessions.")
+@click.option("--kind", "kinds", metavar="KIND", multiple=True, help="Only note, task, memory, session, handoff, ...")
+@click.option("--since", metavar="DATE", help="From this day, month or year.")
+@click.option("--until", metavar="DATE", help="Up to and including this day, month or year.")
+@click.option("--keyword", is_flag=True, help="By words alone, which loads no model.")
+@click.option("--archived", is_flag=True, help="Include archived originals.")
+@click.option("--private", is_flag=True, help="Include private notes.")
+@json_option
+@with_vault
+def search_command(
+    vault: Vault,
+    query: tuple[str, ...],
+    limit: int,
+    project: str | None,
+    kinds: tuple[str, ...],
+    since: str | None,
+    until: str | None,
+    keyword: bool,
+    archived: bool,
+    private: bool,
+    as_json: bool,
+) -> None:
+    """Search by words and meaning. A QUERY of `-` reads one from each line of standard input."""
+    filters = parse_filters(
+        vault, project=project, kinds=",".join(kinds), since=since, until=until, archived=archived, private=private
+    )
+    piped = query == ("-",)
+    questions = (line.decode(errors="replace").strip() for line in sys.stdin.buffer) if piped else [" ".join(query)]
+    with Finder(vault, meaning=not keyword) as finder:
+        for question in questions:
+            if piped:
+                finder.refresh()
+            hits = finder.search(question, filters, limit)
+            if as_json:
+                print_json({"results": [hit._asdict() for hit in hits]})
+            else:
+                _show(hits)
+        if not as_json and not keyword and (waiting := finder.without_vectors()):
+            hint = "scheduled runs add their meaning, or `vaultpipe reindex` does it now"
+            say(f"{counted(waiting, 'note')} searched by words alone: {hint}.", err=True, dim=True)
+
+
+def _show(hits: list[Hit]) -> None:
+    if not hits:
+        say("Nothing found.")
+    for hit in hits:
+        outdated = f"  ({hit.status})" if hit.status in ("superseded", "retired") else ""
+        say(f"{hit.path}:{hit.line}{outdated}", bold=True)
+        for number, line in enumerate(hit.passage.split("\n"), hit.line):
+            if line.strip():
+                say(f"{number:>5}  {line}")
+        say()
+
+
+@click.command("reindex")
+@click.option("--keyword", is_flag=True, help="Words only: no vectors and no model.")
+@json_option
+@with_vault
+def reindex_command(vault: Vault, keyword: bool, as_json: bool) -> None:
+    """Bring the search cache up to date, vectors included. The first time, this downloads a 23 MB model."""
+    with Catalog(vault) as catalog, progress_bars() as on_progress:
+        counts = reindex(vault, catalog, Tick(on_progress=on_progress), vectors=not keyword)
+    for path, reason in catalog.listing.unreadable.items():
+        say(f"Left out {path}: {reason}", err=True)
+    if as_json:
+        print_json(counts._asdict())
+        return
+    say(f"{counted(counts.notes, 'note')} indexed, {counts.updated:,} of them new or changed.")
+    if counts.without_vectors and not keyword:
+        say(f"{counts.without_vectors:,} have no vectors, as the model could not be downloaded. Words still find them.")

@@ -1,0 +1,109 @@
+"""What an agent may read and edit through vaultpipe. Every path that it names is judged here."""
+
+import os
+from typing import NamedTuple
+
+from pipeline.memory.edits import Edit, apply_edit
+from pipeline.search.boundary import Boundary
+from pipeline.search.catalog import Catalog
+from pipeline.search.originals import is_text_original
+from pipeline.vault import files, layout
+from pipeline.vault.errors import VaultError
+from pipeline.vault.markup import one_line
+from pipeline.vault.masking import mask
+from pipeline.vault.names import fold
+from pipeline.vault.notes import Note
+from pipeline.vault.text import decode, encoding_of, unix_lines
+
+MOST_CHARACTERS = 30_000
+"""Of one read. Agents cut off longer tool results, and say nothing of what they cut."""
+
+_EDITABLE = ("note", "task", "decision", "memory")
+_NOT_YOURS = {
+    "state": "is the person's: suggest the change, or put it in a handoff",
+    "roadmap": "is the person's: suggest the change",
+    "draft": "is a draft, which only the person writes",
+    "context": "is the person's: suggest the change",
+    "prompt": "is a prompt, which only the person writes",
+    "instructions": "instructs agents, so only the person writes it",
+    "handoff": "is a handoff: write a new one, or take this one",
+    "archive": "is an archived original, which never changes",
+}
+
+
+class Excerpt(NamedTuple):
+    path: str
+    first_line: int
+    lines: list[str]
+    total_lines: int
+
+
+def read_lines(catalog: Catalog, typed: str, first: int = 1, last: int | None = None) -> Excerpt:
+    """The whole file is masked before any of it is chosen: a few lines from inside a key do not look like one."""
+    path, data = _shared_file(catalog, typed)
+    lines = mask(unix_lines(decode(data))).removesuffix("\n").split("\n")
+    if not 1 <= first <= len(lines) or (last is not None and last < first):
+        raise VaultError(f"{path} has lines 1 to {len(lines)}")
+    chosen: list[str] = []
+    room = MOST_CHARACTERS
+    for line in Boundary(catalog).shared_lines(path, lines)[first - 1 : last]:
+        if (room := room - len(line) - 8) < 0:
+            chosen = chosen or [f"{line[:MOST_CHARACTERS]}… (the line goes on)"]
+            break
+        chosen.append(line)
+    return Excerpt(path, first, chosen, len(lines))
+
+
+def edit_lines(catalog: Catalog, typed: str, edit: Edit) -> str:
+    """Change one line or add some, and leave every other byte as it is. Returns the path."""
+    path, data = _shared_file(catalog, typed)
+    _require_editable(path)
+    if not os.access(catalog.vault / path, os.W_OK):
+        raise VaultError(f"{path} is read-only")
+    text, encoding = decode(data), encoding_of(data) or "utf-8"
+    if text.encode(encoding, errors="replace") != data:
+        raise VaultError(f"{path} is not in an encoding that can be written back unchanged; save it as UTF-8")
+    try:
+        content = apply_edit(text, edit).encode(encoding)
+    except UnicodeEncodeError:
+        raise VaultError(f"{path} is saved as {encoding}, which cannot hold that text") from None
+    files.replace(catalog.vault / path, content, expected=data)
+    return path
+
+
+def _require_editable(path: str) -> None:
+    kind, (*folders, name) = layout.kind_of(path), fold(path).split("/")
+    if kind not in _EDITABLE:
+        raise VaultError(f"{path} {_NOT_YOURS.get(kind, 'is written by vaultpipe, and not edited')}")
+    # Wherever such a file lies, whoever reads it takes it for the person's word.
+    if (layout.carries_authority(name) and not name.startswith("index")) or layout.DRAFTS in folders:
+        raise VaultError(f"{path} is the person's: suggest the change")
+
+
+def _shared_file(catalog: Catalog, typed: str) -> tuple[str, bytes]:
+    """A private file and a missing one get the same answer."""
+    vault, boundary = catalog.vault, Boundary(catalog)
+    wanted = typed.strip().removeprefix(f"{vault.root}/").removeprefix("./")
+    if is_text_original(wanted):
+        path = wanted if boundary.notes_from(wanted) else None
+    else:
+        path = _note_named(wanted, catalog, boundary)
+    # The catalog follows no link, but one may have been made since it looked.
+    if path and os.path.realpath(vault / path) == os.path.join(os.path.realpath(vault.root), path):
+        data = files.read(vault / path)
+        if data is not None and not Note.from_bytes(data).private:
+            return path, data
+    raise VaultError(f"{one_line(typed, 200)!r} is not a shared Markdown note in the vault; search gives their paths")
+
+
+def _note_named(wanted: str, catalog: Catalog, boundary: Boundary) -> str | None:
+    """By its path, in any letter case, or as a wikilink names it."""
+    if wanted in catalog.entries:
+        return None if boundary.hides(wanted) else wanted
+    target = fold(wanted.removeprefix("[[").removesuffix("]]").partition("|")[0].partition("#")[0])
+    ending = f"/{target.removesuffix('.md')}.md"
+    found = [path for path in catalog.entries if f"/{fold(path)}".endswith(ending) and not boundary.hides(path)]
+    found = [path for path in found if f"/{fold(path)}" == ending] or found
+    if len(found) > 1:
+        raise VaultError(f"several notes have that name: {', '.join(sorted(found)[:10])}")
+    return found[0] if found else None

@@ -1,0 +1,71 @@
+"""Narrowing a search by project, kind and date, from the words that people type."""
+
+from dataclasses import dataclass
+from typing import get_args
+
+from pipeline.vault import layout
+from pipeline.vault.errors import VaultError
+from pipeline.vault.names import fold
+from pipeline.vault.root import Vault
+
+NEVER_INDEXED = ("generated", "drop")
+KINDS = tuple(kind for kind in get_args(layout.Kind) if kind not in NEVER_INDEXED)
+_SPELLINGS = {"fact": "memory", "facts": "memory", "memories": "memory", "original": "archive", "originals": "archive"}
+
+
+@dataclass(frozen=True)
+class Filters:
+    project: str = ""
+    kinds: tuple[str, ...] = ()
+    since: str = ""
+    until: str = ""
+    archived: bool = False
+    private: bool = False
+
+    def admit(self, project: str, kind: str, day: str) -> bool:
+        return (
+            (not self.project or fold(project) == fold(self.project))
+            and (not self.kinds or kind in self.kinds)
+            and self.since <= day
+            and (not self.until or day[: len(self.until)] <= self.until)
+        )
+
+
+def parse_filters(
+    vault: Vault,
+    *,
+    project: str | None = None,
+    kinds: str | None = None,
+    since: str | None = None,
+    until: str | None = None,
+    archived: bool = False,
+    private: bool = False,
+) -> Filters:
+    """`kinds` are separated by commas."""
+    wanted = tuple(map(_kind, (kinds or "").replace(",", " ").split()))
+    # Facts and sessions can belong to a repository that has no folder under Projects.
+    name = vault.project_named(project) or project.strip() if project else ""
+    archived = archived or "archive" in wanted
+    return Filters(
+        name, (*wanted, "archive") if wanted and archived else wanted, _day(since), _day(until), archived, private
+    )
+
+
+def _kind(typed: str) -> str:
+    word = typed.lower()
+    for kind in (word, _SPELLINGS.get(word, ""), word.removesuffix("s"), f"{word}s"):
+        if kind in KINDS:
+            return kind
+    raise VaultError(f"{typed!r} is not a kind of note; the kinds are {', '.join(KINDS)}")
+
+
+def _day(typed: str | None) -> str:
+    """An ISO day, month or year."""
+    if not typed or not (typed := typed.strip()):
+        return ""
+    from pipeline.vault.extract import parse_date
+
+    for missing, length in (("", 10), ("-01", 7), ("-01-01", 4)):
+        if (not missing or len(typed) == length) and (found := parse_date(typed + missing)):
+            return found.isoformat()[:length]
+    raise VaultError(f"{typed!r} is not a date with one reading; write it as 2027-03-04, 2027-03 or 2027")

@@ -1,0 +1,88 @@
+"""One question put to one index."""
+
+from collections.abc import Callable, Iterator
+from itertools import islice, takewhile
+
+from pipeline.search.passages import Passage
+from pipeline.search.ranking import LEAST_NEARNESS, Candidate, rank, successors_first
+from pipeline.search.store import Indexed, Store
+from pipeline.search.terms import Question, searchable
+from pipeline.search.vectors import Nearness
+from pipeline.vault.layout import kind_of
+
+_BY_WORDS = 50
+_BY_MEANING = 15
+_LONGEST_SUCCESSION = 50
+
+
+class Match:
+    def __init__(
+        self, store: Store, question: Question, nearness: Nearness | None, admits: Callable[[Indexed], bool]
+    ) -> None:
+        self._store = store
+        self._question = question
+        self._nearness = nearness
+        self._admits = admits
+        self._stems = store.stems(question.words)
+
+    def ranked(self, limit: int) -> Iterator[tuple[Candidate, Passage]]:
+        """Notes with the passage to show, best first. Some more than `limit`, if there are."""
+        candidates = self._by_words(max(_BY_WORDS, 2 * limit))
+        coverage = 1.0
+        if self._nearness:
+            if candidates and self._question.is_english:
+                coverage = self._coverage(max(candidates.values(), key=lambda candidate: candidate.words))
+            self._add_meaning(candidates, self._nearness.by_note, max(_BY_MEANING, limit))
+        ranked = rank(list(candidates.values()), is_english=self._question.is_english, coverage=coverage)
+        successors = {old.note.id: new for old in ranked if (new := self._successor(old.note, candidates))}
+        for candidate in successors_first(ranked, successors):
+            yield from ((candidate, passage) for passage in self._passage(candidate))
+
+    def _candidate(self, note: int) -> Candidate | None:
+        indexed = self._store.note(note)
+        return Candidate(indexed, kind_of(indexed.path)) if indexed and self._admits(indexed) else None
+
+    def _by_words(self, count: int) -> dict[int, Candidate]:
+        matches = self._store.matching_notes(self._question.for_notes(self._stems))
+        admitted = ((candidate, score) for note, score in matches if (candidate := self._candidate(note)))
+        found = {candidate.note.id: (candidate, score) for candidate, score in islice(admitted, count)}
+        best = self._store.best_passages(self._question.for_passages(self._stems), found) if found else {}
+        for note, (candidate, score) in found.items():
+            passage_score, candidate.passage = best.get(note, (0, None))
+            candidate.words = score + passage_score
+        return {note: candidate for note, (candidate, _) in found.items()}
+
+    def _add_meaning(self, candidates: dict[int, Candidate], nearness: dict[int, float], count: int) -> None:
+        # To an English model all text in another language looks alike, so there it only breaks ties.
+        if self._question.is_english:
+            near = takewhile(lambda note: nearness[note] >= LEAST_NEARNESS, nearness)
+            for candidate in islice(filter(None, map(self._candidate, near)), count):
+                candidates.setdefault(candidate.note.id, candidate)
+        for note, candidate in candidates.items():
+            candidate.nearness = nearness.get(note)
+
+    def _coverage(self, best: Candidate) -> float:
+        terms = [f'"{word}" OR {self._question.loosely(word, stem)}' for word, stem in self._stems.items()]
+        return sum(self._store.has(best.note.id, term) for term in terms) / len(terms)
+
+    def _successor(self, fact: Indexed, candidates: dict[int, Candidate]) -> Candidate | None:
+        """The last in the line of facts that replaced this one."""
+        latest = fact
+        for _ in range(_LONGEST_SUCCESSION):
+            if latest.status != "superseded" or not latest.successor:
+                break
+            latest = self._store.fact_named(latest.successor) or latest._replace(successor="")
+        return None if latest.id == fact.id else candidates.get(latest.id) or self._candidate(latest.id)
+
+    def _passage(self, candidate: Candidate) -> list[Passage]:
+        """The best by words, unless only the title matched: then the nearest in meaning, or else the first."""
+        note = candidate.note.id
+        if candidate.passage is not None:
+            found = self._store.passages(note, candidate.passage, 1)
+            words = "".join(searchable(passage.text).lower() for passage in found)
+            if any(stem[:4] in words or word[:5] in words for word, stem in self._stems.items()):
+                return found
+        has_vectors = self._nearness is not None and candidate.nearness is not None
+        return self._store.passages(
+            note, self._nearness.nearest_passage(note) if self._nearness and has_vectors else 0, 1
+        )

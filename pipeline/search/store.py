@@ -1,0 +1,151 @@
+"""The search index: one SQLite file beside the catalog's, with FTS5 over notes and over their passages."""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from pipeline.search.cache import Cache
+from pipeline.search.passages import Passage
+from pipeline.search.terms import TOKENIZER, searchable
+from pipeline.vault.scan import Stamp
+
+if TYPE_CHECKING:
+    from pipeline.search.documents import Document
+
+NOTES = "search-1.sqlite"
+ORIGINALS = "originals-1.sqlite"
+PASSAGE_BITS = 20
+"""A passage's row is its note's id followed by its own number in this many bits."""
+
+# Ids are never used twice, so a vector left over from an earlier version of a note belongs to no note.
+_SCHEMA = f"""
+    CREATE TABLE IF NOT EXISTS notes (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, path TEXT UNIQUE, mtime_ns INTEGER, ctime_ns INTEGER, size INTEGER,
+        title TEXT, status TEXT, successor TEXT
+    );
+    CREATE TABLE IF NOT EXISTS passages (id INTEGER PRIMARY KEY, first_line INTEGER, last_line INTEGER, text TEXT);
+    CREATE VIRTUAL TABLE IF NOT EXISTS note_words USING fts5(names, words, tokenize = "{TOKENIZER}");
+    CREATE VIRTUAL TABLE IF NOT EXISTS passage_words USING fts5(words, tokenize = "{TOKENIZER}");
+    CREATE TABLE IF NOT EXISTS vectors (
+        serial INTEGER PRIMARY KEY AUTOINCREMENT, note INTEGER UNIQUE, model TEXT, keys BLOB, rows BLOB
+    );
+    CREATE INDEX IF NOT EXISTS vector_models ON vectors (model, note);
+"""
+_STEMMER = f"""
+    CREATE VIRTUAL TABLE words USING fts5(word, tokenize = "{TOKENIZER}");
+    CREATE VIRTUAL TABLE stems USING fts5vocab(words, instance);
+"""
+_NAME_WEIGHT = 3
+
+
+class Indexed(NamedTuple):
+    id: int
+    path: str
+    title: str
+    status: str
+    successor: str
+
+
+class Store:
+    """Without a folder it lives in memory."""
+
+    def __init__(self, folder: Path | None, name: str = NOTES) -> None:
+        self.cache = Cache(folder, name, _SCHEMA)
+        self.db = self.cache.db
+        self._stemmer: sqlite3.Connection | None = None
+
+    def close(self) -> None:
+        self.cache.close()
+        if self._stemmer:
+            self._stemmer.close()
+
+    def version(self) -> tuple[int, int]:
+        """Differs once this process or another has written."""
+        return self.db.execute("PRAGMA data_version").fetchone()[0], self.db.total_changes
+
+    def stamps(self) -> dict[str, Stamp]:
+        return {row[0]: row[1:] for row in self.db.execute("SELECT path, mtime_ns, ctime_ns, size FROM notes")}
+
+    def write(self, documents: Sequence[tuple[str, Stamp, "Document"]], gone: Iterable[str] = ()) -> bool:
+        """Tells whether it could: the file may be locked, or its disk full."""
+        with self.cache.writing():
+            self.db.execute("BEGIN IMMEDIATE")
+            for path in (*gone, *(path for path, _, _ in documents)):
+                self._remove(path)
+            for path, stamp, document in documents:
+                self._add(path, stamp, document)
+            self.db.commit()
+            return True
+        return False
+
+    def _remove(self, path: str) -> None:
+        for note in self.ids_of(path):
+            self.db.execute("DELETE FROM notes WHERE id = ?", (note,))
+            self.db.execute("DELETE FROM note_words WHERE rowid = ?", (note,))
+            for table in ("passages", "passage_words"):
+                self.db.execute(f"DELETE FROM {table} WHERE rowid BETWEEN ? AND ?", _rows_of(note))
+
+    def _add(self, path: str, stamp: Stamp, document: "Document") -> None:
+        row = (path, *stamp, document.title, document.status, document.successor)
+        note = self.db.execute("INSERT INTO notes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid or 0
+        if not document.passages:
+            return
+        first, title = note << PASSAGE_BITS, searchable(document.title)
+        texts = [searchable(passage.text) for passage in document.passages]
+        words = (note, searchable(document.names), "\n".join([searchable(document.about), *texts]))
+        self.db.execute("INSERT INTO note_words (rowid, names, words) VALUES (?, ?, ?)", words)
+        rows = [(row, *passage) for row, passage in enumerate(document.passages, first)]
+        self.db.executemany("INSERT INTO passages VALUES (?, ?, ?, ?)", rows)
+        titled = [(row, f"{title}\n{text}") for row, text in enumerate(texts, first)]
+        self.db.executemany("INSERT INTO passage_words (rowid, words) VALUES (?, ?)", titled)
+
+    def ids_of(self, path: str) -> list[int]:
+        return [note for (note,) in self.db.execute("SELECT id FROM notes WHERE path = ?", (path,))]
+
+    def note(self, note: int) -> Indexed | None:
+        row = self.db.execute(f"SELECT {', '.join(Indexed._fields)} FROM notes WHERE id = ?", (note,)).fetchone()
+        return Indexed._make(row) if row else None
+
+    def fact_named(self, reference: str) -> Indexed | None:
+        """The fact with this path, file name or id."""
+        query = "SELECT id FROM notes WHERE path BETWEEN 'Memory/' AND 'Memory0' AND instr(path, ?) LIMIT 1"
+        row = self.db.execute(query, (f"{reference.removesuffix('.md')}.md",)).fetchone()
+        return self.note(row[0]) if row else None
+
+    def passages(self, note: int, first: int = 0, count: int = -1) -> list[Passage]:
+        start, end = _rows_of(note)
+        query = "SELECT first_line, last_line, text FROM passages WHERE id BETWEEN ? AND ? LIMIT ?"
+        return list(map(Passage._make, self.db.execute(query, (start + first, end, count))))
+
+    def stems(self, words: Sequence[str]) -> dict[str, str]:
+        """As the index's own tokenizer makes them."""
+        if self._stemmer is None:
+            self._stemmer = sqlite3.connect(":memory:", check_same_thread=False)
+            self._stemmer.executescript(_STEMMER)
+        self._stemmer.executemany("INSERT INTO words (rowid, word) VALUES (?, ?)", enumerate(words))
+        found = dict(self._stemmer.execute("SELECT doc, term FROM stems"))
+        self._stemmer.rollback()
+        return {word: found.get(number, word) for number, word in enumerate(words)}
+
+    def matching_notes(self, expression: str) -> Iterator[tuple[int, float]]:
+        """Ids with their BM25 scores, best first."""
+        query = f"SELECT rowid, -bm25(note_words, {_NAME_WEIGHT}) FROM note_words(?) ORDER BY 2 DESC"
+        return iter(self.db.execute(query, (expression,)).fetchall())
+
+    def best_passages(self, expression: str, notes: Iterable[int]) -> dict[int, tuple[float, int]]:
+        """The score and the number of the best passage of each of these notes."""
+        query = f"""
+            SELECT rowid, -bm25(passage_words) FROM passage_words(?)
+            WHERE rowid >> {PASSAGE_BITS} IN (SELECT value FROM json_each(?)) ORDER BY 2, 1 DESC
+        """
+        rows = self.db.execute(query, (expression, json.dumps(list(notes))))
+        return {row >> PASSAGE_BITS: (score, row % (1 << PASSAGE_BITS)) for row, score in rows}
+
+    def has(self, note: int, expression: str) -> bool:
+        return bool(self.db.execute("SELECT 1 FROM note_words(?) WHERE rowid = ?", (expression, note)).fetchall())
+
+
+def _rows_of(note: int) -> tuple[int, int]:
+    return note << PASSAGE_BITS, ((note + 1) << PASSAGE_BITS) - 1

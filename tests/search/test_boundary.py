@@ -1,0 +1,99 @@
+"""Nothing private and no credential can be found or read."""
+
+import pytest
+
+from pipeline.memory.access import read_lines
+from pipeline.memory.facts import remember
+from pipeline.normalize.stage import normalize
+from pipeline.route.indexes import write_indexes
+from pipeline.vault.errors import VaultError
+from pipeline.vault.markup import link
+
+PRIVATE = "---\nprivate: true\n---\n"
+KEY_LINES = [f"MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7VJTUt9Us8cK{n}" for n in range(30)]
+
+
+@pytest.fixture
+def read(catalog):
+    def run(path, *lines):
+        catalog.vault.reload()
+        catalog.refresh()
+        return "\n".join(read_lines(catalog, path, *lines).lines)
+
+    return run
+
+
+def test_private_notes_are_left_out_from_the_moment_they_are_marked(write, paths, read):
+    notes = [write(path, "walrus") for path in ("Ideas/a.md", "Projects/Health/b.md")]
+    notes.append(write("Sessions/claude/c.md", "---\nproject: Health\n---\nwalrus"))
+    assert len(paths("walrus")) == 3
+    write(notes[0], f"{PRIVATE}walrus")
+    write("vaultpipe.toml", 'private = ["projects/health"]')
+    assert paths("walrus") == []
+    assert sorted(paths("walrus", private=True)) == notes
+    for path in (*notes, "a", "IDEAS/A.MD"):
+        with pytest.raises(VaultError, match="not a shared"):
+            read(path)
+
+
+def test_a_private_fact_is_not_brought_in_by_the_one_it_replaced(vault, write, paths):
+    old = remember(vault, "The walrus is grey").fact
+    new = vault / remember(vault, "It is a secret now", supersedes=old.id).fact.path
+    new.write_text(new.read_text().replace("---\n", "---\nprivate: true\n", 1))
+    assert paths("walrus") == [old.path]
+
+
+def test_a_credential_is_neither_found_nor_served(write, search, read):
+    key = "\n".join(["-----BEGIN PRIVATE KEY-----", *KEY_LINES, "-----END PRIVATE KEY-----"])
+    path = write(
+        "Ideas/a.md", f"---\ntitle: 'token: ghp_{'aB3' * 12}'\n---\napi_key: zq81.Kd93mXw7.pl4T\n{key}\nwalrus\n"
+    )
+    for secret in ("Kd93mXw7", f"ghp_{'aB3' * 12}", KEY_LINES[20]):
+        assert search(secret) == []
+    served = f"{search('api_key')} {search('walrus')} {read(path)} {read(path, 20, 22)}"
+    assert "walrus" in served and not any(secret in served for secret in ("Kd93", "aB3aB3", "MIIEvQ"))
+    assert read(path, 37) == "walrus"
+
+
+def test_originals_are_served_only_on_request_and_while_their_note_is_shared(vault, catalog, tick, write, paths, read):
+    write("Inbox/_incoming/a.md", "The walrus sleeps.\n")
+    write("Inbox/_archive/stray.md", "A walrus that no record explains.\n")
+    normalize(vault, catalog, tick)
+    note, original = paths("walrus", archived=True)
+    assert (paths("walrus"), paths("walrus", kinds="archive")) == ([note], [original])
+    assert read(original) == "The walrus sleeps."
+    marked = vault.read_text(note).replace("---\n", "---\nprivate: true\n", 1)
+    (vault / note).unlink()
+    for _ in ("deleted", "moved and made private"):
+        assert paths("walrus", archived=True) == []
+        with pytest.raises(VaultError):
+            read(original)
+        write("Ideas/moved.md", marked)
+    assert len(paths("walrus", archived=True, private=True)) == 3
+
+
+@pytest.mark.parametrize("how", ["marked", "pattern", "renamed", "moved"])
+def test_stale_listings_tell_nothing_of_a_note_just_made_private(vault, catalog, tick, write, search, read, how):
+    secret, plain = (
+        write("Projects/p/walrus (1).md", "The walrus is ill."),
+        write("Projects/p/b.md", "The boat is blue."),
+    )
+    log = f"# Log\n\n## Monday\n\nRead {link(secret)}\n\n### One\n\nA walrus.\n\n## Tuesday\n\n{link(plain)} boat\n"
+    write("Projects/p/SUGGESTIONS.md", log)
+    write("Memory/themes/p.md", f"# Sea\n\nA walrus fell ill.\n\n## Notes\n\n- {link(secret)}\n- {link(plain)}\n")
+    vault.ledger.append("at", id="n1", path=secret, digest=catalog.read(secret).digest, by="found")
+    catalog.refresh()
+    write_indexes(vault, catalog, tick)
+    listings = ("Projects/p/INDEX.md", "Projects/p/SUGGESTIONS.md", "Memory/themes/p.md")
+    assert all("walrus" in read(path) for path in listings) and len(search("walrus")) == 3
+    if how == "pattern":
+        write("vaultpipe.toml", 'private = ["walrus*"]')
+    elif how == "marked":
+        write(secret, f"{PRIVATE}The walrus is ill.")
+    else:
+        write("vaultpipe.toml", 'private = ["Diary"]')
+        (vault / secret).unlink()
+        write("Diary/walrus (1).md" if how == "moved" else "Diary/x.md", "The walrus is ill.")
+    assert search("walrus") == []
+    assert not any("walrus" in read(path) for path in listings)
+    assert all("boat" in read(path) for path in listings[:2])
