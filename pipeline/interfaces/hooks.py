@@ -4,6 +4,7 @@ An agent waits for its hooks, and takes exit code 2 as an order to keep working.
 to use, takes no lock, and exits 0 whatever happens.
 """
 
+import gc
 import json
 import os
 import select
@@ -19,6 +20,7 @@ _UNREADABLE = "The vault or its settings cannot be read, so nothing is shared. T
 
 
 def main(argv: list[str]) -> int:
+    gc.disable()  # The process is short, and collecting would only walk the list of facts again and again.
     try:
         event, options = _arguments(argv)
         if event not in ("session-start", "stop"):
@@ -31,6 +33,8 @@ def main(argv: list[str]) -> int:
 
         with suppress(OSError):
             os.write(2, f"vaultpipe hook: {one_line(str(error) or repr(error), 500)}\n".encode(errors="replace"))
+    gc.freeze()  # Nor is there any need to as it ends.
+    gc.enable()
     return 0
 
 

@@ -35,10 +35,10 @@ def _stopped_scheduler(vault: Vault) -> str | None:
 
 def _conflicts(vault: Vault, project: str | None) -> str | None:
     """Those that the last tick found anywhere, and newer ones beside the files that the brief quotes."""
-    copies, private = set(), 0
+    copies, private = set(), False
     with suppress(OSError, ValueError, KeyError, TypeError):
         snapshot = json.loads((vault.local.state / "health.json").read_bytes())
-        copies, private = set(map(str, snapshot["conflicts"])), int(snapshot.get("private_conflicts", 0))
+        copies, private = set(map(str, snapshot["conflicts"])), bool(snapshot.get("private_conflicts"))
     for folder in ("", f"{layout.CONTEXT}/", *([f"{layout.PROJECTS}/{project}/"] if project else [])):
         with suppress(OSError):
             names = [name for name in os.listdir(vault / folder) if "onflict" in name]

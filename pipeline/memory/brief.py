@@ -6,10 +6,11 @@ from itertools import zip_longest
 
 from pipeline.memory.alerts import alerts
 from pipeline.memory.excerpts import excerpt
-from pipeline.memory.facts import FactBook
+from pipeline.memory.facts import Fact, FactBook
 from pipeline.memory.fitting import Part, fit, limit_for
 from pipeline.memory.handoffs import ATTENTION, Handoff, concerns, gist, handoffs
 from pipeline.memory.sharing import is_private_project, read_shared
+from pipeline.memory.wording import by_likeness
 from pipeline.vault import layout
 from pipeline.vault.markup import one_line
 from pipeline.vault.names import spelling_in
@@ -28,6 +29,7 @@ To keep a lasting fact, write `<remember>the fact</remember>` in your reply, out
 `<remember type="user">` is for one about the user. Before stopping in mid-task, leave a handoff.
 """
 _MOST_FACTS = 40
+_MOST_COMPARED = 500
 _HANDOFFS_IN_FULL = 5
 _HANDOFFS_IN_A_LINE = 25
 
@@ -39,17 +41,22 @@ def brief(vault: Vault, project: str | None, agent: str = "claude", *, most_read
         project = None
     size, measure = limit_for(agent)
     opening = _OPENING.format(root=one_line(str(vault.root), 300), project=one_line(project or "none", 100))
+    untaken = [one for one in handoffs(vault, most_reads) if not one.taken]
+    work = [*_project_parts(vault, project), _handoffs(vault, untaken, project)]
     parts = [
         Part("## Warnings", "\n".join(f"- {alert}" for alert in alerts(vault, project)), weight=6),
         *(_file(vault, name, _context_file(vault, name)) for name in ("Profile", "Voice", "Now")),
-        *_project_parts(vault, project),
-        _handoffs(vault, [one for one in handoffs(vault, most_reads) if not one.taken], project),
-        _facts(FactBook(vault, most_reads), project),
+        *work,
+        _facts(FactBook(vault, most_reads).current(project), _own_words(work)),
     ]
     start, end = f"{BRIEF_MARKER}\n{opening}", BRIEF_END
     quoted = fit(Part(parts=parts), size - measure(start + end), measure)
     # Quoted text must not seem to end the brief, or to be a tag that a backfill would save.
     return start + re.sub(r"(?i)<(?=/?(?:vaultpipe-brief|remember))|[\0-\x08\x0b-\x1f]", _harmless, quoted) + end
+
+
+def _own_words(parts: Sequence[Part]) -> str:
+    return " ".join(f"{part.text[:1000]} {_own_words(part.parts)}" for part in parts).strip()
 
 
 def _harmless(found: re.Match[str]) -> str:
@@ -96,12 +103,24 @@ def _handoffs(vault: Vault, untaken: Sequence[Handoff], project: str | None) -> 
     return Part(heading if ours else "## Handoffs", parts=parts, weight=3)
 
 
-def _facts(book: FactBook, project: str | None) -> Part:
-    """The project's own and the general ones take turns, newest first, so that neither kind buries the other."""
-    facts = book.current(project)
-    turns = zip_longest(*([fact for fact in facts if bool(fact.project) == own][:_MOST_FACTS] for own in (True, False)))
-    shown = [fact for turn in turns for fact in turn if fact][:_MOST_FACTS]
+def _facts(facts: list[Fact], topic: str) -> Part:
+    """The project's own and the general ones take turns, so that neither kind buries the other."""
+    own, general = [fact for fact in facts if fact.project], [fact for fact in facts if not fact.project]
+    general.sort(key=lambda fact: fact.type != "feedback")
+    shown = _in_turns(_most_useful(own, topic), _most_useful(general, topic))[:_MOST_FACTS]
     lines = [f"- {fact.line} ({fact.day})" for fact in shown]
     if len(facts) > len(shown):
         lines.append(f"[…] {len(facts) - len(shown)} more; search finds them.")
     return Part(f"## Facts ({layout.MEMORY}/; where two disagree, trust the newer)", "\n".join(lines), weight=3)
+
+
+def _most_useful(facts: list[Fact], topic: str) -> list[Fact]:
+    """Of many facts, the first in line take turns with those that speak of the work at hand."""
+    if len(facts) <= _MOST_FACTS // 4 or not topic:
+        return facts[:_MOST_FACTS]
+    ranked = by_likeness(topic, [fact.text for fact in facts[:_MOST_COMPARED]])
+    return _in_turns(facts[:_MOST_FACTS], [facts[number] for number, likeness in ranked[:_MOST_FACTS] if likeness])
+
+
+def _in_turns(first: list[Fact], second: list[Fact]) -> list[Fact]:
+    return list(dict.fromkeys(fact for turn in zip_longest(first, second) for fact in turn if fact))

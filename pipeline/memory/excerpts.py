@@ -13,6 +13,7 @@ _MOST_SECTIONS = 10
 def excerpt(heading: str, body: str, *, weight: int = 1, first: tuple[str, ...] = SECTIONS) -> Part:
     """Sections named in `first` are the last to be shortened. A template that nobody filled in gives nothing."""
     visible = re.sub(r"(?s)<!--.*?(?:-->|\Z)|%%[^%]*%%", "", body)
+    visible = re.sub(r"(?i)\A\s*# (?:profile|voice|now)[ \t]*\n", "", visible)  # The brief has said that already.
     sections = [(title, lines) for title, lines in _sections(visible) if any(map(_says_something, lines))]
     weights = [3 if _name(title) in first else 1 for title, _ in sections[:200]]
     kept = sorted(sorted(range(len(weights)), key=lambda number: -weights[number])[:_MOST_SECTIONS])

@@ -1,7 +1,6 @@
 """Shared memory: one fact a file under Memory/. A fact is never deleted, only superseded or retired."""
 
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Collection
 from datetime import date
@@ -10,6 +9,7 @@ from typing import NamedTuple
 
 from pipeline.memory.register import Register
 from pipeline.memory.sharing import is_private_project, is_shared
+from pipeline.memory.wording import by_likeness, key_of
 from pipeline.vault import files, layout
 from pipeline.vault.errors import VaultError
 from pipeline.vault.markup import one_line
@@ -76,7 +76,7 @@ def remember(
     result = book.remember(text, type=type, project=project, agent=agent, day=day, revive=revive)
     if old and old.id != result.fact.id and result.fact.status == CURRENT:
         book.set_status(old, SUPERSEDED, successor=result.fact.path)
-    return result._replace(twins=book.twins(result.fact))
+    return result._replace(twins=_twins(result.fact, book.current(result.fact.project)))
 
 
 def retire(vault: Vault, reference: str) -> Fact:
@@ -126,7 +126,7 @@ class FactBook:
         if type not in TYPES:
             raise VaultError(f"a fact's type is one of {', '.join(TYPES)}")
         project = (self._vault.project_named(project) or one_line(project, 100)) if project else None
-        same_words = self._with_key(_key(text))
+        same_words = self._with_key(key_of(text))
         copies = [
             fact for fact in same_words if not fact.project or fact.project.casefold() == (project or "").casefold()
         ]
@@ -157,17 +157,6 @@ class FactBook:
                 self._by_key[fact.key][copy.path] = copy._replace(status=status)
         return fact._replace(status=status)
 
-    def twins(self, fact: Fact) -> tuple[Fact, ...]:
-        """Facts that share half their words with this one. Only the caller can tell whether they say the same."""
-        words = _words(fact.text)
-        scored = []
-        for other in self.current(fact.project):
-            theirs = _words(other.text)
-            likeness = 2 * len(words & theirs) / (len(words) + len(theirs) or 1)
-            if likeness >= 0.5 and other.key != fact.key:
-                scored.append((likeness, other))
-        return tuple(other for _, other in sorted(scored, key=lambda pair: -pair[0])[:_MOST_TWINS])
-
     def _is_served(self, fact: Fact) -> bool:
         return fact.status == CURRENT and is_shared(self._vault, fact.path, fact.project, fact.private)
 
@@ -183,15 +172,22 @@ class FactBook:
         content = compose({**fields, "private": private}, f"{text}\n")
         # Processes on one machine race for one name, and one wins. Machines never share a name, so never conflict.
         prefix = f"{slug(project, 30)}--" if project else ""
-        stem = f"{layout.MEMORY}/{type}/{prefix}{slug(text, 50) or 'fact'}-{_key(text)}-{self._vault.machine[:6]}"
+        stem = f"{layout.MEMORY}/{type}/{prefix}{slug(text, 50) or 'fact'}-{key_of(text)}-{self._vault.machine[:6]}"
         for number in count(1):
             path = f"{stem}.md" if number == 1 else f"{stem}-{number}.md"
             created = files.create_missing(self._vault / path, content)
             fact = _describe(path, Note(self._vault.read_text(path) or ""), self._vault.now().timestamp())
-            if created or (fact.key, fact.project) == (_key(text), project):
+            if created or (fact.key, fact.project) == (key_of(text), project):
                 break
         self._by_key[fact.key][path] = fact
         return Remembered(fact, "saved" if created else "known")
+
+
+def _twins(fact: Fact, others: list[Fact]) -> tuple[Fact, ...]:
+    """Facts that share half their words with this one. Only the caller can tell whether they say the same."""
+    others = [other for other in others if other.key != fact.key]
+    ranked = by_likeness(fact.text, [other.text for other in others])
+    return tuple(others[number] for number, likeness in ranked[:_MOST_TWINS] if likeness >= 0.5)
 
 
 def _checked(text: str) -> str:
@@ -209,7 +205,7 @@ def _describe(path: str, note: Note, modified: float) -> Fact:
     day = note.get("date")[:10]
     return Fact(
         path,
-        _key(text),
+        key_of(text),
         text if len(text) <= _OPENING else mask(text[:LONGEST_FACT])[:_OPENING],
         path.split("/")[1],
         note.get("project") or None,
@@ -219,19 +215,6 @@ def _describe(path: str, note: Note, modified: float) -> Fact:
         note.private,
         modified,
     )
-
-
-def _key(text: str) -> str:
-    """Spacing, a closing full stop and the case of plain words make no new fact; `-r` and `-R` differ."""
-    words = unicodedata.normalize("NFC", text).rstrip().rstrip(".。!").split()
-    return fingerprint(" ".join(w if w[0] in "-`$" or "/" in w or "_" in w else w.casefold() for w in words), 12)
-
-
-def _words(text: str) -> set[str]:
-    from pipeline.vault.stopwords import STOPWORDS
-
-    # Scripts without spaces are compared by character.
-    return set(re.findall(r"[\u2e80-\u9fff]|[^\W\u2e80-\u9fff]+", text.casefold())) - STOPWORDS
 
 
 def _with_status(text: str, status: str, successor: str | None) -> str:

@@ -18,7 +18,9 @@ def write_context(vault: Vault, catalog: Catalog, tick: Tick) -> None:
     recent = _recent_notes(catalog, today)
     lasting = sorted(entry for entry in catalog.entries.values() if entry.kind in ("state", "task", "handoff"))
     inputs = repr((today, vault.settings.private, lasting, recent, _stamp(vault, f"{layout.HANDOFFS}/_taken")))
-    if catalog.cache.get_all(_SHELF).get("written") == _signature(vault, inputs):
+    written = catalog.cache.get_all(_SHELF)
+    _prepare_facts(vault, catalog, written.get("facts"))
+    if written.get("written") == _signature(vault, inputs):
         return
     # An idle tick loads none of what follows.
     from pipeline.memory.agenda import write_agenda
@@ -30,6 +32,16 @@ def write_context(vault: Vault, catalog: Catalog, tick: Tick) -> None:
     )
     if not any(map(catalog.is_unreadable, (entry.path for entry in lasting))) and "tasks" not in tick.problems:
         catalog.cache.put_many(_SHELF, {"written": _signature(vault, inputs)})
+
+
+def _prepare_facts(vault: Vault, catalog: Catalog, before: bytes | None) -> None:
+    """Read the facts that arrived by sync or import now, so that no hook has to."""
+    changed = str(sum(entry.ctime_ns for entry in catalog.entries.values() if entry.kind == "memory")).encode()
+    if changed != before:
+        from pipeline.memory.facts import FactBook
+
+        FactBook(vault)
+        catalog.cache.put_many(_SHELF, {"facts": changed})
 
 
 def _recent_notes(catalog: Catalog, today: date) -> list[Entry]:

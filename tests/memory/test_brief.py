@@ -1,5 +1,5 @@
 import json
-from datetime import timedelta
+from datetime import date, timedelta
 
 import pytest
 from hypothesis import given
@@ -87,6 +87,14 @@ def test_every_part_survives_when_all_are_too_long(vault, agent, filler):
     assert len(text.encode("utf-16")) // 2 < 10_000
     if agent == "codex":
         assert len(text.encode()) / 4 < 2500 and sum(1 / 4 if c.isascii() else 1 for c in text) < 2500
+
+
+def test_an_old_fact_about_the_work_at_hand_beats_newer_ones(vault):
+    write(vault, {STATE: "## Focus\nStripe webhooks"})
+    write(vault, {f"Memory/project/{number}.md": f"---\nproject: shop\n---\nFiller {number}" for number in range(90)})
+    remember(vault, "Stripe retries webhooks", project="shop", day=date(2020, 1, 1))
+    text = brief(vault, "shop")
+    assert "Stripe retries" in text and "51 more" in text
 
 
 def test_nothing_private_is_in_the_brief(vault, tmp_path):

@@ -94,6 +94,13 @@ def test_edits_by_hand_count_at_once(vault):
     assert vault.read_text(paths[0]) == "---\nstatus: retired\n---\nCorrected\n"
 
 
+@pytest.mark.parametrize("damage", [b"", b"rubbish", b"[1]"])
+def test_a_damaged_cache_is_ignored(vault, damage):
+    remember(vault, "I like tea")
+    write(vault.local.cache, {"facts-1.json": damage})
+    assert served(vault) == ["I like tea"]
+
+
 def test_a_hook_without_a_cache_still_knows_an_old_fact(vault):
     retire(vault, remember(vault, "Old", type="feedback").fact.id)
     assert FactBook(vault, most_reads=0).remember("Old").outcome == RETIRED

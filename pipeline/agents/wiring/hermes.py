@@ -23,7 +23,7 @@ class Hint(Setting):
 
     def add(self, text: str) -> str:
         document = Document(text, self.syntax)
-        document.put(self.keys, with_block(str(document.get(self.keys) or ""), BLOCK, self.content))
+        document.put(self.keys, with_block(str(document.get(self.keys) or ""), BLOCK, self.content).rstrip())
         return document.text
 
     def remove(self, text: str) -> str:

@@ -15,6 +15,12 @@ from pipeline.agents.wiring.json_text import Keys
 _Entry = tuple[str | int, yaml.Node, yaml.Node]  # its key or index, the node it starts with, and its value
 
 
+class _Dumper(yaml.SafeDumper):
+    def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> yaml.ScalarNode:
+        """Several lines are easier to read as a literal block."""
+        return super().represent_scalar(tag, value, "|" if "\n" in value else style)
+
+
 def load(text: str) -> Any:
     try:
         data = yaml.safe_load(text)
@@ -111,7 +117,7 @@ def _insert_lines(text: str, position: int, lines: str) -> str:
 
 
 def _block(value: Any, column: int) -> str:
-    dumped = yaml.safe_dump(value, sort_keys=False, allow_unicode=True, width=1_000_000)
+    dumped = yaml.dump(value, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1_000_000)
     return "".join(" " * column + line + "\n" for line in dumped.split("\n")[:-1])
 
 
