@@ -1,0 +1,143 @@
+"""The human gate: suggestions, draft, gate and reject."""
+
+import sys
+from itertools import groupby
+from typing import Any
+
+import click
+
+from pipeline.interfaces.cli.common import counted, json_option, print_json, say, with_vault
+from pipeline.synthesize import gate, log
+from pipeline.synthesize.standing import Standing, open_proposals, standings
+from pipeline.vault.errors import VaultError
+from pipeline.vault.root import Vault
+from pipeline.vault.tick import Busy, tick_lock
+
+
+@click.command("suggestions")
+@click.argument("project", required=False)
+@click.option("--all", "everything", is_flag=True, help="Include proposals that are settled.")
+@click.option("--stats", is_flag=True, help="Show how often blocks come and what becomes of them.")
+@json_option
+@with_vault
+def suggestions_command(vault: Vault, project: str | None, everything: bool, stats: bool, as_json: bool) -> None:
+    """List the proposals that wait for you, in every project or in PROJECT."""
+    only = vault.project_named(project) if project else None
+    if project and only is None:
+        raise VaultError(f"no project is named {project!r}")
+    if stats:
+        _show_stats(vault, only, as_json)
+        return
+    found = standings(vault) if everything else open_proposals(vault)
+    found = sorted((standing for standing in found if only in (None, standing.project)), key=lambda one: one.project)
+    if as_json:
+        print_json({"proposals": [_as_json(standing) for standing in found]})
+        return
+    for name, group in groupby(found, key=lambda standing: standing.project):
+        say(name, bold=True)
+        for standing in group:
+            _show(standing)
+        say()
+    say("Next: `vaultpipe draft ID` or `vaultpipe reject ID`." if found else "No open proposals.")
+
+
+def _as_json(standing: Standing) -> dict[str, Any]:
+    return {
+        **standing.proposal.as_fields(),
+        "project": standing.project,
+        "date": standing.at.date().isoformat(),
+        "status": standing.state,
+        "draft": standing.draft.path if standing.draft else None,
+    }
+
+
+def _show(standing: Standing) -> None:
+    proposal = standing.proposal
+    state = "" if standing.state == "open" else f"  [{standing.state}]"
+    say(f"  {proposal.id}  {standing.at:%Y-%m-%d}  {proposal.title or proposal.bearing}{state}")
+    if proposal.title:
+        say(f"      {proposal.bearing}. {proposal.why}".rstrip())
+    for quote in proposal.quotes:
+        say(f"      “{quote.text}” ({quote.title})", dim=True)
+
+
+def _show_stats(vault: Vault, only: str | None, as_json: bool) -> None:
+    from pipeline.synthesize.stats import stats_of
+
+    rows = [row for row in stats_of(vault) if only in (None, row.project)]
+    if as_json:
+        print_json({"projects": [row._asdict() for row in rows]})
+        return
+    for row in rows:
+        say(row.project, bold=True)
+        if row.blocks:
+            pace = f"{row.blocks_per_week:g} blocks per week, {row.notes_per_block:g} notes per block"
+            say(f"  {counted(row.blocks, 'block')}: {pace}")
+            say(f"  Notes waited {row.median_wait_days:g} days (median), {row.longest_wait_days:g} at most")
+        if row.proposals:
+            shares = f"{row.drafted:.0%} drafted, {row.rejected:.0%} rejected, {row.ignored:.0%} ignored"
+            say(f"  {counted(row.proposals, 'proposal')}: {shares}, {row.open:.0%} still fresh")
+        say(f"  Threshold {row.threshold}, suggested {row.suggested_threshold}: {row.reason}")
+    if not rows:
+        say("No projects yet.")
+
+
+@click.command("draft")
+@click.argument("id")
+@json_option
+@with_vault
+def draft_command(vault: Vault, id: str, as_json: bool) -> None:
+    """Start the draft for proposal ID: four empty sections for you to write."""
+    path, created = gate.start_draft(vault, id)
+    if as_json:
+        print_json({"path": path, "created": created})
+        return
+    say(f"{'Created' if created else 'There is a draft already:'} {vault / path}")
+    say(f"Write its four sections, then run `vaultpipe gate {id}`.")
+
+
+@click.command("gate")
+@click.argument("id")
+@json_option
+@with_vault
+def gate_command(vault: Vault, id: str, as_json: bool) -> None:
+    """Print the brief for a coding agent if the draft is written; else exit 1 and say what is missing.
+
+    ID is a proposal's id, or the path of a draft.
+    """
+    verdict = gate.check(vault, id)
+    if as_json:
+        print_json(verdict._asdict())
+    else:
+        say(verdict.message)
+    if not verdict.passed:
+        sys.exit(1)
+
+
+@click.command("reject")
+@click.argument("id")
+@click.option("--reason", default="", help="A few words for the log.")
+@json_option
+@with_vault
+def reject_command(vault: Vault, id: str, reason: str, as_json: bool) -> None:
+    """Turn proposal ID down. It will not be proposed again."""
+    standing, is_new = gate.reject(vault, id, reason)
+    appended = _append_now(vault)
+    if as_json:
+        print_json({"id": standing.proposal.id, "status": "rejected", "appended": appended})
+        return
+    say(f"{'Rejected' if is_new else 'Already rejected:'} {standing.proposal.id} {standing.proposal.text}")
+    if not appended:
+        say("The next run on the filing machine adds this to SUGGESTIONS.md.")
+
+
+def _append_now(vault: Vault) -> bool:
+    if not vault.is_filer:
+        return False
+    try:
+        with tick_lock(vault, wait_seconds=2):
+            for record in log.unappended(vault):
+                log.append(vault, record)
+    except Busy:
+        return False
+    return True

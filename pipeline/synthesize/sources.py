@@ -1,0 +1,119 @@
+"""A note as proposals see it: what its author wrote, masked, and without anything of ours that was pasted into it."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from pipeline.memory.brief import BRIEF_END, BRIEF_MARKER
+from pipeline.search.catalog import Catalog
+from pipeline.services.tokens import fit
+from pipeline.synthesize.arrivals import Arrival
+from pipeline.synthesize.log import BLOCK_HEADING, PREAMBLE, render_block
+from pipeline.synthesize.proposal import ID_PATTERN, QUOTE_LENGTH, Quote, proposals_in
+from pipeline.vault.extract import plain_text
+from pipeline.vault.ledger import Record
+from pipeline.vault.markup import one_line
+from pipeline.vault.masking import mask
+from pipeline.vault.text import unix_lines
+
+LONGEST_NOTE_TOKENS = 120_000
+"""About 300 kB of English. Of a longer note, passages from its whole length are read."""
+
+_MARKED = re.compile(
+    rf"<!-- vaultpipe:begin .*?(?:<!-- vaultpipe:end [^>]*>|\Z)|{BRIEF_MARKER}\s*\n.*?(?:{BRIEF_END}|\Z)", re.DOTALL
+)
+_SHORTEST_QUOTE = 12
+_LONGEST_QUOTE = 1000
+_BOUNDARY = re.compile(r"[.!?]\s|[。！？\n]")
+
+
+@dataclass(frozen=True)
+class Source:
+    arrival: Arrival
+    title: str
+    text: str
+    whole: bool = True
+
+    def quote(self, text: str) -> Quote:
+        return Quote(one_line(text, QUOTE_LENGTH), self.arrival.id, self.arrival.path, self.title)
+
+    def find(self, claimed: str) -> Quote | None:
+        """The note's own sentence around a claimed quotation; None if the note does not say that.
+
+        Case, spacing, punctuation and markup may differ; words may not. Giving the whole sentence keeps a model
+        from clipping off a "not".
+        """
+        words = re.findall(r"[^\W_]+", unicodedata.normalize("NFC", claimed[:_LONGEST_QUOTE]))
+        if len("".join(words).encode()) < _SHORTEST_QUOTE or (len(words) < 3 and claimed.isascii()):
+            return None
+        pattern = re.compile(r"[\W_]*+".join(words), re.IGNORECASE)
+        for text in (self._plain, self.text):
+            if found := pattern.search(text):
+                return self.quote(_sentence_around(text, *found.span()).lstrip("# "))
+        return None
+
+    @cached_property
+    def _plain(self) -> str:
+        return plain_text(self.text)
+
+
+def _sentence_around(text: str, start: int, end: int) -> str:
+    reach = max((QUOTE_LENGTH - (end - start)) // 2, 20)
+    before = [mark.end() for mark in _BOUNDARY.finditer(text, max(start - reach, 0), start)]
+    after = _BOUNDARY.search(text, end, end + reach)
+    if before or start <= reach:
+        opening = text[before[-1] if before else 0 : start]
+    else:
+        opening = "…" + text[start - reach : start].partition(" ")[2]
+    if after or end + reach >= len(text):
+        return opening + text[start : after.end() if after else None]
+    return opening + text[start:end] + text[end : end + reach].rpartition(" ")[0] + "…"
+
+
+def read_sources(catalog: Catalog, arrivals: Sequence[Arrival]) -> list[Source]:
+    """Those of the notes that can be read now and that say something of their own."""
+    sources = []
+    for arrival in arrivals:
+        try:
+            note = catalog.read(arrival.path)
+        except OSError:
+            continue  # It stays new. The catalog reports what cannot be read.
+        if note.private or note.has("vp_theme") or re.fullmatch(ID_PATTERN, note.get("proposal")):
+            continue
+        text = without_our_output(unix_lines(note.body), catalog.vault.ledger.of("block"))
+        if re.search(r"\w", text):
+            text = mask(unicodedata.normalize("NFC", text)).replace("\0", "").strip()
+            excerpt = fit(text, LONGEST_NOTE_TOKENS)
+            sources.append(Source(arrival, catalog.entries[arrival.path].title, excerpt, excerpt == text))
+    return sources
+
+
+def without_our_output(text: str, blocks: Sequence[Record]) -> str:
+    """Marked blocks and briefs go whole. A copy from a preview or a chat has no markers, and goes line by line."""
+    rest = _MARKED.sub("", text)
+    ids = set(re.findall(ID_PATTERN, rest))
+    headed = re.search(BLOCK_HEADING, rest)
+    copied = [
+        block
+        for block in blocks
+        if "entry" in block and (headed or any(fields["id"] in ids for fields in block["proposals"]))
+    ]
+    if rest == text and not copied:
+        return text
+    ours = {_key(line) for part in (PREAMBLE, *map(render_block, copied)) for line in part.split("\n")} - {""}
+    claims = [
+        _key(claim)
+        for block in copied
+        for proposal in proposals_in(block)
+        for claim in (proposal.title, proposal.why, proposal.bearing, *(quote.text for quote in proposal.quotes))
+        if len(claim) >= _SHORTEST_QUOTE
+    ]
+    keyed = ((line, _key(line)) for line in rest.split("\n"))
+    rest = "\n".join(line for line, key in keyed if key not in ours and not any(c and c in key for c in claims))
+    return rest if re.search(r"(?m)^[^#\n]*\w", rest) else ""
+
+
+def _key(line: str) -> str:
+    return "".join(re.findall(r"[^\W_]+", plain_text(line).casefold()))

@@ -1,0 +1,91 @@
+"""The synthesize stage: a block of proposals for each project that is due, then the weekly upkeep.
+
+On an idle tick it reads no note, and loads none of the modules that do.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from pipeline.search.catalog import Catalog
+from pipeline.synthesize import log, week
+from pipeline.synthesize.arrivals import Arrival, is_due, last_block_at, new_notes
+from pipeline.vault.errors import VaultError
+from pipeline.vault.ledger import Record
+from pipeline.vault.root import Vault
+from pipeline.vault.tick import Tick
+
+if TYPE_CHECKING:
+    from pipeline.services.ollama import Model
+
+STAGE = "synthesize"
+
+
+def synthesize(vault: Vault, catalog: Catalog, tick: Tick, model: Model) -> None:
+    waiting = new_notes(vault, catalog)
+    settled = {project: _settled(vault, catalog, tick, notes) for project, notes in waiting.items()}
+    if due := {project: notes for project, notes in settled.items() if _is_due(vault, project, notes)}:
+        _propose(vault, catalog, tick, model, due)
+    if week.is_due(vault, catalog) and tick.seconds_left() > 0:
+        from pipeline.synthesize.upkeep import keep_up
+
+        with _carrying_on(tick, "themes", "Themes could not be written"):
+            keep_up(vault, catalog, tick, model)
+    for record in log.unappended(vault):
+        with _carrying_on(tick, f"suggestions:{record['path']}", f"{record['path']} could not be written"):
+            log.append(vault, record)
+            if record["kind"] == "block":
+                tick.report(STAGE, record["path"], "proposed", _outline(record))
+            catalog.refresh()
+
+
+def _outline(block: Record) -> str:
+    ids = ", ".join(proposal["id"] for proposal in block["proposals"])
+    subject = f"new notes read: {len(block['notes'])}" if block["notes"] else "STATE.md could use a trim"
+    return f"{subject}; " + (f"`vaultpipe suggestions` shows {ids}" if ids else "nothing worth proposing")
+
+
+def _settled(vault: Vault, catalog: Catalog, tick: Tick, notes: list[Arrival]) -> list[Arrival]:
+    """A note is read only once, so a scheduled run leaves one that somebody may still be typing."""
+    if tick.manual:
+        return notes
+    now, quiet = vault.now().timestamp(), vault.settings.inbox.typing_minutes * 60
+    return [
+        note
+        for note in notes
+        if vault.trail.notes[note.id].by != "person" or not 0 <= now - catalog.entries[note.path].mtime_ns / 1e9 < quiet
+    ]
+
+
+def _is_due(vault: Vault, project: str, notes: list[Arrival]) -> bool:
+    return is_due(notes, vault.settings.cadence(project), last_block_at(vault, project), vault.now())
+
+
+def _propose(vault: Vault, catalog: Catalog, tick: Tick, model: Model, due: dict[str, list[Arrival]]) -> None:
+    from pipeline.services.ollama import ModelDown
+    from pipeline.synthesize.likeness import Likeness
+    from pipeline.synthesize.proposing import Project
+    from pipeline.synthesize.sources import read_sources
+
+    likeness = Likeness()
+    for project in tick.each("Proposing", list(due)):
+        sources = read_sources(catalog, due[project])
+        if not _is_due(vault, project, [source.arrival for source in sources]):
+            continue  # Some of the notes were empty, or copies of our own output.
+        with _carrying_on(tick, f"proposals:{project}", f"Proposals for {project} could not be made"):
+            try:
+                Project(vault, catalog, project).propose(sources, model, likeness, tick)
+            except ModelDown as error:
+                tick.problem("model-down", f"notes are waiting for the model: {error}")
+                return
+
+
+@contextmanager
+def _carrying_on(tick: Tick, key: str, what: str) -> Iterator[None]:
+    """One project's trouble is reported, and holds up no other."""
+    try:
+        yield
+    except (OSError, VaultError) as error:
+        tick.problem(key, f"{what}: {error}")

@@ -1,0 +1,135 @@
+"""Memory/themes/: a file for each theme of a project's cold notes, with a short summary and links."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from pipeline.search.catalog import Catalog
+from pipeline.services.ollama import BadReply, Model, ModelDown
+from pipeline.synthesize.grouping import OTHER, Member, group
+from pipeline.synthesize.replies import as_prose
+from pipeline.vault import files, layout
+from pipeline.vault.assets import prompt
+from pipeline.vault.blocks import find_block, write_block
+from pipeline.vault.markup import escape, link, one_line
+from pipeline.vault.names import FreeNames, slug
+from pipeline.vault.notes import compose
+from pipeline.vault.root import Vault
+from pipeline.vault.text import decode, fingerprint, unix_lines
+from pipeline.vault.tick import Tick
+
+MOST_SUMMARIES_A_WEEK = 10
+"""Adopting a large vault must not keep the model busy for hours. The other themes get their turn in later weeks."""
+
+_BLOCK = "theme"
+_SUMMARY_LENGTH = 500
+_SCHEMA = {
+    "type": "object",
+    "properties": {"summary": {"type": "string", "maxLength": _SUMMARY_LENGTH}},
+    "required": ["summary"],
+}
+
+
+class ThemeFile(NamedTuple):
+    path: str
+    project: str
+    name: str
+    content: str
+    """What lies between our markers."""
+
+    @property
+    def members(self) -> list[str]:
+        links = re.findall(r"(?m)^- [\d-]{10} (?:\[\[([^|\n]+)\||\[.*?(?<!\\)\]\((?:\.\./)*([^)\n]+)\))", self.content)
+        return [f"{stem}.md" if stem else unquote(address) for stem, address in links]
+
+
+def theme_files(catalog: Catalog) -> list[ThemeFile]:
+    """Ours. A file that a person made in the same folder has no `vp_theme`, and is left alone."""
+    found = []
+    for path in sorted(path for path, entry in catalog.entries.items() if entry.kind == "theme"):
+        note = catalog.read(path)
+        if name := note.get("vp_theme"):
+            block = find_block(unix_lines(note.text), _BLOCK)
+            found.append(ThemeFile(path, note.get("project"), name, block[1] if block else ""))
+    return found
+
+
+class ThemeWriter:
+    def __init__(self, vault: Vault, tick: Tick, model: Model) -> None:
+        self._vault, self._tick, self._model = vault, tick, model
+        self._names = FreeNames()
+        self._summaries_left = MOST_SUMMARIES_A_WEEK
+
+    def write(self, project: str, notes: Sequence[Member], existing: Sequence[ThemeFile]) -> bool:
+        """Bring one project's themes up to date. Tells whether any file changed."""
+        by_name = {file.name: file for file in existing}
+        groups = group(notes, project, {file.name: file.members for file in existing})
+        changed = [self._retire(file) for file in existing if file.name not in groups or by_name[file.name] != file]
+        for name, members in groups.items():
+            old = by_name.get(name)
+            path = old.path if old else self._new_path(project, name)
+            content = self._content(
+                name, sorted(members, key=lambda note: (note.day, note.path), reverse=True), path, old
+            )
+            changed.append(write_block(self._vault / path, _BLOCK, content, heading=_heading(project, name)))
+        return any(changed)
+
+    def _new_path(self, project: str, name: str) -> str:
+        stem = "-".join(filter(None, [slug(project, 60), slug(name, 60)])) or _BLOCK
+        return f"{layout.THEMES}/{self._names.claim(self._vault / layout.THEMES, f'{stem}.md')}"
+
+    def _content(self, name: str, members: list[Member], path: str, old: ThemeFile | None) -> str:
+        lines = [
+            f"- {note.day} {link(note.path, note.title, source=path)}"
+            + f": {escape(note.summary)}" * (note.summary not in ("", note.title))
+            for note in members
+        ]
+        listing = "\n".join(lines)
+        stamp = f"<!-- summary of {fingerprint(listing, 8)} -->"
+        if old and stamp in old.content:
+            return old.content
+        if name != OTHER and (summary := self._summary(name, members)):
+            return f"{escape(summary)}\n\n*Summary by {escape(one_line(self._model.name or ''))}.* {stamp}\n\n{listing}"
+        return f"{escape(_extracted_summary(name, members))}\n\n*Extracted, no model.*\n\n{listing}"
+
+    def _summary(self, name: str, members: list[Member]) -> str:
+        """Empty if no model gives one now. Nothing waits for that: a later week asks again."""
+        if self._summaries_left <= 0 or self._tick.seconds_left() <= 0:
+            return ""
+        self._summaries_left -= 1
+        notes = "\n".join(f"- {note.title}: {note.summary}" for note in members)
+        try:
+            if not self._model.name:
+                return ""
+            reply = self._model.ask(prompt(self._vault, "theme"), f"Theme: {name}\n\n{notes}", _SCHEMA, max_tokens=400)
+        except (BadReply, ModelDown):
+            return ""
+        return as_prose(reply.get("summary"), _SUMMARY_LENGTH)
+
+    def _retire(self, file: ThemeFile) -> bool:
+        """Delete a theme that has no notes left, unless a person has added to its file."""
+        data = files.read(self._vault / file.path)
+        text = unix_lines(decode(data or b""))
+        if data is None or not (block := find_block(text, _BLOCK)):
+            return False
+        if (text[: block.start()] + text[block.end() :]).strip() != _heading(file.project, file.name).strip():
+            return write_block(self._vault / file.path, _BLOCK, "No notes have this theme any more.")
+        files.remove(self._vault / file.path, expected=data)
+        return True
+
+
+def _heading(project: str, name: str) -> str:
+    return compose({"project": project, "vp_theme": name}, f"# {escape(one_line(project))}: {escape(name)}\n")
+
+
+def _extracted_summary(name: str, members: list[Member]) -> str:
+    first, last = members[-1].day, members[0].day
+    span = f"from {first}" if first == last else f"from {first} to {last}"
+    count = f"{len(members)} older note{'s' * (len(members) != 1)}"
+    if name == OTHER:
+        return f"{count} that share no theme, {span}."
+    themes = [theme.lower() for note in members for theme in note.themes if theme.lower() != name]
+    also = [theme for theme, times in Counter(themes).most_common(4) if times > 1]
+    return f"{count} on {name}, {span}." + f" Also about: {', '.join(also)}." * bool(also)

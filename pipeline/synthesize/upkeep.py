@@ -1,0 +1,95 @@
+"""Once a week: roll cold notes and memories up into themes, and propose a trim of one neglected STATE.md."""
+
+from collections import defaultdict
+from datetime import date
+
+from pipeline.memory.facts import FactBook
+from pipeline.search.catalog import Catalog, Entry
+from pipeline.services.ollama import Model
+from pipeline.synthesize import week
+from pipeline.synthesize.grouping import Member
+from pipeline.vault import layout
+from pipeline.vault.ledger import time_of
+from pipeline.vault.markup import one_line
+from pipeline.vault.root import Vault
+from pipeline.vault.tick import Tick
+
+_FACT_TITLE_LENGTH = 100
+
+
+def keep_up(vault: Vault, catalog: Catalog, tick: Tick, model: Model) -> None:
+    changed = _write_themes(vault, catalog, tick, model)
+    if changed:
+        catalog.refresh()
+    if not tick.cut_short:
+        week.mark_done(vault, catalog, changed=_propose_a_trim(vault, catalog) or changed)
+
+
+def _write_themes(vault: Vault, catalog: Catalog, tick: Tick, model: Model) -> bool:
+    cold = _cold_notes(vault, catalog)
+    if not cold and not any(entry.kind == "theme" for entry in catalog.entries.values()):
+        return False
+    from pipeline.synthesize.themes import ThemeWriter, theme_files
+
+    existing, writer, changed = theme_files(catalog), ThemeWriter(vault, tick, model), False
+    for project in tick.each("Grouping themes", sorted({*cold, *(file.project for file in existing)})):
+        # What cannot be read at the moment must not be taken for gone.
+        if catalog.is_unreadable(f"{layout.PROJECTS}/{project}"):
+            continue
+        if writer.write(project, cold.get(project, []), [file for file in existing if file.project == project]):
+            tick.report("synthesize", layout.THEMES, "grouped", f"older notes of {project}")
+            changed = True
+    return changed
+
+
+def _cold_notes(vault: Vault, catalog: Catalog) -> dict[str, list[Member]]:
+    """Judged as of Monday, so that the answer is the same all week."""
+    monday, trail = week.monday(vault), vault.trail
+
+    def is_cold(day: str) -> bool:
+        return (monday - date.fromisoformat(day)).days >= vault.settings.themes.cold_after_days
+
+    def came_this_week(path: str) -> bool:
+        note = trail.at.get(path)
+        return note is not None and note.by != "found" and date.fromisoformat(note.first_seen[:10]) >= monday
+
+    notes = [
+        (project, entry)
+        for path, entry in sorted(catalog.entries.items())
+        if entry.kind == "note" and (project := layout.project_of(path))
+        if is_cold(_day(entry)) and not catalog.is_private(path) and not came_this_week(path)
+    ]
+    described = catalog.describe(entry.path for _, entry in notes)
+    cold = defaultdict(list)
+    for project, entry in notes:
+        cold[project].append(Member(entry.path, entry.title, _day(entry), *described[entry.path]))
+    book = FactBook(vault)
+    for project in vault.projects():
+        for fact in book.current(project):
+            if fact.project and fact.path in catalog.entries and is_cold(day := _day(catalog.entries[fact.path])):
+                cold[project].append(Member(fact.path, one_line(fact.line, _FACT_TITLE_LENGTH), day, "", ()))
+    return cold
+
+
+def _day(entry: Entry) -> str:
+    return entry.date or date.fromtimestamp(entry.mtime_ns / 1e9).isoformat()
+
+
+def _propose_a_trim(vault: Vault, catalog: Catalog) -> bool:
+    """For projects that get no blocks. None in a vault's first week and one a week after it, never a flood."""
+    started = vault.ledger.last("started")
+    trims = [block for block in vault.ledger.of("block") if not block["notes"]]
+    if started is None or (vault.now() - time_of(started)).days < 7:
+        return False
+    if trims and time_of(trims[-1]).date() >= week.monday(vault):
+        return False
+    from pipeline.synthesize.proposing import Findings, Project
+
+    for name in vault.projects():
+        if catalog.is_unreadable(vault.project_file(name, layout.STATE)):
+            continue
+        project = Project(vault, catalog, name)
+        if trim := project.trim():
+            project.record(Findings([trim]))
+            return True
+    return False
