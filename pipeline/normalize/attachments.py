@@ -1,0 +1,88 @@
+"""Which of the files dropped with a note belong to it, and where each must lie for the note's links to resolve."""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from pipeline.normalize import formats
+from pipeline.normalize.references import Reference, find_references
+from pipeline.normalize.waiting import Found
+from pipeline.vault import layout
+from pipeline.vault.names import fold
+
+# Folders that mean something beside a note, and so cannot hold its attachments.
+_RESERVED = {"drafts", "prompts", "_incoming", "_needs_review", "_tasks", "_archive"}
+
+
+class Attachment(NamedTuple):
+    path: str
+    """Relative to the note."""
+    data: bytes
+    source: Found | None = None
+    references: tuple[Reference, ...] = ()
+
+
+class Pool:
+    """The waiting files that are not notes. A link is looked up here and never on the disk, so it reaches no other."""
+
+    def __init__(self, found: Iterable[Found]) -> None:
+        self._by_path: dict[str, Found] = {}
+        self._by_name: defaultdict[str, list[Found]] = defaultdict(list)
+        self._recordings: defaultdict[str, list[Found]] = defaultdict(list)
+        self._page_parts: defaultdict[str, list[Found]] = defaultdict(list)
+        for file in found:
+            if formats.is_note(file.name):
+                continue
+            self._by_path[file.path] = file
+            self._by_name[fold(file.name)].append(file)
+            if formats.is_recording(file.name):
+                self._recordings[fold(file.path.rpartition(".")[0])].append(file)
+            page, is_part, _ = file.path.partition("_files/")
+            if is_part:
+                self._page_parts[page].append(file)
+
+    def __bool__(self) -> bool:
+        return bool(self._by_path)
+
+    def referred_to(self, note: Found, text: str) -> dict[Reference, Found | None]:
+        """Each local file that the note refers to; None for one that is not here."""
+        references = find_references(text)
+        files = {target: self._resolve(note, target) for target in {reference.target for reference in references}}
+        return {reference: files[reference.target] for reference in references}
+
+    def _resolve(self, note: Found, target: str) -> Found | None:
+        """By its path from the note, else by name within what was dropped together, as Obsidian would."""
+        folder = layout.folder_of(note.path)
+        wanted = posixpath.normpath(f"{folder}/{target}")
+        if exact := self._by_path.get(wanted):
+            return exact
+        near = [
+            file
+            for file in self._by_name.get(fold(layout.name_of(target)), ())
+            if file.root == note.root and (file.top_folder in ("", note.top_folder) or not note.top_folder)
+        ]
+        return max(
+            near,
+            key=lambda file: (
+                fold(file.path).endswith(fold(f"/{target}")),
+                len(posixpath.commonpath([file.path, wanted])),
+                -len(file.path),
+            ),
+            default=None,
+        )
+
+    def recordings_of(self, transcript: Found) -> list[Found]:
+        """`talk.m4a`, for `talk.txt`, `talk.m4a.txt` or `talk.en.srt`."""
+        stem = fold(transcript.path.rpartition(".")[0])
+        return self._recordings.get(stem) or self._recordings.get(stem.rpartition(".")[0], [])
+
+    def parts_of(self, page: Found) -> list[Found]:
+        """The scripts, styles and pictures that a browser saved in a folder beside a page."""
+        return self._page_parts.get(page.path.rpartition(".")[0], [])
+
+
+def can_stay(target: str) -> bool:
+    """Whether a link can keep its path: it must lead to an ordinary place in or under the note's folder."""
+    parts = posixpath.normpath(target).split("/")
+    return all(part and not layout.is_transient(part) for part in parts) and fold(parts[0]) not in _RESERVED

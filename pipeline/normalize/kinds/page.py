@@ -1,0 +1,144 @@
+"""A web page, fetched or saved as HTML: reduced to its article."""
+
+import re
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+from pipeline.normalize.draft import Draft, Drop, Unreadable, described
+from pipeline.normalize.inert import address, code_block, code_span, inert
+from pipeline.normalize.links import is_web_address
+from pipeline.normalize.naming import title_for
+from pipeline.services.fetching import within
+from pipeline.vault.extract import parse_date
+from pipeline.vault.text import fingerprint
+
+MAX_HTML_BYTES = 10_000_000
+SECONDS = 30.0
+
+_BLOCKS = ("p", "head", "list", "quote", "table", "div")
+_EMPHASIS = {"#b": "**", "#i": "*"}
+
+
+def read(drop: Drop) -> Draft:
+    refuse_if_large(drop.data)
+    return article(drop.text, drop.stem)
+
+
+def refuse_if_large(data: bytes) -> None:
+    if len(data) > MAX_HTML_BYTES:
+        raise Unreadable(f"it is larger than the limit of {MAX_HTML_BYTES // 1_000_000} MB for a web page")
+
+
+def article(html: str, name: str, url: str | None = None) -> Draft:
+    try:
+        found = within(SECONDS, lambda: _extract(html, url))
+        blocks = [block for block in _blocks(found.body) if block] if found else []
+    except (TimeoutError, RecursionError):
+        raise Unreadable("the page is too intricate to reduce to an article") from None
+    title = found and (found.title or "").strip()
+    if title and blocks and blocks[0] == f"## {inert(title)}":
+        del blocks[0]
+    if not blocks:
+        raise Unreadable("no article was found in the page (it may need JavaScript or a login)")
+    body = "\n\n".join(blocks)
+    title = title or title_for(name, body)
+    fields = described(title, author=found.author, published=parse_date(found.date or ""))
+    source = url or found.url or ""
+    return Draft(
+        "page", body, title, {**fields, "source": is_web_address(source) and address(source)}, fingerprint(body)
+    )
+
+
+def _extract(html: str, url: str | None) -> Any:
+    with warnings.catch_warnings(action="ignore"):  # About SOCKS proxies, on import; it downloads nothing for us.
+        import trafilatura
+
+    return trafilatura.bare_extraction(
+        html,
+        url=url,
+        with_metadata=True,
+        include_comments=False,
+        include_formatting=True,
+        include_links=True,
+        date_extraction_params={"extensive_search": False, "original_date": True},
+    )
+
+
+def _blocks(parent: Any) -> Iterator[str]:
+    """Markdown for trafilatura's tree. Its own Markdown would leave tags, comments and script links live."""
+    run = [_words(parent.text)]
+    for element in parent:
+        if element.tag in _BLOCKS or (
+            element.tag == "code" and ((parent.tag != "p" and parent.tag != "item") or _has_lines(element))
+        ):
+            yield _line(run)
+            yield from _block(element)
+            run = []
+        else:
+            run.append(_inline(element))
+        run.append(_words(element.tail))
+    yield _line(run)
+
+
+def _block(element: Any) -> Iterator[str]:
+    match element.tag:
+        case "head":
+            level = max(2, int(re.sub(r"\D", "", element.get("rend") or "") or 2))
+            if heading := inert(_text(element)):
+                yield f"{'#' * level} {heading}"
+        case "code":
+            yield code_block(_text(element))
+        case "quote":
+            yield from (block if block.startswith("```") else f"> {block}" for block in _blocks(element) if block)
+        case "list":
+            mark = "1." if element.get("rend") == "ol" else "-"
+            items = ("\n".join(filter(None, _blocks(item))).replace("\n", "\n    ") for item in element)
+            yield "\n".join(f"{mark} {item}" for item in items if item)
+        case "table":
+            rows = [[inert(" ".join(cell.itertext())) for cell in row] for row in element if len(row)]
+            rule = [["---"] * len(rows[0])] if rows else []
+            yield "\n".join(f"| {' | '.join(row)} |" for row in (*rows[:1], *rule, *rows[1:]))
+        case _:
+            yield from _blocks(element)
+
+
+def _inline(element: Any) -> str:
+    text = _text(element)
+    if not text.strip():
+        return " "
+    target = element.get("target") or ""
+    if element.tag == "code" or element.get("rend") == "#t":
+        inner = code_span(text)
+    elif element.tag == "ref" and is_web_address(target):
+        inner = f"[{inert(text)}]({address(target)})"
+    else:
+        mark = _EMPHASIS.get(element.get("rend"), "")
+        inner = f"{mark}{inert(text)}{mark}"
+    return _spaced(text, inner)
+
+
+def _line(run: list[str]) -> str:
+    """Pieces that are harmless apart can meet as an embed, a comment, a field or a fence."""
+    line = ""
+    for piece in filter(None, run):
+        meeting = line[-1:] + piece[0]
+        line += f" {piece}" if meeting in ("![", "%%", "::", "``", "~~", "<%", "<!", "](") else piece
+    return re.sub("  +", " ", line).strip()
+
+
+def _words(text: str | None) -> str:
+    return _spaced(text, inert(text)) if text else ""
+
+
+def _spaced(text: str, inner: str) -> str:
+    return " " * text[0].isspace() + inner + " " * text[-1].isspace()
+
+
+def _has_lines(element: Any) -> bool:
+    return "\n" in _text(element).strip()
+
+
+def _text(element: Any) -> str:
+    inner = "".join(_text(child) + (child.tail or "") for child in element)
+    return "\n" if element.tag == "lb" else (element.text or "") + inner

@@ -1,0 +1,65 @@
+"""A PDF: its text becomes the note, and the file stays attached."""
+
+import json
+import re
+import subprocess
+import sys
+from typing import Any
+
+from pipeline.normalize.draft import Draft, Drop, Unreadable, described
+from pipeline.normalize.inert import inert
+from pipeline.normalize.naming import title_for
+from pipeline.normalize.paragraphs import join, split_wall
+from pipeline.vault.text import fingerprint
+
+SECONDS = 60.0
+
+_LEAST_LETTERS_A_PAGE = 8
+_FULL_LINE = 0.8
+# What word processors put where the title belongs.
+_NO_TITLE = re.compile(
+    r"^(?:untitled|microsoft word|powerpoint presentation)|\.(?:docx?|dvi|tex|pdf|indd|qxd|odt)$", re.I
+)
+
+
+def read(drop: Drop) -> Draft:
+    found = _extract(drop.data)
+    pages: list[str] = found["pages"]
+    if sum(len(re.sub(r"[\W\d]+", "", page)) >= _LEAST_LETTERS_A_PAGE for page in pages) == 0:
+        raise Unreadable("it has no text: it is probably a scan, which needs OCR first")
+    body = "\n\n".join(inert(paragraph) for page in pages for paragraph in _paragraphs(page))
+    stated = found["title"].strip()
+    title = stated if stated and not _NO_TITLE.search(stated) else title_for(drop.stem, body)
+    return Draft(
+        "pdf", body, title, described(title, author=found["author"]), fingerprint(drop.data), document=drop.data
+    )
+
+
+def _extract(data: bytes) -> Any:
+    """In a process of its own: a file that crashes or hangs the PDF library must not take the tick with it."""
+    command = [sys.executable, "-P", "-m", "pipeline.normalize.kinds.pdf_text"]
+    try:
+        found = json.loads(subprocess.run(command, input=data, capture_output=True, timeout=SECONDS, check=True).stdout)
+    except subprocess.TimeoutExpired:
+        raise Unreadable(f"its text could not be read within {SECONDS:g} seconds") from None
+    except subprocess.CalledProcessError:
+        raise Unreadable("the PDF reader failed on it") from None
+    if "refused" in found:
+        raise Unreadable(found["refused"])
+    return found
+
+
+def _paragraphs(page: str) -> list[str]:
+    """A PDF has only lines. One that stops well short of the others ends a paragraph."""
+    # PDFium marks a hyphen that it took out at the end of a line.
+    lines = [line.strip() for line in re.sub(r"[\x02\ufffe]\s*", "", page).splitlines()]
+    lengths = sorted(map(len, lines))
+    full = max(40, lengths[len(lengths) * 3 // 4] * _FULL_LINE) if lines else 0
+    groups: list[list[str]] = [[]]
+    for line in lines:
+        if line.startswith(("•", "◦", "▪")):
+            groups.append([])
+        groups[-1].append(line)
+        if len(line) < full and len(line.encode()) < 2 * full:
+            groups.append([])
+    return [part for group in groups if (text := join(group)) for part in split_wall(text)]

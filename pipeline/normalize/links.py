@@ -1,0 +1,171 @@
+"""Tell a drop of links from a note that mentions one, and find the video that a URL names."""
+
+import re
+from dataclasses import dataclass, replace
+from itertools import groupby
+from urllib.parse import parse_qs, parse_qsl, urlencode, urlsplit, urlunsplit
+
+MAX_LINKS = 100
+# Comments are measured in UTF-8 bytes, which weighs a Chinese character like the three letters it is worth.
+_COMMENT_BYTES = 280
+_COMMENT_LINES = 3
+_ASIDE_BYTES = 60
+_DROP_LENGTH = 40_000
+
+_YOUTUBE_HOSTS = ("youtube.com", "youtu.be", "youtube-nocookie.com", "youtubekids.com")
+_VIDEO_PATH = re.compile(r"/(?:shorts|live|embed|v|e)/([^/&]+)")
+_VIDEO_ID = re.compile(r"(?!videoseries|live_stream)[\w-]{11}", re.ASCII)
+_TRACKING = re.compile(r"utm_\w+|fbclid|gclid|igshid|mc_[ce]id")
+_ADDRESS = (
+    r"(?<![A-Za-z0-9./@-])(?:https?://)?(?:[a-z]{1,12}\.)?(?:youtube(?:-nocookie|kids)?\.com|youtu\.be)/[A-Za-z0-9_/?&;=%#.+@:~-]*"
+    r"|(?:https?://|(?<![\w./@-])www\.)[^\s<>\"“”，。；！？、（）「」]+"
+)
+_LINK = re.compile(
+    rf"\[(?P<label>[^\[\]\n]{{0,300}})\]\(<?(?P<target>https?://[^\s<>]{{1,2000}}?)>?\)(?!\))|<?(?P<bare>{_ADDRESS})>?",
+    re.IGNORECASE,
+)
+_BULLET = re.compile(r"\s*(?:[-*+•]|\d{1,3}[.)])\s+")
+_HEADING = re.compile(r"#{1,6}\s+")
+_NOTE_MARKUP = re.compile(r"!\[|```|`http|\[[ xX]\] |<iframe|^\s{0,3}[>|]", re.MULTILINE)
+_FILLER = " !?\t-–—:,;.|()\"'“”，。：、（）「」"
+
+
+@dataclass(frozen=True)
+class Link:
+    """`label` is what the link was called; `comment` is what the person wrote with it."""
+
+    url: str
+    label: str = ""
+    comment: str = ""
+
+    @property
+    def video(self) -> str | None:
+        return video_id(self.url)
+
+    @property
+    def key(self) -> str:
+        """The same for every spelling of the same video or page."""
+        return (
+            f"youtube:{self.video}"
+            if self.video
+            else clean_url(self.url).split("://", 1)[1].removeprefix("www.").rstrip("/")
+        )
+
+
+def is_youtube(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    return any(host == known or host.endswith(f".{known}") for known in _YOUTUBE_HOSTS)
+
+
+def video_id(url: str) -> str | None:
+    """The id of the single video that `url` names; None for playlists, channels and other sites."""
+    if not is_youtube(url):
+        return None
+    parts = urlsplit(url.replace("&amp;", "&"))
+    query = parse_qs(parts.query)
+    if parts.path == "/attribution_link":
+        query = parse_qs(query.get("u", [""])[0].partition("?")[2])
+    if (parts.hostname or "").endswith("youtu.be"):
+        found = re.split("[/&]", parts.path.lstrip("/"))[0]
+    elif in_path := _VIDEO_PATH.match(parts.path):
+        found = in_path[1]
+    elif parts.path.rstrip("/") in ("", "/watch", "/watch_popup", "/attribution_link"):
+        found = query.get("v", [""])[0].partition("?")[0]
+    else:
+        return None
+    return found if _VIDEO_ID.fullmatch(found) else None
+
+
+def clean_url(url: str) -> str:
+    """Without the fragment and tracking parameters."""
+    parts = urlsplit(url)
+    fields = parse_qsl(parts.query, keep_blank_values=True)
+    kept = [field for field in fields if not _TRACKING.fullmatch(field[0])]
+    query = parts.query if kept == fields else urlencode(kept)
+    return urlunsplit((parts.scheme, parts.netloc.lower(), parts.path, query, ""))
+
+
+def is_web_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        return False
+    return parts.scheme in ("http", "https") and bool(parts.hostname)
+
+
+@dataclass(frozen=True)
+class _Line:
+    links: list[Link]
+    words: str
+    mid_sentence: bool
+
+
+def find_links(body: str) -> list[Link]:
+    """The links of a drop that is nothing but links, or videos with a short comment. Empty for a note."""
+    if len(body) > _DROP_LENGTH or not re.search(r"(?i)://|youtu|www\.", body) or _NOTE_MARKUP.search(body):
+        return []
+    lines = [_read_line(line) for line in body.splitlines()]
+    links = [link for line in lines for link in line.links]
+    if not 0 < len(links) <= MAX_LINKS or not all(is_web_address(link.url) for link in links):
+        return []
+    if any(line.words for line in lines) and not _only_comments(lines, links):
+        return []
+    return _merged(_with_comments(lines))
+
+
+def _read_line(line: str) -> _Line:
+    line = line[bullet.end() :] if (bullet := _BULLET.match(line)) else line
+    links, around, position = [], [], 0
+    for match in _LINK.finditer(line):
+        url = match["target"] or _without_punctuation(match["bare"])
+        label = "" if match["label"] == url else match["label"] or ""
+        links.append(Link(url if url.lower().startswith("http") else f"https://{url}", label))
+        around.append(line[position : match.start()])
+        position = match.end()
+    around.append(line[position:])
+    if not links:
+        return _Line([], line.strip(), False)
+    pieces = [piece.strip() for piece in around if piece.strip(_FILLER)]
+    return _Line(links, " ".join(pieces).strip(" -–—:,;|：，"), len(pieces) > len(links))
+
+
+def _without_punctuation(url: str) -> str:
+    """A closing bracket belongs to the address only if the address opened it."""
+    url = url.rstrip(".,;:!?'*")
+    extra = url.count(")") - url.count("(")
+    return url[: max(len(url.rstrip(")")), len(url) - extra)].rstrip(".,;:!?") if extra > 0 else url
+
+
+def _only_comments(lines: list[_Line], links: list[Link]) -> bool:
+    written = [line for line in lines if line.words]
+    size = sum(len(line.words.encode()) for line in written)
+    if not all(link.video for link in links) or (
+        any(_HEADING.match(line.words) for line in written) and len(written) > 1
+    ):
+        return False
+    allowed = _ASIDE_BYTES if any(line.mid_sentence for line in lines) else _COMMENT_BYTES
+    videos = len({link.video for link in links})
+    loose = [line for line in written if not line.links]
+    return size <= allowed * videos and len(loose) < _COMMENT_LINES + videos
+
+
+def _with_comments(lines: list[_Line]) -> list[Link]:
+    """Words belong to the links on their line, else to those in their paragraph, else to all."""
+    blocks = [list(block) for filled, block in groupby(lines, lambda line: bool(line.links or line.words)) if filled]
+    for_all = [line.words for block in blocks if not any(line.links for line in block) for line in block]
+    links = []
+    for block in blocks:
+        for_block = [line.words for line in block if not line.links]
+        for line in block:
+            comment = "\n".join(_HEADING.sub("", words, 1) for words in (*for_all, *for_block, line.words) if words)
+            links += [replace(link, comment=comment) for link in line.links]
+    return links
+
+
+def _merged(links: list[Link]) -> list[Link]:
+    merged: dict[str, Link] = {}
+    for link in links:
+        first = merged.setdefault(link.key, link)
+        comments = dict.fromkeys([*first.comment.splitlines(), *link.comment.splitlines()])
+        merged[link.key] = replace(first, comment="\n".join(comments))
+    return list(merged.values())

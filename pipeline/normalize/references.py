@@ -1,0 +1,46 @@
+"""Find the files that a Markdown note embeds or links to."""
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+from urllib.parse import quote, unquote
+
+_REFERENCE = re.compile(
+    r"\[\[(?P<wiki>[^\[\]|#\n]{1,400}?)(?:\\?\||#|\]\])"
+    r"|\]\([ \t]{0,4}(?:<(?P<angled>[^<>\n]{1,1000})>"
+    r"|(?P<inline>(?:[^()\n\"]|\([^()\n]{0,100}\)){1,1000}?)(?: +\"[^\"\n]{0,300}\")?\))"
+    r"|\n {0,3}\[(?!\^)[^\[\]\n]{1,100}\]:[ \t]{1,4}(?P<defined>[^\s<>]{1,1000})"
+    r"|<(?:img|audio|video|source|embed|a)\s[^<>]{0,300}?(?:src|href)=[\"'](?P<html>[^\"'<>\n]{1,1000})[\"']"
+)
+_ELSEWHERE = re.compile(r"[A-Za-z][\w+.-]*:|//")
+_EXTENSION = re.compile(r"\.(?!md$)[a-z0-9]{1,10}$", re.IGNORECASE)
+
+
+class Reference(NamedTuple):
+    """`target` is the decoded path, written at `start:end`. A wikilink finds its file by name, wherever it lies."""
+
+    target: str
+    start: int
+    end: int
+    wiki: bool
+
+
+def find_references(text: str) -> list[Reference]:
+    """References to local files other than Markdown notes."""
+    found = []
+    for match in _REFERENCE.finditer(text):
+        form = match.lastgroup or ""
+        written = match[form].partition("#")[0].rstrip()
+        target = written.strip() if form == "wiki" else unquote(written)
+        if _EXTENSION.search(target) and not _ELSEWHERE.match(target):
+            found.append(Reference(target, match.start(form), match.start(form) + len(written), form == "wiki"))
+    return found
+
+
+def retarget(text: str, moved: Mapping[Reference, str]) -> str:
+    """`text` with each of these references pointing at its new path."""
+    parts, position = [], 0
+    for reference in sorted(moved, key=lambda reference: reference.start):
+        parts += [text[position : reference.start], moved[reference] if reference.wiki else quote(moved[reference])]
+        position = reference.end
+    return "".join([*parts, text[position:]])
