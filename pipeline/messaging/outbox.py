@@ -54,12 +54,13 @@ class Awaited:
     after: int
     """Ledger records up to this one are about earlier drops of the same name."""
     notes: list[str] = field(default_factory=list)
+    duplicate: bool = False
     acknowledged: bool = False
 
 
 @dataclass
 class Outbox:
-    since: str
+    since: float
     known: list[str] = field(default_factory=list)
     """Blocks, notes in review and conflict copies that are queued, were sent, or were there before set-up."""
     queue: list[Item] = field(default_factory=list)

@@ -5,17 +5,15 @@ The token is part of every request's address. Whatever the library raises or log
 
 import asyncio
 import logging
+import os
 import re
-import warnings
 from collections.abc import Coroutine
-from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, Self, TypeVar
 
 import telegram
 from telegram import error
 from telegram.request import HTTPXRequest
-from telegram.warnings import PTBDeprecationWarning
 
 from pipeline.vault.errors import VaultError
 
@@ -41,18 +39,13 @@ class TelegramRefused(VaultError):
     """Telegram will never accept this one message or hand over this one file."""
 
 
-@dataclass(frozen=True)
-class Sent:
-    message_id: int
-    chat_name: str
-
-
 class Bot:
     """One connection for one bot; use it in a `with` block."""
 
     def __init__(self, token: str, api: str) -> None:
         for name in ("telegram", "httpx", "httpcore"):
             logging.getLogger(name).setLevel(logging.CRITICAL + 1)
+        os.environ["PTB_TIMEDELTA"] = "1"  # Durations as the library's next version will give them.
         self._secret = token.partition(":")[2]
         self._runner = asyncio.Runner()
         self._request = HTTPXRequest(read_timeout=_TIMEOUT_SECONDS, connect_timeout=_TIMEOUT_SECONDS)
@@ -74,10 +67,12 @@ class Bot:
         return bool(self._call(self._bot.get_webhook_info()).url)
 
     def chat_name(self, chat_id: int) -> str:
-        return _name_of(self._call(self._bot.get_chat(chat_id)))
+        chat = self._call(self._bot.get_chat(chat_id))
+        name = chat.effective_name or str(chat.id)
+        return f"{name} (@{chat.username})" if chat.username else name
 
-    def send(self, chat_id: int, text: str, reply_to: int | None = None) -> Sent:
-        """Send text that fits one message. No markup is parsed, so nothing in it needs escaping."""
+    def send(self, chat_id: int, text: str, reply_to: int | None = None) -> int:
+        """Send text that fits one message, and return its id. No markup is parsed, so nothing in it needs escaping."""
         reply = telegram.ReplyParameters(reply_to, allow_sending_without_reply=True) if reply_to else None
         message = self._call(
             self._bot.send_message(
@@ -88,7 +83,7 @@ class Bot:
                 reply_parameters=reply,
             )
         )
-        return Sent(message.message_id, _name_of(message.chat))
+        return message.message_id
 
     def updates(self, confirm_before: int | None = None) -> tuple[telegram.Update, ...]:
         """The oldest waiting updates. Telegram deletes those below `confirm_before`, and none without it."""
@@ -103,7 +98,7 @@ class Bot:
             return self._runner.run(asyncio.wait_for(request, _WHOLE_CALL_SECONDS))
         except (error.TelegramError, TimeoutError) as cause:
             failure = _translate(cause, str(cause).replace(self._secret, "…")[:200])
-        except (KeyError, TypeError) as cause:
+        except (AttributeError, KeyError, TypeError) as cause:
             failure = TelegramDown(f"The server did not answer as Telegram does ({type(cause).__name__}).")
         # Raised out here so that no traceback carries the library's exception along.
         raise failure
@@ -112,8 +107,8 @@ class Bot:
 def _translate(cause: Exception, said: str) -> VaultError:
     again = "Run `vaultpipe telegram setup` again."
     match cause:
-        case error.RetryAfter():
-            return TelegramDown("Telegram asks for a pause between messages.", _seconds_to_wait(cause))
+        case error.RetryAfter(retry_after=timedelta() as wait):
+            return TelegramDown("Telegram asks for a pause between messages.", wait.total_seconds())
         case error.InvalidToken():
             return TelegramDown(f"Telegram rejects the bot's token. {again}")
         case error.Forbidden():
@@ -130,18 +125,7 @@ def _translate(cause: Exception, said: str) -> VaultError:
             return TelegramDown(f"Telegram cannot be reached ({said or 'timed out'}).")
 
 
-def _seconds_to_wait(cause: error.RetryAfter) -> float:
-    with warnings.catch_warnings(action="ignore", category=PTBDeprecationWarning):
-        wait = cause.retry_after
-    return wait.total_seconds() if isinstance(wait, timedelta) else wait
-
-
 def _note_names_as_code(text: str) -> list[telegram.MessageEntity]:
     """Telegram would otherwise link `STATE.md` to whoever owns that Moldovan domain."""
     names = [telegram.MessageEntity("code", found.start(), len(found[0])) for found in _NOTE_NAME.finditer(text)]
     return list(telegram.MessageEntity.adjust_message_entities_to_utf_16(text, names[:_ENTITY_LIMIT]))
-
-
-def _name_of(chat: telegram.Chat | telegram.ChatFullInfo) -> str:
-    name = chat.effective_name or str(chat.id)
-    return f"{name} (@{chat.username})" if chat.username else name

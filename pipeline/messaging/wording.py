@@ -1,0 +1,131 @@
+"""The words for each item of the outbox. An empty text means that there is nothing to say any more."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from pipeline.messaging.boundary import Boundary
+from pipeline.messaging.news import block_key, needs_review
+from pipeline.messaging.outbox import Item
+from pipeline.search.catalog import Catalog
+from pipeline.vault import layout
+from pipeline.vault.machine import machine_name
+from pipeline.vault.markup import one_line
+from pipeline.vault.root import Vault
+from pipeline.vault.trail import Whereabouts
+
+GATHERED = ("review", "conflict", "alert", "recovery")
+"""All waiting items of one of these kinds go into one message."""
+
+_MOST_NOTES = 60
+_MOST_LINES = 10
+
+
+class Message(NamedTuple):
+    text: str
+    notes: Sequence[str] = ()
+
+
+def alert_message(vault: Vault, kind: str, lines: list[str]) -> Message:
+    where = f"vault {vault.root.name} on {machine_name()}"
+    if kind == "alert":
+        return Message(f"⚠️ Stuck ({where}):\n{_bullets(lines)}\n\n`vaultpipe status` there has the details.")
+    return Message(f"✅ Working again ({where}). No longer stuck:\n{_bullets(lines)}")
+
+
+class Wording:
+    def __init__(self, catalog: Catalog, *, takes_replies: bool) -> None:
+        self._vault = catalog.vault
+        self._boundary = Boundary(catalog)
+        self._takes_replies = takes_replies
+
+    def __call__(self, items: list[Item]) -> Message:
+        first = items[0]
+        match first.kind:
+            case "block":
+                return self._block(first.key)
+            case "review":
+                return self._review(self._notes([item.key for item in items]))
+            case "conflict":
+                return self._conflicts([item.text for item in items])
+            case "alert" | "recovery":
+                return alert_message(self._vault, first.kind, [self._problem(item) for item in items])
+            case "placed":
+                return self._placed(self._notes(first.notes), first.text)
+            case "text":
+                return Message(first.text, first.notes)
+
+    def _notes(self, ids: list[str]) -> list[Whereabouts]:
+        known = self._vault.trail.notes
+        return [known[note_id] for note_id in dict.fromkeys(ids) if note_id in known]
+
+    def _block(self, key: str) -> Message:
+        record = next((record for record in reversed(self._vault.ledger.of("block")) if block_key(record) == key), None)
+        if record is None or self._boundary.hides_path(record["path"]):
+            return Message("")
+        project, proposals = record["project"], record.get("proposals", [])
+        if not proposals:
+            return Message(f"{project}: the new notes were read, and nothing is worth proposing.")
+        state = self._vault.project_file(project, layout.STATE)
+        if self._boundary.hides_path(state) or any(map(self._boundary.hides_note, self._notes(record["notes"]))):
+            return Message(f"💡 New proposals for {project} are in {record['path']}")
+        lines = "\n\n".join(f"[{proposal['id']}] {proposal['text']}" for proposal in proposals)
+        return Message(
+            f"💡 Proposals for {project}\n\n{lines}\n\n"
+            f"Quotations and sources: {record['path']}\nNext: `vaultpipe draft ID` or `vaultpipe reject ID`."
+        )
+
+    def _review(self, notes: list[Whereabouts]) -> Message:
+        named = [note for note in notes if not self._boundary.hides_note(note)][:_MOST_NOTES]
+        if not named:
+            return Message("")
+        lines = [f"{one_line(layout.name_of(note.path))}{self._candidates(note)}" for note in named]
+        if len(notes) == 1:
+            text, example = f"❓ Needs review: {lines[0]}", "a project's name"
+        else:
+            listed = "\n".join(f"{number}. {line}" for number, line in enumerate(lines, 1))
+            rest = f"\n… and {len(notes) - len(named)} more" if len(notes) > len(named) else ""
+            text, example = f"❓ {len(notes)} notes need review:\n{listed}{rest}", "lines such as “1 project-name”"
+        how = f"Reply with {example}, or run" if self._takes_replies else "Run"
+        return Message(f"{text}\n\n{how} `vaultpipe review`.", [note.id for note in named])
+
+    def _candidates(self, note: Whereabouts) -> str:
+        places = [place for place in note.placement.get("candidates", []) if isinstance(place, str)]
+        names = [place.removeprefix(f"{layout.PROJECTS}/") for place in places]
+        shown = [name for name in names if not self._boundary.hides_project(name)][:3]
+        return f" ({' or '.join(shown)}?)" if shown else ""
+
+    def _conflicts(self, copies: list[str]) -> Message:
+        hidden = self._boundary.hides_conflict
+        lines = [one_line(copy) if copy and not hidden(copy) else "a private file" for copy in copies]
+        return Message(f"⚠️ Sync conflict:\n{_bullets(lines)}\n\nNothing was merged. Run `vaultpipe conflicts`.")
+
+    def _problem(self, item: Item) -> str:
+        private = self._boundary.hides_text(item.text) or self._boundary.hides_text(item.key)
+        return "something that concerns a private note" if private else item.text
+
+    def _placed(self, notes: list[Whereabouts], remark: str) -> Message:
+        notes = notes[:_MOST_NOTES]
+        lines = [self._whereabouts(note) for note in notes]
+        if len(lines) > 1:
+            lines = [f"{number}. {line}" for number, line in enumerate(lines, 1)]
+        if any(map(needs_review, notes)):
+            lines.append("Reply with a project's name to file it.")
+        return Message("\n".join([remark, *lines]), [note.id for note in notes])
+
+    def _whereabouts(self, note: Whereabouts) -> str:
+        name = one_line(layout.name_of(note.path))
+        if note.gone:
+            return "Its note has since been removed."
+        if self._boundary.hides_note(note):
+            return "Saved as a private note, which needs review." if needs_review(note) else "Saved as a private note."
+        if needs_review(note):
+            problem = "Could not be read, so it needs review" if note.by == "unreadable" else "Needs review"
+            return f"❓ {problem}: {name}{self._candidates(note)}"
+        place = layout.place_of(note.path) or layout.folder_of(note.path)
+        return f"Waiting in the Inbox: {name}" if place == layout.INBOX else f"Filed in {place}: {name}"
+
+
+def _bullets(lines: list[str]) -> str:
+    lines = list(dict.fromkeys(lines))
+    rest = [f"… and {len(lines) - _MOST_LINES} more"] if len(lines) > _MOST_LINES else []
+    return "\n".join([*(f"• {line}" for line in lines[:_MOST_LINES]), *rest])
