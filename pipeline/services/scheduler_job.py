@@ -39,7 +39,12 @@ class Scheduler(Protocol):
     def stop(self) -> None: ...
     def is_active(self) -> bool: ...
     def next_tick(self, last: datetime | None, now: datetime) -> datetime: ...
-    def advice(self, root: Path) -> str | None: ...
+
+    def errors(self, log_folder: Path) -> str:
+        """Where to read why a tick did not start."""
+
+    def advice(self, root: Path) -> str | None:
+        """What the person may still have to do before ticks run unattended."""
 
 
 def carried_environment(environ: Mapping[str, str]) -> dict[str, str]:

@@ -36,7 +36,7 @@ class Launchd:
             "Label": self._label,
             "ProgramArguments": job.command,
             "EnvironmentVariables": job.environment,
-            "StandardErrorPath": str(log_folder / "launchd.log"),
+            "StandardErrorPath": self.errors(log_folder),
         }
         return {self._plist: plistlib.dumps(agent).decode()}
 
@@ -57,6 +57,9 @@ class Launchd:
         """An estimate: launchd counts from when it loaded the agent, and does not tell."""
         interval = timedelta(seconds=INTERVAL_SECONDS)
         return now + interval - (now - (last or now)) % interval
+
+    def errors(self, log_folder: Path) -> str:
+        return str(log_folder / "launchd.log")
 
     def advice(self, root: Path) -> str | None:
         if not any(root.resolve().is_relative_to(Path(place).expanduser()) for place in (*_PROTECTED, "/Volumes")):

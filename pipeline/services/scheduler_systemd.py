@@ -60,6 +60,9 @@ class Systemd:
         interval = timedelta(seconds=INTERVAL_SECONDS)
         return now + interval - (now - hour) % interval
 
+    def errors(self, log_folder: Path) -> str:
+        return f"`journalctl --user -u {self._service.name}`"
+
     def advice(self, root: Path) -> str | None:
         return "It runs while you are logged in. On an always-on machine, also run `loginctl enable-linger`."
 

@@ -1,0 +1,53 @@
+"""`doctor`: the set-up, part by part."""
+
+import click
+
+from pipeline.health import doctor
+from pipeline.health.doctor_model import examine_model
+from pipeline.health.doctor_schedule import examine_schedule
+from pipeline.interfaces.cli.common import json_option, print_json, say, with_choices
+from pipeline.messaging.checkup import examine_telegram
+from pipeline.vault.root import Vault
+
+_PARTS: dict[str, doctor.Examination] = {
+    "settings": doctor.examine_settings,
+    "folders": doctor.examine_folders,
+    "schedule": examine_schedule,
+    "model": examine_model,
+    "embeddings": doctor.examine_embeddings,
+    "telegram": examine_telegram,
+    "agents": doctor.examine_agents,
+}
+_COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
+
+
+@click.command("doctor")
+@click.argument("parts", nargs=-1, type=click.Choice(list(_PARTS), case_sensitive=False), metavar="[PART]...")
+@json_option
+@with_choices
+def doctor_command(vault_path: str | None, model: str | None, parts: tuple[str, ...], as_json: bool) -> None:
+    """Try each part of the set-up, and print the fix for what does not work. Exits 1 if a part failed.
+
+    PART is one of settings, folders, schedule, model, embeddings, telegram and agents. Default: all.
+    """
+    vault = Vault.open(vault_path, model=model)
+    found: list[tuple[str, doctor.Finding]] = []
+    for part in parts or _PARTS:
+        for finding in doctor.examine(vault, _PARTS[part]):
+            # Settings that cannot be read stop several parts in the same way.
+            if all(finding != earlier for _, earlier in found):
+                found.append((part, finding))
+                if not as_json:
+                    _show(part, finding)
+    failed = any(finding.status == "failed" for _, finding in found)
+    if as_json:
+        print_json({"ok": not failed, "findings": [{"part": part, **finding._asdict()} for part, finding in found]})
+    if failed:
+        raise SystemExit(1)
+
+
+def _show(part: str, finding: doctor.Finding) -> None:
+    say(f"{finding.status:8}", nl=False, fg=_COLOURS.get(finding.status))
+    say(f"{part:11} {finding.detail}")
+    if finding.fix:
+        say(f"{'':20}→ {finding.fix}", bold=finding.status == "failed")
