@@ -35,6 +35,11 @@ class Conflict(NamedTuple):
     made: str
     """The time in the copy's name, by the clock of the device that made it."""
 
+    @property
+    def matters(self) -> bool:
+        """Obsidian's own files conflict whenever it is open on two machines. They are listed, and raise no alarm."""
+        return not self.copy.startswith(".obsidian/")
+
 
 class Versions(NamedTuple):
     original: bytes | None
@@ -57,7 +62,7 @@ def _copies_outside_the_catalog(vault: Vault) -> Iterator[str]:
 
 
 def parse_copy(copy: str, devices: dict[str, str]) -> Conflict:
-    folder, slash, name = copy.rpartition("/")
+    name = layout.name_of(copy)
     if found := re.search(_SYNCTHING, name):
         tool, device, made = "Syncthing", found[6] or "", _time(*found.groups()[:5]) if found[1] else ""
     elif found := re.search(_OBSIDIAN, name):
@@ -65,9 +70,13 @@ def parse_copy(copy: str, devices: dict[str, str]) -> Conflict:
     else:
         found = re.search(_DROPBOX, name)
         tool, device, made = "Dropbox", (found and found[1]) or "", (found and found[2]) or ""
-    # A copy can itself be copied, so every mark goes.
-    original = re.sub(_DROPBOX, "", re.sub(_SYNCTHING, "", name))
-    return Conflict(copy, folder + slash + original, tool, _device_name(device, devices), made)
+    return Conflict(copy, original_of(copy), tool, _device_name(device, devices), made)
+
+
+def original_of(copy: str) -> str:
+    """A copy can itself be copied, so every mark goes."""
+    folder, slash, name = copy.rpartition("/")
+    return folder + slash + re.sub(_DROPBOX, "", re.sub(_SYNCTHING, "", name))
 
 
 def _time(*parts: str) -> str:

@@ -1,0 +1,1 @@
+"""What `check` looks for in the content of a vault. Nothing here writes."""

@@ -1,0 +1,163 @@
+"""How `status` looks, as a screen and as JSON."""
+
+import shutil
+import sys
+from datetime import datetime
+from typing import Any
+
+import click
+
+from pipeline.health.outcomes import Fate
+from pipeline.health.status import Project, Status
+from pipeline.interfaces.cli.common import counted, say
+from pipeline.messaging.outbox import Waiting
+from pipeline.vault import layout
+from pipeline.vault.markup import one_line
+from pipeline.vault.masking import mask
+from pipeline.vault.root import Vault
+
+_COLOURS = {"waiting": "cyan", "filed": "green", "review": "yellow", "failed": "red"}
+_BARS = "▁▂▃▄▅▆▇█"
+_DROPS_SHOWN, _PROJECTS_SHOWN, _PROBLEMS_SHOWN, _DROPS_IN_JSON = 6, 5, 4, 200
+
+
+def status_as_json(vault: Vault, status: Status, outbox: Waiting | None, *, everything: bool) -> dict[str, Any]:
+    drops = status.drops if everything else status.drops[:_DROPS_IN_JSON]
+    shown = status._replace(drops=drops, conflicts=[])._asdict()
+    conflicts = [conflict.copy for conflict in status.conflicts]
+    return _plain_record(
+        {"vault": str(vault.root), "ok": not status.problems, **shown, "conflicts": conflicts, "outbox": outbox}
+    )
+
+
+def _plain_record(record: dict[str, Any]) -> dict[str, Any]:
+    return {mask(key): _plain(value) for key, value in record.items()}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, tuple | dict):
+        return _plain_record(value if isinstance(value, dict) else value._asdict())  # type: ignore[attr-defined]
+    if isinstance(value, list):
+        return [_plain(item) for item in value]
+    if isinstance(value, datetime):
+        return value.isoformat(timespec="seconds")
+    return mask(value) if isinstance(value, str) else value
+
+
+def show_status(vault: Vault, status: Status, outbox: Waiting | None, *, everything: bool) -> None:
+    now, problems = vault.now(), list(status.problems.values())
+    say(
+        "✗ Needs attention" if problems else "✓ Nothing is stuck",
+        fg="red" if problems else "green",
+        bold=True,
+        nl=False,
+    )
+    say(f"  {vault.root}", dim=True)
+    for problem in problems if everything else problems[:_PROBLEMS_SHOWN]:
+        say(f"  {problem}", fg="red")
+    _more(len(problems) - _PROBLEMS_SHOWN, "problem", everything)
+    say()
+    _row("Ticks", _ticks(status, now))
+    if status.filer and not status.filer["this_machine"]:
+        heard = _when(status.filer["last_heard"], now)
+        _row("Filing", f"on {status.filer['name']}, last heard from {heard}; `vaultpipe takeover` moves it here")
+    _row("Outbox", _outbox(outbox, now))
+    if status.history:
+        _row("History", status.history)
+    _row("Activity", _chart(list(status.activity.values())))
+    _show_drops(status, everything)
+    _show_projects(status.projects, everything)
+
+
+def _row(label: str, text: str) -> None:
+    say(f"{label:10}", bold=True, nl=False)
+    say(text)
+
+
+def _more(hidden: int, noun: str, everything: bool) -> None:
+    if hidden > 0 and not everything:
+        say(f"  … {counted(hidden, f'more {noun}')} with --all", dim=True)
+
+
+def _ticks(status: Status, now: datetime) -> str:
+    last = f"last {_when(status.last_tick, now)}" if status.last_tick else "none yet on this machine"
+    schedule = status.schedule
+    if schedule.stopped:
+        return f"{last} · the scheduler has stopped"
+    if schedule.next:
+        return f"{last} · next at {schedule.next:%H:%M} ({schedule.kind})"
+    return f"{last} · " + (
+        "run by your own scheduler" if schedule.last else "not scheduled (`vaultpipe schedule install`)"
+    )
+
+
+def _when(moment: datetime, now: datetime) -> str:
+    minutes = int((now - moment).total_seconds() // 60)
+    if 0 <= minutes < 120:
+        return f"{minutes} min ago" if minutes else "a moment ago"
+    return f"on {moment.astimezone(now.tzinfo):%Y-%m-%d %H:%M}"
+
+
+def _outbox(outbox: Waiting | None, now: datetime) -> str:
+    if outbox is None:
+        return "Telegram is not set up"
+    if outbox.since is None:
+        return "empty"
+    queued = f"{counted(outbox.items, 'message')} waiting, the first queued {_when(outbox.since, now)}"
+    return f"{queued}: {one_line(outbox.error)}" if outbox.error else queued
+
+
+def _chart(counts: list[int]) -> str:
+    highest = max(counts)
+    bars = "".join(_BARS[(count * len(_BARS) - 1) // highest] if count else "·" for count in counts)
+    return f"{bars}  {counted(sum(counts), 'drop')} in {len(counts)} days, {counts[-1]:,} today"
+
+
+def _show_drops(status: Status, everything: bool) -> None:
+    say(f"\n{'Drops':10}", bold=True, nl=False)
+    totals = [
+        click.style(
+            f"{count:,} {'in review' if outcome == 'review' else outcome}", fg=_COLOURS.get(outcome) if count else None
+        )
+        for outcome, count in status.counts.items()
+        if count or outcome != "deleted"
+    ]
+    click.echo(" · ".join(totals))
+    for fate in status.drops if everything else _most_telling(status.drops):
+        say(f"  {fate.outcome:10}", fg=_COLOURS.get(fate.outcome), nl=False)
+        width = shutil.get_terminal_size().columns - 13 if sys.stdout.isatty() and not everything else None
+        say(one_line(_story(fate), width and max(width, 40)))
+    _more(len(status.drops) - _DROPS_SHOWN, "drop", everything)
+    if status.counts["review"] or status.counts["failed"]:
+        say("  `vaultpipe review` settles these; `vaultpipe why NAME` tells one drop's story", dim=True)
+
+
+def _most_telling(drops: list[Fate]) -> list[Fate]:
+    """One of each outcome, so that a backlog cannot hide a failure, and then the newest."""
+    firsts = {fate.outcome: number for number, fate in reversed(list(enumerate(drops))) if fate.outcome != "deleted"}
+    chosen = list(dict.fromkeys([*firsts.values(), *range(min(len(drops), _DROPS_SHOWN))]))[:_DROPS_SHOWN]
+    return [drops[number] for number in sorted(chosen)]
+
+
+def _story(fate: Fate) -> str:
+    name = layout.name_of(fate.name)
+    if fate.outcome == "duplicate":
+        return f"{name}: same as {fate.path or 'an earlier drop'}"
+    # A name that the pipeline replaced, such as Untitled.md, means less to the person than the new one.
+    now_named = layout.name_of(fate.path) if fate.path and name.startswith("Untitled") else name
+    where = f" → {layout.folder_of(fate.path)}" if fate.outcome == "filed" else ""
+    return f"{now_named}{where}: {fate.reason}" if fate.reason else f"{now_named}{where}"
+
+
+def _show_projects(projects: list[Project], everything: bool) -> None:
+    say()
+    _row("Projects", "notes until the next proposal" if projects else "none yet (`vaultpipe project NAME`)")
+    shown = projects if everything else projects[:_PROJECTS_SHOWN]
+    width = max((len(project.name) for project in shown), default=0)
+    for name, new, to_go, proposals in shown:
+        filled = 6 * new // (new + to_go)
+        say(f"  {name:{width}}  ", nl=False)
+        say("█" * filled + "░" * (6 - filled), fg="cyan", nl=False)
+        progress = f"{new} new, {to_go} to go" if to_go else f"{new:,} new, enough"
+        say(f"  {progress}" + (f" · {counted(proposals, 'open proposal')}" if proposals else ""))
+    _more(len(projects) - _PROJECTS_SHOWN, "project", everything)

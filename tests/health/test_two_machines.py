@@ -1,0 +1,120 @@
+"""Two machines, each with its own identity, folders and Syncthing, both ticking."""
+
+import json
+import os
+from contextlib import ExitStack
+
+import pytest
+
+from pipeline.vault.layout import is_conflict_copy
+from tests.health.syncthing import Syncthing, until
+from tests.trees import snapshot, write
+
+PROGRAM = os.environ.get("VAULTPIPE_TEST_SYNCTHING")
+STATE = "Projects/garden/STATE.md"
+
+pytestmark = pytest.mark.skipif(not PROGRAM, reason="VAULTPIPE_TEST_SYNCTHING names no Syncthing")
+
+
+class Machine:
+    def __init__(self, name, folder, cli):
+        self.vault, self._cli = folder / "vault", cli
+        self.vault.mkdir(parents=True)
+        self.syncthing = Syncthing(PROGRAM, folder / "syncthing", self.vault)
+        places = {"HOME": folder, "VAULTPIPE_HOME": folder / "local", "VAULTPIPE_VAULT": self.vault}
+        self._environment = {"VAULTPIPE_MACHINE": name, **{key: str(path) for key, path in places.items()}}
+
+    def __call__(self, *arguments, **options):
+        return self._cli(*arguments, env=self._environment, **options).stdout
+
+    def tick(self):
+        return self("run", "--settle", 0)
+
+    def files(self):
+        return {path: data for path, data in snapshot(self.vault).items() if not path.startswith(".stfolder")}
+
+    def copies(self):
+        return list(filter(is_conflict_copy, self.files()))
+
+    def filed(self):
+        return sorted(file.name for file in self.vault.glob("Projects/garden/*.md") if file.name.islower())
+
+
+@pytest.fixture
+def machines(tmp_path, cli):
+    desktop, laptop = (Machine(name, tmp_path / name, cli) for name in ("desktop", "laptop"))
+    with ExitStack() as running:
+        for machine, peer in ((desktop, laptop), (laptop, desktop)):
+            running.callback(machine.syncthing.stop)
+            machine.syncthing.start(peer.syncthing)
+        yield desktop, laptop
+
+
+def sync(one, other):
+    """Syncthing sees changes only here, so whatever happens between two calls happens on both machines at once."""
+
+    def in_step():
+        one.syncthing.scan()
+        other.syncthing.scan()
+        return one.files() == other.files() and one.syncthing.is_idle() and other.syncthing.is_idle()
+
+    until(in_step, "both machines hold the same files")
+
+
+def tick_both(one, other):
+    one.tick()
+    other.tick()
+    sync(one, other)
+
+
+def drop(machine, name):
+    write(machine.vault, {f"Inbox/_incoming/garden/{name}.md": f"Sow the {name} in spring.\n"})
+
+
+def test_a_vault_shared_by_two_machines(machines):
+    desktop, laptop = machines
+    desktop("init")
+    desktop("project", "garden")
+    devices = f'[devices]\n{desktop.syncthing.id[:7]} = "the desk"\n{laptop.syncthing.id} = "the lap"\n'
+    write(desktop.vault, {"vaultpipe.toml": devices})
+    desktop.tick()
+    sync(desktop, laptop)
+    assert "desktop files this vault" in laptop.tick()
+
+    # Drops on either side are filed once, and what both machines write at the same time does not conflict.
+    for machine, name in ((desktop, "peas"), (laptop, "kale")):
+        drop(machine, name)
+        machine("remember", "The soil is clay.")
+        machine("handoff", "--project", "garden", "--done", f"Sowed the {name}.")
+    tick_both(desktop, laptop)
+    assert json.loads(laptop("status", "--json"))["counts"]["waiting"] == 1
+    tick_both(desktop, laptop)
+    assert (laptop.filed(), laptop.copies()) == (["kale.md", "peas.md"], [])
+    settled = laptop.files()
+    tick_both(desktop, laptop)
+    assert laptop.files() == settled
+
+    # A real conflict is shown on both machines, and settled from either.
+    edits = [b"# garden\n\n## Focus\n\nPeas\n", b"# garden\n\n## Focus\n\nKale, mostly\n"]
+    for machine, text in zip(machines, edits, strict=True):
+        write(machine.vault, {STATE: text})
+    sync(desktop, laptop)
+    tick_both(desktop, laptop)
+    [conflict] = json.loads(laptop("conflicts", "--json"))["conflicts"]
+    assert conflict["original"] == STATE and conflict["device"] in ("the desk", "the lap")
+    assert "Peas" in conflict["difference"] and "Kale, mostly" in conflict["difference"]
+    assert "sync conflicts: 1" in desktop("status", code=1)
+    loser, winner = laptop.files()[STATE], laptop.files()[conflict["copy"]]
+    laptop("conflicts", STATE, "--keep", "copy")
+    sync(desktop, laptop)
+    assert desktop.files()[STATE] == winner and loser in desktop.files().values()
+
+    # After a takeover the roles are swapped, and nothing is filed again.
+    laptop("takeover")
+    drop(desktop, "beans")
+    sync(desktop, laptop)
+    assert "laptop files this vault" in desktop.tick()
+    tick_both(desktop, laptop)
+    assert (desktop.filed(), desktop.copies()) == (["beans.md", "kale.md", "peas.md"], [])
+    counts = json.loads(desktop("status", "--json"))["counts"]
+    assert {outcome: count for outcome, count in counts.items() if count} == {"filed": 3}
