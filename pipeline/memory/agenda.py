@@ -83,7 +83,10 @@ def _due(tasks: Iterable[Task], today: date) -> list[str]:
 
 def _copied(line: str, path: str) -> str:
     name = layout.project_of(path) if layout.kind_of(path) == "state" else None
-    return f"- {escape(one_line(line, 500))} ({link(path, name, source=TODAY)})"
+    # Emphasis and code spans read as their author meant them. Links, tags and embeds would act, so they become text.
+    pieces = re.split(r"(`[^`]+`|\*+)", one_line(line, 500))
+    text = "".join(piece if number % 2 else escape(piece) for number, piece in enumerate(pieces))
+    return f"- {text} ({link(path, name, source=TODAY)})"
 
 
 def _write_tasks(vault: Vault, tasks: Sequence[Task], tick: Tick) -> None:

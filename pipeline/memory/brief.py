@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import zip_longest
 
 from pipeline.memory.alerts import alerts
+from pipeline.memory.cards import filled_card
 from pipeline.memory.excerpts import excerpt
 from pipeline.memory.facts import Fact, FactBook
 from pipeline.memory.fitting import Part, fit, limit_for
@@ -52,7 +54,11 @@ def brief(vault: Vault, project: str | None, agent: str = "claude", *, most_read
     start, end = f"{BRIEF_MARKER}\n{opening}", BRIEF_END
     quoted = fit(Part(parts=parts), size - measure(start + end), measure)
     # Quoted text must not seem to end the brief, or to be a tag that a backfill would save.
-    return start + re.sub(r"(?i)<(?=/?(?:vaultpipe-brief|remember))|[\0-\x08\x0b-\x1f]", _harmless, quoted) + end
+    return (
+        start
+        + re.sub(r"(?i)<(?=/?(?:vaultpipe-brief|remember))|\x1b\[[\d;]*m|[\0-\x08\x0b-\x1f]", _harmless, quoted)
+        + end
+    )
 
 
 def _own_words(parts: Sequence[Part]) -> str:
@@ -73,11 +79,11 @@ def _file(vault: Vault, title: str, path: str, weight: int = 1) -> Part:
 
 
 def _project_parts(vault: Vault, project: str | None) -> list[Part]:
-    from pipeline.memory.cards import filled_card
-
     if not project:
         return []
-    card = filled_card(vault, project) or ""
+    card = ""
+    with suppress(OSError):
+        card = filled_card(vault, project) or ""
     state = _file(vault, "Project state", vault.project_file(project, layout.STATE), weight=3)
     return [state, excerpt(f"## Repository card ({layout.CARDS}/)", card)]
 

@@ -16,19 +16,19 @@ from pipeline.vault.root import Vault
 
 
 def catch(vault: Vault, tags: list[Tag], folder: str, agent: str) -> None:
-    tags = [tag for tag in tags if len(tag.text) <= LONGEST_FACT]
+    tags = [tag._replace(text=mask(tag.text)[:LONGEST_FACT]) for tag in tags]
     try:
         _save(vault, tags, folder, agent)
     except (VaultError, OSError):
         # The disk is not mounted, or a typo in the settings hides which projects are private.
-        kept = {"tags": [(mask(tag.text), tag.type) for tag in tags], "folder": folder, "agent": agent}
+        kept = {"tags": tags, "folder": folder, "agent": agent}
         files.create(_waiting(vault) / f"{os.urandom(8).hex()}.json", json.dumps(kept), mode=0o600)
         raise
 
 
 def catch_up(vault: Vault) -> None:
-    with suppress(VaultError, OSError):
-        for file in sorted(_waiting(vault).glob("*.json")):
+    for file in sorted(_waiting(vault).glob("*.json")):
+        with suppress(VaultError, OSError, ValueError):
             data = file.read_bytes()
             kept = json.loads(data)
             _save(vault, [Tag(*tag) for tag in kept["tags"]], kept["folder"], kept["agent"])

@@ -1,6 +1,7 @@
 """A person's file as a part of the brief: masked, without comments or empty sections, and split at its headings."""
 
 import re
+from functools import lru_cache
 
 from pipeline.memory.fitting import Part
 from pipeline.vault.masking import mask
@@ -8,6 +9,7 @@ from pipeline.vault.state import SECTIONS, parse_state
 
 _LONGEST_SECTION = 10_000
 _MOST_SECTIONS = 10
+_MOST_LINES = 20_000
 
 
 def excerpt(heading: str, body: str, *, weight: int = 1, first: tuple[str, ...] = SECTIONS) -> Part:
@@ -26,7 +28,7 @@ def excerpt(heading: str, body: str, *, weight: int = 1, first: tuple[str, ...] 
 def _sections(text: str) -> list[tuple[str, list[str]]]:
     sections: list[tuple[str, list[str]]] = [("", [])]
     in_code = False
-    for line in text.split("\n"):
+    for line in text.split("\n")[:_MOST_LINES]:
         in_code ^= line.startswith(("```", "~~~"))
         may_be_title = not in_code and len(line) < 80 and (line.startswith(("#", "**")) or line.endswith(":"))
         if may_be_title and (line.startswith(("# ", "## ")) or (_name(line) in SECTIONS and not _has_value(line))):
@@ -36,6 +38,7 @@ def _sections(text: str) -> list[tuple[str, list[str]]]:
     return sections
 
 
+@lru_cache(1000)
 def _name(title: str) -> str:
     """The section of a STATE.md that the line opens, however it is spelt; else the heading's own words."""
     items = parse_state(f"{title}\n- x").items

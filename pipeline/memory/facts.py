@@ -7,7 +7,8 @@ from datetime import date
 from itertools import count
 from typing import NamedTuple
 
-from pipeline.memory.register import Register
+from pipeline.memory.projects import project_spelling
+from pipeline.memory.register import Register, Row
 from pipeline.memory.sharing import is_private_project, is_shared
 from pipeline.memory.wording import by_likeness, key_of
 from pipeline.vault import files, layout
@@ -97,12 +98,13 @@ class FactBook:
         folders = [f"{layout.MEMORY}/{type}" for type in TYPES]
         self._register = Register(vault, "facts", folders, _describe, most_reads)
         self._by_key: dict[str, dict[str, Fact]] = defaultdict(dict)
+        self._spelt = project_spelling(vault)
         for row in self._register.rows.values():
-            self._by_key[row[1]][row[0]] = Fact._make(row)
+            self._add(row)
 
     def current(self, project: str | None) -> list[Fact]:
         """The shared facts that hold in a project, its own and the general ones: newest first, once each."""
-        scopes = {None, project and project.casefold()}
+        scopes = {None} if is_private_project(self._vault, project) else {None, project and project.casefold()}
         found = []
         for same_words in self._by_key.values():
             copies = [fact for fact in same_words.values() if (fact.project and fact.project.casefold()) in scopes]
@@ -125,7 +127,7 @@ class FactBook:
         type = (type or ("project" if project else "user")).strip().lower()
         if type not in TYPES:
             raise VaultError(f"a fact's type is one of {', '.join(TYPES)}")
-        project = (self._vault.project_named(project) or one_line(project, 100)) if project else None
+        project = self._spelt(one_line(project or "", 200) or None)
         same_words = self._with_key(key_of(text))
         copies = [
             fact for fact in same_words if not fact.project or fact.project.casefold() == (project or "").casefold()
@@ -157,13 +159,18 @@ class FactBook:
                 self._by_key[fact.key][copy.path] = copy._replace(status=status)
         return fact._replace(status=status)
 
+    def _add(self, row: Row) -> None:
+        fact = Fact._make(row)
+        project = self._spelt(fact.project)
+        self._by_key[fact.key][fact.path] = fact if project == fact.project else fact._replace(project=project)
+
     def _is_served(self, fact: Fact) -> bool:
-        return fact.status == CURRENT and is_shared(self._vault, fact.path, fact.project, fact.private)
+        return fact.status == CURRENT and is_shared(self._vault, fact.path, None, fact.private)
 
     def _with_key(self, key: str) -> list[Fact]:
         for path in self._register.unread:
             if key in path and path not in self._register.rows and (row := self._register.read(path)):
-                self._by_key[row[1]][path] = Fact._make(row)
+                self._add(row)
         return list(self._by_key[key].values())
 
     def _save(self, text: str, type: str, project: str | None, agent: str, day: date) -> Remembered:

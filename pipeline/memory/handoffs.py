@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
+from pipeline.memory.projects import project_spelling
 from pipeline.memory.register import Register
 from pipeline.memory.sharing import is_private_project, is_shared, read_shared
 from pipeline.vault import files, layout
@@ -69,7 +70,9 @@ def handoffs(vault: Vault, most_reads: int | None = None, *, private_too: bool =
     """Newest first."""
     rows = Register(vault, "handoffs", [layout.HANDOFFS], _describe, most_reads).rows.values()
     taken = {name.rpartition("--")[0] for name in receipts(vault)}
-    found = (one._replace(taken=True) if one.id in taken else one for one in map(Handoff._make, rows))
+    spelt = project_spelling(vault)
+    stored = map(Handoff._make, rows)
+    found = (one._replace(project=spelt(one.project), taken=one.taken or one.id in taken) for one in stored)
     shown = (one for one in found if private_too or is_shared(vault, one.path, one.project, one.private))
     return sorted(shown, key=lambda one: (one.written, one.path), reverse=True)
 
@@ -134,11 +137,12 @@ def _refresh_latest(vault: Vault) -> None:
 
 
 def _bullets(given: Lines) -> str:
-    """A list item a line, so that no text can pass for a heading of ours."""
+    """A list item a line, so that no text can pass for a heading of ours, or open a comment that hides the rest."""
     text = given if isinstance(given, str) else "\n".join(given)
     if len(text) > LONGEST_HANDOFF:
         raise VaultError(f"each part of a handoff holds at most {LONGEST_HANDOFF:,} characters; link to a note instead")
-    lines = (line.strip().removeprefix("- ").removeprefix("* ") for line in mask(unix_lines(text)).split("\n"))
+    text = mask(unix_lines(text)).replace("<!--", "<\\!--").replace("%%", "%\\%")
+    lines = (line.strip().removeprefix("- ").removeprefix("* ") for line in text.split("\n"))
     return "".join(f"- {line}\n" for line in lines if line).replace("\0", "")
 
 

@@ -6,8 +6,10 @@ the same name is kept apart. Claims are small files that only their own machine 
 
 import json
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from fnmatch import fnmatchcase
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -44,6 +46,12 @@ def project_for(vault: Vault, folder: str | Path, *, share: bool = True) -> str 
         return next(name for name in _names(vault, repository) if _holds(vault, name, repository, share))
     projects = vault.projects()
     return next(filter(None, (match_name(parent.name, projects) for parent in _named_parents(here))), None)
+
+
+def project_spelling(vault: Vault) -> Callable[[str | None], str | None]:
+    """What was saved for the repository `my-shop` belongs to `Projects/My Shop` once that exists."""
+    projects = vault.projects()
+    return cache(lambda name: name and (match_name(name, projects) or name))
 
 
 def _alias(aliases: dict[str, str], here: Path, repository: Repository | None) -> str | None:

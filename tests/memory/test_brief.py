@@ -30,13 +30,16 @@ def test_the_brief_has_this_project_and_changes_nothing(vault):
         "Context/Profile.md": "# Profile\r\n<!-- hint -->\r\nAda, a baker".encode("utf-16"),
         "Context/Voice.md": "Be brief",
         "Context/Now.md": "Opening day",
+        "Memory/cards/shop.md": "## Stack\nDjango",
         STATE: "## Focus\nCheckout with password: hunter2pw!x\n```\n# a command\n```\n## Stuck\n",
         "Projects/other/STATE.md": "## Focus\nElsewhere",
     })  # fmt: skip
     remember(vault, "Port 8080", project="shop")
     remember(vault, "Elsewhere too", project="other")
     write_handoff(vault, project="other", done="Elsewhere again")
-    older, taken, _ = (write_handoff(vault, project="shop", blocked=text) for text in ("Older", "Handled", "Newer"))
+    older, taken, _ = (
+        write_handoff(vault, project="shop", done="a <!-- b", blocked=text) for text in ("Older", "Handled", "Newer")
+    )
     take(vault, taken.id)
     before = snapshot(vault)
     text = brief(vault, "Shop")
@@ -45,6 +48,7 @@ def test_the_brief_has_this_project_and_changes_nothing(vault):
         "Be brief",
         "Opening day",
         "Checkout",
+        "Django",
         "# a command",
         "Port 8080",
         "Older",

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.memory.facts import RETIRED, SUPERSEDED, FactBook, remember, retire
+from pipeline.memory.sharing import read_shared
 from pipeline.vault.errors import VaultError
 from pipeline.vault.notes import Note
 from pipeline.vault.root import Vault
@@ -104,6 +105,15 @@ def test_a_damaged_cache_is_ignored(vault, damage):
 def test_a_hook_without_a_cache_still_knows_an_old_fact(vault):
     retire(vault, remember(vault, "Old", type="feedback").fact.id)
     assert FactBook(vault, most_reads=0).remember("Old").outcome == RETIRED
+
+
+def test_facts_follow_a_project_that_is_started_later_under_another_spelling(vault):
+    fact = remember(vault, "Use make", project="my-shop").fact
+    write(vault, {"Projects/My Shop/STATE.md": ""})
+    assert served(vault, "My Shop") == ["Use make"]
+    assert remember(vault, "Use make", project="my-shop").outcome == "known"
+    configure(vault, 'private = ["Projects/My Shop"]')
+    assert served(vault, "My Shop") == [] and read_shared(vault, fact.path) is None
 
 
 def test_private_facts_are_neither_served_nor_twins(vault):

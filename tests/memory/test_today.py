@@ -30,7 +30,7 @@ def project(vault, catalog, tick):
 def test_tasks_and_attention_are_copied(vault, catalog, tick):
     write(vault, {
         "Projects/shop/STATE.md": STATE.replace("\n", "\r\n"),
-        "Projects/shop/call.md": "Small talk.\n\nBlocked: no reply from the bank\n\nDecision: we use Stripe\n",
+        "Projects/shop/call.md": "Small talk.\n\nBlocked: no reply from the bank\n\n**Decision:** we use `a[0]`\n",
         "Projects/shop/2019-01-01 old.md": "An old decision",
         "Inbox/_tasks/passport.md": "---\ndue: 2030-05-01\n---\n# Renew the passport\n",
         "Inbox/_tasks/list.md": "- [ ] Milk\n- [x] Eggs\n",
@@ -47,7 +47,7 @@ def test_tasks_and_attention_are_copied(vault, catalog, tick):
     for line in (
         "Launch POSTPONED until the audit",
         "Blocked: no reply from the bank",
-        "Decision: we use Stripe",
+        "**Decision:** we use `a[0]`",
         "2020-03-05, overdue",
         "YYYY-MM-DD",
     ):
