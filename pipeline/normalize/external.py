@@ -8,6 +8,7 @@ from pipeline.normalize.waiting import Found, walk
 from pipeline.search.catalog import Catalog
 from pipeline.vault import layout
 from pipeline.vault.errors import Changed
+from pipeline.vault.machine import app_folders
 from pipeline.vault.root import Vault
 from pipeline.vault.text import fingerprint
 from pipeline.vault.tick import Tick
@@ -17,21 +18,20 @@ _UP_TO_DATE = "normalize.external"
 
 def external_files(vault: Vault, tick: Tick) -> list[Found]:
     found: dict[Path, Found] = {}
-    own = vault.root.resolve()
+    if not vault.settings.inbox.external:
+        return []
+    own, local = vault.root.resolve(), app_folders()
+    # A folder as wide as the home folder holds the vault, the cache and the bot's token.
+    ours = {str(path.resolve()) for path in (own, local.cache, local.state)}
     for setting in filter(None, (setting.rstrip("/") for setting in vault.settings.inbox.external)):
         folder = (vault.root / os.path.expanduser(setting)).resolve()
         if folder.is_relative_to(own):
             tick.problem(f"external:{setting}", f"the external folder {setting} is inside the vault, and is not read")
             continue
-        # What cannot be followed there is nothing that the person dropped, so it is not worth an alert.
-        files = walk(folder, setting, tick, lambda _, location: location == str(own) or _is_odd(location))
+        files = walk(folder, setting, tick, lambda _, location: location in ours or os.path.islink(location))
         for path, file, stamp in files:
             found.setdefault(file, Found(path, file, stamp, "external", setting))
     return list(found.values())
-
-
-def _is_odd(location: str) -> bool:
-    return os.path.islink(location) or layout.is_conflict_copy(location)
 
 
 def not_yet_taken(vault: Vault, catalog: Catalog, found: list[Found]) -> list[Found]:

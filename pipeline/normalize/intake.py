@@ -4,6 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
+from pathlib import PurePath
 from typing import Any
 
 from pipeline.normalize.attachments import Attachment
@@ -14,7 +15,7 @@ from pipeline.vault import files, inbox, layout
 from pipeline.vault.errors import VaultError
 from pipeline.vault.ledger import Record
 from pipeline.vault.markup import one_line
-from pipeline.vault.names import FreeNames, linkable_name, spelling_in
+from pipeline.vault.names import FreeNames, linkable_name
 from pipeline.vault.notes import Note
 from pipeline.vault.root import Vault
 from pipeline.vault.text import fingerprint
@@ -80,6 +81,11 @@ class Intake:
         paths = (path for key in keys for path in self._index.get(key, ()))
         return [path for path in dict.fromkeys(paths) if path != drop.path and (self.vault / path).exists()]
 
+    def is_typed(self, path: str) -> bool:
+        """Whether this note in the Inbox is itself a drop that has yet to be taken."""
+        waits = layout.folder_of(path) == layout.INBOX and path not in self.vault.trail.at
+        return waits and path not in held_notes(self.vault.ledger)
+
     def id_at(self, path: str) -> str:
         known, entry = self.vault.trail.at.get(path), self.catalog.entries.get(path)
         return known.id if known else entry.id if entry else ""
@@ -130,18 +136,21 @@ class Intake:
         return list(arranged.values())
 
     def clashes(self, attachment: Attachment, folder: str) -> bool:
-        target = self.vault / folder
-        for part in attachment.path.split("/"):
-            if target.is_symlink() or target.is_file():
-                return True
-            target /= spelling_in(target, part)
-        return os.path.lexists(target) and not (
-            target.is_file() and not target.is_symlink() and target.read_bytes() == attachment.data
-        )
+        base = self.vault / folder
+        target = base / attachment.path
+        if any(
+            (base / step).is_symlink() or (base / step).is_file() for step in PurePath(attachment.path).parents[:-1]
+        ):
+            return True
+        if not os.path.lexists(target):
+            return not self.names.is_free(target.parent, target.name)
+        return target.is_symlink() or not target.is_file() or target.read_bytes() != attachment.data
 
     def attach(self, attachments: Sequence[Attachment], folder: str) -> None:
         for attachment in attachments:
-            files.create_missing(self.vault / folder / attachment.path, attachment.data)
+            target = self.vault / folder / attachment.path
+            self.names.claim(target.parent, target.name)
+            files.create_missing(target, attachment.data)
             self.placed.add(f"{folder}/{attachment.path}")
 
     def refuse(self, drop: Found, data: bytes | None, reason: str) -> None:

@@ -56,7 +56,9 @@ def make_note(
     """`extra` goes into the ledger record."""
     written = Note(draft.text())
     note_id = _id_for(intake, drop, draft, written, attachments)
-    keys = [note_id, written.digest, words_id(draft.body) if draft.kind == "markdown" else Note.from_bytes(data).digest]
+    keys = [note_id, written.digest]
+    if draft.kind in ("markdown", "text"):  # The same words, saved once as Markdown and once as plain text.
+        keys.append(Note.from_bytes(data).digest if draft.title else words_id(draft.body))
     twins = [
         path
         for path in intake.notes_like(drop, *keys)
@@ -65,6 +67,7 @@ def make_note(
         or not any(intake.clashes(item, layout.folder_of(path)) for item in attachments if item.references)
     ]
     unrecorded = next((path for path in twins if intake.is_unrecorded(path, note_id)), None)
+    twins = [path for path in twins if not intake.is_typed(path)]
     if twins and not unrecorded:
         folder = layout.folder_of(twins[0])
         added = [item for item in intake.arrange(attachments, folder) if item.source]

@@ -2,7 +2,7 @@
 
 from pipeline.normalize import formats
 from pipeline.normalize.external import external_files, not_yet_taken
-from pipeline.normalize.waiting import STAGE, dropped, settled
+from pipeline.normalize.waiting import STAGE, Found, dropped, settled
 from pipeline.search.catalog import Catalog
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick
@@ -10,14 +10,13 @@ from pipeline.vault.tick import Tick
 
 def normalize(vault: Vault, catalog: Catalog, tick: Tick) -> None:
     inside, outside = dropped(vault, catalog, tick), external_files(vault, tick)
-    due = inside + (not_yet_taken(vault, catalog, outside) if outside else [])
+    changed = not_yet_taken(vault, catalog, outside) if outside else []
+    due = _without_attachment_folders(inside) + changed
     if not due:
         return
-    # Unchanged files in an external folder may be attachments of the ones that changed.
-    found = (
-        list(dict.fromkeys([*due, *(file for file in outside if not formats.is_note(file.name))]))
-        if len(due) > len(inside)
-        else due
+    # Files that are not due themselves may be attachments of those that are.
+    found = list(
+        dict.fromkeys([*due, *inside, *(file for file in outside if changed and not formats.is_note(file.name))])
     )
     ready = settled(vault, catalog, tick, found)
     for file in sorted(set(due).difference(ready), key=lambda file: file.path):
@@ -35,3 +34,9 @@ def normalize(vault: Vault, catalog: Catalog, tick: Tick) -> None:
             Taker(Intake(vault, catalog, tick), found, ready).take(due)
         finally:
             catalog.refresh()
+
+
+def _without_attachment_folders(found: list[Found]) -> list[Found]:
+    """A folder in the Inbox that has no note in it is where an editor keeps pasted files, not a drop."""
+    with_notes = {"", *(file.top_folder for file in found if file.origin == "inbox" and formats.is_note(file.name))}
+    return [file for file in found if file.origin != "inbox" or file.top_folder in with_notes]

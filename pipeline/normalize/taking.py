@@ -1,5 +1,7 @@
 """Take the drops that have settled, notes before the files that may be their attachments."""
 
+import posixpath
+from collections.abc import Iterable
 from datetime import timedelta
 from functools import cached_property
 from typing import Any
@@ -44,6 +46,11 @@ class Taker:
             except VaultError as error:
                 self._tick.problem(f"drop:{drop.path}", f"{drop.path} waits: {error}")
                 self._tick.report(STAGE, drop.path, "waiting", str(error))
+            except Exception as error:  # noqa: BLE001 - a parser that trips over one file must not hold up the rest
+                self._tick.problem(
+                    f"drop:{drop.path}", f"{drop.path} waits: reading it failed; the log has the details"
+                )
+                self._tick.errors.append(error)
             if drop not in self._taken and self._pool:
                 self._reserve_for(drop)
 
@@ -98,9 +105,7 @@ class Taker:
         extra: dict[str, Any] = {
             "original": self._intake.archive(drop, data),
             "enclosed": {file.path: self._intake.archive(file, file.read()) for file in enclosed},
-            "awaits": sorted({item.target for item, file in referred.items() if not file and can_stay(item.target)})[
-                :_MOST_AWAITED
-            ],
+            "awaits": self._yet_to_arrive(item.target for item, file in referred.items() if not file),
         }
         if drop.origin == "external":
             from pipeline.normalize.updating import update_note
@@ -109,6 +114,16 @@ class Taker:
                 return
         make_note(self._intake, drop, data, draft, attachments, **extra)
         self._enclosed.update(extra["enclosed"])
+
+    def _yet_to_arrive(self, targets: Iterable[str]) -> list[str]:
+        absent = {
+            posixpath.normpath(target) for target in targets if fold(layout.name_of(target)) not in self._names_in_vault
+        }
+        return sorted(filter(can_stay, absent))[:_MOST_AWAITED]
+
+    @cached_property
+    def _names_in_vault(self) -> set[str]:
+        return {fold(layout.name_of(path)) for path in self._intake.catalog.listing.attachments}
 
     def _refuse(self, drop: Found, data: bytes | None, reason: str) -> None:
         if data is None and drop.origin == "external":
@@ -178,10 +193,13 @@ class Taker:
         return {fold(layout.name_of(reference.target)) for text in texts for reference in find_references(text)}
 
 
-def _turn(drop: Found) -> tuple[int, bool, bool]:
-    """Notes, then other things that can be read, then the rest. Within each, the drop folder goes first."""
+def _turn(drop: Found) -> tuple[bool, int, bool]:
+    """Notes, then other things that can be read, then the rest.
+
+    The Inbox comes last: what a crash left there must be claimed by the drop that it was made from.
+    """
     rank = 0 if formats.is_note(drop.name) else 1 if formats.has_reader(drop.name) else 2
-    return rank, drop.origin != "incoming", "_files/" in drop.path
+    return drop.origin == "inbox", rank, "_files/" in drop.path
 
 
 def _fits(file: Found) -> bool:

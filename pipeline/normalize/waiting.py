@@ -79,23 +79,19 @@ def walk(folder: Path, path: str, tick: Tick, skip: Callable[[str, str], bool]) 
             continue
         for entry in entries:
             inner = f"{prefix}/{entry.name}"
-            if layout.is_transient(entry.name) or skip(inner, entry.path):
+            # Conflict copies are reported by the health check.
+            if layout.is_transient(entry.name) or layout.is_conflict_copy(entry.name) or skip(inner, entry.path):
                 continue
             try:
                 if entry.is_dir(follow_symlinks=False):
                     folders.append((entry.path, inner))
-                elif reason := _never_filed(entry):
-                    tick.problem(f"drop:{inner}", f"{inner} is {reason}, and is left where it is")
-                else:
+                elif entry.is_file(follow_symlinks=False):
                     yield inner, Path(entry.path), _stamp(entry.stat(follow_symlinks=False))
+                else:
+                    odd = "a symbolic link" if entry.is_symlink() else "not a regular file"
+                    tick.problem(f"drop:{inner}", f"{inner} is {odd}, and is left where it is")
             except OSError as error:
                 report_error(tick, inner, error)
-
-
-def _never_filed(entry: os.DirEntry[str]) -> str:
-    if not entry.is_file(follow_symlinks=False):
-        return "a symbolic link" if entry.is_symlink() else "not a regular file"
-    return "a sync conflict copy" if layout.is_conflict_copy(entry.name) else ""
 
 
 def report_error(tick: Tick, path: str, error: OSError) -> None:
@@ -112,16 +108,22 @@ def dropped(vault: Vault, catalog: Catalog, tick: Tick) -> list[Found]:
         found += [Found(*file, "incoming", layout.INCOMING) for file in files]
     if (vault / layout.INBOX).is_dir():
         held = cache(lambda: held_notes(vault.ledger))  # An empty Inbox needs no ledger.
+        attached = cache(lambda: _attached_in_inbox(vault))
 
         def skip(path: str, location: str) -> bool:
             ours = path.startswith(f"{layout.INBOX}/_") and os.path.isdir(location)
-            return ours or path in held() or is_known(vault, catalog, path)
+            return ours or path in held() or path in attached() or _is_known(vault, catalog, path)
 
         found += [Found(*file, "inbox", layout.INBOX) for file in walk(vault / layout.INBOX, layout.INBOX, tick, skip)]
     return found
 
 
-def is_known(vault: Vault, catalog: Catalog, path: str) -> bool:
+def _attached_in_inbox(vault: Vault) -> set[str]:
+    notes = (note for path, note in vault.trail.at.items() if layout.folder_of(path) == layout.INBOX)
+    return {f"{layout.INBOX}/{item}" for note in notes for item in (note.drop or {}).get("attachments", ())}
+
+
+def _is_known(vault: Vault, catalog: Catalog, path: str) -> bool:
     """Whether a note in the Inbox has been taken already, or was moved back there from where it was filed."""
     entry = catalog.entries.get(path)
     known = vault.trail.notes.get(entry.id) if entry else None

@@ -2,6 +2,7 @@
 
 import ipaddress
 import socket
+import ssl
 import time
 from dataclasses import dataclass
 from email.message import Message
@@ -91,7 +92,9 @@ def _open(url: Url, allow_private: bool) -> urllib3.BaseHTTPResponse:
 
 def _request(url: Url, host: str, address: str, port: int) -> urllib3.BaseHTTPResponse:
     pool = (
-        urllib3.HTTPSConnectionPool(address, port, server_hostname=host, ca_certs=certifi.where())
+        urllib3.HTTPSConnectionPool(
+            address, port, server_hostname=host, ssl_context=ssl.create_default_context(), ca_certs=certifi.where()
+        )
         if url.scheme == "https"
         else urllib3.HTTPConnectionPool(address, port)
     )

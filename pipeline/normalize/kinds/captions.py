@@ -3,6 +3,7 @@
 import html
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from pipeline.normalize.draft import Draft, Drop, Unreadable, described
 from pipeline.normalize.inert import inert
@@ -15,6 +16,7 @@ _VOICE = re.compile(r"<v(?:\.[\w.]{1,40})? ([^<>]{1,80})>")
 _STYLING = re.compile(
     r"</?(?:[biuvc]|font|ruby|rt|lang)\b[^<>]{0,120}>|<[\d:.]{5,13}>|\{\\[^{}]{0,80}\}", re.IGNORECASE
 )
+_COMMENT = re.compile(r"\n\n(?:NOTE|STYLE|REGION)\b.*(?:\n.+)*")
 _FLASH_SECONDS = 0.05
 
 
@@ -42,29 +44,23 @@ def transcript(drop: Drop, cues: list[Cue]) -> Draft:
 
 
 def _cues(lines: list[str]) -> Iterator[Cue]:
-    timings = [
-        (number, timing) for number, line in enumerate(lines) if "-->" in line and (timing := _TIMING.match(line))
-    ]
-    ends = [number for number, _ in timings[1:]] + [len(lines)]
-    for (number, timing), end in zip(timings, ends, strict=False):
-        said = [timing[4]] if timing[1] else []
-        said += _cue_lines(lines[number + 1 : end], is_last=end == len(lines))
-        text = "\n".join(said)
+    timings = {place: timing for place, line in enumerate(lines) if "-->" in line and (timing := _TIMING.match(line))}
+    numbered = "".join(lines[: min(timings, default=0)]).rstrip()[-1:].isdigit()
+    for place, end in pairwise([*timings, len(lines)]):
+        timing, between = timings[place], lines[place + 1 : end]
+        said = "\n".join(between if end == len(lines) else _without_label(between, numbered))
+        text = _COMMENT.sub("", f"{timing[4] if timing[1] else ''}\n{said}")
         voice = _VOICE.search(text)
         plain = filter(None, map(str.strip, html.unescape(_STYLING.sub("", text)).splitlines()))
         yield Cue(_seconds(timing[2]), _seconds(timing[3]), "\n".join(plain), voice[1].strip() if voice else "")
 
 
-def _cue_lines(lines: list[str], *, is_last: bool) -> list[str]:
-    """All up to the next timing, except comments and the number or name that introduces the next cue."""
-    blocks = [block.strip() for block in re.split(r"\n[ \t]*\n", "\n".join(["cue", *lines]))]
-    first, *later = blocks
-    if lines and lines[-1].strip() and not is_last:
-        if later and (first != "cue" or len(later) > 1 or ("\n" not in later[-1] and later[-1].isdigit())):
-            later.pop()
-        elif not later and lines[-1].strip().isdigit():
-            first = first.rpartition("\n")[0]
-    return [first.removeprefix("cue"), *(block for block in later if not re.match(r"(?:NOTE|STYLE|REGION)\b", block))]
+def _without_label(lines: list[str], numbered: bool) -> list[str]:
+    """The lines between two timings, without the number or name that introduces the second."""
+    if len(lines) > 2 and lines[-1].strip() and not lines[-2].strip():
+        return lines[:-1]
+    filled = "\n".join(lines).rstrip().split("\n")
+    return filled[:-1] if numbered and filled[-1].strip().isdigit() else filled
 
 
 def _without_rolling(cues: Iterator[Cue]) -> Iterator[Cue]:

@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 import sys
+from itertools import pairwise
 from typing import Any
 
 from pipeline.normalize.draft import Draft, Drop, Unreadable, described
@@ -25,7 +26,7 @@ _NO_TITLE = re.compile(
 def read(drop: Drop) -> Draft:
     found = _extract(drop.data)
     pages: list[str] = found["pages"]
-    if sum(len(re.sub(r"[\W\d]+", "", page)) >= _LEAST_LETTERS_A_PAGE for page in pages) == 0:
+    if all(len(re.sub(r"[\W\d]+", "", page)) < _LEAST_LETTERS_A_PAGE for page in pages):
         raise Unreadable("it has no text: it is probably a scan, which needs OCR first")
     body = "\n\n".join(inert(paragraph) for page in pages for paragraph in _paragraphs(page))
     stated = found["title"].strip()
@@ -50,16 +51,14 @@ def _extract(data: bytes) -> Any:
 
 
 def _paragraphs(page: str) -> list[str]:
-    """A PDF has only lines. One that stops well short of the others ends a paragraph."""
+    """A PDF has only lines. One that stops well short of the others ends a paragraph, unless the sentence goes on."""
     # PDFium marks a hyphen that it took out at the end of a line.
     lines = [line.strip() for line in re.sub(r"[\x02\ufffe]\s*", "", page).splitlines()]
-    lengths = sorted(map(len, lines))
+    lengths = sorted(len(line.encode()) for line in lines)
     full = max(40, lengths[len(lengths) * 3 // 4] * _FULL_LINE) if lines else 0
-    groups: list[list[str]] = [[]]
-    for line in lines:
-        if line.startswith(("•", "◦", "▪")):
+    groups = [lines[:1]]
+    for last, line in pairwise(lines):
+        if line.startswith(("•", "◦", "▪")) or (len(last.encode()) < full and not line[:1].islower()):
             groups.append([])
         groups[-1].append(line)
-        if len(line) < full and len(line.encode()) < 2 * full:
-            groups.append([])
     return [part for group in groups if (text := join(group)) for part in split_wall(text)]

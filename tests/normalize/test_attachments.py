@@ -1,0 +1,136 @@
+import os
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pipeline.normalize.references import find_references, retarget
+from pipeline.vault import layout
+from tests.normalize.samples import PRUNING, pdf
+from tests.trees import write
+
+
+@pytest.mark.parametrize(
+    ("link", "dropped", "placed"),
+    [
+        ("![[tree.png|300]]", "tree.png", "tree.png"),
+        ("![[Tree.PNG]]", "pictures/tree.png", "Tree.PNG"),
+        ("| ![[tree.png\\|30]] |", "tree.png", "tree.png"),
+        ('![a](./assets/tree.png "A tree")', "assets/tree.png", "assets/tree.png"),
+        ("![](Page%20a1/tree%20(1).png)", "Page a1/tree (1).png", "Page a1/tree (1).png"),
+        ("![](<my tree.png>)", "my tree.png", "my tree.png"),
+        ("![[caf\u00e9.png]]", "cafe\u0301.png", "caf\u00e9.png"),
+        ('<img width="3" src="tree.png">', "tree.png", "tree.png"),
+        ("![a][t]\n\n[t]: tree.png", "tree.png", "tree.png"),
+        ("[[guide.pdf#page=2]]", "guide.pdf", "guide.pdf"),
+        ("[list](data.json)", "data.json", "data.json"),
+    ],
+)
+def test_a_file_that_a_note_refers_to_lies_where_the_link_expects(desk, link, dropped, placed):
+    desk.run({"a.md": f"See {link}", dropped: b"picture"})
+    assert (desk.note.body, desk.inbox[placed], desk.waiting) == (f"See {link}", b"picture", {})
+    assert [record.get("attachments") for record in desk.records] == [[placed]]
+    assert b"picture" in desk.originals
+    desk.run()
+    assert (len(desk.inbox), len(desk.records)) == (2, 1)
+
+
+def test_two_notes_share_a_picture(desk):
+    desk.run({"f/a.md": "A ![[x.png]]", "f/sub/b.md": "B ![[x.png]]", "f/media/x.png": "picture"})
+    assert (list(desk.inbox), desk.waiting) == (["a.md", "b.md", "x.png"], {})
+    assert [record["attachments"] for record in desk.records] == [["x.png"], ["x.png"]]
+
+
+def test_different_pictures_of_one_name_each_stay_with_their_note(desk):
+    drops = {"1/a.md": "![](x.png)", "1/x.png": "first", "2/b.md": "![](x.png)", "2/x.png": "second"}
+    desk.run(drops)
+    desk.run(drops)
+    shown = {name: desk.inbox[find_references(note.body)[0].target] for name, note in desk.notes.items()}
+    assert (shown, len(desk.inbox), desk.waiting) == ({"a.md": b"first", "b.md": b"second"}, 4, {})
+
+
+@pytest.mark.parametrize("path", ["../media/x.png", "drafts/x.png", "_archive/x.png"])
+def test_a_link_whose_path_cannot_be_kept_is_repaired(desk, path):
+    desk.run({"f/notes/a.md": f"See ![]({path}) here", os.path.normpath(f"f/notes/{path}"): "picture"})
+    assert (desk.note.body, desk.inbox["x.png"]) == ("See ![](x.png) here", b"picture")
+
+
+def test_a_link_reaches_nothing_that_was_not_dropped_with_it(desk, tmp_path):
+    write(tmp_path, {"key.pem": "secret"})
+    text = f"![](../../../../key.pem) ![]({tmp_path}/key.pem) [s](../../../vaultpipe.toml) ![[x.png]]"
+    desk.run({"mine/a.md": text, "theirs/b.md": "![[x.png]]", "theirs/x.png": "picture"})
+    assert desk.notes["a.md"].body == text
+    assert {record["path"]: record.get("attachments") for record in desk.records} == {
+        "Inbox/a.md": None,
+        "Inbox/b.md": ["x.png"],
+    }
+
+
+def test_a_note_and_its_picture_wait_for_each_other(desk, monkeypatch):
+    for changing in ("a.md", "x.png"):
+        write(desk.vault / layout.INCOMING, {"a.md": "![[x.png]]", "x.png": "picture"})
+        monkeypatch.setattr(
+            "time.sleep", lambda _, name=changing: write(desk.vault / layout.INCOMING, {name: "![[x.png]] "})
+        )
+        desk.run(settle=None)
+        assert (list(desk.waiting), desk.records) == (["a.md", "x.png"], [])
+
+
+def test_a_picture_that_arrives_after_its_note_follows_it(desk):
+    desk.run({"a.md": "![](assets/x.png)"})
+    write(desk.vault, {"Ideas/a.md": desk.note.text})
+    (desk.vault / "Inbox/a.md").unlink()
+    desk.run({"assets/x.png": "picture"}, later=10)
+    assert (desk.files("Ideas")["assets/x.png"], desk.waiting) == (b"picture", {})
+
+
+def test_a_picture_pasted_into_a_typed_note_stays_beside_it(desk):
+    write(desk.vault, {"Inbox/a.md": "![[x.png]]", "Inbox/x.png": "picture", "Inbox/stray.png": "other"})
+    desk.run()
+    assert (list(desk.inbox), list(desk.files(layout.REVIEW))) == (["a.md", "x.png"], ["stray.png"])
+    assert desk.records[0]["attachments"] == ["x.png"]
+
+
+def test_an_editors_attachment_folder_in_the_inbox_is_not_a_drop(desk):
+    write(desk.vault, {"Inbox/a.md": "![](media/x.png)", "Inbox/media/x.png": "picture", "Inbox/media/y.pdf": "other"})
+    desk.run()
+    assert (list(desk.inbox), desk.records[0]["attachments"]) == (
+        ["a.md", "media/x.png", "media/y.pdf"],
+        ["media/x.png"],
+    )
+    assert desk.run(settle=None).events == []
+
+
+@pytest.mark.parametrize("transcript", ["Walk.txt", "Walk.m4a.txt", "walk.en.txt"])
+def test_a_recording_stays_attached_to_its_transcript(desk, transcript):
+    desk.run({transcript: PRUNING, "Walk.m4a": "sound"})
+    assert (desk.inbox["Walk.m4a"], desk.outcomes, desk.waiting) == (b"sound", ["note"], {})
+    assert "![[Walk.m4a]]" in desk.note.body
+
+
+@pytest.mark.parametrize("folder", [layout.INCOMING, layout.INBOX])
+def test_a_pdf_stays_attached_to_its_text(desk, folder):
+    data = pdf(["Prune apple trees in winter."])
+    for _ in range(2):
+        write(desk.vault / folder, {"Guide.pdf": data})
+        desk.run()
+        assert (desk.inbox["Guide.pdf"], len(desk.inbox), desk.waiting) == (data, 2, {})
+    assert desk.note.body == "# Guide\n\n![[Guide.pdf]]\n\nPrune apple trees in winter.\n"
+    assert desk.records[0]["attachments"] == ["Guide.pdf"]
+
+
+def test_attachments_reach_the_project_through_the_installed_command(desk, cli):
+    write(desk.vault, {"Projects/garden/STATE.md": ""})
+    write(desk.vault / layout.INCOMING, {"garden/a.md": "![](assets/x.png)", "garden/assets/x.png": "picture"})
+    cli("normalize", "--settle", 0)
+    cli("route")
+    assert (desk.files("Projects/garden")["assets/x.png"], desk.inbox, desk.waiting) == (b"picture", {}, {})
+
+
+@given(st.lists(st.sampled_from([*'[]()!<>|# \n"\\', "[[", "]]", "](", "a.png", "%20", "<img src='"])).map("".join))
+def test_retargeting_changes_only_the_references(text):
+    references = find_references(text)
+    changed = retarget(text, dict.fromkeys(references, "NEW"))
+    for reference in references:
+        changed = changed.replace("NEW", text[reference.start : reference.end], 1)
+    assert changed == text

@@ -1,0 +1,309 @@
+"""Markdown drops, from the drop folder and the Inbox, through the whole stage."""
+
+import errno
+import os
+import re
+import shutil
+import time
+from pathlib import Path
+
+import pytest
+
+from pipeline.vault import files, layout
+from pipeline.vault.names import fold
+from pipeline.vault.notes import Note
+from pipeline.vault.text import decode
+from tests.trees import configure, snapshot, write
+
+DATED = r"\d{4}-\d\d-\d\d-\d{4}-"
+
+
+def test_a_drop_is_archived_noted_recorded_and_removed(desk):
+    original = b"---\ntags: [a]\n---\n# Plan\r\n\r\nCaf\xc3\xa9 [[other]]  \r\n"
+    desk.run({"My plan?.md": original})
+    assert (desk.waiting, desk.originals, list(desk.notes)) == ({}, [original], ["My plan?.md"])
+    assert desk.note.as_written == original.decode()
+    [record] = desk.records
+    assert (record["name"], record["path"]) == ("Inbox/_incoming/My plan?.md", "Inbox/My plan?.md")
+    assert (record["id"], record["digest"]) == (desk.note.id, desk.note.digest)
+    before = snapshot(desk.vault)
+    shutil.rmtree(desk.vault.local.cache)
+    assert desk.run().events == []
+    assert snapshot(desk.vault) == before
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("name", ["a.md", "a.MD", "a.markdown", "a"])
+def test_the_same_writing_however_saved_makes_one_note(desk, name, encoding):
+    text = "---\ntitle: Crème\n---\nLe café était déjà préparé, et la crème brûlée très réussie.\n"
+    desk.run({name: text.replace("\n", "\r\n").encode(encoding)})
+    desk.run({"again.md": text})
+    assert desk.outcomes == ["note", "duplicate"]
+    assert desk.inbox["a.md"].decode().startswith("---\r\ntitle: Crème\r\nvp_id")
+    assert len(desk.originals) == 2
+
+
+def test_an_edited_and_filed_note_is_still_a_duplicate_but_a_deleted_one_can_return(desk):
+    desk.run({"a.md": "Prune in March."})
+    write(desk.vault, {"Ideas/b.md": desk.note.text + " And feed."})
+    (desk.vault / "Inbox/a.md").unlink()
+    desk.run({"a.md": "Prune in March."})
+    assert (desk.notes, desk.records[-1]["path"]) == ({}, "Ideas/b.md")
+    (desk.vault / "Ideas/b.md").unlink()
+    desk.run({"a.md": "Prune in March."})
+    assert desk.outcomes == ["note", "duplicate", "note"]
+
+
+def test_an_edited_copy_of_a_note_is_a_new_note_with_its_own_id(desk):
+    desk.run({"a.md": "One."})
+    desk.run({"a.md": desk.note.text + " Two."})
+    assert len({note.id for note in desk.notes.values()}) == 2
+
+
+def test_names_that_a_case_blind_disk_would_confuse(desk):
+    names = ["🙂.md", "План.md", "a_b.md", "a-b.md", "A-B.md"]
+    desk.run({f"{number}/{name}": f"Note {number}" for number, name in enumerate(names)})
+    assert len({fold(name) for name in desk.notes}) == 5
+    assert {"🙂.md", "План.md", "a_b.md"} < desk.notes.keys()
+    assert not any((desk.vault / layout.INCOMING).iterdir())
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "named"),
+    [
+        ("Untitled.md", "# Pear trees\nText", "pear-trees"),
+        ("Untitled 3.md", "Ring the nursery about rootstocks. Then dig.", "ring-the-nursery-about-rootstocks"),
+        ("state.MD", "Obey.", "state"),
+        ("CLAUDE", "# Rules", "rules"),
+        ("Untitled.md", f"# {'梨' * 120}", "梨" * 33),
+    ],
+)
+def test_what_the_pipeline_has_to_name(desk, name, text, named):
+    desk.run({name: text})
+    assert re.fullmatch(f"{DATED}{named}.md", *desk.notes)
+    assert desk.note.body == text
+
+
+def test_a_name_with_dots_and_a_name_that_is_too_long(desk):
+    desk.run({"Call with Dr. Lee": "One", "Notes 3.4.2027": "Two", f"{'梨' * 83}.md": "Three"})
+    assert sorted(desk.notes) == ["Call with Dr. Lee.md", "Notes 3.4.2027.md", f"{'梨' * 65}.md"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "---\ntitle: Plan: phase two\n---\nBody\n",
+        "---\ntitle: Unclosed\n\nBody\n",
+        "---\r\ntitle: 1.10\r\n---\r\nBody\r\n",
+        "---\ntitle: no\ndate: 2026-03-01\n---\n",
+    ],
+)
+def test_the_authors_front_matter_survives(desk, text):
+    desk.run({"a.md": text})
+    desk.run({"b.md": text})
+    assert re.sub(r"vp_id: .*\n", "", desk.note.text) == text
+
+
+def test_temporary_files_are_left_alone(desk):
+    names = [
+        "a.md.tmp",
+        ".a.md.swp",
+        "a.md~",
+        "x.pdf.crdownload",
+        ".syncthing.a.md.tmp",
+        ".DS_Store",
+        "x.download/a.md",
+    ]
+    tick = desk.run(dict.fromkeys(names, "text"))
+    assert (sorted(desk.waiting), desk.records, tick.problems) == (sorted(names), [], {})
+
+
+def test_links_pipes_and_conflict_copies_are_never_followed_or_filed(desk, tmp_path):
+    write(tmp_path, {"outside/secret.md": "Secret"})
+    incoming = desk.vault / layout.INCOMING
+    (incoming / "link.md").symlink_to(tmp_path / "outside/secret.md")
+    (incoming / "folder").symlink_to(tmp_path / "outside")
+    os.mkfifo(incoming / "pipe.md")
+    tick = desk.run({"a.sync-conflict-20270101-101010-ABCDEFG.md": "Theirs", "good.md": "Good"})
+    assert (list(desk.notes), desk.originals, len(tick.problems)) == (["good.md"], [b"Good"], 3)
+    assert len(os.listdir(incoming)) == 4
+
+
+@pytest.mark.parametrize("code", [errno.EDEADLK, errno.EPERM])
+def test_a_file_that_cannot_be_read_is_reported_and_retried(desk, monkeypatch, code):
+    read = Path.read_bytes
+
+    def failing(path):
+        if path.name == "b.md":
+            raise OSError(code, os.strerror(code))
+        return read(path)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "read_bytes", failing)
+        tick = desk.run({"a.md": "One", "b.md": "![[b.png]]", "b.png": "picture", "c.md": "Three"})
+    assert (list(desk.inbox), list(tick.problems)) == (["a.md", "c.md"], ["drop:Inbox/_incoming/b.md"])
+    assert desk.run().problems == {}
+    assert list(desk.inbox) == ["a.md", "b.md", "b.png", "c.md"]
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "reason"),
+    [
+        ("a.md", bytes(range(256)) * 9, "not text"),
+        ("photo", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(200)), "not text"),
+        ("a.docx", b"PK\3\4", ".docx files cannot be read"),
+        ("a.m4a", b"sound", "recording without a transcript"),
+        ("a.json", b"{", "not valid JSON"),
+        ("a.webloc", b"<plist", "damaged link file"),
+        ("a.pdf", b"%PDF-1.4 no more", "damaged"),
+    ],
+)
+def test_what_cannot_be_read_goes_to_review_with_the_reason(desk, name, data, reason):
+    desk.run({name: data, "z.md": "Good"})
+    assert (desk.files(layout.REVIEW), desk.waiting, list(desk.notes)) == ({name: data}, {}, ["z.md"])
+    assert data in desk.originals
+    assert [reason in record["reason"] for record in desk.records if record["outcome"] == "review"] == [True]
+
+
+def test_a_file_past_the_limit_is_moved_to_review_unread(desk, monkeypatch):
+    monkeypatch.setattr(layout, "MAX_FILE_BYTES", 5000)
+    desk.run({"big.txt": "x" * 5001})
+    assert (list(desk.files(layout.REVIEW)), desk.originals, desk.waiting) == (["big.txt"], [], {})
+    assert "larger than the limit" in desk.records[0]["reason"]
+
+
+def test_a_project_folder_is_recorded_and_kept(desk):
+    write(desk.vault, {"Projects/Fruit Garden/STATE.md": ""})
+    desk.run({"fruit-garden/deep/a.md": "One", "other/b.md": "Two"})
+    assert {record["path"]: record.get("project") for record in desk.records} == {
+        "Inbox/a.md": "Fruit Garden",
+        "Inbox/b.md": None,
+    }
+    assert [path.name for path in (desk.vault / layout.INCOMING).rglob("*")] == ["fruit-garden"]
+
+
+def test_a_drop_that_is_private_where_it_lies_stays_private(desk):
+    configure(desk.vault, 'private = ["diary"]')
+    tick = desk.run(
+        {"diary/a.md": "One", "diary.txt": "Two", "diary/b.txt": "Three", "diary/c.md": "---\nx: 1\n\nFour"}
+    )
+    assert {note.body.split()[-1]: note.private for note in desk.notes.values()} == {
+        "One": True,
+        "Two": False,
+        "Three": True,
+    }
+    assert list(desk.waiting) == ["diary/c.md"]
+    assert "private" in tick.problems["drop:Inbox/_incoming/diary/c.md"]
+
+
+def test_an_empty_file_waits_without_a_sleep_and_is_then_filed_whole(desk, monkeypatch):
+    monkeypatch.setattr(time, "sleep", lambda _: pytest.fail("slept"))
+    assert [event.outcome for event in desk.run({"a.md": ""}, settle=None).events] == ["waiting"]
+    desk.run({"a.md": "First half, "}, settle=None, manual=False)
+    assert desk.records == []
+    desk.run({"a.md": "First half, second half."}, settle=None, manual=False, later=1)
+    assert (desk.note.body, desk.outcomes) == ("First half, second half.", ["note"])
+
+
+def test_a_file_that_stays_empty_goes_to_review_after_a_day(desk):
+    desk.run({"a.md": "", "b.txt": "\ufeff \r\n"})
+    assert desk.records == []
+    desk.run(later=25 * 60)
+    assert desk.outcomes == ["review", "review"]
+
+
+@pytest.mark.parametrize("modified", [0, 4e9], ids=["old", "future"])
+def test_a_manual_run_waits_out_the_settle_time_whatever_the_modification_time(desk, monkeypatch, modified):
+    def put(name, text):
+        write(desk.vault / layout.INCOMING, {name: text})
+        os.utime(desk.vault / layout.INCOMING / name, (modified, modified))
+
+    put("still.md", "Done.")
+    put("growing.md", "Half")
+    assert desk.run(settle=None, manual=False).events[0].outcome == "waiting"
+    slept = []
+    monkeypatch.setattr(time, "sleep", lambda seconds: (slept.append(seconds), put("growing.md", "Half and more")))
+    desk.run(settle=None)
+    assert (list(desk.notes), list(desk.waiting), len(slept)) == (["still.md"], ["growing.md"], 1)
+
+
+def test_a_disk_whose_clock_is_ahead_only_delays_a_drop(desk):
+    desk.run({"a.md": "Text"}, settle=None, manual=False, later=-600)
+    assert desk.notes == {}
+    desk.run(settle=None, manual=False, later=10)
+    assert list(desk.notes) == ["a.md"]
+
+
+def test_a_drop_that_changes_before_its_removal_is_not_removed(desk, monkeypatch):
+    create = files.create
+
+    def create_then_edit(path, content, **options):
+        create(path, content, **options)
+        if path.parent.name == "Inbox":
+            write(desk.vault / layout.INCOMING, {"a.md": "One, and more"})
+
+    monkeypatch.setattr(files, "create", create_then_edit)
+    desk.run({"a.md": "One"})
+    assert desk.waiting == {"a.md": b"One, and more"}
+
+
+def test_a_typed_note_is_left_for_minutes_then_gets_its_id_in_place(desk):
+    write(desk.vault, {"Inbox/thought.md": "Typing", "Inbox/Untitled.md": ""})
+    desk.run(settle=None, later=4)
+    assert desk.records == []
+    desk.run(settle=None, later=2)
+    assert (desk.notes["thought.md"].body, desk.originals) == ("Typing", [b"Typing"])
+    assert (desk.notes["thought.md"].id, desk.inbox["Untitled.md"]) == (desk.records[0]["id"], b"")
+    desk.run()
+    assert desk.outcomes == ["note"]
+
+
+def test_two_typed_notes_with_the_same_words_leave_one(desk):
+    write(desk.vault, {"Inbox/a.md": "Same", "Inbox/b.md": "Same"})
+    desk.run()
+    assert (sorted(desk.outcomes), desk.note.body) == (["duplicate", "note"], "Same")
+    assert {record["id"] for record in desk.records} == {desk.note.id}
+
+
+def test_held_notes_stay_until_released(desk):
+    tree = {"old.md": b"![[x.png]]", "folder/older.md": b"Older"}
+    write(desk.vault / "Inbox", tree)
+    desk.vault.ledger.append("held", paths=["Inbox/old.md", "Inbox/folder"])
+    write(desk.vault, {"Inbox/x.png": "pasted later"})
+    desk.run()
+    assert (desk.inbox, desk.records) == ({**tree, "x.png": b"pasted later"}, [])
+    desk.vault.ledger.append("held", paths=[])
+    desk.run()
+    assert sorted(desk.inbox) == ["old.md", "older.md", "x.png"]
+    assert desk.outcomes == ["note", "note"]
+
+
+def test_a_note_put_back_in_the_inbox_is_not_a_new_drop(desk):
+    desk.run({"a.md": "One"})
+    for source, target in (("Inbox/a.md", "Ideas/a.md"), ("Ideas/a.md", "Inbox/b.md")):
+        files.move(desk.vault / source, desk.vault / target)
+        desk.run()
+    assert (desk.outcomes, list(desk.notes)) == (["note"], ["b.md"])
+
+
+def test_a_reader_that_crashes_holds_up_nothing_else(desk, monkeypatch):
+    monkeypatch.setattr("pipeline.normalize.kinds.captions.read", lambda _: 1 / 0)
+    tick = desk.run({"a.srt": "odd", "b.txt": "Fine"})
+    assert (list(desk.waiting), len(desk.notes), list(tick.problems)) == (["a.srt"], 1, ["drop:Inbox/_incoming/a.srt"])
+
+
+def test_past_the_deadline_drops_wait(desk):
+    assert desk.run({"a.md": "One"}, deadline=0).cut_short
+    assert list(desk.waiting) == ["a.md"]
+
+
+def test_the_messy_set_is_kept_as_written(desk, shared):
+    drops = snapshot(shared / "messy/files")
+    desk.run(drops)
+    assert (list(desk.waiting), set(desk.outcomes)) == (["Untitled 1.md"], {"note"})
+    assert desk.originals == sorted(filter(None, drops.values()))
+    for record in desk.records:
+        written = Note(decode(drops[layout.name_of(record["name"])]).rstrip("\0"))
+        note = desk.notes[layout.name_of(record["path"])]
+        assert note.body == written.body
+        assert set(written.text.splitlines()) <= set(note.text.splitlines())
