@@ -1,0 +1,103 @@
+"""A note as the router sees it: hashed terms of four kinds, and the prose that is embedded."""
+
+import re
+from zlib import crc32
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pipeline.search.terms import searchable
+from pipeline.vault.notes import Note
+from pipeline.vault.stopwords import STOPWORDS
+from pipeline.vault.text import unix_lines
+
+WORDS, SPELLING, TITLE, LINKS = range(4)
+SLOT_BITS = 20
+"""A term is its kind, followed by this many bits of its hash."""
+TERM = np.dtype([("id", "<u4"), ("count", "u1")])
+
+Terms = NDArray[np.void]
+
+_EXCERPT_CHARACTERS = 6000
+_SPELLING_CHARACTERS = 3000
+_GRAMS = (2, 3, 4)
+_EMBEDDED_PIECES = 90
+_FRONT_MATTER_CHARACTERS = 1000
+_STEM_LETTERS = 5
+_UNTELLING_KEYS = ("vp_", "date", "created", "modified", "updated")
+
+_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
+_ADDRESS = re.compile(r"https?://([^/\s)>\]]+)[^\s)>\]]*")
+_LINKED_NOTE = re.compile(r"\[\[([^\[\]|#\n]+)|\]\(([^():\n]+\.md)")
+_CODE_LANGUAGE = re.compile(r"```(\w+)")
+_MARKUP = re.compile(r"[\[\]()*#`|>_$\\{}=~]+|-{2,}|(?<=\s)-\s")
+_PIECE = re.compile(r"[\u2e80-\ud7ff]|[^\W\u2e80-\ud7ff]{1,12}|\S")
+
+
+def title_of(name: str) -> str:
+    """Without the date and time that the pipeline or a diary puts in front."""
+    undated = re.sub(r"^\d{4}-\d\d-\d\d(?:-\d{4})?", "", re.sub(r"(?i)\.md$", "", name))
+    return " ".join(re.sub(r"[-_]", " ", undated).split())
+
+
+def excerpt_of(text: str) -> str:
+    """What the author wrote, bounded. A long note gives its opening and passages from its whole length."""
+    note = Note(text)
+    keys = [key for key in note.keys()[:50] if not key.startswith(_UNTELLING_KEYS)]
+    values = "\n".join(map(note.get, keys))[:_FRONT_MATTER_CHARACTERS]
+    body = unix_lines(_COMMENT.sub("", note.body)).strip("\ufeff \t\n")
+    if len(body) > _EXCERPT_CHARACTERS:
+        half = _EXCERPT_CHARACTERS // 2
+        starts = np.linspace(half, len(body) - half // 6, 6, dtype=int)
+        body = "\n".join([body[:half], *(body[start : start + half // 6] for start in starts)])
+    return f"{values}\n{body}".strip().encode(errors="replace").decode()
+
+
+def prose_of(title: str, excerpt: str) -> str:
+    """The opening without markup. The time that embedding takes grows with its length."""
+    prose = " ".join(_MARKUP.sub(" ", _ADDRESS.sub(" ", ". ".join(filter(None, (title, excerpt))))).split())
+    ends = [piece.end() for piece in _PIECE.finditer(prose[: 13 * _EMBEDDED_PIECES])]
+    return prose[: ends[:_EMBEDDED_PIECES][-1]] if ends else ""
+
+
+def terms_of(title: str, excerpt: str) -> Terms:
+    text = f"{title} {excerpt}"
+    words = re.findall(r"[^\W_]+", searchable(text).lower())
+    hashes = {
+        WORDS: _hashed([word[:_STEM_LETTERS] for word in words if word not in STOPWORDS]),
+        SPELLING: _grams(text[:_SPELLING_CHARACTERS]),
+        TITLE: _grams(title),
+        LINKS: _hashed([link.casefold() for link in (title, *_links(excerpt)) if link]),
+    }
+    slots = [(found >> (32 - SLOT_BITS)) | (kind << SLOT_BITS) for kind, found in hashes.items()]
+    ids, counts = np.unique(np.concatenate(slots), return_counts=True)
+    terms = np.empty(len(ids), TERM)
+    terms["id"], terms["count"] = ids, np.minimum(counts, 255)
+    return terms
+
+
+def word_count(terms: Terms) -> int:
+    """How many different telling words the note has."""
+    return int(np.count_nonzero(terms["id"] >> SLOT_BITS == WORDS))
+
+
+def _links(excerpt: str) -> list[str]:
+    """Linked notes, linked sites and the languages of code blocks."""
+    notes = [title_of((wiki or path).rpartition("/")[2]) for wiki, path in _LINKED_NOTE.findall(excerpt)]
+    return notes + _ADDRESS.findall(excerpt) + _CODE_LANGUAGE.findall(excerpt)
+
+
+def _hashed(words: list[str]) -> NDArray[np.uint32]:
+    return np.array([crc32(word.encode(errors="replace")) for word in words], np.uint32)
+
+
+def _grams(text: str) -> NDArray[np.uint32]:
+    """A rolling hash of every run of two to four characters, which needs no knowledge of the language."""
+    padded = f" {' '.join(text.casefold().split())} " if text.strip() else ""
+    characters = np.frombuffer(padded.encode("utf-32-le", errors="replace"), np.uint32)
+    runs, found = characters * np.uint32(0x9E3779B1), []
+    for length in range(2, max(_GRAMS) + 1):
+        runs = ((runs[:-1] ^ (runs[:-1] >> 15)) + characters[length - 1 :]) * np.uint32(0x9E3779B1)
+        if length in _GRAMS:
+            found.append(runs)
+    return np.concatenate(found)

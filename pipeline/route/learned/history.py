@@ -1,0 +1,63 @@
+"""The opinion of a vault with history: kernel ridge regression from similarities to projects."""
+
+import numpy as np
+
+from pipeline.route.learned.documents import Documents, joined
+from pipeline.route.learned.lessons import Lessons
+from pipeline.route.learned.scores import lead, probabilities
+from pipeline.route.learned.similarity import Matrix, Space
+
+_RIDGE = 0.15
+_BALANCE = 0.25
+_SHARPNESS = 10
+_LOG_ODDS = np.array([0.52, 0.34, 2.31, 0.07, -1.6])
+
+
+class History:
+    def __init__(self, lessons: Lessons) -> None:
+        known = joined([lessons.notes, lessons.descriptions, lessons.background])
+        count, width = lessons.members.shape
+        unfiled = np.zeros((len(lessons.background.terms), width))
+        self._members = np.vstack([lessons.members, np.eye(width), unfiled]).astype(np.float32)
+        self._weights = np.concatenate([lessons.weights, np.ones(len(known.terms) - count)]).astype(np.float32)
+        self._sizes = self._members.sum(axis=0)
+        self._vectors = known.vectors
+        self._space = Space(known)
+        # Without this, a large project would win most close calls by size alone.
+        targets = self._members * (self._sizes.mean() / self._sizes) ** _BALANCE
+        inverse = np.linalg.inv(self._space.among_known() + np.diag(_RIDGE / self._weights))
+        coefficients = inverse @ targets
+        held_out = ((targets - coefficients / np.diag(inverse)[:, None]) * self._members).sum(axis=1)
+        emphasis = np.maximum(self._weights, 1)[:, None] ** 0.5
+        self._coefficients = inverse @ (targets * emphasis) / _usual_scores(held_out[:count], lessons.members)
+
+    def similarities(self, notes: Documents) -> Matrix:
+        """A row for each note. The first columns are the examples."""
+        return self._space.to_known(notes)
+
+    def evidence(self, notes: Documents, similarities: Matrix) -> tuple[Matrix, Matrix]:
+        """The score of each project, and for each note the signs that its best project is right."""
+        scores = similarities @ self._coefficients
+        best = scores.argmax(axis=1)
+        in_best = self._members.T[best]
+        votes = np.maximum(similarities, 0) ** 4 * self._weights + 1e-12
+        signs = [
+            lead(scores, _SHARPNESS, none_fits=0),
+            (votes * in_best).sum(axis=1) / votes.sum(axis=1),
+            (notes.vectors @ self._vectors.T * in_best).max(axis=1),
+            np.log(self._sizes[best]),
+            np.ones(len(best)),
+        ]
+        return scores, np.column_stack(signs)
+
+    def judge(self, notes: Documents, similarities: Matrix) -> Matrix:
+        scores, signs = self.evidence(notes, similarities)
+        return probabilities(scores, _SHARPNESS, signs @ _LOG_ODDS)
+
+
+def _usual_scores(held_out: Matrix, members: Matrix) -> Matrix:
+    """What each project's own notes score when left out of the fit. Dividing by it makes vaults comparable."""
+    overall = max(0, (held_out.sum() + 0.5) / (len(held_out) + 5))
+    each = (held_out @ members + 3 * overall) / (members.sum(axis=0) + 3)
+    usual: Matrix = (overall + 0.2) * (np.maximum(each, 0) + 0.2) ** 0.25
+    return usual

@@ -1,0 +1,87 @@
+"""The learned router: for each note, a probability for each project, and whether that is enough to file it."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from pipeline.route.learned.documents import Documents, Source, joined, load_documents
+from pipeline.route.learned.grouping import tight_groups
+from pipeline.route.learned.history import History
+from pipeline.route.learned.lessons import gather
+from pipeline.route.learned.similarity import Matrix
+from pipeline.route.learned.topics import Topics
+from pipeline.route.learned.types import Candidate, Example, Opinion, Project
+from pipeline.search.cache import Cache
+from pipeline.services.embeddings import load_embedder
+
+SURE = 0.75
+ENOUGH_EXAMPLES = 3
+
+_CLOSE_SECOND = 0.4
+_SIMILAR_SHOWN = 3
+_JUDGED_TOGETHER = 500
+_MOST_GROUPED = 500
+_NO_EMBEDDINGS = "the embedding model could not be downloaded, so notes are compared by their words alone"
+
+
+class LearnedRouter:
+    """The same input gives the same opinions, whatever the cache holds and whichever notes are judged together."""
+
+    def __init__(self, projects: Sequence[Project], examples: Sequence[Example], cache: Cache | None) -> None:
+        projects = sorted(projects)
+        self._names = [project.name for project in projects]
+        self._cache = cache
+        self._embedder = load_embedder(download=True)
+        self.notice = None if self._embedder else _NO_EMBEDDINGS
+        self.lessons = gather(projects, examples, self._embedder, cache)
+        self._sizes = self.lessons.members.sum(axis=0)
+        self._thin = frozenset(name for name, n in zip(self._names, self._sizes, strict=True) if n < ENOUGH_EXAMPLES)
+
+    @cached_property
+    def history(self) -> History:
+        return History(self.lessons)
+
+    @cached_property
+    def topics(self) -> Topics:
+        return Topics(self.lessons)
+
+    def judge(self, candidates: Sequence[Candidate]) -> list[Opinion]:
+        if not self._names:
+            return [Opinion([]) for _ in candidates]
+        batches = (candidates[at : at + _JUDGED_TOGETHER] for at in range(0, len(candidates), _JUDGED_TOGETHER))
+        return [opinion for batch in batches for opinion in self._opinions(self.documents(batch))]
+
+    def groups(self, candidates: Sequence[Candidate]) -> list[list[int]]:
+        """The positions of candidates that clearly belong together, three or more a group."""
+        notes = self.documents(candidates[:_MOST_GROUPED])
+        return tight_groups(notes, joined([self.lessons.notes, self.lessons.background]))
+
+    def documents(self, candidates: Sequence[Candidate]) -> Documents:
+        return load_documents([Source.of(*candidate) for candidate in candidates], self._embedder, self._cache)
+
+    def _opinions(self, notes: Documents) -> Iterator[Opinion]:
+        similarities = self.history.similarities(notes)
+        chances = self.history.judge(notes, similarities)
+        if (youth := self._youth()).any():
+            by_topic = self.topics.judge(notes)
+            trust = youth[by_topic.argmax(axis=1), None]
+            chances = trust * by_topic + (1 - trust) * chances
+        # Rounded, because the last bits of a product depend on the shape of the batch.
+        for row, alike in zip(chances, similarities[:, : len(self.lessons.examples)].round(4), strict=True):
+            ranked = [(self._names[n], round(float(row[n]), 3)) for n in np.argsort(-row.round(9), kind="stable")]
+            nearest = np.argsort(-alike, kind="stable")[:_SIMILAR_SHOWN]
+            yield Opinion(
+                ranked,
+                sure=ranked[0][1] >= SURE,
+                close_second=len(ranked) > 1 and ranked[1][1] > _CLOSE_SECOND * ranked[0][1],
+                thin=self._thin,
+                similar=[self.lessons.examples[n].path for n in nearest if alike[n] > 0],
+            )
+
+    def _youth(self) -> Matrix:
+        """For each project, how far its topic is trusted over the vault's history: from 1 down to 0."""
+        new_vault = np.interp(self._sizes.sum(), (8, 15), (1, 0))
+        new_project = np.interp(self._sizes, (10, 25), (1, 0)) * self.lessons.described
+        youth: Matrix = np.maximum(new_vault, new_project)
+        return youth

@@ -1,0 +1,110 @@
+"""How alike two notes are: a weighted sum of TF-IDF cosines and the cosine of their centred vectors."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pipeline.route.learned.documents import Documents
+from pipeline.route.learned.features import LINKS, SLOT_BITS, SPELLING, TITLE, WORDS, Terms
+
+Matrix = NDArray[np.float32]
+
+_SHARES = {WORDS: 0.28, SPELLING: 0.33, TITLE: 0.05, LINKS: 0.16}
+_MEANING_SHARE = 0.18
+# A term that no other note has can match nothing, so it should not drown out the terms that can.
+_UNSHARED_TERM = 0.4
+_BLOCK_ROWS = 64
+
+
+class _Cells(NamedTuple):
+    """The cells of a sparse matrix that are not zero."""
+
+    rows: NDArray[np.int32]
+    terms: NDArray[np.int32]
+    values: Matrix
+
+    def where(self, chosen: NDArray[np.bool_] | NDArray[np.intp] | slice) -> "_Cells":
+        return _Cells(self.rows[chosen], self.terms[chosen], self.values[chosen])
+
+
+class Space:
+    """Compares notes with a fixed set of known ones.
+
+    Common terms are multiplied as a dense matrix and rare ones through an inverted index: either alone is far slower.
+    """
+
+    def __init__(
+        self, known: Documents, shares: Mapping[int, float] = _SHARES, meaning: float = _MEANING_SHARE
+    ) -> None:
+        self._shares = np.array([shares.get(kind, 0) for kind in range(len(_SHARES))])
+        self._meaning = meaning
+        self._size = len(known.terms)
+        counts = self._counts(known.terms)
+        self._frequency = np.bincount(counts.terms, minlength=len(_SHARES) << SLOT_BITS).astype(np.int32)
+        common = np.flatnonzero(self._frequency > 4 + self._size // 64)
+        self._column = np.full(len(self._frequency), -1, np.int32)
+        self._column[common] = np.arange(len(common))
+        self._width = len(common)
+        self._centre = known.vectors.mean(axis=0)
+        self._dense, self._rare = self._split(self._weighted(counts, own=1), known.vectors)
+        self._postings = self._rare.where(np.argsort(self._rare.terms))
+
+    def among_known(self) -> Matrix:
+        matrix = self._dense @ self._dense.T + self._rare_products(self._rare, self._size)
+        np.fill_diagonal(matrix, 1)
+        return matrix
+
+    def to_known(self, notes: Documents) -> Matrix:
+        """A row for each note, a column for each known one."""
+        dense, rare = self._split(self._weighted(self._counts(notes.terms), own=0), notes.vectors)
+        return dense @ self._dense.T + self._rare_products(rare, len(dense))
+
+    def _counts(self, notes: list[Terms]) -> _Cells:
+        rows = np.repeat(np.arange(len(notes), dtype=np.int32), [len(terms) for terms in notes])
+        ids = np.concatenate([terms["id"] for terms in notes]).astype(np.int32)
+        cells = _Cells(rows, ids, np.concatenate([terms["count"] for terms in notes]).astype(np.float32))
+        return cells if self._shares.all() else cells.where(self._shares[ids >> SLOT_BITS] > 0)
+
+    def _weighted(self, counts: _Cells, own: int) -> _Cells:
+        """TF-IDF, with each kind of term scaled to its share. `own` is 1 if the notes count in the frequencies."""
+        frequency = self._frequency[counts.terms]
+        rarity = (1 + np.log((1 + self._size) / np.arange(1, self._size + 2))).astype(np.float32)
+        rarity[own] *= _UNSHARED_TERM
+        repeats = ((1 + np.log(np.arange(1, 256))) ** 0.6).astype(np.float32)
+        values = repeats[counts.values.astype(np.uint8) - 1] * rarity[frequency]
+        kinds = counts.terms >> SLOT_BITS
+        part = counts.rows * len(_SHARES) + kinds
+        squares = np.bincount(part, values * values)
+        shares = np.resize(self._shares, len(squares))
+        values *= np.sqrt(shares / np.maximum(squares, 1e-9)).astype(np.float32)[part]
+        return counts._replace(values=values).where(frequency > 0)
+
+    def _split(self, cells: _Cells, vectors: Matrix) -> tuple[Matrix, _Cells]:
+        columns = self._column[cells.terms]
+        common = columns >= 0
+        dense = np.zeros((len(vectors), self._width + vectors.shape[1]), np.float32)
+        dense[cells.rows[common], columns[common]] = cells.values[common]
+        dense[:, self._width :] = unit_rows(vectors - self._centre) * self._meaning**0.5
+        return dense, cells.where(~common)
+
+    def _rare_products(self, cells: _Cells, height: int) -> Matrix:
+        products = np.zeros((height, self._size), np.float32)
+        first = np.zeros(len(self._frequency), np.int32)
+        first[self._postings.terms[::-1]] = np.arange(len(self._postings.terms))[::-1]
+        for top in range(0, height, _BLOCK_ROWS):
+            block = cells.where(slice(*np.searchsorted(cells.rows, [top, top + _BLOCK_ROWS])))
+            lengths = self._frequency[block.terms]
+            # For each cell, the positions of all the postings of its term.
+            matches = np.arange(lengths.sum()) + np.repeat(first[block.terms] - np.cumsum(lengths) + lengths, lengths)
+            pairs = np.repeat((block.rows - top) * self._size, lengths) + self._postings.rows[matches]
+            values = np.repeat(block.values, lengths) * self._postings.values[matches]
+            target = products[top : top + _BLOCK_ROWS]
+            target[:] = np.bincount(pairs, values, target.size).reshape(target.shape)
+        return products
+
+
+def unit_rows(matrix: Matrix) -> Matrix:
+    scaled: Matrix = matrix / np.maximum(np.linalg.norm(matrix, axis=1, keepdims=True), 1e-6)
+    return scaled
