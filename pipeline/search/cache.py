@@ -34,8 +34,10 @@ class Cache:
                 # It holds the text of private notes too.
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
                 self.db = _connect(str(folder / name), schema)
+                self.is_kept = True
                 return
         self.db = _connect(":memory:", schema)
+        self.is_kept = False
 
     def close(self) -> None:
         self.db.close()

@@ -44,6 +44,7 @@ class Catalog:
         rows = self.cache.db.execute(f"SELECT {', '.join(Entry._fields)} FROM files")
         self.entries: dict[str, Entry] = {row[0]: Entry._make(row) for row in rows}
         self.listing = Listing()
+        self._settled = False
         self.refresh()
 
     def __enter__(self) -> Self:
@@ -55,11 +56,16 @@ class Catalog:
     def refresh(self) -> bool:
         """Tells whether any Markdown file changed."""
         self.vault.require()
-        self.listing = scan(self.vault.root)
+        before, self.listing = self.listing, scan(self.vault.root)
         known, found = self.entries, self.listing.notes
+        if self._settled and not self.listing.unreadable and found == before.notes:
+            return False
+        self._settled = False
         stale = [path for path, stamp in found.items() if path not in known or known[path][1:4] != stamp]
         fresh = [entry for path in stale if (entry := self._examine(path, found[path]))]
         gone = [path for path in known.keys() - found.keys() if not self.is_unreadable(path)]
+        # What could not be read is tried again, changed or not.
+        self._settled = not self.listing.unreadable
         if not fresh and not gone:
             return False
         for path in gone:

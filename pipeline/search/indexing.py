@@ -34,8 +34,9 @@ class Counts(NamedTuple):
 def index_step(vault: Vault, catalog: Catalog, tick: Tick) -> None:
     """Vectors are left to scheduled ticks: a person who is waiting for a run is not waiting for those."""
     with closing(Store(vault.local.cache)) as store:
-        update_words(vault, store, stamps_of(catalog), tick)
-        if not tick.manual:
+        if not store.cache.is_kept:
+            tick.problem("search", _cannot_write(vault))
+        elif not update_words(vault, store, stamps_of(catalog), tick).unwritten and not tick.manual:
             _update_vectors(store, tick, min(_EMBEDDING_SECONDS, tick.seconds_left() / 2))
 
 
@@ -43,11 +44,15 @@ def reindex(vault: Vault, catalog: Catalog, tick: Tick, *, vectors: bool = True)
     with closing(Store(vault.local.cache)) as store:
         stamps = stamps_of(catalog)
         update = update_words(vault, store, stamps, tick)
-        if update.unwritten:
-            raise VaultError(f"cannot write the search index in {vault.local.cache}: it is locked, or its disk is full")
+        if update.unwritten or not store.cache.is_kept:
+            raise VaultError(_cannot_write(vault))
         if vectors:
             _update_vectors(store, tick, float("inf"))
         return Counts(len(stamps), len(update.written), len(unembedded(store)))
+
+
+def _cannot_write(vault: Vault) -> str:
+    return f"the search index cannot be written: {vault.local.cache} is read-only, full or locked"
 
 
 def stamps_of(catalog: Catalog) -> dict[str, Stamp]:

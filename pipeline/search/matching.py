@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from itertools import islice, takewhile
 
 from pipeline.search.passages import Passage
-from pipeline.search.ranking import LEAST_NEARNESS, Candidate, rank, successors_first
+from pipeline.search.ranking import Candidate, least_nearness, rank, successors_first
 from pipeline.search.store import Indexed, Store
-from pipeline.search.terms import Question, searchable
+from pipeline.search.terms import Question, reads_as_english, searchable
 from pipeline.search.vectors import Nearness
 from pipeline.vault.layout import kind_of
 
@@ -28,12 +28,16 @@ class Match:
     def ranked(self, limit: int) -> Iterator[tuple[Candidate, Passage]]:
         """Notes with the passage to show, best first. Some more than `limit`, if there are."""
         candidates = self._by_words(max(_BY_WORDS, 2 * limit))
-        coverage = 1.0
+        best = max(candidates.values(), key=lambda candidate: candidate.words, default=None)
+        coverage, is_english = 1.0, False
         if self._nearness:
-            if candidates and self._question.is_english:
-                coverage = self._coverage(max(candidates.values(), key=lambda candidate: candidate.words))
-            self._add_meaning(candidates, self._nearness.by_note, max(_BY_MEANING, limit))
-        ranked = rank(list(candidates.values()), is_english=self._question.is_english, coverage=coverage)
+            # To an English model all text in another language looks alike, so there it only settles close calls.
+            if is_english := self._is_english(best):
+                coverage = self._coverage(best) if best else 0
+                self._add_nearest(candidates, self._nearness.by_note, max(_BY_MEANING, limit))
+            for note, candidate in candidates.items():
+                candidate.nearness = self._nearness.by_note.get(note)
+        ranked = rank(list(candidates.values()), is_english=is_english, coverage=coverage)
         successors = {old.note.id: new for old in ranked if (new := self._successor(old.note, candidates))}
         for candidate in successors_first(ranked, successors):
             yield from ((candidate, passage) for passage in self._passage(candidate))
@@ -52,14 +56,18 @@ class Match:
             candidate.words = score + passage_score
         return {note: candidate for note, (candidate, _) in found.items()}
 
-    def _add_meaning(self, candidates: dict[int, Candidate], nearness: dict[int, float], count: int) -> None:
-        # To an English model all text in another language looks alike, so there it only breaks ties.
-        if self._question.is_english:
-            near = takewhile(lambda note: nearness[note] >= LEAST_NEARNESS, nearness)
-            for candidate in islice(filter(None, map(self._candidate, near)), count):
-                candidates.setdefault(candidate.note.id, candidate)
-        for note, candidate in candidates.items():
-            candidate.nearness = nearness.get(note)
+    def _is_english(self, best: Candidate | None) -> bool:
+        """A list of keywords shows no language, so the note that they match best shows it."""
+        if self._question.is_english or not all(map(str.isascii, self._question.words)):
+            return self._question.is_english
+        opening = self._store.passages(best.note.id, count=2) if best else []
+        return reads_as_english(" ".join(passage.text for passage in opening))
+
+    def _add_nearest(self, candidates: dict[int, Candidate], nearness: dict[int, float], count: int) -> None:
+        least = least_nearness(len(self._question.words))
+        near = takewhile(lambda note: nearness[note] >= least, nearness)
+        for candidate in islice(filter(None, map(self._candidate, near)), count):
+            candidates.setdefault(candidate.note.id, candidate)
 
     def _coverage(self, best: Candidate) -> float:
         terms = [f'"{word}" OR {self._question.loosely(word, stem)}' for word, stem in self._stems.items()]
@@ -82,7 +90,5 @@ class Match:
             words = "".join(searchable(passage.text).lower() for passage in found)
             if any(stem[:4] in words or word[:5] in words for word, stem in self._stems.items()):
                 return found
-        has_vectors = self._nearness is not None and candidate.nearness is not None
-        return self._store.passages(
-            note, self._nearness.nearest_passage(note) if self._nearness and has_vectors else 0, 1
-        )
+        number = self._nearness.nearest_passage(note) if self._nearness and candidate.nearness is not None else 0
+        return self._store.passages(note, number, 1)

@@ -5,9 +5,6 @@ from dataclasses import dataclass
 
 from pipeline.search.store import Indexed
 
-LEAST_NEARNESS = 0.3
-"""A note that shares no word with the question must be this near in meaning. Unrelated English is around 0.1."""
-
 _MEANING_WEIGHT = 1.2
 _MEANING_WEIGHT_OTHER_LANGUAGES = 0.3
 _ENOUGH_COVERAGE = 2 / 3
@@ -33,6 +30,14 @@ class Candidate:
     @property
     def weight(self) -> float:
         return _OUTDATED_WEIGHT if self.is_outdated else _KIND_WEIGHTS.get(self.kind, 1)
+
+
+def least_nearness(words: int) -> float:
+    """What a note that shares no word with the question must reach. Unrelated English is around 0.1.
+
+    A lone word is often a name or an id, and to the model those all look somewhat alike.
+    """
+    return 0.25 if words > 1 else 0.35
 
 
 def rank(candidates: Sequence[Candidate], *, is_english: bool, coverage: float) -> list[Candidate]:

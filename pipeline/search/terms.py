@@ -20,11 +20,14 @@ _UNSPACED = (
 _OPTIONAL_MARKS = "[\u00ad\u0300-\u036f\u05b0-\u05bd\u05c1\u05c2\u0640\u064b-\u065f\ufe00-\ufe0f]+"
 # Only words that ask or connect. "New", "first" and "note" say little about a note, and much in a question.
 _FUNCTION_WORDS = """
-a about an and any are as at be been being but by can could did do does for from had has have he her him his how i if
-in into is it its me my of on or our s she should t that the their them there these they this those to was we were what
-when where which who whom whose why will with would you your
+a about also an and any are as at be been being both but by can could did do does ever for from had has have he her him
+his how i if in into is it its many me much my of on or our s she should so some t than that the their them then there
+these they this those to was we were what when where which who whom whose why will with would you your
 """
 _IGNORED = frozenset(_FUNCTION_WORDS.split())
+# The short ones are words in other languages too: "was", "in", "is", "me".
+_ONLY_ENGLISH = {"the", "and", "how", "who", "why", *(word for word in _IGNORED if len(word) > 3)} - {"also", "will"}
+_WORDS_THAT_SHOW_A_LANGUAGE = 4
 
 
 def searchable(text: str) -> str:
@@ -54,6 +57,14 @@ def _is_unspaced(word: str) -> bool:
     return not word.isascii() and re.match(_UNSPACED, word) is not None
 
 
+def reads_as_english(text: str) -> bool:
+    """A guess, which matters because the embedding model knows little of other languages."""
+    letters, words = list(filter(str.isalpha, text)), _words(text)
+    if sum(not letter.isascii() for letter in letters) > len(letters) / 50:
+        return False
+    return len(words) < _WORDS_THAT_SHOW_A_LANGUAGE or sum(word in _ONLY_ENGLISH for word in words) > len(words) / 50
+
+
 @dataclass(frozen=True)
 class Question:
     """What was typed. Only letters and digits reach FTS5, so no question is a syntax error."""
@@ -62,7 +73,6 @@ class Question:
     words: list[str]
     quoted: list[str]
     is_english: bool
-    """A guess from the letters alone. The embedding model knows little of other languages."""
 
     @classmethod
     def parse(cls, text: str) -> "Question":
@@ -70,9 +80,7 @@ class Question:
         words = _words(text)
         telling = [word for word in words if word not in _IGNORED] or words
         quoted = [" ".join(_words(phrase)[:_MOST_WORDS]) for phrase in re.findall('["“]([^"“”]+)["”]', text)[:4]]
-        letters = [c for c in text if c.isalpha()]
-        is_english = sum(not c.isascii() for c in letters) <= len(letters) / 50
-        return cls(text, list(dict.fromkeys(telling))[:_MOST_WORDS], list(filter(None, quoted)), is_english)
+        return cls(text, list(dict.fromkeys(telling))[:_MOST_WORDS], list(filter(None, quoted)), reads_as_english(text))
 
     def loosely(self, word: str, stem: str) -> str:
         """A word by its opening, which stands in for the stemmers of languages that FTS5 does not know."""

@@ -19,6 +19,8 @@ MOST_PASSAGES = 400
 """Of one note: about 200 kB. The rest of a longer one is found by its words."""
 
 _KEY_BYTES = 8
+_MOST_BLOCKS = 100
+"""Then all is loaded afresh, which also lets go of the vectors of notes that have changed."""
 # A unit vector's components stay well under a half, so a byte each holds them with no loss that ranking can see.
 _SCALE = 254
 _UNSPOKEN = r"\]\([^()\s]*\)|</?[a-zA-Z][^<>\n]*>"
@@ -94,13 +96,16 @@ class Vectors:
         for block_notes, block_counts, rows in self._blocks:
             notes.append(block_notes)
             counts.append(block_counts)
-            cosines.append(rows @ question)
+            # Not `@`: its threads go on spinning for longer than the whole search takes.
+            cosines.append(np.einsum("ij,j->i", rows, question))
         return Nearness(np.concatenate(notes), np.concatenate(counts), np.concatenate(cosines))
 
     def _load(self, dimensions: int) -> None:
         """Only what was stored since the last call, so a server pays for an edit once and little."""
         import numpy as np
 
+        if len(self._blocks) > _MOST_BLOCKS:
+            self._blocks, self._loaded_serial = [], 0
         query = "SELECT serial, note, rows FROM vectors WHERE serial > ? AND +model = ? AND length(rows) ORDER BY 1"
         if new := self._store.db.execute(query, (self._loaded_serial, self._embedder.name)).fetchall():
             serials, notes, blobs = zip(*new, strict=True)

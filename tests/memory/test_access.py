@@ -30,7 +30,8 @@ def test_notes_tasks_and_memory_can_be_edited(catalog, write, path):
     assert file.read_text() == "one\nmore\n"
 
 
-NOT_EDITABLE = """Projects/p/STATE.md Projects/p/state.MD Ideas/State.md Projects/p/Drafts/impl_a.md Projects/p/ROADMAP.md
+NOT_EDITABLE = """Projects/p/STATE.md Projects/p/state.MD Ideas/State.md Projects/p/Drafts/impl_a.md
+    Projects/p/ROADMAP.md
     Projects/p/SUGGESTIONS.md Projects/p/INDEX.md INDEX.md Context/Now.md context/Other.md Context/Handoffs/a.md
     Resources/Prompts/route.md vaultpipe.toml Context/tasks.json Daily/a.md Sessions/a.md Memory/themes/a.md
     Memory/cards/a.md Ideas/CLAUDE.md Inbox/_archive/a.md Inbox/_incoming/a.md .obsidian/a.md

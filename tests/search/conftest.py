@@ -20,7 +20,6 @@ def search(vault):
     with Finder(vault, meaning=False) as finder:
 
         def run(question, limit=10, **filters):
-            finder.refresh()
             return finder.search(question, parse_filters(vault, **filters), limit)
 
         yield run

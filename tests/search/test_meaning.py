@@ -9,6 +9,7 @@ from pipeline.search.finder import Finder
 from pipeline.search.indexing import index_step, reindex
 from pipeline.search.ranking import Candidate, rank
 from pipeline.search.store import Indexed
+from pipeline.search.terms import reads_as_english
 from pipeline.services import embeddings
 from pipeline.vault.tick import Tick
 
@@ -43,7 +44,6 @@ def notes(vault, catalog, write):
 
 
 def found(finder, question):
-    finder.refresh()
     return [hit.passage for hit in finder.search(question, Filters())]
 
 
@@ -93,6 +93,20 @@ def test_a_search_works_without_the_model_and_never_downloads_it(vault, notes, m
     with Finder(vault) as finder:
         assert found(finder, "dough") == [NOTES["bread"]]
     assert asked == [False]
+
+
+@pytest.mark.parametrize(
+    ("question", "is_english"),
+    [
+        ("When did we move the backups?", True),
+        ("car repair", True),
+        ("Was ist in Berlin passiert?", False),
+        ("Toplanti ne zaman yapildi", False),
+        ("会議", False),
+    ],
+)
+def test_the_language_of_a_question(question, is_english):
+    assert reads_as_english(question) == is_english
 
 
 def test_a_note_without_vectors_keeps_the_place_its_words_earn():

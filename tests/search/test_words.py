@@ -5,6 +5,7 @@ import os
 import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 from hypothesis import given
@@ -154,6 +155,22 @@ def test_the_command_answers_each_line_and_survives_a_damaged_index(vault, write
     lines = cli("search", "--json", "--keyword", "-", stdin='walrus\n\n"\r\n').stdout.splitlines()
     assert [[hit["path"] for hit in json.loads(line)["results"]] for line in lines] == [["Ideas/a.md"], [], []]
     assert cli("search", "--keyword", "the", "walrus").stdout == "Ideas/a.md:1\n    1  walrus [2J\n\n"
+
+
+def test_damage_that_shows_only_when_searching_loses_no_question(vault, write, cli):
+    write("Ideas/a.md", "walrus")
+    cli("reindex", "--keyword")
+    with closing(sqlite3.connect(vault.local.cache / NOTES)) as db, db:
+        db.execute("DELETE FROM note_words_docsize")
+    assert "Ideas/a.md" in cli("search", "--json", "--keyword", "-", stdin="walrus\n").stdout
+
+
+def test_without_a_usable_cache_search_works_and_reindex_says_why_not(vault, write, cli):
+    write("Ideas/a.md", "walrus")
+    vault.local.cache.parent.mkdir(parents=True, exist_ok=True)
+    vault.local.cache.write_text("a file where the folder should be")
+    assert "Ideas/a.md" in cli("search", "--keyword", "walrus").stdout
+    assert "cannot be written" in cli("reindex", code=1).stderr
 
 
 def test_a_keyword_search_and_a_manual_run_load_nothing_heavy(write):

@@ -7,9 +7,11 @@ import click
 from pipeline.interfaces.cli.common import counted, json_option, print_json, progress_bars, say, with_vault
 from pipeline.search.catalog import Catalog
 from pipeline.search.filters import parse_filters
-from pipeline.search.finder import Finder, Hit
+from pipeline.search.finder import Finder
+from pipeline.search.hits import Hit
 from pipeline.search.indexing import reindex
 from pipeline.vault.root import Vault
+from pipeline.vault.text import decode
 from pipeline.vault.tick import Tick
 
 
@@ -42,12 +44,9 @@ def search_command(
     filters = parse_filters(
         vault, project=project, kinds=",".join(kinds), since=since, until=until, archived=archived, private=private
     )
-    piped = query == ("-",)
-    questions = (line.decode(errors="replace").strip() for line in sys.stdin.buffer) if piped else [" ".join(query)]
+    questions = map(decode, sys.stdin.buffer) if query == ("-",) else [" ".join(query)]
     with Finder(vault, meaning=not keyword) as finder:
         for question in questions:
-            if piped:
-                finder.refresh()
             hits = finder.search(question, filters, limit)
             if as_json:
                 print_json({"results": [hit._asdict() for hit in hits]})

@@ -5,7 +5,8 @@ from typing import Any
 
 from pipeline.memory.access import Excerpt
 from pipeline.memory.facts import Remembered
-from pipeline.search.finder import Hit
+from pipeline.search.hits import Hit
+from pipeline.vault.masking import mask
 
 _OUTCOMES = {"saved": "Saved", "known": "Already known", "revived": "Current again"}
 
@@ -16,13 +17,14 @@ def hits(found: Sequence[Hit]) -> str:
 
 def _hit(hit: Hit) -> str:
     about = ", ".join(filter(None, (hit.title, hit.kind, hit.status, hit.date)))
-    return f"{hit.path} ({about})\n{_numbered(hit.passage.split(chr(10)), hit.line, blank_too=False)}"
+    lines = _numbered(hit.passage.split("\n"), hit.line, blank_too=False)
+    return f"{mask(hit.path)} ({about})\n{lines}"
 
 
 def excerpt(part: Excerpt) -> str:
     last = part.first_line + len(part.lines) - 1
     more = f"\n(read on with start_line={last + 1})" if last < part.total_lines else ""
-    heading = f"{part.path} (lines {part.first_line}-{last} of {part.total_lines})"
+    heading = f"{mask(part.path)} (lines {part.first_line}-{last} of {part.total_lines})"
     return f"{heading}\n{_numbered(part.lines, part.first_line, blank_too=True)}{more}"
 
 
@@ -43,5 +45,7 @@ def remembered(result: Remembered, *, with_path: bool) -> str:
 def conflicts(reports: Sequence[Mapping[str, Any]]) -> str:
     if not reports:
         return "No conflicts."
-    shown = ("\n".join(f"{key}: {value}" for key, value in report.items() if value != "") for report in reports)
+    shown = (
+        "\n".join(f"{key}: {mask(str(value))}" for key, value in report.items() if value != "") for report in reports
+    )
     return "\n\n".join([*shown, "The device is a clue, not a verdict. Ask the user which version to keep."])

@@ -42,11 +42,11 @@ class Tools:
     ) -> str:
         """Find passages by words and meaning. kind: note, task, memory, session, handoff... Dates: YYYY-MM-DD."""
         filters = parse_filters(self._vault, project=project, kinds=kind, since=since, until=until, archived=archived)
-        return answers.hits(self._session.finder().search(query, filters, min(max(limit, 1), _MOST_RESULTS)))
+        return answers.hits(self._session.finder.search(query, filters, min(max(limit, 1), _MOST_RESULTS)))
 
     def read(self, path: str, start_line: int = 1, end_line: int | None = None) -> str:
         """Read a note, with line numbers."""
-        return answers.excerpt(read_lines(self._session.catalog(), path, start_line, end_line))
+        return answers.excerpt(read_lines(self._session.finder.catalog(), path, start_line, end_line))
 
     def edit(
         self, path: str, action: Action, text: str = "", expected: str | None = None, line: int | None = None
@@ -55,7 +55,7 @@ class Tools:
 
         replace: put text in its place. tick: tick its box. append: add text after it, or at the end without expected.
         """
-        return f"Edited {edit_lines(self._session.catalog(), path, Edit(action, text, expected, line))}"
+        return f"Edited {edit_lines(self._session.finder.catalog(), path, Edit(action, text, expected, line))}"
 
     def remember(
         self,
@@ -112,10 +112,10 @@ class Tools:
     def conflicts(self, path: str | None = None, keep: Literal["original", "copy"] | None = None) -> str:
         """List sync conflicts. Give path and keep only once the user has said which version to keep."""
         if path and keep:
-            return resolve_for_agent(self._vault, self._session.catalog(), path, keep)
+            return resolve_for_agent(self._vault, self._session.finder.catalog(), path, keep)
         if keep:
             raise VaultError("give the conflict's `path` too")
-        return answers.conflicts(conflicts_for_agents(self._vault, self._session.catalog()))
+        return answers.conflicts(conflicts_for_agents(self._vault, self._session.finder.catalog()))
 
     def _require_shared_fact(self, reference: str) -> None:
         if not self._is_shared(facts.FactBook(self._vault).find(reference)):
