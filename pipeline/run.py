@@ -69,8 +69,8 @@ def run_tick(vault: Vault, tick: Tick, stage: str | None = None) -> list[str]:
 
 def _run_locked(vault: Vault, tick: Tick, stage: str | None) -> list[str]:
     started = time.monotonic()
+    tick.deadline = min(tick.deadline, started + vault.settings.deadline_seconds)
     with Catalog(vault) as catalog:
-        tick.deadline = min(tick.deadline, started + vault.settings.deadline_seconds)
         running = vault.local.state / "running"
         if running.exists():
             files.sweep(vault.root)

@@ -77,7 +77,10 @@ def _doubt(reason: str, *candidates: str) -> Decision:
 
 
 def _best(opinion: Opinion) -> str:
-    return "{} ({:.0%})".format(*opinion.ranked[0]) if opinion.ranked else "nothing"
+    if not opinion.ranked:
+        return "nothing"
+    project, probability = opinion.ranked[0]
+    return f"{project} ({min(probability, 0.99):.0%})"
 
 
 def _place(project: str) -> str:

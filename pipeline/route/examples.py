@@ -8,6 +8,8 @@ from pipeline.vault import layout
 from pipeline.vault.root import Vault
 from pipeline.vault.text import fingerprint
 
+_SHELF = "route.warmed"
+_NOTES_WORTH_WARMING = 100
 _WEIGHTS = {"correction": CORRECTED, "agreement": GUESSED, "model": GUESSED, "learned": GUESSED}
 
 
@@ -26,6 +28,18 @@ def training_set(vault: Vault, catalog: Catalog) -> tuple[list[Project], list[Ex
         if entry.kind == "note" and (project := layout.project_of(path)) and not catalog.is_unreadable(path)
     ]
     return projects, examples
+
+
+def warm_router(vault: Vault, catalog: Catalog, *, unless_recent: bool = False) -> None:
+    """Do the router's slow first reading of the filed notes now, so that the next drop need not wait for it."""
+    count = len(catalog.entries)
+    warmed_at = int(catalog.cache.get_all(_SHELF).get("notes", 0))
+    if unless_recent and abs(count - warmed_at) < _NOTES_WORTH_WARMING:
+        return
+    from pipeline.route.learned.router import LearnedRouter
+
+    LearnedRouter(*training_set(vault, catalog), catalog.cache)
+    catalog.cache.put_many(_SHELF, {"notes": str(count).encode()})
 
 
 def _text(catalog: Catalog, path: str) -> str:

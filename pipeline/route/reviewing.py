@@ -94,5 +94,7 @@ def in_words(record: Record) -> str:
         "duplicate": f"was a duplicate of {record.get('path') or 'an earlier drop'}",
         "review": "went to review",
         "retry": "will be tried again",
+        "updated": "changed, and its note was updated",
+        "attached": "was attached",
     }.get(record["outcome"], record["outcome"])
     return f"{record.get('name')} {outcome}" + (f": {record['reason']}" if record.get("reason") else "")

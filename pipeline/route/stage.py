@@ -2,7 +2,7 @@
 
 from pipeline.route.cases import Case, is_being_typed
 from pipeline.route.consulting import Consultation
-from pipeline.route.examples import training_set
+from pipeline.route.examples import training_set, warm_router
 from pipeline.route.filing import STAGE, carry_out, file_notes, handling
 from pipeline.route.instructions import instructed
 from pipeline.route.model_record import report_model
@@ -34,6 +34,8 @@ def route(vault: Vault, catalog: Catalog, tick: Tick, model: Model) -> None:
         catalog.refresh()
     else:
         improve_summaries(vault, catalog, tick, model)
+        if not tick.manual:
+            warm_router(vault, catalog, unless_recent=True)
     if not tick.cut_short and not tick.problems.keys() & {"model-down", "filing"}:
         (SecondLook(vault, catalog) if cases else second_look).close()
     report_model(vault, tick)

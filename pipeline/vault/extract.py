@@ -23,6 +23,7 @@ _LINK = re.compile(r"\[([^\[\]\n]*)\]\((?:[^()\n]|\([^()\n]*\))*\)")
 _LINE_MARK = re.compile(r"^[ \t]*(?:(?:>|[-*+][ \t]|\d+[.)][ \t]|\[.\][ \t])[ \t]*)*", re.MULTILINE)
 _EMPHASIS = re.compile(r"\\([^\w\s])|\*\*|==|~~|`|(?<!\w)[*_](?=\w)|(?<=\w)[*_](?!\w)")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[a-z]\.[a-z]\.)\s+(?![a-z])|(?<=[。！？])")
+_TIMESTAMP = re.compile(r"^\d+(?::\d\d)+ ", re.MULTILINE)
 _TAG = re.compile(r"(?<!\S)#([\w/-]*[^\W\d][\w/-]*)")
 _ISO_DATE = re.compile(r"(?<!\d)((?:19|20)\d\d)[-/._年](\d\d?)[-/._月](\d\d?)(?!\d)")
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -115,7 +116,8 @@ def _opening(note: Note) -> str:
 
 
 def _first_sentences(markdown: str) -> str:
-    lines = [line.strip() for line in plain_text(markdown).replace("\0", "").split("\n")]
+    text = _TIMESTAMP.sub("", plain_text(markdown).replace("\0", ""))
+    lines = [line.strip() for line in text.split("\n")]
     prose = [line for line in lines if re.search(r"\w", line) and not re.match(r"#|\||\S+::|\S+://\S+$", line)]
     summary = ""
     for sentence in sentences(" ".join(prose[:8])):

@@ -111,6 +111,8 @@ def kind_of(path: str) -> Kind:
     name = parts[-1]
     if name in _INSTRUCTION_FILES and parts[0] != "inbox":
         return "instructions"
+    if name == "_template.md" and parts[0] != "inbox":
+        return "prompt"  # Like a prompt, it is a form that a person may edit, and no note.
     if name.startswith("index") and _INDEX_NAME.fullmatch(name) and _has_index(parts[:-1]):
         return "index"
     if lowered.startswith(_PREFIXES):

@@ -65,6 +65,8 @@ class Trail:
                     self._place(record, record["by"])
                 case "drop" if record.get("id") and record["outcome"] in ("note", "review"):
                     self._arrive(record)
+                case "drop" if record.get("id") in self.notes:
+                    _add_to_drop(self.notes[record["id"]], record)
                 case "moving":
                     self.unfinished[record["id"]] = record
                 case "seen" if record["id"] in self.notes:
@@ -108,6 +110,15 @@ class Trail:
     def _vacate(self, note: Whereabouts) -> None:
         if self.at.get(note.path) is note:
             del self.at[note.path]
+
+
+def _add_to_drop(note: Whereabouts, record: Record) -> None:
+    """A later drop can bring a note more attachments, or new text from an external folder."""
+    if record["outcome"] == "updated":
+        note.digest = record.get("digest", note.digest)
+    if record.get("attachments"):
+        drop = note.drop or record
+        note.drop = drop | {"attachments": list(dict.fromkeys([*drop.get("attachments", []), *record["attachments"]]))}
 
 
 def _left_behind(note: Whereabouts) -> tuple[str, ...]:

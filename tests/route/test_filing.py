@@ -19,7 +19,7 @@ REVIEW = "Inbox/_needs_review"
 def filed(vault, text=ON_TOPIC["garden"], name="a.md"):
     drop(vault, {name: text})
     run(vault)
-    return vault / paths_with(vault, text)[0]
+    return vault / paths_with(vault, Note(text).body)[0]
 
 
 def test_a_new_vault_files_by_state_alone(vault):

@@ -11,7 +11,7 @@ import click
 
 from pipeline.search.cache import surviving_damage
 from pipeline.vault.errors import VaultError
-from pipeline.vault.root import Vault
+from pipeline.vault.root import Vault, chosen_root
 
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID
@@ -24,13 +24,15 @@ dry_run_option = click.option("--dry-run", is_flag=True, help="Show what would h
 _CONTROLS = dict.fromkeys({*range(32), *range(0x7F, 0xA0)} - {9, 10})
 
 
-def with_vault(handler: Handler) -> Handler:
-    """Put this last, under a command's options. The handler gets the open vault as its first argument."""
+def with_vault(handler: Handler, *, must_exist: bool = True) -> Handler:
+    """Put this last, under a command's options. The handler gets the vault as its first argument."""
 
     @with_choices
     @functools.wraps(handler)
     def command(vault_path: str | None, model: str | None, /, **options: Any) -> None:
-        vault = Vault.open(vault_path, model=model)
+        vault = Vault(chosen_root(vault_path), model=model)
+        if must_exist:
+            vault.require()
         surviving_damage(vault.local.cache, lambda: handler(vault, **options))
 
     return command

@@ -2,7 +2,7 @@
 
 import signal
 from collections import Counter
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from typing import Any
 
 import click
@@ -18,6 +18,7 @@ from pipeline.interfaces.cli.common import (
     with_vault,
 )
 from pipeline.run import run_tick, take_over
+from pipeline.vault.errors import VaultError
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Busy, Event, Tick, tick_lock
 from pipeline.vault.trail import held_notes
@@ -35,7 +36,8 @@ def _tick_options(handler: Handler) -> Handler:
         metavar="SECONDS",
         help="Take files that have been still for this long, notes typed in the Inbox too.",
     )
-    return settle(dry_run_option(json_option(with_vault(handler))))
+    # The tick itself finds out that the vault has vanished, so that it can tell the owner.
+    return settle(dry_run_option(json_option(with_vault(handler, must_exist=False))))
 
 
 @click.command("run")
@@ -92,8 +94,11 @@ def _run(
 ) -> None:
     if scheduled:
         # launchd has no time limit, and one run stuck in a read would hold up every later one.
-        signal.alarm(int(vault.settings.deadline_seconds) + _GRACE_SECONDS)
+        signal.alarm(_GRACE_SECONDS)
+        with suppress(VaultError, OSError):
+            signal.alarm(_GRACE_SECONDS + int(min(vault.settings.deadline_seconds, 86_400)))
     if dry_run:
+        vault.require()
         from pipeline.vault.rehearsal import rehearsal
     with rehearsal(vault) if dry_run else nullcontext(vault) as target, progress_bars() as on_progress:
         tick = Tick(manual=not scheduled, settle=settle, on_progress=on_progress)
