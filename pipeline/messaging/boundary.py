@@ -4,12 +4,12 @@ import re
 from functools import cached_property
 
 from pipeline.health import conflicts
+from pipeline.messaging.subjects import Subject
 from pipeline.search.catalog import Catalog
 from pipeline.vault import layout
 from pipeline.vault.names import fold
-from pipeline.vault.trail import Whereabouts
 
-_WORD = re.compile(r"[^\s\"'`“”‘’(),:;\[\]]+")
+_WORD = re.compile(r"[^\s/\"'`“”‘’(),:;\[\]]+")
 
 
 class Boundary:
@@ -23,12 +23,13 @@ class Boundary:
     def hides_path(self, path: str) -> bool:
         return self._catalog.is_private(path) or self._catalog.is_unreadable(path)
 
-    def hides_note(self, note: Whereabouts) -> bool:
+    def hides_note(self, note: Subject) -> bool:
         """Also one that was dropped under a private name, or for a private project."""
-        drop = note.drop or {}
+        drop = note.drop
         return (
             self.hides_path(note.path)
             or self._vault.matches_private(drop.get("name", ""))
+            or self._vault.matches_private(drop.get("path", ""))
             or bool(drop.get("project") and self.hides_project(drop["project"]))
         )
 

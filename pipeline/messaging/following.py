@@ -1,17 +1,19 @@
 """Following each drop that came by Telegram through the ledger, to tell the owner where it went."""
 
 from pipeline.messaging.outbox import Awaited, Item, Outbox
+from pipeline.messaging.subjects import id_of, locate_all
 from pipeline.vault import layout
 from pipeline.vault.root import Vault
 
 
 def follow_drops(vault: Vault, outbox: Outbox) -> None:
     for drop in list(outbox.awaited):
-        if not drop.notes:
+        # A drop of several links stays until the last of them is settled.
+        untaken = not drop.notes and (vault / drop.path).exists()
+        if not untaken and not drop.notes:
             _find_notes(vault, drop)
-        notes = [vault.trail.notes[note_id] for note_id in drop.notes if note_id in vault.trail.notes]
-        in_inbox = any(not note.gone and layout.place_of(note.path) == layout.INBOX for note in notes)
-        if in_inbox or (not notes and (vault / drop.path).exists()):
+        notes = locate_all(vault, drop.notes)
+        if untaken or any(not note.gone and layout.place_of(note.path) == layout.INBOX for note in notes):
             if not drop.acknowledged:
                 outbox.queue.append(Item("text", text="Saved. I will say where it goes.", reply_to=drop.message_id))
                 drop.acknowledged = True
@@ -27,7 +29,9 @@ def _find_notes(vault: Vault, drop: Awaited) -> None:
     records = [
         record
         for record in vault.ledger.of("drop")
-        if record["n"] > drop.after and record.get("name") == drop.path and record["outcome"] != "retry"
+        if record["n"] > drop.after
+        and record.get("path")
+        and (record.get("name") == drop.path or drop.path in record.get("enclosed", ()))
     ]
-    drop.notes = [record["id"] for record in records if record.get("id")]
+    drop.notes = list(map(id_of, records))
     drop.duplicate = bool(records) and all(record["outcome"] == "duplicate" for record in records)

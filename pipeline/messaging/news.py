@@ -3,11 +3,11 @@
 import json
 
 from pipeline.messaging.outbox import Item, Outbox, load_outbox
-from pipeline.vault import files, layout
+from pipeline.messaging.subjects import in_review
+from pipeline.vault import files
 from pipeline.vault.ledger import Record, time_of
 from pipeline.vault.root import Vault
 from pipeline.vault.text import fingerprint
-from pipeline.vault.trail import Whereabouts
 
 
 def open_outbox(vault: Vault) -> Outbox:
@@ -42,18 +42,9 @@ def block_key(record: Record) -> str:
     return f"{record['machine']} {record['n']} {record['at']}"
 
 
-def needs_review(note: Whereabouts) -> bool:
-    return not note.gone and note.by in ("doubt", "unreadable") and note.path.startswith(f"{layout.REVIEW}/")
-
-
-def notes_in_review(vault: Vault) -> list[Whereabouts]:
-    # The ledger of another machine can arrive before the note does.
-    return [note for note in vault.trail.at.values() if needs_review(note) and (vault / note.path).exists()]
-
-
 def _blocks_and_reviews(vault: Vault) -> list[Item]:
     blocks = [Item("block", block_key(record)) for record in vault.ledger.of("block")]
-    return [*blocks, *(Item("review", note.id) for note in notes_in_review(vault))]
+    return [*blocks, *(Item("review", note.id) for note in in_review(vault))]
 
 
 def _conflicts(vault: Vault, known: set[str]) -> list[Item]:

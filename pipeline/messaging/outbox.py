@@ -24,7 +24,7 @@ class Item:
     """Which block, note, conflict copy or problem."""
     text: str = ""
     notes: list[str] = field(default_factory=list)
-    """Ids of the notes that a reply to the message would move."""
+    """The subjects that a reply to the message would move."""
     reply_to: int | None = None
     """The owner's message that this answers."""
     at: str = ""
@@ -69,7 +69,7 @@ class Outbox:
     questions: dict[str, list[str]] = field(default_factory=dict)
     """The notes that each sent message is about, by message id."""
     handled: list[int] = field(default_factory=list)
-    """Updates that were acted on. Telegram repeats them after a kill."""
+    """Updates that were acted on and not yet confirmed. Telegram repeats them after a kill."""
     quiet_hours: str = ""
     """As last read, for the ticks that cannot read the settings."""
     paused_until: float = 0

@@ -8,7 +8,7 @@ from pipeline.messaging.outbox import Awaited, Item, save_outbox
 from pipeline.messaging.replies import settle
 from pipeline.route.instructions import place_named
 from pipeline.search.catalog import Catalog
-from pipeline.services.telegram import DOWNLOAD_LIMIT, PAGE_SIZE, Bot, TelegramDown, TelegramRefused
+from pipeline.services.telegram import DOWNLOAD_LIMIT, Bot, TelegramDown, TelegramRefused
 from pipeline.vault import inbox, layout
 from pipeline.vault.errors import VaultError
 from pipeline.vault.markup import escape
@@ -33,6 +33,8 @@ class Reception:
             if self._tick.cut_short:
                 return
             updates = self._bot.updates(confirm_before=updates[-1].update_id + 1)
+            self._outbox.handled = []
+            save_outbox(self._vault, self._outbox)
 
     def _take_page(self, updates: tuple[telegram.Update, ...]) -> None:
         """A file that cannot be fetched now holds up none of the others, but the page stays unconfirmed."""
@@ -47,7 +49,7 @@ class Reception:
                 continue
             except VaultError as error:
                 self._answer(message, f"Not saved: {error}")
-            self._outbox.handled = [*self._outbox.handled, update.update_id][-2 * PAGE_SIZE :]
+            self._outbox.handled.append(update.update_id)
             save_outbox(self._vault, self._outbox)
         if outage:
             raise outage

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from pipeline.messaging.boundary import Boundary
 from pipeline.messaging.outbox import Item
+from pipeline.messaging.subjects import locate
 from pipeline.route.corrections import move
 from pipeline.route.instructions import place_named
 from pipeline.search.catalog import Catalog
@@ -46,21 +47,24 @@ def settle(catalog: Catalog, notes: Sequence[str], text: str, message_id: int) -
     choices = parse_reply(text, len(notes), vault.projects())
     if choices is None:
         return [Item("text", text=_help(catalog, len(notes)), notes=list(notes), reply_to=message_id)]
-    failures = [failure for at, place in choices.items() if (failure := _move(catalog, notes[at], place))]
-    remark = "\n".join(dict.fromkeys(failures))
-    return [Item("placed", text=remark, notes=[notes[at] for at in choices], reply_to=message_id)]
+    moved, failures = [], []
+    for at, place in choices.items():
+        try:
+            moved.append(_move(catalog, notes[at], place))
+        except (VaultError, OSError) as error:
+            moved.append(notes[at])
+            failures.append(
+                "It could not be moved" + ("." if Boundary(catalog).hides_text(str(error)) else f": {error}")
+            )
+    return [Item("placed", text="\n".join(dict.fromkeys(failures)), notes=moved, reply_to=message_id)]
 
 
-def _move(catalog: Catalog, note_id: str, place: str) -> str | None:
-    note = catalog.vault.trail.notes.get(note_id)
-    if note is None or note.gone or layout.place_of(note.path) == place:
-        return None
-    try:
-        move(catalog.vault, catalog, note.path, place)
-    except (VaultError, OSError) as error:
-        reason = "" if Boundary(catalog).hides_text(str(error)) else f": {error}"
-        return f"It could not be moved{reason}"
-    return None
+def _move(catalog: Catalog, subject_id: str, place: str) -> str:
+    """Returns what the subject is known by afterwards."""
+    subject = locate(catalog.vault, subject_id)
+    if subject is None or subject.gone or layout.place_of(subject.path) == place:
+        return subject_id
+    return subject.id_at(move(catalog.vault, catalog, subject.path, place))
 
 
 def _help(catalog: Catalog, count: int) -> str:

@@ -4,20 +4,23 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from pipeline.messaging.boundary import Boundary
-from pipeline.messaging.news import block_key, needs_review
+from pipeline.messaging.news import block_key
 from pipeline.messaging.outbox import Item
+from pipeline.messaging.subjects import Subject, locate_all
 from pipeline.search.catalog import Catalog
+from pipeline.synthesize.proposal import Proposal, proposals_in
 from pipeline.vault import layout
 from pipeline.vault.machine import machine_name
 from pipeline.vault.markup import one_line
 from pipeline.vault.root import Vault
-from pipeline.vault.trail import Whereabouts
 
 GATHERED = ("review", "conflict", "alert", "recovery")
 """All waiting items of one of these kinds go into one message."""
 
 _MOST_NOTES = 60
 _MOST_LINES = 10
+_REPLY = "a project's name"
+_NUMBERED_REPLY = "a number and a project's name on each line"
 
 
 class Message(NamedTuple):
@@ -26,7 +29,7 @@ class Message(NamedTuple):
 
 
 def alert_message(vault: Vault, kind: str, lines: list[str]) -> Message:
-    where = f"vault {vault.root.name} on {machine_name()}"
+    where = f"“{vault.root.name}” on {machine_name()}"
     if kind == "alert":
         return Message(f"⚠️ Stuck ({where}):\n{_bullets(lines)}\n\n`vaultpipe status` there has the details.")
     return Message(f"✅ Working again ({where}). No longer stuck:\n{_bullets(lines)}")
@@ -44,53 +47,51 @@ class Wording:
             case "block":
                 return self._block(first.key)
             case "review":
-                return self._review(self._notes([item.key for item in items]))
+                return self._review(locate_all(self._vault, [item.key for item in items]))
             case "conflict":
                 return self._conflicts([item.text for item in items])
             case "alert" | "recovery":
                 return alert_message(self._vault, first.kind, [self._problem(item) for item in items])
             case "placed":
-                return self._placed(self._notes(first.notes), first.text)
+                return self._placed(locate_all(self._vault, first.notes), first.text)
             case "text":
                 return Message(first.text, first.notes)
-
-    def _notes(self, ids: list[str]) -> list[Whereabouts]:
-        known = self._vault.trail.notes
-        return [known[note_id] for note_id in dict.fromkeys(ids) if note_id in known]
 
     def _block(self, key: str) -> Message:
         record = next((record for record in reversed(self._vault.ledger.of("block")) if block_key(record) == key), None)
         if record is None or self._boundary.hides_path(record["path"]):
             return Message("")
-        project, proposals = record["project"], record.get("proposals", [])
+        project, proposals = record["project"], proposals_in(record)
         if not proposals:
             return Message(f"{project}: the new notes were read, and nothing is worth proposing.")
-        state = self._vault.project_file(project, layout.STATE)
-        if self._boundary.hides_path(state) or any(map(self._boundary.hides_note, self._notes(record["notes"]))):
-            return Message(f"💡 New proposals for {project} are in {record['path']}")
-        lines = "\n\n".join(f"[{proposal['id']}] {proposal['text']}" for proposal in proposals)
-        return Message(
-            f"💡 Proposals for {project}\n\n{lines}\n\n"
-            f"Quotations and sources: {record['path']}\nNext: `vaultpipe draft ID` or `vaultpipe reject ID`."
+        sources = locate_all(
+            self._vault, [*record["notes"], *(quote.note for one in proposals for quote in one.quotes)]
         )
+        state = self._vault.project_file(project, layout.STATE)
+        if self._boundary.hides_path(state) or any(map(self._boundary.hides_note, sources)):
+            return Message(f"💡 New proposals for {project} are in {record['path']}")
+        heading = f"💡 Proposals for {project}" + ("" if record.get("by") else " (extracted, not by a model)")
+        footer = f"Sources: {record['path']}\nNext: `vaultpipe draft ID` or `vaultpipe reject ID`."
+        return Message("\n\n".join([heading, *map(_proposal, proposals), footer]))
 
-    def _review(self, notes: list[Whereabouts]) -> Message:
+    def _review(self, notes: list[Subject]) -> Message:
         named = [note for note in notes if not self._boundary.hides_note(note)][:_MOST_NOTES]
         if not named:
             return Message("")
         lines = [f"{one_line(layout.name_of(note.path))}{self._candidates(note)}" for note in named]
         if len(notes) == 1:
-            text, example = f"❓ Needs review: {lines[0]}", "a project's name"
+            text, example = f"❓ Needs review: {lines[0]}", _REPLY
         else:
             listed = "\n".join(f"{number}. {line}" for number, line in enumerate(lines, 1))
             rest = f"\n… and {len(notes) - len(named)} more" if len(notes) > len(named) else ""
-            text, example = f"❓ {len(notes)} notes need review:\n{listed}{rest}", "lines such as “1 project-name”"
+            text, example = f"❓ {len(notes)} notes need review:\n{listed}{rest}", _NUMBERED_REPLY
         how = f"Reply with {example}, or run" if self._takes_replies else "Run"
         return Message(f"{text}\n\n{how} `vaultpipe review`.", [note.id for note in named])
 
-    def _candidates(self, note: Whereabouts) -> str:
-        places = [place for place in note.placement.get("candidates", []) if isinstance(place, str)]
-        names = [place.removeprefix(f"{layout.PROJECTS}/") for place in places]
+    def _candidates(self, note: Subject) -> str:
+        if note.by == "unreadable":
+            return " (no note could be made of it)"
+        names = [place.removeprefix(f"{layout.PROJECTS}/") for place in note.candidates]
         shown = [name for name in names if not self._boundary.hides_project(name)][:3]
         return f" ({' or '.join(shown)}?)" if shown else ""
 
@@ -103,26 +104,32 @@ class Wording:
         private = self._boundary.hides_text(item.text) or self._boundary.hides_text(item.key)
         return "something that concerns a private note" if private else item.text
 
-    def _placed(self, notes: list[Whereabouts], remark: str) -> Message:
+    def _placed(self, notes: list[Subject], remark: str) -> Message:
         notes = notes[:_MOST_NOTES]
         lines = [self._whereabouts(note) for note in notes]
         if len(lines) > 1:
             lines = [f"{number}. {line}" for number, line in enumerate(lines, 1)]
-        if any(map(needs_review, notes)):
-            lines.append("Reply with a project's name to file it.")
+        if any(note.needs_review for note in notes):
+            lines.append(f"Reply with {_REPLY if len(notes) == 1 else _NUMBERED_REPLY}.")
         return Message("\n".join([remark, *lines]), [note.id for note in notes])
 
-    def _whereabouts(self, note: Whereabouts) -> str:
+    def _whereabouts(self, note: Subject) -> str:
         name = one_line(layout.name_of(note.path))
         if note.gone:
-            return "Its note has since been removed."
+            return "It has since been moved or deleted."
         if self._boundary.hides_note(note):
-            return "Saved as a private note, which needs review." if needs_review(note) else "Saved as a private note."
-        if needs_review(note):
-            problem = "Could not be read, so it needs review" if note.by == "unreadable" else "Needs review"
-            return f"❓ {problem}: {name}{self._candidates(note)}"
+            return "Saved as a private note, which needs review." if note.needs_review else "Saved as a private note."
+        if note.needs_review:
+            return f"❓ Needs review: {name}{self._candidates(note)}"
         place = layout.place_of(note.path) or layout.folder_of(note.path)
         return f"Waiting in the Inbox: {name}" if place == layout.INBOX else f"Filed in {place}: {name}"
+
+
+def _proposal(proposal: Proposal) -> str:
+    """An extracted one has its bearing and quotation in its text already."""
+    quotes = [f"“{quote.text}” ({quote.title})" for quote in proposal.quotes[:1]]
+    details = [proposal.bearing, proposal.why, *quotes] if proposal.title else []
+    return "\n".join(filter(None, [f"[{proposal.id}] {proposal.text}", *details]))
 
 
 def _bullets(lines: list[str]) -> str:

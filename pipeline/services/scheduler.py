@@ -1,9 +1,11 @@
 """A vault's schedule: launchd on macOS, a systemd user timer elsewhere."""
 
+import json
 import os
 import re
 import shlex
 import sys
+import time
 from datetime import datetime
 
 from pipeline.services.scheduler_job import Job, Scheduler, carried_environment, control
@@ -14,10 +16,11 @@ from pipeline.vault.assets import command_line
 from pipeline.vault.errors import VaultError
 from pipeline.vault.root import Vault
 from pipeline.vault.text import fingerprint
-from pipeline.vault.tick import last_tick
+from pipeline.vault.tick import LAST_TICK, last_tick
 
 SCHEDULERS: dict[str, type[Launchd | Systemd]] = {"launchd": Launchd, "systemd": Systemd}
 NATIVE = "launchd" if sys.platform == "darwin" else "systemd"
+_RESTART_TRIES = 4
 
 
 def scheduler_for(vault: Vault, kind: str = NATIVE) -> Scheduler:
@@ -58,12 +61,11 @@ def install(vault: Vault, scheduler: Scheduler) -> None:
     rendered = scheduler.render(job_for(vault), vault.local.state)
     files.make_folder(vault.local.state)
     if previous := installed(vault):
-        remove(previous)
+        _take_down(previous)
     for path, text in rendered.items():
         files.put(path, text, mode=0o644)
     try:
-        for command in scheduler.start_commands:
-            control(*command)
+        _start(scheduler, tries=_RESTART_TRIES if previous else 1)
     except VaultError as error:
         by_hand = " && ".join(map(shlex.join, scheduler.start_commands))
         raise VaultError(
@@ -73,7 +75,26 @@ def install(vault: Vault, scheduler: Scheduler) -> None:
         ) from error
 
 
-def remove(scheduler: Scheduler) -> None:
+def remove(vault: Vault, scheduler: Scheduler) -> None:
+    _take_down(scheduler)
+    # Otherwise the agents' brief would say for ever that the schedule has stopped.
+    if (summary := last_tick(vault)) and summary.pop("scheduled_at", None):
+        files.put(vault.local.state / LAST_TICK, json.dumps(summary))
+
+
+def _start(scheduler: Scheduler, tries: int) -> None:
+    """launchd refuses a label until the tick that it was told to stop has exited."""
+    try:
+        for command in scheduler.start_commands:
+            control(*command)
+    except VaultError:
+        if tries == 1:
+            raise
+        time.sleep(1)
+        _start(scheduler, tries - 1)
+
+
+def _take_down(scheduler: Scheduler) -> None:
     scheduler.stop()
     for path in scheduler.files:
         if (content := files.read(path)) is not None:

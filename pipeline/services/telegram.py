@@ -47,8 +47,16 @@ class Bot:
             logging.getLogger(name).setLevel(logging.CRITICAL + 1)
         os.environ["PTB_TIMEDELTA"] = "1"  # Durations as the library's next version will give them.
         self._secret = token.partition(":")[2]
+        try:
+            self._request = HTTPXRequest(
+                read_timeout=_TIMEOUT_SECONDS,
+                connect_timeout=_TIMEOUT_SECONDS,
+                # Without TLS, a proxy would see the token.
+                httpx_kwargs={"trust_env": api.startswith("https://")},
+            )
+        except (RuntimeError, ValueError) as cause:
+            raise TelegramDown(f"The proxy in the environment cannot be used for Telegram. {cause}") from None
         self._runner = asyncio.Runner()
-        self._request = HTTPXRequest(read_timeout=_TIMEOUT_SECONDS, connect_timeout=_TIMEOUT_SECONDS)
         self._bot = telegram.Bot(
             token, f"{api}/bot", f"{api}/file/bot", request=self._request, get_updates_request=self._request
         )

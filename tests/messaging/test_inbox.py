@@ -87,8 +87,28 @@ def test_a_list_is_settled_by_number(vault, server, run):
     assert "3. violins.md" in question["text"]
     (vault / "Inbox/_needs_review/tax.md").unlink()
     server.say("1 ideas\n2, 3 shop", reply_to=question)
-    assert "removed" in run()[0]["text"]
+    assert "deleted" in run()[0]["text"]
     assert (vault / "Ideas/quasars.md").exists() and (vault / "Projects/shop/violins.md").exists()
+
+
+def test_a_file_that_makes_no_note_is_asked_about_and_can_be_filed(vault, server, run):
+    write(vault, {"Inbox/_incoming/model.stl": b"\x00\x01\x02" * 50})
+    [question] = run()
+    assert "model.stl (no note could be made of it)" in question["text"]
+    server.say("shop", reply_to=question)
+    server.say(voice=server.upload(b"OggS\x00\x02" * 50, duration=3, mime_type="audio/ogg"))
+    settled, voice = run()
+    assert settled["text"] == "Filed in Projects/shop: model.stl" and (vault / "Projects/shop/model.stl").exists()
+    assert "Needs review" in voice["text"] and ".ogg" in voice["text"] and run() == []
+
+
+def test_three_notes_bring_a_block_of_proposals_once(vault, server, run):
+    for crop in ("beans", "leeks", "kale"):
+        server.say(f"# On {crop}\n#garden\n\nWe decided to sow the {crop} under glass.\n\n- [ ] Order seed of {crop}")
+    *answers, proposals = run()
+    assert len(answers) == 3 and run() == []
+    [record] = vault.ledger.of("block")
+    assert record["proposals"] and all(one["id"] in proposals["text"] for one in record["proposals"])
 
 
 def test_a_projects_name_in_reply_to_anything_else_is_not_a_note(vault, server, fetch, tell):
@@ -180,7 +200,7 @@ def test_more_than_a_page_and_ids_that_start_again(server, fetch):
         server.say("spam", sender=STRANGER)
     server.say("One", sender=OWNER)
     assert len(fetch()) == 1
-    server.update_id = 3
+    server.update_id -= 1
     server.say("Two")
     assert len(fetch()) == 2
 

@@ -190,7 +190,11 @@ def test_nothing_private_is_sent_even_if_it_became_so_while_waiting(vault, serve
     doubt(vault, "my diary.md")
     doubt(vault, "open.md", candidates=["Projects/clinic", "Projects/garden"])
     conflicts(vault)
-    problems = {"a": "cannot read Projects/clinic/scan 2.pdf.", "b": "lump.md is locked", "c": "clinic has no model"}
+    problems = {
+        "a": "cannot read Projects/clinic/scan 2.pdf.",
+        "b": "lump.md is locked",
+        "c": "Inbox/_incoming/clinic/a",
+    }
     tell(problems)
     configure(vault, 'private = ["Projects/clinic", "*diary*", "Ideas/plan.md"]')
     server.down = False

@@ -105,7 +105,7 @@ def test_a_path_that_would_add_a_line_to_a_unit_is_refused(tmp_path):
 def test_vaults_of_one_name_have_a_schedule_each(vault, tmp_path, kind):
     twin = Vault(tmp_path / "elsewhere" / "vault")
     first, second = install(vault, kind), install(twin, kind)
-    schedules.remove(first)
+    schedules.remove(vault, first)
     assert schedules.installed(vault) is None and schedules.installed(twin).files == second.files
 
 
@@ -135,9 +135,10 @@ def test_install_show_and_remove_by_command(vault, cli, controls):
     cli("--model", "gemma4:12b", "schedule", "install")
     shown = json.loads(cli("schedule", "show", "--json").stdout)
     assert shown["active"] and shown["next_tick"] and shown["environment"]["VAULTPIPE_MODEL"] == "gemma4:12b"
+    write(vault.local.state, {"last-tick.json": '{"scheduled_at": "2027-01-02T10:00:00+00:00"}'})
     shutil.rmtree(vault.root)
     cli("schedule", "remove")
-    assert schedules.installed(vault) is None
+    assert (schedules.installed(vault), schedules.last_scheduled_tick(vault)) == (None, None)
 
 
 def test_a_scheduler_that_does_not_start_is_an_error_with_the_way_out(vault, cli, controls):

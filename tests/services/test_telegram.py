@@ -53,6 +53,20 @@ def test_note_names_are_code_so_that_they_are_not_linked_as_domains(server):
     assert len(server.sent[1]["entities"]) == 100
 
 
+def test_the_token_goes_through_no_proxy_in_the_clear(server, monkeypatch):
+    with TelegramServer() as proxy:
+        monkeypatch.setenv("ALL_PROXY", proxy.url)
+        with Bot(TOKEN, server.url) as bot:
+            bot.send(OWNER, "hello")
+    assert (server.texts, proxy.calls) == (["hello"], [])
+
+
+def test_a_proxy_that_cannot_be_used_is_named_as_the_cause(server, monkeypatch):
+    monkeypatch.setenv("ALL_PROXY", server.url.replace("http", "gopher"))
+    with pytest.raises(TelegramDown, match="proxy"):
+        Bot(TOKEN, server.url.replace("http", "https"))
+
+
 def test_updates_stay_until_they_are_confirmed(server):
     server.say("one")
     with Bot(TOKEN, server.url) as bot:

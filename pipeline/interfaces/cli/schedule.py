@@ -55,7 +55,7 @@ def remove(vault_path: str | None, model: str | None, dry_run: bool) -> None:
         say(f"There is no schedule for {vault.root}.")
         return
     if not dry_run:
-        schedules.remove(scheduler)
+        schedules.remove(vault, scheduler)
     for path in scheduler.files:
         say(f"{'Would remove' if dry_run else 'Removed'} {path}")
 

@@ -7,13 +7,14 @@ import click
 from pipeline.interfaces.cli.common import counted, has_terminal, say, with_vault
 from pipeline.messaging import pairing
 from pipeline.messaging.account import Account, account_file, api_address, load_account
-from pipeline.messaging.news import notes_in_review
 from pipeline.messaging.outbox import waiting
 from pipeline.messaging.reception import HELP
+from pipeline.messaging.subjects import in_review
 from pipeline.services.telegram import Bot
 from pipeline.vault.errors import VaultError
 from pipeline.vault.markup import one_line
 from pipeline.vault.root import Vault
+from pipeline.vault.text import decode
 
 _NEW_BOT = "To make a bot, send /newbot to @BotFather in Telegram; it answers with a token."
 _ONE_READER = (
@@ -67,7 +68,7 @@ def test(vault: Vault) -> None:
     if account is None:
         raise VaultError("Telegram is not set up; run `vaultpipe telegram setup`")
     with account.connect() as bot:
-        bot.send(account.chat_id, f"A test from vaultpipe, for the vault {one_line(vault.root.name)}.")
+        bot.send(account.chat_id, f"A test from vaultpipe, for “{one_line(vault.root.name)}”.")
         say(f"Sent a test to {bot.chat_name(account.chat_id)}.")
     if (outbox := waiting(vault)) and outbox.items:
         say(f"The outbox holds {counted(outbox.items, 'item')} for the next tick.")
@@ -89,7 +90,7 @@ def _ask_token(previous: Account | None) -> str:
         question = f"Token (not shown{'; Enter keeps the stored one' if previous else ''})"
         pasted = click.prompt(question, hide_input=True, default="" if previous else None, show_default=False)
     else:
-        pasted = sys.stdin.buffer.read(4096).decode(errors="replace")
+        pasted = decode(sys.stdin.buffer.read(4096))
     return previous.token if previous and not pasted.strip() else pairing.token_in(pasted)
 
 
@@ -123,7 +124,7 @@ def _checked_chat(bot: Bot, chat_id: int | None) -> int:
 
 
 def _greeting(vault: Vault, inbox: bool) -> str:
-    lines = [f"New proposals, review questions and alerts for the vault {one_line(vault.root.name)} will arrive here."]
-    if in_review := len(notes_in_review(vault)):
-        lines.append(f"Already in review: {counted(in_review, 'note')}. Run `vaultpipe review`.")
+    lines = [f"New proposals, review questions and alerts for “{one_line(vault.root.name)}” will arrive here."]
+    if doubtful := len(in_review(vault)):
+        lines.append(f"Already in review: {counted(doubtful, 'note')}. Run `vaultpipe review`.")
     return "\n\n".join([*lines, HELP] if inbox else lines)
