@@ -11,11 +11,10 @@ from datetime import datetime, timedelta
 import pytest
 
 from pipeline.run import run_tick
-from pipeline.vault.creation import create_vault
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick
 from tests.faults.injection import FAULTS, each_failure
-from tests.sample import add_projects, drop, folder_with, paths_with, run
+from tests.sample import drop, folder_with, paths_with, run
 from tests.trees import snapshot, write
 
 PICTURE = b"\x89PNG\r\n\x1a\n\0 beds"
@@ -38,14 +37,9 @@ PLACES = {
 
 
 @pytest.fixture
-def world(tmp_path, monkeypatch):
-    """A folder that holds the vault and its local files, so that both can be reset together."""
-    monkeypatch.setenv("VAULTPIPE_HOME", str(tmp_path / "world/local"))
-    monkeypatch.setenv("VAULTPIPE_VAULT", str(tmp_path / "world/vault"))
-    vault = Vault(tmp_path / "world/vault")
-    create_vault(vault)
-    write(add_projects(vault), DROPS)
-    return tmp_path / "world"
+def world(world):
+    write(world / "vault", DROPS)
+    return world
 
 
 def assert_in_order(vault):

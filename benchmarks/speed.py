@@ -1,0 +1,200 @@
+"""Times every command, hook and MCP tool as users call them, and the peers in the same run.
+
+    python -m benchmarks.speed CORPUS.jsonl... [--sizes 30 3000 30000]
+
+A corpus has one note a line: `folder`, `name`, `text`. Vaults larger than the corpus repeat it with the lines of each
+note shuffled. `qmd` and `basic-memory` are timed if they are on PATH, in keyword mode, on a copy of the same notes.
+"""
+
+import argparse
+import asyncio
+import json
+import random
+import re
+import shutil
+import tempfile
+import time
+from collections.abc import Iterator
+from itertools import count, cycle, islice
+from pathlib import Path
+
+from mcp import Client, StdioServerParameters
+
+from benchmarks.timing import VAULTPIPE, Shell, Timing, median_of
+
+Row = tuple[str, Timing]
+
+REPEATS = 5
+PEER_SIZE = 3000
+QUERIES = ["undo the last commit", "index on a table column", "quantum gate", "colour temperature", "split a window"]
+SESSION = json.dumps({"session_id": "s", "hook_event_name": "SessionStart", "source": "startup", "cwd": "."})
+PROJECT = "benchmark"
+
+
+def fill(folder: Path, corpus: list[dict[str, str]], size: int) -> None:
+    chance = random.Random(0)
+    projects = sorted({note["folder"] for note in corpus if note["folder"]})[: max(3, size // 10)]
+    notes = [note for note in corpus if note["folder"] in projects or size >= len(corpus)]
+    for number, note in enumerate(islice(cycle(notes), size)):
+        lines = note["text"].split("\n")
+        if number >= len(notes):
+            chance.shuffle(lines)
+        place = f"Projects/{note['folder'].replace('/', ' ')}" if note["folder"] else "Resources"
+        file = folder / place / f"{note['name'].removesuffix('.md')} {number}.md"
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text("\n".join(lines))
+
+
+def time_commands(shell: Shell, vault: Path, drops: Iterator[dict[str, str]]) -> Iterator[Row]:
+    serial = count()
+
+    def repeated(*arguments: str, stdin: str = "") -> Timing:
+        """`{n}` in an argument becomes a new number each time, and `{q}` one of the queries."""
+
+        def once(repeat: int) -> Timing:
+            number = str(next(serial))
+            filled = [word.replace("{n}", number).replace("{q}", QUERIES[repeat]) for word in (stdin, *arguments)]
+            return shell(
+                *filled[1:], stdin=filled[0], codes=(0, 1) if arguments[0] in ("check", "gate", "doctor") else (0,)
+            )
+
+        return median_of(REPEATS, once)
+
+    def file_a_drop(_: int) -> Timing:
+        note = next(drops)
+        (vault / "Inbox/_incoming" / note["name"]).write_text(f"{note['text']}\n\nSeen again, {next(serial)}.\n")
+        return shell("run", "--settle", "0")
+
+    yield "init", shell("init")
+    yield "--help", repeated("--help")
+    yield "first keyword index", shell("reindex", "--keyword")
+    yield "first run", shell("run")
+    yield "idle run, or unchanged re-index", repeated("run")
+    yield "keyword search", repeated("search", "--keyword", "{q}")
+    yield "reindex, all vectors", shell("reindex")
+    yield "search by words and meaning", repeated("search", "{q}")
+    yield "one drop filed", median_of(REPEATS, file_a_drop)
+    yield "project", shell("project", PROJECT)
+    yield "add", repeated("add", "We decided to use plan {n}.", "--project", PROJECT)
+    for stage in ("normalize", "route", "synthesize"):
+        yield stage, shell(stage, "--settle", "0")
+    yield "remember", repeated("remember", "Service {n} listens on port {n}.")
+    yield "handoff", repeated("handoff", "--done", "Step {n}")
+    yield "session-start hook", repeated("hook", "session-start", stdin=SESSION)
+    yield (
+        "stop hook",
+        repeated("hook", "stop", stdin=json.dumps({"last_assistant_message": "<remember>Fact {n}</remember>"})),
+    )
+    yield "suggestions", repeated("suggestions", "--json")
+    proposal = re.findall(r"p-[0-9a-f]+", shell.output)[0]
+    yield "draft", shell("draft", proposal)
+    yield "gate", repeated("gate", proposal)
+    yield "reject", shell("reject", proposal)
+    (vault / f"Projects/{PROJECT}/moved.md").write_text("A note to move.\n")
+    yield "move", median_of(REPEATS, lambda repeat: shell("move", "moved.md", ("Ideas", PROJECT)[repeat % 2]))
+    yield "why", repeated("why", "moved.md")
+    for command in (
+        "context",
+        "review",
+        "status",
+        "check",
+        "conflicts",
+        "import",
+        "takeover",
+        "connect --print",
+        "disconnect",
+    ):
+        yield command, repeated(*command.split())
+    yield "doctor", repeated("doctor", "settings", "embeddings", "telegram", "agents")
+    yield "eval", shell("eval")
+    yield "demo", shell("demo")
+
+
+async def time_mcp(shell: Shell) -> list[Row]:
+    started = time.perf_counter()
+    server = StdioServerParameters(command=shell.program, args=["mcp"], env=shell.environment, cwd=shell.home)
+    async with Client(server) as client:
+        rows = [("MCP start", Timing(time.perf_counter() - started))]
+        note = "Ideas/moved.md"
+        calls = {
+            "search": lambda n: {"query": QUERIES[n % len(QUERIES)] + " again" * (n // len(QUERIES))},
+            "brief": lambda n: {},
+            "read": lambda n: {"path": note},
+            "conflicts": lambda n: {},
+            "edit": lambda n: {"path": note, "action": "append", "text": f"Line {n}"},
+            "remember": lambda n: {"text": f"Queue {n} holds {n} jobs."},
+            "drop": lambda n: {"text": f"A thought, {n}"},
+            "handoff": lambda n: {"done": f"Part {n}"},
+        }
+        for tool, arguments in calls.items():
+            timings = []
+            for number in range(3 * REPEATS):
+                started = time.perf_counter()
+                result = await client.call_tool(tool, arguments(number))
+                timings.append(Timing(time.perf_counter() - started))
+                if result.is_error:
+                    raise SystemExit(f"MCP {tool}: {result.content}")
+            rows.append((f"MCP {tool}, warm", sorted(timings)[len(timings) // 2]))
+    return rows
+
+
+def time_qmd(program: str, home: Path, notes: Path, limit: float) -> Iterator[Row]:
+    shell = Shell(program, home, limit, NO_UPDATE_NOTIFIER="1", DO_NOT_TRACK="1")
+    yield "--help", median_of(REPEATS, lambda _: shell("--help"))
+    yield "first keyword index", shell("collection", "add", str(notes), "--name", "notes")
+    yield "idle run, or unchanged re-index", median_of(REPEATS, lambda _: shell("update"))
+    yield "keyword search", median_of(REPEATS, lambda repeat: shell("search", QUERIES[repeat]))
+
+
+def time_basic_memory(program: str, home: Path, notes: Path, limit: float) -> Iterator[Row]:
+    settings = {"AUTO_UPDATE": "false", "NO_PROMOS": "1", "SEMANTIC_SEARCH_ENABLED": "false", "HOME": str(notes)}
+    variables = {f"BASIC_MEMORY_{name}": value for name, value in settings.items()}
+    shell = Shell(program, home, limit, LITELLM_LOCAL_MODEL_COST_MAP="True", HF_HUB_OFFLINE="1", **variables)
+    yield "--help", median_of(REPEATS, lambda _: shell("--help"))
+    yield "first keyword index", (first := shell("reindex", "--search"))
+    if first.finished:
+        yield "idle run, or unchanged re-index", shell("reindex", "--search")
+    yield "keyword search", median_of(3, lambda repeat: shell("tool", "search-notes", QUERIES[repeat]))
+    yield "session-start hook", median_of(3, lambda _: shell("hook", "session-start", stdin=SESSION))
+
+
+def print_table(columns: dict[str, dict[str, Timing]]) -> None:
+    def cell(timing: Timing | None) -> str:
+        if timing is None:
+            return ""
+        return f"{'' if timing.finished else 'over '}{timing.seconds:.{3 if timing.seconds < 1 else 1}f}"
+
+    print(f"| Seconds | {' | '.join(columns)} |\n|---|{'--:|' * len(columns)}")
+    for name in next(iter(columns.values())):
+        print(f"| {name} | {' | '.join(cell(column.get(name)) for column in columns.values())} |")
+    peaks = (max(column.items(), key=lambda row: row[1].megabytes) for column in columns.values())
+    print(f"| most memory, MB | {' | '.join(f'{timing.megabytes:.0f} ({name})' for name, timing in peaks)} |")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("corpora", nargs="+", type=Path)
+    parser.add_argument("--sizes", nargs="+", type=int, default=[30, 3000, 30000])
+    parser.add_argument("--peer-limit", type=float, default=400, help="seconds after which a peer's command is stopped")
+    options = parser.parse_args()
+    corpus = [json.loads(line) for file in options.corpora for line in file.read_bytes().splitlines()]
+    random.Random(0).shuffle(corpus)
+    columns = {}
+    for size in options.sizes:
+        with tempfile.TemporaryDirectory() as folder:
+            home = Path(folder, "home")
+            fill(home / "vault", corpus, size)
+            shell = Shell(VAULTPIPE, home, VAULTPIPE_MODEL="none")
+            shell("--help")  # Compiles the modules, as installing a wheel does.
+            columns[f"{size:,} notes"] = dict(
+                [*time_commands(shell, home / "vault", reversed(corpus)), *asyncio.run(time_mcp(shell))]
+            )
+            for name, measure in (("qmd", time_qmd), ("basic-memory", time_basic_memory)):
+                if size == PEER_SIZE and (program := shutil.which(name)):
+                    fill(notes := Path(folder, name, "notes"), corpus, size)
+                    columns[f"{name}, {size:,}"] = dict(measure(program, notes.parent, notes, options.peer_limit))
+    print_table(columns)
+
+
+if __name__ == "__main__":
+    main()
