@@ -28,8 +28,7 @@ class Fate(NamedTuple):
 
 def fates(vault: Vault, catalog: Catalog, waiting: list[Waiting], problems: dict[str, str]) -> list[Fate]:
     """Every drop there has been: those that wait, then the others, newest first."""
-    records = vault.ledger.of("drop")
-    latest = {record.get("name"): record for record in records}
+    latest = {record.get("name"): record for record in vault.ledger.of("drop")}
     pending = []
     for drop in waiting:
         note = vault.trail.at.get(drop.path)
@@ -39,8 +38,14 @@ def fates(vault: Vault, catalog: Catalog, waiting: list[Waiting], problems: dict
         pending.append(Fate(name, drop.since.isoformat(), "waiting", drop.path, reason, original))
     waits = {drop.path for drop in waiting}
     present = {*catalog.entries, *catalog.listing.attachments, *catalog.listing.unreadable}
-    settled = (_fate(vault, record, present) for record in reversed(records) if record["outcome"] != "retry")
+    settled = (_fate(vault, record, present) for record in reversed(_taken(vault)))
     return [*pending, *(fate for fate in settled if fate.outcome == "duplicate" or fate.path not in waits)]
+
+
+def _taken(vault: Vault) -> list[Record]:
+    """Two machines that both filed while out of touch have each recorded the same note."""
+    records = (record for record in vault.ledger.of("drop") if record["outcome"] != "retry")
+    return list({(r["outcome"] == "note" and r.get("id")) or id(r): r for r in records}.values())
 
 
 def _why_waiting(vault: Vault, drop: Waiting, last: Record, problems: dict[str, str]) -> str:
@@ -75,7 +80,6 @@ def _fate(vault: Vault, record: Record, present: set[str]) -> Fate:
 def drops_by_day(vault: Vault) -> dict[str, int]:
     """How many drops were taken on each recent day, oldest first."""
     now = vault.now()
-    taken = (record for record in vault.ledger.of("drop") if record["outcome"] != "retry")
-    counts = Counter(time_of(record).astimezone(now.tzinfo).date() for record in taken)
+    counts = Counter(time_of(record).astimezone(now.tzinfo).date() for record in _taken(vault))
     days = [now.date() - timedelta(days=back) for back in reversed(range(CHART_DAYS))]
     return {day.isoformat(): counts[day] for day in days}

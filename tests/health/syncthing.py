@@ -10,7 +10,8 @@ import urllib.request
 _CONFIG = """<configuration version="51">
   <folder id="vault" path="{folder}" rescanIntervalS="0" fsWatcherEnabled="false">
     <device id="{id}"/><device id="{peer_id}"/>
-    <minDiskFree unit="%">0</minDiskFree><pullerDelayS>0</pullerDelayS><maxConflicts>-1</maxConflicts>
+    <minDiskFree unit="%">0</minDiskFree><maxConflicts>-1</maxConflicts>
+    <pullerDelayS>0</pullerDelayS><pullerPauseS>1</pullerPauseS>
   </folder>
   <device id="{id}"><address>tcp://127.0.0.1:{port}</address></device>
   <device id="{peer_id}"><address>tcp://127.0.0.1:{peer_port}</address><numConnections>1</numConnections></device>

@@ -1,4 +1,5 @@
 import json
+from collections import Counter
 
 import pytest
 from hypothesis import given
@@ -161,3 +162,12 @@ def test_every_link_that_we_write_is_followed(tmp_path, name):
     path = f"Ideas/a{name}a.md"
     [written] = links_in(prose_of(link(path, "label", source="INDEX.md", in_table=True)))
     assert Resolver(tmp_path, [path]).resolve(written, "INDEX.md") == path
+
+
+def test_real_notes_raise_few_alarms(vault, shared):
+    for corpus in (shared / "routing").glob("*.jsonl"):
+        notes = map(json.loads, corpus.read_bytes().splitlines())
+        write(vault / "Projects" / corpus.stem, {f"{number}/{n['name']}": n["text"] for number, n in enumerate(notes)})
+    found = Counter(finding.rule for finding in survey(vault).findings)
+    print(found)
+    assert found.keys() <= {"credential", "broken-link"} and found["credential"] <= 4

@@ -31,7 +31,8 @@ class Machine:
         return self("run", "--settle", 0)
 
     def files(self):
-        return {path: data for path, data in snapshot(self.vault).items() if not path.startswith(".stfolder")}
+        found = snapshot(self.vault).items()
+        return {path: data for path, data in found if not path.startswith(".stfolder") and ".syncthing." not in path}
 
     def copies(self):
         return list(filter(is_conflict_copy, self.files()))
