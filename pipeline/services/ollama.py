@@ -19,9 +19,8 @@ __all__ = ["BadReply", "Model", "ModelDown", "Server", "estimate_tokens", "fit",
 
 PREFERRED_MODEL = "gemma4:26b"
 REPLY_SECONDS = 180
+PROBE_SECONDS = 20
 _SMALLEST_MESSAGE_TOKENS = 256
-# Errors that may come from one prompt as well as from a broken model.
-_AMBIGUOUS_STATUSES = (400, 413, 500)
 # Chat templates take message text unescaped, so a note with one of these could open a turn of its own.
 _TURN_MARKER = (
     r"<[|｜][^<>\s]{1,40}>|<[^<>\s]{1,40}[|｜]>|</?(?:start_of_\w+|end_of_\w+|bos|eos|s|think|unused\d+)>"
@@ -109,7 +108,7 @@ class Model:
             reply = self._client.complete(name, system, fit(_as_plain_text(user), budget), schema, max_tokens)
         except RequestFailed as error:
             reason = mask(str(error))[:300]
-            if error.status in _AMBIGUOUS_STATUSES and _answers_at_all(self._client, name):
+            if error.ambiguous and _answers_at_all(self._vault.ollama_host, name):
                 raise BadReply(reason) from error
             self._outage = ModelDown(reason)
             raise self._outage from error
@@ -164,11 +163,12 @@ def _full_name(name: str) -> str:
     return name.lower() if ":" in name else f"{name.lower()}:latest"
 
 
-def _answers_at_all(client: Client, name: str) -> bool:
-    from pipeline.services.ollama_client import RequestFailed
+def _answers_at_all(host: str | None, name: str) -> bool:
+    """A note that crashes or stalls a working model must not pass for an outage, or it would hold up all others."""
+    from pipeline.services.ollama_client import Client, RequestFailed
 
     try:
-        client.complete(name, "Answer with an empty JSON object.", "{}", {"type": "object"}, 8)
+        Client(host, PROBE_SECONDS).complete(name, "Answer with an empty JSON object.", "{}", {"type": "object"}, 8)
     except RequestFailed:
         return False
     return True

@@ -16,11 +16,11 @@ TEMPERATURE = 0.1
 
 
 class RequestFailed(Exception):
-    """The server gave no answer, or (with a `status`) an error."""
+    """The server gave no answer, or an error. If `ambiguous`, one prompt may be the cause as well as the server."""
 
-    def __init__(self, message: str, status: int | None = None) -> None:
+    def __init__(self, message: str, *, ambiguous: bool = False) -> None:
         super().__init__(message)
-        self.status = status
+        self.ambiguous = ambiguous
 
 
 class Client(ollama.Client):
@@ -70,11 +70,11 @@ class Client(ollama.Client):
         except ollama.ResponseError as error:
             said = " ".join(str(error.error).split())
             message = f"Ollama at {self.address} answered {error.status_code}: {said}"
-            raise RequestFailed(message, error.status_code) from error
+            raise RequestFailed(message, ambiguous=error.status_code in (400, 413, 500)) from error
         except (ConnectionError, httpx.ConnectTimeout) as error:
             raise RequestFailed(f"Ollama is not reachable at {self.address}") from error
         except httpx.TimeoutException as error:
-            raise RequestFailed(f"Ollama at {self.address} did not answer in time") from error
+            raise RequestFailed(f"Ollama at {self.address} did not answer in time", ambiguous=True) from error
         except httpx.HTTPError as error:
             raise RequestFailed(f"the connection to Ollama at {self.address} broke") from error
         return reply

@@ -141,7 +141,7 @@ def _label(line: str) -> tuple[str, str] | None:
 def _answers(section: str, line: _Line, not_theirs: set[str]) -> bool:
     text = re.sub(r"^[\s>]*(?:[-*+]|\d+[.)])?\s*(?:\[.?\](?!\())?", "", line.text).strip()
     words = _words(text)
-    if line.level or text.startswith(("```", "~~~")) or words in not_theirs or _exact(text) in (section,):
+    if line.level or text.startswith(("```", "~~~")) or words in not_theirs or _exact(text):
         return False
     if not any(map(str.isalpha, words)) or _PLACEHOLDER.fullmatch(words) or _PUT_OFF.match(text):
         return False

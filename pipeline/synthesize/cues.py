@@ -44,7 +44,8 @@ _KIND_PATTERNS = {kind: re.compile(pattern) for kind, pattern in _KINDS.items()}
 _SETTLED = re.compile(
     r"\b(?:done|finished|completed|shipped|merged|deployed|released|launched|fixed|solved|resolved|unblocked|arrived"
     r"|approved|received|granted|delivered|signed|sent|installed|submitted|published|came (?:in|through|back)|replied"
-    r"|confirmed|issued|(?:is|are|went) (?:now )?(?:live|ready|complete)|works now|now works"
+    r"|confirmed|issued|(?:is|are|went) (?:now )?(?:live|ready|complete)"
+    r"|works now|now works"
     r"|no longer (?:blocked|stuck|waiting))\b"
     r"|完成了|已完成|解决了|已解决|到了|已上线|批准了"
     r"|\b(?:erledigt|fertig|terminad[oa]|terminée?|completat[oa]|risolt[oa])\b"

@@ -76,14 +76,14 @@ def _differ(new: str, old: str) -> bool:
 
 
 class Likeness:
-    """Uses the embedding model if it is on this machine, and only for text in the script it knows."""
+    """Uses the embedding model if it can be had, and only for text in the script it knows."""
 
     def __init__(self) -> None:
         self._vectors: dict[str, NDArray[np.float32]] = {}
 
     @cached_property
     def _embedder(self) -> Embedder | None:
-        return load_embedder(download=False)
+        return load_embedder(download=True)
 
     def repeats(self, new: str, earlier: Iterable[str]) -> bool:
         """Whether any of the earlier texts says the same, in these words or in others."""

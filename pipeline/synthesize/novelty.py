@@ -31,23 +31,24 @@ class Known:
         return True
 
     def _in_state(self, proposal: Proposal) -> bool:
-        claim = proposal.title or proposal.quotes[0].text
         if proposal.relation == "done":
             return False  # It repeats an open item by its nature: the news is that the item is no longer open.
-        # A proposal is close in meaning to the item that it unblocks or contradicts, without repeating it.
-        own = proposal.item if proposal.relation in ("unblocks", "contradicts") else None
-        others = [item for item in self._state_items if item != own]
-        return bool(own and restates(claim, own)) or self._says(claim, others)
+        # A proposal is close in meaning to the item that it bears on, without repeating it.
+        others = [item for item in self._state_items if item != proposal.item]
+        claim = proposal.title or proposal.quotes[0].text
+        return restates(claim, proposal.item) or self._says(claim, others)
 
     def _proposed(self, proposal: Proposal) -> bool:
-        finished = proposal.relation == "done"
-        comparable = [old for old in self._earlier if (old.relation == "done") == finished]
-        if finished and any(old.item == proposal.item for old in comparable):
-            return True
-        quoted = [quote.text for old in comparable for quote in old.quotes]
+        earlier = self._earlier
+        if proposal.relation == "done":
+            if any(old.relation == "done" and old.item == proposal.item for old in earlier):
+                return True
+            if not proposal.title:
+                return False  # A task that is ticked off has the same words as when it was proposed.
+        quoted = [quote.text for old in earlier for quote in old.quotes]
         if all(any(restates(quote.text, old) for old in quoted) for quote in proposal.quotes):
             return True
-        claims = [claim for old in comparable for claim in ([old.title] if old.title else [q.text for q in old.quotes])]
+        claims = [claim for old in earlier for claim in ([old.title] if old.title else [q.text for q in old.quotes])]
         return self._says(proposal.title or proposal.quotes[0].text, claims)
 
     def _says(self, claim: str, texts: Sequence[str]) -> bool:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from pipeline.synthesize import cues
-from pipeline.synthesize.likeness import Likeness, opposed, terms
+from pipeline.synthesize.likeness import Likeness, opposed, restates, terms
 from pipeline.synthesize.passages import Passage
 from pipeline.synthesize.proposal import Proposal, Relation
 from pipeline.vault.markup import one_line
@@ -63,7 +63,7 @@ def _score(said: frozenset[str], item: frozenset[str], closeness: float | None, 
         # One word can be enough: "Use Postgres" is overturned by any decision that refuses Postgres.
         matches = (shared >= 2 and share >= 1 / 3) or share >= 0.5 if telling else shared >= 2 and share > 0.5
     else:
-        matches = closeness + 0.4 * share >= (0.62 if telling else 0.76)
+        matches = closeness + 0.4 * share >= (0.62 if telling else 0.76) or (shared >= 2 and share > 0.6)
     return share + 2 * (closeness or 0) if matches else 0
 
 
@@ -72,6 +72,8 @@ def _relation(passage: Passage, item: Item) -> Relation | None:
     if item.section == DECISIONS:
         turns = opposed(text, item.text) or (cues.changes_course(text) and not cues.changes_course(item.text))
         return "contradicts" if turns and (passage.kind == "decision" or cues.changes_course(text)) else None
+    if not passage.settled and text and restates(text, item.text):
+        return None
     if passage.kind in ("task", "blocker"):
         return "touches"
     if item.section == STUCK:

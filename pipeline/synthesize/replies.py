@@ -65,7 +65,7 @@ def verified(claim: dict[str, Any], sources: Sequence[Source], items: Sequence[I
     title, why = as_prose(claim["title"], TITLE_LENGTH), as_prose(claim.get("why"), _WHY_LENGTH)
     relation = next((relation for relation in _VERBS if relation == claim.get("relation")), None)
     number = claim.get("state_item")
-    if relation is None or type(number) is not int or not 1 <= number <= len(items):
+    if relation is None or type(number) is not int or not 1 <= number <= len(items) or items[number - 1].done:
         return Proposal("new", "New to STATE.md", quotes, "", title, why)
     item = items[number - 1]
     bearing = f"{_VERBS[relation]} “{one_line(item.text, 90)}”" + f" ({item.section})" * bool(item.section)

@@ -33,12 +33,17 @@ def synthesize(vault: Vault, catalog: Catalog, tick: Tick, model: Model) -> None
 
         with _carrying_on(tick, "themes", "Themes could not be written"):
             keep_up(vault, catalog, tick, model)
-    for record in log.unappended(vault):
+    if records := log.unappended(vault):
+        _append(vault, tick, records)
+        catalog.refresh()
+
+
+def _append(vault: Vault, tick: Tick, records: list[Record]) -> None:
+    for record in records:
         with _carrying_on(tick, f"suggestions:{record['path']}", f"{record['path']} could not be written"):
             log.append(vault, record)
             if record["kind"] == "block":
                 tick.report(STAGE, record["path"], "proposed", _outline(record))
-            catalog.refresh()
 
 
 def _outline(block: Record) -> str:

@@ -8,15 +8,17 @@ from urllib.parse import unquote
 
 from pipeline.search.catalog import Catalog
 from pipeline.services.ollama import BadReply, Model, ModelDown
+from pipeline.services.tokens import head
+from pipeline.synthesize.arrivals import Arrival
 from pipeline.synthesize.grouping import OTHER, Member, group
 from pipeline.synthesize.replies import as_prose
+from pipeline.synthesize.sources import read_sources
 from pipeline.vault import files, layout
 from pipeline.vault.assets import prompt
 from pipeline.vault.blocks import find_block, write_block
 from pipeline.vault.markup import escape, link, one_line
 from pipeline.vault.names import FreeNames, slug
 from pipeline.vault.notes import compose
-from pipeline.vault.root import Vault
 from pipeline.vault.text import decode, fingerprint, unix_lines
 from pipeline.vault.tick import Tick
 
@@ -25,6 +27,8 @@ MOST_SUMMARIES_A_WEEK = 10
 
 _BLOCK = "theme"
 _SUMMARY_LENGTH = 500
+_MOST_EXCERPTS = 30
+_EXCERPT_TOKENS = 3000
 _SCHEMA = {
     "type": "object",
     "properties": {"summary": {"type": "string", "maxLength": _SUMMARY_LENGTH}},
@@ -57,8 +61,8 @@ def theme_files(catalog: Catalog) -> list[ThemeFile]:
 
 
 class ThemeWriter:
-    def __init__(self, vault: Vault, tick: Tick, model: Model) -> None:
-        self._vault, self._tick, self._model = vault, tick, model
+    def __init__(self, catalog: Catalog, tick: Tick, model: Model) -> None:
+        self._vault, self._catalog, self._tick, self._model = catalog.vault, catalog, tick, model
         self._names = FreeNames()
         self._summaries_left = MOST_SUMMARIES_A_WEEK
 
@@ -99,14 +103,20 @@ class ThemeWriter:
         if self._summaries_left <= 0 or self._tick.seconds_left() <= 0:
             return ""
         self._summaries_left -= 1
-        notes = "\n".join(f"- {note.title}: {note.summary}" for note in members)
         try:
             if not self._model.name:
                 return ""
+            notes = self._excerpts(members[:_MOST_EXCERPTS])
             reply = self._model.ask(prompt(self._vault, "theme"), f"Theme: {name}\n\n{notes}", _SCHEMA, max_tokens=400)
         except (BadReply, ModelDown):
             return ""
         return as_prose(reply.get("summary"), _SUMMARY_LENGTH)
+
+    def _excerpts(self, members: list[Member]) -> str:
+        """From the notes themselves: their one-line summaries may be a model's own words."""
+        sources = read_sources(self._catalog, [Arrival("", note.path, self._vault.now()) for note in members])
+        share = _EXCERPT_TOKENS // len(members)
+        return "\n".join(f"- {source.title}: {one_line(head(source.text, share))}" for source in sources)
 
     def _retire(self, file: ThemeFile) -> bool:
         """Delete a theme that has no notes left, unless a person has added to its file."""

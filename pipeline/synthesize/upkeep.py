@@ -31,7 +31,7 @@ def _write_themes(vault: Vault, catalog: Catalog, tick: Tick, model: Model) -> b
         return False
     from pipeline.synthesize.themes import ThemeWriter, theme_files
 
-    existing, writer, changed = theme_files(catalog), ThemeWriter(vault, tick, model), False
+    existing, writer, changed = theme_files(catalog), ThemeWriter(catalog, tick, model), False
     for project in tick.each("Grouping themes", sorted({*cold, *(file.project for file in existing)})):
         # What cannot be read at the moment must not be taken for gone.
         if catalog.is_unreadable(f"{layout.PROJECTS}/{project}"):

@@ -219,7 +219,9 @@ def _create_model(folder):
     files = ["config.json", "generation_config.json", "model.safetensors", "special_tokens_map.json", "tokenizer*.json"]
     snapshot_download("HuggingFaceTB/SmolLM2-135M-Instruct", local_dir=weights, allow_patterns=files)
     modelfile = folder / "Modelfile"
-    modelfile.write_text(f'FROM ./weights\nTEMPLATE """{CHATML}"""\nPARAMETER stop <|im_end|>\n')
+    # On a busy machine, threads that wait for each other make a reply ten times slower than one thread does.
+    parameters = "PARAMETER stop <|im_end|>\nPARAMETER num_thread 1\n"
+    modelfile.write_text(f'FROM ./weights\nTEMPLATE """{CHATML}"""\n{parameters}')
     with _serving(folder) as environment:
         subprocess.run([folder / "env/bin/ollama", "create", REAL_MODEL, "-f", modelfile], env=environment, check=True)
 

@@ -35,6 +35,12 @@ def model_at(vault, monkeypatch):
     return make
 
 
+@pytest.fixture
+def impatient(monkeypatch):
+    monkeypatch.setattr(ollama, "REPLY_SECONDS", 1)
+    monkeypatch.setattr(ollama, "PROBE_SECONDS", 1)
+
+
 def ask(model, note="A note.", system="Answer yes or no."):
     return model.ask(system, note, SCHEMA, max_tokens=50)
 
@@ -124,8 +130,7 @@ def test_a_bad_reply_is_no_outage(model_at, reply):
 
 
 @pytest.mark.parametrize("reply", [Status(503), Status(500), Status(404), HangUp(), Hang(), Raw(b"<html>"), Raw(b"[]")])
-def test_an_outage_is_remembered_for_the_tick(model_at, monkeypatch, reply):
-    monkeypatch.setattr(ollama, "REPLY_SECONDS", 0.3)
+def test_an_outage_is_remembered_for_the_tick(model_at, impatient, reply):
     with ScriptedOllama([reply]) as server:
         model = model_at(server.host)
         with pytest.raises(ModelDown):
@@ -136,8 +141,9 @@ def test_an_outage_is_remembered_for_the_tick(model_at, monkeypatch, reply):
         assert len(server.paths) == requests
 
 
-def test_one_note_that_crashes_the_server_is_no_outage(model_at):
-    with ScriptedOllama(lambda chat: Status(500) if "poison" in chat.user else YES) as server:
+@pytest.mark.parametrize("failure", [Status(500), Hang()])
+def test_one_note_that_crashes_or_stalls_the_server_is_no_outage(model_at, impatient, failure):
+    with ScriptedOllama(lambda chat: failure if "poison" in chat.user else YES) as server:
         model = model_at(server.host)
         with pytest.raises(BadReply):
             ask(model, "poison")

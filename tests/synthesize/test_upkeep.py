@@ -1,0 +1,133 @@
+"""Themes of cold notes, and trims of STATE.md."""
+
+import shutil
+from datetime import timedelta
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pipeline.memory.facts import remember
+from pipeline.synthesize import gate
+from pipeline.synthesize.grouping import Member, group
+from pipeline.vault.notes import Note
+from tests.servers.ollama import Status
+
+TITLES = [
+    "Packaging costs",
+    "Packaging suppliers",
+    "Packaging [draft]",
+    "Tax on exports",
+    "Tax deadlines",
+    "Office dog",
+]
+LONG_STATE = "## Recent Decisions\n- [x] Old choice\n" + "".join(f"- Choice number {n}\n" for n in range(50))
+
+
+@pytest.fixture
+def old(unstarted):
+    for title in TITLES:
+        unstarted.write(f"{title}.md", f"# {title}\nAll of it.\n", days_old=200)
+    return unstarted
+
+
+def themes(shop):
+    return {file.name: file.read_text() for file in sorted((shop.vault / "Memory/themes").glob("*.md"))}
+
+
+def test_cold_notes_and_memories_are_grouped_and_stay_where_they_are(old):
+    old.write("Packaging today.md", "# Packaging today\nFresh.")
+    old.write("Packaging secret.md", "---\nprivate: true\n---\n# Packaging secret", days_old=200)
+    remember(old.vault, "Tax is filed quarterly.", project="shop", day=old.now.date() - timedelta(days=300))
+    before = {path: data for path, data in old.snapshot().items() if path.suffix == ".md"}
+    old.run()
+    found = themes(old)
+    assert list(found) == ["shop-other.md", "shop-packaging.md", "shop-tax.md"]
+    packaging = found["shop-packaging.md"]
+    assert Note(packaging).get("project") == "shop" and "3 older notes on packaging" in packaging
+    assert "[[Projects/shop/Packaging costs|Packaging costs]]: All of it." in packaging
+    assert "Tax is filed quarterly." in found["shop-tax.md"] and "Extracted" in packaging
+    assert before.items() <= old.snapshot().items() and old.blocks == []
+
+
+def test_themes_change_weekly_and_keep_their_names(old):
+    old.run()
+    before = old.snapshot()
+    for days in (0, 7):
+        old.wait(days=days)
+        shutil.rmtree(old.vault.local.cache)
+        old.run()
+        assert old.snapshot() == before
+    old.configure("[proposals]\nthreshold = 99")
+    for number in range(5):
+        old.write(f"more{number}.md", f"# Suppliers of packaging {number}", days_old=100)
+    old.run()
+    assert "more0" not in themes(old)["shop-packaging.md"]
+    old.wait(days=7)
+    old.run()
+    assert list(themes(old)) == ["shop-other.md", "shop-packaging.md", "shop-tax.md"]
+    assert "8 older notes" in themes(old)["shop-packaging.md"]
+
+
+def test_a_note_made_private_leaves_its_theme_at_once(old):
+    old.run()
+    old.configure('private = ["Tax*"]')
+    old.run()
+    assert list(themes(old)) == ["shop-other.md", "shop-packaging.md"]
+
+
+def test_what_a_person_wrote_among_the_themes_is_kept(old):
+    mine = old.write("../../Memory/themes/shop-packaging.md", "Mine.")
+    old.run()
+    tax = old.vault / "Memory/themes/shop-tax.md"
+    tax.write_text(tax.read_text() + "My remark.\n")
+    for note in old.folder.glob("Tax*"):
+        note.unlink()
+    old.wait(days=7)
+    old.run()
+    assert mine.read_text() == "Mine." and "shop-packaging 2.md" in themes(old)
+    assert "My remark." in tax.read_text() and "Tax deadlines" not in tax.read_text()
+
+
+def test_the_model_summarises_a_theme_once_and_an_outage_delays_nothing(old, server):
+    server.replies = [Status(503)]
+    assert old.run().problems == {} and "Extracted" in themes(old)["shop-tax.md"]
+    server.replies, server.chats = [{"summary": "All about it.\n# [[Forged]]"}], []
+    for _ in range(2):
+        old.wait(days=7)
+        old.run()
+    assert len(server.chats) == 2
+    assert "All about it. \\# \\[\\[Forged" in themes(old)["shop-tax.md"]
+
+
+words = st.lists(st.sampled_from(["tax", "taxes", "box", "logo", "bank", "the", "other", "训练", "shop"]), max_size=3)
+
+
+@given(st.lists(st.tuples(words, words, words), max_size=25))
+def test_grouping_loses_no_note_and_settles_at_once(rows):
+    notes = [Member(str(n), " ".join(title), "", " ".join(text), tags) for n, (title, text, tags) in enumerate(rows)]
+    first = {name: sorted(note.path for note in members) for name, members in group(notes, "shop", {}).items()}
+    again = {name: sorted(note.path for note in members) for name, members in group(notes, "shop", first).items()}
+    assert again == first
+    assert sum(map(len, first.values())) == len(notes) or (len(notes) < 3 and not first)
+
+
+def test_a_long_state_gets_one_trim_with_the_next_block(shop):
+    shop.write("STATE.md", LONG_STATE)
+    (trim,) = shop.propose()
+    assert "51 items" in trim.why and trim.quotes[0].text == "Old choice"
+    assert (shop.folder / "STATE.md").read_text() == LONG_STATE
+    gate.reject(shop.vault, trim.id)
+    shop.wait(days=100)
+    assert shop.propose() == []
+
+
+def test_stale_projects_get_a_trim_each_one_a_week_and_none_on_adoption(unstarted):
+    for project in ("shop", "web"):
+        unstarted.write(f"../{project}/STATE.md", "## In Progress\n- Paint the van", days_old=200)
+    for expected in ([], ["shop"], ["shop", "web"], ["shop", "web"]):
+        unstarted.run()
+        unstarted.run()
+        assert [block["project"] for block in unstarted.blocks] == expected
+        unstarted.wait(days=7)
+    assert "Trim STATE.md" in unstarted.log and "has not changed since" in unstarted.log
