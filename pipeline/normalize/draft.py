@@ -60,9 +60,7 @@ class Draft:
         if not self.title:
             return self.body
         parts = [f"# {inert(self.title)}", self.comment, *(f"![[{name}]]" for name in embeds), self.body]
-        note = Note(self.front + "\n\n".join(filter(None, parts)) + "\n")
-        # These fields describe the source and belong to the note, unlike the summary that filing adds.
-        return Note(note.with_fields(self.properties)).without_fields([ADDED])
+        return with_own_fields(self.front + "\n\n".join(filter(None, parts)) + "\n", self.properties)
 
     @property
     def properties(self) -> dict[str, Value]:
@@ -75,6 +73,11 @@ class Links:
 
     links: list[Link]
     front: str = ""
+
+
+def with_own_fields(text: str, fields: Mapping[str, Value]) -> str:
+    """Add fields that describe the source. They are part of the note, unlike the summary that filing adds."""
+    return Note(Note(text).with_fields(fields)).without_fields([ADDED])
 
 
 def described(title: str, **fields: Value | None) -> dict[str, Value | None]:

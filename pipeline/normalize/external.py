@@ -4,13 +4,12 @@ import os
 from pathlib import Path
 
 from pipeline.normalize import formats
-from pipeline.normalize.waiting import Found, walk
+from pipeline.normalize.waiting import Found, is_copy_of, walk
 from pipeline.search.catalog import Catalog
 from pipeline.vault import layout
 from pipeline.vault.errors import Changed
 from pipeline.vault.machine import app_folders
 from pipeline.vault.root import Vault
-from pipeline.vault.text import fingerprint
 from pipeline.vault.tick import Tick
 
 _UP_TO_DATE = "normalize.external"
@@ -60,6 +59,6 @@ def _latest_originals(vault: Vault) -> dict[str, str]:
 
 def _is_version(file: Found, original: str) -> bool:
     try:
-        return bool(original) and file.size <= layout.MAX_FILE_BYTES and f".{fingerprint(file.read(), 12)}" in original
+        return bool(original) and file.size <= layout.MAX_FILE_BYTES and is_copy_of(original, file.read())
     except (Changed, OSError):  # Taking it will meet the same failure, and report it.
         return False

@@ -5,12 +5,12 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 from pipeline.normalize.attachments import Attachment, can_stay
 from pipeline.normalize.draft import Draft
 from pipeline.normalize.intake import Intake
 from pipeline.normalize.paragraphs import words_id
+from pipeline.normalize.plans import Plan
 from pipeline.normalize.references import Reference, retarget
 from pipeline.normalize.waiting import Found
 from pipeline.vault import layout
@@ -50,10 +50,7 @@ def text_with(draft: Draft, attachments: Sequence[Attachment]) -> str:
     return replace(draft, body=retarget(draft.body, moved)).text(embeds)
 
 
-def make_note(
-    intake: Intake, drop: Found, data: bytes, draft: Draft, attachments: list[Attachment], **extra: Any
-) -> None:
-    """`extra` goes into the ledger record."""
+def plan_note(intake: Intake, drop: Found, data: bytes, draft: Draft, attachments: list[Attachment]) -> Plan:
     written = Note(draft.text())
     note_id = _id_for(intake, drop, draft, written, attachments)
     keys = [note_id, written.digest]
@@ -66,22 +63,30 @@ def make_note(
         if intake.id_at(path) == note_id
         or not any(intake.clashes(item, layout.folder_of(path)) for item in attachments if item.references)
     ]
-    unrecorded = next((path for path in twins if intake.is_unrecorded(path, note_id)), None)
-    twins = [path for path in twins if not intake.is_typed(path)]
-    if twins and not unrecorded:
-        folder = layout.folder_of(twins[0])
-        added = [item for item in intake.arrange(attachments, folder) if item.source]
-        intake.attach(added, folder)
-        if not any(record.get("id", "") == intake.id_at(twins[0]) for record in intake.progress(drop)):
-            extra |= {"attachments": [item.path for item in added], "reason": f"the same as {twins[0]}"}
-            intake.record(drop, "duplicate", id=intake.id_at(twins[0]), path=twins[0], **extra)
-        return
+    unrecorded = next((path for path in twins if intake.is_unrecorded(path, note_id)), "")
+    if not unrecorded and (twin := next((path for path in twins if not intake.is_typed(path)), "")):
+        return _plan_duplicate(intake, drop, data, twin, attachments)
     attachments = intake.arrange(attachments, layout.INBOX)
     note = intake.stamped(drop, text_with(draft, attachments), note_id)
-    intake.attach(attachments, layout.INBOX)
-    path = unrecorded or intake.write(drop, data, note, note_id, draft.title)
-    paths = [item.path for item in attachments]
-    intake.record(drop, "note", id=note_id, path=path, digest=note.digest, attachments=paths, **extra)
+    beside = intake.beside(attachments, layout.INBOX)
+    write = None if unrecorded else intake.place(drop, data, note, note_id, draft.title)
+    fields = {"id": note_id, "path": write.path if write else unrecorded, "digest": note.digest}
+    return Plan(drop, data, "note", {**fields, "attachments": [item.path for item in attachments]}, write, beside)
+
+
+def _plan_duplicate(intake: Intake, drop: Found, data: bytes, twin: str, attachments: list[Attachment]) -> Plan:
+    """The note is there already, but the files that came with this copy may not be."""
+    twin_id, folder = intake.id_at(twin), layout.folder_of(twin)
+    if any(record.get("id", "") == twin_id for record in intake.commits.progress(drop)):
+        return Plan(drop, data)
+    added = intake.arrange([item for item in attachments if item.source], folder)
+    fields = {
+        "id": twin_id,
+        "path": twin,
+        "reason": f"the same as {twin}",
+        "attachments": [item.path for item in added],
+    }
+    return Plan(drop, data, "duplicate", fields, beside=intake.beside(added, folder))
 
 
 def _id_for(intake: Intake, drop: Found, draft: Draft, written: Note, attachments: Sequence[Attachment]) -> str:

@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from pipeline.vault.text import fingerprint
+from pipeline.vault.text import encode, fingerprint
 
 # Lengths in UTF-8 bytes, so that Chinese and Japanese paragraphs hold about as much as English ones.
 _SHORTEST = 160
@@ -87,4 +87,4 @@ def clock(seconds: float) -> str:
 
 def words_id(speech: str) -> str:
     """Equal for the same words, so that Whisper's four files for one recording make one note."""
-    return fingerprint("".join(speech.split()))
+    return fingerprint(encode(speech).translate(None, b" \t\r\n"))

@@ -13,6 +13,7 @@ from pipeline.vault import layout
 from pipeline.vault.errors import Changed
 from pipeline.vault.root import Vault
 from pipeline.vault.scan import Stamp
+from pipeline.vault.text import fingerprint
 from pipeline.vault.tick import Tick
 from pipeline.vault.trail import held_notes
 
@@ -60,6 +61,11 @@ class Found:
         if not self.is_unchanged():
             raise Changed(self.path)
         return data
+
+
+def is_copy_of(original: str, data: bytes) -> bool:
+    """Whether an archived original holds these bytes, going by the fingerprint in its name."""
+    return f".{fingerprint(data, 12)}" in layout.name_of(original)
 
 
 def _stamp(status: os.stat_result) -> Stamp:

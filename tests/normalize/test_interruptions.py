@@ -15,6 +15,7 @@ DROPS = {
     "folder/a.md": "A ![](assets/x.png)",
     "folder/assets/x.png": "picture",
     "broken.md": "---\ntitle: Never closed\n\nB",
+    "broken too.md": "---\ntitle: Never closed\n\nB",
     "Walk.txt": "Pears need pruning.",
     "Walk.m4a": "sound",
     "odd.bin": "odd",
@@ -53,7 +54,7 @@ def test_every_drop_is_taken_exactly_once(desk, home, monkeypatch, failure):
         if next(calls) <= step:
             break
         assert desk.run(later=1).problems == {}, step
-        names = sorted(re.sub(r"^[\d-]+", "", name) for name in desk.inbox)
+        names = sorted(re.sub(r"^[\d-]+| too| 2", "", name) for name in desk.inbox)
         assert names == [
             "Walk.m4a", "a.md", "assets/x.png", "broken.md",
             "nameless.md", "outside.md", "talks.md", "typed.md", "walk.md",

@@ -292,6 +292,13 @@ def test_a_reader_that_crashes_holds_up_nothing_else(desk, monkeypatch):
     assert (list(desk.waiting), len(desk.notes), list(tick.problems)) == (["a.srt"], 1, ["drop:Inbox/_incoming/a.srt"])
 
 
+def test_a_backlog_is_written_in_batches_that_know_of_each_other(desk):
+    drops = {f"{name}.md": f"Note {number} ![[x.png]]" for number in range(30) for name in (number, f"{number} copy")}
+    desk.run({**{f"plain {number}.md": f"Plain {number}" for number in range(120)}, **drops, "x.png": "picture"})
+    assert (len(desk.notes), desk.outcomes.count("duplicate"), desk.waiting) == (150, 30, {})
+    assert not [name for name in desk.notes if "copy" in name]
+
+
 def test_past_the_deadline_drops_wait(desk):
     assert desk.run({"a.md": "One"}, deadline=0).cut_short
     assert list(desk.waiting) == ["a.md"]
