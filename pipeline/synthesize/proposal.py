@@ -49,7 +49,8 @@ class Proposal:
 
     @property
     def topic(self) -> str:
-        return self.title or self.item or self.quotes[0].text
+        """What a draft is named for: never the decision that the proposal would overturn."""
+        return self.title or (self.item if self.relation != "contradicts" else "") or self.quotes[0].text
 
     def named(self, project: str, taken: Collection[str]) -> "Proposal":
         """With an id that depends only on what it says, unless another proposal has that one."""

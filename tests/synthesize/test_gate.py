@@ -143,6 +143,11 @@ def test_a_draft_made_by_hand_counts_by_its_id_or_its_path(shop, proposal, encod
         assert gate.check(shop.vault, typed).passed
 
 
+def test_a_draft_is_not_named_for_the_decision_that_it_overturns(shop):
+    (proposal,) = shop.propose("We decided to use Postgres instead of SQLite.")
+    assert "postgres-instead-of-sqlite" in gate.start_draft(shop.vault, proposal.id)[0]
+
+
 def test_a_draft_that_was_typed_over_still_counts(shop, proposal):
     path, _ = gate.start_draft(shop.vault, proposal.id)
     (shop.vault / path).write_text(written())

@@ -71,7 +71,7 @@ def _show_stats(vault: Vault, only: str | None, as_json: bool) -> None:
     for row in rows:
         say(row.project, bold=True)
         if row.blocks:
-            pace = f"{row.blocks_per_week:g} blocks per week, {row.notes_per_block:g} notes per block"
+            pace = f"{row.blocks_per_week:.1f} blocks per week, {row.notes_per_block:.1f} notes per block"
             say(f"  {counted(row.blocks, 'block')}: {pace}")
             say(f"  Notes waited {row.median_wait_days:g} days (median), {row.longest_wait_days:g} at most")
         if row.proposals:
