@@ -43,20 +43,26 @@ _TOKENS = (
     ("access token", ("dapi", "SK"), r"[0-9a-f]{32}\b"),
     ("SendGrid key", ("SG.",), r"[\w-]{16,}\.[\w-]{16,}"),
     ("private key", ("AGE-SECRET-KEY-1",), r"\w{40,}"),
-    ("signed token", ("eyJ",), r"[\w-]{8,}+\.[\w-]{2,}+(?:\.[\w-]*+){1,3}(?<!\.)"),
+    ("signed token", ("eyJ",), r"[\w-]{8,}+\.(?:eyJ[\w-]*+|[\w-]*+(?=\.))(?:\.{1,2}[\w-]++){0,3}"),
 )
 _PREFIXES = tuple(prefix for _, prefixes, _ in _TOKENS for prefix in prefixes)
+_DETACHED = ("ya29.", "1//", "hvs.", "hvb.", "dp.pt.", "dp.st.", "SG.")
+_OUTLINE = bytes(ord("x" if bytes([code]).isalnum() or code in b"_-" else " ") for code in range(256))
+
+_ODD = r"((?=\S{0,60}\d)(?=\S{0,60}[A-Za-z])[^\s\"'`]{5,60}[^\s\"'`.,;)])"
+_USER_AND_PASSWORD = rf"[\w.@-]{{2,60}}(?: / |:(?!//)){_ODD}"
+_TWO_STRINGS = r"\([\"'][^\"'\n]{1,100}[\"'], ?[\"']([^\"'\n]{1,200})[\"']\)"
 
 # (kind, lower-case text that must be present, pattern whose group is the credential)
 _IN_CONTEXT = (
-    ("password in a URL", "://", r"://[^\s:/?#@\[\]]{0,100}+:(?!\d{1,5}[/?#])([^\s\"'`]{1,200}?)@(?=[\w\[${<.-][^\s@/]{0,200}+(?!@))"),
+    ("password in a URL", "://", r"://[^\s:/?#\[\]]{0,100}+:(?!\d{1,5}[/?#\])])([^\s\"'`]{1,200})@(?=[\w\[${<])"),
     ("token in a URL", "://", r"://(?=[A-Za-z_-]{0,200}+\d)([\w-]{20,200}+)(?::|:x-oauth-basic)?@"),
     ("password in a URL", "@tcp(", r":([^\s:]{1,100})@tcp\("),
     ("webhook", "hooks.slack.com/", r"hooks\.slack\.com/\w++/([\w/]{20,})"),
     ("webhook", "/api/webhooks/", r"/api/webhooks/\d++/([\w-]{20,})"),
     ("signature in a URL", "sig=", r"[?&;]sig=([\w%+/=-]{16,})"),
     ("signature in a URL", "signature=", r"[?&;][\w-]{0,10}[Ss]ignature=([\w%+/=-]{16,})"),
-    ("password", "curl ", r"\s(?:-u ?|--user[ =])[\"']?[^\s:\"']{1,100}+:(?!\d+\b)([^\s\"']+)"),
+    ("password", "curl ", r"\s(?:-u ?|--user[ =])[\"']?[^\s:\"']{1,100}+:(?!\d+\s)([^\s\"']+)"),
     ("password", "mysql", r"mysql\w{0,10} [^\n]{0,200}?(?<= )-p[\"']?([^\s\"'`]{3,})"),
     ("password", "sshpass", r"sshpass +-p ?[\"']?([^\s\"']+)"),
     ("password", " login ", r"(?:docker|podman|az|oc|registry) login [^\n]{0,200}?(?<= )-p +[\"']?([^\s\"']+)"),
@@ -64,6 +70,16 @@ _IN_CONTEXT = (
     ("password", "identified ", r"(?i)identified (?:with \w+ )?by ['\"]([^'\"\n]{1,200})"),
     ("password", "machine ", r"machine \S{1,100}\s+login \S{1,100}\s+password (\S+)"),
     ("password hash", "$2", r"(\$2[aby]\$\d\d\$[\w./]{53})"),
+    ("AWS key", "akia", r"AKIA[A-Z0-9]{16}[\s,:;/\"']{1,5}([A-Za-z0-9+/]{40})(?![\w+/])"),
+    ("seed phrase", " phrase", r"(?i)(?:seed|recovery) phrase(?: is)?\W{1,8}((?:[a-z]{3,8} ){11,23}[a-z]{3,8})\b"),
+    ("password", "login", rf"(?i)login(?: with| as| is)?:? {_USER_AND_PASSWORD}"),
+    ("password", "log in", rf"(?i)log in (?:with|as):? {_USER_AND_PASSWORD}"),
+    ("password", "cred", rf"(?i)cred(?:ential)?s(?: are)?:? {_USER_AND_PASSWORD}"),
+    ("password", "login(", rf"login{_TWO_STRINGS}"),
+    ("password", "auth", rf"[Aa]uth(?: ?= ?)?{_TWO_STRINGS}"),
+    ("password", " the password", rf"(?<!\S)[\"'`]?{_ODD}[\"'`]? (?:is|as) the password"),
+    ("password", "| sudo -s", r"echo [\"']?([^\s\"']{1,100})[\"']? \| sudo -S"),
+    ("password", "htpasswd -", r"htpasswd -\w{0,5}b\w{0,5} \S{1,200} \S{1,100} [\"']?([^\s\"']+)"),
     ("cookie", "cookie:", r"(?i)cookie: *+([\w.-]{1,60}=[^\s;\"']{8,}+(?:; ?[\w.-]{1,60}=[^\s;\"']*+)*+)"),
     ("private key", "private-lines:", r"Private-Lines: \d+\r?\n((?:[A-Za-z0-9+/=]{4,}+(?:\r?\n|$))++)"),
 )  # fmt: skip
@@ -72,8 +88,8 @@ _IN_CONTEXT = (
 def shaped_credentials(text: str, lowered: str) -> Iterator[Span]:
     if "private key" in lowered:
         yield from _private_keys(text)
-    for word in re.finditer(r"[!-~]{16,}", text):
-        yield from _tokens(text, *word.span())
+        yield from _headless_keys(text)
+    yield from _tokens(text)
     for kind, needle, pattern in _IN_CONTEXT:
         if needle in lowered and (needle != "://" or "@" in text):
             for match in re.finditer(pattern, text):
@@ -92,50 +108,67 @@ def _private_keys(text: str) -> Iterator[Span]:
             yield "private key", header.start(), body.end()
 
 
-def _tokens(text: str, start: int, end: int) -> Iterator[Span]:
-    """Vendors' tokens within one long run of characters without a space."""
-    covered = start
-    for piece in re.compile(r"(?:\\[nrt]|%[0-9A-F]{2})?_*+([\w-]*+)", re.ASCII).finditer(text, start, end):
-        position = piece.start(1)
-        if position < covered or not piece[1]:
-            continue
-        if span := _prefixed_token(text, position, end) or _bot_token(text, position, piece.end()):
+def _headless_keys(text: str) -> Iterator[Span]:
+    """The end of a key whose beginning was cut off, as in the tail of a log."""
+    for footer in re.finditer(_KEY_ENDS, text):
+        before = text[max(0, footer.start() - 8000) : footer.start()].rpartition("-----")[2]
+        body = re.match(r"\s++[A-Za-z0-9+/=]++(?:\s++[A-Za-z0-9+/=]{40,}+)++", before[::-1])
+        if body:
+            yield "private key", footer.start() - body.end(), footer.end()
+
+
+def _long_runs(text: str) -> Iterator[tuple[int, int]]:
+    """Each run of 16 or more letters, digits, `_` and `-`. Five times as fast as a pattern."""
+    outline = text.encode("ascii", "replace").translate(_OUTLINE) + b" "
+    end = 0
+    while (start := outline.find(b"x" * 16, end)) >= 0:
+        end = outline.find(b" ", start)
+        yield start, end
+
+
+def _tokens(text: str) -> Iterator[Span]:
+    covered = 0
+    for start, end in _long_runs(text):
+        if start >= covered and (span := _prefixed_token(text, start) or _bot_token(text, start, end)):
             covered = span[2]
             yield span
 
 
-def _prefixed_token(text: str, start: int, end: int) -> Span | None:
+def _prefixed_token(text: str, start: int) -> Span | None:
+    if text.endswith(_DETACHED, 0, start):
+        start -= len(next(prefix for prefix in _DETACHED if text.endswith(prefix, 0, start)))
+    elif not text.startswith(_PREFIXES, start):
+        # The run may begin with the end of an escape, such as `\n` or `%20`, or with a mark of emphasis.
+        start += {"\\": 1, "%": 2}.get(text[start - 1 : start], text.startswith("_", start))
     if not text.startswith(_PREFIXES, start):
         return None
     for kind, prefixes, rest in _TOKENS:
         for prefix in prefixes:
-            if text.startswith(prefix, start) and (
-                match := re.compile(rest, re.ASCII).match(text, start + len(prefix), end)
-            ):
-                if _is_token(prefix, match[0]):
-                    return kind, start, match.end()
+            match = text.startswith(prefix, start) and re.compile(rest, re.ASCII).match(text, start + len(prefix))
+            if match and _is_token(prefix, match[0]):
+                return kind, start, match.end()
     return None
 
 
 def _is_token(prefix: str, rest: str) -> bool:
     """Tell `sk-` and a key from `sk-learn-in-five-minutes`; prefixes that also start names need more proof."""
+    if prefix in ("hf_", "npm_") and rest.isalnum():
+        return len(rest) >= 30
     if prefix in ("pa-", "fc-", "key-", "re_", "fw_", "sk_", "secret_", "npm_", "pypi-", "hf_"):
-        return any(looks_random(part) for part in re.split(r"[_-]", rest)) or (
-            looks_random(rest) and rest != rest.lower()
-        )
-    return not is_placeholder(rest) and not re.fullmatch(
-        r"(?:[a-z]{1,14}[_-]|\d{1,4}[_-])+(?:[a-z]{1,14}|\d{1,4})", rest
-    )
+        return any(map(looks_random, re.split(r"[_-]", rest))) or (looks_random(rest) and not rest.islower())
+    is_slug = re.fullmatch(r"(?:(?:[a-z]{1,14}|\d{1,4})[_-]{1,2})+(?:[a-z]{1,14}|\d{1,4})", rest)
+    return not is_slug and not is_placeholder(rest)
 
 
 def _bot_token(text: str, start: int, end: int) -> Span | None:
-    """Telegram's `<bot id>:<secret>`, and Discord's three dotted parts."""
-    if text.startswith(":", end) and text[end - 1].isdigit():
-        match = re.compile(r"(?:bot)?(\d{5,16}:[\w-]{30,})", re.ASCII).match(text, start)
-        return (
-            ("Telegram bot token", *match.span(1)) if match and not is_placeholder(match[1].partition(":")[2]) else None
-        )
-    if 23 <= end - start <= 28 and text[start] in "MNO" and looks_random(text[start:end]):
+    """Telegram's `<bot id>:<secret>`, also as it stands in an encoded URL, and Discord's three dotted parts."""
+    if end - start >= 30 and text[start - 1 : start] in (":", "%"):
+        bot = re.compile(r"(?<!\d)(?<!\d:)\d{5,16}(?::|%(?=3[Aa]))").search(text, max(0, start - 17), start + 2)
+        # A bot's secret has 35 characters or so, and is not a hash.
+        if bot and bot.end() == start and end - start <= 50 and not re.fullmatch(r"[0-9a-f-]+|[xX]+", text[start:end]):
+            return "Telegram bot token", bot.start(), end
+    if 23 <= end - start <= 28 and text[start] in "MNO":
         match = re.compile(r"\.[\w-]{6}\.[\w-]{27,}", re.ASCII).match(text, end)
-        return ("Discord bot token", start, match.end()) if match else None
+        if match and looks_random(text[start : match.end()]):
+            return "Discord bot token", start, match.end()
     return None

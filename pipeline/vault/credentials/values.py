@@ -1,7 +1,6 @@
 """Whether what follows a label such as `password:` is a secret, or only a word, a placeholder or code."""
 
 import re
-from collections.abc import Iterator
 
 # Inert in Markdown, YAML, HTML and JSON, so it needs no escaping and survives it.
 MASK = "«redacted»"
@@ -33,20 +32,12 @@ _CODE_ROOTS = frozenset(
     """.split()  # noqa: SIM905
 )
 _PLACEHOLDER = (
-    r"(?i)[$%]\{.*|\{\{.*|#\{.*|\$\(.*|<.*>|\{[\w.]*\}|\[[a-z _-]*\]|%\w+%|%\(?\w*\)?s|\$(?-i:[A-Z_][A-Z0-9_]*|[a-z_]+|\d)"
+    r"(?i)[$%]\{.*|\{\{.*|#\{.*|\$\(.*|<\D*>|<[a-z_-]+|\{[\w.]*\}|\[[a-z _-]*\]|%\w+%|%\(?\w*\)?s"
+    r"|\$(?-i:[A-Z_][A-Z0-9_]*|[a-z_]+|\d)"
     r"|\$env:\w+|[\W_]*|(?:\w{1,8}[-_])*(?:x{3,}|\*{3,}|\.{3}|…)[-_x*.]*|(?:your|insert|enter|replace)[-_ ][a-z_ -]+"
     r"|your(?:api)?(?:password|token|secret|key)\w*|[a-z_-]+[-_]here|redacted|placeholder|op://.*"
 )
 _NAMES_A_CREDENTIAL = r"(?i)(?:password|passwd|passphrase|secret|token|key|credentials?)s?$"
-
-
-def occurrences(lowered: str, *needles: str) -> Iterator[int]:
-    """Where each needle starts. Far quicker than a pattern on text that holds none."""
-    for needle in needles:
-        position = lowered.find(needle)
-        while position >= 0:
-            yield position
-            position = lowered.find(needle, position + len(needle))
 
 
 def is_placeholder(value: str) -> bool:
@@ -55,24 +46,24 @@ def is_placeholder(value: str) -> bool:
 
 
 def is_code(value: str) -> bool:
-    """Whether an unquoted value says where the secret is kept: a call, a variable, a path or a link."""
-    if re.match(
-        r"[@:&]?[A-Za-z_][A-Za-z_.:>?-]*(?:\d\d?[a-z_.]*)?(?:!?\(|\[|<[A-Za-z])|https?://|~/|\.\.?/|\[\[", value
+    """Whether an unquoted value says where the secret is kept: a call, a setting, a path or a link."""
+    value = value[:300]
+    if value.startswith(("http://", "https://", "~/", "./", "../", "[[", "**")):
+        return True
+    if re.fullmatch(r"(?:/[a-z_.][\w.-]*+){2,}/?", value):
+        return value.islower() or not looks_random(value)
+    if call := re.fullmatch(
+        r"[@:&]?([A-Za-z_][\w.:>?-]{2,}+)(?:!?\((?!\d)|\[|<(?=[A-Za-z]))[\w.:,=()\[\]<>'\"-]*+", value
     ):
-        return not re.fullmatch(r"[A-Za-z]+[(\[<](?=.*\d)[^\s'\")\]>]{3,}", value)
-    if re.fullmatch(r"(?:/[a-z_.][\w.-]*){2,}/?", value):
-        return not looks_random(value.rpartition("/")[2])
-    if not re.fullmatch(r"[@:]?[A-Za-z_][A-Za-z_.]*", value):
-        return False
-    root, dot, _ = value.lstrip("@:").partition(".")
-    return (bool(dot) and root.lower() in _CODE_ROOTS) or value[0] in "@:" or _is_variable(value)
+        return not looks_random(call[1], 5)
+    root, dot, rest = value.lstrip("@:").partition(".")
+    return bool(dot) and root.lower() in _CODE_ROOTS and bool(re.fullmatch(r"(?:[A-Z_.]++|[a-z]++){1,12}", rest))
 
 
-def _is_variable(name: str) -> bool:
-    last_word = re.search(_NAMES_A_CREDENTIAL, name)
-    return (
-        (last_word is not None and not name.isalpha()) or bool(last_word and last_word[0].istitle() and name[0].islower())
-    )
+def is_variable(value: str) -> bool:
+    """`db_password`, `user.token` or `newPassword`, but not `mypassword`."""
+    last_word = re.fullmatch(r"[@:]?[A-Za-z_.]+", value) and re.search(_NAMES_A_CREDENTIAL, value)
+    return bool(last_word and (not value.isalpha() or (last_word[0].istitle() and value[0].islower())))
 
 
 def is_word(value: str) -> bool:
@@ -81,9 +72,16 @@ def is_word(value: str) -> bool:
     return letters.isalpha() and (letters[1:] == letters[1:].lower() or (letters.isupper() and len(letters) < 6))
 
 
+def is_odd(value: str) -> bool:
+    """Not something that a sentence would hold: it mixes letters with digits or symbols."""
+    if len(value) < 6 or is_word(value) or re.fullmatch(r"\d{4}-\d\d-\d\d|[\d.]{1,4}-[a-z]{3,10}-[a-z]+", value):
+        return False
+    return bool(re.search(r"[\d!@#$%^&*+]", value)) or looks_random(value, 10)
+
+
 def looks_random(value: str, shortest: int = 16) -> bool:
     """Whether capitals, small letters and digits take turns more often than they do in names."""
-    if len(value) < shortest or not value.isascii():
+    if len(value) < shortest or not re.fullmatch(r"[\w.:=+/~|%!@#$&*-]+", value, re.ASCII):
         return False
     runs = re.findall(r"[A-Z]?[a-z]+|[A-Z]+|[0-9]+", value)
     return len(runs) >= 4 and sum(map(len, runs)) / len(runs) < 3.6
