@@ -13,13 +13,16 @@ from pipeline.agents.digest import Digest, digest_of
 from pipeline.agents.folders import project_label
 from pipeline.agents.readers.conversation import Conversation, Skipped
 from pipeline.agents.report import EDITED, IMPORTED, UNCHANGED, UPDATED
-from pipeline.agents.sessions import digest_paths, note_id
+from pipeline.agents.sessions import WRITERS, digest_paths, note_id
 from pipeline.memory.sharing import is_private_project
 from pipeline.search.catalog import Catalog
 from pipeline.vault import files, layout
+from pipeline.vault.errors import Changed
 from pipeline.vault.names import slug
 from pipeline.vault.notes import Note
 from pipeline.vault.text import decode, fingerprint, newline_of, unix_lines
+
+_BATCH = 500
 
 
 class Archive:
@@ -27,6 +30,9 @@ class Archive:
         self._vault = catalog.vault
         self._paths = digest_paths(catalog)
         self._projects: dict[str, str] = {}
+        self._unwritten: dict[str, tuple[str, str]] = {}
+        self.failed: dict[str, OSError] = {}
+        """By key, the new digests that could not be written after all."""
 
     def has(self, key: str) -> bool:
         return key in self._paths
@@ -46,7 +52,7 @@ class Archive:
             self._recorded.update(keys)
 
     def keep(self, key: str, agent: str, identifier: str, conversation: Conversation) -> tuple[str, Digest]:
-        """Write or update the digest. Gives the outcome and the digest."""
+        """Write or update the digest. Gives the outcome and the digest. A new one waits for `flush`."""
         paths = self._paths.get(key, {})
         path = paths.get(self._vault.machine)
         data, note, earlier = self._read(path) if path else (b"", None, self._newest(list(paths.values())))
@@ -67,15 +73,21 @@ class Archive:
         self._create(key, digest)
         return IMPORTED, digest
 
-    def relabel(self) -> int:
-        """Bring the project and privacy of this machine's digests in line with the settings. Counts the changes."""
-        changed = 0
+    def relabel(self) -> tuple[int, bool]:
+        """Bring the project and privacy of this machine's digests in line with the settings.
+
+        Gives the number changed, and whether all could be looked at.
+        """
+        changed, is_whole = 0, True
         for key, paths in self._paths.items():
             if path := paths.get(self._vault.machine):
-                data, note, digest = self._read(path)
-                if digest and (labelled := self._labelled(digest, note)) != digest:
-                    changed += self._update(path, key, labelled, note, data)
-        return changed
+                try:
+                    data, note, digest = self._read(path)
+                    if digest and (labelled := self._labelled(digest, note)) != digest:
+                        changed += self._update(path, key, labelled, note, data)
+                except (OSError, Changed):
+                    is_whole = False
+        return changed, is_whole
 
     def _labelled(self, digest: Digest, note: Note | None) -> Digest:
         corrected = digest_note.corrections(note) if note else {}
@@ -104,11 +116,27 @@ class Archive:
         identifier = note_id(key, self._vault.machine)
         name = f"{digest.started:%Y-%m-%d}-{slug(digest.title, 60) or 'session'}-{fingerprint(identifier, 8)}.md"
         path = f"{layout.SESSIONS}/{digest.agent}/{digest.started:%Y-%m}/{name}"
-        try:
-            files.create(self._vault / path, digest_note.render(digest, identifier))
-        except FileExistsError:
-            raise Skipped(EDITED) from None
-        self._paths.setdefault(key, {})[self._vault.machine] = path
+        if os.path.lexists(self._vault / path):
+            raise Skipped(EDITED)
+        self._unwritten[key] = (path, digest_note.render(digest, identifier))
+        if len(self._unwritten) >= _BATCH:
+            self.flush()
+
+    def flush(self) -> None:
+        """Write the new digests, many at once: one after another, most of an import would be waiting for the disk."""
+        if not self._unwritten:
+            return
+        from concurrent.futures import ThreadPoolExecutor
+
+        batch, self._unwritten = self._unwritten, {}
+        with ThreadPoolExecutor(WRITERS) as pool:
+            writes = {key: pool.submit(files.create, self._vault / path, text) for key, (path, text) in batch.items()}
+        for key, write in writes.items():
+            try:
+                write.result()
+                self._paths.setdefault(key, {})[self._vault.machine] = batch[key][0]
+            except OSError as error:
+                self.failed[key] = error
 
     def _update(self, path: str, key: str, digest: Digest, note: Note, data: bytes) -> bool:
         text = digest_note.render(digest, note_id(key, self._vault.machine), note)

@@ -9,7 +9,10 @@ from pipeline.agents.archive import Archive
 from pipeline.agents.backfill import Backfill
 from pipeline.agents.readers import claude, codex, hermes, opencode
 from pipeline.agents.readers.conversation import History, Skipped, Source, Unreadable
-from pipeline.agents.report import DELETED, DUPLICATE, KEPT, NO_PROMPT, UNCHANGED, AgentReport, Found, Report
+from pipeline.agents.report import DELETED,     DUPLICATE,
+    EDITED,
+    EMPTY,
+, KEPT, NO_PROMPT, UNCHANGED, AgentReport, Found, Report
 from pipeline.agents.sessions import session_key
 from pipeline.search.catalog import Catalog
 from pipeline.vault.errors import Changed
@@ -47,6 +50,7 @@ def import_conversations(catalog: Catalog, archive: Archive, tick: Tick, report:
             else:
                 memo, is_whole = run.read(history, memo)
                 fresh[name] = json.dumps([history.stamp if is_whole else None, memo]).encode()
+        run.finish()
     # The cache comes last: it must never say that work is done which the vault does not hold.
     if fresh:
         archive.record()
@@ -73,7 +77,7 @@ class _Run:
             return not self.restore and self.archive.was_deleted(key)
         if outcome == DUPLICATE:
             return identifier in self.seen
-        return bool(stamp) and (outcome not in KEPT or self.archive.has(key))
+        return bool(stamp) and (outcome not in (*KEPT, EDITED) or self.archive.has(key))
 
     def repeat(self, memo: Memo) -> None:
         for identifier, (_, outcome) in memo.items():
@@ -99,9 +103,19 @@ class _Run:
             return before | memo, False
         return memo, True
 
+    def finish(self) -> None:
+        self.archive.flush()
+        for place, (identifier, outcome) in enumerate(self.report.found):
+            if outcome == IMPORTED and (error := self.archive.failed.get(session_key(self.agent, identifier))):
+                self.report.found[place] = Found(identifier, self._refused(error))
+
+    def _refused(self, error: OSError) -> str:
+        self.report.errors.append(one_line(str(error)))
+        return error.strerror or "refused by the system"
+
     def _count(self, identifier: str, outcome: str) -> None:
         self.report.found.append(Found(identifier, DUPLICATE if identifier in self.seen else outcome))
-        if outcome != NO_PROMPT:
+        if outcome not in (EMPTY, NO_PROMPT):
             self.seen.add(identifier)
 
     def _attempt(self, source: Source) -> list[str]:
@@ -114,8 +128,7 @@ class _Run:
         except (Changed, FileNotFoundError):
             return ["", "changed while it was being imported; the next import takes it"]
         except OSError as error:
-            self.report.errors.append(one_line(str(error)))
-            return ["", error.strerror or "cannot be read"]
+            return ["", self._refused(error)]
 
     def _import(self, source: Source) -> str:
         key = session_key(self.agent, source.id)
@@ -127,7 +140,7 @@ class _Run:
         if not conversation.prompts:
             if self.archive.has(key):
                 return UNCHANGED
-            raise Skipped(NO_PROMPT)
+            raise Skipped(EMPTY if conversation.is_empty else NO_PROMPT)
         outcome, digest = self.archive.keep(key, self.agent, source.id, conversation)
         self.backfill.save_tags(conversation.tagged_replies, digest)
         return outcome

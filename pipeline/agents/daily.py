@@ -2,10 +2,11 @@
 
 import re
 from collections import Counter, defaultdict
+from functools import partial
 
 from pipeline.agents import homes
 from pipeline.agents.folders import is_plain_folder
-from pipeline.agents.sessions import Session, sessions
+from pipeline.agents.sessions import WRITERS, Session, sessions
 from pipeline.memory.cards import make_stubs
 from pipeline.memory.sharing import is_private_project
 from pipeline.search.catalog import Catalog
@@ -41,7 +42,7 @@ def write_daily(vault: Vault, catalog: Catalog, tick: Tick) -> None:
             by_day[f"{layout.DAILY}/{day}.md"].append(session)
     # A day whose digests were all deleted or made private must stop listing them.
     emptied = [path for path, entry in catalog.entries.items() if entry.kind == "daily" and path not in by_day]
-    done = [_write_day(catalog, tick, path, by_day.get(path, [])) for path in sorted([*by_day, *emptied])]
+    done = _write_days(catalog, tick, {**by_day, **{path: [] for path in emptied}})
     for path in make_stubs(vault, _busy_projects(vault, listed)):
         tick.report("import", path, "card")
     if done:
@@ -67,6 +68,15 @@ def _shared_sessions(catalog: Catalog) -> list[Session]:
         if not any(session.project in private or catalog.is_private(session.path) for session in same)
     ]
     return sorted(shared, key=lambda session: (session.started, session.path))
+
+
+def _write_days(catalog: Catalog, tick: Tick, by_day: dict[str, list[Session]]) -> list[bool]:
+    if not by_day:
+        return []
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(WRITERS) as pool:
+        return list(pool.map(partial(_write_day, catalog, tick), by_day, by_day.values()))
 
 
 def _write_day(catalog: Catalog, tick: Tick, path: str, listed: list[Session]) -> bool:

@@ -105,7 +105,7 @@ def _masked(text: str) -> str:
 
 
 def _title(text: str) -> str:
-    return one_line(excerpt(text, PROMPT_CHARACTERS), _TITLE_CHARACTERS)
+    return one_line(excerpt(text, 2 * _TITLE_CHARACTERS), _TITLE_CHARACTERS)
 
 
 def _name(text: str) -> str:

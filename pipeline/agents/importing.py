@@ -68,11 +68,13 @@ def _relabel(catalog: Catalog) -> int:
     stamp = repr((vault.settings.aliases, vault.projects(), vault.settings.private)).encode()
     if catalog.cache.get_all(_SHELF).get("stamp") == stamp:
         return 0
-    changed = 0
+    changed, is_whole = 0, True
     if digest_paths(catalog):
         from pipeline.agents.archive import Archive
 
-        if changed := Archive(catalog).relabel():
-            catalog.refresh()
-    catalog.cache.put_many(_SHELF, {"stamp": stamp})
+        changed, is_whole = Archive(catalog).relabel()
+    if changed:
+        catalog.refresh()
+    if is_whole:
+        catalog.cache.put_many(_SHELF, {"stamp": stamp})
     return changed

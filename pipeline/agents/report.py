@@ -17,6 +17,9 @@ EDITED = "you edited its digest between the markers"
 _BY_CHOICE = (SUBAGENT, PRIVATE_CHAT, SCHEDULED, DUPLICATE, DELETED, EDITED)
 
 NO_PROMPT = "no typed prompt was found"
+EMPTY = "closed before anything was said"
+# People do open an agent and close it again, but not every time.
+_MOST_EMPTY = 4
 
 
 class Found(NamedTuple):
@@ -43,7 +46,8 @@ class AgentReport:
         if self.errors:
             return self.errors[0] + (f" (and {len(self.errors) - 1} more)" if self.errors[1:] else "")
         reasons = self.reasons()
-        unexplained = [reason for reason, _ in reasons.most_common() if reason not in _BY_CHOICE]
+        explained = (*_BY_CHOICE, EMPTY) if reasons[EMPTY] <= _MOST_EMPTY else _BY_CHOICE
+        unexplained = [reason for reason, _ in reasons.most_common() if reason not in explained]
         if unexplained and reasons.total() == len(self.found) and not reasons.keys() & {DELETED, EDITED}:
             return f"found history and could import none of it: {unexplained[0]}"
         return None

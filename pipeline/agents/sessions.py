@@ -6,6 +6,9 @@ from typing import NamedTuple
 from pipeline.search.catalog import Catalog
 from pipeline.vault.text import fingerprint
 
+WRITERS = 16
+"""Threads that write at once. The disk commits their files together."""
+
 _PREFIX = "session-"
 _SHELF = "sessions"
 

@@ -122,6 +122,8 @@ class _Transcript:
         if uuid:
             self.seen.add(uuid)
         self.conversation.folder = string(record.get("relocatedCwd") or self.conversation.folder or record.get("cwd"))
+        if kind not in ("user", "system", "attachment") and (uuid or "message" in record or not kind):
+            self.conversation.is_empty = False
         if kind == "assistant":
             self._assistant(record)
         elif kind == "user":

@@ -121,6 +121,8 @@ class _Rollout:
 
     def take(self, record: Record) -> None:
         kind, payload, time = record.get("type"), mapping(record.get("payload")), record.get("timestamp")
+        if kind not in ("session_meta", "turn_context") and payload.get("role") not in ("user", "developer"):
+            self.conversation.is_empty = False
         if kind == "event_msg":
             self._event(payload, time)
         elif kind == "response_item":

@@ -42,6 +42,8 @@ class Conversation:
     tagged_replies: list[str] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
     tools: list[str] = field(default_factory=list)
+    is_empty: bool = True
+    """Whether it holds only bookkeeping, as opposed to something that we may have failed to understand."""
 
     def note_time(self, value: object) -> float | None:
         time = seconds(value)

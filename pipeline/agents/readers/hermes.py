@@ -114,6 +114,7 @@ def _take(conversation: Conversation, messages: Iterable[Record]) -> None:
     # Compaction writes the messages that it keeps a second time, some with a new time.
     compacted: set[str] = set()
     for message in messages:
+        conversation.is_empty = False
         if (message.get("active") == 0 and not message.get("compacted")) or message.get("display_kind") == "hidden":
             continue
         role, time = message.get("role"), message.get("timestamp")

@@ -131,6 +131,7 @@ def _documents(folder: Path) -> Iterator[Record]:
 
 def _take(conversation: Conversation, message: Record, parts: Iterable[Record], stored: object) -> None:
     role, time = message.get("role"), mapping(message.get("time")).get("created") or stored
+    conversation.is_empty = False
     said = []
     for part in parts:
         if part.get("type") == "text" and not part.get("synthetic") and not part.get("ignored"):
