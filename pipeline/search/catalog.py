@@ -58,10 +58,12 @@ class Catalog:
         self.vault.require()
         before, self.listing = self.listing, scan(self.vault.root)
         known, found = self.entries, self.listing.notes
-        if self._settled and not self.listing.unreadable and found == before.notes:
+        settled, self._settled = self._settled and not self.listing.unreadable, False
+        if settled and found == before.notes:
+            self._settled = True
             return False
-        self._settled = False
-        stale = [path for path, stamp in found.items() if path not in known or known[path][1:4] != stamp]
+        suspects = sorted(found.items() - before.notes.items()) if settled else found.items()
+        stale = [path for path, stamp in suspects if path not in known or known[path][1:4] != stamp]
         fresh = [entry for path in stale if (entry := self._examine(path, found[path]))]
         gone = [path for path in known.keys() - found.keys() if not self.is_unreadable(path)]
         # What could not be read is tried again, changed or not.
@@ -120,7 +122,9 @@ class Catalog:
         return self.vault.matches_private(path)
 
     def _in_private_project(self, entry: Entry) -> bool:
-        return bool(entry.project) and self.vault.matches_private(f"{layout.PROJECTS}/{entry.project}/.md")
+        if not entry.project or not self.vault.settings.private:
+            return False
+        return self.vault.matches_private(f"{layout.PROJECTS}/{entry.project}/.md")
 
     def describe(self, paths: Iterable[str]) -> dict[str, Description]:
         """The masked summary and themes of each note, worked out on first need."""

@@ -51,6 +51,12 @@ def parse_filters(
     )
 
 
+def nothing_found(vault: Vault, filters: Filters) -> str:
+    if filters.project and not vault.project_named(filters.project):
+        return f"Nothing found, and there is no project folder named {filters.project!r}."
+    return "Nothing found."
+
+
 def _kind(typed: str) -> str:
     word = typed.lower()
     for kind in (word, _SPELLINGS.get(word, ""), word.removesuffix("s"), f"{word}s"):

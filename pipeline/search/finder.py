@@ -79,17 +79,30 @@ class Finder:
         return len(unembedded(self._store))
 
     def _search(self, question: Question, filters: Filters, limit: int) -> list[Hit]:
-        catalog = self.catalog()
+        catalog, nearness = self._catalog_and_nearness(question.text)
         if self._overflowed or self._store.version() != self._indexed_version:
             self._update(stamps_of(catalog))
+        vectors = self._open_vectors() if self._uses_meaning and has_vectors(self._store) else None
+        if vectors and vectors.load():
+            nearness = vectors.nearness(question.text)
         search = Search(catalog, question, filters, limit)
-        lists = [search.notes(self._store, self._nearness(question), leaving_out=self._overflowed)]
+        lists = [search.notes(self._store, nearness, leaving_out=self._overflowed)]
         if self._overflowed:
             lists.append(search.notes(self._overflow, None, leaving_out=set()))
         if filters.archived:
             lists.append(search.originals(self._originals))
         # Scores from different indexes cannot be compared, so the indexes take turns.
         return list(islice(filter(None, chain.from_iterable(zip_longest(*lists))), limit))
+
+    def _catalog_and_nearness(self, text: str) -> tuple[Catalog, Nearness | None]:
+        """Looking for changed files is half of a server's search, so the model works meanwhile."""
+        if self._vectors is None:
+            return self.catalog(), None
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ThreadPoolExecutor(1) as pool:
+            nearness = pool.submit(self._vectors.nearness, text)
+            return self.catalog(), nearness.result()
 
     @cached_property
     def _store(self) -> Store:
@@ -130,7 +143,3 @@ class Finder:
         if self._vectors is None and (embedder := load_embedder(download=False)):
             self._vectors = Vectors(self._store, embedder)
         return self._vectors
-
-    def _nearness(self, question: Question) -> Nearness | None:
-        vectors = self._open_vectors() if self._uses_meaning and has_vectors(self._store) else None
-        return vectors.nearness(question.text) if vectors else None

@@ -10,7 +10,7 @@ from pipeline.search.terms import Question, reads_as_english, searchable
 from pipeline.search.vectors import Nearness
 from pipeline.vault.layout import kind_of
 
-_BY_WORDS = 50
+_BY_WORDS = 30
 _BY_MEANING = 15
 _LONGEST_SUCCESSION = 50
 

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -54,6 +54,8 @@ class Store:
     def __init__(self, folder: Path | None, name: str = NOTES) -> None:
         self.cache = Cache(folder, name, _SCHEMA)
         self.db = self.cache.db
+        self._stamps: dict[str, Stamp] = {}
+        self._stamps_version: int | None = None
         self._stemmer: sqlite3.Connection | None = None
 
     def close(self) -> None:
@@ -66,9 +68,13 @@ class Store:
         return self.db.execute("PRAGMA data_version").fetchone()[0], self.db.total_changes
 
     def stamps(self) -> dict[str, Stamp]:
-        return {row[0]: row[1:] for row in self.db.execute("SELECT path, mtime_ns, ctime_ns, size FROM notes")}
+        """Read again only if another process has written."""
+        if (version := self.version()[0]) != self._stamps_version:
+            rows = self.db.execute("SELECT path, mtime_ns, ctime_ns, size FROM notes")
+            self._stamps, self._stamps_version = {row[0]: row[1:] for row in rows}, version
+        return self._stamps
 
-    def write(self, documents: Sequence[tuple[str, Stamp, "Document"]], gone: Iterable[str] = ()) -> bool:
+    def write(self, documents: Sequence[tuple[str, Stamp, "Document"]], gone: Collection[str] = ()) -> bool:
         """Tells whether it could: the file may be locked, or its disk full."""
         with self.cache.writing():
             self.db.execute("BEGIN IMMEDIATE")
@@ -77,6 +83,9 @@ class Store:
             for path, stamp, document in documents:
                 self._add(path, stamp, document)
             self.db.commit()
+            for path in gone:
+                self._stamps.pop(path, None)
+            self._stamps.update((path, stamp) for path, stamp, _ in documents)
             return True
         return False
 

@@ -40,6 +40,7 @@ class Vectors:
     def __init__(self, store: Store, embedder: Embedder) -> None:
         self._store = store
         self._embedder = embedder
+        self._question: tuple[str, NDArray[np.float32]] | None = None
         self._loaded_serial = 0
         self._blocks: list[tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.float32]]] = []
         if store.db.execute("SELECT 1 FROM vectors WHERE model != ? LIMIT 1", (embedder.name,)).fetchall():
@@ -79,39 +80,42 @@ class Vectors:
         indexed = self._store.note(note)
         if indexed is None:
             return []
-        # A fact's file name is made of its own words and an id, which would only blur its meaning.
-        title = "" if indexed.status else indexed.title
+        # The ids and dates in the file names that vaultpipe makes would only blur the meaning.
+        title = "" if indexed.status else re.sub(r"^[\d-]{16}", "", indexed.title)
         spoken = (re.sub(_UNSPOKEN, " ", text) for _, _, text in self._store.passages(note, count=MOST_PASSAGES))
         return [" ".join(f"{title} {text}".replace("\\", "").split()) for text in spoken]
 
     def _embed(self, texts: list[str]) -> list[bytes]:
         return [(row * _SCALE).round().clip(-127, 127).astype("int8").tobytes() for row in self._embedder.embed(texts)]
 
-    def nearness(self, text: str) -> Nearness:
+    def nearness(self, text: str) -> Nearness | None:
+        """To the vectors that are loaded. It does not touch the store, so another thread may call it."""
         import numpy as np
 
-        question = self._embedder.embed([text])[0] / _SCALE
-        self._load(len(question))
-        notes, counts, cosines = [np.zeros(0, np.int64)], [np.zeros(0, np.int64)], [np.zeros(0, np.float32)]
-        for block_notes, block_counts, rows in self._blocks:
-            notes.append(block_notes)
-            counts.append(block_counts)
-            # Not `@`: its threads go on spinning for longer than the whole search takes.
-            cosines.append(np.einsum("ij,j->i", rows, question))
+        if not self._blocks:
+            return None
+        if self._question is None or self._question[0] != text:
+            self._question = text, self._embedder.embed([text])[0] / _SCALE
+        notes, counts, blocks = zip(*self._blocks, strict=True)
+        # Not `@`: its threads go on spinning for longer than the whole search takes.
+        cosines = [np.einsum("ij,j->i", rows, self._question[1]) for rows in blocks]
         return Nearness(np.concatenate(notes), np.concatenate(counts), np.concatenate(cosines))
 
-    def _load(self, dimensions: int) -> None:
-        """Only what was stored since the last call, so a server pays for an edit once and little."""
+    def load(self) -> bool:
+        """Only what was stored since the last call, so a server pays little for an edit. Tells whether any was."""
         import numpy as np
+
+        from pipeline.services.embeddings import DIMENSIONS
 
         if len(self._blocks) > _MOST_BLOCKS:
             self._blocks, self._loaded_serial = [], 0
         query = "SELECT serial, note, rows FROM vectors WHERE serial > ? AND +model = ? AND length(rows) ORDER BY 1"
         if new := self._store.db.execute(query, (self._loaded_serial, self._embedder.name)).fetchall():
             serials, notes, blobs = zip(*new, strict=True)
-            rows = np.frombuffer(b"".join(blobs), np.int8).reshape(-1, dimensions).astype(np.float32)
-            self._blocks.append((np.array(notes), np.array(list(map(len, blobs))) // dimensions, rows))
+            rows = np.frombuffer(b"".join(blobs), np.int8).reshape(-1, DIMENSIONS).astype(np.float32)
+            self._blocks.append((np.array(notes), np.array(list(map(len, blobs))) // DIMENSIONS, rows))
             self._loaded_serial = serials[-1]
+        return bool(new)
 
 
 class Nearness:

@@ -113,6 +113,7 @@ def test_search_read_and_edit(vault, call):
     file = vault / "Projects/boat/jobs.md"
     file.write_text("# Jobs\n\n- [ ] Paint the hull\n")
     assert "3\t- [ ] Paint the hull" in call("search", query="painting", project="Boat")
+    assert "no project folder" in call("search", query="painting", project="ship")
     call("edit", path="Projects/boat/jobs.md", action="tick", expected="- [ ] Paint the hull", line=3)
     assert call("read", path="jobs", start_line=3) == "Projects/boat/jobs.md (lines 3-3 of 3)\n3\t- [x] Paint the hull"
     assert "has changed" in call("edit", True, path="jobs", action="replace", expected="- [ ] Paint the hull", text="x")

@@ -6,13 +6,15 @@ import click
 
 from pipeline.interfaces.cli.common import counted, json_option, print_json, progress_bars, say, with_vault
 from pipeline.search.catalog import Catalog
-from pipeline.search.filters import parse_filters
+from pipeline.search.filters import nothing_found, parse_filters
 from pipeline.search.finder import Finder
 from pipeline.search.hits import Hit
 from pipeline.search.indexing import reindex
 from pipeline.vault.root import Vault
 from pipeline.vault.text import decode
 from pipeline.vault.tick import Tick
+
+_BACKLOG_WORTH_A_HINT = 20
 
 
 @click.command("search")
@@ -50,16 +52,16 @@ def search_command(
             hits = finder.search(question, filters, limit)
             if as_json:
                 print_json({"results": [hit._asdict() for hit in hits]})
-            else:
+            elif hits:
                 _show(hits)
-        if not as_json and not keyword and (waiting := finder.without_vectors()):
+            else:
+                say(nothing_found(vault, filters))
+        if not as_json and not keyword and (waiting := finder.without_vectors()) >= _BACKLOG_WORTH_A_HINT:
             hint = "scheduled runs add their meaning, or `vaultpipe reindex` does it now"
             say(f"{counted(waiting, 'note')} searched by words alone: {hint}.", err=True, dim=True)
 
 
 def _show(hits: list[Hit]) -> None:
-    if not hits:
-        say("Nothing found.")
     for hit in hits:
         outdated = f"  ({hit.status})" if hit.status in ("superseded", "retired") else ""
         say(f"{hit.path}:{hit.line}{outdated}", bold=True)

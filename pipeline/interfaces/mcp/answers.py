@@ -12,11 +12,11 @@ _OUTCOMES = {"saved": "Saved", "known": "Already known", "revived": "Current aga
 
 
 def hits(found: Sequence[Hit]) -> str:
-    return "\n\n".join(map(_hit, found)) or "Nothing found."
+    return "\n\n".join(map(_hit, found))
 
 
 def _hit(hit: Hit) -> str:
-    about = ", ".join(filter(None, (hit.title, hit.kind, hit.status, hit.date)))
+    about = ", ".join(filter(None, ("" if hit.title in hit.path else hit.title, hit.kind, hit.status, hit.date)))
     lines = _numbered(hit.passage.split("\n"), hit.line, blank_too=False)
     return f"{mask(hit.path)} ({about})\n{lines}"
 

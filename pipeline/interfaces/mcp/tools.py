@@ -13,7 +13,7 @@ from pipeline.memory.access import edit_lines, read_lines
 from pipeline.memory.brief import brief
 from pipeline.memory.edits import Action, Edit
 from pipeline.memory.sharing import is_shared
-from pipeline.search.filters import parse_filters
+from pipeline.search.filters import nothing_found, parse_filters
 from pipeline.vault import inbox
 from pipeline.vault.errors import VaultError
 from pipeline.vault.text import encode
@@ -42,7 +42,8 @@ class Tools:
     ) -> str:
         """Find passages by words and meaning. kind: note, task, memory, session, handoff... Dates: YYYY-MM-DD."""
         filters = parse_filters(self._vault, project=project, kinds=kind, since=since, until=until, archived=archived)
-        return answers.hits(self._session.finder.search(query, filters, min(max(limit, 1), _MOST_RESULTS)))
+        found = self._session.finder.search(query, filters, min(max(limit, 1), _MOST_RESULTS))
+        return answers.hits(found) or nothing_found(self._vault, filters)
 
     def read(self, path: str, start_line: int = 1, end_line: int | None = None) -> str:
         """Read a note, with line numbers."""
