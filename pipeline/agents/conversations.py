@@ -9,10 +9,19 @@ from pipeline.agents.archive import Archive
 from pipeline.agents.backfill import Backfill
 from pipeline.agents.readers import claude, codex, hermes, opencode
 from pipeline.agents.readers.conversation import History, Skipped, Source, Unreadable
-from pipeline.agents.report import DELETED,     DUPLICATE,
+from pipeline.agents.report import (
+    DELETED,
+    DUPLICATE,
     EDITED,
     EMPTY,
-, KEPT, NO_PROMPT, UNCHANGED, AgentReport, Found, Report
+    IMPORTED,
+    KEPT,
+    NO_PROMPT,
+    UNCHANGED,
+    AgentReport,
+    Found,
+    Report,
+)
 from pipeline.agents.sessions import session_key
 from pipeline.search.catalog import Catalog
 from pipeline.vault.errors import Changed
