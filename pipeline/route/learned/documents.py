@@ -1,20 +1,21 @@
 """The terms and the vector of each text, worked out once and kept in the cache."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.route.learned.features import TERM, Terms, excerpt_of, prose_of, terms_of, title_of
+from pipeline.route.learned.features import TERM, Terms, excerpt_of, prose_of, seems_english, terms_of, title_of
 from pipeline.search.cache import Cache
 from pipeline.services.embeddings import DIMENSIONS, Embedder
 from pipeline.vault.text import fingerprint
 
 # The number changes whenever features.py would give something else for the same text.
-_TERMS_SHELF = "router-terms-1"
-_VECTORS_SHELF = "router-vectors-1"
+_TERMS_SHELF = "router-terms-2"
+_VECTORS_SHELF = "router-vectors-2"
+_MEANING = np.dtype([("vector", "<f4", DIMENSIONS), ("understood", "?")], align=True)
 _SAVED_TOGETHER = 200
 
 
@@ -32,10 +33,16 @@ class Documents(NamedTuple):
     terms: list[Terms]
     vectors: NDArray[np.float32]
     """Unit rows; zeros when there is no embedding model."""
+    understood: NDArray[np.bool_]
+    """Whether a vector stands for the meaning. The model finds all texts of a language other than English alike."""
 
 
 def joined(parts: Sequence[Documents]) -> Documents:
-    return Documents([terms for part in parts for terms in part.terms], np.vstack([part.vectors for part in parts]))
+    return Documents(
+        [terms for part in parts for terms in part.terms],
+        np.vstack([part.vectors for part in parts]),
+        np.concatenate([part.understood for part in parts]),
+    )
 
 
 def load_documents(sources: Sequence[Source], embedder: Embedder | None, store: Cache | None) -> Documents:
@@ -46,15 +53,17 @@ def load_documents(sources: Sequence[Source], embedder: Embedder | None, store: 
     def count(missing: list[Source]) -> list[bytes]:
         return [terms_of(*written(source)).tobytes() for source in missing]
 
+    def embed(model: Embedder, missing: list[Source]) -> list[bytes]:
+        texts = [prose_of(*written(source)) for source in missing]
+        rows = zip(model.embed(texts), map(seems_english, texts), strict=True)
+        return [np.array(row, _MEANING).tobytes() for row in rows]
+
     terms = [np.frombuffer(data, TERM) for data in _kept(store, _TERMS_SHELF, sources, count)]
-    if embedder is None:
-        return Documents(terms, np.zeros((len(sources), DIMENSIONS), np.float32))
-
-    def embed(missing: list[Source]) -> list[bytes]:
-        return [row.tobytes() for row in embedder.embed([prose_of(*written(source)) for source in missing])]
-
-    rows = _kept(store, f"{_VECTORS_SHELF} {embedder.name}", sources, embed)
-    return Documents(terms, np.frombuffer(b"".join(rows), np.float32).reshape(-1, DIMENSIONS))
+    meanings = np.zeros(len(sources), _MEANING)
+    if embedder:
+        rows = _kept(store, f"{_VECTORS_SHELF} {embedder.name}", sources, partial(embed, embedder))
+        meanings = np.frombuffer(b"".join(rows), _MEANING)
+    return Documents(terms, np.ascontiguousarray(meanings["vector"]), meanings["understood"])
 
 
 def _kept(

@@ -6,6 +6,7 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
+from pipeline.route.learned.background import BACKGROUND, FOREIGN_FUNCTION_WORDS
 from pipeline.search.terms import searchable
 from pipeline.vault.notes import Note
 from pipeline.vault.stopwords import STOPWORDS
@@ -32,6 +33,15 @@ _LINKED_NOTE = re.compile(r"\[\[([^\[\]|#\n]+)|\]\(([^():\n]+\.md)")
 _CODE_LANGUAGE = re.compile(r"```(\w+)")
 _MARKUP = re.compile(r"[\[\]()*#`|>_$\\{}=~]+|-{2,}|(?<=\s)-\s")
 _PIECE = re.compile(r"[\u2e80-\ud7ff]|[^\W\u2e80-\ud7ff]{1,12}|\S")
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[^\W_]+", searchable(text).lower())
+
+
+_FOREIGN_WORDS = frozenset(_words(FOREIGN_FUNCTION_WORDS)) - STOPWORDS
+_COMMON_WORDS = STOPWORDS | _FOREIGN_WORDS
+_ENGLISH_WORDS = frozenset(_words(" ".join(BACKGROUND)))
 
 
 def title_of(name: str) -> str:
@@ -62,9 +72,8 @@ def prose_of(title: str, excerpt: str) -> str:
 
 def terms_of(title: str, excerpt: str) -> Terms:
     text = f"{title} {excerpt}"
-    words = re.findall(r"[^\W_]+", searchable(text).lower())
     hashes = {
-        WORDS: _hashed([word[:_STEM_LETTERS] for word in words if word not in STOPWORDS]),
+        WORDS: _hashed([word[:_STEM_LETTERS] for word in _words(text) if word not in _COMMON_WORDS]),
         SPELLING: _grams(text[:_SPELLING_CHARACTERS]),
         TITLE: _grams(title),
         LINKS: _hashed([link.casefold() for link in (title, *_links(excerpt)) if link]),
@@ -74,6 +83,13 @@ def terms_of(title: str, excerpt: str) -> Terms:
     terms = np.empty(len(ids), TERM)
     terms["id"], terms["count"] = ids, np.minimum(counts, 255)
     return terms
+
+
+def seems_english(prose: str) -> bool:
+    """Yes unless the little words or the script say otherwise."""
+    words = _words(prose)
+    foreign = sum(word in _FOREIGN_WORDS or not word.isascii() for word in words) + len(re.findall("[À-ž]+", prose))
+    return foreign <= max(1, sum(word in _ENGLISH_WORDS for word in words))
 
 
 def word_count(terms: Terms) -> int:

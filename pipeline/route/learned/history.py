@@ -7,10 +7,13 @@ from pipeline.route.learned.lessons import Lessons
 from pipeline.route.learned.scores import lead, probabilities
 from pipeline.route.learned.similarity import Matrix, Space
 
-_RIDGE = 0.15
+_RIDGE = 0.2
 _BALANCE = 0.25
-_SHARPNESS = 10
-_LOG_ODDS = np.array([0.52, 0.34, 2.31, 0.07, -1.6])
+_SHARPNESS = 8
+_NONE_FITS = 0.7
+_FAR = 0.35
+_WITHOUT_VECTORS = 0.45
+_LOG_ODDS = np.array([0.555, 1.05, 1.38, -3.9, 0.5, -2.5])
 
 
 class History:
@@ -41,11 +44,14 @@ class History:
         best = scores.argmax(axis=1)
         in_best = self._members.T[best]
         votes = np.maximum(similarities, 0) ** 4 * self._weights + 1e-12
+        nearest = (notes.vectors @ self._vectors.T * in_best).max(axis=1)
+        nearest[~notes.vectors.any(axis=1)] = _WITHOUT_VECTORS
         signs = [
-            lead(scores, _SHARPNESS, none_fits=0),
+            lead(scores, _SHARPNESS, none_fits=_NONE_FITS / len(self._sizes)),
             (votes * in_best).sum(axis=1) / votes.sum(axis=1),
-            (notes.vectors @ self._vectors.T * in_best).max(axis=1),
-            np.log(self._sizes[best]),
+            nearest,
+            np.maximum(_FAR - nearest, 0),
+            np.full(len(best), np.log(self._sizes.mean())),
             np.ones(len(best)),
         ]
         return scores, np.column_stack(signs)
@@ -59,5 +65,5 @@ def _usual_scores(held_out: Matrix, members: Matrix) -> Matrix:
     """What each project's own notes score when left out of the fit. Dividing by it makes vaults comparable."""
     overall = max(0, (held_out.sum() + 0.5) / (len(held_out) + 5))
     each = (held_out @ members + 3 * overall) / (members.sum(axis=0) + 3)
-    usual: Matrix = (overall + 0.2) * (np.maximum(each, 0) + 0.2) ** 0.25
+    usual: Matrix = (overall + 0.2) * (np.maximum(each, 0) + 0.2) ** 0.5
     return usual

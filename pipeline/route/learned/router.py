@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from pipeline.route.learned.documents import Documents, Source, joined, load_documents
+from pipeline.route.learned.features import word_count
 from pipeline.route.learned.grouping import tight_groups
 from pipeline.route.learned.history import History
 from pipeline.route.learned.lessons import gather
@@ -18,6 +19,10 @@ from pipeline.services.embeddings import load_embedder
 SURE = 0.75
 ENOUGH_EXAMPLES = 3
 
+# Trust passes from topics to history between the two figures of each pair.
+_NEW_VAULT_WORDS = (250, 450)
+_YOUNG_PROJECT_NOTES = (10, 25)
+_WORDS_A_NOTE = 30
 _CLOSE_SECOND = 0.4
 _SIMILAR_SHOWN = 3
 _JUDGED_TOGETHER = 500
@@ -62,11 +67,7 @@ class LearnedRouter:
 
     def _opinions(self, notes: Documents) -> Iterator[Opinion]:
         similarities = self.history.similarities(notes)
-        chances = self.history.judge(notes, similarities)
-        if (youth := self._youth()).any():
-            by_topic = self.topics.judge(notes)
-            trust = youth[by_topic.argmax(axis=1), None]
-            chances = trust * by_topic + (1 - trust) * chances
+        chances = self._with_topics(notes, self.history.judge(notes, similarities))
         # Rounded, because the last bits of a product depend on the shape of the batch.
         for row, alike in zip(chances, similarities[:, : len(self.lessons.examples)].round(4), strict=True):
             ranked = [(self._names[n], round(float(row[n]), 3)) for n in np.argsort(-row.round(9), kind="stable")]
@@ -79,9 +80,14 @@ class LearnedRouter:
                 similar=[self.lessons.examples[n].path for n in nearest if alike[n] > 0],
             )
 
-    def _youth(self) -> Matrix:
-        """For each project, how far its topic is trusted over the vault's history: from 1 down to 0."""
-        new_vault = np.interp(self._sizes.sum(), (8, 15), (1, 0))
-        new_project = np.interp(self._sizes, (10, 25), (1, 0)) * self.lessons.described
-        youth: Matrix = np.maximum(new_vault, new_project)
-        return youth
+    def _with_topics(self, notes: Documents, by_history: Matrix) -> Matrix:
+        """A new vault goes by topics alone. A young project with a STATE.md does as far as history has no answer."""
+        written = sum(min(_WORDS_A_NOTE, word_count(terms)) for terms in self.lessons.notes.terms)
+        new_vault = np.interp(written, _NEW_VAULT_WORDS, (1, 0))
+        young = np.interp(self._sizes, _YOUNG_PROJECT_NOTES, (1, 0)) * self.lessons.described
+        if not new_vault and not young.any():
+            return by_history
+        by_topic = self.topics.judge(notes)
+        trust = np.maximum(new_vault, young[by_topic.argmax(axis=1)] * (1 - by_history.max(axis=1) ** 2))[:, None]
+        blended: Matrix = trust * by_topic + (1 - trust) * by_history
+        return blended

@@ -11,10 +11,11 @@ from pipeline.route.learned.features import LINKS, SLOT_BITS, SPELLING, TITLE, W
 
 Matrix = NDArray[np.float32]
 
-_SHARES = {WORDS: 0.28, SPELLING: 0.33, TITLE: 0.05, LINKS: 0.16}
-_MEANING_SHARE = 0.18
+_SHARES = {WORDS: 0.32, SPELLING: 0.3, TITLE: 0.07, LINKS: 0.15}
+_MEANING_SHARE = 0.16
 # A term that no other note has can match nothing, so it should not drown out the terms that can.
 _UNSHARED_TERM = 0.4
+_REPEATS = ((1 + np.log(np.arange(1, 256))) ** 0.6).astype(np.float32)
 _BLOCK_ROWS = 64
 
 
@@ -48,7 +49,7 @@ class Space:
         self._column[common] = np.arange(len(common))
         self._width = len(common)
         self._centre = known.vectors.mean(axis=0)
-        self._dense, self._rare = self._split(self._weighted(counts, own=1), known.vectors)
+        self._dense, self._rare = self._rows(counts, known.vectors, own=1)
         self._postings = self._rare.where(np.argsort(self._rare.terms))
 
     def among_known(self) -> Matrix:
@@ -58,7 +59,7 @@ class Space:
 
     def to_known(self, notes: Documents) -> Matrix:
         """A row for each note, a column for each known one."""
-        dense, rare = self._split(self._weighted(self._counts(notes.terms), own=0), notes.vectors)
+        dense, rare = self._rows(self._counts(notes.terms), notes.vectors, own=0)
         return dense @ self._dense.T + self._rare_products(rare, len(dense))
 
     def _counts(self, notes: list[Terms]) -> _Cells:
@@ -67,27 +68,33 @@ class Space:
         cells = _Cells(rows, ids, np.concatenate([terms["count"] for terms in notes]).astype(np.float32))
         return cells if self._shares.all() else cells.where(self._shares[ids >> SLOT_BITS] > 0)
 
-    def _weighted(self, counts: _Cells, own: int) -> _Cells:
-        """TF-IDF, with each kind of term scaled to its share. `own` is 1 if the notes count in the frequencies."""
+    def _rows(self, counts: _Cells, vectors: Matrix, own: int) -> tuple[Matrix, _Cells]:
+        """Notes as rows of unit length, in a dense and a sparse half. `own` is 1 if they count in the frequencies."""
         frequency = self._frequency[counts.terms]
         rarity = (1 + np.log((1 + self._size) / np.arange(1, self._size + 2))).astype(np.float32)
         rarity[own] *= _UNSHARED_TERM
-        repeats = ((1 + np.log(np.arange(1, 256))) ** 0.6).astype(np.float32)
-        values = repeats[counts.values.astype(np.uint8) - 1] * rarity[frequency]
-        kinds = counts.terms >> SLOT_BITS
-        part = counts.rows * len(_SHARES) + kinds
-        squares = np.bincount(part, values * values)
-        shares = np.resize(self._shares, len(squares))
-        values *= np.sqrt(shares / np.maximum(squares, 1e-9)).astype(np.float32)[part]
-        return counts._replace(values=values).where(frequency > 0)
+        values = _REPEATS[counts.values.astype(np.uint8) - 1] * rarity[frequency]
+        part = counts.rows * len(_SHARES) + (counts.terms >> SLOT_BITS)
+        parts = len(vectors) * len(_SHARES)
+        shares = self._shares_of(np.bincount(part, minlength=parts).reshape(len(vectors), -1), vectors)
+        squares = np.maximum(np.bincount(part, values * values, parts), 1e-9)
+        values *= np.sqrt(shares[:, :-1].ravel() / squares).astype(np.float32)[part]
 
-    def _split(self, cells: _Cells, vectors: Matrix) -> tuple[Matrix, _Cells]:
-        columns = self._column[cells.terms]
+        columns = self._column[counts.terms]
         common = columns >= 0
         dense = np.zeros((len(vectors), self._width + vectors.shape[1]), np.float32)
-        dense[cells.rows[common], columns[common]] = cells.values[common]
-        dense[:, self._width :] = unit_rows(vectors - self._centre) * self._meaning**0.5
-        return dense, cells.where(~common)
+        dense[counts.rows[common], columns[common]] = values[common]
+        dense[:, self._width :] = unit_rows(vectors - self._centre) * np.sqrt(shares[:, -1:])
+        return dense, counts._replace(values=values).where(~common & (frequency > 0))
+
+    def _shares_of(self, terms: NDArray[np.intp], vectors: Matrix) -> Matrix:
+        """Each note's share for each kind of term and, last, for its vector. What it lacks goes to the others."""
+        present = np.minimum(terms, 1.0)
+        # One link in common is weaker evidence than several.
+        present[:, LINKS] = terms[:, LINKS] / (terms[:, LINKS] + 1.5)
+        shares = np.column_stack([present * self._shares, vectors.any(axis=1) * self._meaning])
+        scaled: Matrix = shares / np.maximum(shares.sum(axis=1, keepdims=True), 1e-9)
+        return scaled
 
     def _rare_products(self, cells: _Cells, height: int) -> Matrix:
         products = np.zeros((height, self._size), np.float32)

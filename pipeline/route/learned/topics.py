@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from pipeline.route.learned.background import ENGLISH
 from pipeline.route.learned.documents import Documents, joined
 from pipeline.route.learned.features import WORDS, word_count
 from pipeline.route.learned.lessons import Lessons
@@ -12,31 +11,31 @@ from pipeline.route.learned.similarity import Matrix, Space, unit_rows
 _NAME_WEIGHT = 0.7
 _SHARPNESS = 25
 _NONE_FITS = 0.1
-_WORDS = 2.0
+_WORDS = 1.5
 _NEAR = 0.4
-_FOREIGN = (0.2, 0.35)
-_LOG_ODDS = np.array([1.0, -0.8, 0, 2.2])
+_LOG_ODDS = np.array([0.9, -0.6, 1.65])
 
 
 class Topics:
     def __init__(self, lessons: Lessons) -> None:
-        self._background = lessons.background.vectors
+        self._tone = 0.3 * lessons.background.vectors.mean(axis=0)
         described = unit_rows(lessons.descriptions.vectors + _NAME_WEIGHT * lessons.names.vectors)
-        self._vectors = self._without_tone(np.vstack([lessons.notes.vectors, described]))
+        self._vectors = unit_rows(np.vstack([lessons.notes.vectors, described]) - self._tone)
+        self._understood = np.concatenate([lessons.notes.understood, lessons.descriptions.understood])
         self._members = np.vstack([lessons.members * lessons.weights[:, None], np.diag(1 + lessons.described)])
         self._examples = len(lessons.examples)
         totals = self._members.sum(axis=0)
         self._shares = self._members / totals
         # Between the mean of the cosines and the cosine with the mean, a score keeps its size as notes are added.
-        self._gain = np.maximum(np.linalg.norm(self._shares.T @ self._vectors, axis=1), 0.1) ** -0.4
+        centres = self._shares.T @ self._vectors
+        self._gain = np.maximum(np.linalg.norm(centres, axis=1), 0.1) ** -0.4
         self._words = Space(joined([lessons.notes, lessons.descriptions, lessons.background]), {WORDS: 1}, meaning=0)
 
     def evidence(self, notes: Documents) -> tuple[Matrix, Matrix]:
         """The score of each project, and for each note the signs that its best project is right."""
-        understood = self._understood(notes.vectors)
-        by_meaning = self._without_tone(notes.vectors) @ self._vectors.T
+        by_meaning = unit_rows(notes.vectors - self._tone) @ self._vectors.T
         by_words = self._words.to_known(notes)[:, : len(self._vectors)] * _WORDS
-        alike = understood[:, None] * by_meaning + (1 - understood[:, None]) * by_words
+        alike = np.where(notes.understood[:, None] & self._understood, by_meaning, by_words)
         # One filed note that is much like this one counts by itself, and the more if it was a correction.
         twins = np.maximum(alike[:, : self._examples] - _NEAR, 0)
         nearest = [(twins * weights).max(axis=1, initial=0) for weights in self._members[: self._examples].T]
@@ -45,7 +44,6 @@ class Topics:
         signs = [
             lead(scores, _SHARPNESS, _NONE_FITS),
             np.log(np.clip(words, 6, 100)),
-            1 - understood,
             np.ones(len(words)),
         ]
         return scores, np.column_stack(signs)
@@ -53,12 +51,3 @@ class Topics:
     def judge(self, notes: Documents) -> Matrix:
         scores, signs = self.evidence(notes)
         return probabilities(scores, _SHARPNESS, signs @ _LOG_ODDS)
-
-    def _without_tone(self, vectors: Matrix) -> Matrix:
-        return unit_rows(vectors - 0.3 * self._background[: len(ENGLISH)].mean(axis=0))
-
-    def _understood(self, vectors: Matrix) -> Matrix:
-        """From 1 for English to 0 for another language, in which the model finds all texts alike, or no model."""
-        foreign = (vectors @ self._background[len(ENGLISH) :].T).max(axis=1)
-        understood: Matrix = np.interp(foreign, _FOREIGN, (1, 0)) * vectors.any(axis=1)
-        return understood
