@@ -4,16 +4,10 @@ import os
 
 from pipeline.vault import layout
 from pipeline.vault.notes import Note
+from pipeline.vault.privacy import is_private_project
 from pipeline.vault.root import Vault
 
-
-def is_private_project(vault: Vault, project: str | None) -> bool:
-    """Whether the settings cover the project's notes. Its facts, handoffs and sessions are then private too."""
-    if not vault.settings.private or not project:
-        return False
-    has_folder = os.path.isdir(vault / layout.PROJECTS / project)
-    names = {project} if has_folder else {project, vault.project_named(project) or project}
-    return any(vault.matches_private(f"{layout.PROJECTS}/{name}/.md") for name in names)
+__all__ = ["is_private_project", "is_shared", "read_shared"]
 
 
 def is_shared(vault: Vault, path: str, project: str | None, says_private: bool) -> bool:

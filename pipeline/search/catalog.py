@@ -7,6 +7,7 @@ from pipeline.search.cache import Cache
 from pipeline.vault import layout
 from pipeline.vault.errors import VaultError
 from pipeline.vault.notes import Note
+from pipeline.vault.privacy import is_private_project
 from pipeline.vault.root import Vault
 from pipeline.vault.scan import Listing, Stamp, scan
 
@@ -45,6 +46,7 @@ class Catalog:
         self.entries: dict[str, Entry] = {row[0]: Entry._make(row) for row in rows}
         self.listing = Listing()
         self._settled = False
+        self._private_projects: dict[tuple[str, object], bool] = {}
         self.refresh()
 
     def __enter__(self) -> Self:
@@ -56,6 +58,7 @@ class Catalog:
     def refresh(self) -> bool:
         """Tells whether any Markdown file changed."""
         self.vault.require()
+        self._private_projects.clear()
         before, self.listing = self.listing, scan(self.vault.root)
         known, found = self.entries, self.listing.notes
         settled, self._settled = self._settled and not self.listing.unreadable, False
@@ -117,14 +120,16 @@ class Catalog:
     def is_private(self, path: str) -> bool:
         """Whether a file must be kept from agents and Telegram. Archived originals are not judged here."""
         entry = self.entries.get(path)
-        if entry and (entry.private or self._in_private_project(entry)):
+        if entry and (entry.private or self._in_private_project(entry.project)):
             return True
         return self.vault.matches_private(path)
 
-    def _in_private_project(self, entry: Entry) -> bool:
-        if not entry.project or not self.vault.settings.private:
-            return False
-        return self.vault.matches_private(f"{layout.PROJECTS}/{entry.project}/.md")
+    def _in_private_project(self, project: str) -> bool:
+        """Thousands of sessions name the same few projects. The settings can be reloaded between refreshes."""
+        key = (project, self.vault.matches_private)
+        if key not in self._private_projects:
+            self._private_projects[key] = is_private_project(self.vault, project)
+        return self._private_projects[key]
 
     def describe(self, paths: Iterable[str]) -> dict[str, Description]:
         """The masked summary and themes of each note, worked out on first need."""

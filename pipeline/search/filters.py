@@ -1,12 +1,12 @@
 """Narrowing a search by project, kind and date, from the words that people type."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import get_args
 
 from pipeline.vault import layout
 from pipeline.vault.errors import VaultError
-from pipeline.vault.names import fold
-from pipeline.vault.root import Vault
+from pipeline.vault.root import Vault, match_name
 
 NEVER_INDEXED = ("generated", "drop")
 KINDS = tuple(kind for kind in get_args(layout.Kind) if kind not in NEVER_INDEXED)
@@ -24,11 +24,17 @@ class Filters:
 
     def admit(self, project: str, kind: str, day: str) -> bool:
         return (
-            (not self.project or fold(project) == fold(self.project))
+            (not self.project or _is_same_project(project, self.project))
             and (not self.kinds or kind in self.kinds)
             and self.since <= day
             and (not self.until or day[: len(self.until)] <= self.until)
         )
+
+
+@lru_cache(maxsize=1000)
+def _is_same_project(named: str, wanted: str) -> bool:
+    """A fact may spell its project as the repository does."""
+    return match_name(named, [wanted]) is not None
 
 
 def parse_filters(

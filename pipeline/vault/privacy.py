@@ -1,10 +1,16 @@
 """The `private` patterns of the settings."""
 
 import fnmatch
+import os
 import re
 from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
+from pipeline.vault import layout
 from pipeline.vault.names import fold
+
+if TYPE_CHECKING:
+    from pipeline.vault.root import Vault
 
 
 def private_matcher(patterns: Sequence[str]) -> Callable[[str], bool]:
@@ -17,6 +23,15 @@ def private_matcher(patterns: Sequence[str]) -> Callable[[str], bool]:
     globs = [glob for pattern in patterns for glob in _readings(fold(pattern))]
     matcher = re.compile("|".join(map(fnmatch.translate, globs)))
     return lambda path: matcher.match(f"/{fold(path)}") is not None
+
+
+def is_private_project(vault: "Vault", project: str | None) -> bool:
+    """Whether the settings cover the project's notes. Its facts, handoffs and sessions are then private too."""
+    if not vault.settings.private or not project:
+        return False
+    has_folder = os.path.isdir(vault / layout.PROJECTS / project)
+    names = {project} if has_folder else {project, vault.project_named(project) or project}
+    return any(vault.matches_private(f"{layout.PROJECTS}/{name}/.md") for name in names)
 
 
 def _readings(pattern: str) -> list[str]:

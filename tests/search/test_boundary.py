@@ -25,7 +25,7 @@ def read(catalog):
 
 def test_private_notes_are_left_out_from_the_moment_they_are_marked(write, paths, read):
     notes = [write(path, "walrus") for path in ("Ideas/a.md", "Projects/Health/b.md")]
-    notes.append(write("Sessions/claude/c.md", "---\nproject: Health\n---\nwalrus"))
+    notes.append(write("Sessions/claude/c.md", "---\nproject: health_\n---\nwalrus"))
     assert len(paths("walrus")) == 3
     write(notes[0], f"{PRIVATE}walrus")
     write("vaultpipe.toml", 'private = ["projects/health"]')
