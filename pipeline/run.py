@@ -6,12 +6,22 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
+from pipeline.agents.daily import write_daily
+from pipeline.agents.importing import import_step
+from pipeline.health.history import commit_history
+from pipeline.health.snapshot import take_snapshot
+from pipeline.memory.today import write_context
+from pipeline.messaging.inbox import receive
+from pipeline.messaging.notify import notify, notify_failure
+from pipeline.normalize.stage import normalize
 from pipeline.route.following import follow
 from pipeline.route.indexes import write_indexes
 from pipeline.route.stage import route
 from pipeline.search.cache import CacheError, is_damage
 from pipeline.search.catalog import Catalog
+from pipeline.search.indexing import index_step
 from pipeline.services.ollama import Model
+from pipeline.synthesize.stage import synthesize
 from pipeline.vault import files
 from pipeline.vault.errors import VaultError
 from pipeline.vault.log import write_log
@@ -30,29 +40,22 @@ _STEPS_OF_STAGE = {
 _ON_EVERY_MACHINE = ("import", "search", "health", "history", "notify")
 
 
-def _late(module: str, name: str, *arguments: object) -> Step:  # TEMPORARY
-    from importlib import import_module
-    from importlib.util import find_spec
-
-    return lambda: find_spec(f"pipeline.{module}") and getattr(import_module(f"pipeline.{module}"), name)(*arguments)
-
-
 def _steps(vault: Vault, catalog: Catalog, tick: Tick) -> dict[str, Step]:
     model = Model(vault)
     return {
         "follow": partial(follow, vault, catalog),
-        "receive": _late("messaging.inbox", "receive", vault, catalog, tick),
-        "normalize": _late("normalize.stage", "normalize", vault, catalog, tick),
+        "receive": partial(receive, vault, catalog, tick),
+        "normalize": partial(normalize, vault, catalog, tick),
         "route": partial(route, vault, catalog, tick, model),
-        "synthesize": _late("synthesize.stage", "synthesize", vault, catalog, tick, model),
+        "synthesize": partial(synthesize, vault, catalog, tick, model),
         "indexes": partial(write_indexes, vault, catalog, tick),
-        "import": _late("agents.importing", "import_step", vault, catalog, tick),
-        "daily": _late("agents.daily", "write_daily", vault, catalog, tick),
-        "context": _late("memory.today", "write_context", vault, catalog, tick),
-        "search": _late("search.indexing", "index_step", vault, catalog, tick),
-        "health": _late("health.snapshot", "take_snapshot", vault, catalog, tick),
-        "history": _late("health.history", "commit_history", vault, tick),
-        "notify": _late("messaging.notify", "notify", vault, catalog, tick),
+        "import": partial(import_step, vault, catalog, tick),
+        "daily": partial(write_daily, vault, catalog, tick),
+        "context": partial(write_context, vault, catalog, tick),
+        "search": partial(index_step, vault, catalog, tick),
+        "health": partial(take_snapshot, vault, catalog, tick),
+        "history": partial(commit_history, vault, tick),
+        "notify": partial(notify, vault, catalog, tick),
     }
 
 
@@ -63,7 +66,7 @@ def run_tick(vault: Vault, tick: Tick, stage: str | None = None) -> list[str]:
             return _run_locked(vault, tick, stage)
         except (VaultError, OSError) as error:
             if stage is None:
-                _late("messaging.notify", "notify_failure", vault, str(error))()
+                notify_failure(vault, str(error))
             raise
 
 

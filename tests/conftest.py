@@ -12,6 +12,7 @@ from pipeline.search.catalog import Catalog
 from pipeline.vault.creation import create_vault
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick
+from tests.servers.ollama import dead_host
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.register_profile("fuzz", max_examples=int(os.environ.get("FUZZ_EXAMPLES", 20_000)), deadline=None)
@@ -25,8 +26,15 @@ MODEL_DOWNLOADS = os.environ.get("HF_HOME") or str(Path.home() / ".cache/hugging
 SHARED = Path(__file__).parents[2] / "shared/data"
 
 
+@pytest.fixture(scope="session")
+def no_ollama():
+    """Keeps every test away from an Ollama that the developer may be running."""
+    with dead_host() as host:
+        yield host
+
+
 @pytest.fixture(autouse=True)
-def home(tmp_path, monkeypatch):
+def home(tmp_path, monkeypatch, no_ollama):
     for name in list(os.environ):
         if not name.startswith(INHERITED):
             monkeypatch.delenv(name)
@@ -37,6 +45,7 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("VAULTPIPE_HOME", str(tmp_path / "local"))
     monkeypatch.setenv("VAULTPIPE_VAULT", str(tmp_path / "vault"))
     monkeypatch.setenv("VAULTPIPE_MODEL", "none")
+    monkeypatch.setenv("OLLAMA_HOST", no_ollama)
     return folder
 
 

@@ -5,7 +5,7 @@ from pipeline.route.consulting import Consultation
 from pipeline.route.examples import training_set, warm_router
 from pipeline.route.filing import STAGE, carry_out, file_notes, handling
 from pipeline.route.instructions import instructed
-from pipeline.route.model_record import report_model
+from pipeline.route.model_record import distrusted_model, report_model
 from pipeline.route.moving import Mover
 from pipeline.route.second_look import SecondLook
 from pipeline.route.summaries import improve_summaries
@@ -39,6 +39,8 @@ def route(vault: Vault, catalog: Catalog, tick: Tick, model: Model) -> None:
     if not tick.cut_short and not tick.problems.keys() & {"model-down", "filing"}:
         (SecondLook(vault, catalog) if cases else second_look).close()
     report_model(vault, tick)
+    if distrusted_model(vault):
+        model.set_aside()
 
 
 def _finish_interrupted(vault: Vault, catalog: Catalog, tick: Tick) -> None:

@@ -90,6 +90,10 @@ class Model:
             raise self._outage
         return self._name
 
+    def set_aside(self) -> None:
+        """For the rest of this tick the vault has no model."""
+        self._looked_up, self._name, self._outage = True, None, None
+
     def ask(self, system: str, user: str, schema: dict[str, Any], *, max_tokens: int) -> dict[str, Any]:
         """The JSON object that the model answers with. Its fields are for the caller to check.
 

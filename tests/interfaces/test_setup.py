@@ -96,6 +96,15 @@ def test_only_one_machine_files_until_another_takes_over(vault, cli):
     assert folder_with(vault, ON_TOPIC["garden"]) == "Projects/garden"
 
 
+def test_the_shell_completes_commands_and_options(cli):
+    def completions(line):
+        words = {"COMP_WORDS": line, "COMP_CWORD": str(line.count(" "))}
+        return cli(env={"_VAULTPIPE_COMPLETE": "bash_complete", **words}).stdout.split()
+
+    assert completions("vaultpipe su") == ["plain,suggestions"]
+    assert completions("vaultpipe run --set") == ["plain,--settle"]
+
+
 def test_the_demo_needs_nothing_and_touches_no_vault(cli, tmp_path):
     shown = cli("demo", env={"TMPDIR": str(tmp_path)}).stdout
     for expected in ("filed", "review", "duplicate", "| Date | Note |", "SUGGESTIONS.md", "water barrel"):
