@@ -13,6 +13,7 @@ _READERS = {
     "text.read": (".txt", ".text"),
     "captions.read": (".srt", ".vtt"),
     "whisper.read": (".json",),
+    "whisper.read_table": (".tsv",),
     "shortcut.read_webloc": (".webloc",),
     "shortcut.read_url": (".url",),
     "page.read": (".html", ".htm", ".xhtml"),

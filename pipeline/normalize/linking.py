@@ -52,7 +52,7 @@ def _plan(intake: Intake, plan: Plan, link: Link, front: str) -> Plan | None:
     if existing and intake.is_unrecorded(existing, note_id):
         return _recording(plan, existing, intake.catalog.read(existing))
     if existing and not intake.catalog.read(existing).has("vp_missing"):
-        return _addition(intake, plan, existing, Draft("link", "", comment=link.comment, front=front))
+        return _addition(intake, plan, link, existing, Draft("link", "", comment=link.comment, front=front))
 
     failures = [record for record in intake.commits.progress(drop) if record.get("link") == note_id]
     if pause := _pause(intake, link, failures):
@@ -71,7 +71,7 @@ def _plan(intake: Intake, plan: Plan, link: Link, front: str) -> Plan | None:
         _alert(intake, drop, retry)
         return replace(plan, outcome="retry", fields=retry)
     draft = replace(draft, front=front, missing=failure.reason if failure else "")
-    return _addition(intake, plan, existing, draft) if existing else _creation(intake, plan, link, draft)
+    return _addition(intake, plan, link, existing, draft) if existing else _creation(intake, plan, link, draft)
 
 
 def _pause(intake: Intake, link: Link, failures: list[Record]) -> Record | None:
@@ -91,13 +91,17 @@ def _alert(intake: Intake, drop: Found, failure: Record) -> None:
 
 
 def _creation(intake: Intake, plan: Plan, link: Link, draft: Draft) -> Plan:
-    name = pdf_name(unquote(layout.name_of(urlsplit(link.url).path)) or draft.title)
-    attachments = intake.arrange([Attachment(name, draft.document)] if draft.document else [], layout.INBOX)
+    attachments = intake.arrange(_document(link, draft), layout.INBOX)
     note = intake.stamped(plan.drop, text_with(draft, attachments), fingerprint(link.key), draft.missing)
     # With nothing but an address to go by, filing could only send it to review with a worse reason than ours.
     known = draft.fields.get("title") or draft.comment or draft.front or intake.commits.project_of(plan.drop)
     write = intake.place(plan.drop, b"", note, note.id, draft.title, layout.INBOX if known else layout.REVIEW)
     return replace(_recording(plan, write.path, note), note=write, beside=intake.beside(attachments, layout.INBOX))
+
+
+def _document(link: Link, draft: Draft) -> list[Attachment]:
+    name = pdf_name(unquote(layout.name_of(urlsplit(link.url).path)) or draft.title)
+    return [Attachment(name, draft.document)] if draft.document else []
 
 
 def _recording(plan: Plan, path: str, note: Note) -> Plan:
@@ -112,21 +116,30 @@ def _recording(plan: Plan, path: str, note: Note) -> Plan:
     return replace(plan, outcome="note" if layout.folder_of(path) == layout.INBOX else "review", fields=fields)
 
 
-def _addition(intake: Intake, plan: Plan, path: str, draft: Draft) -> Plan:
+def _addition(intake: Intake, plan: Plan, link: Link, path: str, draft: Draft) -> Plan:
     """Append to the note that the link already has: a new comment, and what could not be fetched before."""
     stored = (intake.vault / path).read_bytes()
     note = Note.from_bytes(stored)
     completes = bool(draft.body) and not draft.missing
-    text = _appended(note.text, [*(draft.body.split("\n\n") if completes else ()), draft.comment])
+    attachments = intake.arrange(_document(link, draft), layout.folder_of(path))
+    embeds = [f"![[{item.path}]]" for item in attachments]
+    text = _appended(note.text, [*embeds, *(draft.body.split("\n\n") if completes else ()), draft.comment])
     if text != note.text and (intake.is_private(plan.drop) or Note(draft.front).private):
         text = Note(text).with_fields({"vp_private": True})
     if completes:
         # The summary that filing added was of the bare link.
         text = with_own_fields(Note(text).without_fields(["vp_missing", *note.get_list(ADDED)]), draft.properties)
     change = "the same as" if text == note.text else "it completes" if completes else "its comment was added to"
-    fields = {"id": intake.id_at(path), "path": path, "reason": f"{change} {path}"}
+    fields = {
+        "id": intake.id_at(path),
+        "path": path,
+        "reason": f"{change} {path}",
+        "attachments": [item.path for item in attachments],
+    }
     write = Write(path, encode_like(stored, text), stored) if text != note.text else None
-    return replace(plan, outcome="duplicate", fields=fields, note=write)
+    return replace(
+        plan, outcome="duplicate", fields=fields, note=write, beside=intake.beside(attachments, layout.folder_of(path))
+    )
 
 
 def _appended(text: str, paragraphs: list[str]) -> str:

@@ -2,8 +2,10 @@
 
 import os
 import re
+import unicodedata
 from datetime import datetime
 
+from pipeline.normalize.inert import without_controls
 from pipeline.vault import layout
 from pipeline.vault.extract import plain_text, sentences, title_of
 from pipeline.vault.markup import one_line
@@ -18,58 +20,23 @@ _UNTITLED = re.compile(
     re.IGNORECASE,
 )
 # Words that recorders, scanners and browsers put in the names they make up.
-_MADE_UP_WORDS = frozenset(
-    [
-        "new",
-        "my",
-        "voice",
-        "voicememo",
-        "audio",
-        "memo",
-        "note",
-        "recording",
-        "rec",
-        "record",
-        "transcript",
-        "transcription",
-        "text",
-        "document",
-        "doc",
-        "file",
-        "scan",
-        "output",
-        "download",
-        "index",
-        "page",
-        "subtitles",
-        "captions",
-        "message",
-        "whatsapp",
-        "ptt",
-        "wa",
-        "at",
-        "am",
-        "pm",
-        "t",
-        "z",
-        "en",
-        "m4a",
-        "mp3",
-        "wav",
-        "ogg",
-    ]
+_MADE_UP = re.compile(
+    r"new|my|voice|voicememo|audio|memo|note|recording|rec|record|transcript|transcription|text|document|doc|file|scan"
+    r"|output|download|index|page|subtitles|captions|message|whatsapp|ptt|wa|at|am|pm|en|m4a|mp3|wav|ogg|[a-z]",
+    re.IGNORECASE,
 )
 
 
 def title_for(stem: str, text: str) -> str:
     """The file's name if a person chose it, else the first words of the text."""
     words = re.findall(r"m4a|mp3|[^\W\d_]+", stem, re.IGNORECASE)
-    chosen = not _UNTITLED.fullmatch(stem) and not all(word.lower() in _MADE_UP_WORDS for word in words)
+    chosen = not _UNTITLED.fullmatch(stem) and not all(map(_MADE_UP.fullmatch, words))
     return one_line(stem.replace("_", " ")) if chosen else first_words(text) or stem
 
 
 def first_words(markdown: str) -> str:
-    lines = (line.lstrip("# ") for line in plain_text(mask(markdown[:4000])).splitlines())
+    text = without_controls(unicodedata.normalize("NFC", markdown[:4000]))
+    lines = (line.lstrip("# ") for line in plain_text(mask(text)).splitlines())
     opening = next((line for line in lines if re.search(r"\w", line)), "")
     title = ""
     for sentence in sentences(opening):

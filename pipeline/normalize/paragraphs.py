@@ -1,6 +1,7 @@
 """Turn speech, as captions or as a wall of text, into paragraphs that can be read."""
 
 import re
+import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -86,5 +87,5 @@ def clock(seconds: float) -> str:
 
 
 def words_id(speech: str) -> str:
-    """Equal for the same words, so that Whisper's four files for one recording make one note."""
-    return fingerprint(encode(speech).translate(None, b" \t\r\n"))
+    """Equal for the same words, so that Whisper's five files for one recording make one note."""
+    return fingerprint(encode(unicodedata.normalize("NFC", speech)).translate(None, b" \t\r\n"))

@@ -39,6 +39,7 @@ MEMOS = {
         {"transcription": [{"offsets": {"from": 0, "to": 9}, "text": s["text"]} for s in SEGMENTS]}
     ),
     "memo 4.json": json.dumps({"chunks": [{"timestamp": [0, None], "text": s["text"]} for s in SEGMENTS]}),
+    "memo.tsv": f"start\tend\ttext\n0\t2000\t{FIRST}\n2000\t4500\t{SECOND}\n",
     "memo 5.json": json.dumps(SEGMENTS),
 }
 
@@ -51,7 +52,7 @@ def assert_inert(text):
     note = Note(text)
     assert not tags_of(note)
     assert not note.has("project")
-    assert not re.search(r"(?<!\\)\[\[|<!-- vaultpipe|<%|(?<!\\)%%|\w::|`\$?=", text)
+    assert not re.search(r"(?<!\\)\[\[|<!-- vaultpipe|<%|(?<!\\)%%|\w::|(?<!\\)`\$?=", text)
     assert not re.search(r'<img|<!--|href="(?!http)', MarkdownIt().render(note.body))
 
 
@@ -153,6 +154,12 @@ def test_a_page_is_reduced_to_its_article():
     ]
 
 
+def test_a_page_is_not_titled_after_its_site():
+    top = "<title>Pruning | Orchard Club</title><header><h1>Orchard Club</h1></header>"
+    assert read("a.html", f"<html>{top}<article><p>{PRUNING * 2}</p></article></html>").title == "Pruning"
+    assert read("a.html", article("Pruning", PRUNING).replace("<title>", "<title>Club | ")).title == "Pruning"
+
+
 def test_a_page_cannot_give_instructions():
     words = HOSTILE.replace("<", "&lt;")
     tricks = [
@@ -168,9 +175,10 @@ def test_a_page_cannot_give_instructions():
     assert not re.search(r"\[\[|<[%!]", Note(text).get("title"))
 
 
-def test_a_page_without_an_article_is_refused():
+@pytest.mark.parametrize("shown", ["", "<p>You need to enable JavaScript to run this app.</p>"])
+def test_a_page_without_an_article_is_refused(shown):
     with pytest.raises(Unreadable, match="no article"):
-        read("app.html", "<html><body><div id=root></div><script>start()</script></body></html>")
+        read("app.html", f"<html><body><div id=root>{shown}</div><script>start()</script></body></html>")
 
 
 def test_a_pdf_becomes_paragraphs_that_give_no_instructions():
@@ -201,7 +209,7 @@ def test_splitting_speech_loses_nothing(text):
     assert "".join("".join(split_wall(text)).split()) == "".join(text.split())
 
 
-@pytest.mark.parametrize("name", ["a.md", "a.txt", "a.srt", "a.json", "a.url", "a.webloc"])
+@pytest.mark.parametrize("name", ["a.md", "a.txt", "a.srt", "a.json", "a.tsv", "a.url", "a.webloc"])
 @given(
     st.lists(
         st.sampled_from([*'\n\r []{}:"\0é1', "---\n", "00:01.5 --> 00:02.5", "text", "URL=", "http://x", "<v a>"])

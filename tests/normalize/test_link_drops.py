@@ -144,11 +144,15 @@ def test_a_page_is_fetched_once_in_its_own_encoding(desk, open_site):
     assert desk.outcomes == ["note", "duplicate"]
 
 
-def test_a_link_to_a_pdf_keeps_the_pdf(desk, open_site):
+@pytest.mark.parametrize("missing_at_first", [False, True])
+def test_a_link_to_a_pdf_keeps_the_pdf(desk, open_site, missing_at_first):
+    if missing_at_first:
+        desk.run({"a.md": f"[Guide]({open_site.url('/care%20guide')})"})
     data = pdf([WATERING])
     open_site.pages["/care%20guide"] = Reply(data, headers={"Content-Type": "application/octet-stream"})
     desk.run({"a.md": open_site.url("/care%20guide")})
-    assert (desk.inbox["care guide.pdf"], desk.records[0]["attachments"]) == (data, ["care guide.pdf"])
+    assert (desk.inbox["care guide.pdf"], desk.records[-1]["attachments"]) == (data, ["care guide.pdf"])
+    assert "![[care guide.pdf]]" in desk.note.body
     assert WATERING in desk.note.body
 
 

@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given, seed, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.normalize.links import MAX_LINKS, Link, find_links, video_id
@@ -102,8 +102,6 @@ def test_pages_keep_their_brackets_and_lose_their_trackers():
     assert len(find_links("https://example.test/a?p=1\nhttps://example.test/a?p=2")) == 2
 
 
-@seed(1)
-@settings(max_examples=200, database=None, deadline=None)
 @given(
     st.lists(st.sampled_from([*"[]()<>:/?@#&%. \nｅ℀", "https://", "www.", "youtu.be/", "youtube.com/", A])).map(
         "".join

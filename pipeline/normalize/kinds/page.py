@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Iterator
+from html import unescape
 from typing import Any
 
 from pipeline.normalize.draft import Draft, Drop, Unreadable, described
@@ -16,6 +17,12 @@ from pipeline.vault.text import fingerprint
 MAX_HTML_BYTES = 10_000_000
 SECONDS = 30.0
 
+# What a site shows in place of its article.
+_WALL = re.compile(
+    r"(?i)(?:enable|requires?|turn on) javascript|javascript is (?:required|disabled)"
+    r"|checking your browser|(?:are|are not|you're not) (?:a )?(?:human|robot)"
+)
+_LONGEST_WALL = 400
 _BLOCKS = ("p", "head", "list", "quote", "table", "div")
 _EMPHASIS = {"#b": "**", "#i": "*"}
 
@@ -36,18 +43,27 @@ def article(html: str, name: str, url: str | None = None) -> Draft:
         blocks = [block for block in _blocks(found.body) if block] if found else []
     except (TimeoutError, RecursionError):
         raise Unreadable("the page is too intricate to reduce to an article") from None
-    title = found and (found.title or "").strip()
-    if title and blocks and blocks[0] == f"## {inert(title)}":
-        del blocks[0]
-    if not blocks:
-        raise Unreadable("no article was found in the page (it may need JavaScript or a login)")
+    title = (found.title or "").strip() if found else ""
+    heading = blocks.pop(0) if blocks[:1] == [f"## {inert(title)}"] else ""
+    own = _own_title(title, html)
+    if not heading or "".join(blocks[:1]).startswith(f"## {inert(own)}"):
+        title = own
     body = "\n\n".join(blocks)
+    if not body or (len(body) < _LONGEST_WALL and _WALL.search(body)):
+        raise Unreadable("no article was found in the page (it may need JavaScript or a login)")
     title = title or title_for(name, body)
     fields = described(title, author=found.author, published=parse_date(found.date or ""))
     source = url or found.url or ""
     return Draft(
         "page", body, title, {**fields, "source": is_web_address(source) and address(source)}, fingerprint(body)
     )
+
+
+def _own_title(found: str, html: str) -> str:
+    """Some sites put their name in every page's main heading. A tab that says `Page | Site` gives that away."""
+    tab = re.search(r"(?i)<title>([^<]{1,500})</title>", html)
+    page, *site = re.split(r" [|·–—-] ", " ".join(unescape(tab[1]).split())) if tab else [""]
+    return page if found in site[-1:] else found
 
 
 def _extract(html: str, url: str | None) -> Any:
@@ -85,7 +101,7 @@ def _block(element: Any) -> Iterator[str]:
     match element.tag:
         case "head":
             level = max(2, int(re.sub(r"\D", "", element.get("rend") or "") or 2))
-            if heading := inert(_text(element)):
+            if heading := inert(_text(element).rstrip().removesuffix("¶")):
                 yield f"{'#' * level} {heading}"
         case "code":
             yield code_block(_text(element))

@@ -1,4 +1,4 @@
-"""The JSON that Whisper, its API, whisper.cpp, WhisperX and the Transformers pipeline write."""
+"""The JSON and the table that Whisper, its API, whisper.cpp, WhisperX and the Transformers pipeline write."""
 
 import json
 from typing import Any
@@ -22,6 +22,15 @@ def read(drop: Drop) -> Draft:
         raise Unreadable(_NOT_SPEECH) from None
 
 
+def read_table(drop: Drop) -> Draft:
+    header, *rows = (line.split("\t", 2) for line in drop.text.strip().splitlines() or [""])
+    if header != ["start", "end", "text"] or not all(
+        row[0].isdecimal() and row[1].isdecimal() for row in rows if len(row) == 3
+    ):
+        raise Unreadable("it is a table, but not a Whisper transcript")
+    return transcript(drop, [Cue(int(row[0]) / 1000, int(row[1]) / 1000, row[2]) for row in rows if len(row) == 3])
+
+
 def _segments(found: Any) -> Any:
     if isinstance(found, list):
         # Exports of chats and to-do lists are lists of `text` too; speech has times.
@@ -36,4 +45,9 @@ def _cue(segment: Any) -> Cue:
         start, end = segment["timestamp"]
     else:
         start, end = segment.get("start"), segment.get("end")
-    return Cue(float(start or 0), float(end or start or 0), segment["text"].strip(), str(segment.get("speaker") or ""))
+    return Cue(_seconds(start), _seconds(end or start), segment["text"].strip(), str(segment.get("speaker") or ""))
+
+
+def _seconds(time: object) -> float:
+    """Times only decide where paragraphs end, so a missing one is no reason to refuse the words."""
+    return float(time) if isinstance(time, int | float) else 0
