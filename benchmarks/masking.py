@@ -22,6 +22,7 @@ _ALPHABETS = {
     "h": "0123456789abcdef",
     "c": string.ascii_uppercase + "234567",
     "l": string.ascii_letters,
+    "s": string.ascii_lowercase,
     "d": string.digits,
 }
 _KEY = "PRIVATE" + " KEY"
@@ -134,6 +135,10 @@ SHAPES = {
     "user and password": "log in with admin / {p}",
     "user and password, joined": "creds: admin:{p}",
     "prose, label last": "use {p} as the password",
+    "hard spaces": "the\xa0password\xa0is\xa0{p}",
+    "in colour": "\x1b[32mghp_{a36}\x1b[0m",
+    "basic, quoted": "{{'Authorization': 'Basic {b24}'}}",
+    "app password": "My app password is {s4} {s4} {s4} {s4}",
     "sudo": "echo {p} | sudo -S ls",
     "login call": 'smtp.login("ann@example.org", "{p}")',
     "doubled quote": "password: '{a4}''{a8}'",
@@ -141,6 +146,8 @@ SHAPES = {
     "words that look like a variable": "PASSWORD={w}_{w}_password",
     "git's prompt": "Password for 'https://ann@git.example': {p}",
     "an option of any name": "gh secret set DEPLOY --body {a30}",
+    "an argument of any function": 'new Client("{a32}")',
+    "a code in prose": "the code for the safe is {d6}",
     "no label, no prefix": "try {h32} instead",
 }
 _WORDS = ("marmot", "tulip", "granite", "walrus", "pepper", "falcon", "meadow", "cobalt", "saddle", "lantern")

@@ -56,7 +56,9 @@ def digest_of(agent: str, identifier: str, conversation: Conversation, earlier: 
     digest = Digest(
         agent=agent,
         id=identifier,
-        title=_title(conversation.title) or (earlier.title if earlier else _title(prompts[0])) or "Untitled",
+        title=_title(conversation.title)
+        or (earlier.title if earlier else one_line(prompts[0], _TITLE_CHARACTERS))
+        or "Untitled",
         folder=_name(conversation.folder),
         started=started,
         updated=_local(conversation.updated) or started,

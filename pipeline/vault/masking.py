@@ -23,7 +23,11 @@ class Credential(NamedTuple):
 
 def find_credentials(text: str) -> list[Credential]:
     """The credentials in `text`, in order and without overlaps."""
-    # "İ" is the only letter that grows in lower case, which would shift every offset after it.
+    # Hard spaces and a terminal's colour codes count as spaces; the length stays, and so every offset.
+    text = text.replace("\xa0", " ")
+    if "\x1b" in text:
+        text = re.sub(r"\x1b\[[\d;]{0,20}m", lambda code: " " * len(code[0]), text)
+    # "İ" is the only letter that grows in lower case, which would shift them.
     lowered = text.replace("İ", "I").lower()
     spans = [*shaped_credentials(text, lowered), *labelled_credentials(text, lowered)]
     found: list[Credential] = []

@@ -8,7 +8,7 @@ from benchmarks.masking import SHAPES, leaks, made_up
 from pipeline.vault.markup import escape, one_line
 from pipeline.vault.masking import MASK, find_credentials, mask
 
-KNOWN_MISSES = ("an option of any name", "no label, no prefix")
+KNOWN_MISSES = ("an argument of any function", "a code in prose", "an option of any name", "no label, no prefix")
 HARMLESS = [
     "The password is required, and the token is a unit of text.",
     "The password is stored in the keychain. My password is too short.",

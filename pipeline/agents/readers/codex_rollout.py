@@ -1,5 +1,6 @@
 """The three generations of Codex's rollout files: bare messages, legacy events and paginated items."""
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypedDict
@@ -38,6 +39,7 @@ _NOT_TYPED = (
     "<image",
     "</image>",
 )
+_NOISE = rb'\{[^{]{0,120}"payload":\{"type":"(?:\w+_call_output|token_count|reasoning|exec_command_end)"'
 _ITEM_TOOLS = {"CommandExecution": "shell", "FileChange": "apply_patch", "WebSearch": "web_search"}
 
 
@@ -99,7 +101,7 @@ def typed(content: object) -> str:
 
 
 def _read(path: str) -> Conversation:
-    records: Iterable[Record] = read_records(path, _Line)
+    records: Iterable[Record] = read_records(path, _Line, re.compile(_NOISE).match)
     if path.endswith(".json"):
         document = read_document(Path(path))
         records = [mapping(document.get("session")), *mappings(document.get("items"))]
@@ -209,7 +211,7 @@ class _Rollout:
 def _files_in_call(call: Record) -> list[str]:
     """A patch is a tool's whole input, one of its JSON arguments, or part of a shell command."""
     if "*** Begin Patch" not in string(call.get("arguments")):
-        return patched_files(string(call.get("input")))
+        return patched_files(string(call["input"])) if "input" in call else []
     values = mapping(decode(call["arguments"])).values()
     return [name for value in values for text in strings(value) or [string(value)] for name in patched_files(text)]
 

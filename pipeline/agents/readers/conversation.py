@@ -48,8 +48,10 @@ class Conversation:
     def note_time(self, value: object) -> float | None:
         time = seconds(value)
         if time is not None:
-            self.started = min(time, self.started or time)
-            self.updated = max(time, self.updated or time)
+            if self.started is None or time < self.started:
+                self.started = time
+            if self.updated is None or time > self.updated:
+                self.updated = time
         return time
 
     def add_prompt(self, text: str, time: object = None) -> None:
@@ -60,7 +62,7 @@ class Conversation:
         if text := without_injected(text):
             self.reply = text
             self.note_time(time)
-            if "remember" in text.lower() and "</" in text:
+            if "</" in text and "remember" in text.lower():
                 self.tagged_replies.append(text)
 
 
@@ -105,12 +107,14 @@ def seconds(value: object) -> float | None:
             value = datetime.fromisoformat(value).timestamp()
         except (ValueError, OverflowError):
             return None
-    if not isinstance(value, int | float) or not 86_400 < value < 1e13:
+    if not isinstance(value, (float, int)) or not 86_400 < value < 1e13:
         return None
     return value / 1000 if value > 1e10 else value
 
 
 def without_injected(text: str) -> str:
+    if "<" not in text:
+        return text.strip()
     pieces, position = [], 0
     unclosed: set[str] = set()
     for opening in re.finditer(_INJECTED, text):

@@ -2,7 +2,8 @@
 
 import io
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
@@ -31,11 +32,17 @@ def decode(data: object, decoder: "msgspec.json.Decoder[Any]" = _ANYTHING) -> An
         return None
 
 
-def read_records(path: str | Path, shape: Any = Any) -> Iterator[Record]:
-    """Each object of a JSON Lines file. Keys that the TypedDict `shape` lacks, such as tool output, are not decoded."""
+def read_records(
+    path: str | Path, shape: Any = Any, is_noise: Callable[[bytes], object] = bytes.isspace
+) -> Iterator[Record]:
+    """Each object of a JSON Lines file.
+
+    Most of a history is tool output. Neither the lines that `is_noise` knows at a glance nor the keys that the
+    TypedDict `shape` lacks are decoded.
+    """
     decoder = msgspec.json.Decoder(shape)
     lines = records = 0
-    for line in _lines(str(path)):
+    for line in filterfalse(is_noise, _lines(str(path))):
         lines += line.endswith(b"\n")
         if isinstance(record := decode(line, decoder), dict):
             records += 1

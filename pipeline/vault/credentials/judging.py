@@ -44,7 +44,7 @@ def is_credential(label: Label, value: Value) -> bool:
     if name.startswith("pin"):
         return bool(re.fullmatch(r"\d{4,8}", text)) and (label.name != "pin" or bool(value.lead.strip()))
     if label.kind == MAYBE or value.lead.startswith(","):
-        return looks_random(text) or (name == "pass" and value.assigned and is_odd(text))
+        return looks_random(text) or (name == "pass" and (value.assigned or value.lead == " is ") and is_odd(text))
     if value.below:
         return not value.following.startswith(":") and is_odd(text)
     if value.assigned or name.startswith("--"):
@@ -82,7 +82,7 @@ def _is_assigned_secret(name: str, value: Value) -> bool:
 
 def _is_spoken_password(name: str, value: Value) -> bool:
     text, verb = value.text, value.lead.strip(" \t*\"'|,(")
-    if not verb or verb.endswith(("-", "–", "—")) or (verb == "to" and not value.quoted):
+    if not verb or verb.endswith(("-", "–", "—")) or (verb in ("to", "as") and not value.quoted):
         return (is_odd(text) and " " not in text) or (value.quoted and name == "PASSWORD")
     if value.quoted or not is_word(text):
         return len(text) >= 4 and (value.quoted or value.ends_clause or is_odd(text))

@@ -11,24 +11,24 @@ from pipeline.vault.credentials.values import ORDINARY_WORDS, Span, is_code, is_
 _LONGEST_JUDGED = 300
 
 _ASSIGNED = (
-    r"(?:\\?[\"'`\]*]){0,3}(?: \([^()\n]{1,40}\))?[ \t\xa0]{0,40}+(?:"
-    r"(?:: ?(?:str|string|String|SecretStr) ?)?=(?![=>~])|:=|=>|->|→|[:：](?!:)"
+    r"(?:\\?[\"'`\]*]){0,3}(?: \([^()\n]{1,40}\))?[ \t]{0,40}+(?:"
+    r"(?:: ?&?(?:str|string|String|SecretStr)[?!]? ?)?=(?![=>~])|:=|=>|->|→|[:：](?!:)"
     r"|>(?=[^<>\n]{1,200}</)|value=|\r?\n[ \t]{1,40}value:"  # XML and Kubernetes
-    r")(?:\*\*(?=\s))?[ \t\xa0]{0,40}+"
+    r")(?:\*\*(?=\s))?[ \t]{0,40}+"
 )
 _BESIDE = (
     r"[\"'], ?(?=[\"'][^\"'\n]{1,200}[\"']\))|\((?=[\"']\S{6,200}[\"']\))"  # in a call
     r"|\*{0,2} {1,80}\| (?=\S{6,200} {1,80}\|)"  # in a table's row
     r"|(?i:\*{0,2}(?: (?:for|of|on|to|at|in|from|für|de|para|per|от|для)(?: [\w.@'’/:-]{0,60}[\w'’]){1,5}?)?"
     r"(?: (?:is|are|was|will be|(?:changed|set|reset) to|ist|lautet|es|est|è|é)"
-    r"(?: (?:now|still|just|(?:set|changed|reset) to))?:?|:|'s| [=–—-]| to)(?: {1,8}|(?=\r?\n)))"
+    r"(?: (?:now|still|just|(?:set|changed|reset) to))?:?|:|'s| [=–—-]| to| as)(?: {1,8}|(?=\r?\n)))"
     r"|\s?[是为為は는][:：]?\s?|,?[ \t]{1,8}"
 )
 # YAML and people both put a value on the line below its label.
 _BELOW = r"(?:[|>]-?)?\r?\n\s{0,40}+(?:```\w{0,20}\s{1,40})?(?=\S{6,4000}+[ \t]{0,40}(?:\r?\n|$))"
 _BARE = r"[^\s\"'`，。；：、！？（）「」【】]"
 _VALUE = (
-    r"(?i:(?:bearer|basic|token|digest|bot|apikey) (?=\S{8}))?"
+    r"(?i:(?:\\?[\"'`])?(?:bearer|basic|token|digest|bot|apikey) (?=\S{8}))?"
     r"(?:[brufN]?(?P<quote>\\?[\"'`]|\*\*)(?P<quoted>(?:''|\\[\"'](?=\w)|(?!(?P=quote))[^\n]){1,500}+)(?P=quote)"
     r"|[“‘「](?P<curly>[^\n”’」]{1,200})[”’」]"
     rf"|[\"'`]?(?P<bare>{_BARE}(?:{_BARE}|['\"](?=\w)){{0,{_LONGEST_JUDGED}}}+))"
@@ -62,13 +62,19 @@ def _value_after(text: str, label: Label) -> tuple[int, int] | None:
     quoted = match["bare"] is None
     start, end = match.span("quoted" if match["quoted"] else "curly") if quoted else _trimmed(match)
     phrase = lead[0].strip() and label.kind == PASSWORD and re.compile(_PASSPHRASE).match(text, start)
-    if phrase and not set(phrase[0].split()) & (ORDINARY_WORDS - {"correct"}) and (assigned or "phrase" in label.name):
+    if phrase and _is_passphrase(phrase[0].split(), bool(assigned) or "phrase" in label.name):
         return phrase.span()
     value = Value(text[start:end], quoted, lead[0], bool(assigned), bool(below), text[end : end + 40])
     if not is_credential(label, value):
         return None
     rest = end - start > _LONGEST_JUDGED - 10 and re.compile(r"[^\s\"'`]*").match(text, end)
     return start, rest.end() if rest else end
+
+
+def _is_passphrase(words: list[str], expected: bool) -> bool:
+    """Words that make no sentence. Google's app passwords are four groups of four letters."""
+    is_grouped = list(map(len, words)) == [4] * 4
+    return (expected or is_grouped) and not set(words) & (ORDINARY_WORDS - {"correct"})
 
 
 def _trimmed(match: re.Match[str]) -> tuple[int, int]:

@@ -35,7 +35,7 @@ _OTHER_LANGUAGES = {
 # Most mentions are followed by an ordinary word that links them to no value.
 _IN_A_SENTENCE = (
     r"[a-z]{2,15}+[.,]? "
-    r"(?!(?:for|of|on|to|at|in|from|de|para|per|is|are|was|will|changed|set|reset|ist|lautet|es|est) )"
+    r"(?!(?:for|of|on|to|at|in|from|de|para|per|as|is|are|was|will|changed|set|reset|ist|lautet|es|est) )"
     r"[a-z]{1,15}+[.,]? "
 )
 

@@ -83,5 +83,7 @@ def looks_random(value: str, shortest: int = 16) -> bool:
     """Whether capitals, small letters and digits take turns more often than they do in names."""
     if len(value) < shortest or not re.fullmatch(r"[\w.:=+/~|%!@#$&*-]+", value, re.ASCII):
         return False
+    if re.fullmatch(r"[0-9a-f]{24,}", value):
+        return True
     runs = re.findall(r"[A-Z]?[a-z]+|[A-Z]+|[0-9]+", value)
     return len(runs) >= 4 and sum(map(len, runs)) / len(runs) < 3.6
