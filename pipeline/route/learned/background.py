@@ -1,4 +1,4 @@
-"""Language that says nothing about a topic."""
+"""What the router knows before it has seen any vault."""
 
 # Learned as belonging to no project. Without them, a new vault could not tell a shared topic from a shared tone.
 BACKGROUND = (
@@ -8,6 +8,19 @@ BACKGROUND = (
     "This project is in progress. The plan is to get the first part done, and then start on the next.",
     "Here is an idea that might be worth a look, with some of the things they have said so far.",
 )
+
+# A note that is plainly about one of these, which its best project is not, is probably a stray.
+_SUBJECTS = """
+cooking and recipes, food and drink, doctors and health, exercise and fitness, team sports, family and friends,
+children and school, pets and animals, nature and wildlife, gardening and plants, home repairs, housework and chores,
+shopping and errands, clothes and fashion, cars and driving, travel and holidays, money and banking,
+law and contracts, politics and news, history, philosophy and religion, psychology and feelings, books and literature,
+writing, films and television, music, art and crafts, photography and video, games and puzzles, languages,
+mathematics, physics and astronomy, chemistry, biology, weather and climate, software development, databases,
+servers and networks, web design, machine learning, electronics, business and marketing, work and careers,
+meetings and appointments, research and university, parties and gifts, houses and property, sleep and habits
+"""
+SUBJECTS = tuple(subject.strip() for subject in _SUBJECTS.split(","))
 
 # The embedding model knows only English. Other languages are matched by words, and these would match anything.
 FOREIGN_FUNCTION_WORDS = """

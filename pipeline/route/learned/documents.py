@@ -8,13 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pipeline.route.learned.features import TERM, Terms, excerpt_of, prose_of, seems_english, terms_of, title_of
+from pipeline.route.learned.types import key_of
 from pipeline.search.cache import Cache
 from pipeline.services.embeddings import DIMENSIONS, Embedder
-from pipeline.vault.text import fingerprint
+from pipeline.vault.notes import Note
 
 # The number changes whenever features.py would give something else for the same text.
-_TERMS_SHELF = "router-terms-2"
-_VECTORS_SHELF = "router-vectors-2"
+_TERMS_SHELF = "route.terms-1"
+_VECTORS_SHELF = "route.vectors-1"
 _MEANING = np.dtype([("vector", "<f4", DIMENSIONS), ("understood", "?")], align=True)
 _SAVED_TOGETHER = 200
 
@@ -26,7 +27,7 @@ class Source(NamedTuple):
 
     @classmethod
     def of(cls, name: str, text: str) -> "Source":
-        return cls(fingerprint(f"{name}\n{text}"), name, lambda: text)
+        return cls(key_of(name, Note(text).digest), name, lambda: text)
 
 
 class Documents(NamedTuple):
@@ -37,6 +38,13 @@ class Documents(NamedTuple):
     """Whether a vector stands for the meaning. The model finds all texts of a language other than English alike."""
 
 
+class _Reading(NamedTuple):
+    key: str
+    """Of what was really read. A note may have changed or vanished since it was listed."""
+    title: str
+    excerpt: str
+
+
 def joined(parts: Sequence[Documents]) -> Documents:
     return Documents(
         [terms for part in parts for terms in part.terms],
@@ -45,36 +53,51 @@ def joined(parts: Sequence[Documents]) -> Documents:
     )
 
 
-def load_documents(sources: Sequence[Source], embedder: Embedder | None, store: Cache | None) -> Documents:
-    @cache
-    def written(source: Source) -> tuple[str, str]:
-        return title_of(source.name), excerpt_of(source.read())
-
-    def count(missing: list[Source]) -> list[bytes]:
-        return [terms_of(*written(source)).tobytes() for source in missing]
-
-    def embed(model: Embedder, missing: list[Source]) -> list[bytes]:
-        texts = [prose_of(*written(source)) for source in missing]
-        rows = zip(model.embed(texts), map(seems_english, texts), strict=True)
-        return [np.array(row, _MEANING).tobytes() for row in rows]
-
-    terms = [np.frombuffer(data, TERM) for data in _kept(store, _TERMS_SHELF, sources, count)]
+def load_documents(
+    sources: Sequence[Source], embedder: Embedder | None, store: Cache | None, *, keep_terms: bool = False
+) -> Documents:
+    """Terms are large and quick to count, so the cache holds only those of the last call with `keep_terms`."""
+    read = cache(_read)
+    terms = _kept(store if keep_terms else None, _TERMS_SHELF, sources, read, _count)
+    if store and keep_terms and read.cache_info().misses:
+        store.keep_only(_TERMS_SHELF, [source.key for source in sources])
     meanings = np.zeros(len(sources), _MEANING)
     if embedder:
-        rows = _kept(store, f"{_VECTORS_SHELF} {embedder.name}", sources, partial(embed, embedder))
+        rows = _kept(store, f"{_VECTORS_SHELF} {embedder.name}", sources, read, partial(_embed, embedder))
         meanings = np.frombuffer(b"".join(rows), _MEANING)
-    return Documents(terms, np.ascontiguousarray(meanings["vector"]), meanings["understood"])
+    vectors = np.ascontiguousarray(meanings["vector"])
+    return Documents([np.frombuffer(data, TERM) for data in terms], vectors, meanings["understood"])
+
+
+def _read(source: Source) -> _Reading:
+    text = source.read()
+    return _Reading(Source.of(source.name, text).key, title_of(source.name), excerpt_of(text))
+
+
+def _count(readings: list[_Reading]) -> list[bytes]:
+    return [terms_of(reading.title, reading.excerpt).tobytes() for reading in readings]
+
+
+def _embed(embedder: Embedder, readings: list[_Reading]) -> list[bytes]:
+    texts = [prose_of(reading.title, reading.excerpt) for reading in readings]
+    rows = zip(embedder.embed(texts), map(seems_english, texts), strict=True)
+    return [np.array(row, _MEANING).tobytes() for row in rows]
 
 
 def _kept(
-    store: Cache | None, shelf: str, sources: Sequence[Source], work: Callable[[list[Source]], list[bytes]]
+    store: Cache | None,
+    shelf: str,
+    sources: Sequence[Source],
+    read: Callable[[Source], _Reading],
+    work: Callable[[list[_Reading]], list[bytes]],
 ) -> list[bytes]:
     known = store.get_many(shelf, [source.key for source in sources]) if store else {}
     missing = list({source.key: source for source in sources if source.key not in known}.values())
     for start in range(0, len(missing), _SAVED_TOGETHER):
         batch = missing[start : start + _SAVED_TOGETHER]
-        made = dict(zip((source.key for source in batch), work(batch), strict=True))
+        readings = [read(source) for source in batch]
+        made = work(readings)
         if store:
-            store.put_many(shelf, made)
-        known |= made
+            store.put_many(shelf, {reading.key: value for reading, value in zip(readings, made, strict=True)})
+        known.update(zip((source.key for source in batch), made, strict=True))
     return [known[source.key] for source in sources]

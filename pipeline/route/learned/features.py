@@ -55,7 +55,7 @@ def excerpt_of(text: str) -> str:
     note = Note(text)
     keys = [key for key in note.keys()[:50] if not key.startswith(_UNTELLING_KEYS)]
     values = "\n".join(map(note.get, keys))[:_FRONT_MATTER_CHARACTERS]
-    body = unix_lines(_COMMENT.sub("", note.body)).strip("\ufeff \t\n")
+    body = unix_lines(_COMMENT.sub("", note.body)).strip("\0\ufeff \t\n")
     if len(body) > _EXCERPT_CHARACTERS:
         half = _EXCERPT_CHARACTERS // 2
         starts = np.linspace(half, len(body) - half // 6, 6, dtype=int)

@@ -10,10 +10,15 @@ from pipeline.route.learned.similarity import Matrix, Space
 _RIDGE = 0.2
 _BALANCE = 0.25
 _SHARPNESS = 8
+# Any note at all scores about 1 in total, so in a vault of few projects a high score alone proves little.
 _NONE_FITS = 0.7
+# Cosines with the nearest note of the best project: one that marks a stray, and one that says nothing either way.
 _FAR = 0.35
 _WITHOUT_VECTORS = 0.45
-_LOG_ODDS = np.array([0.555, 1.05, 1.38, -3.9, 0.5, -2.5])
+_AMPLE_NOTES = 40
+# One for each sign in `evidence`, from `python -m benchmarks.filing_fit`. The last two are then set by hand, to ask
+# for more evidence in a vault with few notes a project.
+_LOG_ODDS = np.array([0.555, 1.05, 1.38, -3.9, 0.62, -2.93])
 
 
 class History:
@@ -51,7 +56,7 @@ class History:
             (votes * in_best).sum(axis=1) / votes.sum(axis=1),
             nearest,
             np.maximum(_FAR - nearest, 0),
-            np.full(len(best), np.log(self._sizes.mean())),
+            np.full(len(best), np.log(min(self._sizes.mean(), _AMPLE_NOTES))),
             np.ones(len(best)),
         ]
         return scores, np.column_stack(signs)

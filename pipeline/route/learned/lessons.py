@@ -1,4 +1,4 @@
-"""What the router learns from, as rows: chosen examples, then two for each project, then the background."""
+"""What the router learns from: a bounded choice of the filed notes, and what each project says of itself."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pipeline.route.learned.background import BACKGROUND
+from pipeline.route.learned.background import BACKGROUND, SUBJECTS
 from pipeline.route.learned.documents import Documents, Source, load_documents
 from pipeline.route.learned.similarity import Matrix
 from pipeline.route.learned.types import Example, Project
@@ -34,6 +34,7 @@ class Lessons:
     """Each project's name with what its STATE.md says."""
     names: Documents
     background: Documents
+    subjects: Documents
 
 
 def gather(
@@ -42,8 +43,8 @@ def gather(
     chosen = choose(projects, examples)
     said = [_description(project) for project in projects]
 
-    def load(sources: list[Source]) -> Documents:
-        return load_documents(sources, embedder, cache)
+    def load(sources: list[Source], *, keep_terms: bool = False) -> Documents:
+        return load_documents(sources, embedder, cache, keep_terms=keep_terms)
 
     members = [[example.project == project.name for project in projects] for example in chosen]
     return Lessons(
@@ -51,10 +52,11 @@ def gather(
         members=np.array(members, np.float32).reshape(len(chosen), len(projects)),
         weights=np.array([example.weight for example in chosen], np.float32),
         described=np.array([bool(text) for text in said], np.float32),
-        notes=load([Source(example.key, name_of(example.path), example.read) for example in chosen]),
+        notes=load([Source(example.key, name_of(example.path), example.read) for example in chosen], keep_terms=True),
         descriptions=load([Source.of(project.name, text) for project, text in zip(projects, said, strict=True)]),
         names=load([Source.of(project.name, "") for project in projects]),
         background=load([Source.of("", text) for text in BACKGROUND]),
+        subjects=load([Source.of("", text) for text in SUBJECTS]),
     )
 
 

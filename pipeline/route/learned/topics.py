@@ -11,9 +11,10 @@ from pipeline.route.learned.similarity import Matrix, Space, unit_rows
 _NAME_WEIGHT = 0.7
 _SHARPNESS = 25
 _NONE_FITS = 0.1
-_WORDS = 1.5
-_NEAR = 0.4
-_LOG_ODDS = np.array([0.9, -0.6, 1.65])
+_TWIN = 0.4
+_OTHER_SUBJECT = 0.25
+# One for each sign in `evidence`, from `python -m benchmarks.filing_fit`.
+_LOG_ODDS = np.array([1.07, -0.9, -9.4, 3.72])
 
 
 class Topics:
@@ -22,28 +23,32 @@ class Topics:
         described = unit_rows(lessons.descriptions.vectors + _NAME_WEIGHT * lessons.names.vectors)
         self._vectors = unit_rows(np.vstack([lessons.notes.vectors, described]) - self._tone)
         self._understood = np.concatenate([lessons.notes.understood, lessons.descriptions.understood])
-        self._members = np.vstack([lessons.members * lessons.weights[:, None], np.diag(1 + lessons.described)])
-        self._examples = len(lessons.examples)
-        totals = self._members.sum(axis=0)
-        self._shares = self._members / totals
-        # Between the mean of the cosines and the cosine with the mean, a score keeps its size as notes are added.
-        centres = self._shares.T @ self._vectors
-        self._gain = np.maximum(np.linalg.norm(centres, axis=1), 0.1) ** -0.4
         self._words = Space(joined([lessons.notes, lessons.descriptions, lessons.background]), {WORDS: 1}, meaning=0)
+        self._filed = lessons.members * lessons.weights[:, None]
+        weights = np.vstack([self._filed, np.diag(1 + lessons.described)])
+        shares = weights / weights.sum(axis=0)
+        # The mean of many similarities is lower than the one to a description, and would fall as notes are added.
+        self._shares = shares * (0.2 + 0.8 * (shares**2).sum(axis=0)) ** -0.2
+        self._subjects = unit_rows(lessons.subjects.vectors - self._tone)
+        self._other_subjects = unit_rows(shares.T @ self._vectors) @ self._subjects.T < _OTHER_SUBJECT
 
     def evidence(self, notes: Documents) -> tuple[Matrix, Matrix]:
         """The score of each project, and for each note the signs that its best project is right."""
-        by_meaning = unit_rows(notes.vectors - self._tone) @ self._vectors.T
-        by_words = self._words.to_known(notes)[:, : len(self._vectors)] * _WORDS
-        alike = np.where(notes.understood[:, None] & self._understood, by_meaning, by_words)
-        # One filed note that is much like this one counts by itself, and the more if it was a correction.
-        twins = np.maximum(alike[:, : self._examples] - _NEAR, 0)
-        nearest = [(twins * weights).max(axis=1, initial=0) for weights in self._members[: self._examples].T]
-        scores = alike @ self._shares * self._gain + np.column_stack(nearest) / 3
+        vectors = unit_rows(notes.vectors - self._tone)
         words = np.array([word_count(terms) for terms in notes.terms])
+        # Two short texts can have much in common by one chance word.
+        by_words = self._words.to_known(notes)[:, : len(self._vectors)] * (1.6 * words / (words + 5))[:, None]
+        alike = np.where(notes.understood[:, None] & self._understood, vectors @ self._vectors.T, by_words)
+        # One filed note that is much like this one counts by itself, and the more if it was a correction.
+        twins = np.maximum(alike[:, : len(self._filed)] - _TWIN, 0)
+        nearest = [(twins * weights).max(axis=1, initial=0) for weights in self._filed.T]
+        scores = alike @ self._shares + np.column_stack(nearest) / 3
+        elsewhere = (vectors @ self._subjects.T * self._other_subjects[scores.argmax(axis=1)]).max(axis=1)
         signs = [
             lead(scores, _SHARPNESS, _NONE_FITS),
+            # A long note that is on topic shows it more clearly than a short one can.
             np.log(np.clip(words, 6, 100)),
+            np.where(notes.understood, elsewhere, _OTHER_SUBJECT),
             np.ones(len(words)),
         ]
         return scores, np.column_stack(signs)

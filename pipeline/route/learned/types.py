@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from pipeline.vault.text import fingerprint
+
 FOUND = 1.0
 """The weight of a note that a person placed, or that was already there."""
 CORRECTED = 3.0
@@ -10,9 +12,14 @@ GUESSED = 0.5
 """The weight of a filing of our own that nobody has confirmed."""
 
 
+def key_of(name: str, digest: str) -> str:
+    """Names a note in the cache, so that what was worked out for a candidate still serves once it is filed."""
+    return fingerprint(f"{name} {digest}")
+
+
 class Example(NamedTuple):
     key: str
-    """A digest of the name and the text."""
+    """From `key_of`."""
     path: str
     project: str
     weight: float
