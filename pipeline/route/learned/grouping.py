@@ -3,11 +3,13 @@
 import numpy as np
 
 from pipeline.route.learned.documents import Documents, joined
-from pipeline.route.learned.similarity import Matrix, Space
+from pipeline.route.learned.similarity import Matrix, Space, unit_rows
 
 SMALLEST_GROUP = 3
 
-_ALIKE = 0.12
+_ALIKE = 0.24
+# Notes on one topic share far less of their wording than of their meaning.
+_WORDING_GAIN = 1.8
 
 
 def tight_groups(notes: Documents, others: Documents) -> list[list[int]]:
@@ -15,7 +17,9 @@ def tight_groups(notes: Documents, others: Documents) -> list[list[int]]:
     count = len(notes.terms)
     if count < SMALLEST_GROUP:
         return []
-    groups = _merged(Space(joined([notes, others])).among_known()[:count, :count].round(4))
+    by_wording = Space(joined([notes, others])).among_known()[:count, :count] * _WORDING_GAIN
+    vectors = unit_rows(notes.vectors - 0.6 * others.vectors.mean(axis=0))
+    groups = _merged(np.where(np.outer(notes.understood, notes.understood), vectors @ vectors.T, by_wording).round(4))
     return sorted((sorted(group) for group in groups if len(group) >= SMALLEST_GROUP), key=len, reverse=True)
 
 

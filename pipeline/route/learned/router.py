@@ -59,8 +59,8 @@ class LearnedRouter:
 
     def groups(self, candidates: Sequence[Candidate]) -> list[list[int]]:
         """The positions of candidates that clearly belong together, three or more a group."""
-        notes = self.documents(candidates[:_MOST_GROUPED])
-        return tight_groups(notes, joined([self.lessons.notes, self.lessons.background]))
+        others = joined([self.lessons.notes, self.lessons.background, self.lessons.subjects])
+        return tight_groups(self.documents(candidates[:_MOST_GROUPED]), others)
 
     def documents(self, candidates: Sequence[Candidate]) -> Documents:
         return load_documents([Source.of(*candidate) for candidate in candidates], self._embedder, self._cache)

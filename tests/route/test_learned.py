@@ -1,0 +1,164 @@
+"""The learned router, with the real embedding model."""
+
+from contextlib import closing
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from benchmarks.filing_cases import NEW_VAULTS, Tally, from_corpus, new_vault
+from benchmarks.filing_router import judge, scratch_cache
+from pipeline.route.learned import features, lessons
+from pipeline.route.learned.documents import Source, load_documents
+from pipeline.route.learned.router import LearnedRouter
+from pipeline.route.learned.similarity import Space
+from pipeline.route.learned.types import CORRECTED, FOUND, GUESSED, Candidate, Example, Project
+from pipeline.search.cache import Cache
+
+KNOWN = NEW_VAULTS["develop"]["projects"] | NEW_VAULTS["check"]["projects"]
+RECIPES = [
+    "Sourdough bread: feed the starter, mix flour, water and salt, and bake the loaf in a hot oven.",
+    "Pizza dough needs flour, yeast, water and a slow rise before it is baked on a stone.",
+    "For soft bread rolls, knead the dough with milk and butter, let it rise and bake for twenty minutes.",
+]
+
+
+@pytest.fixture(scope="module")
+def cache():
+    with scratch_cache() as shared_cache:
+        yield shared_cache
+
+
+def projects(*names):
+    return [Project(name, KNOWN[name]["state"]) for name in names]
+
+
+def example(project, text, weight=FOUND, name="note.md"):
+    return Example(Source.of(name, text).key, f"Projects/{project}/{name}", project, weight, lambda: text)
+
+
+def examples(project, count=8):
+    return [example(project, text, name=f"{n}.md") for n, text in enumerate(KNOWN[project]["notes"][:count])]
+
+
+def filed_in(router, text, name="drop.md"):
+    (opinion,) = router.judge([Candidate(name, text)])
+    return opinion.ranked[0][0] if opinion.sure else None
+
+
+def total(tallies):
+    return Tally(*map(sum, zip(*tallies, strict=True)))
+
+
+@pytest.mark.parametrize("first_notes", [[0], [0, 0, 1, 3, 6]])
+def test_a_new_vault_files_four_in_five_notes_and_few_strays(cache, first_notes):
+    result = total(judge(new_vault("check", seed, first_notes), cache) for seed in range(18))
+    assert result.right / result.belonging >= 0.8
+    assert result.right / (result.right + result.wrong) >= 0.93
+    assert result.strays_filed / result.strays <= 0.15
+
+
+def test_a_new_vault_in_another_language_goes_by_words(cache):
+    result = total(judge(new_vault("german", seed, [0]), cache) for seed in range(3))
+    assert result.right / result.belonging >= 0.6
+    assert result.wrong == 0
+
+
+@pytest.mark.parametrize(("examples_each", "precision"), [(None, 0.93), (3, 0.88)])
+def test_a_real_vault_is_filed_precisely(shared, cache, examples_each, precision):
+    result = judge(from_corpus(shared / "routing/oldwinter-garden.jsonl", 0, examples_each), cache)
+    assert result.right / (result.right + result.wrong) >= precision
+    assert result.right / result.belonging >= (0.15 if examples_each else 0.6)
+
+
+@pytest.mark.parametrize("count", [0, 2, 8])
+@pytest.mark.parametrize("names", [["billing-api"], ["billing-api", "mobile-app"]])
+def test_a_recipe_is_not_filed_among_software(cache, names, count):
+    router = LearnedRouter(projects(*names), [each for name in names for each in examples(name, count)], cache)
+    assert [filed_in(router, text) for text in [*RECIPES, "ok", "", "..."]] == [None] * 6
+    assert filed_in(router, "Stripe refunds should show up on the customer's next invoice.") == "billing-api"
+
+
+def test_a_new_project_gets_its_notes_beside_an_old_one(cache):
+    router = LearnedRouter(projects("garden", "guitar"), examples("garden"), cache)
+    (opinion,) = router.judge([Candidate("a.md", "Practise the new jazz chords on the guitar.")])
+    assert (opinion.ranked[0][0], opinion.sure, opinion.thin) == ("guitar", True, {"guitar"})
+
+
+def test_a_correction_counts_for_more_than_a_guess(cache):
+    moved = "Budget for the tomato seeds and the compost: keep the garden centre receipts."
+    similar = Candidate("b.md", "Keep the garden centre receipts for the seeds and compost budget.")
+
+    def opinion(*moves):
+        return LearnedRouter(projects("garden", "taxes"), [*examples("garden", 4), *moves], cache).judge([similar])[0]
+
+    guessed, corrected = (opinion(example("taxes", moved, weight)) for weight in (GUESSED, CORRECTED))
+    assert opinion().ranked[0][0] == "garden"
+    assert dict(guessed.ranked)["taxes"] < dict(corrected.ranked)["taxes"]
+    assert (corrected.ranked[0][0], corrected.sure) == ("taxes", True)
+    assert corrected.similar[0] == "Projects/taxes/note.md"
+
+
+def test_opinions_depend_on_neither_the_cache_nor_the_order_nor_the_batch(tmp_path):
+    known, filed = projects("garden", "marathon"), examples("garden", 3) + examples("marathon", 3)
+    drops = [Candidate("a.md", text) for text in [*KNOWN["garden"]["notes"][5:], RECIPES[0]]]
+    expected = LearnedRouter(known, filed, None).judge(drops)
+    with closing(Cache(tmp_path)) as cache:
+        assert LearnedRouter(known[::-1], filed[::-1], cache).judge(drops) == expected
+        warm = LearnedRouter(known, [each._replace(read=None) for each in filed], cache)
+        assert [warm.judge([drop])[0] for drop in drops] == expected
+    assert all(sum(chance for _, chance in opinion.ranked) <= 1.001 for opinion in expected)
+
+
+def test_a_note_that_could_not_be_read_is_not_remembered_as_empty(tmp_path):
+    source = Source.of("a.md", RECIPES[0])
+    with closing(Cache(tmp_path)) as cache:
+        load_documents([source._replace(read=str)], None, cache, keep_terms=True)
+        (terms,) = load_documents([source], None, cache, keep_terms=True).terms
+    assert features.word_count(terms) > 5
+
+
+def test_without_the_embedding_model_it_goes_by_words_and_says_so(monkeypatch):
+    monkeypatch.setattr("pipeline.route.learned.router.load_embedder", lambda download: None)
+    router = LearnedRouter(projects("billing-api", "garden"), [], None)
+    assert "could not be downloaded" in router.notice
+    assert filed_in(router, "Stripe webhooks for subscription invoices arrive twice.") == "billing-api"
+    assert filed_in(router, RECIPES[0]) is None
+
+
+def test_without_projects_there_is_no_opinion_but_there_are_groups(cache):
+    router = LearnedRouter([], [], cache)
+    assert router.judge([Candidate("a.md", "Text")])[0].ranked == []
+    waiting = [RECIPES[0], *NEW_VAULTS["develop"]["unrelated"][1:7], *RECIPES[1:]]
+    assert router.groups([Candidate("", text) for text in waiting]) == [[0, 7, 8]]
+    assert router.groups([Candidate("", text) for text in RECIPES[:2]]) == []
+
+
+def test_a_large_vault_is_sampled_evenly_with_corrections_first():
+    sizes = {"large": 3000, "other": 900, "small": 5}
+    filed = [example(name, f"{name} {n}") for name, size in sizes.items() for n in range(size)]
+    correction = example("large", "moved by hand", CORRECTED)
+    chosen = lessons.choose([Project(name) for name in sizes], [*filed, correction])
+    assert [sum(each.project == name for each in chosen) for name in sizes] == [497, 497, 5]
+    assert correction in chosen
+
+
+def test_a_huge_note_is_read_from_its_whole_length_within_a_bound():
+    excerpt = features.excerpt_of("First. " + "filler " * 700_000 + "Last.")
+    assert len(excerpt) < 7000
+    assert excerpt.startswith("First.") and excerpt.endswith("Last.")
+
+
+def test_bookkeeping_comments_and_line_ends_are_not_evidence():
+    marked = "---\r\nvp_id: abc\r\ndate: 2027-01-02\r\n---\r\nOne.\r\nTwo.<!-- garden -->\r\n"
+    assert features.excerpt_of(marked) == features.excerpt_of("One.\nTwo.")
+    assert features.title_of("2027-01-02-0930-seed_order.MD") == "seed order"
+
+
+@given(st.lists(st.tuples(st.text(max_size=20), st.text(st.characters(), max_size=200)), min_size=1, max_size=12))
+def test_similarities_are_cosines_for_any_text(notes):
+    documents = load_documents([Source.of(*note) for note in notes], None, None)
+    matrix = Space(documents).among_known()
+    assert np.allclose(matrix, matrix.T, atol=1e-5)
+    assert np.linalg.eigvalsh(matrix).min() > -1e-4
