@@ -23,9 +23,13 @@ _LINK = re.compile(r"\[([^\[\]\n]*)\]\((?:[^()\n]|\([^()\n]*\))*\)")
 _LINE_MARK = re.compile(r"^[ \t]*(?:(?:>|[-*+][ \t]|\d+[.)][ \t]|\[.\][ \t])[ \t]*)*", re.MULTILINE)
 _EMPHASIS = re.compile(r"\\([^\w\s])|\*\*|==|~~|`|(?<!\w)[*_](?=\w)|(?<=\w)[*_](?!\w)")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[a-z]\.[a-z]\.)\s+(?![a-z])|(?<=[。！？])")
+_NOT_PROSE = re.compile(
+    r"#|\||\S+::|\S+://\S+$|(?:Created|Updated|Last edited|Date|Tags|Status|Source|URL)(?: time)?: "
+)
 _TIMESTAMP = re.compile(r"^\d+(?::\d\d)+ ", re.MULTILINE)
 _TAG = re.compile(r"(?<!\S)#([\w/-]*[^\W\d][\w/-]*)")
 _ISO_DATE = re.compile(r"(?<!\d)((?:19|20)\d\d)[-/._年](\d\d?)[-/._月](\d\d?)(?!\d)")
+_COMPACT_DATE = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)(?:\d{4}|\d{6})?(?![^\W_T])")
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _WORDED_DATE = (
     r"(?i)(?:(\d\d?)(?:st|nd|rd|th)?[ .-]+(?:of )?({0})[a-z]*|({0})[a-z]*\.? (\d\d?)(?:st|nd|rd|th)?)[ ,.-]+(\d{{4}})"
@@ -51,7 +55,7 @@ def parse_date(text: str) -> date | None:
     """The first date in the text that has only one reading: 2027-03-04 and 4 March 2027, but not 03/04/2027."""
     if not re.search(r"\d{4}", text):
         return None
-    if found := _ISO_DATE.search(text):
+    if found := _ISO_DATE.search(text) or _COMPACT_DATE.match(text):
         year, month, day = map(int, found.groups())
     elif found := re.search(_WORDED_DATE.format("|".join(_MONTHS)), text):
         year, month, day = int(found[5]), _MONTHS.index((found[2] or found[3]).lower()) + 1, int(found[1] or found[4])
@@ -85,9 +89,9 @@ def sentences(paragraph: str) -> list[str]:
 
 def tags_of(note: Note) -> list[str]:
     """Those of the front matter, then those in the text outside code."""
-    listed = [tag for key in ("tags", "tag") for item in note.get_list(key) for tag in re.split(r"\s+#", item)]
+    listed = [tag for key in ("tags", "tag") for item in note.get_list(key) for tag in item.split(" #")]
     inline = _TAG.findall(re.sub(r"`[^`\n]*`", "", without_code(note.body))) if "#" in note.body else []
-    return list(dict.fromkeys(tag.lstrip("#") for tag in [*listed, *inline]))
+    return list(dict.fromkeys(tag.strip("# ") for tag in [*listed, *inline]))
 
 
 def summary_of(note: Note) -> str:
@@ -118,7 +122,7 @@ def _opening(note: Note) -> str:
 def _first_sentences(markdown: str) -> str:
     text = _TIMESTAMP.sub("", plain_text(markdown).replace("\0", ""))
     lines = [line.strip() for line in text.split("\n")]
-    prose = [line for line in lines if re.search(r"\w", line) and not re.match(r"#|\||\S+::|\S+://\S+$", line)]
+    prose = [line for line in lines if re.search(r"\w", line) and not _NOT_PROSE.match(line)]
     summary = ""
     for sentence in sentences(" ".join(prose[:8])):
         summary = f"{summary} {sentence}".strip()

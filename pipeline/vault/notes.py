@@ -2,24 +2,22 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from datetime import date
 from functools import cached_property
 from typing import NamedTuple
 
 from pipeline.vault.text import decode, fingerprint, newline_of, unix_lines
-
-Value = str | bool | int | date | Sequence[str]
+from pipeline.vault.values import Value as Value
+from pipeline.vault.values import parse_value, render_value
 
 ADDED = "vp_added"
 """Lists the keys without our prefix that the pipeline wrote, so that they are never taken for the author's."""
 
-_OPENING = re.compile(r"\ufeff?(?:[ \t]*[\r\n])*+-{3,}[ \t]*(?:\r\n|\n|\r)")
-_CLOSING = re.compile(r"(?:-{3,}|\.\.\.)\s*")
+_OPENING = re.compile(r"\ufeff?(?:[ \t]*[\r\n])*+(-{3,}(?:ya?ml)?|\+\+\+)[ \t]*(?:\r\n|\n|\r)")
+_CLOSING = re.compile(r"(?:-{3,}|\.\.\.|\+\+\+)\s*")
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\n|\r)|[^\r\n]+")
 _KEY = re.compile(r"""(?:"([^"]+)"|'([^']+)'|([^\s#:\[{<>|"'`*!-][^:]{0,99}))[ \t]*:(?!//)""")
-_PLAIN = re.compile(r"[^\W\d_](?:[\w ./-]*\w)?")
-_NOT_TEXT_IN_YAML = frozenset(("y", "n", "yes", "no", "on", "off", "true", "false", "null"))
-_LONGEST_YAML_VALUE = 10_000
+_TOML_KEY = re.compile(r"""(?:"([^"]+)"|'([^']+)'|([\w-]+))[ \t]*=""")
+_SAYS_PRIVATE = r"""(?i)\b(?:vp_)?private["']? ?[:=：] *["']?(?:true|yes)\b"""
 _LONGEST_BLOCK_LINES = 5_000
 
 
@@ -37,36 +35,39 @@ class Note:
         self.text = text
         self._fields: list[_Field] = []
         self._closing: int | None = None
+        self._indent = ""
         self.body_start = 0
         opening = _OPENING.match(text)
         self.takes_fields = opening is None
-        """False if the note opens like front matter that is not sound: adding to it could damage it."""
+        """False if the note opens like front matter that is not sound YAML: adding to it could damage it."""
         if opening:
-            self._read_block(opening.end())
+            self._read_block(opening.end(), _TOML_KEY if opening[1] == "+++" else _KEY)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Note":
         return cls(decode(data))
 
-    def _read_block(self, start: int) -> None:
-        has_prose = False
+    def _read_block(self, start: int, key_pattern: re.Pattern[str]) -> None:
+        is_yaml = key_pattern is _KEY
         for count, match in enumerate(_LINE.finditer(self.text, start)):
             line = match[0]
             if _CLOSING.fullmatch(line):
                 if self._fields or not self.text[start : match.start()].strip():
                     self.body_start = match.end()
                     self._closing = match.start()
-                    self.takes_fields = not has_prose
+                    self.takes_fields = is_yaml
                 return
             if count > _LONGEST_BLOCK_LINES:
                 break
-            if key := _KEY.match(line):
+            if not self._fields:
+                self._indent = line[: len(line) - len(line.lstrip(" \t"))]
+            if line.startswith(self._indent) and (key := key_pattern.match(line, len(self._indent))):
                 name = (key[1] or key[2] or key[3]).strip().casefold()
                 self._fields.append(_Field(name, match.start(), match.start() + key.end(), match.end()))
             elif self._fields and line[0] in " \t-]}" and line.strip():
                 self._fields[-1] = self._fields[-1]._replace(end=match.end())
-            elif line.strip() and line[0] != "#":
-                has_prose = True
+            elif line.strip() and not line.lstrip().startswith("#"):
+                is_yaml = False
         self._keep_leading_fields()
 
     def _keep_leading_fields(self) -> None:
@@ -98,7 +99,7 @@ class Note:
 
     def _value(self, key: str) -> str | list[str]:
         field = next((field for field in reversed(self._fields) if field.key == key), None)
-        return _parse(unix_lines(self.text[field.value_start : field.end])) if field else ""
+        return parse_value(unix_lines(self.text[field.value_start : field.end])) if field else ""
 
     @property
     def id(self) -> str:
@@ -107,6 +108,8 @@ class Note:
     @property
     def private(self) -> bool:
         """Any value but a plain no counts: a misspelt yes must not publish a note."""
+        if not self.takes_fields and re.search(_SAYS_PRIVATE, self.text[: self.body_start or 2000]):
+            return True
         values = (self.get(key).casefold() for key in ("private", "vp_private"))
         return any(value not in ("", "false", "no", "n", "off", "0", "null") for value in values)
 
@@ -146,7 +149,8 @@ class Note:
         rest = Note(self.without_fields(list(new)))
         if rest._closing is None:
             return _block(new).replace("\n", newline) + rest.text
-        return rest.text[: rest._closing] + _lines(new).replace("\n", newline) + rest.text[rest._closing :]
+        lines = _lines(new, rest._indent if rest._fields else "").replace("\n", newline)
+        return rest.text[: rest._closing] + lines + rest.text[rest._closing :]
 
 
 def compose(fields: Mapping[str, Value | None], body: str) -> str:
@@ -158,46 +162,5 @@ def _block(fields: Mapping[str, Value]) -> str:
     return f"---\n{_lines(fields)}---\n"
 
 
-def _lines(fields: Mapping[str, Value]) -> str:
-    return "".join(f"{key}: {_render(value)}\n" for key, value in fields.items())
-
-
-def _render(value: Value) -> str:
-    """One line a value, so that no text can start another key or close the block."""
-    if isinstance(value, bool):
-        return str(value).lower()
-    if isinstance(value, int | date):
-        return str(value)
-    if not isinstance(value, str):
-        return f"[{', '.join(map(_render, value))}]"
-    if _PLAIN.fullmatch(value) and value.casefold() not in _NOT_TEXT_IN_YAML:
-        return value
-    return f'"{"".join(map(_escaped, value))}"'
-
-
-def _escaped(character: str) -> str:
-    if character in '"\\':
-        return f"\\{character}"
-    if "\ud800" <= character <= "\udfff":
-        return "?"
-    return character if character.isprintable() or character > "\uffff" else f"\\u{ord(character):04x}"
-
-
-def _parse(raw: str) -> str | list[str]:
-    typed = raw.strip()
-    if "\n" not in typed and not typed.startswith(("'", '"', "[", "- ")):
-        return typed if typed.startswith("#") else typed.partition(" #")[0].rstrip()
-    if typed[0] == typed[-1] == '"' and typed.count('"') == 2 and "\\" not in typed and "\n" not in typed:
-        return typed[1:-1]
-    if len(typed) > _LONGEST_YAML_VALUE or typed.startswith("[["):
-        return typed
-    import yaml
-
-    try:
-        # The base loader leaves every scalar as text: `1.10` and `no` stay as typed.
-        value = yaml.load(f"key: {raw}", yaml.CBaseLoader)["key"]
-    except (yaml.YAMLError, RecursionError, ValueError):
-        return " ".join(typed.split())
-    if isinstance(value, list):
-        return [item for item in value if isinstance(item, str)]
-    return value.strip() if isinstance(value, str) else typed
+def _lines(fields: Mapping[str, Value], indent: str = "") -> str:
+    return "".join(f"{indent}{key}: {render_value(value)}\n" for key, value in fields.items())

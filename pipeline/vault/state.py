@@ -61,7 +61,7 @@ def parse_state(text: str) -> State:
             continues = False
         bullet = _BULLET.match(line)
         content = line[bullet.end() if bullet else 0 :].strip()
-        if _words(content, keep_digits=True) in _NOTHING:
+        if " ".join(re.findall(r"[^\W_]+", content[:200].lower())) in _NOTHING:
             continues = False
         elif continues and not bullet and (line[0] in " \t" or content[0].islower()):
             items[-1] = items[-1]._replace(text=f"{items[-1].text} {content}")
@@ -94,8 +94,6 @@ def _heading(line: str, following: str) -> tuple[str, int, str] | None:
     return None
 
 
-def _words(text: str, *, keep_digits: bool = False) -> str:
+def _words(text: str) -> str:
     """Without emoji, emphasis, numbering or a remark in brackets."""
-    if keep_digits:
-        return " ".join(re.findall(r"[^\W_]+", text[:200].lower()))
     return " ".join(re.findall(r"[^\W\d_]+", text[:200].partition("(")[0].lower()))

@@ -23,12 +23,15 @@ PIECES = [
     'k: "v',
     "k: |",
     "é",
+    "  k: v",
+    "+++",
+    "k = 1",
 ]
 documents = st.builds(str.join, st.sampled_from(["\n", "\r\n", "\r"]), st.lists(st.sampled_from(PIECES) | st.text()))
 
 
 @pytest.mark.parametrize(
-    "typed", ["Plan: phase two", "2026-03-01", "1.10", "no", "C# notes", "{{date}}", "[[A]], [[B]]"]
+    "typed", ["Plan: phase two", "2026-03-01", "1.10", "no", "C# notes", "Issue #5", "{{date}}", "[[A]], [[B]]"]
 )
 def test_a_value_is_the_text_as_typed(typed):
     assert Note(f"---\ntitle: {typed}\nproject: garden\n---\nBody").get("title") == typed
@@ -58,14 +61,36 @@ def test_our_lines_join_the_authors_block(text):
 
 
 @pytest.mark.parametrize(
-    "text", ["---\ntitle: x\n\nProse.\n", "---\ntitle: x\nProse.\n\n---\nMore", "---\nA rule.\n---\n"]
+    "text",
+    [
+        "---\ntitle: x\n\nProse.\n",
+        "---\ntitle: x\nProse.\n\n---\nMore",
+        "---\nA rule.\n---\n",
+        '+++\ntitle = "x"\n+++\n',
+    ],
 )
 def test_an_unsound_block_is_left_alone(text):
     assert Note(text).with_fields(OURS) == text
 
 
-def test_an_unclosed_block_still_keeps_a_note_private():
-    assert Note("---\nprivate: true\n\nDear diary").private
+@pytest.mark.parametrize(
+    "opening",
+    ["---\nprivate: true\n", "---\n  private: yes\n---", '---\n{"private": true}\n---', "+++\nprivate = true\n+++"],
+)
+def test_any_kind_of_block_keeps_a_note_private(opening):
+    assert Note(f"{opening}\nDear diary").private
+
+
+def test_an_indented_block_stays_valid_yaml():
+    text = Note("---\n  title: x\n  tags:\n    - a\n---\nBody").with_fields({"vp_id": "b"})
+    assert yaml.safe_load(text.split("---")[1]) == {"title": "x", "tags": ["a"], "vp_id": "b"}
+
+
+@pytest.mark.parametrize(
+    "typed", [" a, b", " #a #b", " [#a, #b]", "\n  - #a\n  - #b", "\n\t- a\n\t- 'b'", "\n- a # first\n# more\n- b"]
+)
+def test_tags_as_people_list_them(typed):
+    assert tags_of(Note(f"---\ntags:{typed}\n---\n")) == ["a", "b"]
 
 
 def test_the_authors_summary_wins():
@@ -99,7 +124,16 @@ def test_the_way_a_file_was_saved_does_not_matter(encoding, newline):
 
 
 @pytest.mark.parametrize(
-    "typed", ["2027-03-14", "2027/3/14 09:00", "14 March 2027", "Mar 14th, 2027", "14.03.2027", "3/14/2027"]
+    "typed",
+    [
+        "2027-03-14",
+        "2027/3/14 09:00",
+        "14 March 2027",
+        "Mar 14th, 2027",
+        "14.03.2027",
+        "3/14/2027",
+        "202703140900 Idea",
+    ],
 )
 def test_dates_as_people_spell_them(typed):
     assert parse_date(typed) == date(2027, 3, 14)
