@@ -96,19 +96,17 @@ def _run_steps(vault: Vault, catalog: Catalog, tick: Tick, stage: str | None) ->
     for message in vault.unknown_settings[:1]:
         tick.problem("settings", message)
     steps = _steps(vault, catalog, tick)
-    names = list(_STEPS_OF_STAGE[stage] if stage else steps)
-    claim = vault.ledger.last("filer")
-    can_file = bool(claim) or _attempt("follow", partial(take_over, vault), tick)
-    if claim and not vault.is_filer:
-        can_file = False
-        notice = f"{claim['name']} files this vault. To file on this machine instead, run `vaultpipe takeover`"
+    failed = []
+    if not vault.ledger.of("filer") and not _attempt("follow", partial(take_over, vault), tick):
+        failed.append("follow")
+    if not vault.is_filer:
+        filer = vault.ledger.of("filer")[-1]["name"]
+        notice = f"{filer} files this vault. To file on this machine instead, run `vaultpipe takeover`"
         tick.report("run", "", "notice", notice)
-    failed = [] if claim or can_file else ["follow"]
-    for name in names:
+    for name in _STEPS_OF_STAGE[stage] if stage else steps:
         # Without knowing where the notes are, a stage could take a filed note for a new one.
-        if (name in _ON_EVERY_MACHINE or (can_file and "follow" not in failed)) and not _attempt(
-            name, steps[name], tick
-        ):
+        may_run = name in _ON_EVERY_MACHINE or (vault.is_filer and "follow" not in failed)
+        if may_run and not _attempt(name, steps[name], tick):
             failed.append(name)
     return failed
 
@@ -134,6 +132,6 @@ def _remember(vault: Vault, tick: Tick, seconds: float) -> None:
     now = vault.now().isoformat(timespec="seconds")
     scheduled_at = (last_tick(vault) or {}).get("scheduled_at") if tick.manual else now
     summary = {"at": now, "seconds": round(seconds, 2), "problems": tick.problems, "filer": vault.is_filer}
-    files.put(
-        vault.local.state / LAST_TICK, json.dumps(summary | ({"scheduled_at": scheduled_at} if scheduled_at else {}))
-    )
+    if scheduled_at:
+        summary["scheduled_at"] = scheduled_at
+    files.put(vault.local.state / LAST_TICK, json.dumps(summary))

@@ -9,11 +9,14 @@ from pipeline.route.moving import Mover
 from pipeline.vault import files, layout
 from pipeline.vault.errors import Changed
 from pipeline.vault.extract import summary_of, themes_of
+from pipeline.vault.inbox import archive
 from pipeline.vault.ledger import Record
 from pipeline.vault.markup import one_line
-from pipeline.vault.notes import ADDED, Note, Value
+from pipeline.vault.notes import ADDED, Note
 from pipeline.vault.root import Vault
+from pipeline.vault.text import encode_like
 from pipeline.vault.tick import Tick
+from pipeline.vault.values import Value
 
 STAGE = "route"
 
@@ -75,7 +78,9 @@ def _prepare(vault: Vault, mover: Mover, case: Case, decision: Decision) -> Reco
     if vault.matches_private(path) and not vault.matches_private(target):
         text = Note(text).with_fields({"vp_private": True})
     if text != case.note.text:
-        files.replace(vault / path, text, expected=case.data)
+        if case.where.drop is None:  # A person moved it into the Inbox, so the first stage never archived it.
+            archive(vault, path, case.data)
+        files.replace(vault / path, encode_like(case.data, text), expected=case.data)
     elif files.read(vault / path) != case.data:
         raise Changed(path)
     details = {

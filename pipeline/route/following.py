@@ -2,23 +2,25 @@
 
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import date
+from pathlib import Path
 
 from pipeline.search.catalog import Catalog, Entry
 from pipeline.vault import layout
 from pipeline.vault.ledger import Record
+from pipeline.vault.notes import Note
 from pipeline.vault.root import Vault
 from pipeline.vault.text import fingerprint
 from pipeline.vault.trail import Trail, Whereabouts
 
-_FOLLOWED_KINDS = ("note", "task", "decision")
 _LEDGER_STAMP = ("v", "n", "at", "machine")
 
 
 def follow(vault: Vault, catalog: Catalog) -> None:
     """Bring the ledger in line with the folders. Notes that are new in the Inbox are left to the first stage."""
     trail = vault.trail
-    present = {path: entry for path, entry in catalog.entries.items() if entry.kind in _FOLLOWED_KINDS}
+    present = {path: entry for path, entry in catalog.entries.items() if entry.kind in layout.FILED_KINDS}
     missing = {
         note.id: note for path, note in trail.at.items() if path not in present and not catalog.is_unreadable(path)
     }
@@ -28,10 +30,11 @@ def follow(vault: Vault, catalog: Catalog) -> None:
     unknown = [entry for path, entry in present.items() if path not in trail.at or trail.at[path].id in missing]
     moved = _match(trail, missing, sorted(unknown))
 
+    found_again = {note.id for note in moved.values()}
     started = bool(vault.ledger.of("started"))
     projects = set(vault.projects()) if moved else set()
     records = [_move(trail, note, present[path], projects) for path, note in moved.items()]
-    records += _departures(vault, list(missing.values()), {note.id for note in moved.values()})
+    records += _departures(vault, [note for note in missing.values() if note.id not in found_again])
     records += _arrivals(trail, [entry for entry in sorted(unknown) if entry.path not in moved], started)
     records += [
         {"kind": "seen", "id": note.id, "path": path, "digest": present[path].digest}
@@ -49,6 +52,10 @@ def follow(vault: Vault, catalog: Catalog) -> None:
 def confirmation(announced: Record) -> Record:
     """The record that says an announced move has happened."""
     return {**{key: value for key, value in announced.items() if key not in _LEDGER_STAMP}, "kind": "at"}
+
+
+def moved_by_hand(source: str) -> str:
+    return f"you moved it here from {layout.place_of(source) or layout.folder_of(source) or 'the top of the vault'}"
 
 
 def unused_id(trail: Trail, entry: Entry, taken: set[str]) -> str:
@@ -106,17 +113,30 @@ def _move(trail: Trail, note: Whereabouts, entry: Entry, projects: set[str]) -> 
     )
     if before == after or folder_renamed:
         return {"kind": "seen", **record}
-    reason = f"you moved it here from {before or layout.folder_of(note.path) or 'the top of the vault'}"
-    return {"kind": "at", **record, "by": "correction", "reason": reason}
+    return {"kind": "at", **record, "by": "correction", "reason": moved_by_hand(note.path)}
 
 
-def _departures(vault: Vault, missing: list[Whereabouts], found_again: set[str]) -> list[Record]:
-    gone = [note for note in missing if note.id not in found_again]
-    waiting = {file.name for file in (vault / layout.INCOMING).glob("*")} if gone else set()
-    return [
-        {"kind": "gone", "id": note.id} | ({"put_back": True} if layout.name_of(note.path) in waiting else {})
-        for note in gone
-    ]
+def _departures(vault: Vault, gone: list[Whereabouts]) -> list[Record]:
+    waiting = _waiting_drops(vault) if gone else {}
+    records: list[Record] = []
+    for note in gone:
+        records.append({"kind": "gone", "id": note.id})
+        file = waiting.get(note.id) or waiting.get(note.digest)
+        # A drop in its own project's folder asks for the note to go back there.
+        if file and layout.place_of(note.path) != f"{layout.PROJECTS}/{vault.project_named(file.parent.name)}":
+            records[-1]["put_back"] = file.name
+    return records
+
+
+def _waiting_drops(vault: Vault) -> dict[str, Path]:
+    """The Markdown files in the drop folder, by id or, lacking one, by digest."""
+    waiting = {}
+    for file in (vault / layout.INCOMING).rglob("*.[mM][dD]"):
+        with suppress(OSError):  # The first stage reports what cannot be read.
+            if file.is_file() and file.stat().st_size <= layout.MAX_FILE_BYTES:
+                note = Note.from_bytes(file.read_bytes())
+                waiting[note.id or note.digest] = file
+    return waiting
 
 
 def _arrivals(trail: Trail, entries: list[Entry], started: bool) -> list[Record]:

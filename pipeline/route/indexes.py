@@ -17,7 +17,6 @@ from pipeline.vault.tick import Tick
 
 _BLOCK = "index"
 _SHELF = "indexes"
-_LISTED_KINDS = ("note", "task", "decision")
 _OTHER_FOLDERS = (*layout.GENERAL_PLACES, layout.DECISIONS)
 
 
@@ -28,7 +27,8 @@ def write_indexes(vault: Vault, catalog: Catalog, tick: Tick) -> None:
         contents[layout.DECISIONS if path.startswith("Decisions/") else layout.place_of(path) or ""].append(entry)
     themes = [entry for entry in contents[""] if entry.kind == "theme"]
     hub = [entry for entry in contents[""] if entry.kind == "index"]
-    others = [folder for folder in _OTHER_FOLDERS if any(e.kind in (*_LISTED_KINDS, "index") for e in contents[folder])]
+    in_use = (*layout.FILED_KINDS, "index")
+    others = [folder for folder in _OTHER_FOLDERS if any(entry.kind in in_use for entry in contents[folder])]
 
     # Rendering thousands of rows takes longer than the rest of an idle tick, so what cannot have changed is skipped.
     written = catalog.cache.get_all(_SHELF)
@@ -124,7 +124,9 @@ class _Writer:
     def _listed(self, folder: str) -> list[Entry]:
         index = self._index_of(folder)
         return [
-            entry for entry in self._contents[folder] if entry.kind in _LISTED_KINDS and self._may_show(entry, index)
+            entry
+            for entry in self._contents[folder]
+            if entry.kind in layout.FILED_KINDS and self._may_show(entry, index)
         ]
 
     def _companions(self, folder: str, index: str) -> list[str]:

@@ -14,18 +14,18 @@ from pipeline.vault.settings import Rule
 from pipeline.vault.trail import Whereabouts
 
 _GENERAL = {"ideas": layout.IDEAS, "resources": layout.RESOURCES, "tasks": layout.TASKS, "_tasks": layout.TASKS}
-_NO_PROJECT = ("", "null", "~", "none")
+_NO_PROJECT = ("", "none")
 
 
 def place_named(typed: str, projects: list[str]) -> str | None:
-    """The project or general folder that a person means by `garden`, `[[Projects/Garden]]` or `ideas`."""
-    name = typed.strip().strip("[]#/").partition("|")[0]
-    parts = name.split("/")
-    if len(parts) > 1 and fold(parts[0]) in ("project", "projects"):
-        project = match_name(parts[1], projects)
-        return f"{layout.PROJECTS}/{project}" if project else None
-    if project := match_name(name, projects):
-        return f"{layout.PROJECTS}/{project}"
+    """The place that a person means by `garden`, `#garden/beds`, `[[Projects/Garden]]` or `ideas`."""
+    name = typed.strip().strip("[]/").lstrip("#").partition("|")[0]
+    first, _, rest = name.partition("/")
+    is_path = rest and fold(first) in ("project", "projects")
+    spellings = [rest.partition("/")[0]] if is_path else [name, first]
+    for spelling in spellings:
+        if project := match_name(spelling, projects):
+            return f"{layout.PROJECTS}/{project}"
     return _GENERAL.get(fold(name).removeprefix("inbox/"))
 
 

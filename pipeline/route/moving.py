@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from pipeline.route.following import confirmation
 from pipeline.vault import files, layout
+from pipeline.vault.errors import Changed
 from pipeline.vault.ledger import Record
 from pipeline.vault.names import FreeNames, dated_name, linkable_name
 from pipeline.vault.root import Vault
@@ -22,8 +23,7 @@ class Mover:
         self._users = Counter(
             self._vault / layout.folder_of(note.path) / attachment
             for note in vault.trail.at.values()
-            if note.drop
-            for attachment in _attachments(note)
+            for attachment in note.attachments
         )
 
     def target(self, path: str, folder: str, where: Whereabouts | None) -> str:
@@ -32,7 +32,7 @@ class Mover:
         if layout.carries_authority(name):
             name = dated_name(layout.stem_of(name), self._vault.now())
         source = self._vault / layout.folder_of(path)
-        if where and any(_clash(source / item, self._vault / folder / item) for item in _attachments(where)):
+        if where and any(_clash(source / item, self._vault / folder / item) for item in where.attachments):
             # The body is never rewritten, so its attachments keep their names and get a folder of their own.
             folder += "/" + self._names.claim(self._vault / folder, linkable_name(f"{layout.stem_of(name)} files"))
         return f"{folder}/{self._names.claim(self._vault / folder, name)}"
@@ -40,7 +40,10 @@ class Mover:
     def carry(self, path: str, target: str, where: Whereabouts | None) -> None:
         """Attachments go first: once the note has moved, nothing would come back for them."""
         source, destination = (self._vault / layout.folder_of(end) for end in (path, target))
-        for item in _attachments(where) if where else []:
+        project = layout.project_of(target)
+        if project and not (self._vault / layout.PROJECTS / project).is_dir():
+            raise Changed(f"{layout.PROJECTS}/{project}")  # Renamed meanwhile. The move would bring the old name back.
+        for item in where.attachments if where else []:
             self._carry_attachment(source / item, destination / item)
             for folder in PurePosixPath(item).parents[:-1]:
                 files.remove_if_empty(source / folder)
@@ -64,12 +67,6 @@ class Mover:
         data = source.read_bytes()
         if (files.create_missing(target, data) or files.read(target) == data) and self._users[source] <= 0:
             files.remove(source, expected=data)
-
-
-def _attachments(where: Whereabouts) -> list[str]:
-    """Relative to the note's folder."""
-    listed = where.drop.get("attachments", []) if where.drop else []
-    return [item for item in listed if not item.startswith("/") and ".." not in item.split("/")]
 
 
 def _clash(source: Path, target: Path) -> bool:

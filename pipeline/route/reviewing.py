@@ -1,4 +1,4 @@
-"""What waits in review, and why any note is where it is."""
+"""What waits in review."""
 
 from collections import Counter
 from typing import NamedTuple
@@ -7,11 +7,7 @@ from pipeline.route.examples import training_set
 from pipeline.route.learned.types import Candidate
 from pipeline.search.catalog import Catalog
 from pipeline.vault import layout
-from pipeline.vault.ledger import Record
-from pipeline.vault.names import fold
 from pipeline.vault.root import Vault
-
-_PLACED_BY = {"found": "it was here before the first tick", "person": "you put it here"}
 
 
 class Doubt(NamedTuple):
@@ -33,18 +29,16 @@ class Group(NamedTuple):
 def waiting_in_review(vault: Vault, catalog: Catalog) -> list[Doubt]:
     prefix = f"{layout.REVIEW}/"
     notes = sorted(path for path in catalog.entries if path.startswith(prefix))
-    about, places = (
-        catalog.describe(notes),
-        {*layout.GENERAL_PLACES, *(f"{layout.PROJECTS}/{name}" for name in vault.projects())},
-    )
+    about = catalog.describe(notes)
+    places = {*layout.GENERAL_PLACES, *(f"{layout.PROJECTS}/{name}" for name in vault.projects())}
     doubts, attached = [], set()
     for path in notes:
         where = vault.trail.at.get(path)
         record = where.placement if where else {}
-        attached |= {prefix + item for item in ((where and where.drop) or {}).get("attachments", [])}
+        attached |= {prefix + item for item in where.attachments} if where else set()
         candidates = [place for place in record.get("candidates", []) if place in places]
         similar = [other for other in record.get("similar", []) if other in catalog.entries]
-        reason = record.get("reason") or _PLACED_BY["person"]
+        reason = record.get("reason") or "you put it here"
         doubts.append(Doubt(path, catalog.entries[path].title, about[path].summary, reason, candidates, similar))
     reasons = {record.get("path"): record.get("reason", "") for record in vault.ledger.of("drop")}
     others = sorted(path for path in catalog.listing.attachments if path.startswith(prefix) and path not in attached)
@@ -55,6 +49,7 @@ def waiting_in_review(vault: Vault, catalog: Catalog) -> list[Doubt]:
 
 def possible_projects(vault: Vault, catalog: Catalog) -> list[Group]:
     paths = sorted(path for path, note in vault.trail.at.items() if note.by == "doubt" and path in catalog.entries)
+    paths = [path for path in paths if not catalog.is_unreadable(path)]
     if len(paths) < 3:
         return []
     from pipeline.route.learned.router import LearnedRouter
@@ -66,35 +61,3 @@ def possible_projects(vault: Vault, catalog: Catalog) -> list[Group]:
         themes = Counter(theme for path in notes for theme in about[path].themes)
         groups.append(Group(notes, [theme for theme, count in themes.most_common(3) if count > 1]))
     return groups
-
-
-def story_of_note(vault: Vault, path: str) -> list[Record]:
-    """Every record about the note at this path, oldest first."""
-    where = vault.trail.at.get(path)
-    return [
-        record
-        for record in vault.ledger.records
-        if record["kind"] in ("drop", "at") and (record.get("id") == where.id if where else record.get("path") == path)
-    ]
-
-
-def story_of_drop(vault: Vault, name: str) -> list[Record]:
-    """For a name that no file has now: a duplicate, a drop that is being retried, or a note that was deleted."""
-    endings = (f"/{fold(name)}", f"/{fold(name)}.md")
-    return [record for record in vault.ledger.of("drop") if f"/{fold(record.get('name', ''))}".endswith(endings)]
-
-
-def in_words(record: Record) -> str:
-    if record["kind"] == "at":
-        return (
-            f"{layout.folder_of(record['path'])}: {record.get('reason') or _PLACED_BY.get(record['by'], record['by'])}"
-        )
-    outcome = {
-        "note": "became a note",
-        "duplicate": f"was a duplicate of {record.get('path') or 'an earlier drop'}",
-        "review": "went to review",
-        "retry": "will be tried again",
-        "updated": "changed, and its note was updated",
-        "attached": "was attached",
-    }.get(record["outcome"], record["outcome"])
-    return f"{record.get('name')} {outcome}" + (f": {record['reason']}" if record.get("reason") else "")

@@ -1,5 +1,7 @@
 """The route stage: instructions first, then the learned router, then the model, then the decision."""
 
+import time
+
 from pipeline.route.cases import Case, is_being_typed
 from pipeline.route.consulting import Consultation
 from pipeline.route.examples import training_set, warm_router
@@ -18,6 +20,8 @@ from pipeline.vault.trail import Whereabouts
 
 # Decisions are carried out in batches: small enough that a kill wastes little, large enough to spare the disk.
 _BATCH = 20
+_JUDGED_TOGETHER = 100
+_LEAST_SECONDS_TO_FILE = 1
 # Bounds the memory that a backlog takes. The next tick goes on with the rest.
 _BYTES_A_TICK = 150_000_000
 
@@ -28,11 +32,12 @@ def route(vault: Vault, catalog: Catalog, tick: Tick, model: Model) -> None:
     in_inbox = [note for path, note in vault.trail.at.items() if layout.folder_of(path) == layout.INBOX]
     cases = _open(vault, catalog, tick, [*in_inbox, *second_look.due()])
     _judge(vault, catalog, tick, [case for case in cases if case.instruction is None])
+    cases = [case for case in cases if case.instruction or case.opinion]
     cases = [case for case in cases if case.where.by != "doubt" or second_look.is_worthwhile(case)]
     if cases:
         _settle(vault, catalog, tick, model, cases)
         catalog.refresh()
-    else:
+    elif not tick.cut_short:
         improve_summaries(vault, catalog, tick, model)
         if not tick.manual:
             warm_router(vault, catalog, unless_recent=True)
@@ -81,14 +86,26 @@ def _open(vault: Vault, catalog: Catalog, tick: Tick, notes: list[Whereabouts]) 
 def _judge(vault: Vault, catalog: Catalog, tick: Tick, cases: list[Case]) -> None:
     if not cases:
         return
+    if tick.seconds_left() <= 0:
+        tick.cut_short = True
+        return
     from pipeline.route.learned.router import LearnedRouter
 
-    for _ in tick.each("Learning from the filed notes", [None]):
-        router = LearnedRouter(*training_set(vault, catalog), catalog.cache)
-        for case, opinion in zip(cases, router.judge([case.candidate for case in cases]), strict=True):
+    tick.progress("Learning from the filed notes", 0, 1)
+    router = LearnedRouter(*training_set(vault, catalog), catalog.cache)
+    tick.progress("Learning from the filed notes", 1, 1)
+    if router.notice:
+        tick.report(STAGE, "", "notice", router.notice)
+    for start in range(0, len(cases), _JUDGED_TOGETHER):
+        batch = cases[start : start + _JUDGED_TOGETHER]
+        for case, opinion in zip(batch, router.judge([case.candidate for case in batch]), strict=True):
             case.opinion = opinion
-        if router.notice:
-            tick.report(STAGE, "", "notice", router.notice)
+        tick.progress("Reading", start + len(batch), len(cases))
+        if tick.seconds_left() <= 0 and start + len(batch) < len(cases):
+            tick.cut_short = True
+            break
+    # Were the time to run out here on every tick, no note would ever be filed.
+    tick.deadline = max(tick.deadline, time.monotonic() + _LEAST_SECONDS_TO_FILE)
 
 
 def _settle(vault: Vault, catalog: Catalog, tick: Tick, model: Model, cases: list[Case]) -> None:

@@ -10,6 +10,7 @@ from pipeline.services.ollama import Model, ModelDown
 from pipeline.vault import files
 from pipeline.vault.notes import ADDED
 from pipeline.vault.root import Vault
+from pipeline.vault.text import encode_like
 from pipeline.vault.tick import Tick
 
 _SECONDS_A_TICK = 90
@@ -39,9 +40,8 @@ def improve_summaries(vault: Vault, catalog: Catalog, tick: Tick, model: Model) 
                 case = Case.open(vault, where)
                 if case.note.get_list(ADDED):
                     reading = judge.ask(case.name, case.note)
-                    if reading.summary and files.replace(
-                        vault / where.path, described(case.note, reading), expected=case.data
-                    ):
+                    improved = encode_like(case.data, described(case.note, reading))
+                    if reading.summary and files.replace(vault / where.path, improved, expected=case.data):
                         tick.report(STAGE, where.path, "summarised")
                 vault.ledger.append("described", id=where.id)
     except ModelDown:

@@ -1,5 +1,6 @@
 """Marked blocks: the part of a person's file that the program regenerates. Everything around them is left alone."""
 
+import errno
 import re
 from pathlib import Path
 
@@ -31,6 +32,8 @@ def with_block(text: str, name: str, content: str) -> str:
 
 def write_block(path: Path, name: str, content: str, *, heading: str = "") -> bool:
     """Regenerate a block in a file; `heading` opens the file if it is new. Tells whether anything was written."""
+    if path.is_symlink():
+        raise OSError(errno.ELOOP, f"{path.parent.name}/{path.name} is a symbolic link, which writing would replace")
     before = files.read(path)
     text = heading if before is None else decode(before)
     updated = with_block(text, name, content)

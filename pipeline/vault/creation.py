@@ -18,7 +18,8 @@ class Created(NamedTuple):
 
 
 def create_vault(vault: Vault) -> Created:
-    held = [] if (vault / layout.SETTINGS).exists() else _already_in_inbox(vault)
+    is_set_up = (vault / layout.SETTINGS).exists() and (vault / layout.INCOMING).exists()
+    held = [] if is_set_up or vault.ledger.of("filer") else _already_in_inbox(vault)
     if held:
         vault.ledger.append("held", paths=held)
     for needed in (layout.INCOMING, layout.PROJECTS):
@@ -55,7 +56,7 @@ def create_project(vault: Vault, name: str, focus: str = "") -> tuple[str, bool]
 
 
 def _new_state(name: str, focus: str, today: date) -> str:
-    sections = [f"## {section}\n\n" + (f"{focus}\n\n" if focus and section == FOCUS else "") for section in SECTIONS]
-    return f"# {name}\n\n<!-- Started {today}. This file is yours: vaultpipe only reads it. -->\n\n{''.join(sections)}"[
-        :-1
-    ]
+    paragraphs = [f"# {name}", f"<!-- Started {today}. This file is yours: vaultpipe only reads it. -->"]
+    for section in SECTIONS:
+        paragraphs += [f"## {section}", focus] if focus and section == FOCUS else [f"## {section}"]
+    return "\n\n".join(paragraphs) + "\n"

@@ -12,9 +12,9 @@ from pipeline.vault.text import fingerprint
 def drop(vault: Vault, content: str | bytes, name: str | None = None, project: str | None = None) -> str:
     """Write a drop and return its path. Without a name it is a Markdown note that the pipeline will name."""
     if not content.strip():
-        raise VaultError("there is nothing in it to add")
+        raise VaultError(f"{name or 'it'} is empty, so there is nothing to add")
     if len(content) > layout.MAX_FILE_BYTES:
-        raise VaultError(f"it is larger than the limit of {layout.MAX_FILE_BYTES // 1_000_000} MB")
+        raise VaultError(f"{name or 'it'} is larger than the limit of {layout.MAX_FILE_BYTES // 1_000_000} MB")
     folder = f"{layout.INCOMING}/{require_project(vault, project)}" if project else layout.INCOMING
     # The number keeps two machines from creating one name.
     name = safe_name(name) if name else f"Untitled {int(fingerprint(content, 8), 16)}.md"

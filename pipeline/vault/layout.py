@@ -42,6 +42,9 @@ Kind = Literal[
     "handoff", "unreviewed", "card", "drop", "archive",
 ]  # fmt: skip
 
+FILED_KINDS: tuple[Kind, ...] = ("note", "task", "decision")
+"""What is followed, listed in an index and can be moved."""
+
 _KIND_BY_PREFIX: tuple[tuple[str, Kind], ...] = (
     ("inbox/_archive/", "archive"),
     ("inbox/_incoming/", "drop"),

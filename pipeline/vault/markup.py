@@ -9,6 +9,8 @@ from pipeline.vault.layout import folder_of, is_markdown, stem_of
 _ACTIVE = re.compile(r"[\\`*\[\]<|$]|(?<!\w)[_#]|_(?!\w)|%(?=%)|=(?==)|~(?=~)|^[>+-]|&(?=#?\w+;)")
 _CONTROLS = dict.fromkeys([*range(32), *range(0x7F, 0xA0), *range(0x202A, 0x202F), *range(0x2066, 0x206A)], " ")
 _BREAKS_WIKILINK = re.compile(r"[#|^\[\]\\<\x00-\x1f]|%%")
+# Without its `.md`, a link to `paper.pdf.md` would open `paper.pdf`.
+_OTHER_FILES = (".md", ".pdf", ".png", ".jpg", ".jpeg", ".svg", ".txt", ".canvas", ".base")
 
 
 def one_line(text: str, limit: int | None = None) -> str:
@@ -30,11 +32,15 @@ def escape(line: str) -> str:
 
 def link(path: str, label: str | None = None, *, source: str = "", in_table: bool = False) -> str:
     """A link by full path, since every project has a STATE.md. `source` is the file that will hold it."""
+    from pipeline.vault.masking import mask
+
     label = stem_of(path) if label is None else label
+    if mask(path) != path:
+        return escape(one_line(label))  # Any link would spell out the credential in the file's name.
     if _BREAKS_WIKILINK.search(path):
         relative = posixpath.relpath(f"/{path}", f"/{folder_of(source)}")
         return f"[{escape(one_line(label))}]({quote(relative, errors='surrogateescape')})"
-    target = path[:-3] if is_markdown(path) else path
+    target = path[:-3] if is_markdown(path) and not path[:-3].lower().endswith(_OTHER_FILES) else path
     label = " ".join(_BREAKS_WIKILINK.sub(" ", label).split()) or stem_of(path)
     bar = "\\|" if in_table else "|"
     return f"[[{target}{bar}{label}]]"

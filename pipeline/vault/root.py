@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 from datetime import datetime
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -134,12 +134,17 @@ class Vault:
 def match_name(typed: str, names: list[str]) -> str | None:
     """The one name that a person means, forgiving letter case, then spaces and punctuation."""
     typed = typed.strip()
-    keys: tuple[Callable[[str], str], ...] = (str, fold, lambda name: slug(name, 255).replace("-", "") or name)
-    for key in keys:
+    for key in (str, fold, _loosely):
         wanted = key(typed)
         if matches := [name for name in names if key(name) == wanted]:
             return matches[0] if len(matches) == 1 else None
     return None
+
+
+@cache
+def _loosely(name: str) -> str:
+    """C, C++ and C# stay three names."""
+    return slug(name.replace("+", "plus").replace("#", "sharp"), 255).replace("-", "") or name
 
 
 def chosen_root(path: str | Path | None = None) -> Path:

@@ -63,11 +63,13 @@ class Tick:
             if self.seconds_left() <= 0:
                 self.cut_short = True
                 return
-            if self.on_progress:
-                self.on_progress(label, done, len(items))
+            self.progress(label, done, len(items))
             yield item
-        if self.on_progress and items:
-            self.on_progress(label, len(items), len(items))
+        self.progress(label, len(items), len(items))
+
+    def progress(self, label: str, done: int, total: int) -> None:
+        if self.on_progress and total:
+            self.on_progress(label, done, total)
 
 
 @contextmanager

@@ -40,6 +40,12 @@ class Whereabouts:
     gone: bool = False
 
     @property
+    def attachments(self) -> list[str]:
+        """The files that came with it, relative to its folder."""
+        listed = self.drop.get("attachments", []) if self.drop else []
+        return [item for item in listed if not item.startswith("/") and ".." not in item.split("/")]
+
+    @property
     def reason(self) -> str:
         return str(self.placement.get("reason", ""))
 
@@ -105,7 +111,7 @@ class Trail:
         self._vacate(note)
         note.gone = True
         if record.get("put_back"):
-            self._put_back[name_of(note.path)] = _left_behind(note)
+            self._put_back[record["put_back"]] = _left_behind(note)
 
     def _vacate(self, note: Whereabouts) -> None:
         if self.at.get(note.path) is note:
@@ -132,3 +138,8 @@ def held_notes(ledger: Ledger) -> set[str]:
     """Paths that were in the Inbox before `init`. They stay put until the owner says to file them."""
     record = ledger.last("held")
     return set(record["paths"]) if record else set()
+
+
+def release_held(ledger: Ledger) -> None:
+    if held_notes(ledger):
+        ledger.append("held", paths=[])

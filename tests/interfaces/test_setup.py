@@ -35,11 +35,21 @@ def test_adopting_overwrites_nothing_and_leaves_the_inbox_until_told(cli, tmp_pa
     mine = {"Context/Profile.md": b"Me", "Inbox/old.md": b"#garden An old thought", "Projects/garden/a.md": b"Beans"}
     write(tmp_path / "vault", mine)
     assert "--file-existing" in cli("init").stdout
-    cli("init")
-    cli("run", "--settle", "0")
+    assert "already a vault" in cli("init").stdout
+    assert "--file-existing" in cli("run", "--settle", "0").stdout
     assert mine.items() <= snapshot(tmp_path / "vault").items()
     cli("run", "--settle", "0", "--file-existing")
     assert folder_with(Vault(tmp_path / "vault"), "An old thought") == "Projects/garden"
+
+
+def test_settings_written_before_init_do_not_release_the_inbox(cli, tmp_path):
+    write(tmp_path / "vault", {"vaultpipe.toml": 'model = "none"', "Inbox/old.md": "An old thought"})
+    assert "stay put" in cli("init").stdout
+
+
+def test_text_may_begin_with_a_dash(vault, cli):
+    cli("add", "- [ ] water the beans", "--project", add_projects(vault).projects()[0])
+    assert folder_with(vault, "- [ ] water the beans") == "Inbox/_incoming/garden"
 
 
 def test_bad_input_is_refused_and_changes_nothing(vault, cli):

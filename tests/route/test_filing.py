@@ -8,8 +8,12 @@ import sys
 
 import pytest
 
+from pipeline.route.finding import folder_named
+from pipeline.route.instructions import place_named
+from pipeline.run import run_tick
 from pipeline.vault.creation import create_project
 from pipeline.vault.notes import Note
+from pipeline.vault.tick import Tick
 from tests.sample import ON_TOPIC, STRAY, drop, folder_with, paths_with, run
 from tests.trees import configure, snapshot, write
 
@@ -38,6 +42,9 @@ def test_a_new_vault_files_by_state_alone(vault):
         ("a.md", "---\nProject: WebShop\n---\n", "Projects/webshop"),
         ("a.md", '---\r\nproject:\r\n  - "[[Projects/webshop/STATE]]"\r\n---\r\n', "Projects/webshop"),
         ("a.md", "---\ntags: [x, project/webshop]\n---\n", "Projects/webshop"),
+        ("a.md", "---\nproject:\n  - [[webshop]]\n---\n", "Projects/webshop"),
+        ("a.md", '+++\nproject = "webshop"\n+++\n', "Projects/webshop"),
+        ("a.md", "#webshop/payments ", "Projects/webshop"),
         ("a.md", "#Webshop ", "Projects/webshop"),
         ("a.md", "`#webshop` ", "Projects/garden"),
         ("webshop/a.md", "", "Projects/webshop"),
@@ -72,12 +79,35 @@ def test_a_note_that_a_person_moved_stays_and_counts_as_a_correction(vault, open
     assert vault.trail.at["Projects/webshop/renamed.md"].by == "correction"
 
 
-@pytest.mark.parametrize("back", ["Inbox", "Inbox/_incoming"])
+@pytest.mark.parametrize("back", ["Inbox/a.md", "Inbox/_incoming/a.md", "Inbox/_incoming/sorted/renamed.md"])
 def test_a_note_put_back_is_not_sent_where_it_was_taken_from(vault, back):
-    filed(vault).rename(vault / back / "a.md")
+    os.renames(filed(vault), vault / back)
     run(vault)
-    assert folder_with(vault, ON_TOPIC["garden"]) == REVIEW
-    assert "took it from" in vault.trail.at[f"{REVIEW}/a.md"].reason
+    (path,) = paths_with(vault, ON_TOPIC["garden"])
+    assert path.startswith(REVIEW)
+    assert "took it from" in vault.trail.at[path].reason
+
+
+def test_a_note_put_back_in_its_projects_drop_folder_returns(vault):
+    os.renames(filed(vault), vault / "Inbox/_incoming/garden/a.md")
+    run(vault)
+    assert folder_with(vault, ON_TOPIC["garden"]) == "Projects/garden"
+
+
+def test_a_persons_own_note_moved_to_the_inbox_is_archived_and_keeps_its_encoding(vault):
+    original = ON_TOPIC["garden"].encode("utf-16")
+    write(vault, {"Projects/webshop/a.md": original})
+    run(vault)
+    (vault / "Projects/webshop/a.md").rename(vault / "Inbox/a.md")
+    run(vault)
+    assert original in snapshot(vault / "Inbox/_archive").values()
+    assert (vault / "Projects/garden/a.md").read_bytes().endswith(original[2:])
+
+
+@pytest.mark.parametrize(("typed", "project"), [("c", "C"), ("c++", "C++"), ("C#", "C#"), ("#my-blog", "My Blog 🌱")])
+def test_projects_with_odd_names_are_told_apart(typed, project):
+    assert place_named(typed, ["C", "C#", "C++", "My Blog 🌱"]) == f"Projects/{project}"
+    assert place_named(typed, ["C++"]) == ("Projects/C++" if typed == "c++" else None)
 
 
 def test_a_deleted_note_can_be_dropped_again(vault):
@@ -101,6 +131,25 @@ def test_a_new_project_files_what_waited_for_it(vault):
     create_project(vault, "jazz piano", "Jazz piano: chords, voicings with the third and seventh, playing with a bass.")
     run(vault)
     assert folder_with(vault, STRAY) == "Projects/jazz piano"
+
+
+def test_a_project_brought_back_from_the_archive_files_what_waited_for_it(vault):
+    (vault / "Projects/garden").rename(vault / "Projects/_garden")
+    assert filed(vault).parent == vault / REVIEW
+    (vault / "Projects/_garden").rename(vault / "Projects/garden")
+    run(vault)
+    assert folder_with(vault, ON_TOPIC["garden"]) == "Projects/garden"
+
+
+def test_a_tick_whose_time_runs_out_while_it_learns_still_files(vault):
+    def use_up_the_time(label, _done, _total):
+        if label.startswith("Learning"):
+            tick.deadline = 0
+
+    drop(vault, {"a.md": ON_TOPIC["garden"]})
+    tick = Tick(settle=0, on_progress=use_up_the_time)
+    run_tick(vault, tick)
+    assert folder_with(vault, ON_TOPIC["garden"]) == "Projects/garden"
 
 
 def test_a_note_that_a_person_put_in_review_is_left_there(vault):
@@ -159,6 +208,25 @@ def test_review_move_and_why_from_the_command_line(vault, cli):
     assert "not sure" in story
     assert "you moved it here" in story
     assert "Nothing needs review" in cli("review").stdout
+
+
+def test_moving_a_note_to_where_it_is_confirms_the_guess(vault, cli):
+    filed(vault, f"# Planting day\n{ON_TOPIC['garden']}")
+    assert "stays" in cli("move", "planting day", "garden").stdout
+    assert json.loads(cli("why", "[[a]]", "--json").stdout)["by"] == "person"
+
+
+def test_a_project_does_not_hide_the_general_folder_of_its_name(vault):
+    create_project(vault, "ideas")
+    assert [folder_named(vault, typed) for typed in ("Ideas", "ideas")] == ["Ideas", "Projects/ideas"]
+
+
+def test_a_credential_in_a_file_name_is_not_repeated(vault, cli):
+    token = "ghp_" + "aB3dE5fG7hJ9" * 3
+    write(vault, {f"Projects/garden/{token}.md": "Beans"})
+    drop(vault, {f"key {token}.md": STRAY})
+    shown = cli("run", "--settle", "0", "--json").stdout + cli("review").stdout + cli("why", token).stdout
+    assert token not in shown + vault.read_text("Projects/garden/INDEX.md")
 
 
 def test_review_takes_one_key_a_note(vault):

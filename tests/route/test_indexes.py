@@ -38,6 +38,19 @@ def test_a_persons_own_index_gets_a_block_appended(vault):
     assert "INDEX.md" not in snapshot(vault / "Projects/garden")
 
 
+def test_an_index_that_is_a_symbolic_link_is_reported_and_kept(vault):
+    write(vault, {"Projects/garden/README.md": "Mine"})
+    (vault / "Projects/garden/INDEX.md").symlink_to("README.md")
+    assert "symbolic link" in run(vault).problems["indexes"]
+    assert vault.read_text("Projects/garden/INDEX.md") == "Mine"
+
+
+def test_a_link_to_a_note_named_after_a_file_opens_the_note(vault):
+    write(vault, {"Projects/garden/soil.pdf.md": "On the paper"})
+    run(vault)
+    assert "[[Projects/garden/soil.pdf.md" in vault.read_text("Projects/garden/INDEX.md")
+
+
 def test_two_copies_rebuild_the_same_bytes(vault, tmp_path):
     write(vault, {"Projects/garden/a.md": "Beans", "Projects/garden/b.md": "Peas"})
     run(vault)

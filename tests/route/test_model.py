@@ -177,6 +177,20 @@ def test_an_edit_during_a_slow_call_survives(vault, server):
     assert Note(vault.read_text("Projects/garden/a.md")).body == f"{GARDEN} One more thought."
 
 
+def test_a_project_renamed_during_a_slow_call_does_not_come_back(vault, server):
+    def rename_meanwhile(_chat):
+        (vault / "Projects/garden").rename(vault / "Projects/allotment")
+        server.replies = [says("allotment")]
+        return says("garden")
+
+    server.replies = rename_meanwhile
+    drop(vault, {"a.md": GARDEN})
+    run(vault)
+    run(vault)
+    assert folder_with(vault, GARDEN) == "Projects/allotment"
+    assert "garden" not in vault.projects()
+
+
 def test_the_whole_job_against_a_real_server(vault, cli):
     write(vault, {"vaultpipe.toml": "[proposals]\nthreshold = 1\n"})
     drops = {f"{name}.md": text for name, text in ON_TOPIC.items()} | {"told.md": "#garden We decided to sow beans."}

@@ -3,11 +3,11 @@
 import click
 
 from pipeline.interfaces.cli.common import json_option, print_json, say, with_vault
-from pipeline.route.corrections import find_note, move
+from pipeline.route.corrections import move
+from pipeline.route.explaining import in_words, story_of
+from pipeline.route.finding import find_note
 from pipeline.route.indexes import write_indexes
-from pipeline.route.reviewing import in_words, story_of_drop, story_of_note
 from pipeline.search.catalog import Catalog
-from pipeline.vault import layout
 from pipeline.vault.errors import VaultError
 from pipeline.vault.masking import mask
 from pipeline.vault.root import Vault
@@ -23,12 +23,13 @@ LOCK_WAIT_SECONDS = 20
 def move_command(vault: Vault, note: str, destination: str) -> None:
     """Move a note to a project, Ideas, Resources or tasks. Filing learns from it.
 
-    NOTE is a path or a name. Moving the file in Obsidian or Finder teaches it just the same.
+    NOTE is a path, a name or a title. Moving the file in Obsidian or Finder teaches it just the same.
     """
-    say(f"Moved to {move_and_index(vault, note, destination)}")
+    say(move_and_index(vault, note, destination))
 
 
 def move_and_index(vault: Vault, note: str, destination: str) -> str:
+    """Returns what to tell the person."""
     with tick_lock(vault, wait_seconds=LOCK_WAIT_SECONDS), Catalog(vault) as catalog:
         path = find_note(vault, catalog, note)
         if path is None:
@@ -36,7 +37,7 @@ def move_and_index(vault: Vault, note: str, destination: str) -> str:
         target = move(vault, catalog, path, destination)
         if vault.is_filer:
             write_indexes(vault, catalog, Tick())
-        return target
+        return mask(f"Moved to {target}" if target != path else f"It stays at {target}")
 
 
 @click.command("why")
@@ -46,12 +47,7 @@ def move_and_index(vault: Vault, note: str, destination: str) -> str:
 def why_command(vault: Vault, note: str, as_json: bool) -> None:
     """Explain how a note came to be where it is, or what became of a drop."""
     with Catalog(vault) as catalog:
-        path = find_note(vault, catalog, note)
-    story = story_of_note(vault, path) if path else story_of_drop(vault, note)
-    if path is None and not story:
-        if not (vault / layout.INCOMING / layout.name_of(note)).is_file():
-            raise VaultError(f"there is no note or drop {note!r} in {vault.root}")
-        path = f"{layout.INCOMING}/{layout.name_of(note)}"
+        path, story = story_of(vault, catalog, note)
     last = story[-1] if story else {}
     steps = [{"at": record["at"], "what": mask(in_words(record))} for record in story]
     originals = [record["original"] for record in story if record.get("original")]
@@ -60,11 +56,11 @@ def why_command(vault: Vault, note: str, as_json: bool) -> None:
         facts = {key: last.get(key) for key in ("by", "reason", "candidates")}
         print_json({"path": path, **facts, "similar": similar, "originals": originals, "history": steps})
         return
-    say(path or note, bold=True)
+    say(mask(path or note), bold=True)
     for step in steps:
         say(f"  {step['at'][:16].replace('T', ' ')}  {step['what']}")
     if not steps:
         say("  No tick has handled it: it is waiting for one, or you put it here.")
     for label, paths in (("Most like", similar), ("Original", originals[:1])):
         for number, other in enumerate(paths):
-            say(f"  {'' if number else label:16}  {other}")
+            say(f"  {'' if number else label:16}  {mask(other)}")

@@ -10,6 +10,7 @@ from pipeline.search.catalog import Catalog
 from pipeline.vault import layout
 from pipeline.vault.errors import VaultError
 from pipeline.vault.markup import one_line
+from pipeline.vault.masking import mask
 from pipeline.vault.root import Vault
 
 _GENERAL_KEYS = {"i": layout.IDEAS, "r": layout.RESOURCES, "t": layout.TASKS}
@@ -46,8 +47,10 @@ def review_command(vault: Vault, promote: str | None, dismiss: str | None, as_js
     if not doubts and not memories:
         say("Nothing needs review.")
     elif has_terminal():
-        if all(_ask_about_note(vault, doubt, f"{n}/{len(doubts)}") for n, doubt in enumerate(doubts, 1)):
-            all(_ask_about_memory(vault, memory.path, memory.text) for memory in memories)
+        for number, doubt in enumerate(doubts, 1):
+            _ask_about_note(vault, doubt, f"{number}/{len(doubts)} ")
+        for memory in memories:
+            _ask_about_memory(vault, memory.path, memory.text)
     else:
         for doubt in doubts:
             _show(doubt)
@@ -60,16 +63,16 @@ def _suggest(group: Group) -> None:
     about = f" ({', '.join(group.themes)})" if group.themes else ""
     say(f"{counted(len(group.notes), 'note')} seem to belong together{about}:", bold=True)
     for path in group.notes[:8]:
-        say(f"  {layout.name_of(path)}")
+        say(f"  {mask(layout.name_of(path))}")
     say('If they deserve a project, start it with `vaultpipe project NAME --focus "..."`.\n')
 
 
 def _show(doubt: Doubt, position: str = "") -> None:
-    say(f"\n{position} {doubt.title}".replace("\n ", "\n"), bold=True)
+    say(f"\n{position}{mask(doubt.title)}", bold=True)
     rows = [("File", [doubt.path]), ("Says", [doubt.summary]), ("Why here", [doubt.reason])]
     for label, values in [*rows, ("Most like", doubt.similar), ("Could go to", [", ".join(doubt.candidates)])]:
         for number, value in enumerate(filter(None, values)):
-            say(f"  {'' if number else label:12} {value}")
+            say(f"  {'' if number else label:12} {mask(value)}")
 
 
 def _show_memory(path: str, text: str) -> None:
@@ -77,37 +80,34 @@ def _show_memory(path: str, text: str) -> None:
     say(f"  {one_line(text, 600)}")
 
 
-def _ask_about_note(vault: Vault, doubt: Doubt, position: str) -> bool:
-    """False when the person quits."""
+def _ask_about_note(vault: Vault, doubt: Doubt, position: str) -> None:
     _show(doubt, position)
     numbered = {str(number): place for number, place in enumerate(doubt.candidates, 1)}
     offers = "".join(f"[{key}] {layout.name_of(place)}  " for key, place in numbered.items())
-    say(f"  {offers}[p]roject…  [i]deas  [r]esources  [t]asks  [s]kip  [q]uit", fg="cyan")
     places = numbered | _GENERAL_KEYS
-    while (key := _key([*places, "p"])) not in ("s", "q"):
+    while (key := _key(f"{offers}[p]roject…  [i]deas  [r]esources  [t]asks", [*places, "p"])) != "s":
         try:
-            destination = places.get(key) or click.prompt("  Project")
-            say(f"  Moved to {move_and_index(vault, doubt.path, destination)}", fg="green")
+            if destination := places.get(key) or click.prompt("  Project (Enter goes back)", "", show_default=False):
+                say(f"  {move_and_index(vault, doubt.path, destination)}", fg="green")
+                return
         except VaultError as error:
             say(f"  {error}", fg="red")
-        else:
-            break
-    return key != "q"
 
 
-def _ask_about_memory(vault: Vault, path: str, text: str) -> bool:
+def _ask_about_memory(vault: Vault, path: str, text: str) -> None:
     _show_memory(path, text)
-    say("  [p]romote to shared memory  [d]ismiss  [s]kip  [q]uit", fg="cyan")
-    key = _key(["p", "d"])
+    key = _key("[p]romote to shared memory  [d]ismiss", ["p", "d"])
     if key == "p":
         say(f"  Promoted to {unreviewed.promote(vault, path)}", fg="green")
     elif key == "d":
         unreviewed.dismiss(vault, path)
         say("  Dismissed", fg="green")
-    return key != "q"
 
 
-def _key(choices: list[str]) -> str:
-    while (key := click.getchar().lower()) not in (*choices, "s", "q"):
-        pass
+def _key(offers: str, choices: list[str]) -> str:
+    """One of the choices, or `s` to skip. `q` ends the command."""
+    say(f"  {offers}  [s]kip  [q]uit", fg="cyan")
+    while (key := click.getchar().lower()) not in (*choices, "s"):
+        if key == "q":
+            raise click.exceptions.Exit
     return key

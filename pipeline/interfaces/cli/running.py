@@ -19,9 +19,10 @@ from pipeline.interfaces.cli.common import (
 )
 from pipeline.run import run_tick, take_over
 from pipeline.vault.errors import VaultError
+from pipeline.vault.masking import mask
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Busy, Event, Tick, tick_lock
-from pipeline.vault.trail import held_notes
+from pipeline.vault.trail import held_notes, release_held
 
 _MOST_LINES = 40
 _COLOURS = {"filed": "green", "proposed": "green", "review": "yellow", "waiting": "cyan"}
@@ -102,22 +103,29 @@ def _run(
         from pipeline.vault.rehearsal import rehearsal
     with rehearsal(vault) if dry_run else nullcontext(vault) as target, progress_bars() as on_progress:
         tick = Tick(manual=not scheduled, settle=settle, on_progress=on_progress)
-        if file_existing and held_notes(target.ledger):
-            target.ledger.append("held", paths=[])
+        if file_existing:
+            release_held(target.ledger)
         try:
             failed = run_tick(target, tick, stage)
         except Busy as busy:
             tick.report("run", "", "notice", f"{busy}; this one did nothing")
             failed = []
     if as_json:
-        events = [event._asdict() for event in tick.events]
+        events = [event._asdict() | {"subject": mask(event.subject)} for event in tick.events]
         print_json({"events": events, "problems": tick.problems, "cut_short": tick.cut_short, "dry_run": dry_run})
     elif not scheduled:
         show_tick(tick)
+        if not file_existing:
+            _mention_held(vault)
         if dry_run:
             say("That was a dry run: nothing was changed.")
     if failed:
         raise SystemExit(1)
+
+
+def _mention_held(vault: Vault) -> None:
+    if held := [path for path in held_notes(vault.ledger) if (vault / path).exists()]:
+        say(f"{counted(len(held), 'item')} from before init left in Inbox/. To file: `vaultpipe run --file-existing`.")
 
 
 def show_tick(tick: Tick) -> None:
@@ -144,8 +152,6 @@ def show_tick(tick: Tick) -> None:
 
 
 def _show_event(event: Event) -> None:
-    from pipeline.vault.masking import mask
-
     say(f"{event.outcome:10} ", nl=False, fg=_COLOURS.get(event.outcome))
     say(mask(event.subject))
     if event.detail:

@@ -1,9 +1,10 @@
 """`init`, `project` and `add`."""
 
 import os
+import re
 import shlex
 import sys
-from pathlib import Path
+from collections.abc import Iterator
 
 import click
 
@@ -13,6 +14,7 @@ from pipeline.vault.creation import create_project, create_vault
 from pipeline.vault.errors import VaultError
 from pipeline.vault.inbox import drop
 from pipeline.vault.root import Vault, chosen_root, default_vault_file
+from pipeline.vault.trail import release_held
 
 
 @click.command("init")
@@ -25,6 +27,8 @@ def init_command(vault_path: str | None, model: str | None, path: str | None) ->
     created = create_vault(vault)
     if not adopted:
         say(f"Made a vault at {vault.root}")
+    elif not created.written:
+        say(f"{vault.root} is already a vault.")
     else:
         say(f"Adopted {vault.root}: added {counted(len(created.written), 'file')}, and changed none of yours.")
     say(_model_news(vault))
@@ -59,7 +63,7 @@ def _model_news(vault: Vault) -> str:
 
 def _offer_to_file(vault: Vault, count: int) -> None:
     if has_terminal() and click.confirm(f"File the {counted(count, 'item')} already in Inbox/ at the first run?"):
-        vault.ledger.append("held", paths=[])
+        release_held(vault.ledger)
     else:
         say(f"{counted(count, 'item')} already in Inbox/ will stay put until you run `vaultpipe run --file-existing`.")
 
@@ -77,29 +81,41 @@ def project_command(vault: Vault, name: str, focus: str) -> None:
         say(f"Made {path}." + ("" if focus else " Write a sentence under Focus: filing goes by it at first."))
 
 
-@click.command("add")
+class _TakesMarkdown(click.Command):
+    """`- [ ] call Anna` and front matter begin with a dash, and are no options."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        texts = [argument for argument in args if re.match(r"-+\s", argument)]
+        if texts and "--" not in args:
+            args = [*(argument for argument in args if argument not in texts), "--", *texts]
+        return super().parse_args(ctx, args)
+
+
+@click.command("add", cls=_TakesMarkdown)
 @click.argument("items", metavar="TEXT|URL|FILE|-", nargs=-1, required=True)
 @click.option("--project", metavar="NAME", help="File it in this project.")
 @with_vault
 def add_command(vault: Vault, items: tuple[str, ...], project: str | None) -> None:
     """Drop text, a link, files or standard input (-) into the Inbox. Files are copied."""
+    for content, name in _drops(vault, items):
+        say(f"Dropped {drop(vault, content, name, project)}")
+    say("The next tick files it; `vaultpipe run` does so now.", dim=True)
+
+
+def _drops(vault: Vault, items: tuple[str, ...]) -> Iterator[tuple[str | bytes, str | None]]:
+    """The content of each drop, and its name if it has one."""
+    enough = layout.MAX_FILE_BYTES + 1
     if items == ("-",):
-        drops = [drop(vault, sys.stdin.buffer.read(layout.MAX_FILE_BYTES + 1), project=project)]
+        yield sys.stdin.buffer.read(enough), None
     elif all(map(os.path.isfile, items)):
-        drops = [drop(vault, _contents(Path(item)), Path(item).name, project) for item in items]
+        for item in items:
+            with open(item, "rb") as file:
+                yield file.read(enough), os.path.basename(item)
     elif (len(items) == 1 or any(map(os.path.isfile, items))) and (odd := next(filter(_is_no_file, items), None)):
         advice = f"copy a folder into {vault / layout.INCOMING}" if os.path.isdir(odd) else "to add it as text, use -"
         raise VaultError(f"{odd} is not a file; {advice}")
     else:
-        drops = [drop(vault, " ".join(items) + "\n", project=project)]
-    for path in drops:
-        say(f"Dropped {path}")
-    say("The next tick files it; `vaultpipe run` does so now.", dim=True)
-
-
-def _contents(file: Path) -> bytes:
-    with file.open("rb") as stream:
-        return stream.read(layout.MAX_FILE_BYTES + 1)
+        yield " ".join(items) + "\n", None
 
 
 def _is_no_file(item: str) -> bool:

@@ -1,0 +1,53 @@
+"""Why a note is where it is, or what became of a drop, as the ledger tells it."""
+
+from typing import NamedTuple
+
+from pipeline.route.finding import find_note
+from pipeline.search.catalog import Catalog
+from pipeline.vault import layout
+from pipeline.vault.errors import VaultError
+from pipeline.vault.ledger import Record
+from pipeline.vault.names import fold
+from pipeline.vault.root import Vault
+
+_PLACED_BY = {"found": "it was here before the first tick", "person": "you put it here"}
+_OUTCOMES = {
+    "note": "became a note",
+    "duplicate": "was a duplicate",
+    "review": "went to review",
+    "retry": "will be tried again",
+    "updated": "changed, and its note was updated",
+    "attached": "was attached",
+}
+
+
+class Story(NamedTuple):
+    path: str | None
+    """None for a drop that no file stands for now: a duplicate, or a note that was deleted."""
+    records: list[Record]
+    """Oldest first."""
+
+
+def story_of(vault: Vault, catalog: Catalog, typed: str) -> Story:
+    if path := find_note(vault, catalog, typed):
+        where = vault.trail.at.get(path)
+        key, value = ("id", where.id) if where else ("path", path)
+        records = (record for record in vault.ledger.records if record["kind"] in ("drop", "at"))
+        return Story(path, [record for record in records if record.get(key) == value])
+    endings = (f"/{fold(typed)}", f"/{fold(typed)}.md")
+    drops = [record for record in vault.ledger.of("drop") if f"/{fold(record.get('name', ''))}".endswith(endings)]
+    waiting = (file.relative_to(vault.root).as_posix() for file in (vault / layout.INCOMING).rglob("*"))
+    path = next((path for path in waiting if f"/{fold(path)}".endswith(endings)), None)
+    if path is None and not drops:
+        raise VaultError(f"there is no note or drop {typed!r} in {vault.root}")
+    return Story(path, drops)
+
+
+def in_words(record: Record) -> str:
+    if record["kind"] == "at":
+        reason = record.get("reason") or _PLACED_BY.get(record["by"], record["by"])
+        return f"{layout.folder_of(record['path'])}: {reason}"
+    told = f"{record.get('name')} {_OUTCOMES.get(record['outcome'], record['outcome'])}"
+    if record.get("reason"):
+        return f"{told}: {record['reason']}"
+    return f"{told} of {record['path']}" if record["outcome"] == "duplicate" and record.get("path") else told
