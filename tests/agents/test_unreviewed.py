@@ -10,7 +10,7 @@ from pipeline.vault.notes import Note
 from tests.agents import recordings as made
 from tests.agents.importer import run_import
 from tests.agents.recordings import assistant, user
-from tests.servers.ollama import ScriptedOllama, dead_host
+from tests.servers.ollama import REAL_MODEL, ScriptedOllama, dead_host, real_ollama
 from tests.trees import configure, snapshot, write
 
 
@@ -147,3 +147,12 @@ def test_mining_without_a_model_says_so_and_still_imports(vault, home, monkeypat
     with dead_host() as host:
         monkeypatch.setenv("OLLAMA_HOST", host)
         assert "needs a model" in run_import("--mine", "--model", "gemma4:26b", code=1)["failures"][0]
+
+
+def test_the_real_server_accepts_the_request_and_its_nonsense_reaches_no_agent(vault, home, monkeypatch):
+    made.claude(home, [user("We never deploy on Fridays."), assistant("Noted.")])
+    with real_ollama() as host:
+        monkeypatch.setenv("OLLAMA_HOST", host)
+        assert run_import("--mine", "--model", REAL_MODEL)["mined"] == len(waiting(vault))
+    assert all(one.quote == "We never deploy on Fridays." for one in waiting(vault))
+    assert facts(vault, "shop") == []
