@@ -63,7 +63,7 @@ def _own_title(found: str, html: str) -> str:
     """Some sites put their name in every page's main heading. A tab that says `Page | Site` gives that away."""
     tab = re.search(r"(?i)<title>([^<]{1,500})</title>", html)
     page, *site = re.split(r" [|·–—-] ", " ".join(unescape(tab[1]).split())) if tab else [""]
-    return page if found in site[-1:] else found
+    return page if site and found.casefold() == site[-1].casefold() else found
 
 
 def _extract(html: str, url: str | None) -> Any:
