@@ -66,9 +66,8 @@ def choose(projects: Sequence[Project], examples: Sequence[Example]) -> list[Exa
     for example in sorted(examples, key=lambda example: (-example.weight, example.key, example.path)):
         by_project[example.project].append(example)
     folders = [by_project[project.name] for project in projects]
-    share = MOST_EXAMPLES
-    while share > _LEAST_A_PROJECT and sum(min(share, len(folder)) for folder in folders) > MOST_EXAMPLES:
-        share -= 1
+    totals = np.minimum.outer(np.arange(1, MOST_EXAMPLES + 1), [len(folder) for folder in folders]).sum(axis=1)
+    share = max(_LEAST_A_PROJECT, int((totals <= MOST_EXAMPLES).sum()))
     return [example for folder in folders for example in folder[:share]]
 
 

@@ -1,5 +1,6 @@
 """The learned router: for each note, a probability for each project, and whether that is enough to file it."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
@@ -40,8 +41,9 @@ class LearnedRouter:
         self._embedder = load_embedder(download=True)
         self.notice = None if self._embedder else _NO_EMBEDDINGS
         self.lessons = gather(projects, examples, self._embedder, cache)
-        self._sizes = self.lessons.members.sum(axis=0)
-        self._thin = frozenset(name for name, n in zip(self._names, self._sizes, strict=True) if n < ENOUGH_EXAMPLES)
+        sizes = Counter(example.project for example in examples)
+        self._sizes = [sizes[name] for name in self._names]
+        self._thin = frozenset(name for name in self._names if sizes[name] < ENOUGH_EXAMPLES)
 
     @cached_property
     def history(self) -> History:

@@ -51,6 +51,7 @@ class Space:
         self._centre = known.vectors.mean(axis=0)
         self._dense, self._rare = self._rows(counts, known.vectors, own=1)
         self._postings = self._rare.where(np.argsort(self._rare.terms))
+        self._ends = np.cumsum(self._frequency * (self._column < 0), dtype=np.int32)
 
     def among_known(self) -> Matrix:
         matrix = self._dense @ self._dense.T + self._rare_products(self._rare, self._size)
@@ -98,13 +99,11 @@ class Space:
 
     def _rare_products(self, cells: _Cells, height: int) -> Matrix:
         products = np.zeros((height, self._size), np.float32)
-        first = np.zeros(len(self._frequency), np.int32)
-        first[self._postings.terms[::-1]] = np.arange(len(self._postings.terms))[::-1]
         for top in range(0, height, _BLOCK_ROWS):
             block = cells.where(slice(*np.searchsorted(cells.rows, [top, top + _BLOCK_ROWS])))
             lengths = self._frequency[block.terms]
             # For each cell, the positions of all the postings of its term.
-            matches = np.arange(lengths.sum()) + np.repeat(first[block.terms] - np.cumsum(lengths) + lengths, lengths)
+            matches = np.arange(lengths.sum()) + np.repeat(self._ends[block.terms] - np.cumsum(lengths), lengths)
             pairs = np.repeat((block.rows - top) * self._size, lengths) + self._postings.rows[matches]
             values = np.repeat(block.values, lengths) * self._postings.values[matches]
             target = products[top : top + _BLOCK_ROWS]
