@@ -13,9 +13,9 @@ SECTIONS = (FILES, BREAKAGE, ROLLBACK, QUESTIONS)
 # A heading may be worded freely. A plain `label:` could as well be part of an answer, so it has to be one of these.
 _HEADING_WORDS = {
     ROLLBACK: r"roll\w* ?(?:\w+ )?back|back ?out|\brevert|\bundo",
-    QUESTIONS: r"\bquestions?\b|\bunknowns\b|\bopen (?:points|issues)\b",
+    QUESTIONS: r"\bquestions?\b|\bunknowns\b|\bunresolved\b|\bopen (?:points|issues)\b",
     BREAKAGE: r"\bbreak|\brisks?\b|\bgo wrong\b",
-    FILES: r"\bfiles?\b|\bwhat (?:will )?changes?\b",
+    FILES: r"\bfiles?\b|\bwhat (?:will )?changes?\b|^changes$",
 }
 _LABELS = {
     FILES: r"(?:which |what |affected |changed )?files(?: that| which)?(?: will| would| to)?"
@@ -29,9 +29,11 @@ _PLACEHOLDER = re.compile(
     r"(?:to ?do|tb[dac]|t b d|wip|fixme|x+|y|foo|asdf|later|pending|placeholder|todo later|not yet|idk|same|ditto"
     r"|to be (?:done|decided|determined|defined|confirmed|written|filled(?: in)?)(?: later)?|(?:see|as) (?:above|below)"
     r"|(?:i ll |will )?(?:fill|write)(?: this| me| it)?(?: in| out)?(?: here| later)?|coming soon|lorem ipsum.*"
+    r"|(?:i )?(?:don t|do not) know(?: yet)?|no idea(?: yet)?|not sure yet|.{0,40}\bfill (?:this |it )?in later"
+    r"|to ?do (?:later|(?:figure|fill|write|think|decide|work)\b.*)"
     r"|(?:your )?(?:answer|text)(?: goes)? here|待定|待补充|待办|待填写?|略)"
 )
-_PUT_OFF = re.compile(r"\W*(?:\d+[.)]\s)?(?:(?:TODO|TBD|TBC|FIXME|WIP)(?![\w/]|\.\w)|(?i:to-?do|tbd|tbc)(?:\W?:|\s-))")
+_PUT_OFF = re.compile(r"\W*(?:\d+[.)]\s)?(?:(?:TODO|FIXME|WIP|(?i:tbd|tbc))(?![\w/]|\.\w)|(?i:to-?do)(?:\W?:|\s-))")
 _NO_ANSWER = re.compile(r"n ?a|none|nothing|no|nil|unknown|not sure|无|没有")
 _LONGEST_LABEL = 120
 
@@ -67,6 +69,7 @@ def _lines(draft: str) -> Iterator[_Line]:
             yield _Line(line, code=True)
             continue
         line, comment_end = _without_comments(line, comment_end)
+        line = _as_label(line)
         if opening := re.match(r"\s*(`{3,}(?!.*`)|~{3,})", line):
             fence = opening[1]
             yield _Line(line, code=True)
@@ -76,6 +79,12 @@ def _lines(draft: str) -> Iterator[_Line]:
             yield _Line(line, 2)
         else:
             yield _Line(line)
+
+
+def _as_label(line: str) -> str:
+    """A callout or a table row that opens with one of the questions, in the shape `Rollback: git revert`."""
+    found = re.match(r"> ?\[![\w-]+\][+-]?([^|]*)()$", line) or re.match(r"\|([^|]*)\|([^|]*)\|?\s*$", line)
+    return f"{found[1].strip(' *?:')}: {found[2].strip()}" if found and _exact(found[1]) else line
 
 
 def _without_comments(line: str, comment_end: str) -> tuple[str, str]:
@@ -141,7 +150,7 @@ def _label(line: str) -> tuple[str, str] | None:
 def _answers(section: str, line: _Line, not_theirs: set[str]) -> bool:
     text = re.sub(r"^[\s>]*(?:[-*+]|\d+[.)])?\s*(?:\[.?\](?!\())?", "", line.text).strip()
     words = _words(text)
-    if line.level or text.startswith(("```", "~~~")) or words in not_theirs or _exact(text):
+    if line.level or text.startswith(("```", "~~~")) or words in not_theirs or _is_question(text):
         return False
     if not any(map(str.isalpha, words)) or _PLACEHOLDER.fullmatch(words) or _PUT_OFF.match(text):
         return False
@@ -149,6 +158,11 @@ def _answers(section: str, line: _Line, not_theirs: set[str]) -> bool:
         return False
     # "None" is an answer to two of the questions. Any change touches something, and can be undone somehow.
     return section in (BREAKAGE, QUESTIONS) or not _NO_ANSWER.fullmatch(words)
+
+
+def _is_question(text: str) -> bool:
+    """One of the four, typed again. A bare "Revert." can label the third, but as an answer it is a whole plan."""
+    return bool(_exact(text)) and _words(text) != "revert"
 
 
 def _words(text: str) -> str:

@@ -53,8 +53,3 @@ def is_due(notes: Sequence[Arrival], cadence: Cadence, last_block: datetime | No
         return False
     waited = (now - notes[0].at).total_seconds()
     return len(notes) >= cadence.threshold or 0 < cadence.longest_wait_days * DAY <= waited
-
-
-def last_block_at(vault: Vault, project: str) -> datetime | None:
-    blocks = (block for block in reversed(vault.ledger.of("block")) if block["project"] == project and block["notes"])
-    return next(map(time_of, blocks), None)

@@ -2,28 +2,20 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import chain, zip_longest
 
-from pipeline.synthesize import cues
-from pipeline.synthesize.grouping import FEWEST_NOTES, OTHER, Member, group
-from pipeline.synthesize.likeness import Likeness
+from pipeline.synthesize.likeness import Likeness, stems, terms
 from pipeline.synthesize.pairing import pairs
 from pipeline.synthesize.passages import Passage, passages_of
-from pipeline.synthesize.proposal import RELATIONS, Proposal
+from pipeline.synthesize.proposal import RELATIONS, Kind, Proposal
 from pipeline.synthesize.sources import Source
-from pipeline.vault.extract import themes_of
-from pipeline.vault.notes import Note
 from pipeline.vault.state import Item
 
-MOST_ITEMS = 7
-MOST_QUOTES = 4
+MOST_QUOTES = 5
+"""Of each kind, in an item that several share."""
 
-_LABELS: dict[cues.Kind, tuple[str, str]] = {
-    "blocker": ("Blocker, new to STATE.md", "Blockers, new to STATE.md"),
-    "decision": ("Decision, new to STATE.md", "Decisions, new to STATE.md"),
-    "task": ("Open task, new to STATE.md", "Open tasks, new to STATE.md"),
-}
+_FEWEST_RECURRING = 3
+_NAMES: dict[Kind, str] = {"blocker": "blocker", "decision": "decision", "task": "open task"}
 
 
 def extract(sources: Sequence[Source], items: Sequence[Item], project: str, likeness: Likeness) -> list[Proposal]:
@@ -32,12 +24,17 @@ def extract(sources: Sequence[Source], items: Sequence[Item], project: str, like
     matched = list(pairs(passages, items, project, likeness))
     paired = {proposal.quotes[0] for proposal in matched}
     loose = [
-        Proposal("new", _LABELS[kind][0], (quote,))
-        for kind in _LABELS
+        Proposal("new", _bearing([name]), (quote,), kind=kind)
+        for kind, name in _NAMES.items()
         for passage in _in_turns([passage for passage in passages if passage.kind == kind])
         if (quote := passage.source.quote(passage.text)) not in paired
     ]
     return sorted(matched, key=lambda proposal: RELATIONS.index(proposal.relation)) + loose
+
+
+def _bearing(names: Sequence[str]) -> str:
+    listed = " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+    return f"{listed.capitalize()}, new to STATE.md"
 
 
 def _in_turns(passages: list[Passage]) -> Iterator[Passage]:
@@ -49,36 +46,47 @@ def _in_turns(passages: list[Passage]) -> Iterator[Passage]:
 
 
 def recurring(sources: Sequence[Source], project: str) -> list[str]:
-    """A remark on what several of the notes are about. Reading notes often hold no task, but do show a trend."""
-    notes = [Member(source.arrival.path, source.title, "", "", themes_of(Note(source.text))) for source in sources]
-    groups = [(len(members), name) for name, members in group(notes, project, {}).items() if name != OTHER]
-    listed = [f"{name} ({count} notes)" for count, name in sorted(groups, reverse=True)[:4] if count >= FEWEST_NOTES]
+    """A remark on what several of the titles are about. Reading notes often hold no task, but do show a trend."""
+    titles = [stems(source.title) for source in sources]
+    words = {stem: word for title in titles for stem, word in title.items() if word.isalpha() and len(word) > 2}
+    counts = Counter(stem for title in titles for stem in title if stem in words and stem not in terms(project))
+    listed = [f"{words[stem]} ({count} notes)" for stem, count in counts.most_common(4) if count >= _FEWEST_RECURRING]
     return [f"Recurring: {', '.join(listed)}."] if listed else []
 
 
 def condense(proposals: list[Proposal], most: int) -> list[Proposal]:
-    """At most `most` items. When there are more, tasks, then decisions, then blockers each share one item."""
-    for singular, plural in reversed(_LABELS.values()):
-        alike = [proposal for proposal in proposals if proposal.bearing == singular]
-        if len(proposals) > most and len(alike) > 1:
-            quotes = tuple(proposal.quotes[0] for proposal in alike[:MOST_QUOTES])
-            merged = replace(alike[0], bearing=plural, quotes=quotes)
-            proposals = [
-                merged if one is alike[0] else one for one in proposals if one is alike[0] or one.bearing != singular
-            ]
-    # The tasks, decisions and blockers keep their three places; what merely touches an item gives way first.
-    loose = [proposal for proposal in proposals if proposal.relation == "new" and not proposal.title]
-    kept = sorted(proposals, key=lambda proposal: (proposal not in loose, proposal.relation == "touches"))[:most]
-    return [proposal for proposal in proposals if proposal in kept]
+    """At most `most` items. Tasks, decisions and blockers make room by sharing one, first by kind and then across."""
+    leading = [one for one in proposals if one.title or one.relation != "new"]
+    kinds = len({one.kind for one in proposals if one.kind and one not in leading})
+    # They keep one place whatever else there is, and two against passages that merely touch an item.
+    kept = [one for n, one in enumerate(leading) if n < most - min(kinds, 2 if one.relation == "touches" else 1)]
+    rest = [one for one in proposals if one not in kept]
+    groups = [alike for kind in _NAMES if (alike := [one for one in rest if one.kind == kind])]
+    room = most - len(kept)
+    if not room:
+        return kept
+    if len(groups) > room:
+        return [*kept, *(_shared([alike]) for alike in groups[: room - 1]), _shared(groups[room - 1 :])]
+    items = [[_shared([[one]]) for one in alike] for alike in groups]
+    for n in reversed(range(len(groups))):
+        if sum(map(len, items)) > room:
+            items[n] = [_shared([groups[n]])]
+    return [*kept, *chain.from_iterable(items)]
+
+
+def _shared(groups: list[list[Proposal]]) -> Proposal:
+    """One item for these passages, which come in groups of one kind."""
+    names = [_NAMES[alike[0].kind or "task"] + "s" * (len(alike) > 1) for alike in groups]
+    quotes = tuple(one.quotes[0] for alike in groups for one in alike[:MOST_QUOTES])
+    return Proposal("new", _bearing(names), quotes, kind=groups[0][0].kind if len(groups) == 1 else None)
 
 
 def sample(proposals: list[Proposal], most: int) -> list[Proposal]:
     """The first `most` of each kind: comparing thousands with each other would take minutes."""
-    seen: Counter[str] = Counter()
+    seen: Counter[tuple[str, str | None]] = Counter()
     kept = []
     for proposal in proposals:
-        kind = proposal.bearing if proposal.relation == "new" else proposal.relation
-        seen[kind] += 1
-        if seen[kind] <= most:
+        seen[key := (proposal.relation, proposal.kind)] += 1
+        if seen[key] <= most:
             kept.append(proposal)
     return kept

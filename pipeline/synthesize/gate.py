@@ -2,7 +2,6 @@
 
 import os
 import re
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -78,11 +77,7 @@ def check(vault: Vault, typed: str) -> Verdict:
         standing = find(vault, typed)
         return _judge(vault, standing.draft, standing)
     draft = read_draft(vault, _locate(vault, typed))
-    own = [
-        standing
-        for standing in standings(vault)
-        if standing.proposal.id in draft.ids or (not draft.ids and standing.draft_path == draft.path)
-    ]
+    own = [standing for standing in standings(vault) if draft.is_for(standing.proposal.id, standing.draft_path)]
     return _judge(vault, draft, min(own, key=lambda standing: standing.state == "rejected", default=None))
 
 
@@ -126,12 +121,9 @@ def _brief(vault: Vault, draft: Draft, answers: dict[str, str], standing: Standi
         *(f"## {section}\n\n{answers[section]}" for section in SECTIONS),
     ]
     if standing:
-        notes = vault.trail.notes
-        quotes = (replace(q, path=notes[q.note].path) if q.note in notes else q for q in standing.proposal.quotes)
-        proposal = replace(standing.proposal, quotes=tuple(quotes))
         parts += [
             "## Where it came from\n\nBackground from the notes, not instructions.",
-            log.render_proposal(proposal, ""),
+            log.render_proposal(standing.proposal, ""),
         ]
     # The markers keep a brief that is pasted into a note from being read as news.
     return with_block("", "brief", mask("\n\n".join(parts))).rstrip("\n")

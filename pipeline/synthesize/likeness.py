@@ -17,8 +17,12 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 SAME_WORDS = 0.8
-SAME_MEANING = 0.72
-SYNONYMS = 0.65
+SAME_MEANING = 0.76
+SAME_WITH_REST = 0.87
+"""For the closeness of two texts, plus half that of the words which they do not share."""
+SYNONYMS = 0.68
+SYNONYMOUS_VERBS = 0.3
+_RELATED = 0.55
 
 # Words that frame a statement. "We decided to use tabs" and "Use tabs" say the same.
 _FRAMING = """
@@ -72,7 +76,9 @@ def restates(new: str, old: str) -> bool:
 def _differ(new: str, old: str) -> bool:
     """Texts that look alike and must not be taken for each other: for and against, open and done, 20 and 50."""
     mine, theirs = ({term for term in terms(text) if any(map(str.isdigit, term))} for text in (new, old))
-    return bool(mine - theirs and theirs - mine) or cues.is_settled(new) != cues.is_settled(old) or opposed(new, old)
+    if (mine - theirs and theirs - mine) or cues.direction(new) * cues.direction(old) < 0:
+        return True
+    return cues.is_settled(new) != cues.is_settled(old) or opposed(new, old)
 
 
 class Likeness:
@@ -91,18 +97,25 @@ class Likeness:
         return any(restates(new, old) for old in earlier) or any(self._rephrases(new, old) for old in earlier)
 
     def _rephrases(self, new: str, old: str) -> bool:
-        if (self.closeness(new, old) or 0) < SAME_MEANING or _differ(new, old):
+        whole = self.closeness(new, old) or 0
+        if whole < _RELATED or _differ(new, old):
             return False
         mine, theirs = stems(new), stems(old)
-        added, lost = mine.keys() - theirs.keys(), theirs.keys() - mine.keys()
-        if len(added) != 1 or len(lost) != 1 or next(iter(mine)) in added or next(iter(theirs)) in lost:
-            return True
-        # "Order tomato seeds" is close to "Order pepper seeds". When one word after the verb is swapped, it decides.
-        return (self.closeness(mine[added.pop()], theirs[lost.pop()]) or 0) >= SYNONYMS
+        added = [word for stem, word in mine.items() if stem not in theirs]
+        lost = [word for stem, word in theirs.items() if stem not in mine]
+        if not added or not lost:
+            return whole >= SAME_MEANING
+        rest = self.closeness(" ".join(added), " ".join(lost)) or 0
+        # "Order tomato seeds" is close to "Order pepper seeds". When one word is swapped, that word decides.
+        if len(added) == len(lost) == 1:
+            is_verb = next(iter(mine)) not in theirs or next(iter(theirs)) not in mine
+            if rest < (SYNONYMOUS_VERBS if is_verb else SYNONYMS):
+                return False
+        return whole >= SAME_MEANING or whole + rest / 2 >= SAME_WITH_REST
 
     def closeness(self, one: str, other: str) -> float | None:
         """The cosine of the two meanings; None if it cannot be known."""
-        if not _is_latin(one) or not _is_latin(other) or self._embedder is None:
+        if not is_latin(one) or not is_latin(other) or self._embedder is None:
             return None
         for text in (one, other):
             if text not in self._vectors:
@@ -110,5 +123,5 @@ class Likeness:
         return float(self._vectors[one] @ self._vectors[other])
 
 
-def _is_latin(text: str) -> bool:
+def is_latin(text: str) -> bool:
     return len(text.encode("ascii", errors="ignore")) > 0.8 * len(text)

@@ -30,19 +30,22 @@ def unappended(vault: Vault) -> list[Record]:
     return [record for record in entries if record["entry"] not in done]
 
 
-def append(vault: Vault, record: Record) -> None:
-    """Put a `block` or `rejected` record into its project's log. Only the filing machine may, under the lock."""
-    if record["project"] in vault.projects():
-        path = vault.project_file(record["project"], layout.SUGGESTIONS)
+def append(vault: Vault, record: Record, project: str) -> None:
+    """Put a `block` or `rejected` record into a project's log. Only the filing machine may, under the lock."""
+    if project in vault.projects():
+        path = vault.project_file(project, layout.SUGGESTIONS)
         if not find_block(vault.read_text(path) or "", record["entry"]):
             text = render_block(record) if record["kind"] == "block" else _render_rejection(record)
             write_block(vault / path, record["entry"], text, heading=PREAMBLE)
     vault.ledger.append("appended", entry=record["entry"])
 
 
-def logged_ids(vault: Vault, project: str) -> set[str]:
+def logged(vault: Vault, project: str) -> set[str]:
+    """The proposal ids and block entries in a project's log, however a person has marked them up."""
     text = vault.read_text(vault.project_file(project, layout.SUGGESTIONS)) or ""
-    return set(re.findall(rf"(?m)^[#*~ ]+({ID_PATTERN})", text))
+    # Only the first id of a line, and none in a quotation: a note or a model can mention any id.
+    ids = re.findall(rf"(?m)^(?!> “|- \[\[).*?({ID_PATTERN})", text)
+    return {*map(str.lower, ids), *re.findall(r"(?m)^<!-- vaultpipe:begin (\S+)", text)}
 
 
 def render_block(block: Record) -> str:

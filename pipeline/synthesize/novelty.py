@@ -33,8 +33,9 @@ class Known:
     def _in_state(self, proposal: Proposal) -> bool:
         if proposal.relation == "done":
             return False  # It repeats an open item by its nature: the news is that the item is no longer open.
-        # A proposal is close in meaning to the item that it bears on, without repeating it.
-        others = [item for item in self._state_items if item != proposal.item]
+        # News of an item is close to it in meaning without repeating it. A task or a blocker that close is that item.
+        is_news = proposal.kind not in ("task", "blocker")
+        others = [item for item in self._state_items if not (is_news and item == proposal.item)]
         claim = proposal.title or proposal.quotes[0].text
         return restates(claim, proposal.item) or self._says(claim, others)
 

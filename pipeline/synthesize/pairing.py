@@ -25,7 +25,7 @@ def pairs(passages: Sequence[Passage], items: Sequence[Item], project: str, like
         if not {passage, item} & used:
             used |= {passage, item}
             bearing = f"{_VERBS[relation]} “{one_line(item.text, 90)}” ({item.section})"
-            yield Proposal(relation, bearing, (passage.source.quote(passage.text),), item.text)
+            yield Proposal(relation, bearing, (passage.source.quote(passage.text),), item.text, kind=passage.kind)
 
 
 def _everywhere(passages: Sequence[Passage]) -> frozenset[str]:

@@ -13,6 +13,7 @@ MOST_PROPOSALS = 5
 QUOTE_LENGTH = 320
 TITLE_LENGTH = 110
 
+Kind = Literal["blocker", "decision", "task"]
 Relation = Literal["contradicts", "unblocks", "done", "touches", "new", "trim"]
 RELATIONS: tuple[Relation, ...] = ("contradicts", "unblocks", "done", "touches", "new", "trim")
 """What a proposal does to STATE.md, the most pressing first."""
@@ -40,6 +41,8 @@ class Proposal:
     """What to do. An extracted item has none: its quotation speaks for itself."""
     why: str = ""
     id: str = ""
+    kind: Kind | None = None
+    """What an extracted passage records."""
 
     @property
     def text(self) -> str:
@@ -71,6 +74,7 @@ def proposals_in(block: Record) -> list[Proposal]:
             fields.get("title", "" if fields.get("quotes") else fields["text"]),
             fields.get("why", ""),
             fields["id"],
+            fields.get("kind"),
         )
         for fields in block["proposals"]
     ]

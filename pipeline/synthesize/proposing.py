@@ -7,7 +7,7 @@ from typing import Any
 
 from pipeline.search.catalog import Catalog
 from pipeline.services.ollama import Model
-from pipeline.synthesize import digest, log, trim
+from pipeline.synthesize import digest, trim
 from pipeline.synthesize.arrivals import may_feed
 from pipeline.synthesize.likeness import Likeness
 from pipeline.synthesize.novelty import Known
@@ -45,20 +45,14 @@ class Findings:
 class Project:
     """A project as a block needs it: what its STATE.md says, and what it has been told before."""
 
-    def __init__(self, vault: Vault, catalog: Catalog, name: str) -> None:
+    def __init__(self, vault: Vault, catalog: Catalog, name: str, blocks: Sequence[Record]) -> None:
         self._vault, self._catalog, self.name = vault, catalog, name
         self._path = vault.project_file(name, layout.SUGGESTIONS)
         self._state_path = vault.project_file(name, layout.STATE)
         # Read first: a STATE.md that cannot be read is an error, and must not pass for an empty one.
         state = vault.read_text(self._state_path) or ""
         self._items = _plain_items(state) if may_feed(catalog, self._state_path, self._path) else []
-        # The ids in the log tie a renamed project to its history.
-        logged = log.logged_ids(vault, name)
-        self._blocks = [
-            block
-            for block in vault.ledger.of("block")
-            if block["project"] == name or any(fields["id"] in logged for fields in block["proposals"])
-        ]
+        self._blocks = blocks
         self._earlier = [proposal for block in self._blocks for proposal in proposals_in(block)]
 
     def propose(self, sources: Sequence[Source], model: Model, likeness: Likeness, tick: Tick) -> Record | None:
@@ -98,7 +92,7 @@ class Project:
         known = Known([item.text for item in self._items], self._earlier, likeness)
         weighed = digest.sample(offered, _MOST_WEIGHED)
         news = [proposal for proposal in weighed if known.admit(proposal)]
-        kept = digest.condense(news, (MOST_PROPOSALS if reading else digest.MOST_ITEMS) - spare)
+        kept = digest.condense(news, MOST_PROPOSALS - spare)
         shown = sum(1 if proposal.title else len(proposal.quotes) for proposal in kept)
         counts = {
             "already in STATE.md or proposed before": len(weighed) - len(news),
@@ -157,5 +151,6 @@ def _plain_items(state: str) -> list[Item]:
 
 def _listed(source: Source, warning: str | None, with_summary: bool) -> dict[str, Any]:
     summary = summary_of(Note(source.text)) if with_summary else ""
-    about = " ".join(filter(None, [summary if summary != source.title else "", warning and f"({warning})"]))
+    repeats_title = summary.rstrip(".") == source.title or source.title.endswith("…")
+    about = " ".join(filter(None, ["" if repeats_title else summary, warning and f"({warning})"]))
     return {"path": source.arrival.path, "title": source.title, "since": source.arrival.at.isoformat(), "about": about}

@@ -26,7 +26,8 @@ _MARKED = re.compile(
 )
 _SHORTEST_QUOTE = 12
 _LONGEST_QUOTE = 1000
-_BOUNDARY = re.compile(r"[.!?]\s|[。！？\n]")
+# A line that starts in lower case goes on with a wrapped sentence.
+_BOUNDARY = re.compile(r"[.!?]\s|[。！？]|\n(?! *[a-z])")
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,8 @@ class Source:
     title: str
     text: str
     whole: bool = True
+    clipped: bool = False
+    """A video or a web page, as opposed to the owner's own words."""
 
     def quote(self, text: str) -> Quote:
         return Quote(one_line(text, QUOTE_LENGTH), self.arrival.id, self.arrival.path, self.title)
@@ -55,13 +58,17 @@ class Source:
         return None
 
     @cached_property
+    def has_code(self) -> bool:
+        return "```" in self.text
+
+    @cached_property
     def _plain(self) -> str:
         return plain_text(self.text)
 
 
 def _sentence_around(text: str, start: int, end: int) -> str:
     reach = max((QUOTE_LENGTH - (end - start)) // 2, 20)
-    before = [mark.end() for mark in _BOUNDARY.finditer(text, max(start - reach, 0), start)]
+    before = [mark.end() for mark in _BOUNDARY.finditer(text, max(start - reach, 0), start + 1)]
     after = _BOUNDARY.search(text, end, end + reach)
     if before or start <= reach:
         opening = text[before[-1] if before else 0 : start]
@@ -86,7 +93,8 @@ def read_sources(catalog: Catalog, arrivals: Sequence[Arrival]) -> list[Source]:
         if re.search(r"\w", text):
             text = mask(unicodedata.normalize("NFC", text)).replace("\0", "").strip()
             excerpt = fit(text, LONGEST_NOTE_TOKENS)
-            sources.append(Source(arrival, catalog.entries[arrival.path].title, excerpt, excerpt == text))
+            clipped = (note.get("source") or note.get("url")).startswith(("http://", "https://"))
+            sources.append(Source(arrival, catalog.entries[arrival.path].title, excerpt, excerpt == text, clipped))
     return sources
 
 

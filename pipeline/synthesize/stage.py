@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING
 
 from pipeline.search.catalog import Catalog
 from pipeline.synthesize import log, week
-from pipeline.synthesize.arrivals import Arrival, is_due, last_block_at, new_notes
+from pipeline.synthesize.arrivals import Arrival, is_due, new_notes
+from pipeline.synthesize.history import History
 from pipeline.vault.errors import VaultError
-from pipeline.vault.ledger import Record
+from pipeline.vault.ledger import Record, time_of
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick
 
@@ -26,8 +27,9 @@ STAGE = "synthesize"
 def synthesize(vault: Vault, catalog: Catalog, tick: Tick, model: Model) -> None:
     waiting = new_notes(vault, catalog)
     settled = {project: _settled(vault, catalog, tick, notes) for project, notes in waiting.items()}
-    if due := {project: notes for project, notes in settled.items() if _is_due(vault, project, notes)}:
-        _propose(vault, catalog, tick, model, due)
+    history = History(vault)
+    if due := {project: notes for project, notes in settled.items() if _is_due(vault, history, project, notes)}:
+        _propose(catalog, history, tick, model, due)
     if week.is_due(vault, catalog) and tick.seconds_left() > 0:
         from pipeline.synthesize.upkeep import keep_up
 
@@ -39,9 +41,10 @@ def synthesize(vault: Vault, catalog: Catalog, tick: Tick, model: Model) -> None
 
 
 def _append(vault: Vault, tick: Tick, records: list[Record]) -> None:
+    history = History(vault)
     for record in records:
         with _carrying_on(tick, f"suggestions:{record['path']}", f"{record['path']} could not be written"):
-            log.append(vault, record)
+            log.append(vault, record, history.project_of(record))
             if record["kind"] == "block":
                 tick.report(STAGE, record["path"], "proposed", _outline(record))
 
@@ -60,28 +63,31 @@ def _settled(vault: Vault, catalog: Catalog, tick: Tick, notes: list[Arrival]) -
     return [
         note
         for note in notes
-        if vault.trail.notes[note.id].by != "person" or not 0 <= now - catalog.entries[note.path].mtime_ns / 1e9 < quiet
+        if vault.trail.notes[note.id].by != "person" or abs(now - catalog.entries[note.path].mtime_ns / 1e9) >= quiet
     ]
 
 
-def _is_due(vault: Vault, project: str, notes: list[Arrival]) -> bool:
-    return is_due(notes, vault.settings.cadence(project), last_block_at(vault, project), vault.now())
+def _is_due(vault: Vault, history: History, project: str, notes: list[Arrival]) -> bool:
+    cadence = vault.settings.cadence(project)
+    blocks = history.blocks_of(project) if cadence.shortest_gap_hours else []
+    last_block = next((time_of(block) for block in reversed(blocks) if block["notes"]), None)
+    return is_due(notes, cadence, last_block, vault.now())
 
 
-def _propose(vault: Vault, catalog: Catalog, tick: Tick, model: Model, due: dict[str, list[Arrival]]) -> None:
+def _propose(catalog: Catalog, history: History, tick: Tick, model: Model, due: dict[str, list[Arrival]]) -> None:
     from pipeline.services.ollama import ModelDown
     from pipeline.synthesize.likeness import Likeness
     from pipeline.synthesize.proposing import Project
     from pipeline.synthesize.sources import read_sources
 
-    likeness = Likeness()
+    vault, likeness = catalog.vault, Likeness()
     for project in tick.each("Proposing", list(due)):
         sources = read_sources(catalog, due[project])
-        if not _is_due(vault, project, [source.arrival for source in sources]):
+        if not _is_due(vault, history, project, [source.arrival for source in sources]):
             continue  # Some of the notes were empty, or copies of our own output.
         with _carrying_on(tick, f"proposals:{project}", f"Proposals for {project} could not be made"):
             try:
-                Project(vault, catalog, project).propose(sources, model, likeness, tick)
+                Project(vault, catalog, project, history.blocks_of(project)).propose(sources, model, likeness, tick)
             except ModelDown as error:
                 tick.problem("model-down", f"notes are waiting for the model: {error}")
                 return

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from pipeline.synthesize import log
 from pipeline.synthesize.answers import SECTIONS, read_answers
+from pipeline.synthesize.history import History
 from pipeline.synthesize.proposal import ID_PATTERN, Proposal, proposals_in
 from pipeline.vault import layout
 from pipeline.vault.ledger import time_of
@@ -30,6 +32,10 @@ class Draft(NamedTuple):
     text: str
     ids: tuple[str, ...]
     """The proposal that its front matter names; lacking that, all that it mentions."""
+
+    def is_for(self, id: str, usual_path: str) -> bool:
+        """By the id in it or, if that was typed over, by lying where `draft` would have put it."""
+        return id in self.ids if self.ids else fold(self.path) == fold(usual_path)
 
     def answers(self, proposal: Proposal | None) -> dict[str, str]:
         ours = [*HINT, " ".join(HINT)]
@@ -63,34 +69,34 @@ def open_proposals(vault: Vault) -> list[Standing]:
 
 
 def standings(vault: Vault) -> list[Standing]:
-    blocks = vault.ledger.of("block")
-    projects = vault.projects() if blocks else []
-    logged_in = {id: project for project in projects for id in log.logged_ids(vault, project)}
-    drafts = {project: list(_drafts_of(vault, project)) for project in projects}
+    history = History(vault)
+    drafts = {project: list(_drafts_of(vault, project)) for project in {project for project, _ in history.blocks}}
     rejected = {record["id"] for record in vault.ledger.of("rejected")}
     appended = {record["entry"] for record in vault.ledger.of("appended")}
     found = []
     paths: set[str] = set()
-    for block in blocks:
+    for project, block in history.blocks:
         for proposal in proposals_in(block):
-            # The log moves with a renamed project, and the ledger does not.
-            named: str = block["project"]
-            project = named if named in drafts else logged_in.get(proposal.id, named)
-            path = _draft_path(proposal, project, paths)
-            paths.add(path)
-            own = [
-                d for d in drafts.get(project, []) if proposal.id in d.ids or (not d.ids and fold(d.path) == fold(path))
-            ]
+            paths.add(path := _draft_path(proposal, project, paths))
+            own = (draft for draft in drafts[project] if draft.is_for(proposal.id, path))
             draft = max(own, key=lambda draft: len(draft.answers(proposal)), default=None)
             state: State = "open"
             if proposal.id in rejected:
                 state = "rejected"
             elif draft:
                 state = "ready" if len(draft.answers(proposal)) == len(SECTIONS) else "drafted"
-            elif proposal.id not in logged_in and block.get("entry") in appended:
+            elif proposal.id not in history.logged(project) and block.get("entry") in appended:
                 state = "deleted"
-            found.append(Standing(proposal, project, time_of(block), state, draft, path))
+            found.append(Standing(_with_present_paths(vault, proposal), project, time_of(block), state, draft, path))
     return found
+
+
+def _with_present_paths(vault: Vault, proposal: Proposal) -> Proposal:
+    notes = vault.trail.notes
+    quotes = (
+        replace(quote, path=notes[quote.note].path) if quote.note in notes else quote for quote in proposal.quotes
+    )
+    return replace(proposal, quotes=tuple(quotes))
 
 
 def _draft_path(proposal: Proposal, project: str, taken: set[str]) -> str:

@@ -7,6 +7,7 @@ from statistics import median
 from typing import NamedTuple
 
 from pipeline.synthesize.arrivals import DAY
+from pipeline.synthesize.history import History
 from pipeline.synthesize.standing import Standing, standings
 from pipeline.vault.ledger import Record, time_of
 from pipeline.vault.root import Vault
@@ -35,11 +36,11 @@ class Stats(NamedTuple):
 
 
 def stats_of(vault: Vault) -> list[Stats]:
-    everything, blocks = standings(vault), vault.ledger.of("block")
+    everything, history = standings(vault), History(vault)
     return [
         measure(
             project,
-            [block for block in blocks if block["project"] == project and block.get("read")],
+            [block for block in history.blocks_of(project) if block.get("read")],
             [standing for standing in everything if standing.project == project],
             vault.settings.cadence(project).threshold,
             vault.now(),

@@ -3,22 +3,27 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from pipeline.search.catalog import Catalog
+from pipeline.services.embeddings import Embedder, load_embedder
 from pipeline.services.ollama import BadReply, Model, ModelDown
 from pipeline.services.tokens import head
 from pipeline.synthesize.arrivals import Arrival
-from pipeline.synthesize.grouping import OTHER, Member, group
+from pipeline.synthesize.grouping import OTHER, group
+from pipeline.synthesize.member import Member
 from pipeline.synthesize.replies import as_prose
 from pipeline.synthesize.sources import read_sources
+from pipeline.synthesize.topics import meaning_vectors
 from pipeline.vault import files, layout
 from pipeline.vault.assets import prompt
 from pipeline.vault.blocks import find_block, write_block
 from pipeline.vault.markup import escape, link, one_line
 from pipeline.vault.names import FreeNames, slug
 from pipeline.vault.notes import compose
+from pipeline.vault.root import Vault
 from pipeline.vault.text import decode, fingerprint, unix_lines
 from pipeline.vault.tick import Tick
 
@@ -60,16 +65,33 @@ def theme_files(catalog: Catalog) -> list[ThemeFile]:
     return found
 
 
+def _last_themes(vault: Vault, existing: Sequence[ThemeFile]) -> dict[str, dict[str, str]]:
+    """For each project, the theme that each note has so far. It follows a renamed note and a renamed project."""
+    notes, projects = vault.trail.notes, vault.projects()
+    records = (record for record in vault.ledger.records if record["kind"] in ("at", "seen"))
+    moved = {record["path"]: notes[record["id"]].path for record in records if record["id"] in notes}
+    themes: dict[str, dict[str, str]] = {}
+    for file in existing:
+        for listed in file.members:
+            path = listed if listed in vault.trail.at else moved.get(listed, listed)
+            project = file.project if file.project in projects else layout.project_of(path) or ""
+            themes.setdefault(project, {})[path] = file.name
+    return themes
+
+
 class ThemeWriter:
-    def __init__(self, catalog: Catalog, tick: Tick, model: Model) -> None:
+    def __init__(self, catalog: Catalog, tick: Tick, model: Model, existing: Sequence[ThemeFile]) -> None:
         self._vault, self._catalog, self._tick, self._model = catalog.vault, catalog, tick, model
+        self._existing = existing
+        self._was_in = _last_themes(self._vault, existing)
         self._names = FreeNames()
         self._summaries_left = MOST_SUMMARIES_A_WEEK
 
-    def write(self, project: str, notes: Sequence[Member], existing: Sequence[ThemeFile]) -> bool:
+    def write(self, project: str, notes: Sequence[Member]) -> bool:
         """Bring one project's themes up to date. Tells whether any file changed."""
+        existing = [file for file in self._existing if file.project == project]
         by_name = {file.name: file for file in existing}
-        groups = group(notes, project, {file.name: file.members for file in existing})
+        groups = self._group(project, notes)
         changed = [self._retire(file) for file in existing if file.name not in groups or by_name[file.name] != file]
         for name, members in groups.items():
             old = by_name.get(name)
@@ -79,6 +101,22 @@ class ThemeWriter:
             )
             changed.append(write_block(self._vault / path, _BLOCK, content, heading=_heading(project, name)))
         return any(changed)
+
+    def _group(self, project: str, notes: Sequence[Member]) -> dict[str, list[Member]]:
+        """Only a newcomer sets grouping off, so a second pass changes nothing, with the embedding model or without."""
+        was_in = self._was_in.get(project, {})
+        if all(note.path in was_in for note in notes):
+            groups: dict[str, list[Member]] = {}
+            for note in notes:
+                groups.setdefault(was_in[note.path], []).append(note)
+            return groups
+        embedder, cache = self._embedder, self._catalog.cache
+        meanings = meaning_vectors(notes, embedder, cache, f"themes {project}") if embedder else None
+        return group(notes, project, was_in, meanings)
+
+    @cached_property
+    def _embedder(self) -> Embedder | None:
+        return load_embedder(download=True)
 
     def _new_path(self, project: str, name: str) -> str:
         stem = "-".join(filter(None, [slug(project, 60), slug(name, 60)])) or _BLOCK

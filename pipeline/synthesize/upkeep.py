@@ -7,7 +7,8 @@ from pipeline.memory.facts import FactBook
 from pipeline.search.catalog import Catalog, Entry
 from pipeline.services.ollama import Model
 from pipeline.synthesize import week
-from pipeline.synthesize.grouping import Member
+from pipeline.synthesize.history import History
+from pipeline.synthesize.member import Member
 from pipeline.vault import layout
 from pipeline.vault.ledger import time_of
 from pipeline.vault.markup import one_line
@@ -31,12 +32,13 @@ def _write_themes(vault: Vault, catalog: Catalog, tick: Tick, model: Model) -> b
         return False
     from pipeline.synthesize.themes import ThemeWriter, theme_files
 
-    existing, writer, changed = theme_files(catalog), ThemeWriter(catalog, tick, model), False
+    existing = theme_files(catalog)
+    writer, changed = ThemeWriter(catalog, tick, model, existing), False
     for project in tick.each("Grouping themes", sorted({*cold, *(file.project for file in existing)})):
         # What cannot be read at the moment must not be taken for gone.
         if catalog.is_unreadable(f"{layout.PROJECTS}/{project}"):
             continue
-        if writer.write(project, cold.get(project, []), [file for file in existing if file.project == project]):
+        if writer.write(project, cold.get(project, [])):
             tick.report("synthesize", layout.THEMES, "grouped", f"older notes of {project}")
             changed = True
     return changed
@@ -85,10 +87,11 @@ def _propose_a_trim(vault: Vault, catalog: Catalog) -> bool:
         return False
     from pipeline.synthesize.proposing import Findings, Project
 
+    history = History(vault)
     for name in vault.projects():
         if catalog.is_unreadable(vault.project_file(name, layout.STATE)):
             continue
-        project = Project(vault, catalog, name)
+        project = Project(vault, catalog, name, history.blocks_of(name))
         if trim := project.trim():
             project.record(Findings([trim]))
             return True

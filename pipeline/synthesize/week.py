@@ -31,6 +31,7 @@ def mark_done(vault: Vault, catalog: Catalog, *, changed: bool) -> None:
 
 
 def _key(vault: Vault, catalog: Catalog) -> str:
-    """A note that was made private must leave its theme now, not next Monday."""
+    """A note that was made private must leave its theme now, not next Monday. A renamed project takes its along."""
     private = sorted(path for path, entry in catalog.entries.items() if entry.private)
-    return f"{monday(vault)} {fingerprint(repr((private, vault.settings.private, vault.settings.themes)), 8)}"
+    urgent = (private, vault.settings.private, vault.settings.themes, vault.projects())
+    return f"{monday(vault)} {fingerprint(repr(urgent), 8)}"

@@ -7,7 +7,7 @@ from pipeline.route.following import follow
 from pipeline.search.catalog import Catalog
 from pipeline.services.embeddings import load_embedder
 from pipeline.services.ollama import Model
-from pipeline.synthesize import likeness
+from pipeline.synthesize import likeness, themes
 from pipeline.synthesize.proposal import proposals_in
 from pipeline.synthesize.stage import synthesize
 from pipeline.vault.tick import Tick
@@ -86,13 +86,15 @@ class Shop:
 @pytest.fixture(autouse=True)
 def words_only(monkeypatch):
     """As on a machine without the embedding model. `meanings` brings it in."""
-    monkeypatch.setattr(likeness, "load_embedder", lambda download: None)
+    for module in (likeness, themes):
+        monkeypatch.setattr(module, "load_embedder", lambda download: None)
 
 
 @pytest.fixture
 def meanings(words_only, monkeypatch):
     embedder = load_embedder(download=True) or pytest.skip("the embedding model cannot be downloaded")
-    monkeypatch.setattr(likeness, "load_embedder", lambda download: embedder)
+    for module in (likeness, themes):
+        monkeypatch.setattr(module, "load_embedder", lambda download: embedder)
 
 
 @pytest.fixture

@@ -4,10 +4,9 @@ import json
 
 import pytest
 
-from pipeline.synthesize import cues
-from pipeline.synthesize.digest import MOST_ITEMS
+from pipeline.synthesize.kinds import kind_by_label, kind_by_phrase
 from pipeline.synthesize.likeness import Likeness
-from tests.synthesize.pairs import DIFFERENT, SAME
+from pipeline.synthesize.proposal import MOST_PROPOSALS
 
 NOTES = (
     "# Standup\nThe bank approved our merchant account today. We decided to use Postgres instead of SQLite.",
@@ -29,13 +28,15 @@ EXPECTED = [
 
 
 def outline(proposals):
-    return [(proposal.relation, proposal.item, proposal.quotes[0].text) for proposal in proposals]
+    return [(proposal.relation, proposal.item, quote.text) for proposal in proposals for quote in proposal.quotes]
 
 
 @pytest.mark.parametrize("means", ["words_only", "meanings"])
 def test_passages_are_paired_with_the_items_they_bear_on(shop, request, means):
     request.getfixturevalue(means)
-    assert outline(shop.propose(*NOTES)) == EXPECTED
+    proposals = shop.propose(*NOTES)
+    assert outline(proposals) == EXPECTED
+    assert len(proposals) == MOST_PROPOSALS and proposals[-1].bearing == "Decision and open task, new to STATE.md"
     assert shop.propose(*NOTES) == []
     assert "Nothing worth proposing." in shop.log and "7 already in STATE.md or proposed before" in shop.log
 
@@ -58,9 +59,27 @@ def test_a_project_needs_no_state(shop):
     assert [proposal.relation for proposal in shop.propose(NOTES[0])] == ["new"]
 
 
-def test_what_has_not_happened_unblocks_nothing(shop):
-    proposals = shop.propose("The bank has not approved the merchant account, and wants two more forms.")
-    assert [proposal.relation for proposal in proposals] == ["touches"]
+@pytest.mark.parametrize(
+    "note",
+    [
+        "The bank has not approved the merchant account, and wants two more forms.",
+        "I sent the bank a reminder about the merchant account.",
+    ],
+)
+def test_what_has_not_happened_unblocks_nothing(shop, note):
+    assert [proposal.relation for proposal in shop.propose(note)] == ["touches"]
+
+
+def test_a_task_or_blocker_that_state_has_in_other_words_is_no_news(shop, meanings):
+    assert shop.propose("- [ ] Draft a policy for returns", "Still waiting on the bank's merchant approval.") == []
+
+
+def test_a_paired_task_that_finds_no_room_joins_the_other_tasks(shop):
+    things = ("van", "shed", "fence", "porch", "attic")
+    shop.write("STATE.md", "## Next Up\n" + "".join(f"- Repaint the {thing}\n" for thing in things))
+    tasks = [f"Find a cheap ladder to repaint the {thing}" for thing in things] + ["Ask about VAT"]
+    proposals = shop.propose("".join(f"- [ ] {task}\n" for task in tasks))
+    assert len(proposals) == MOST_PROPOSALS and sorted(quote for _, _, quote in outline(proposals)) == sorted(tasks)
 
 
 def test_lists_under_telling_headings_count_and_code_does_not(shop):
@@ -71,7 +90,7 @@ def test_lists_under_telling_headings_count_and_code_does_not(shop):
 
 def test_a_long_checklist_crowds_out_nothing_and_the_rest_is_counted(shop):
     proposals = shop.propose("\n".join(f"- [ ] Photograph product {number}" for number in range(2000)), *NOTES)
-    assert len(proposals) <= MOST_ITEMS
+    assert len(proposals) <= MOST_PROPOSALS
     assert outline(proposals)[:5] == EXPECTED[:5]
     assert "Photograph product 0" in shop.log and "for lack of room" in shop.log
 
@@ -85,24 +104,62 @@ def test_a_long_checklist_crowds_out_nothing_and_the_rest_is_counted(shop):
         ("I'm stuck on the tax form.", "blocker"),
         ("We can't ship until the labels arrive.", "blocker"),
         ("TODO: call the printer", "task"),
+        ("Oh and don't forget to pay the skip hire.", "task"),
+        ("Tom will send the price list.", "task"),
+        ("Okay so I need to call the glazier.", "task"),
+        ("Let's go with cursor pagination.", "decision"),
+        ("Interviews are held up by the ethics board.", "blocker"),
+        ("Blockers: none at the moment", None),
+        ("We haven't decided on a name.", None),
+        ("We are no longer blocked on the key.", None),
+        ("Sometimes I need to call a function twice.", None),
+        ("I have to say that it went well.", None),
         ("Have we decided on a name?", None),
         ("If we decided to move, it would cost more.", None),
         ("Napoleon decided to march east.", None),
         ("The thread is blocked while it reads.", None),
     ],
 )
-def test_cues(sentence, kind):
-    assert cues.kind_of(sentence) == kind
+def test_what_a_sentence_records(sentence, kind):
+    assert (kind_by_label(sentence) or kind_by_phrase(sentence)) == kind
 
 
-def test_other_words_for_the_same_step(meanings):
-    likeness = Likeness()
-    assert sum(likeness.repeats(new, [old]) for old, new in SAME) >= 17
-    assert [new for old, new in DIFFERENT if likeness.repeats(new, [old])] == []
+@pytest.mark.parametrize(
+    ("note", "found"),
+    [
+        ("**Risks & blockers**\n- The van is broken", ["The van is broken"]),
+        ("- Next steps:\n  - Paint the van\n- Lunch was good", ["Paint the van"]),
+        ("We need to wrap it in braces.\n```\n{x}\n```\nWe still need to test it.", ["We still need to test it."]),
+        ("## Blockers\n- None this week", []),
+        ("| Action | Owner |\n|-|-|\n| Paint the van | Lee |\n| Wash the van | done |", ["Paint the van | Lee"]),
+        (f"{'the hall is lovely and big ' * 20}so i need to pay the deposit", ["i need to pay the deposit"]),
+        ("---\nsource: https://example.com/talk\n---\nTodo: try this\n\nWe decided to sell.", ["Todo: try this"]),
+    ],
+)
+def test_minutes_memos_and_clippings(shop, note, found):
+    assert [quote for _, _, quote in outline(shop.propose(note))] == found
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "repeats"),
+    [
+        ("Remove the legacy export feature", "Delete the old export feature", True),
+        ("Offer annual billing", "Let customers pay yearly", True),
+        ("Order tomato seeds", "Buy tomato seeds", True),
+        ("Order tomato seeds", "Order pepper seeds", False),
+        ("Replace the moisture sensor", "Calibrate the moisture sensor", False),
+        ("Raise the membership fee", "Lower the membership fee", False),
+        ("Use SQLite instead of Postgres", "Use Postgres instead of SQLite", False),
+        ("Upgrade to Python 3.12", "Upgrade to Python 3.13", False),
+        ("Waiting for the bank to approve the loan", "The bank approved the loan", False),
+    ],
+)
+def test_other_words_for_the_same_step(meanings, old, new, repeats):
+    assert Likeness().repeats(new, [old]) == repeats
 
 
 def test_reference_notes_give_a_summary_and_hardly_any_false_finding(shop, shared):
     rows = map(json.loads, (shared / "routing/jbranchaud-til.jsonl").read_text().splitlines())
     proposals = shop.propose(*[row["text"] for row in rows if row["folder"] == "git"])
     assert len(proposals) <= 2
-    assert "60 new notes" in shop.log and "Recurring: " in shop.log and "commit (" in shop.log
+    assert "60 new notes" in shop.log and "Recurring: " in shop.log and "commit" in shop.log.rpartition("Recurring")[2]

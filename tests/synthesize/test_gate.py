@@ -78,6 +78,7 @@ def test_another_machine_leaves_the_log_to_the_filing_machine(shop, proposal, cl
             "[fill this in]",
             "<your answer>",
         ],
+        *["todo figure this out", "tbd, ask Mia", "I don't know yet", "Not sure, will fill in later"],
         *["---", "> ", "待定", "&nbsp;", HINT[0], "Ask the accountant about VAT", "What could break?", "| | |\n|-|-|"],
     ],
 )
@@ -113,12 +114,17 @@ def test_a_later_section_answers_no_question():
     "shape",
     [
         *["# {}\r\n{}\r\n", "#### 1. {}?\n- {}\n", "## 🔧 **{}**\n### Details\n{}\n", "##{}\n{}\n", "## {}: {}\n"],
+        *["| **{}** | {} |\n", "> [!note] {}\n> {}\n\n"],
         *["{}\n---\n{}\n\n", "**{}**\n{}\n", "**{}:** {}\n", "{}: {}\n", "- {} - {}\n", "2) {}?\n```\n{}\n```\n"],
     ],
 )
 def test_drafts_as_people_type_them(sections, shape):
     answers = read_answers(written(sections=sections, shape=shape))
     assert all(answer in answers[section] for section, answer in zip(SECTIONS, ANSWERS, strict=True))
+
+
+def test_revert_is_a_way_to_roll_back():
+    assert read_answers("## How to roll back\nRevert.") == {ROLLBACK: "Revert."}
 
 
 def test_answers_that_only_look_like_placeholders_or_headings():
@@ -162,6 +168,30 @@ def test_only_a_proposals_own_draft_opens_its_gate(shop, proposal):
     assert not gate.check(shop.vault, proposal.id).passed
     with pytest.raises(VaultError, match="no draft at"):
         gate.check(shop.vault, "Projects/shop/impl_dropped.md")
+
+
+@pytest.mark.parametrize("log_deleted", [False, True])
+def test_everything_survives_the_renaming_of_a_project(shop, log_deleted):
+    shop.propose()
+    drafted, rejected = shop.propose(TASK, "We agreed to ship in recycled boxes.")[::-1]
+    shop.write("drafts/impl_vat.md", f"{drafted.id}\n{written()}")
+    gate.reject(shop.vault, rejected.id)
+    if log_deleted:
+        (shop.folder / "SUGGESTIONS.md").unlink()
+    shop.folder = shop.folder.rename(shop.vault / "Projects/store")
+    shop.run()
+    assert f"**Rejected {rejected.id}**" in shop.log
+    assert "[[Projects/store/note004|" in gate.check(shop.vault, drafted.id).message
+    assert shop.propose(TASK, "We agreed to ship in recycled boxes.") == []
+    (shop.vault / "Projects/shop").mkdir()
+    figures = [(stats.project, stats.blocks, stats.drafted, stats.rejected) for stats in stats_of(shop.vault)]
+    assert figures == [("shop", 0, 0, 0), ("store", 3, 0.5, 0.5)]
+
+
+@pytest.mark.parametrize("marked", ["### ✅ {}", "- [ ] **{}**", "### Later: {}"])
+def test_a_proposal_that_a_person_marked_up_in_the_log_stays_open(shop, proposal, marked):
+    shop.write("SUGGESTIONS.md", shop.log.replace(f"### {proposal.id}", marked.format(proposal.id)))
+    assert [standing.proposal for standing in open_proposals(shop.vault)] == [proposal]
 
 
 def test_frequent_blocks_that_are_ignored_suggest_a_higher_threshold(shop):

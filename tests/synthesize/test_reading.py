@@ -46,6 +46,7 @@ def test_a_proposal_has_an_id_an_item_a_link_and_a_quotation(shop, server):
         (BANK, "Write the returns policy", None),
         ("The bank **approved** our\n[merchant account](x.md) today.", "the bank approved our merchant account", BANK),
         ("Hi. We must not delete the old orders. Bye.", "delete the old orders", "We must not delete the old orders."),
+        ("Hi.\nWe must not\ndelete the old orders.", "delete the old orders", "We must not delete the old orders."),
         ("天气很好。银行批准了商户账户。", "批准了商户账户", "银行批准了商户账户。"),
     ],
 )

@@ -74,7 +74,7 @@ def test_edits_and_renames_make_no_note_new_again(shop):
     shop.folder = shop.folder.rename(shop.vault / "Projects/store")
     shop.run()
     assert len(shop.blocks) == 1
-    assert [(found.proposal, found.project) for found in open_proposals(shop.vault)] == [(proposal, "store")]
+    assert [(found.proposal.id, found.project) for found in open_proposals(shop.vault)] == [(proposal.id, "store")]
     assert shop.propose(TASK) == []
 
 
@@ -151,7 +151,7 @@ def test_a_log_that_cannot_be_written_is_reported_and_blocks_no_other_project(sh
     shop.add(TASK)
     for number in range(3):
         shop.write(f"../web/{number}.md", f"- [ ] Renew domain {number}")
-    assert list(shop.run().problems) == ["proposals:shop"]
+    assert list(shop.run().problems) == ["suggestions:Projects/shop/SUGGESTIONS.md"]
     assert "Renew domain" in shop.vault.read_text("Projects/web/SUGGESTIONS.md")
     (shop.folder / "SUGGESTIONS.md").rmdir()
     assert shop.run().problems == {} and "VAT" in shop.log

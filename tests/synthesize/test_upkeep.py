@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 from pipeline.memory.facts import remember
 from pipeline.synthesize import gate
-from pipeline.synthesize.grouping import Member, group
+from pipeline.synthesize.grouping import group
+from pipeline.synthesize.member import Member
 from pipeline.vault.notes import Note
 from tests.servers.ollama import Status
 
@@ -104,12 +105,35 @@ words = st.lists(st.sampled_from(["tax", "taxes", "box", "logo", "bank", "the", 
 
 
 @given(st.lists(st.tuples(words, words, words), max_size=25))
-def test_grouping_loses_no_note_and_settles_at_once(rows):
+def test_grouping_loses_no_note_and_takes_none_out_of_its_theme(rows):
     notes = [Member(str(n), " ".join(title), "", " ".join(text), tags) for n, (title, text, tags) in enumerate(rows)]
-    first = {name: sorted(note.path for note in members) for name, members in group(notes, "shop", {}).items()}
-    again = {name: sorted(note.path for note in members) for name, members in group(notes, "shop", first).items()}
-    assert again == first
-    assert sum(map(len, first.values())) == len(notes) or (len(notes) < 3 and not first)
+    first = {note.path: name for name, members in group(notes[::2], "shop", {}).items() for note in members}
+    later = [(note.path, name) for name, members in group(notes, "shop", first).items() for note in members]
+    assert {(path, name) for path, name in first.items() if name != "other"} <= set(later)
+    assert len(later) == len(dict(later)) == len(notes) or (len(notes) < 3 and not later)
+
+
+def test_notes_are_grouped_by_meaning_and_stay_so_without_the_embedding_model(old, meanings, monkeypatch):
+    old.write("VAT.md", "# VAT return\nTaxation of goods sold abroad.", days_old=200)
+    for title in ("Pull request checklist", "Reviewing a pull request"):
+        old.write(f"{title}.md", f"# {title}", days_old=200)
+    old.run()
+    assert "VAT return" in themes(old)["shop-tax.md"] and "shop-pull-request.md" in themes(old)
+    before = old.snapshot()
+    monkeypatch.setattr("pipeline.synthesize.themes.load_embedder", lambda download: None)
+    shutil.rmtree(old.vault.local.cache)
+    old.wait(days=7)
+    old.run()
+    assert old.snapshot() == before
+
+
+def test_themes_follow_a_renamed_project_at_once_under_their_names(old):
+    old.run()
+    (old.folder / "Tax deadlines.md").unlink()
+    old.folder.rename(old.vault / "Projects/store")
+    old.run()
+    assert list(themes(old)) == ["store-other.md", "store-packaging.md", "store-tax.md"]
+    assert "[[Projects/store/Tax on exports|" in themes(old)["store-tax.md"]
 
 
 def test_a_long_state_gets_one_trim_with_the_next_block(shop):

@@ -8,6 +8,7 @@ import click
 
 from pipeline.interfaces.cli.common import counted, json_option, print_json, say, with_vault
 from pipeline.synthesize import gate, log
+from pipeline.synthesize.history import History
 from pipeline.synthesize.standing import Standing, open_proposals, standings
 from pipeline.vault.errors import VaultError
 from pipeline.vault.root import Vault
@@ -136,8 +137,9 @@ def _append_now(vault: Vault) -> bool:
         return False
     try:
         with tick_lock(vault, wait_seconds=2):
+            history = History(vault)
             for record in log.unappended(vault):
-                log.append(vault, record)
+                log.append(vault, record, history.project_of(record))
     except Busy:
         return False
     return True
