@@ -1,15 +1,14 @@
 """Opt-in history: a commit in a repository of our own, outside the synced folder. It has no remote."""
 
 import os
-import subprocess
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
+from pipeline.health.inventory import files_under
 from pipeline.vault import files, layout
 from pipeline.vault.errors import VaultError
 from pipeline.vault.root import Vault
-from pipeline.vault.scan import scan
 from pipeline.vault.tick import Tick
 
 # Outranks any .gitattributes in the vault, so that files are kept byte for byte.
@@ -25,6 +24,7 @@ def repository(vault: Vault) -> Path:
 def commit_history(vault: Vault, tick: Tick) -> None:
     if not vault.settings.history.enabled:
         return
+    vault.require()  # An unmounted disk must not be recorded as the deletion of everything.
     try:
         _prepare(vault)
         _stage(vault)
@@ -57,12 +57,8 @@ def _stage(vault: Vault) -> None:
 
 def _files(vault: Vault) -> tuple[set[str], set[str]]:
     """What is to be kept, and what is there but cannot be: too large, or unreadable."""
-    listed, passed_over = set(), set()
-    for top in ("", f"{layout.INCOMING}/", f"{layout.ARCHIVE}/"):
-        with suppress(FileNotFoundError):
-            listing = scan(vault / top)
-            listed |= {top + path for path in (*listing.notes, *listing.attachments, *listing.conflicts)}
-            passed_over |= {top + path for path in listing.unreadable}
+    paths, unreadable = files_under(vault, "", layout.INCOMING, layout.ARCHIVE)
+    listed, passed_over = set(paths), set(unreadable)
     for path in listed:
         file = f"{vault.root}/{path}"
         with suppress(FileNotFoundError):
@@ -79,6 +75,8 @@ def _subject(tick: Tick, changed: int) -> str:
 
 def _git(vault: Vault, *arguments: str, paths: list[str] | None = None) -> list[str]:
     """The environment is bare, so the person's own git settings, hooks, keys and repositories play no part."""
+    import subprocess
+
     environment = {
         **{name: os.environ[name] for name in ("PATH", "TZ") if name in os.environ},
         "GIT_DIR": str(repository(vault)),

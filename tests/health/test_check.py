@@ -48,6 +48,16 @@ def test_secrets_are_errors_and_are_never_printed(vault, cli):
     assert snapshot(vault) == before
 
 
+def test_a_tutorials_password_and_a_number_in_a_link_are_only_warnings(vault):
+    text = "POSTGRES_PASSWORD=postgres\nhttps://example.org/s?token=1333198550\nDB_PASSWORD=hunter2x"
+    assert rules(vault, {NOTE: text}) == ["credential", "possible-credential", "possible-credential"]
+
+
+def test_a_dotenv_file_is_read_although_it_is_hidden(vault):
+    [found] = findings(vault, {NOTE: "", "Projects/garden/.env": f"TOKEN={KEY}"})
+    assert found[:2] == ("credential", "Projects/garden/.env")
+
+
 def test_warnings_pass_and_stay_short(vault, cli):
     write(vault, {f"Ideas/{number}.md": "[[a]] [[b]]" for number in range(200)})
     shown = cli("check").stdout
@@ -70,6 +80,21 @@ def test_warnings_pass_and_stay_short(vault, cli):
         "card: 5555555555554444",
         "IBAN DE89 3704 0044 0532 0130 00",
         "Account number: 31926819",
+        "**Passport No.:** u12345678",
+        'passportNumber: "12AB34567"',
+        "My passport (expires 2031-04-01), no. X1234567",
+        "X1234567 is my passport number",
+        "## Passport\n\n- Number: X1234567",
+        "| Name | Passport |\n|---|---|\n| Ann | X1234567 |",
+        "L898902C36UTO7408122F1204159ZE184226B<<<<<10",
+        "ID number: 8001015009087",
+        "NI number: QQ 12 34 56 C",
+        "TC: 10000000146",
+        "Ann,4111111111111111,12/29",
+        "_4111–1111–1111–1111_",
+        "Card number: 1234 5678 9012 3456",
+        "iban: de89370400440532013000",
+        "acct #31926819",
     ],
 )
 def test_personal_numbers_are_found_in_any_note(vault, line):
@@ -83,6 +108,9 @@ def test_personal_numbers_are_found_in_any_note(vault, line):
         "Renew the passport by 2027-03-01",
         "Passport valid 2021-2031, fee 130.50",
         "passport-local 1.0.0 fixes issue 1234567",
+        "Passport office: call 0300 222 0000. Passport application ref 1234567890",
+        "Passport: 01.04.2031",
+        "ID: 12345678, chat ID 123456789, card ending 4242",
         "4111 1111 1111 1112",
         "https://example.com/card/4111111111111111",
         "Order 4111111111111111",
@@ -103,7 +131,17 @@ def test_ordinary_notes_raise_nothing(vault, line):
         ("- Shipped it Yesterday", ["relative-date"]),
         ("- Demo next Friday", ["relative-date"]),
         ("- 明天发布", ["relative-date"]),
-        ("- 2027-01-02: ship tomorrow", []),
+        ("- Ship Friday", ["relative-date"]),
+        ("- Ready in two weeks", ["relative-date"]),
+        ("- Due 2027-03-01; we slipped 3d ago", ["relative-date"]),
+        ("- geçen ay", ["relative-date"]),
+        ("- 2027-01-02: ship tomorrow\n- Ship Friday, 8 January 2027\n- Gym every Monday", []),
+        ("Balance: 48,213", ["account-figure"]),
+        ("Chase: $48,213.55", ["account-figure"]),
+        ("## Balances\n- Chase: $4,213", ["account-figure"]),
+        ("| Bank | Balance |\n|---|---|\n| Chase | 120 000 kr |", ["account-figure"]),
+        ("The invoice is $1,250.00; the account costs $9.99", []),
+        ("ID: 12345678", ["personal-number"]),
         ("## This week\nSee Today.md, in the last week of May <!-- today -->", []),
         ("Checking balance: 12.345,67 €", ["account-figure"]),
         ("Savings are about $40,000; the plan costs $199; an account is $20", []),
@@ -170,4 +208,4 @@ def test_real_notes_raise_few_alarms(vault, shared):
         write(vault / "Projects" / corpus.stem, {f"{number}/{n['name']}": n["text"] for number, n in enumerate(notes)})
     found = Counter(finding.rule for finding in survey(vault).findings)
     print(found)
-    assert found.keys() <= {"credential", "broken-link"} and found["credential"] <= 4
+    assert found.keys() <= {"possible-credential", "broken-link"} and found["possible-credential"] <= 4

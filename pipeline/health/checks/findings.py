@@ -12,6 +12,7 @@ class Rule(NamedTuple):
 RULES = {
     "credential": Rule("error", "Credentials", "Revoke it, and note only where the new one is kept."),
     "personal-number": Rule("error", "Passport, identity, card and account numbers", "Keep it in a password manager."),
+    "possible-credential": Rule("warning", "Stock passwords and numbers in links", "Harmless, unless one is in use."),
     "account-figure": Rule("warning", "Exact account figures", "Agents read these files; give a rough size."),
     "relative-date": Rule("warning", "Relative dates", "They go stale; write YYYY-MM-DD."),
     "name-collision": Rule("warning", "Names that collide on a Mac or Windows", "Rename one, or they cannot sync."),
@@ -28,4 +29,4 @@ class Finding(NamedTuple):
     path: str
     line: int | None
     message: str
-    """Never holds what the first three rules found."""
+    """Never holds the credential, number or figure that was found."""

@@ -11,16 +11,18 @@ from urllib.parse import unquote
 from pipeline.vault.layout import folder_of
 from pipeline.vault.names import fold
 
+# Each alternative here starts with a literal, before any look-behind: the search is then several times as fast.
 _LINK = re.compile(
-    r"(?<!\\)\[\[(?P<wiki>[^\[\]|#\n]{1,1000}+)(?:[|#][^\[\]\n]{0,1000}+)?\]\]"
-    r"|(?<!\\)\]\((?:<(?P<angled>[^<>\n]{1,1000}+)>|(?P<plain>(?:[^()\s]|\([^()\s]{0,100}+\)){1,1000}+))"
+    r"\[(?<!\\\[)\[(?P<wiki>[^\[\]|#\n]{1,1000}+)(?:[|#][^\[\]\n]{0,1000}+)?\]\]"
+    r"|\](?<!\\\])\((?:<(?P<angled>[^<>\n]{1,1000}+)>|(?P<plain>(?:[^()\s]|\([^()\s]{0,100}+\)){1,1000}+))"
     r"(?: +\"[^\"\n]{0,300}\")?\)"
 )
 _ELSEWHERE = re.compile(r"[A-Za-z][\w+.-]*:|//|~|www\.|[\w.-]+\.(?:com|org|net|edu|io|dev)(?:/|$)")
 _FENCE = re.compile(r"[ \t>]*+(?:(?:[-*+]|\d+\.) +)?(`{3,}+(?!.*`)|~{3,})")
 _HIDDEN = re.compile(
-    r"(?s)<!--.*?(?:-->|\Z)|<%.*?(?:%>|\Z)|%%[^%]*+%%|\$\$[^$]*+\$\$|(?<![\\`])(`{1,2}+)(?:[^`\n]|(?!\1)`){1,1000}+\1"
-    r"|(?P<kept>\[\[[^\[\]\n]{1,1000}+\]\])"  # Within a link, none of those marks means anything.
+    r"(?s)<!--.*?(?:-->|\Z)|<%.*?(?:%>|\Z)|%%[^%]*+%%|\$\$[^$]*+\$\$"
+    r"|`(?<![\\`]`)(?:`(?:[^`\n]|`(?!`)){1,1000}+``|[^`\n]{1,1000}+`)"
+    r"|\[(?P<kept>\[[^\[\]\n]{1,1000}+\]\])"  # Within a link, none of those marks means anything.
 )
 
 
@@ -41,7 +43,7 @@ def prose_of(text: str) -> str:
     """Without code, comments and formulas, each line keeping its number."""
     if "```" in text or "~~~" in text:
         text = "\n".join(_outside_fences(text.split("\n")))
-    return _HIDDEN.sub(lambda found: found["kept"] or "\n" * found[0].count("\n"), text)
+    return _HIDDEN.sub(lambda found: found[0] if found["kept"] else "\n" * found[0].count("\n"), text)
 
 
 def _outside_fences(lines: list[str]) -> Iterator[str]:

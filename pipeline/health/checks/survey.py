@@ -1,12 +1,14 @@
 """One reading of the whole vault, archive aside."""
 
 import os
+import posixpath
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from pipeline.health.checks.content import find_secrets, find_style
 from pipeline.health.checks.findings import RULES, Finding
 from pipeline.health.checks.links import Link, Resolver, links_in, prose_of, reachable
+from pipeline.health.inventory import files_under
 from pipeline.vault import layout
 from pipeline.vault.errors import VaultError
 from pipeline.vault.markup import one_line
@@ -14,7 +16,6 @@ from pipeline.vault.masking import mask
 from pipeline.vault.names import fold
 from pipeline.vault.notes import Note
 from pipeline.vault.root import Vault
-from pipeline.vault.scan import scan
 from pipeline.vault.text import decode, unix_lines
 
 _ARRIVAL = f"{layout.CONTEXT}/MyContext.md"
@@ -25,6 +26,7 @@ _TEXT_ATTACHMENTS = (
     ".txt .text .markdown .csv .tsv .json .jsonl .toml .yaml .yml .ini .cfg .conf .env .xml .html .canvas .base .log"
     " .pem .key .sh .py .js .ts .sql .tf .url .eml"
 )
+_HIDDEN_SECRETS = (".env", ".env.local", ".envrc", ".netrc")
 _TARGETS_NAMED = 3
 
 
@@ -41,16 +43,10 @@ class _Page(NamedTuple):
 
 
 def survey(vault: Vault) -> Survey:
-    listing = scan(vault.root)
-    dropped = scan(vault / layout.INCOMING) if (vault / layout.INCOMING).is_dir() else None
-    paths = [*listing.notes, *listing.attachments, *listing.conflicts]
-    unreadable = dict(listing.unreadable)
-    if dropped:
-        paths += [f"{layout.INCOMING}/{path}" for path in (*dropped.notes, *dropped.attachments, *dropped.conflicts)]
-        unreadable |= {f"{layout.INCOMING}/{path}": reason for path, reason in dropped.unreadable.items()}
+    paths, unreadable = files_under(vault, "", layout.INCOMING)
     findings: list[Finding] = []
     pages: dict[str, _Page] = {}
-    readable = [path for path in paths if _is_text(path)]
+    readable = [path for path in paths if _is_text(path)] + _hidden_secrets(vault, paths)
     for path in readable:
         try:
             secrets, text = find_secrets(path, _read(vault, path))
@@ -58,7 +54,7 @@ def survey(vault: Vault) -> Survey:
             unreadable[path] = getattr(error, "strerror", None) or str(error)
             continue
         findings += secrets
-        if path in listing.notes:
+        if layout.is_markdown(path) and layout.kind_of(path) != "drop" and not layout.is_conflict_copy(path):
             note, prose = Note(text), prose_of(text)
             findings += find_style(path, note, prose)
             pages[path] = _Page(list(links_in(prose)), note.get_list("aliases"), note.private)
@@ -68,6 +64,13 @@ def survey(vault: Vault) -> Survey:
     order = list(RULES)
     findings.sort(key=lambda finding: (order.index(finding.rule), finding.path, finding.line or 0))
     return Survey(len(readable), [f._replace(path=mask(f.path), message=one_line(f.message, 200)) for f in findings])
+
+
+def _hidden_secrets(vault: Vault, paths: list[str]) -> list[str]:
+    """Hidden files belong to other programs, but these exist to hold credentials, and they sync like any other."""
+    folders = sorted({"", *map(layout.folder_of, paths)})
+    candidates = (posixpath.join(folder, name) for folder in folders for name in _HIDDEN_SECRETS)
+    return [path for path in candidates if os.path.isfile(f"{vault.root}/{path}") and not (vault / path).is_symlink()]
 
 
 def _is_text(path: str) -> bool:
@@ -117,6 +120,6 @@ def _comes_later(link: Link) -> bool:
 def _broken_links(path: str, links: list[Link]) -> Finding:
     """One finding a file: in a wiki, links to unwritten notes come by the dozen."""
     targets = list(dict.fromkeys(link.target for link in links))
-    named = ", ".join(one_line(target, 50) for target in targets[:_TARGETS_NAMED])
+    named = one_line(", ".join(targets[:_TARGETS_NAMED]), 150)
     more = f" and {len(targets) - _TARGETS_NAMED} more" if len(targets) > _TARGETS_NAMED else ""
     return Finding("broken-link", path, links[0].line, named + more)
