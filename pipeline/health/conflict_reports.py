@@ -12,14 +12,15 @@ from pipeline.health.conflicts import (
     read_versions,
 )
 from pipeline.health.differences import Difference, compare
+from pipeline.search.boundary import DERIVED_KINDS
 from pipeline.search.catalog import Catalog
 from pipeline.vault import layout
 from pipeline.vault.errors import VaultError
 from pipeline.vault.root import Vault
 
 _MOST_CHARACTERS_FOR_AGENTS = 6000
-# Raw originals are never served, and an old index may still describe a note that has since become private.
-_WITHHELD_KINDS = ("drop", "archive", "index", "generated")
+# Raw originals are never served, and an old listing may still describe a note that has since become private.
+_WITHHELD_KINDS = ("drop", "archive", *DERIVED_KINDS)
 
 
 def describe(vault: Vault, conflict: Conflict) -> dict[str, Any]:
@@ -41,8 +42,8 @@ def _advice(original: str) -> str:
         return "Two machines share one identity: set VAULTPIPE_MACHINE on one, and merge, keeping the lines of both."
     if layout.kind_of(original) in ("index", "generated"):
         return "vaultpipe rewrites this file, so either choice is safe unless you typed in it."
-    if original.startswith(".obsidian/"):
-        return "This is one of Obsidian's own settings files."
+    if original.startswith(".") or "/." in original:
+        return "This is a hidden file, which belongs to another program. It raises no alarm."
     return ""
 
 

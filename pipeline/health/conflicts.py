@@ -16,7 +16,7 @@ from pipeline.vault.root import Vault
 
 Keep = Literal["original", "copy"]
 
-_OUTSIDE_THE_CATALOG = (layout.INCOMING, layout.ARCHIVE, ".obsidian")
+_KEPT_BY_TOOLS = (".git", ".stversions", ".trash", ".dropbox.cache")
 _SYNCTHING = r"(?i)\.sync-conflict-(?:(\d{4})(\d\d)(\d\d)-(\d\d)(\d\d)\d\d(?:-(\w+))?|[^.]*)"
 _OBSIDIAN = r"(?i) \(conflicted copy ([^()]+) (\d{4})(\d\d)(\d\d)(\d\d)(\d\d)\)"
 _DROPBOX = (
@@ -35,30 +35,33 @@ class Conflict(NamedTuple):
     made: str
     """The time in the copy's name, by the clock of the device that made it."""
 
-    @property
-    def matters(self) -> bool:
-        """Obsidian's own files conflict whenever it is open on two machines. They are listed, and raise no alarm."""
-        return not self.copy.startswith(".obsidian/")
-
 
 class Versions(NamedTuple):
     original: bytes | None
     copy: bytes
 
 
-def find_conflicts(vault: Vault, catalog: Catalog) -> list[Conflict]:
-    copies = [*catalog.listing.conflicts, *_copies_outside_the_catalog(vault)]
-    conflicts = [parse_copy(copy, vault.settings.devices) for copy in sorted(copies)]
+def find_conflicts(vault: Vault, catalog: Catalog, *, hidden_too: bool = False) -> list[Conflict]:
+    """Hidden files are other programs' own: Obsidian's conflict whenever it is open on two machines."""
+    uncatalogued = (copy for top in (layout.INCOMING, layout.ARCHIVE) for copy in _copies_under(vault, top))
+    copies = sorted([*catalog.listing.conflicts, *uncatalogued])
+    if hidden_too:
+        copies += sorted(set(_copies_under(vault, "", hidden_too=True)) - set(copies))
+    conflicts = [parse_copy(copy, vault.settings.devices) for copy in copies]
     return [_following_moves(catalog, conflict) for conflict in conflicts]
 
 
-def _copies_outside_the_catalog(vault: Vault) -> Iterator[str]:
-    for top in _OUTSIDE_THE_CATALOG:
-        for folder, subfolders, names in os.walk(vault / top):
-            subfolders[:] = [name for name in subfolders if not name.startswith(".")]
-            for name in filter(layout.is_conflict_copy, names):
-                if not layout.is_transient(name) and not os.path.islink(f"{folder}/{name}"):
-                    yield os.path.relpath(f"{folder}/{name}", vault.root)
+def _copies_under(vault: Vault, top: str, *, hidden_too: bool = False) -> Iterator[str]:
+    for folder, subfolders, names in os.walk(vault / top):
+        subfolders[:] = [name for name in subfolders if name[0] != "." or (hidden_too and name not in _KEPT_BY_TOOLS)]
+        for name in (name for name in names if "onflict" in name and layout.is_conflict_copy(name)):
+            is_scratch = layout.is_transient(name.lstrip(".") if hidden_too else name)
+            if not is_scratch and not os.path.islink(f"{folder}/{name}"):
+                yield os.path.relpath(f"{folder}/{name}", vault.root)
+
+
+def unsettled(count: int) -> str:
+    return f"{count:,} sync {'conflict is' if count == 1 else 'conflicts are'} unsettled; run `vaultpipe conflicts`"
 
 
 def parse_copy(copy: str, devices: dict[str, str]) -> Conflict:

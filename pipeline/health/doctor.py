@@ -39,13 +39,14 @@ def examine(vault: Vault, examination: Examination) -> Iterator[Finding]:
 
 
 def examine_settings(vault: Vault) -> Iterator[Finding]:
-    faults = [
-        *(
-            Finding("failed", message, f"Correct or remove that key in {vault / layout.SETTINGS}.")
-            for message in vault.unknown_settings
-        ),
-        *_settings_without_effect(vault),
-    ]
+    vault.require()
+    fix = f"Correct or remove that line in {vault / layout.SETTINGS}."
+    try:
+        faults = [Finding("failed", message, fix) for message in vault.unknown_settings]
+    except VaultError as error:
+        yield Finding("failed", str(error), fix)
+        return
+    faults += _settings_without_effect(vault)
     yield from faults or [Finding("ok", str(vault / layout.SETTINGS))]
     if not vault.is_filer:
         yield Finding("ok", f"{vault.ledger.of('filer')[-1]['name']} files this vault, and this machine does not")

@@ -3,48 +3,51 @@
 import json
 import subprocess
 from collections.abc import Iterator
-from datetime import datetime, timedelta
 
 from pipeline.health.doctor import Finding
 from pipeline.services import scheduler as schedules
 from pipeline.services.scheduler_job import Job, Scheduler
 from pipeline.vault.errors import VaultError
 from pipeline.vault.root import Vault
-from pipeline.vault.tick import INTERVAL_SECONDS
 
 _INSTALL = "Run `vaultpipe schedule install`."
-_OVERDUE = timedelta(seconds=3 * INTERVAL_SECONDS)
 _PROBE_SECONDS = 60
 
 
 def examine_schedule(vault: Vault) -> Iterator[Finding]:
-    scheduler = schedules.installed(vault)
+    standing = schedules.standing(vault)
+    scheduler = standing.scheduler
     if scheduler is None:
-        yield Finding("off", "not installed, so nothing happens until you run `vaultpipe run`", _INSTALL)
+        yield _without_scheduler(standing)
         return
     try:
         job = scheduler.read()
     except (VaultError, OSError) as error:
         yield Finding("failed", str(error), _INSTALL)
         return
-    yield _ticking(vault, scheduler)
+    yield _ticking(vault, scheduler, standing)
     yield from _differences(job, schedules.job_for(vault))
     if job.command[-2:] == ["run", "--scheduled"]:
         yield from _access(job)
 
 
-def _ticking(vault: Vault, scheduler: Scheduler) -> Finding:
+def _without_scheduler(standing: schedules.Standing) -> Finding:
+    if standing.fault:
+        return Finding("failed", standing.fault, f"Check the cron job or the like that ran them. {_INSTALL}")
+    if standing.last:
+        return Finding("ok", f"your own scheduler last ran a tick at {standing.last:%H:%M}")
+    return Finding("off", "not installed, so nothing happens until you run `vaultpipe run`", _INSTALL)
+
+
+def _ticking(vault: Vault, scheduler: Scheduler, standing: schedules.Standing) -> Finding:
     """Only a finished scheduled tick proves access: macOS grants a terminal's children more than an agent."""
-    if not scheduler.is_active():
-        return Finding("failed", f"installed, but {scheduler.kind} is not running it", _INSTALL)
-    last, advice = schedules.last_scheduled_tick(vault), scheduler.advice(vault.root) or ""
-    if last and vault.now() - last < _OVERDUE:
-        return Finding("ok", f"{scheduler.kind} last ran a tick at {last:%H:%M}")
-    installed = datetime.fromtimestamp(scheduler.files[0].stat().st_mtime).astimezone()
-    if vault.now() - installed < _OVERDUE:
-        return Finding("ok", f"{scheduler.kind} has it, and its first tick is still to come", advice)
-    detail = f"no scheduled tick has finished since {max(installed, last or installed):%Y-%m-%d %H:%M}"
-    return Finding("failed", detail, f"Unless the machine slept, see {scheduler.errors(vault.local.state)}. {advice}")
+    advice = scheduler.advice(vault.root) or ""
+    if standing.fault:
+        look = f"Unless the machine slept, see {scheduler.errors(vault.local.state)}. {advice}"
+        return Finding("failed", standing.fault, look if standing.active else _INSTALL)
+    if standing.last:
+        return Finding("ok", f"the last scheduled tick finished at {standing.last:%H:%M}")
+    return Finding("ok", f"{scheduler.kind} has it, and its first tick is still to come", advice)
 
 
 def _differences(scheduled: Job, here: Job) -> Iterator[Finding]:

@@ -2,7 +2,7 @@
 
 import json
 
-from pipeline.health.conflicts import find_conflicts, is_private
+from pipeline.health.conflicts import find_conflicts, is_private, unsettled
 from pipeline.health.flow import stall, unreadable_files, waiting_drops
 from pipeline.search.catalog import Catalog
 from pipeline.vault import files
@@ -21,14 +21,10 @@ def take_snapshot(vault: Vault, catalog: Catalog, tick: Tick) -> None:
     for key, message in problems.items():
         tick.problem(key, message)
 
-    conflicts = [conflict for conflict in find_conflicts(vault, catalog) if conflict.matters]
-    private = {conflict for conflict in conflicts if is_private(catalog, conflict)}
-    originals = {conflict.copy: conflict.original for conflict in conflicts if conflict not in private}
-    snapshot = {
-        "conflicts": list(originals),
-        "originals": originals,
-        "private_conflicts": sorted(fingerprint(conflict.copy) for conflict in private),
-    }
+    conflicts = find_conflicts(vault, catalog)
+    private = {conflict.copy for conflict in conflicts if is_private(catalog, conflict)}
+    shared = [conflict.copy for conflict in conflicts if conflict.copy not in private]
+    snapshot = {"conflicts": shared, "private_conflicts": sorted(map(fingerprint, private))}
     files.put(vault.local.state / SNAPSHOT, json.dumps(snapshot))
     if conflicts:
-        tick.report("health", "", "notice", f"unsettled sync conflicts: {len(conflicts):,}; see `vaultpipe conflicts`")
+        tick.report("health", "", "notice", unsettled(len(conflicts)))

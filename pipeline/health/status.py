@@ -1,11 +1,12 @@
 """The state of the flow, read from the vault and this machine without changing either."""
 
+import os
 from collections import Counter
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any, NamedTuple, get_args
 
 from pipeline.health import flow
-from pipeline.health.conflicts import Conflict, find_conflicts
+from pipeline.health.conflicts import find_conflicts, unsettled
 from pipeline.health.history import repository
 from pipeline.health.outcomes import Fate, Outcome, drops_by_day, fates
 from pipeline.search.catalog import Catalog
@@ -14,10 +15,7 @@ from pipeline.synthesize.arrivals import new_notes
 from pipeline.synthesize.standing import open_proposals
 from pipeline.vault import layout
 from pipeline.vault.root import Vault
-from pipeline.vault.tick import INTERVAL_SECONDS, last_tick
-
-_INTERVAL = timedelta(seconds=INTERVAL_SECONDS)
-_OVERDUE = 3 * _INTERVAL
+from pipeline.vault.tick import last_tick
 
 
 class Schedule(NamedTuple):
@@ -43,7 +41,7 @@ class Status(NamedTuple):
     drops: list[Fate]
     activity: dict[str, int]
     projects: list[Project]
-    conflicts: list[Conflict]
+    conflicts: list[str]
     history: str | None
     problems: dict[str, str]
     """What is stuck."""
@@ -52,42 +50,44 @@ class Status(NamedTuple):
 def read_status(vault: Vault, catalog: Catalog) -> Status:
     tick = last_tick(vault) or {}
     ticked = datetime.fromisoformat(tick["at"]) if "at" in tick else None
-    schedule, waiting = _schedule(vault), flow.waiting_drops(vault, catalog)
-    conflicts = [conflict for conflict in find_conflicts(vault, catalog) if conflict.matters]
+    standing, waiting = scheduler.standing(vault), flow.waiting_drops(vault, catalog)
+    conflicts = [conflict.copy for conflict in find_conflicts(vault, catalog)]
 
-    # What can be seen at a glance is looked at afresh; for the rest, the last tick is believed.
     reported: dict[str, str] = tick.get("problems", {})
-    problems = {
-        key: text for key, text in reported.items() if key not in (flow.STALLED, flow.FILER_SILENT, flow.UNREADABLE)
-    }
-    in_backlog = ticked and vault.now() - ticked < _OVERDUE and vault.is_filer and flow.STALLED not in reported
-    problems |= {} if in_backlog else flow.stall(vault, waiting, problems)
+    problems = {key: text for key, text in reported.items() if _is_believed(vault, key)}
+    in_backlog = ticked and vault.now() - ticked < scheduler.OVERDUE and vault.is_filer and flow.STALLED not in reported
+    if not in_backlog:
+        problems |= flow.stall(vault, waiting, problems)
     problems |= flow.unreadable_files(catalog)
-    if schedule.stopped:
-        since = f"since {schedule.last:%Y-%m-%d %H:%M}" if schedule.last else "yet"
-        problems["scheduler"] = f"the scheduler has stopped: it has run no tick {since}. Run `vaultpipe doctor`"
+    if vault.unknown_settings:
+        problems["settings"] = vault.unknown_settings[0]
+    if standing.fault:
+        problems["scheduler"] = f"the scheduler has stopped: {standing.fault}. Run `vaultpipe doctor`"
     if conflicts:
-        problems["conflicts"] = f"unsettled sync conflicts: {len(conflicts):,}. Run `vaultpipe conflicts`"
+        problems["conflicts"] = unsettled(len(conflicts))
 
     drops = fates(vault, catalog, waiting, problems)
-    history = str(repository(vault)) if vault.settings.history.enabled else None
-    counts, projects = _counts(catalog, drops), _projects(vault, catalog)
+    kind = standing.scheduler.kind if standing.scheduler else None
     return Status(
-        ticked, schedule, _filer(vault), counts, drops, drops_by_day(vault), projects, conflicts, history, problems
+        last_tick=ticked,
+        schedule=Schedule(kind, standing.last, None if standing.fault else standing.next, bool(standing.fault)),
+        filer=_filer(vault),
+        counts=_counts(catalog, drops),
+        drops=drops,
+        activity=drops_by_day(vault),
+        projects=_projects(vault, catalog),
+        conflicts=conflicts,
+        history=str(repository(vault)) if vault.settings.history.enabled else None,
+        problems=problems,
     )
 
 
-def _schedule(vault: Vault) -> Schedule:
-    installed, last = scheduler.installed(vault), scheduler.last_scheduled_tick(vault)
-    signs_of_life = [last.timestamp()] if last else []
-    signs_of_life += [file.stat().st_mtime for file in installed.files if file.exists()] if installed else []
-    stopped = bool(signs_of_life) and vault.now().timestamp() - max(signs_of_life) > _OVERDUE.total_seconds()
-    # Where the scheduler is not to be had, cron may be running the same command.
-    active = bool(installed and installed.is_active())
-    if installed and not active and not (last and vault.now() - last < 1.5 * _INTERVAL):
-        stopped = True
-    upcoming = scheduler.next_tick(vault) if active and not stopped else None
-    return Schedule(installed.kind if installed else None, last, upcoming, stopped)
+def _is_believed(vault: Vault, key: str) -> bool:
+    """What can be seen at a glance is looked at afresh; for the rest, the last tick is believed."""
+    kind, _, path = key.partition(":")
+    if kind == "drop" and path.startswith(f"{layout.INBOX}/"):
+        return os.path.lexists(vault / path)
+    return key not in (flow.STALLED, flow.FILER_SILENT, flow.UNREADABLE, "settings")
 
 
 def _filer(vault: Vault) -> dict[str, Any] | None:

@@ -22,8 +22,10 @@ def alerts(vault: Vault, project: str | None) -> list[str]:
 
 def _stopped_scheduler(vault: Vault) -> str | None:
     try:
-        last = datetime.fromisoformat((last_tick(vault) or {})["scheduled_at"]).astimezone()
-    except (KeyError, TypeError, ValueError, OSError):
+        ticked, installed = (last_tick(vault) or {}).get("scheduled_at"), vault.local.state / "schedule-installed"
+        since = datetime.fromisoformat(ticked) if ticked else datetime.fromtimestamp(installed.stat().st_mtime)
+        last = since.astimezone()
+    except (TypeError, ValueError, OSError):
         return None
     if (vault.now() - last).total_seconds() <= _MISSED_TICKS * INTERVAL_SECONDS:
         return None

@@ -2,9 +2,8 @@
 
 import json
 import os
-from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from pipeline.vault import files
 from pipeline.vault.errors import VaultError
@@ -17,13 +16,15 @@ API_VARIABLE = "VAULTPIPE_TELEGRAM_API"
 _PUBLIC_API = "https://api.telegram.org"
 
 
-@dataclass(frozen=True)
-class Account:
-    token: str = field(repr=False)
+class Account(NamedTuple):
+    token: str
     chat_id: int
     api: str
     """Never from the vault's settings: whoever can write to a synced file could then collect the token."""
     inbox: bool = False
+
+    def __repr__(self) -> str:
+        return f"Account(chat_id={self.chat_id})"
 
     def connect(self) -> "Bot":
         from pipeline.services.telegram import Bot
@@ -53,5 +54,5 @@ def load_account(vault: Vault) -> Account | None:
 
 def save_account(vault: Vault, account: Account) -> None:
     path = account_file(vault)
-    files.put(path, json.dumps(asdict(account)), mode=0o600)
+    files.put(path, json.dumps(account._asdict()), mode=0o600)
     path.chmod(0o600)  # `put` leaves a file alone that already has this content.

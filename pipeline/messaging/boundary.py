@@ -8,6 +8,7 @@ from pipeline.messaging.subjects import Subject
 from pipeline.search.catalog import Catalog
 from pipeline.vault import layout
 from pipeline.vault.names import fold
+from pipeline.vault.privacy import is_private_project
 
 _WORD = re.compile(r"[^\s/\"'`“”‘’(),:;\[\]]+")
 
@@ -18,7 +19,7 @@ class Boundary:
         self._vault = catalog.vault
 
     def hides_project(self, project: str) -> bool:
-        return self._vault.matches_private(f"{layout.PROJECTS}/{project}/")
+        return is_private_project(self._vault, project)
 
     def hides_path(self, path: str) -> bool:
         return self._catalog.is_private(path) or self._catalog.is_unreadable(path)
@@ -36,6 +37,17 @@ class Boundary:
     def hides_conflict(self, copy: str) -> bool:
         return conflicts.is_private(self._catalog, conflicts.parse_copy(copy, {}))
 
+    def hides_problem(self, key: str, text: str) -> bool:
+        kind, _, path = key.partition(":")
+        return self.hides_text(text) or self.hides_text(key) or (kind == "drop" and self._says_private(path))
+
+    def _says_private(self, drop: str) -> bool:
+        """The catalog does not cover the drop folder."""
+        try:
+            return layout.is_markdown(drop) and self._catalog.read(drop).private
+        except OSError:
+            return False
+
     def hides_text(self, text: str) -> bool:
         """Whether free text, such as an error, names something private. Names may have spaces in them."""
         folded = fold(text)
@@ -45,7 +57,9 @@ class Boundary:
             return False
         words = list(_WORD.finditer(text))
         phrases = (text[first.start() : last.end()] for at, first in enumerate(words) for last in words[at : at + 20])
-        return any(self._vault.matches_private(phrase.rstrip(".")) or self.hides_project(phrase) for phrase in phrases)
+        names = (phrase.rstrip(".") for phrase in phrases)
+        paths = (path for name in names for path in (name, f"{layout.PROJECTS}/{name}/.md"))
+        return any(map(self._vault.matches_private, paths))
 
     @cached_property
     def _private_names(self) -> set[str]:

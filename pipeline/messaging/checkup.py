@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from pipeline.health.doctor import Finding
-from pipeline.messaging.account import account_file, load_account
+from pipeline.messaging.account import Account, account_file, load_account
 from pipeline.messaging.news import speaker
 from pipeline.messaging.outbox import waiting
 from pipeline.messaging.quiet import parse_quiet_hours
@@ -11,10 +11,15 @@ from pipeline.vault.root import Vault
 
 
 def examine_telegram(vault: Vault) -> Iterator[Finding]:
-    account = load_account(vault)
-    if account is None:
+    if account := load_account(vault):
+        yield from _examine_account(vault, account)
+    else:
         yield Finding("off", "not set up", "Run `vaultpipe telegram setup`.")
-        return
+    if hours := vault.settings.telegram.quiet_hours.strip():
+        yield Finding("ok", "quiet from {:%H:%M} to {:%H:%M}".format(*parse_quiet_hours(hours)))
+
+
+def _examine_account(vault: Vault, account: Account) -> Iterator[Finding]:
     if account_file(vault).stat().st_mode & 0o077:
         yield Finding("failed", "other users can read the bot's token", f"Run `chmod 600 '{account_file(vault)}'`.")
     with account.connect() as bot:
@@ -29,5 +34,3 @@ def examine_telegram(vault: Vault) -> Iterator[Finding]:
         yield Finding("warning", "the inbox is on, but only the filing machine reads it", fix)
     if speaker(vault) != vault.machine:
         yield Finding("ok", "another machine sends proposals and review questions; this one sends its own alerts")
-    if hours := vault.settings.telegram.quiet_hours.strip():
-        yield Finding("ok", "quiet from {:%H:%M} to {:%H:%M}".format(*parse_quiet_hours(hours)))

@@ -19,7 +19,7 @@ def receive(vault: Vault, catalog: Catalog, tick: Tick) -> None:
 
     try:
         with account.connect() as bot:
-            Reception(catalog, tick, bot, account.chat_id).take_all()
+            Reception(catalog, tick, bot, account).take_all()
     except (TelegramDown, TelegramRefused, OSError) as error:
         tick.problem("telegram-inbox", f"The Telegram inbox cannot be read; messages wait there for 24 hours. {error}")
     if not tick.manual and any(event.stage == "telegram" for event in tick.events):

@@ -2,6 +2,7 @@
 
 import json
 
+from pipeline.health.snapshot import SNAPSHOT
 from pipeline.messaging.outbox import Item, Outbox, load_outbox
 from pipeline.messaging.subjects import in_review
 from pipeline.vault import files
@@ -50,7 +51,7 @@ def _blocks_and_reviews(vault: Vault) -> list[Item]:
 def _conflicts(vault: Vault, known: set[str]) -> list[Item]:
     """By the fingerprint of the copy's path, which is all that the health step gives of a private one."""
     try:
-        snapshot = json.loads(files.read(vault.local.state / "health.json") or b"")
+        snapshot = json.loads(files.read(vault.local.state / SNAPSHOT) or b"")
     except ValueError:
         return [Item("conflict", name.removeprefix("conflict ")) for name in known if name.startswith("conflict ")]
     named = [Item("conflict", fingerprint(path), path) for path in snapshot["conflicts"]]

@@ -1,79 +1,21 @@
 """The tick's last step: tell the owner what is new. Without Telegram it costs one look at a missing file."""
 
-from datetime import timedelta
-
-from pipeline.messaging.account import Account, load_account
-from pipeline.messaging.alerts import review_alerts
-from pipeline.messaging.following import follow_drops
-from pipeline.messaging.news import collect_news, open_outbox
-from pipeline.messaging.outbox import Item, Outbox, load_outbox, save_outbox
-from pipeline.messaging.quiet import is_quiet
+from pipeline.messaging.account import load_account
 from pipeline.search.catalog import Catalog
-from pipeline.vault.errors import VaultError
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick
 
-_WHOLE_TICK = "tick"
-_LONGEST_PAUSE = timedelta(days=1)
-
 
 def notify(vault: Vault, catalog: Catalog, tick: Tick) -> None:
-    account = load_account(vault)
-    if account is None:
-        return
-    outbox = open_outbox(vault)
-    outbox.quiet_hours = vault.settings.telegram.quiet_hours
-    quiet = _is_quiet_now(vault, outbox, tick)
-    collect_news(vault, outbox)
-    follow_drops(vault, outbox)
-    review_alerts(outbox, tick.problems, complete=not tick.cut_short and not tick.errors)
-    # An answer is for someone who has just written, and so is awake.
-    due = [item for item in outbox.queue if item.reply_to or not quiet]
-    if not due:
-        outbox.error = ""
-    save_outbox(vault, outbox)
-    if due and not _is_paused(vault, outbox):
-        _deliver(catalog, account, outbox, due, tick)
-    if outbox.error:
-        tick.problem("telegram", f"Messages are waiting to be sent. {outbox.error}")
+    if account := load_account(vault):
+        from pipeline.messaging.telling import tell_news
+
+        tell_news(catalog, account, tick)
 
 
 def notify_failure(vault: Vault, message: str) -> None:
-    """Alert that a tick could not run at all. Reads nothing from the vault, which may be what is broken."""
-    account, outbox = load_account(vault), load_outbox(vault)
-    if account is None or outbox is None:
-        return
-    from pipeline.messaging.delivery import Delivery
-    from pipeline.messaging.wording import alert_message
+    """Alert that a tick could not run at all."""
+    if account := load_account(vault):
+        from pipeline.messaging.telling import tell_failure
 
-    tick = Tick()
-    tick.problem(_WHOLE_TICK, message)
-    review_alerts(outbox, tick.problems, complete=False)
-    save_outbox(vault, outbox)
-    due = [item for item in outbox.queue if (item.kind, item.key) == ("alert", _WHOLE_TICK)]
-    if due and not _is_quiet_now(vault, outbox, tick) and not _is_paused(vault, outbox):
-        # Without the settings there is no telling whether the error names something private.
-        words = alert_message(vault, "alert", ["Ticks cannot run at all, so nothing is being filed."])
-        Delivery(vault, account, outbox, tick).send(due, lambda _: words)
-
-
-def _deliver(catalog: Catalog, account: Account, outbox: Outbox, due: list[Item], tick: Tick) -> None:
-    from pipeline.messaging.delivery import Delivery
-    from pipeline.messaging.wording import Wording
-
-    catalog.refresh()
-    words = Wording(catalog, takes_replies=account.inbox and catalog.vault.is_filer)
-    Delivery(catalog.vault, account, outbox, tick).send(due, words)
-
-
-def _is_quiet_now(vault: Vault, outbox: Outbox, tick: Tick) -> bool:
-    try:
-        return is_quiet(outbox.quiet_hours, vault.now().time())
-    except VaultError as error:
-        tick.problem("quiet-hours", str(error))
-        return False
-
-
-def _is_paused(vault: Vault, outbox: Outbox) -> bool:
-    """A pause that is implausibly long comes from a clock that was set back."""
-    return 0 < outbox.paused_until - vault.now().timestamp() < _LONGEST_PAUSE.total_seconds()
+        tell_failure(vault, account, message)

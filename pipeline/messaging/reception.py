@@ -2,6 +2,7 @@
 
 import telegram
 
+from pipeline.messaging.account import Account
 from pipeline.messaging.incoming import Attachment, attachment_of, text_of
 from pipeline.messaging.news import open_outbox
 from pipeline.messaging.outbox import Awaited, Item, save_outbox
@@ -12,6 +13,7 @@ from pipeline.services.telegram import DOWNLOAD_LIMIT, Bot, TelegramDown, Telegr
 from pipeline.vault import inbox, layout
 from pipeline.vault.errors import VaultError
 from pipeline.vault.markup import escape
+from pipeline.vault.masking import MASK
 from pipeline.vault.tick import Tick
 
 HELP = (
@@ -21,8 +23,9 @@ HELP = (
 
 
 class Reception:
-    def __init__(self, catalog: Catalog, tick: Tick, bot: Bot, owner: int) -> None:
-        self._catalog, self._vault, self._tick, self._bot, self._owner = catalog, catalog.vault, tick, bot, owner
+    def __init__(self, catalog: Catalog, tick: Tick, bot: Bot, account: Account) -> None:
+        self._catalog, self._vault, self._tick, self._bot = catalog, catalog.vault, tick, bot
+        self._owner, self._secret = account.chat_id, account.token.partition(":")[2]
         self._outbox = open_outbox(self._vault)
 
     def take_all(self) -> None:
@@ -64,7 +67,9 @@ class Reception:
         return list(latest.values())
 
     def _take(self, message: telegram.Message) -> None:
-        text, attachment = text_of(message), attachment_of(message, self._vault.now())
+        # The one exception to "drops stay as written". BotFather's message is an easy thing to forward.
+        text = text_of(message).replace(self._secret, MASK)
+        attachment = attachment_of(message, self._vault.now())
         if attachment:
             self._take_file(message, attachment, text)
         elif not text:
@@ -111,7 +116,10 @@ class Reception:
     def _download(self, attachment: Attachment) -> bytes:
         if attachment.size > DOWNLOAD_LIMIT:
             raise TelegramRefused(f"a bot can fetch only files up to 20 MB. Put this one in {layout.INCOMING}.")
-        return self._bot.download(attachment.file_id)
+        content = self._bot.download(attachment.file_id)
+        if self._secret.encode() in content:
+            raise VaultError("it holds this bot's token, which must stay out of the vault.")
+        return content
 
     def _await(self, message: telegram.Message, path: str) -> None:
         records = self._vault.ledger.records

@@ -101,7 +101,7 @@ class Wording:
         return Message(f"⚠️ Sync conflict:\n{_bullets(lines)}\n\nNothing was merged. Run `vaultpipe conflicts`.")
 
     def _problem(self, item: Item) -> str:
-        private = self._boundary.hides_text(item.text) or self._boundary.hides_text(item.key)
+        private = self._boundary.hides_problem(item.key, item.text)
         return "something that concerns a private note" if private else item.text
 
     def _placed(self, notes: list[Subject], remark: str) -> Message:

@@ -6,7 +6,8 @@ import re
 import shlex
 import sys
 import time
-from datetime import datetime
+from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from pipeline.services.scheduler_job import Job, Scheduler, carried_environment, control
 from pipeline.services.scheduler_launchd import Launchd
@@ -16,11 +17,25 @@ from pipeline.vault.assets import command_line
 from pipeline.vault.errors import VaultError
 from pipeline.vault.root import Vault
 from pipeline.vault.text import fingerprint
-from pipeline.vault.tick import LAST_TICK, last_tick
+from pipeline.vault.tick import INTERVAL_SECONDS, LAST_TICK, last_tick
 
 SCHEDULERS: dict[str, type[Launchd | Systemd]] = {"launchd": Launchd, "systemd": Systemd}
 NATIVE = "launchd" if sys.platform == "darwin" else "systemd"
+OVERDUE = timedelta(seconds=3 * INTERVAL_SECONDS)
+
+_ONE_MISSED = timedelta(seconds=1.5 * INTERVAL_SECONDS)
 _RESTART_TRIES = 4
+_INSTALLED = "schedule-installed"
+"""Its age lets the agents' brief notice a schedule that never ran at all."""
+
+
+class Standing(NamedTuple):
+    scheduler: Scheduler | None
+    active: bool
+    last: datetime | None
+    next: datetime | None
+    fault: str | None
+    """Why the schedule counts as stopped."""
 
 
 def scheduler_for(vault: Vault, kind: str = NATIVE) -> Scheduler:
@@ -36,15 +51,20 @@ def installed(vault: Vault) -> Scheduler | None:
     return next((scheduler for scheduler in candidates if any(path.exists() for path in scheduler.files)), None)
 
 
-def next_tick(vault: Vault) -> datetime | None:
-    """When the next scheduled tick is due, or None if there is no schedule."""
-    scheduler = installed(vault)
-    return scheduler.next_tick(last_scheduled_tick(vault), vault.now()) if scheduler else None
-
-
-def last_scheduled_tick(vault: Vault) -> datetime | None:
-    at = (last_tick(vault) or {}).get("scheduled_at")
-    return datetime.fromisoformat(at) if at else None
+def standing(vault: Vault) -> Standing:
+    """Where no scheduler is installed or active, cron may still be running the same command."""
+    scheduler, now = installed(vault), vault.now()
+    ticked = (last_tick(vault) or {}).get("scheduled_at")
+    last = datetime.fromisoformat(ticked) if ticked else None
+    written = [path.stat().st_mtime for path in scheduler.files if path.exists()] if scheduler else []
+    since = max(filter(None, [last, *(datetime.fromtimestamp(at).astimezone() for at in written)]), default=None)
+    active = scheduler is not None and scheduler.is_active()
+    fault = None
+    if scheduler and not active and not (last and now - last < _ONE_MISSED):
+        fault = f"it is installed, but {scheduler.kind} is not running it"
+    elif since and now - since > OVERDUE:
+        fault = f"no scheduled tick has finished since {since:%Y-%m-%d %H:%M}"
+    return Standing(scheduler, active, last, scheduler.next_tick(last, now) if scheduler and active else None, fault)
 
 
 def job_for(vault: Vault) -> Job:
@@ -64,6 +84,7 @@ def install(vault: Vault, scheduler: Scheduler) -> None:
         _take_down(previous)
     for path, text in rendered.items():
         files.put(path, text, mode=0o644)
+    (vault.local.state / _INSTALLED).touch()
     try:
         _start(scheduler, tries=_RESTART_TRIES if previous else 1)
     except VaultError as error:
@@ -78,6 +99,7 @@ def install(vault: Vault, scheduler: Scheduler) -> None:
 def remove(vault: Vault, scheduler: Scheduler) -> None:
     _take_down(scheduler)
     # Otherwise the agents' brief would say for ever that the schedule has stopped.
+    (vault.local.state / _INSTALLED).unlink(missing_ok=True)
     if (summary := last_tick(vault)) and summary.pop("scheduled_at", None):
         files.put(vault.local.state / LAST_TICK, json.dumps(summary))
 

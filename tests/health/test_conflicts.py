@@ -50,11 +50,19 @@ def test_a_copy_s_name_is_read(copy, expected):
 
 
 def test_copies_are_found_anywhere_but_in_a_sync_tool_s_own_folders(vault, catalog):
-    copies = [f"{stem}{MARK}.md" for stem in (".obsidian/a", "Ideas/a", "Inbox/_archive/x/a", "Inbox/_incoming/p/a")]
+    copies = [f"{stem}{MARK}.md" for stem in ("Ideas/a", "Inbox/_archive/x/a", "Inbox/_incoming/p/a")]
+    hidden = [f".claude/a{MARK}.json", f".obsidian/a{MARK}.json", f"{MARK}.gitignore"]
     others = [f".stversions/a{MARK}.md", f"Inbox/_incoming/.syncthing.a{MARK}.md.tmp", "Ideas/On conflict.md"]
-    conflicts = found(vault, catalog, dict.fromkeys(copies + others, "text"))
+    conflicts = found(vault, catalog, dict.fromkeys(copies + hidden + others, "text"))
     assert [conflict.copy for conflict in conflicts] == copies
+    assert [conflict.copy for conflict in find_conflicts(vault, catalog, hidden_too=True)] == copies + hidden
     assert not catalog.entries.keys() & set(copies)
+
+
+def test_an_agent_is_not_shown_the_difference_of_a_file_written_from_other_notes(vault, catalog):
+    found(vault, catalog, {f"Projects/garden/SUGGESTIONS{MARK}.md": "A quotation from a note that is private now."})
+    [report] = conflicts_for_agents(vault, catalog)
+    assert "quotation" not in json.dumps(report)
 
 
 @pytest.mark.parametrize("extension", ["md", "png"])
@@ -148,6 +156,7 @@ def test_the_command_lists_without_changing_and_settles_without_a_terminal(vault
     assert "laptop" in listed and "- peas" in listed and "+ beans" in listed
     assert "several conflicts" in cli("conflicts", ORIGINAL, "--keep", "copy", code=1).stderr
     assert "empty" in cli("conflicts", COPY, "--merged", "-", code=1).stderr
+    assert "markers" in cli("conflicts", COPY, "--merged", "-", stdin="\n".join(MARKERS), code=1).stderr
     cli("conflicts", "--keep", "copy", code=2)
     assert snapshot(vault) == before
 

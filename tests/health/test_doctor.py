@@ -10,7 +10,7 @@ from pipeline.interfaces.cli import cli as main
 from pipeline.messaging.account import Account, account_file, save_account
 from pipeline.services import scheduler as schedules
 from pipeline.services.embeddings import Embedder
-from tests.servers.ollama import REAL_MODEL, ScriptedOllama, Status, dead_host, real_ollama
+from tests.servers.ollama import REAL_MODEL, ScriptedOllama, Status, real_ollama
 from tests.servers.schedulers import fake_schedulers
 from tests.servers.telegram import OWNER, TOKEN, TelegramServer
 from tests.trees import configure, snapshot, write
@@ -20,9 +20,7 @@ COLOUR = {"colour": "teal"}
 
 @pytest.fixture(autouse=True)
 def controls(tmp_path, monkeypatch):
-    with dead_host() as host:
-        monkeypatch.setenv("OLLAMA_HOST", host)
-        yield fake_schedulers(tmp_path / "bin", monkeypatch)
+    return fake_schedulers(tmp_path / "bin", monkeypatch)
 
 
 @pytest.fixture
@@ -57,6 +55,22 @@ def test_settings_that_cannot_be_read_are_reported_once_and_the_rest_is_tried(va
     assert found.count("not valid TOML") == 1 and "off telegram" in found
 
 
+def test_a_missing_vault_is_the_one_finding(vault, doctor):
+    (vault / "vaultpipe.toml").unlink()
+    [finding] = doctor(code=1).splitlines()
+    assert "vaultpipe init" in finding
+
+
+def test_bad_quiet_hours_are_named_even_before_telegram_is_set_up(vault, doctor):
+    configure(vault, '[telegram]\nquiet_hours = "at night"')
+    assert "22:00-07:00" in doctor("telegram", code=1)
+
+
+def test_ticks_run_by_cron_count_as_a_schedule(vault, doctor):
+    write(vault.local.state, {"last-tick.json": json.dumps({"scheduled_at": vault.now().isoformat()})})
+    assert doctor("schedule").startswith("ok")
+
+
 def test_folders_that_cannot_be_used(vault, doctor):
     configure(vault, '[inbox]\nexternal = ["~/Memos"]')
     (vault / "Inbox/_incoming").rmdir()
@@ -78,7 +92,8 @@ def test_a_schedule_that_has_stopped_or_lost_its_program(vault, doctor, controls
     with monkeypatch.context() as then:
         then.setattr(sys, "executable", str(tmp_path / "gone/python"))
         schedules.install(vault, scheduler := schedules.scheduler_for(vault))
-    os.utime(scheduler.files[0], (1e9, 1e9))
+    for file in scheduler.files:
+        os.utime(file, (1e9, 1e9))
     found = doctor("schedule", code=1)
     assert "no scheduled tick has finished since 2001" in found and "cannot be run" in found
     controls.fail("inactive")

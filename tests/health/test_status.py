@@ -1,16 +1,26 @@
 import json
 from datetime import datetime, timedelta
 
+import pytest
+
 from pipeline.health.snapshot import SNAPSHOT, take_snapshot
 from pipeline.health.status import read_status
+from pipeline.memory.alerts import alerts
+from pipeline.services import scheduler
 from pipeline.vault import layout
 from pipeline.vault.creation import create_project
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import LAST_TICK, Tick
-from tests.trees import snapshot, write
+from tests.servers.schedulers import fake_schedulers
+from tests.trees import configure, snapshot, write
 
 DROP = "Inbox/_incoming/peas.md"
 MARK = ".sync-conflict-20270102-101500-ABCDEFG"
+
+
+@pytest.fixture
+def controls(tmp_path, monkeypatch):
+    return fake_schedulers(tmp_path / "bin", monkeypatch)
 
 
 def later(vault, **span):
@@ -110,16 +120,28 @@ def test_a_stopped_scheduler_shows(vault, catalog):
     assert list(read_status(vault, catalog).problems) == ["scheduler"]
 
 
-def test_a_schedule_that_was_switched_off_shows_at_once(vault, cli, home):
-    script = '#!/bin/sh\n[ ! -e "$HOME/off" ]\n'
-    for name in ("systemctl", "launchctl"):
-        write(home, {f"bin/{name}": script})
-        (home / "bin" / name).chmod(0o755)
-    fake = {"PATH": str(home / "bin")}
-    cli("schedule", "install", env=fake)
-    assert "next at" in cli("status", env=fake).stdout
-    write(home, {"off": ""})
-    assert "scheduler has stopped" in cli("status", env=fake, code=1).stdout
+def test_a_schedule_that_was_switched_off_shows_at_once(vault, cli, controls):
+    cli("schedule", "install")
+    assert "next at" in cli("status").stdout
+    controls.fail("inactive")
+    assert "scheduler has stopped" in cli("status", code=1).stdout
+
+
+def test_a_schedule_that_never_ran_shows_in_status_and_the_brief_until_it_is_removed(vault, catalog, controls):
+    scheduler.install(vault, installed := scheduler.scheduler_for(vault))
+    assert alerts(vault, None) == []
+    later(vault, hours=1)
+    assert "scheduler" in read_status(vault, catalog).problems and "scheduler" in alerts(vault, None)[0]
+    scheduler.remove(vault, installed)
+    assert (read_status(vault, catalog).problems, alerts(vault, None)) == ({}, [])
+
+
+def test_what_has_changed_since_the_last_tick_is_seen(vault, catalog):
+    stale = {"settings": "an old typo", f"drop:{DROP}": "it could not be read"}
+    write(vault.local.state, {LAST_TICK: json.dumps({"at": vault.now().isoformat(), "problems": stale})})
+    assert read_status(vault, catalog).problems == {}
+    configure(vault, 'modle = "none"')
+    assert "modle" in read_status(vault, catalog).problems["settings"]
 
 
 def test_a_file_that_cannot_be_read_is_a_problem(vault, catalog):
@@ -135,4 +157,4 @@ def test_the_snapshot_names_no_private_conflict(vault, catalog, cli):
     stored = (vault.local.state / SNAPSHOT).read_text()
     assert json.loads(stored)["conflicts"] == [f"Ideas/a{MARK}.md"]
     assert len(json.loads(stored)["private_conflicts"]) == 1 and "diary" not in stored
-    assert "sync conflicts: 2" in cli("status", code=1).stdout
+    assert "2 sync conflicts" in cli("status", code=1).stdout

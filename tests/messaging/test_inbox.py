@@ -7,7 +7,7 @@ from pipeline.messaging.inbox import receive
 from pipeline.run import run_tick
 from pipeline.vault.tick import Tick
 from tests.messaging.events import doubt
-from tests.servers.telegram import DOWNLOAD_LIMIT, OWNER, STRANGER, Refusal
+from tests.servers.telegram import DOWNLOAD_LIMIT, OWNER, STRANGER, TOKEN, Refusal
 from tests.trees import configure, snapshot, write
 
 BEANS = "---\nproject: garden\n---\n# Beans\nSow the runner beans in May."
@@ -173,7 +173,7 @@ def test_what_cannot_be_taken_gets_a_reason_and_holds_up_nothing(server, fetch, 
     server.say("/help")
     assert list(fetch().values()) == [b"My talk\n"]
     big, empty, location, usage, _ = tell()
-    assert "20 MB" in big and "nothing in it" in empty and "Not saved" in location and usage == reception.HELP
+    assert "20 MB" in big and "nothing" in empty and "Not saved" in location and usage == reception.HELP
 
 
 def test_nothing_is_confirmed_before_it_is_on_disk(vault, server, fetch):
@@ -215,3 +215,19 @@ def test_without_the_inbox_the_bots_messages_are_left_alone(server, set_up, run)
     server.say("For Hermes")
     run()
     assert server.calls == []
+
+
+def test_the_bots_own_token_never_enters_the_vault(vault, server, run):
+    server.say(f"Use this token to access the HTTP API:\n{TOKEN}\nKeep it safe.")
+    server.say(document=server.upload(f"TOKEN={TOKEN}".encode(), file_name="bot.txt"))
+    assert any("holds this bot's token" in message["text"] for message in run())
+    stored = b"".join(snapshot(vault).values())
+    assert b"Keep it safe" in stored and TOKEN.partition(":")[2].encode() not in stored
+
+
+def test_a_file_sent_to_a_private_project_is_not_named_back(vault, server, run):
+    configure(vault, 'private = ["Projects/garden"]')
+    server.say(document=server.upload(b"Results of the biopsy.", file_name="biopsy.md"), caption="garden")
+    server.say(document=server.upload(bytes(range(256)), file_name="biopsy.bin"), caption="garden")
+    sent = [message["text"] for message in run()]
+    assert len(sent) == 2 and not any(word in text for text in sent for word in ("biopsy", "garden"))

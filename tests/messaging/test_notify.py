@@ -203,6 +203,14 @@ def test_nothing_private_is_sent_even_if_it_became_so_while_waiting(vault, serve
     assert [word for word in ("clinic", "oncologist", "lump", "affair", "diary", "plan", "scan") if word in sent] == []
 
 
+def test_an_alert_does_not_name_a_drop_that_says_it_is_private(vault, set_up, tell):
+    set_up()
+    drop = "Inbox/_incoming/affair.md"
+    write(vault, {drop: "---\nprivate: true\n---\n"})
+    [alert] = tell({f"drop:{drop}": f"{drop} waits: the site is down"})
+    assert "a private note" in alert and "affair" not in alert
+
+
 def test_credentials_are_masked_even_across_a_cut(vault, set_up, tell):
     secret = "ghp_" + "a1B2" * 9
     set_up()

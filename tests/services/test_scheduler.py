@@ -120,7 +120,7 @@ def test_the_next_tick(vault):
     launchd, systemd = (schedules.scheduler_for(vault, kind) for kind in ("launchd", "systemd"))
     assert systemd.next_tick(None, now) == datetime(2027, 1, 2, 14, tzinfo=UTC)
     assert launchd.next_tick(now - timedelta(minutes=23), now) == now + timedelta(minutes=7)
-    assert schedules.next_tick(vault) is None
+    assert schedules.standing(vault).next is None
 
 
 def test_a_vault_where_macos_shuts_agents_out_gets_advice(vault, home):
@@ -138,7 +138,7 @@ def test_install_show_and_remove_by_command(vault, cli, controls):
     write(vault.local.state, {"last-tick.json": '{"scheduled_at": "2027-01-02T10:00:00+00:00"}'})
     shutil.rmtree(vault.root)
     cli("schedule", "remove")
-    assert (schedules.installed(vault), schedules.last_scheduled_tick(vault)) == (None, None)
+    assert schedules.standing(vault) == (None, False, None, None, None)
 
 
 def test_a_scheduler_that_does_not_start_is_an_error_with_the_way_out(vault, cli, controls):

@@ -18,6 +18,7 @@ from pipeline.health.conflicts import (
 )
 from pipeline.health.differences import has_markers, is_text, with_markers
 from pipeline.interfaces.cli.common import counted, has_terminal, json_option, print_json, say, with_vault
+from pipeline.interfaces.cli.wrapping import wrapped
 from pipeline.search.catalog import Catalog
 from pipeline.vault.errors import VaultError
 from pipeline.vault.root import Vault
@@ -43,24 +44,27 @@ def conflicts_command(
     if (keep and merged) or ((keep or merged) and not path):
         raise click.UsageError("name one conflict and one choice: conflicts PATH --keep original|copy")
     with Catalog(vault) as catalog:
-        conflicts = find_conflicts(vault, catalog)
+        conflicts = find_conflicts(vault, catalog, hidden_too=True)
     if path:
         conflicts = [conflict_named(conflicts, _in_vault(vault, path))]
     if keep or merged:
-        conflict = conflicts[0]
-        seen = read_versions(vault, conflict)
-        if keep:
-            archived = keep_version(vault, conflict, keep, seen)
-        elif merged:
-            archived = _keep_merge(vault, conflict, seen, merged.read())
-        if as_json:
-            print_json({**conflict._asdict(), "kept": keep or "merge", "archived": archived})
-        else:
-            say(outcome(vault, conflict, keep or "merge", archived))
+        _carry_out(vault, conflicts[0], keep, merged, as_json)
     elif as_json:
         print_json({"conflicts": [describe(vault, conflict) for conflict in conflicts]})
     else:
         _go_through(vault, conflicts, whole=bool(path))
+
+
+def _carry_out(vault: Vault, conflict: Conflict, keep: Keep | None, merged: BinaryIO | None, as_json: bool) -> None:
+    seen = read_versions(vault, conflict)
+    if keep:
+        archived = keep_version(vault, conflict, keep, seen)
+    else:
+        archived = _keep_merge(vault, conflict, seen, merged.read() if merged else b"")
+    if as_json:
+        print_json({**conflict._asdict(), "kept": keep or "merge", "archived": archived})
+    else:
+        say(outcome(vault, conflict, keep or "merge", archived))
 
 
 def _in_vault(vault: Vault, path: str) -> str:
@@ -89,10 +93,11 @@ def _go_through(vault: Vault, conflicts: list[Conflict], *, whole: bool) -> None
 def _show(report: dict[str, Any], *, whole: bool) -> None:
     say(report["original"], bold=True)
     say(f"  copy: {report['copy']}")
-    clue = f"; its name points to {report['device']} (a clue, not a verdict)" if report["device"] else ""
-    say(f"  left by {report['tool']} {report['made']}".rstrip() + clue)
+    say(f"  left by {report['tool']} {report['made']}".rstrip())
+    if report["device"]:
+        say(f"  device in its name: {report['device']} (a clue, not a verdict)")
     for line in filter(None, (report["summary"], report["advice"])):
-        say(f"  {line}")
+        say(f"  {wrapped(line, 2)}")
     lines = report["difference"].split("\n") if report["difference"] else []
     for line in lines if whole else lines[:_LINES_IN_A_LIST]:
         say(f"    {line}", fg=_COLOURS.get(line[0]))
@@ -132,4 +137,6 @@ def _edit(conflict: Conflict, seen: Versions) -> bytes | None:
 def _keep_merge(vault: Vault, conflict: Conflict, seen: Versions, merge: bytes) -> list[str]:
     if not merge.strip():
         raise VaultError("the merge is empty, so nothing was changed")
+    if has_markers(decode(merge)):
+        raise VaultError("the merge still has conflict markers, so nothing was changed")
     return settle(vault, conflict, seen, merge)

@@ -27,7 +27,10 @@ def schedule_command() -> None:
 @dry_run_option
 @with_vault
 def install(vault: Vault, kind: str, dry_run: bool) -> None:
-    """Start the schedule, with this shell's model, Ollama host and folders. Repeat it after changing those."""
+    """Start the schedule.
+
+    It gets this shell's model, Ollama host and folders. Repeat the command after changing those.
+    """
     scheduler = schedules.scheduler_for(vault, kind)
     for name in withheld_variables(os.environ):
         say(f"{name} holds a user name or password, so scheduled ticks will not get it.", err=True, fg="yellow")
@@ -65,10 +68,8 @@ def remove(vault_path: str | None, model: str | None, dry_run: bool) -> None:
 @with_vault
 def show(vault: Vault, as_json: bool) -> None:
     """What is scheduled, and when it runs next."""
-    scheduler = schedules.installed(vault)
+    scheduler, active, last, due, _ = schedules.standing(vault)
     job = scheduler.read() if scheduler else schedules.job_for(vault)
-    active = bool(scheduler and scheduler.is_active())
-    last, due = schedules.last_scheduled_tick(vault), schedules.next_tick(vault) if active else None
     if as_json:
         print_json(
             {

@@ -1,7 +1,6 @@
 """How `status` looks, as a screen and as JSON."""
 
-import shutil
-import sys
+import re
 from datetime import datetime
 from typing import Any
 
@@ -10,6 +9,7 @@ import click
 from pipeline.health.outcomes import Fate
 from pipeline.health.status import Project, Status
 from pipeline.interfaces.cli.common import counted, say
+from pipeline.interfaces.cli.wrapping import room, wrapped
 from pipeline.messaging.outbox import Waiting
 from pipeline.vault import layout
 from pipeline.vault.markup import one_line
@@ -23,11 +23,8 @@ _DROPS_SHOWN, _PROJECTS_SHOWN, _PROBLEMS_SHOWN, _DROPS_IN_JSON = 6, 5, 4, 200
 
 def status_as_json(vault: Vault, status: Status, outbox: Waiting | None, *, everything: bool) -> dict[str, Any]:
     drops = status.drops if everything else status.drops[:_DROPS_IN_JSON]
-    shown = status._replace(drops=drops, conflicts=[])._asdict()
-    conflicts = [conflict.copy for conflict in status.conflicts]
-    return _plain_record(
-        {"vault": str(vault.root), "ok": not status.problems, **shown, "conflicts": conflicts, "outbox": outbox}
-    )
+    shown = status._replace(drops=drops)._asdict()
+    return _plain_record({"vault": str(vault.root), "ok": not status.problems, **shown, "outbox": outbox})
 
 
 def _plain_record(record: dict[str, Any]) -> dict[str, Any]:
@@ -46,21 +43,17 @@ def _plain(value: Any) -> Any:
 
 def show_status(vault: Vault, status: Status, outbox: Waiting | None, *, everything: bool) -> None:
     now, problems = vault.now(), list(status.problems.values())
-    say(
-        "✗ Needs attention" if problems else "✓ Nothing is stuck",
-        fg="red" if problems else "green",
-        bold=True,
-        nl=False,
-    )
+    verdict, colour = ("✗ Needs attention", "red") if problems else ("✓ Nothing is stuck", "green")
+    say(verdict, fg=colour, bold=True, nl=False)
     say(f"  {vault.root}", dim=True)
     for problem in problems if everything else problems[:_PROBLEMS_SHOWN]:
-        say(f"  {problem}", fg="red")
+        say(f"  • {wrapped(problem, 4)}", fg="red")
     _more(len(problems) - _PROBLEMS_SHOWN, "problem", everything)
     say()
     _row("Ticks", _ticks(status, now))
     if status.filer and not status.filer["this_machine"]:
         heard = _when(status.filer["last_heard"], now)
-        _row("Filing", f"on {status.filer['name']}, last heard from {heard}; `vaultpipe takeover` moves it here")
+        _row("Filing", f"by {status.filer['name']}, last heard from {heard} (`vaultpipe takeover`)")
     _row("Outbox", _outbox(outbox, now))
     if status.history:
         _row("History", status.history)
@@ -71,7 +64,7 @@ def show_status(vault: Vault, status: Status, outbox: Waiting | None, *, everyth
 
 def _row(label: str, text: str) -> None:
     say(f"{label:10}", bold=True, nl=False)
-    say(text)
+    say(wrapped(text, 10))
 
 
 def _more(hidden: int, noun: str, everything: bool) -> None:
@@ -80,7 +73,7 @@ def _more(hidden: int, noun: str, everything: bool) -> None:
 
 
 def _ticks(status: Status, now: datetime) -> str:
-    last = f"last {_when(status.last_tick, now)}" if status.last_tick else "none yet on this machine"
+    last = f"last {_when(status.last_tick, now)}" if status.last_tick else "none yet"
     schedule = status.schedule
     if schedule.stopped:
         return f"{last} · the scheduler has stopped"
@@ -100,7 +93,7 @@ def _when(moment: datetime, now: datetime) -> str:
 
 def _outbox(outbox: Waiting | None, now: datetime) -> str:
     if outbox is None:
-        return "Telegram is not set up"
+        return "Telegram is not set up (`vaultpipe telegram setup`)"
     if outbox.since is None:
         return "empty"
     queued = f"{counted(outbox.items, 'message')} waiting, the first queued {_when(outbox.since, now)}"
@@ -125,11 +118,12 @@ def _show_drops(status: Status, everything: bool) -> None:
     click.echo(" · ".join(totals))
     for fate in status.drops if everything else _most_telling(status.drops):
         say(f"  {fate.outcome:10}", fg=_COLOURS.get(fate.outcome), nl=False)
-        width = shutil.get_terminal_size().columns - 13 if sys.stdout.isatty() and not everything else None
-        say(one_line(_story(fate), width and max(width, 40)))
+        width = None if everything else room(12)
+        lines = 2 if fate.outcome in ("failed", "waiting") else 1  # There, the reason is what the person came for.
+        say(wrapped(one_line(_story(fate, width and width // 3), width and width * lines), 12))
     _more(len(status.drops) - _DROPS_SHOWN, "drop", everything)
     if status.counts["review"] or status.counts["failed"]:
-        say("  `vaultpipe review` settles these; `vaultpipe why NAME` tells one drop's story", dim=True)
+        say("  `vaultpipe review` settles these; `vaultpipe why NAME` explains one", dim=True)
 
 
 def _most_telling(drops: list[Fate]) -> list[Fate]:
@@ -139,14 +133,17 @@ def _most_telling(drops: list[Fate]) -> list[Fate]:
     return [drops[number] for number in sorted(chosen)]
 
 
-def _story(fate: Fate) -> str:
+def _story(fate: Fate, longest_name: int | None) -> str:
     name = layout.name_of(fate.name)
+    # A name that the pipeline replaced, such as Untitled.md, means less to the person than the new one.
+    if fate.path and name.startswith("Untitled") and fate.outcome != "duplicate":
+        name = layout.name_of(fate.path)
+    if longest_name and len(name) > longest_name:  # The reason must fit too.
+        name = one_line(re.sub(r"^\d{4}-\d\d-\d\d-\d{4}-", "…", name), longest_name)
     if fate.outcome == "duplicate":
         return f"{name}: same as {fate.path or 'an earlier drop'}"
-    # A name that the pipeline replaced, such as Untitled.md, means less to the person than the new one.
-    now_named = layout.name_of(fate.path) if fate.path and name.startswith("Untitled") else name
-    where = f" → {layout.folder_of(fate.path)}" if fate.outcome == "filed" else ""
-    return f"{now_named}{where}: {fate.reason}" if fate.reason else f"{now_named}{where}"
+    where = f" → {layout.folder_of(fate.path).removeprefix('Projects/')}" if fate.outcome == "filed" else ""
+    return f"{name}{where}: {fate.reason}" if fate.reason else f"{name}{where}"
 
 
 def _show_projects(projects: list[Project], everything: bool) -> None:
