@@ -104,7 +104,7 @@ def test_a_vault_shared_by_two_machines(machines):
     [conflict] = json.loads(laptop("conflicts", "--json"))["conflicts"]
     assert conflict["original"] == STATE and conflict["device"] in ("the desk", "the lap")
     assert "Peas" in conflict["difference"] and "Kale, mostly" in conflict["difference"]
-    assert "sync conflicts: 1" in desktop("status", code=1)
+    assert "1 sync conflict" in desktop("status", code=1)
     loser, winner = laptop.files()[STATE], laptop.files()[conflict["copy"]]
     laptop("conflicts", STATE, "--keep", "copy")
     sync(desktop, laptop)

@@ -290,3 +290,12 @@ def test_old_blocks_that_sync_in_after_set_up_are_not_news(vault, laptop, set_up
     vault.reload()
     block(vault, "Old")
     assert tell(target=laptop) == []
+
+
+def test_status_says_that_quiet_hours_hold_a_message(vault, set_up, tell, cli):
+    set_up()
+    configure(vault, '[telegram]\nquiet_hours = "22:00-07:00"')
+    vault.clock = lambda: datetime(2027, 1, 2, 23).astimezone()
+    doubt(vault, "a.md")
+    assert tell() == []
+    assert "quiet hours: 22:00-07:00" in cli("status").stdout

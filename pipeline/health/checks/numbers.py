@@ -6,8 +6,13 @@ from collections.abc import Iterator
 from pipeline.health.checks.labels import Line, kind_by_label
 from pipeline.vault.masking import Credential
 
-_MANY_DIGITS = re.compile(r"\d(?:\d[\d \xa0./–-]{3,4}\d|[A-Z]{1,2}\d\d|(?<=[A-Z]{2}\d)\d{4}|(?<=[A-Z]{5}\d)\d\d)")
-_SPACES_AND_DASHES = str.maketrans("\xa0\u2009\u202f–‑", "   --")
+_MANY_DIGITS = re.compile(
+    r"\d(?:\d[\d \xa0\u2009\u202f./–‑-]{3,4}\d"
+    r"|[A-Z]{1,2}\d\d|(?<=[A-Z]{2}\d)\d{4}|(?<=[A-Z]{5}\d)\d\d)"  # Some documents' numbers are half letters.
+)
+_NO_SECRET = re.compile(r"://[^\s)\]>|]+|20(?<![\w-]20)\d\d-\d\d-\d\d(?:[ T]\d\d:[\d:]+)?(?![\d-])")
+"""Addresses and dates, which account for most of the long numbers in notes."""
+_SPACE, _DASH = re.compile("[\xa0\u2009\u202f]"), re.compile("[–‑]")
 _STARTS, _ENDS = r"(?<![0-9A-Za-z/+-])(?<![0-9A-Za-z]_)(?<!\d\.)", r"(?![0-9A-Za-z]|[._-]\d)"
 
 _CARD = re.compile(
@@ -37,14 +42,11 @@ def personal_numbers(text: str, *, wary: bool) -> Iterator[Credential]:
     while found := _MANY_DIGITS.search(text, position):
         line = Line.around(text, found.start())
         position = line.start + len(line.text)
-        line = line._replace(text=_without_links(line.text.translate(_SPACES_AND_DASHES)))
-        for kind, start, end in (*_by_checksum(line.text), *_by_label(line, wary)):
-            yield Credential(kind, line.start + start, line.start + end)
-
-
-def _without_links(line: str) -> str:
-    """Addresses are full of long numbers. The length stays, and so every offset."""
-    return re.sub(r"://[^\s)\]>|]+", lambda address: "…" * len(address[0]), line)
+        plain = _NO_SECRET.sub(lambda passed: "…" * len(passed[0]), line.text)  # The length stays, and so every offset.
+        if _MANY_DIGITS.search(plain):
+            line = line._replace(text=_SPACE.sub(" ", _DASH.sub("-", plain)))
+            for kind, start, end in (*_by_checksum(line.text), *_by_label(line, wary)):
+                yield Credential(kind, line.start + start, line.start + end)
 
 
 def _by_checksum(line: str) -> Iterator[tuple[str, int, int]]:

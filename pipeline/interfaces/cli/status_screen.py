@@ -54,7 +54,7 @@ def show_status(vault: Vault, status: Status, outbox: Waiting | None, *, everyth
     if status.filer and not status.filer["this_machine"]:
         heard = _when(status.filer["last_heard"], now)
         _row("Filing", f"by {status.filer['name']}, last heard from {heard} (`vaultpipe takeover`)")
-    _row("Outbox", _outbox(outbox, now))
+    _row("Outbox", _outbox(outbox, now, vault.settings.telegram.quiet_hours))
     if status.history:
         _row("History", status.history)
     _row("Activity", _chart(list(status.activity.values())))
@@ -91,13 +91,15 @@ def _when(moment: datetime, now: datetime) -> str:
     return f"on {moment.astimezone(now.tzinfo):%Y-%m-%d %H:%M}"
 
 
-def _outbox(outbox: Waiting | None, now: datetime) -> str:
+def _outbox(outbox: Waiting | None, now: datetime, quiet_hours: str) -> str:
     if outbox is None:
         return "Telegram is not set up (`vaultpipe telegram setup`)"
     if outbox.since is None:
         return "empty"
     queued = f"{counted(outbox.items, 'message')} waiting, the first queued {_when(outbox.since, now)}"
-    return f"{queued}: {one_line(outbox.error)}" if outbox.error else queued
+    if outbox.error:
+        return f"{queued}: {one_line(outbox.error)}"
+    return f"{queued} (quiet hours: {one_line(quiet_hours)})" if quiet_hours else queued
 
 
 def _chart(counts: list[int]) -> str:
