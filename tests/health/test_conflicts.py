@@ -180,3 +180,9 @@ def test_merging_in_an_editor_keeps_the_original_s_line_ends(vault, tmp_path):
     os.close(theirs)
     assert (vault / ORIGINAL).read_bytes() == b"# Plan\r\npeas\r\nbeans\r\n"
     assert len(archived(vault)) == 2
+
+
+def test_a_private_notes_text_is_not_printed_without_a_terminal(vault, cli):
+    write(vault, {ORIGINAL: "---\nprivate: true\n---\nThe biopsy.", COPY: "The scan."})
+    shown = cli("conflicts").stdout + cli("conflicts", "--json").stdout
+    assert COPY in shown and "biopsy" not in shown and "scan" not in shown

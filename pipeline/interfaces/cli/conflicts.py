@@ -12,6 +12,7 @@ from pipeline.health.conflicts import (
     Versions,
     conflict_named,
     find_conflicts,
+    is_private,
     keep_version,
     read_versions,
     settle,
@@ -25,6 +26,7 @@ from pipeline.vault.root import Vault
 from pipeline.vault.text import decode, encode_like, newline_of
 
 _LINES_IN_A_LIST = 40
+_WITHHELD = {"difference": "(private: shown only in a terminal)"}
 _COLOURS = {"-": "red", "+": "green", "@": "cyan"}
 
 
@@ -45,14 +47,20 @@ def conflicts_command(
         raise click.UsageError("name one conflict and one choice: conflicts PATH --keep original|copy")
     with Catalog(vault) as catalog:
         conflicts = find_conflicts(vault, catalog, hidden_too=True)
+        private = {conflict for conflict in conflicts if is_private(catalog, conflict)}
     if path:
         conflicts = [conflict_named(conflicts, _in_vault(vault, path))]
     if keep or merged:
         _carry_out(vault, conflicts[0], keep, merged, as_json)
-    elif as_json:
-        print_json({"conflicts": [describe(vault, conflict) for conflict in conflicts]})
+    elif has_terminal() and conflicts and not as_json:
+        _go_through(vault, conflicts)
     else:
-        _go_through(vault, conflicts, whole=bool(path))
+        # Whatever reads this may be an agent.
+        reports = [describe(vault, conflict) | (_WITHHELD if conflict in private else {}) for conflict in conflicts]
+        if as_json:
+            print_json({"conflicts": reports})
+        else:
+            _list(reports, whole=bool(path))
 
 
 def _carry_out(vault: Vault, conflict: Conflict, keep: Keep | None, merged: BinaryIO | None, as_json: bool) -> None:
@@ -73,21 +81,23 @@ def _in_vault(vault: Vault, path: str) -> str:
     return relative if os.path.lexists(path) and not relative.startswith("../") else path
 
 
-def _go_through(vault: Vault, conflicts: list[Conflict], *, whole: bool) -> None:
+def _go_through(vault: Vault, conflicts: list[Conflict]) -> None:
     for conflict in conflicts:
-        if not has_terminal():
-            _show(describe(vault, conflict), whole=whole)
-            continue
         try:
             seen = read_versions(vault, conflict)
             _show(describe(vault, conflict), whole=True)
             say(_ask(vault, conflict, seen) + "\n")
         except (OSError, VaultError) as error:
             say(f"{error}\n", fg="yellow")
-    if not conflicts:
+
+
+def _list(reports: list[dict[str, Any]], *, whole: bool) -> None:
+    for report in reports:
+        _show(report, whole=whole)
+    if reports:
+        say(f"{counted(len(reports), 'conflict')}. Settle one with: vaultpipe conflicts PATH --keep original|copy")
+    else:
         say("No sync conflicts.")
-    elif not has_terminal():
-        say(f"{counted(len(conflicts), 'conflict')}. Settle one with: vaultpipe conflicts PATH --keep original|copy")
 
 
 def _show(report: dict[str, Any], *, whole: bool) -> None:
