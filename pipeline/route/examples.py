@@ -2,11 +2,10 @@
 
 from functools import partial
 
-from pipeline.route.learned.types import CORRECTED, FOUND, GUESSED, Example, Project
+from pipeline.route.learned.types import CORRECTED, FOUND, GUESSED, Example, Project, key_of
 from pipeline.search.catalog import Catalog
 from pipeline.vault import layout
 from pipeline.vault.root import Vault
-from pipeline.vault.text import fingerprint
 
 _SHELF = "route.warmed"
 _NOTES_WORTH_WARMING = 100
@@ -18,7 +17,7 @@ def training_set(vault: Vault, catalog: Catalog) -> tuple[list[Project], list[Ex
     projects = [Project(name, _text(catalog, vault.project_file(name, layout.STATE))) for name in vault.projects()]
     examples = [
         Example(
-            key=fingerprint(f"{layout.name_of(path)} {entry.digest}"),
+            key=key_of(layout.name_of(path), entry.digest),
             path=path,
             project=project,
             weight=_WEIGHTS.get(placed[path].by, FOUND) if path in placed else FOUND,

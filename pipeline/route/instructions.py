@@ -19,6 +19,9 @@ _NO_PROJECT = ("", "none")
 
 def place_named(typed: str, projects: list[str]) -> str | None:
     """The place that a person means by `garden`, `#garden/beds`, `[[Projects/Garden]]` or `ideas`."""
+    exact = typed.removeprefix(f"{layout.PROJECTS}/")
+    if exact in projects:  # A name may hold the very marks that are stripped below.
+        return f"{layout.PROJECTS}/{exact}"
     name = typed.strip().strip("[]/").lstrip("#").partition("|")[0]
     first, _, rest = name.partition("/")
     is_path = rest and fold(first) in ("project", "projects")

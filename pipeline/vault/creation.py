@@ -1,6 +1,8 @@
 """Making a vault or a project. Nothing that exists is ever overwritten."""
 
+import os
 from datetime import date
+from pathlib import Path
 from typing import NamedTuple
 
 from pipeline.vault import files, layout
@@ -11,28 +13,36 @@ from pipeline.vault.root import Vault
 from pipeline.vault.state import FOCUS, SECTIONS
 
 
-class Created(NamedTuple):
-    written: list[str]
+class Setup(NamedTuple):
+    missing: list[str]
+    """The files of the template that the folder lacks."""
     held: list[str]
     """What was already in the Inbox, and stays there until the owner says to file it."""
 
 
-def create_vault(vault: Vault) -> Created:
-    is_set_up = (vault / layout.SETTINGS).exists() and (vault / layout.INCOMING).exists()
-    held = [] if is_set_up or vault.ledger.of("filer") else _already_in_inbox(vault)
-    if held:
-        vault.ledger.append("held", paths=held)
-    for needed in (layout.INCOMING, layout.PROJECTS):
-        files.make_folder(vault / needed)
+def plan_setup(vault: Vault) -> Setup:
     template = asset("vault-template")
     paths = [file.relative_to(template).as_posix() for file in template.rglob("*") if file.is_file()]
-    written = []
+    missing = [path for path in paths if not _exists_in_any_case(vault / path)]
+    is_set_up = layout.SETTINGS not in missing and (vault / layout.INCOMING).exists()
     # The settings file is what makes a folder a vault, so it comes last: an interrupted `init` can be repeated.
-    for path in sorted(paths, key=lambda path: (path == layout.SETTINGS, path)):
-        folder = vault / layout.folder_of(path)
-        if files.create_missing(folder / spelling_in(folder, layout.name_of(path)), (template / path).read_bytes()):
-            written.append(path)
-    return Created(written, held)
+    missing.sort(key=lambda path: (path == layout.SETTINGS, path))
+    return Setup(missing, [] if is_set_up or vault.ledger.of("filer") else _already_in_inbox(vault))
+
+
+def create_vault(vault: Vault) -> Setup:
+    setup = plan_setup(vault)
+    if setup.held:
+        vault.ledger.append("held", paths=setup.held)
+    for needed in (layout.INCOMING, layout.PROJECTS):
+        files.make_folder(vault / needed)
+    for path in setup.missing:
+        files.create_missing(vault / path, asset(f"vault-template/{path}").read_bytes())
+    return setup
+
+
+def _exists_in_any_case(file: Path) -> bool:
+    return os.path.lexists(file.with_name(spelling_in(file.parent, file.name)))
 
 
 def _already_in_inbox(vault: Vault) -> list[str]:
@@ -45,10 +55,12 @@ def _already_in_inbox(vault: Vault) -> list[str]:
 def create_project(vault: Vault, name: str, focus: str = "") -> tuple[str, bool]:
     """The path of the project's STATE.md, and whether it is new."""
     name = name.strip()
-    if not name or not layout.is_project_name(name) or linkable_name(name) != name:
+    is_usable = layout.is_project_name(name) and linkable_name(name) == name
+    if not is_usable and name not in vault.projects():
         raise VaultError(
             f"{name!r} cannot name a project: it must work as a folder on any disk and in links, "
-            'so none of / \\ : * ? " < > | # ^ [ ], and no _ or . at the start'
+            'so none of / \\ : * ? " < > | # ^ [ ], no _ or . at the start, no . at the end, '
+            "and no name that Windows reserves"
         )
     name = spelling_in(vault / layout.PROJECTS, name)
     path = vault.project_file(name, layout.STATE)

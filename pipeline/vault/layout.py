@@ -53,6 +53,7 @@ _KIND_BY_PREFIX: tuple[tuple[str, Kind], ...] = (
     ("context/tasks.json", "generated"),
     ("context/handoffs/latest.md", "generated"),
     ("context/handoffs/", "handoff"),
+    ("context/agents/", "instructions"),
     ("context/", "context"),
     ("resources/prompts/", "prompt"),
     ("memory/_unreviewed/", "unreviewed"),

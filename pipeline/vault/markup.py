@@ -8,6 +8,7 @@ from pipeline.vault.layout import folder_of, is_markdown, stem_of
 
 _ACTIVE = re.compile(r"[\\`*\[\]<|$]|(?<!\w)[_#]|_(?!\w)|%(?=%)|=(?==)|~(?=~)|^[>+-]|&(?=#?\w+;)")
 _CONTROLS = dict.fromkeys([*range(32), *range(0x7F, 0xA0), *range(0x202A, 0x202F), *range(0x2066, 0x206A)], " ")
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
 _BREAKS_WIKILINK = re.compile(r"[#|^\[\]\\<\x00-\x1f]|%%")
 # Without its `.md`, a link to `paper.pdf.md` would open `paper.pdf`.
 _OTHER_FILES = (".md", ".pdf", ".png", ".jpg", ".jpeg", ".svg", ".txt", ".canvas", ".base")
@@ -17,7 +18,7 @@ def one_line(text: str, limit: int | None = None) -> str:
     """Credentials masked, then on one line, then shortened: in that order, or half a secret could survive."""
     from pipeline.vault.masking import mask
 
-    line = " ".join(mask(text).translate(_CONTROLS).split())
+    line = " ".join(_COLOUR_CODE.sub(" ", mask(text)).translate(_CONTROLS).split())
     if limit is None or len(line) <= limit:
         return line
     cut = line[: limit - 1]

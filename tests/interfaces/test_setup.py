@@ -34,6 +34,8 @@ def test_init_names_the_model_it_found(cli):
 def test_adopting_overwrites_nothing_and_leaves_the_inbox_until_told(cli, tmp_path):
     mine = {"Context/Profile.md": b"Me", "Inbox/old.md": b"#garden An old thought", "Projects/garden/a.md": b"Beans"}
     write(tmp_path / "vault", mine)
+    assert "Context/Now.md" in cli("init", "--dry-run").stdout
+    assert snapshot(tmp_path / "vault") == mine
     assert "--file-existing" in cli("init").stdout
     assert "already a vault" in cli("init").stdout
     assert "--file-existing" in cli("run", "--settle", "0").stdout

@@ -104,9 +104,11 @@ def test_a_persons_own_note_moved_to_the_inbox_is_archived_and_keeps_its_encodin
     assert (vault / "Projects/garden/a.md").read_bytes().endswith(original[2:])
 
 
-@pytest.mark.parametrize(("typed", "project"), [("c", "C"), ("c++", "C++"), ("C#", "C#"), ("#my-blog", "My Blog 🌱")])
+@pytest.mark.parametrize(
+    ("typed", "project"), [("c", "C"), ("c++", "C++"), ("C#", "C#"), ("#my-blog", "My Blog 🌱"), ("[a|b]", "[a|b]")]
+)
 def test_projects_with_odd_names_are_told_apart(typed, project):
-    assert place_named(typed, ["C", "C#", "C++", "My Blog 🌱"]) == f"Projects/{project}"
+    assert place_named(typed, ["C", "C#", "C++", "My Blog 🌱", "[a|b]"]) == f"Projects/{project}"
     assert place_named(typed, ["C++"]) == ("Projects/C++" if typed == "c++" else None)
 
 

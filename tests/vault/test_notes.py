@@ -151,6 +151,10 @@ def test_what_is_extracted():
     assert tags_of(note) == themes_of(note) == ["garden"]
 
 
+def test_pasted_colour_codes_and_export_headers_stay_out_of_a_summary():
+    assert summary_of(Note("Created: March 27, 2020\n\n\x1b[32mThe build passed.\x1b[0m")) == "The build passed."
+
+
 def test_a_credential_is_masked_before_the_summary_is_cut():
     secret = "Zq8" * 20
     assert "Zq8" not in summary_of(Note(f"{'word ' * 26} api_key: {secret}"))

@@ -13,6 +13,7 @@ from pipeline.vault.markup import one_line
 from pipeline.vault.masking import mask
 from pipeline.vault.root import Vault
 
+_GROUPS_SHOWN = 3
 _GENERAL_KEYS = {"i": layout.IDEAS, "r": layout.RESOURCES, "t": layout.TASKS}
 
 
@@ -42,7 +43,7 @@ def review_command(vault: Vault, promote: str | None, dismiss: str | None, as_js
             }
         )
         return
-    for group in groups:
+    for group in sorted(groups, key=lambda group: -len(group.notes))[:_GROUPS_SHOWN]:
         _suggest(group)
     if not doubts and not memories:
         say("Nothing needs review.")

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 
 import click
 
-from pipeline.interfaces.cli.common import counted, has_terminal, say, with_choices, with_vault
+from pipeline.interfaces.cli.common import counted, dry_run_option, has_terminal, say, with_choices, with_vault
 from pipeline.vault import files, layout
-from pipeline.vault.creation import create_project, create_vault
+from pipeline.vault.creation import create_project, create_vault, plan_setup
 from pipeline.vault.errors import VaultError
 from pipeline.vault.inbox import drop
 from pipeline.vault.root import Vault, chosen_root, default_vault_file
@@ -19,21 +19,27 @@ from pipeline.vault.trail import release_held
 
 @click.command("init")
 @click.argument("path", required=False, type=click.Path(file_okay=False))
+@dry_run_option
 @with_choices
-def init_command(vault_path: str | None, model: str | None, path: str | None) -> None:
+def init_command(vault_path: str | None, model: str | None, path: str | None, dry_run: bool) -> None:
     """Make a vault at PATH (default: ~/vault), or adopt a folder of notes. Nothing is overwritten."""
     vault = Vault(chosen_root(path or vault_path), model=model)
+    if dry_run:
+        missing = plan_setup(vault).missing
+        say("\n  ".join([f"Would add {counted(len(missing), 'file')} to {vault.root}, and change none.", *missing]))
+        return
     adopted = vault.root.is_dir() and any(vault.root.iterdir())
-    created = create_vault(vault)
+    setup = create_vault(vault)
     if not adopted:
         say(f"Made a vault at {vault.root}")
-    elif not created.written:
+    elif not setup.missing:
         say(f"{vault.root} is already a vault.")
     else:
-        say(f"Adopted {vault.root}: added {counted(len(created.written), 'file')}, and changed none of yours.")
+        say(f"Adopted {vault.root}: added {counted(len(setup.missing), 'file')}, and changed none of yours.")
+        say(f"It has {counted(len(vault.projects()), 'project')}: notes are filed into the folders under Projects/.")
     say(_model_news(vault))
-    if created.held:
-        _offer_to_file(vault, len(created.held))
+    if setup.held:
+        _offer_to_file(vault, len(setup.held))
     if not os.environ.get("VAULTPIPE_VAULT") and not (chosen_root() / layout.SETTINGS).exists():
         files.put(default_vault_file(), os.fsencode(vault.root))
     command = "vaultpipe" if chosen_root() == vault.root else f"vaultpipe --vault {shlex.quote(str(vault.root))}"
