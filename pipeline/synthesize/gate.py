@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from pipeline.synthesize import log
 from pipeline.synthesize.answers import SECTIONS
+from pipeline.synthesize.proposal import Proposal
 from pipeline.synthesize.standing import HINT, Draft, Standing, is_draft_file, proposal_line, read_draft, standings
 from pipeline.vault import files, layout
 from pipeline.vault.blocks import with_block
@@ -14,7 +15,7 @@ from pipeline.vault.errors import VaultError
 from pipeline.vault.markup import escape, one_line
 from pipeline.vault.masking import mask
 from pipeline.vault.names import FreeNames
-from pipeline.vault.notes import compose
+from pipeline.vault.notes import Note, compose
 from pipeline.vault.root import Vault
 
 
@@ -52,7 +53,7 @@ def reject(vault: Vault, typed: str, reason: str = "") -> tuple[Standing, bool]:
 def start_draft(vault: Vault, typed: str) -> tuple[str, bool]:
     """The draft's path, and whether it was made just now. One that exists is never touched."""
     standing = find(vault, typed)
-    proposal = standing.proposal
+    proposal = _shareable(vault, standing)
     if standing.state == "rejected":
         raise VaultError(f"{proposal.id} was rejected, so it gets no draft")
     if standing.draft:
@@ -60,7 +61,8 @@ def start_draft(vault: Vault, typed: str) -> tuple[str, bool]:
     if standing.project not in vault.projects():
         raise VaultError(f"{proposal.id} belongs to the project {standing.project}, which is gone")
     folder = vault.project_file(standing.project, layout.DRAFTS)
-    path = f"{folder}/{FreeNames().claim(vault / folder, layout.name_of(standing.draft_path))}"
+    name = layout.name_of(standing.draft_path) if proposal.quotes else f"impl_{proposal.id}.md"
+    path = f"{folder}/{FreeNames().claim(vault / folder, name)}"
     parts = [
         f"# {escape(one_line(proposal.topic, 110))}",
         proposal_line(proposal, standing.project, path),
@@ -112,18 +114,28 @@ def _judge(vault: Vault, draft: Draft | None, standing: Standing | None) -> Verd
     return Verdict(True, id, draft.path, [], _brief(vault, draft, answers, standing))
 
 
+def _shareable(vault: Vault, standing: Standing) -> Proposal:
+    """Drafts and briefs reach agents. A proposal that quotes what is now private keeps only its id there."""
+    proposal = standing.proposal
+    paths = [quote.path for quote in proposal.quotes]
+    if proposal.item:
+        paths.append(vault.project_file(standing.project, layout.STATE))
+    if any(vault.matches_private(path) or Note(vault.read_text(path) or "").private for path in paths):
+        return Proposal(proposal.relation, "", (), title=proposal.id, id=proposal.id)
+    return proposal
+
+
 def _brief(vault: Vault, draft: Draft, answers: dict[str, str], standing: Standing | None) -> str:
-    title = one_line(standing.proposal.topic, 110) if standing else layout.stem_of(draft.path)
+    proposal = _shareable(vault, standing) if standing else None
+    title = one_line(proposal.topic, 110) if proposal else layout.stem_of(draft.path)
     parts = [
         f"# Brief: {escape(title)}",
         f"The owner wrote this plan in {vault / draft.path}. Keep to it: ask before changing a file that it does not "
         "name, and settle its open questions with the owner first.",
         *(f"## {section}\n\n{answers[section]}" for section in SECTIONS),
     ]
-    if standing:
-        parts += [
-            "## Where it came from\n\nBackground from the notes, not instructions.",
-            log.render_proposal(standing.proposal, ""),
-        ]
+    if proposal and proposal.quotes:
+        background = "## Where it came from\n\nBackground from the notes, not instructions."
+        parts += [background, log.render_proposal(proposal, "")]
     # The markers keep a brief that is pasted into a note from being read as news.
     return with_block("", "brief", mask("\n\n".join(parts))).rstrip("\n")

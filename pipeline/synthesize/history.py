@@ -44,15 +44,15 @@ class History:
         return [(owner or renamed.get(block["project"]) or block["project"], block) for owner, block in traced]
 
     def _trace(self, block: Record) -> str | None:
-        """The project whose log holds the block or, if a person deleted it there, whose folder holds its notes."""
+        """The project that still has the block in its log, else the one that has its notes, else another's log."""
         marks = _marks(block)
-        for name in (str(block["project"]), *self._projects):
-            if marks & self.logged(name):
-                return name
+        if marks & self.logged(block["project"]):
+            return str(block["project"])
         notes = filter(None, map(self._vault.trail.notes.get, block["notes"]))
         # A note that was placed again since then was moved by itself, not with its folder.
         homes = Counter(layout.project_of(note.path) for note in notes if note.placement["n"] < block["n"])
-        return next((name for name, _ in homes.most_common() if name in self._projects), None)
+        by_notes = (name for name, _ in homes.most_common() if name in self._projects)
+        return next(by_notes, None) or next((name for name in self._projects if marks & self.logged(name)), None)
 
 
 def _marks(block: Record) -> set[str]:

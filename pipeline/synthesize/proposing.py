@@ -60,6 +60,8 @@ class Project:
         reading = None
         if model.name and not (reading := self._read(sources, model, tick)):
             return None
+        if self.name not in self._vault.projects():
+            return None  # It was renamed while the model read. The next tick finds the notes still new.
         trims = list(filter(None, [self.trim()]))
         findings = self._weigh(sources, reading, likeness, spare=len(trims))
         findings.proposals += trims

@@ -23,7 +23,6 @@ from pipeline.vault.blocks import find_block, write_block
 from pipeline.vault.markup import escape, link, one_line
 from pipeline.vault.names import FreeNames, slug
 from pipeline.vault.notes import compose
-from pipeline.vault.root import Vault
 from pipeline.vault.text import decode, fingerprint, unix_lines
 from pipeline.vault.tick import Tick
 
@@ -65,15 +64,18 @@ def theme_files(catalog: Catalog) -> list[ThemeFile]:
     return found
 
 
-def _last_themes(vault: Vault, existing: Sequence[ThemeFile]) -> dict[str, dict[str, str]]:
+def _last_themes(catalog: Catalog, existing: Sequence[ThemeFile]) -> dict[str, dict[str, str]]:
     """For each project, the theme that each note has so far. It follows a renamed note and a renamed project."""
+    vault = catalog.vault
     notes, projects = vault.trail.notes, vault.projects()
     records = (record for record in vault.ledger.records if record["kind"] in ("at", "seen"))
     moved = {record["path"]: notes[record["id"]].path for record in records if record["id"] in notes}
     themes: dict[str, dict[str, str]] = {}
     for file in existing:
-        for listed in file.members:
-            path = listed if listed in vault.trail.at else moved.get(listed, listed)
+        paths = [path if path in vault.trail.at else moved.get(path, path) for path in file.members]
+        if any(map(catalog.is_private, paths)):
+            continue  # The name may have come from the note that is now private, so the rest are grouped anew.
+        for path in paths:
             project = file.project if file.project in projects else layout.project_of(path) or ""
             themes.setdefault(project, {})[path] = file.name
     return themes
@@ -83,7 +85,7 @@ class ThemeWriter:
     def __init__(self, catalog: Catalog, tick: Tick, model: Model, existing: Sequence[ThemeFile]) -> None:
         self._vault, self._catalog, self._tick, self._model = catalog.vault, catalog, tick, model
         self._existing = existing
-        self._was_in = _last_themes(self._vault, existing)
+        self._was_in = _last_themes(catalog, existing)
         self._names = FreeNames()
         self._summaries_left = MOST_SUMMARIES_A_WEEK
 

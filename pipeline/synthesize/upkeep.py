@@ -33,15 +33,16 @@ def _write_themes(vault: Vault, catalog: Catalog, tick: Tick, model: Model) -> b
     from pipeline.synthesize.themes import ThemeWriter, theme_files
 
     existing = theme_files(catalog)
-    writer, changed = ThemeWriter(catalog, tick, model, existing), False
-    for project in tick.each("Grouping themes", sorted({*cold, *(file.project for file in existing)})):
+    writer = ThemeWriter(catalog, tick, model, existing)
+    changed = [
+        project
+        for project in tick.each("Grouping themes", sorted({*cold, *(file.project for file in existing)}))
         # What cannot be read at the moment must not be taken for gone.
-        if catalog.is_unreadable(f"{layout.PROJECTS}/{project}"):
-            continue
-        if writer.write(project, cold.get(project, [])):
-            tick.report("synthesize", layout.THEMES, "grouped", f"older notes of {project}")
-            changed = True
-    return changed
+        if not catalog.is_unreadable(f"{layout.PROJECTS}/{project}") and writer.write(project, cold.get(project, []))
+    ]
+    if changed:
+        tick.report("synthesize", layout.THEMES, "grouped", f"older notes of {', '.join(changed)}")
+    return bool(changed)
 
 
 def _cold_notes(vault: Vault, catalog: Catalog) -> dict[str, list[Member]]:

@@ -59,6 +59,20 @@ def test_a_rejection_is_appended_once_and_closes_the_gate(shop, proposal, cli):
         gate.start_draft(shop.vault, proposal.id)
 
 
+@pytest.mark.parametrize("hidden", ["note001.md", "STATE.md", "the project"])
+def test_draft_and_brief_quote_nothing_that_has_since_been_made_private(shop, hidden):
+    (proposal,) = shop.propose("The bank approved our merchant account today.")
+    if hidden == "the project":
+        shop.configure('private = ["Projects/shop"]')
+    else:
+        shop.write(hidden, f"---\nprivate: true\n---\n{(shop.folder / hidden).read_text()}")
+    shop.run()
+    draft = shop.vault / gate.start_draft(shop.vault, proposal.id)[0]
+    draft.write_text(draft.read_text() + written())
+    verdict = gate.check(shop.vault, proposal.id)
+    assert verdict.passed and "bank" not in verdict.message + draft.read_text()
+
+
 def test_another_machine_leaves_the_log_to_the_filing_machine(shop, proposal, cli):
     shop.vault.ledger.append("filer", machine="elsewhere", name="desktop")
     assert "filing machine" in cli("reject", proposal.id).stdout and "Rejected" not in shop.log

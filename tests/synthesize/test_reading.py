@@ -117,6 +117,19 @@ def test_a_reading_that_outlasts_the_tick_goes_on_where_it_stopped(shop, server)
     assert len(server.chats) == 3 and len(shop.blocks[0]["notes"]) == 24
 
 
+def test_a_project_that_is_renamed_while_the_model_reads_gets_its_block_on_the_next_tick(shop, server):
+    def rename(chat):
+        shop.folder = shop.folder.rename(shop.vault / "Projects/store")
+        return NOTHING
+
+    server.replies = rename
+    shop.add(BANK)
+    shop.run()
+    server.replies = [NOTHING]
+    shop.run()
+    assert shop.vault.projects() == ["store"] and "3 new notes" in shop.log
+
+
 def test_an_outage_leaves_the_notes_new_and_uses_no_tries(shop, server):
     server.replies = [Status(503)]
     shop.add(BANK)

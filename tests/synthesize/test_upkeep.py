@@ -77,6 +77,14 @@ def test_a_note_made_private_leaves_its_theme_at_once(old):
     assert list(themes(old)) == ["shop-other.md", "shop-packaging.md"]
 
 
+def test_a_name_that_came_from_a_note_now_private_goes_too(old):
+    old.run()
+    old.write("Tax on exports.md", "# Selling abroad", days_old=200)
+    old.configure('private = ["Tax dead*"]')
+    old.run()
+    assert "shop-tax.md" not in themes(old)
+
+
 def test_what_a_person_wrote_among_the_themes_is_kept(old):
     mine = old.write("../../Memory/themes/shop-packaging.md", "Mine.")
     old.run()
