@@ -44,14 +44,13 @@ def _start(vault_path: str | None, agent: str, payload: dict[str, Any]) -> None:
     from pipeline.memory.brief import BRIEF_END, BRIEF_MARKER, brief
     from pipeline.memory.catching import catch_up
     from pipeline.memory.projects import project_for
-    from pipeline.memory.register import HOOK_READS
     from pipeline.vault.errors import VaultError
 
     vault = _vault(vault_path)
     vault.require()
     catch_up(vault)
     try:
-        text = brief(vault, project_for(vault, _folder(payload), share=False), agent, most_reads=HOOK_READS)
+        text = brief(vault, project_for(vault, _folder(payload), share=False), agent, in_hook=True)
     except (VaultError, OSError):
         _print(agent, f"{BRIEF_MARKER}\n{_UNREADABLE}\n{BRIEF_END}")
         raise

@@ -31,7 +31,7 @@ def _stopped_scheduler(vault: Vault) -> str | None:
         return None
     return (
         f"The scheduler has not run since {last:%Y-%m-%d %H:%M}. Unless this machine has just woken, it has stopped "
-        "and nothing new is being filed. Tell the user; `vaultpipe status` says more."
+        "and nothing new is being filed. Ask the user to run `vaultpipe status`."
     )
 
 
@@ -51,7 +51,7 @@ def _conflicts(vault: Vault, project: str | None) -> str | None:
     named = [one_line(copy, 200) for copy in unresolved[:_MOST_NAMED] if _may_be_named(vault, copy)]
     return (
         "The vault has an unresolved sync conflict. Tell the user, and resolve none unasked "
-        f"(`vaultpipe conflicts` lists them all). {'; '.join(named)}"
+        f"(they can see all with `vaultpipe conflicts`). {'; '.join(named)}"
     ).strip()
 
 

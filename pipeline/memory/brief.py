@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from datetime import datetime
 from itertools import zip_longest
 
 from pipeline.memory.alerts import alerts
@@ -11,11 +12,14 @@ from pipeline.memory.excerpts import excerpt
 from pipeline.memory.facts import Fact, FactBook
 from pipeline.memory.fitting import Part, fit, limit_for
 from pipeline.memory.handoffs import ATTENTION, Handoff, concerns, gist, handoffs
-from pipeline.memory.sharing import is_private_project, read_shared
+from pipeline.memory.recent import recent_sessions
+from pipeline.memory.register import HOOK_READS
+from pipeline.memory.sharing import read_shared
 from pipeline.memory.wording import by_likeness
 from pipeline.vault import layout
 from pipeline.vault.markup import one_line
 from pipeline.vault.names import spelling_in
+from pipeline.vault.privacy import is_private_project
 from pipeline.vault.root import Vault
 from pipeline.vault.state import STUCK
 
@@ -30,43 +34,40 @@ drafts/impl_*.md and `vaultpipe gate ID` passes.
 To keep a lasting fact, write `<remember>the fact</remember>` in your reply, outside code; \
 `<remember type="user">` is for one about the user. Before stopping in mid-task, leave a handoff.
 """
-_MOST_FACTS = 40
+_OUR_TAGS = r"(?i)<(?=/?(?:vaultpipe-brief|remember))"
+_TERMINAL_CODES = r"\x1b\[[\d;]*m|[\0-\x08\x0b-\x1f]"
+_MOST_FACTS = 80
+_FEW_FACTS = 10
 _MOST_COMPARED = 500
 _HANDOFFS_IN_FULL = 5
 _HANDOFFS_IN_A_LINE = 25
 
 
-def brief(vault: Vault, project: str | None, agent: str = "claude", *, most_reads: int | None = None) -> str:
+def brief(vault: Vault, project: str | None, agent: str = "claude", *, in_hook: bool = False) -> str:
     """Raises VaultError if the settings cannot be read, since nobody can then tell what is private."""
     project = (vault.project_named(project) or project) if project else None
     if is_private_project(vault, project):
         project = None
     size, measure = limit_for(agent)
     opening = _OPENING.format(root=one_line(str(vault.root), 300), project=one_line(project or "none", 100))
-    untaken = [one for one in handoffs(vault, most_reads) if not one.taken]
+    untaken = [one for one in handoffs(vault, HOOK_READS if in_hook else None) if not one.taken]
+    book = FactBook.for_brief(vault, project) if in_hook else FactBook(vault)
     work = [*_project_parts(vault, project), _handoffs(vault, untaken, project)]
     parts = [
         Part("## Warnings", "\n".join(f"- {alert}" for alert in alerts(vault, project)), weight=6),
         *(_file(vault, name, _context_file(vault, name)) for name in ("Profile", "Voice", "Now")),
         *work,
-        _facts(FactBook(vault, most_reads).current(project), _own_words(work)),
+        _sessions(vault, project),
+        _facts(book.current(project), _own_words(work), vault.now()),
     ]
     start, end = f"{BRIEF_MARKER}\n{opening}", BRIEF_END
     quoted = fit(Part(parts=parts), size - measure(start + end), measure)
     # Quoted text must not seem to end the brief, or to be a tag that a backfill would save.
-    return (
-        start
-        + re.sub(r"(?i)<(?=/?(?:vaultpipe-brief|remember))|\x1b\[[\d;]*m|[\0-\x08\x0b-\x1f]", _harmless, quoted)
-        + end
-    )
+    return start + re.sub(_OUR_TAGS, "(", re.sub(_TERMINAL_CODES, "", quoted)) + end
 
 
 def _own_words(parts: Sequence[Part]) -> str:
     return " ".join(f"{part.text[:1000]} {_own_words(part.parts)}" for part in parts).strip()
-
-
-def _harmless(found: re.Match[str]) -> str:
-    return "(" if found[0] == "<" else ""
 
 
 def _context_file(vault: Vault, name: str) -> str:
@@ -109,20 +110,33 @@ def _handoffs(vault: Vault, untaken: Sequence[Handoff], project: str | None) -> 
     return Part(heading if ours else "## Handoffs", parts=parts, weight=3)
 
 
-def _facts(facts: list[Fact], topic: str) -> Part:
-    """The project's own and the general ones take turns, so that neither kind buries the other."""
+def _sessions(vault: Vault, project: str | None) -> Part:
+    lines = [f"- {line}" for line in recent_sessions(vault, project)] if project else []
+    return Part("## Latest sessions (to pick one up, read its file)", "\n".join(lines))
+
+
+def _facts(facts: list[Fact], topic: str, now: datetime) -> Part:
+    """The project's own, the user's corrections and the other general ones take turns, so that none buries another."""
     own, general = [fact for fact in facts if fact.project], [fact for fact in facts if not fact.project]
-    general.sort(key=lambda fact: fact.type != "feedback")
-    shown = _in_turns(_most_useful(own, topic), _most_useful(general, topic))[:_MOST_FACTS]
-    lines = [f"- {fact.line} ({fact.day})" for fact in shown]
+    feedback = [fact for fact in general if fact.type == "feedback"]
+    others = [fact for fact in general if fact.type != "feedback"]
+    shown = _in_turns(_most_useful(own, topic), _in_turns(feedback, _most_useful(others, topic)))[:_MOST_FACTS]
+    lines = [f"- {fact.line} ({_when(fact, now)})" for fact in shown]
     if len(facts) > len(shown):
-        lines.append(f"[…] {len(facts) - len(shown)} more; search finds them.")
-    return Part(f"## Facts ({layout.MEMORY}/; where two disagree, trust the newer)", "\n".join(lines), weight=3)
+        lines.append("[…]")
+    heading = f"## Facts: {len(facts)} (search finds any not shown; where two disagree, trust the newer)"
+    return Part(heading, "\n".join(lines), weight=3)
+
+
+def _when(fact: Fact, now: datetime) -> str:
+    """Today's facts have their time, since one may correct another."""
+    written = f"{datetime.fromtimestamp(fact.modified):%Y-%m-%d %H:%M}"
+    return written if fact.day == written[:10] == now.date().isoformat() else fact.day
 
 
 def _most_useful(facts: list[Fact], topic: str) -> list[Fact]:
-    """Of many facts, the first in line take turns with those that speak of the work at hand."""
-    if len(facts) <= _MOST_FACTS // 4 or not topic:
+    """Of many facts, the newest take turns with those that speak of the work at hand."""
+    if len(facts) <= _FEW_FACTS or not topic:
         return facts[:_MOST_FACTS]
     ranked = by_likeness(topic, [fact.text for fact in facts[:_MOST_COMPARED]])
     return _in_turns(facts[:_MOST_FACTS], [facts[number] for number, likeness in ranked[:_MOST_FACTS] if likeness])

@@ -5,9 +5,8 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from pipeline.memory.facts import LONGEST_FACT, SUPERSEDED, TYPES, FactBook, scope_of
+from pipeline.memory.facts import LONGEST_FACT, SUPERSEDED, TYPES, FactBook
 from pipeline.memory.projects import project_for
-from pipeline.memory.register import HOOK_READS
 from pipeline.memory.tags import Tag
 from pipeline.vault import files
 from pipeline.vault.errors import VaultError
@@ -28,7 +27,7 @@ def catch(vault: Vault, tags: list[Tag], folder: str, agent: str) -> None:
 
 def catch_up(vault: Vault) -> None:
     for file in sorted(_waiting(vault).glob("*.json")):
-        with suppress(VaultError, OSError, ValueError):
+        with suppress(VaultError, OSError, ValueError, KeyError, TypeError):
             data = file.read_bytes()
             kept = json.loads(data)
             _save(vault, [Tag(*tag) for tag in kept["tags"]], kept["folder"], kept["agent"])
@@ -38,11 +37,11 @@ def catch_up(vault: Vault) -> None:
 def _save(vault: Vault, tags: list[Tag], folder: str, agent: str) -> None:
     vault.require()
     here = project_for(vault, folder)
-    book = FactBook(vault, HOOK_READS)
+    book = FactBook.for_saving(vault, [tag.text for tag in tags])
     for text, typed in tags:
         type = typed if typed in TYPES else None
         # Only a person brings back a fact that was retired.
-        book.remember(text, type=type, project=scope_of(vault, type, here), agent=agent, revive=(SUPERSEDED,))
+        book.remember(text, type=type, here=here, agent=agent, revive=(SUPERSEDED,))
 
 
 def _waiting(vault: Vault) -> Path:

@@ -7,6 +7,8 @@ from pipeline.memory.fitting import Part
 from pipeline.vault.masking import mask
 from pipeline.vault.state import SECTIONS, parse_state
 
+_CODE_OR_COMMENT = r"(?s)(?P<code>`[^`\n]*`)|<!--.*?(?:-->|\Z)|%%[^%]*%%"
+_MARGIN = 2000
 _LONGEST_SECTION = 10_000
 _MOST_SECTIONS = 10
 _MOST_LINES = 20_000
@@ -14,14 +16,15 @@ _MOST_LINES = 20_000
 
 def excerpt(heading: str, body: str, *, weight: int = 1, first: tuple[str, ...] = SECTIONS) -> Part:
     """Sections named in `first` are the last to be shortened. A template that nobody filled in gives nothing."""
-    visible = re.sub(r"(?s)<!--.*?(?:-->|\Z)|%%[^%]*%%", "", body)
+    visible = re.sub(_CODE_OR_COMMENT, lambda found: found["code"] or "", body)
     visible = re.sub(r"(?i)\A\s*# (?:profile|voice|now)[ \t]*\n", "", visible)  # The brief has said that already.
     sections = [(title, lines) for title, lines in _sections(visible) if any(map(_says_something, lines))]
     weights = [3 if _name(title) in first else 1 for title, _ in sections[:200]]
     kept = sorted(sorted(range(len(weights)), key=lambda number: -weights[number])[:_MOST_SECTIONS])
     parts = [Part(text=_shown(*sections[number]), weight=weights[number]) for number in kept]
-    if len(sections) > len(kept):
-        parts.append(Part(text="[…]"))
+    # With a share each, a hundred sections would get a word apiece. The others share one.
+    others = (section for number, section in enumerate(sections) if number not in kept)
+    parts.append(Part(text=_shown("", [line for title, lines in others for line in (title, *lines)])))
     return Part(heading, parts=parts, weight=weight)
 
 
@@ -32,7 +35,7 @@ def _sections(text: str) -> list[tuple[str, list[str]]]:
         in_code ^= line.startswith(("```", "~~~"))
         may_be_title = not in_code and len(line) < 80 and (line.startswith(("#", "**")) or line.endswith(":"))
         if may_be_title and (line.startswith(("# ", "## ")) or (_name(line) in SECTIONS and not _has_value(line))):
-            sections.append((line, []))
+            sections.append((re.sub(r"^#+ ", "### ", line), []))  # The brief's own headings have two marks.
         elif line.strip():
             sections[-1][1].append(line.rstrip())
     return sections
@@ -54,8 +57,7 @@ def _says_something(line: str) -> bool:
 
 
 def _shown(title: str, lines: list[str]) -> str:
-    # The brief's own headings have two marks.
-    text = "\n".join([re.sub(r"^#+ ", "### ", title), *lines]).strip()
+    text = "\n".join([title, *lines]).strip()
     # Masked with a margin, so that the cut cannot leave the first half of a secret.
-    masked = mask(text[: _LONGEST_SECTION + 2000])
-    return masked if len(text) <= _LONGEST_SECTION + 2000 else f"{masked[:-2000]} […]"
+    masked = mask(text[: _LONGEST_SECTION + _MARGIN])
+    return masked if len(text) <= _LONGEST_SECTION + _MARGIN else f"{masked[:-_MARGIN]} […]"

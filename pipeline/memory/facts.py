@@ -2,21 +2,23 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from datetime import date
+from functools import cache, partial
 from itertools import count
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from pipeline.memory.projects import project_spelling
-from pipeline.memory.register import Register, Row
-from pipeline.memory.sharing import is_private_project, is_shared
+from pipeline.memory.register import HOOK_READS, Register, Row
+from pipeline.memory.sharing import is_shared
 from pipeline.memory.wording import by_likeness, key_of
 from pipeline.vault import files, layout
 from pipeline.vault.errors import VaultError
 from pipeline.vault.markup import one_line
 from pipeline.vault.masking import mask
 from pipeline.vault.names import slug
-from pipeline.vault.notes import Note, compose
+from pipeline.vault.notes import Note, Value, compose
+from pipeline.vault.privacy import is_private_project
 from pipeline.vault.root import Vault
 from pipeline.vault.text import decode, encode_like, fingerprint, newline_of, unix_lines
 
@@ -41,6 +43,8 @@ class Fact(NamedTuple):
     status: str
     private: bool
     modified: float
+    learned_in: str
+    """Where a fact for every project was said. If that project becomes private, the fact goes with it."""
 
     @property
     def id(self) -> str:
@@ -49,6 +53,12 @@ class Fact(NamedTuple):
     @property
     def line(self) -> str:
         return one_line(self.text, _OPENING - 100)
+
+    def holds_in(self, project: str | None) -> bool:
+        return not self.project or self.project.casefold() == (project or "").casefold()
+
+
+_KEY, _PROJECT = map(Fact._fields.index, ("key", "project"))
 
 
 class Remembered(NamedTuple):
@@ -64,25 +74,26 @@ def remember(
     *,
     type: str | None = None,
     project: str | None = None,
+    here: str | None = None,
     agent: str = "cli",
     day: date | None = None,
     supersedes: str | None = None,
     revive: Collection[str] = (),
 ) -> Remembered:
-    """Save a fact, and name the shared facts that resemble it. `supersedes` is an old fact's id or path."""
+    """Save a fact, and name the shared facts that resemble it. It takes the place of the one that it `supersedes`."""
     book = FactBook(vault)
-    old = book.find(supersedes) if supersedes else None
+    old = book.find(supersedes, project or here) if supersedes else None
     if old:
-        type, project = type or old.type, project or old.project
-    result = book.remember(text, type=type, project=project, agent=agent, day=day, revive=revive)
+        type, project, here = type or old.type, project or old.project, old.learned_in or None
+    result = book.remember(text, type=type, project=project, here=here, agent=agent, day=day, revive=revive)
     if old and old.id != result.fact.id and result.fact.status == CURRENT:
         book.set_status(old, SUPERSEDED, successor=result.fact.path)
     return result._replace(twins=_twins(result.fact, book.current(result.fact.project)))
 
 
-def retire(vault: Vault, reference: str) -> Fact:
+def retire(vault: Vault, reference: str, here: str | None = None) -> Fact:
     book = FactBook(vault)
-    return book.set_status(book.find(reference), RETIRED)
+    return book.set_status(book.find(reference, here), RETIRED)
 
 
 def scope_of(vault: Vault, type: str | None, here: str | None) -> str | None:
@@ -93,21 +104,36 @@ def scope_of(vault: Vault, type: str | None, here: str | None) -> str | None:
 class FactBook:
     """The facts as they were when it was made, and those saved through it since."""
 
-    def __init__(self, vault: Vault, most_reads: int | None = None) -> None:
+    def __init__(
+        self, vault: Vault, most_reads: int | None = None, concerns: Callable[[Row], bool] | None = None
+    ) -> None:
         self._vault = vault
         folders = [f"{layout.MEMORY}/{type}" for type in TYPES]
-        self._register = Register(vault, "facts", folders, _describe, most_reads)
+        self._register = Register(vault, "facts", folders, _describe, most_reads, concerns)
         self._by_key: dict[str, dict[str, Fact]] = defaultdict(dict)
         self._spelt = project_spelling(vault)
+        self._is_private = cache(partial(is_private_project, vault))
         for row in self._register.rows.values():
             self._add(row)
 
+    @classmethod
+    def for_brief(cls, vault: Vault, project: str | None) -> Self:
+        """Quick enough for a hook, and good only for `current(project)`."""
+        spelt, scopes = project_spelling(vault), ("", (project or "").casefold())
+        return cls(vault, HOOK_READS, lambda row: (spelt(row[_PROJECT]) or "").casefold() in scopes)
+
+    @classmethod
+    def for_saving(cls, vault: Vault, texts: Collection[str]) -> Self:
+        """Quick enough for a hook, and good only to `remember` these texts."""
+        keys = {key_of(_checked(text)) for text in texts}
+        return cls(vault, HOOK_READS, lambda row: row[_KEY] in keys)
+
     def current(self, project: str | None) -> list[Fact]:
         """The shared facts that hold in a project, its own and the general ones: newest first, once each."""
-        scopes = {None} if is_private_project(self._vault, project) else {None, project and project.casefold()}
+        project = None if self._is_private(project) else project
         found = []
         for same_words in self._by_key.values():
-            copies = [fact for fact in same_words.values() if (fact.project and fact.project.casefold()) in scopes]
+            copies = [fact for fact in same_words.values() if fact.holds_in(project)]
             if copies and copies[0].text and all(map(self._is_served, copies)):
                 found.append(min(copies))
         return sorted(found, key=lambda fact: (fact.day, fact.modified, fact.path), reverse=True)
@@ -118,20 +144,23 @@ class FactBook:
         *,
         type: str | None = None,
         project: str | None = None,
+        here: str | None = None,
         agent: str = "cli",
         day: date | None = None,
         revive: Collection[str] = (),
     ) -> Remembered:
-        """`revive` names the statuses that saying the fact again undoes. A backfill names none."""
+        """Without `project`, the scope follows from the type and from `here`, the project of the working folder.
+
+        `revive` names the statuses that saying the fact again undoes. A backfill names none.
+        """
         text = _checked(text)
+        project = project or scope_of(self._vault, type, here)
         type = (type or ("project" if project else "user")).strip().lower()
         if type not in TYPES:
             raise VaultError(f"a fact's type is one of {', '.join(TYPES)}")
         project = self._spelt(one_line(project or "", 200) or None)
         same_words = self._with_key(key_of(text))
-        copies = [
-            fact for fact in same_words if not fact.project or fact.project.casefold() == (project or "").casefold()
-        ]
+        copies = [fact for fact in same_words if fact.holds_in(project)]
         # An old conversation's folder may be gone, and with it the clue to its project.
         withdrawn = [fact for fact in (copies if revive else copies or same_words) if fact.status != CURRENT]
         if standing := next((fact for fact in withdrawn if fact.status not in revive), None):
@@ -140,15 +169,29 @@ class FactBook:
             return Remembered([self.set_status(fact, CURRENT) for fact in withdrawn][-1], "revived")
         if copies:
             return Remembered(min(copies), "known")
-        return self._save(text, type, project, one_line(agent, 40), day or self._vault.now().date())
+        fields: dict[str, Value | None] = {
+            "type": type,
+            "project": project,
+            "agent": one_line(agent, 40),
+            "date": day or self._vault.now().date(),
+            "status": CURRENT,
+            "learned_in": None if project else one_line(here or "", 200),
+            "private": self._is_private(project) or None,
+        }
+        return self._save(compose(fields, f"{text}\n"), text, type, project)
 
-    def find(self, reference: str) -> Fact:
+    def find(self, reference: str, here: str | None = None) -> Fact:
+        """By its id, by its path or file name, or by its very words, as a brief gives them."""
         wanted = reference.strip().removeprefix(f"{self._vault.root}/")
         for same_words in self._by_key.values():
             for fact in same_words.values():
                 if wanted in (fact.id, fact.path, layout.name_of(fact.path), layout.stem_of(fact.path)):
                     return fact
-        raise VaultError(f"no fact has the id or path {one_line(reference, 200)!r}; see `vaultpipe remember --list`")
+        worded = [fact for fact in self._with_key(key_of(wanted)) if self._is_served(fact)]
+        worded = [fact for fact in worded if fact.holds_in(here)] or worded
+        if len({fact.id for fact in worded}) == 1:
+            return worded[0]
+        raise VaultError(f"{one_line(reference, 200)!r} does not name one fact; see `vaultpipe remember --list`")
 
     def set_status(self, fact: Fact, status: str, *, successor: str | None = None) -> Fact:
         """Changes each machine's copy. No date or name is added, so two machines doing so write the same bytes."""
@@ -159,10 +202,12 @@ class FactBook:
                 self._by_key[fact.key][copy.path] = copy._replace(status=status)
         return fact._replace(status=status)
 
-    def _add(self, row: Row) -> None:
+    def _add(self, row: Row) -> Fact:
         fact = Fact._make(row)
-        project = self._spelt(fact.project)
-        self._by_key[fact.key][fact.path] = fact if project == fact.project else fact._replace(project=project)
+        project = self._spelt(fact.project or (fact.learned_in if self._is_private(fact.learned_in) else None))
+        fact = fact if project == fact.project else fact._replace(project=project)
+        self._by_key[fact.key][fact.path] = fact
+        return fact
 
     def _is_served(self, fact: Fact) -> bool:
         return fact.status == CURRENT and is_shared(self._vault, fact.path, None, fact.private)
@@ -173,20 +218,16 @@ class FactBook:
                 self._add(row)
         return list(self._by_key[key].values())
 
-    def _save(self, text: str, type: str, project: str | None, agent: str, day: date) -> Remembered:
-        private = is_private_project(self._vault, project) or None
-        fields = {"type": type, "project": project, "agent": agent, "date": day, "status": CURRENT}
-        content = compose({**fields, "private": private}, f"{text}\n")
+    def _save(self, content: str, text: str, type: str, project: str | None) -> Remembered:
         # Processes on one machine race for one name, and one wins. Machines never share a name, so never conflict.
         prefix = f"{slug(project, 30)}--" if project else ""
         stem = f"{layout.MEMORY}/{type}/{prefix}{slug(text, 50) or 'fact'}-{key_of(text)}-{self._vault.machine[:6]}"
         for number in count(1):
             path = f"{stem}.md" if number == 1 else f"{stem}-{number}.md"
             created = files.create_missing(self._vault / path, content)
-            fact = _describe(path, Note(self._vault.read_text(path) or ""), self._vault.now().timestamp())
+            fact = self._add(_describe(path, Note(self._vault.read_text(path) or ""), self._vault.now().timestamp()))
             if created or (fact.key, fact.project) == (key_of(text), project):
                 break
-        self._by_key[fact.key][path] = fact
         return Remembered(fact, "saved" if created else "known")
 
 
@@ -221,6 +262,7 @@ def _describe(path: str, note: Note, modified: float) -> Fact:
         status if status in (SUPERSEDED, RETIRED) else CURRENT,
         note.private,
         modified,
+        note.get("learned_in"),
     )
 
 

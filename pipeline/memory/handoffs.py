@@ -6,19 +6,21 @@ take the same one without a sync conflict.
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from datetime import datetime
 from typing import NamedTuple
 
 from pipeline.memory.projects import project_spelling
 from pipeline.memory.register import Register
-from pipeline.memory.sharing import is_private_project, is_shared, read_shared
+from pipeline.memory.sharing import is_shared, read_shared
 from pipeline.vault import files, layout
 from pipeline.vault.blocks import write_block
 from pipeline.vault.errors import Changed, VaultError
 from pipeline.vault.markup import link, one_line
 from pipeline.vault.masking import mask
 from pipeline.vault.notes import Note, compose
+from pipeline.vault.privacy import is_private_project
 from pipeline.vault.root import Vault
 from pipeline.vault.text import unix_lines
 
@@ -69,7 +71,7 @@ def write_handoff(
 def handoffs(vault: Vault, most_reads: int | None = None, *, private_too: bool = False) -> list[Handoff]:
     """Newest first."""
     rows = Register(vault, "handoffs", [layout.HANDOFFS], _describe, most_reads).rows.values()
-    taken = {name.rpartition("--")[0] for name in receipts(vault)}
+    taken = {name.rpartition("--")[0] for name in _receipts(vault)}
     spelt = project_spelling(vault)
     stored = map(Handoff._make, rows)
     found = (one._replace(project=spelt(one.project), taken=one.taken or one.id in taken) for one in stored)
@@ -87,9 +89,12 @@ def concerns(handoff: Handoff, project: str | None) -> bool:
 
 
 def take(vault: Vault, reference: str, *, agent: str = "cli", private_too: bool = False) -> Handoff:
-    """Mark a handoff as handled. `reference` is its path, its id, or the id's last part."""
+    """Mark a handoff as handled. `reference` is its path, its id, the id's last part, or `latest`."""
     wanted = layout.name_of(reference.strip()).removesuffix(".md")
-    matches = [one for one in handoffs(vault, private_too=private_too) if f"-{one.id}".endswith(f"-{wanted}")]
+    if wanted.lower() == "latest":
+        matches = handoffs(vault)[:1]
+    else:
+        matches = [one for one in handoffs(vault, private_too=private_too) if f"-{one.id}".endswith(f"-{wanted}")]
     if len(matches) != 1:
         raise VaultError(f"{one_line(reference, 200)!r} does not name one handoff; see `vaultpipe handoff --list`")
     if not matches[0].taken:
@@ -99,7 +104,7 @@ def take(vault: Vault, reference: str, *, agent: str = "cli", private_too: bool 
     return matches[0]._replace(taken=True)
 
 
-def receipts(vault: Vault) -> list[str]:
+def _receipts(vault: Vault) -> list[str]:
     return sorted(os.listdir(vault / RECEIPTS)) if (vault / RECEIPTS).is_dir() else []
 
 
@@ -120,7 +125,7 @@ def write_latest(vault: Vault) -> None:
 def gist(note: Note) -> str:
     """One line, from what needs attention if anything does."""
     starts = [start for title in (ATTENTION, BLOCKED) if (start := note.body.find(f"## {title}\n")) >= 0]
-    return one_line(re.sub(r"(?m)^#+ .*|^- ", "", note.body[min(starts, default=0) :][:2000]), 120)
+    return one_line(re.sub(r"(?m)^#+ .*|^[-*+] ", "", note.body[min(starts, default=0) :][:2000]), 120)
 
 
 def label(handoff: Handoff, source: str) -> str:
@@ -130,20 +135,33 @@ def label(handoff: Handoff, source: str) -> str:
 
 def _refresh_latest(vault: Vault) -> None:
     if vault.is_filer:
-        try:
+        with suppress(Changed):  # Another handoff was written at this moment, and the next tick has the last word.
             write_latest(vault)
-        except Changed:
-            return  # Another handoff was written at this moment, and the next tick has the last word.
 
 
 def _bullets(given: Lines) -> str:
-    """A list item a line, so that no text can pass for a heading of ours, or open a comment that hides the rest."""
-    text = given if isinstance(given, str) else "\n".join(given)
-    if len(text) > LONGEST_HANDOFF:
+    texts = [given] if isinstance(given, str) else given
+    if sum(map(len, texts)) > LONGEST_HANDOFF:
         raise VaultError(f"each part of a handoff holds at most {LONGEST_HANDOFF:,} characters; link to a note instead")
-    text = mask(unix_lines(text)).replace("<!--", "<\\!--").replace("%%", "%\\%")
-    lines = (line.strip().removeprefix("- ").removeprefix("* ") for line in text.split("\n"))
-    return "".join(f"- {line}\n" for line in lines if line).replace("\0", "")
+    return "".join(f"{line}\n" for text in texts for line in _list_lines(text))
+
+
+def _list_lines(text: str) -> Iterator[str]:
+    """A list item a line, with code and indented lines kept under their item.
+
+    So no text can pass for a heading of ours, or open a comment that hides the rest.
+    """
+    from textwrap import dedent
+
+    text = mask(unix_lines(text).replace("\0", "")).replace("<!--", "<\\!--").replace("%%", "%\\%")
+    in_code = False
+    for number, line in enumerate(dedent(text).strip().split("\n")):
+        is_fence = re.fullmatch(r"\s*(```+|~~~+)[^`]*", line) is not None
+        if in_code or is_fence or (line[:1].isspace() and line.strip()):
+            yield f"{'    ' if number else '-   '}{line}".rstrip()
+        elif line.strip():
+            yield line if re.match(r"[-*+] |\d+[.)] ", line) else f"- {line}"
+        in_code ^= is_fence
 
 
 def _describe(path: str, note: Note, modified: float) -> Handoff:

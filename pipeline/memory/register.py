@@ -1,30 +1,37 @@
 """A row for each small file in a few folders, cached so that a hook need not read thousands of them.
 
-It is a plain file rather than part of the SQLite cache, which a tick may have locked. Every row is checked against its
-file's stamp, so an edit by hand counts at once.
+It is a plain file rather than part of the SQLite cache, which a tick may have locked. A row is checked against its
+file's stamp before use, so an edit by hand counts at once.
 """
 
 import json
-from collections.abc import Callable, Sequence
+import os
+import stat
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from itertools import zip_longest
 from typing import Any
 
 from pipeline.vault import files, layout
 from pipeline.vault.notes import Note
 from pipeline.vault.root import Vault
-from pipeline.vault.scan import Stamp, scan
 
 Row = Sequence[Any]
 
 HOOK_READS = 300
 """With an empty cache a hook reads this many files, and leaves the rest to the next hook or tick."""
 
+_ALWAYS_CHECKED = 1000
 _WORTH_SAVING = 20
 _LARGEST_BYTES = 1_000_000
+_NOT_ENTRIES = ("index.md", "latest.md", "readme.md", "_template.md")
 
 
 class Register:
-    """`rows` holds `describe(path, note, modified)` by path; `unread` lists the files beyond `most_reads`."""
+    """`rows` holds `describe(path, note, modified)` by path; `unread` lists the files beyond `most_reads`.
+
+    Once there are thousands, a file whose cached row does not interest `concerns` is left out without being looked at.
+    """
 
     def __init__(
         self,
@@ -33,27 +40,21 @@ class Register:
         folders: Sequence[str],
         describe: Callable[[str, Note, float], Row],
         most_reads: int | None = None,
+        concerns: Callable[[Row], bool] | None = None,
     ) -> None:
         self._vault, self._describe = vault, describe
-        self._file = vault.local.cache / f"{name}-1.json"
-        self._stamps: dict[str, Stamp] = {}
+        self._file = vault.local.cache / f"{name}-2.json"
+        self._cached = self._load()
+        self._concerns = concerns if len(self._cached) > _ALWAYS_CHECKED else None
+        self._stamps: dict[str, list[int]] = {}
+        self._passed_over: list[str] = []
         self.rows: dict[str, Row] = {}
-        cached, stale = self._cached(), []
-        for folder in folders:
-            changed = []
-            for path, stamp in _stamps(vault, folder).items():
-                self._stamps[path] = stamp
-                if (entry := cached.get(path)) and tuple(entry[0]) == stamp:
-                    self.rows[path] = entry[1]
-                else:
-                    changed.append(path)
-            stale.append(sorted(changed, key=self._stamps.__getitem__, reverse=True))
         # Each folder's newest come first, so that a large folder does not crowd out a small one.
-        queue = [path for _, path in sorted(pair for paths in stale for pair in enumerate(paths))]
-        self.unread = [] if most_reads is None else queue[most_reads:]
-        for path in queue[:most_reads]:
+        changed = [path for turn in zip_longest(*map(self._changed_in, folders)) for path in turn if path]
+        self.unread = [] if most_reads is None else changed[most_reads:]
+        for path in changed[:most_reads]:
             self.read(path)
-        if len(queue) >= _WORTH_SAVING:
+        if len(changed) >= _WORTH_SAVING or (changed and not concerns and len(self._cached) > _ALWAYS_CHECKED):
             self._save()
 
     def read(self, path: str) -> Row | None:
@@ -64,7 +65,22 @@ class Register:
         self.rows[path] = self._describe(path, note, self._stamps[path][0] / 1e9)
         return self.rows[path]
 
-    def _cached(self) -> dict[str, Any]:
+    def _changed_in(self, folder: str) -> list[str]:
+        """Takes over the cached rows that still hold, and gives the other files, newest first."""
+        changed, root = [], self._vault.root
+        for path in _files_in(self._vault, folder):
+            known_stamp, row = self._cached.get(path, (None, None))
+            if row and self._concerns and not self._concerns(row):
+                self._passed_over.append(path)
+            elif (row or _is_entry(path)) and (stamp := _stamp(f"{root}/{path}")):
+                self._stamps[path] = stamp
+                if stamp == known_stamp:
+                    self.rows[path] = row
+                else:
+                    changed.append(path)
+        return sorted(changed, key=self._stamps.__getitem__, reverse=True)
+
+    def _load(self) -> dict[str, Any]:
         try:
             found = json.loads(self._file.read_bytes())
         except (OSError, ValueError):
@@ -72,18 +88,33 @@ class Register:
         return found if isinstance(found, dict) else {}
 
     def _save(self) -> None:
-        entries = {path: (self._stamps[path], row) for path, row in self.rows.items()}
+        entries = {path: self._cached[path] for path in self._passed_over}
+        entries |= {path: (self._stamps[path], row) for path, row in self.rows.items()}
         with suppress(OSError):
             self._file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             files.put(self._file, json.dumps(entries, separators=(",", ":")), mode=0o600)
 
 
-def _stamps(vault: Vault, folder: str) -> dict[str, Stamp]:
-    if (vault / folder).is_symlink() or not (vault / folder).is_dir():
-        return {}
-    notes = scan(vault / folder).notes
-    return {
-        f"{folder}/{name}": stamp
-        for name, stamp in notes.items()
-        if stamp[2] <= _LARGEST_BYTES and name not in (layout.INDEX, "LATEST.md")
-    }
+def _files_in(vault: Vault, folder: str) -> Iterator[str]:
+    if os.path.realpath(vault / folder) != os.path.join(os.path.realpath(vault.root), folder):
+        return
+    for parent, subfolders, names in os.walk(vault / folder):
+        subfolders[:] = [name for name in subfolders if not name.startswith((".", "_"))]
+        prefix = os.path.relpath(parent, vault.root)
+        yield from (f"{prefix}/{name}" for name in names)
+
+
+def _is_entry(path: str) -> bool:
+    name = layout.name_of(path)
+    is_other = name.lower() in _NOT_ENTRIES or layout.is_transient(name) or layout.is_conflict_copy(name)
+    return layout.is_markdown(name) and not is_other
+
+
+def _stamp(file: str) -> list[int] | None:
+    """None for a symbolic link, and for a file that is gone or too large."""
+    try:
+        found = os.lstat(file)
+    except OSError:
+        return None
+    is_small_file = stat.S_ISREG(found.st_mode) and found.st_size <= _LARGEST_BYTES
+    return [found.st_mtime_ns, found.st_ctime_ns, found.st_size] if is_small_file else None

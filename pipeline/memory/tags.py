@@ -17,18 +17,14 @@ class Tag(NamedTuple):
     type: str | None  # as in <remember type="user">
 
 
-def remember_tags(reply: str) -> list[str]:
-    """The text of each tag, in order and once each."""
-    return [tag.text for tag in typed_tags(reply)]
-
-
 def typed_tags(reply: str) -> list[Tag]:
+    """In order, and once each."""
     if not _TAG.search(reply):
         return []
     reply = reply.replace("\r\n", "\n")
     tags: dict[str, Tag] = {}
     opening = None
-    for mark in _TAG.finditer("".join(_without_code(reply))):
+    for mark in _TAG.finditer(_without_html_code("".join(_without_code(reply)))):
         if not mark[1]:
             opening = mark  # An earlier one that was never closed was only a mention.
         elif opening:
@@ -38,6 +34,10 @@ def typed_tags(reply: str) -> list[Tag]:
                 tags.setdefault(text, Tag(text, kind[1].lower() if kind else None))
             opening = None
     return list(tags.values())
+
+
+def _without_html_code(text: str) -> str:
+    return re.sub(r"(?is)<(code|pre)>(?:(?!</?\1>).)*+</\1>", lambda found: " " * len(found[0]), text)
 
 
 def _without_code(reply: str) -> Iterator[str]:

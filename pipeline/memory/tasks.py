@@ -12,6 +12,7 @@ from pipeline.vault.notes import Note
 from pipeline.vault.state import DECISIONS, IN_PROGRESS, NEXT_UP, STUCK, Item, parse_state
 
 _STATUS = {IN_PROGRESS: "in_progress", STUCK: "stuck", NEXT_UP: "next"}
+_CHECKBOX = r"\s*(?:[-*+]|\d+[.)])\s*\[[ xX/-]?\](?!\()"
 _LONGEST_TEXT = 500
 
 
@@ -64,9 +65,7 @@ def _items(note: Note) -> tuple[list[Item], set[int]]:
     """The note's items, and the numbers of the lines that have a checkbox."""
     text = mask(note.text)
     items, lines = parse_state(text).items, text.split("\n")
-    return items, {
-        item.line for item in items if re.match(r"\s*(?:[-*+]|\d+[.)])\s*\[[ xX/-]?\](?!\()", lines[item.line - 1])
-    }
+    return items, {item.line for item in items if re.match(_CHECKBOX, lines[item.line - 1])}
 
 
 def _first(*deadlines: Deadline) -> Deadline:

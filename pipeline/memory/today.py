@@ -14,12 +14,14 @@ _SHELF = "context"
 
 
 def write_context(vault: Vault, catalog: Catalog, tick: Tick) -> None:
+    written = catalog.cache.get_all(_SHELF)
+    _prepare_facts(vault, catalog, written.get("facts"))
+    if not vault.is_filer:
+        return
     today = vault.now().date()
     recent = _recent_notes(catalog, today)
     lasting = sorted(entry for entry in catalog.entries.values() if entry.kind in ("state", "task", "handoff"))
     inputs = repr((today, vault.settings.private, lasting, recent, _stamp(vault, f"{layout.HANDOFFS}/_taken")))
-    written = catalog.cache.get_all(_SHELF)
-    _prepare_facts(vault, catalog, written.get("facts"))
     if written.get("written") == _signature(vault, inputs):
         return
     # An idle tick loads none of what follows.

@@ -6,11 +6,18 @@ from collections.abc import Sequence
 
 from pipeline.vault.text import fingerprint
 
+_FIRST_IDEOGRAPH = "\u2e80"
+
 
 def key_of(text: str) -> str:
     """Spacing, a closing full stop and the case of plain words make no new fact; `-r` and `-R` differ."""
     words = unicodedata.normalize("NFC", text).rstrip().rstrip(".。!").split()
-    return fingerprint(" ".join(w if w[0] in "-`$" or "/" in w or "_" in w else w.casefold() for w in words), 12)
+    return fingerprint(" ".join(word if _is_literal(word) else word.casefold() for word in words), 12)
+
+
+def _is_literal(word: str) -> bool:
+    """A flag, a variable, a path or a piece of code."""
+    return word[0] in "-`$" or "/" in word or "_" in word
 
 
 def by_likeness(text: str, others: Sequence[str]) -> list[tuple[int, float]]:
@@ -26,6 +33,6 @@ def by_likeness(text: str, others: Sequence[str]) -> list[tuple[int, float]]:
 def _words(text: str) -> set[str]:
     """Scripts without spaces are compared by character."""
     words = set(re.findall(r"\w+", text.casefold()))
-    return (
-        words if text.isascii() else {piece for word in words for piece in (word if max(word) >= "\u2e80" else [word])}
-    )
+    if text.isascii():
+        return words
+    return {piece for word in words for piece in (word if max(word) >= _FIRST_IDEOGRAPH else [word])}

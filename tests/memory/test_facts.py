@@ -5,6 +5,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pipeline.memory import register
 from pipeline.memory.facts import RETIRED, SUPERSEDED, FactBook, remember, retire
 from pipeline.memory.sharing import read_shared
 from pipeline.vault.errors import VaultError
@@ -98,7 +99,7 @@ def test_edits_by_hand_count_at_once(vault):
 @pytest.mark.parametrize("damage", [b"", b"rubbish", b"[1]"])
 def test_a_damaged_cache_is_ignored(vault, damage):
     remember(vault, "I like tea")
-    write(vault.local.cache, {"facts-1.json": damage})
+    write(vault.local.cache, {"facts-2.json": damage})
     assert served(vault) == ["I like tea"]
 
 
@@ -114,6 +115,34 @@ def test_facts_follow_a_project_that_is_started_later_under_another_spelling(vau
     assert remember(vault, "Use make", project="my-shop").outcome == "known"
     configure(vault, 'private = ["Projects/My Shop"]')
     assert served(vault, "My Shop") == [] and read_shared(vault, fact.path) is None
+
+
+def test_a_fact_about_the_user_goes_with_its_project_when_that_becomes_private(vault):
+    remember(vault, "Has asthma", type="user", here="health")
+    assert served(vault, "shop") == ["Has asthma"]
+    configure(vault, 'private = ["Projects/health"]')
+    assert served(vault, "shop") == served(vault, "health") == []
+    assert remember(vault, "Has asthma", type="user", here="shop").outcome == "saved"
+    assert served(vault) == ["Has asthma"]
+
+
+def test_a_fact_can_be_named_by_its_words(vault):
+    for project in ("shop", "garden"):
+        remember(vault, "Port 8080", project=project)
+    with pytest.raises(VaultError, match="does not name one"):
+        retire(vault, "Port 8080")
+    remember(vault, "Port 8081", here="shop", supersedes="port 8080.")
+    assert (served(vault, "shop"), served(vault, "garden")) == (["Port 8081"], ["Port 8080"])
+
+
+def test_among_thousands_a_hook_sees_what_changed_in_its_own_project(vault, monkeypatch):
+    monkeypatch.setattr(register, "_ALWAYS_CHECKED", 10)
+    write(vault, {f"Memory/project/{n}.md": f"---\nproject: p{n % 10}\n---\nFact {n}" for n in range(30)})
+    FactBook(vault)
+    write(vault, {"Memory/project/1.md": "---\nproject: p1\nprivate: true\n---\nFact 1", "Memory/user/new.md": "New"})
+    (vault / "Memory/project/11.md").unlink()
+    assert {fact.text for fact in FactBook.for_brief(vault, "P1").current("P1")} == {"Fact 21", "New"}
+    assert FactBook.for_saving(vault, ["fact 2."]).remember("fact 2.", here="p2").outcome == "known"
 
 
 def test_private_facts_are_neither_served_nor_twins(vault):

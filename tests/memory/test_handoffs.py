@@ -5,7 +5,7 @@ import pytest
 from pipeline.memory.handoffs import LATEST, take, waiting, write_handoff
 from pipeline.vault.errors import VaultError
 from pipeline.vault.root import Vault
-from tests.trees import snapshot
+from tests.trees import snapshot, write
 
 
 def test_a_newer_handoff_does_not_hide_an_older_one(vault):
@@ -37,3 +37,19 @@ def test_empty_and_unknown_handoffs_are_refused(vault):
         write_handoff(vault, project="shop", done=" ")
     with pytest.raises(VaultError, match="does not name"):
         take(vault, "../../Profile")
+
+
+def test_lists_and_code_keep_their_shape(vault):
+    text = "Fix rounding:\n```py\nif x:\n    # half up\n    y()\n```\n1. Run tests\n   - only tax"
+    handoff = write_handoff(vault, project="shop", attention=[text, "Then ship"])
+    assert vault.read_text(handoff.path).endswith(
+        "- Fix rounding:\n    ```py\n    if x:\n        # half up\n        y()\n    ```\n"
+        "1. Run tests\n       - only tax\n- Then ship\n"
+    )
+
+
+def test_latest_names_the_newest_and_a_readme_is_no_handoff(vault):
+    old, _ = (write_handoff(vault, project="shop", done=text) for text in ("Cart", "Tax"))
+    write(vault, {"Context/Handoffs/README.md": "How we hand off"})
+    take(vault, "LATEST.md")
+    assert waiting(vault, "shop") == [old]

@@ -2,9 +2,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pipeline.memory.tags import Tag, remember_tags, typed_tags
+from pipeline.memory.tags import Tag, typed_tags
 
 TAG = "<remember>quoted</remember>"
+
+
+def texts(reply):
+    return [tag.text for tag in typed_tags(reply)]
 
 
 @pytest.mark.parametrize(
@@ -22,12 +26,13 @@ TAG = "<remember>quoted</remember>"
         ("<remember>Close with `</remember>`, always</remember>", ["Close with `</remember>`, always"]),
         ("1. Step\n\n    <remember>in a list</remember>", ["in a list"]),
         (f"```\n{TAG}\n```\n<remember>after</remember>", ["after"]),
+        ("<remember>Wrap it in <code>x</code></remember>", ["Wrap it in <code>x</code>"]),
         ("```x``` <remember>not a fence</remember>", ["not a fence"]),
         ("<remember>端口是八千</remember>", ["端口是八千"]),
     ],
 )
 def test_tags_are_found(reply, expected):
-    assert remember_tags(reply) == expected
+    assert texts(reply) == expected
 
 
 @pytest.mark.parametrize(
@@ -44,11 +49,12 @@ def test_tags_are_found(reply, expected):
         f"Example:\n\n    {TAG}\n",
         f"- item\n\nExample:\n\n\t{TAG}\n",
         "<remember>…</remember> <remember> </remember>",
+        f"Write <code>{TAG}</code>, or\n<pre>\n{TAG}\n</pre>",
         "<remember>never closed",
     ],
 )
 def test_quoted_and_empty_tags_are_not(reply):
-    assert remember_tags(reply) == []
+    assert texts(reply) == []
 
 
 def test_a_tag_can_name_its_type():
@@ -59,6 +65,6 @@ def test_a_tag_can_name_its_type():
 @given(st.lists(st.sampled_from(["`", "```", "~~~", "\n", "    ", "- ", "> ", "a", "\r", "<remember>", "</remember>"])))
 def test_whatever_is_found_stands_in_the_reply(pieces):
     reply = "<remember>first</remember>\n\n" + "".join(pieces)
-    found = remember_tags(reply)
+    found = texts(reply)
     assert found[0] == "first"
     assert all(text in reply.replace("\r\n", "\n") for text in found)

@@ -85,3 +85,11 @@ def test_files_of_the_same_name_that_a_person_wrote_are_kept(vault, catalog, tic
     write(vault, {TODAY: "My day\n", TASKS: '{"tasks": ["mine"]}'})
     today, tasks = project(vault, catalog, tick)
     assert today.startswith("My day\n") and tasks == ["mine"] and "left alone" in tick.problems["tasks"]
+
+
+def test_a_machine_that_does_not_file_writes_nothing(vault, catalog, tick):
+    vault.ledger.append("filer", name="here")
+    vault.machine = "elsewhere"
+    before = snapshot(vault)
+    write_context(vault, catalog, tick)
+    assert snapshot(vault) == before

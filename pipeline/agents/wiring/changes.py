@@ -4,6 +4,7 @@ import difflib
 import os
 import stat
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -80,7 +81,7 @@ def _plan_file(parts: list[Part], connecting: bool) -> Change:
         elif bare == (before or b""):
             after = before
         else:
-            after = _restored(path, bare, [*connect, *disconnect])
+            after = _restored(parts, bare, [*connect, *disconnect])
         if before not in (None, after) and not (path.stat().st_mode & stat.S_IWUSR and os.access(path, os.W_OK)):
             return Change(path, refusal="it is read-only; `vaultpipe connect --print` gives the entries for its source")
     except (ValueError, RecursionError) as error:
@@ -90,12 +91,14 @@ def _plan_file(parts: list[Part], connecting: bool) -> Change:
     return Change(path, before, after, first=bare == (before or b""))
 
 
-def _restored(path: Path, bare: bytes, round_trip: list[Callable[[str], str]]) -> bytes | None:
+def _restored(parts: list[Part], bare: bytes, round_trip: list[Callable[[str], str]]) -> bytes | None:
     """The very bytes from before `connect` if nothing else has changed since; else just the file without our parts."""
-    original = files.read(_backups(Path(os.path.realpath(path))) / "original")
+    original = files.read(_backups(Path(os.path.realpath(parts[0].path))) / "original")
     if original is None:
         return None if bare.strip() in (b"", b"{}") else bare
-    return original if _edited(original, round_trip) == bare else bare
+    if _edited(original, round_trip) == bare:
+        return original
+    return _edited(bare, [partial(part.keep_empty, decode(original)) for part in parts])
 
 
 def _edited(data: bytes, edits: Sequence[Callable[[str], str]]) -> bytes:

@@ -1,7 +1,7 @@
 """Claude Code: CLAUDE.md, hooks in settings.json, and the MCP server in .claude.json."""
 
 from pipeline.agents import homes
-from pipeline.agents.wiring.commands import START, STOP, hook_words, instructions, server_command
+from pipeline.agents.wiring.commands import START, STOP, hook_words, instructions, server_entry
 from pipeline.agents.wiring.documents import JSON
 from pipeline.agents.wiring.parts import Block, Hooks, Part, Server, current_setting
 from pipeline.vault.root import Vault
@@ -10,12 +10,10 @@ ADVICE = "Start a new session. Hooks run only in folders that you have trusted, 
 
 
 def parts(vault: Vault) -> list[Part]:
-    (program, *arguments), environment = server_command(vault)
-    server = {"type": "stdio", "command": program, "args": arguments, "env": environment}
     return [
         Block(homes.instruction_files("claude")[0], instructions(vault)),
         Hooks(homes.home("claude") / "settings.json", JSON, ("hooks",), events(vault, "claude")),
-        Server(homes.claude_state_file(), JSON, ("mcpServers",), server),
+        Server(homes.claude_state_file(), JSON, ("mcpServers",), {"type": "stdio", **server_entry(vault)}),
     ]
 
 
@@ -25,8 +23,5 @@ def events(vault: Vault, agent: str) -> dict[str, tuple[str, list[str]]]:
 
 def obstacle() -> str | None:
     settings = homes.home("claude") / "settings.json"
-    return (
-        f"`disableAllHooks` in {settings} turns the hooks off"
-        if current_setting(settings, JSON, "disableAllHooks")
-        else None
-    )
+    off = current_setting(settings, JSON, "disableAllHooks")
+    return f"`disableAllHooks` in {settings} turns the hooks off" if off else None

@@ -2,7 +2,7 @@
 
 from pipeline.agents import homes
 from pipeline.agents.wiring.claude import events
-from pipeline.agents.wiring.commands import instructions, server_command
+from pipeline.agents.wiring.commands import instructions, server_entry
 from pipeline.agents.wiring.documents import JSON, TOML
 from pipeline.agents.wiring.parts import Block, Hooks, Part, Server, current_setting, own_words
 from pipeline.vault.root import Vault
@@ -17,13 +17,12 @@ def parts(vault: Vault) -> list[Part]:
     # Codex warns when hooks stand in both files. `hooks.state` is only its record of trust.
     tables = current_setting(config, TOML, "hooks")
     in_config = isinstance(tables, dict) and bool(tables.keys() - {"state"}) and not hooks_file.exists()
-    (program, *arguments), environment = server_command(vault)
     return [
         Block(usual, instructions(vault), wanted=not overridden),
         Block(override, instructions(vault), wanted=overridden),
         Hooks(hooks_file, JSON, ("hooks",), events(vault, "codex"), wanted=not in_config),
         Hooks(config, TOML, ("hooks",), events(vault, "codex"), wanted=in_config),
-        Server(config, TOML, ("mcp_servers",), {"command": program, "args": arguments, "env": environment}),
+        Server(config, TOML, ("mcp_servers",), server_entry(vault)),
     ]
 
 

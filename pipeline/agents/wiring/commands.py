@@ -23,13 +23,14 @@ _INSTRUCTIONS = """\
 
 The user keeps one Markdown vault for all their agents, at `{root}`.
 
-- Start at `{root}/Context/MyContext.md`. Read the rest on demand; `vaultpipe search` finds passages.
+- Start at `{root}/Context/MyContext.md`. Read the rest on demand.
+- Search it with the vaultpipe MCP tools. Without them, run `{command} search QUESTION`.
 - Edit by line and never rewrite a whole file. Re-read a file just before writing to it.
 - Never resolve a sync conflict unasked.
 - Keep secrets out of the vault. Leave alone notes with `private: true` and paths listed as private in `vaultpipe.toml`.
 - Write absolute dates, as YYYY-MM-DD.
 - To keep a lasting fact, write `<remember>the fact</remember>` in your reply, outside code.
-- Before stopping in mid-task, leave a handoff with `vaultpipe handoff` or its MCP tool."""
+- Before stopping in mid-task, leave a handoff, with the MCP tool or `{command} handoff`."""
 
 
 class Command(NamedTuple):
@@ -46,8 +47,14 @@ def server_command(vault: Vault) -> Command:
     return Command([*_program(vault), "mcp"], _environment((*_CARRIED_FOLDERS, *_MODEL_FOLDERS)))
 
 
+def server_entry(vault: Vault) -> dict[str, object]:
+    """In the shape that all but opencode take."""
+    (program, *arguments), environment = server_command(vault)
+    return {"command": program, "args": arguments, "env": environment}
+
+
 def instructions(vault: Vault) -> str:
-    return _INSTRUCTIONS.format(root=vault.root)
+    return _INSTRUCTIONS.format(root=vault.root, command=shlex.join([NAME, "--vault", str(vault.root)]))
 
 
 def our_hook(command: object) -> list[str] | None:

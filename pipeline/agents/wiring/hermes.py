@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from pipeline.agents import homes
-from pipeline.agents.wiring.commands import START, STOP, hook_words, instructions, server_command
+from pipeline.agents.wiring.commands import START, STOP, hook_words, instructions, server_entry
 from pipeline.agents.wiring.documents import YAML, Document
 from pipeline.agents.wiring.parts import BLOCK, Block, Hooks, Part, Server, Setting, own_words, without_block
 from pipeline.vault.blocks import with_block
@@ -44,12 +44,11 @@ def parts(vault: Vault) -> list[Part]:
     # `on_session_start` cannot add context, so the brief goes with the first call to the model.
     names = {START: "pre_llm_call", STOP: "post_llm_call"}
     events = {hook: (event, hook_words(vault, "hermes", hook)) for hook, event in names.items()}
-    (program, *arguments), environment = server_command(vault)
     return [
         Block(soul, instructions(vault), wanted=has_soul),
         Hint(config, YAML, ("agent", "environment_hint"), instructions(vault), wanted=not has_soul),
         Hooks(config, YAML, ("hooks",), events, grouped=False),
-        Server(config, YAML, ("mcp_servers",), {"command": program, "args": arguments, "env": environment}),
+        Server(config, YAML, ("mcp_servers",), server_entry(vault)),
     ]
 
 

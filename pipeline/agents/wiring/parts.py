@@ -32,6 +32,10 @@ class Part:
     def remove(self, text: str) -> str:
         raise NotImplementedError
 
+    def keep_empty(self, original: str, text: str) -> str:
+        """Put back the empty tables and lists that the person had, and that went with our entry."""
+        return text
+
     def commands(self, text: str) -> dict[str, Command]:
         """What the file now tells the agent to run: by hook, or under `mcp`."""
         return {}
@@ -52,6 +56,16 @@ class Block(Part):
 class Setting(Part):
     syntax: Format
     keys: Keys
+
+    def keep_empty(self, original: str, text: str) -> str:
+        before, document = Document(original, self.syntax), Document(text, self.syntax)
+        for place in self._containers():
+            if before.get(place) in ({}, []) and document.get(place) is None:
+                document.put(place, before.get(place))
+        return document.text
+
+    def _containers(self) -> list[Keys]:
+        return [self.keys]
 
 
 @dataclass
@@ -90,6 +104,9 @@ class Hooks(Setting):
             for found in self._ours(document, event)
         }
 
+    def _containers(self) -> list[Keys]:
+        return [self.keys, *((*self.keys, event) for event, _ in self.events.values())]
+
     def _ours(self, document: Document, event: str) -> Iterator[Keys]:
         places = document.items((*self.keys, event))
         if self.grouped:
@@ -127,9 +144,8 @@ class Server(Setting):
         entry = Document(text, self.syntax).get((*self.keys, NAME))
         if not isinstance(entry, dict) or not entry.get("command") or entry.get("enabled") is False:
             return {}
-        words = (
-            entry["command"] if isinstance(entry["command"], list) else [entry["command"], *(entry.get("args") or [])]
-        )
+        command = entry["command"]
+        words = command if isinstance(command, list) else [command, *(entry.get("args") or [])]
         return {"mcp": Command(list(map(str, words)), entry.get("env") or entry.get("environment") or {})}
 
 

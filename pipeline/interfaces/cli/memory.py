@@ -30,7 +30,7 @@ _OUTCOMES = {"saved": "Saved", "known": "Already known", "revived": "Current aga
 )
 @project_option
 @agent_option
-@click.option("--supersedes", metavar="ID", help="The fact that this one replaces. It is kept, and no longer served.")
+@click.option("--supersedes", metavar="ID", help="The fact that this one replaces, by id or by its words. It is kept.")
 @click.option("--retire", metavar="ID", help="Stop serving a fact. Its file stays.")
 @click.option("--list", "listing", is_flag=True, help="Show the facts that agents get here, with their ids.")
 @json_option
@@ -54,15 +54,14 @@ def remember_command(
         lines = [f"{fact.id}  {fact.day}  {fact.line}" for fact in current]
         _report(as_json, {"facts": list(map(_fact_data, current))}, lines or ["No facts yet."])
     elif retire:
-        fact = facts.retire(vault, retire)
+        fact = facts.retire(vault, retire, _project(vault, project, share=False))
         _report(as_json, _fact_data(fact), [f"Retired: {fact.path}"])
     else:
-        # A replacement belongs where the old fact did, whatever the working folder.
-        scope = project or (None if supersedes else facts.scope_of(vault, type, _project(vault, None)))
+        here = None if project else _project(vault, None)
         words = decode(sys.stdin.buffer.read()) if text == ("-",) else " ".join(text)
         revive = (facts.SUPERSEDED, facts.RETIRED)
         result = facts.remember(
-            vault, words, type=type, project=scope, agent=agent, supersedes=supersedes, revive=revive
+            vault, words, type=type, project=project, here=here, agent=agent, supersedes=supersedes, revive=revive
         )
         data = {**_fact_data(result.fact), "outcome": result.outcome, "twins": list(map(_fact_data, result.twins))}
         _report(as_json, data, _remembered(result))

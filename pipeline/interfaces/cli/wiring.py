@@ -88,11 +88,8 @@ def _change(
     if not as_json:
         for agent, changes in planned.items():
             _show(agent, changes)
-        if (
-            has_terminal()
-            and not (yes or dry_run)
-            and any(not one.refusal for each in planned.values() for one in each)
-        ):
+        is_any_change = any(not change.refusal for changes in planned.values() for change in changes)
+        if is_any_change and has_terminal() and not (yes or dry_run):
             click.confirm("Make these changes?", default=True, abort=True)
     # Planned afresh: a running agent rewrites its own files, and two agents may share one.
     done = {agent: [_made(change, dry_run) for change in plan(agent)] for agent in agents}
@@ -115,16 +112,17 @@ def _change(
 def _show(agent: str, changes: list[Change]) -> None:
     say(homes.TITLES[agent] + ("" if changes else ": nothing to change"), bold=True)
     for change in changes:
-        remark = (
-            " (left alone)"
-            if change.refusal
-            else " (new)"
-            if change.before is None
-            else " (deleted)" * (change.after is None)
-        )
-        say(f"  {change.path}{remark}")
+        say(f"  {change.path}{_remark(change)}")
         for line in [] if change.path.suffix == ".js" else change.diff():
             say(f"    {line}", fg="green" if line.startswith("+") else "red")
+
+
+def _remark(change: Change) -> str:
+    if change.refusal:
+        return " (left alone)"
+    if change.before is None:
+        return " (new)"
+    return " (deleted)" if change.after is None else ""
 
 
 def _made(change: Change, dry_run: bool) -> dict[str, object]:

@@ -98,7 +98,7 @@ def test_what_changed_since_survives_disconnect(vault, home):
     )
     run("disconnect")
     hooks = json.loads((home / ".claude/settings.json").read_text())["hooks"]
-    assert hooks == {"Stop": [THEIRS, {"hooks": [{"type": "command", "command": "later"}]}]}
+    assert hooks == {"Stop": [THEIRS, {"hooks": [{"type": "command", "command": "later"}]}], "SessionStart": []}
     assert (home / ".claude/CLAUDE.md").read_text().split() == ["#", "Mine", "No", "line", "end", "Later"]
 
 
