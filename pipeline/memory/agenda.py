@@ -21,6 +21,8 @@ TODAY = f"{layout.CONTEXT}/Today.md"
 TASKS_FILE = f"{layout.CONTEXT}/tasks.json"
 
 _SIGNAL = re.compile(r"(?i)\b(?:decisions?|blocked|approved|milestones?|postponed|conclusions?|confirmations?)\b")
+# "# Decision: go with Rust" says something, where "## Recent Decisions" only opens a section.
+_TELLING_HEADING = r"(?m)^#{1,6} +(?=\S+: +\S|\S+ +\S+ +\S)"
 _DAYS_AHEAD = 7
 _MOST_LINES_A_FILE = 10
 _LONGEST_SCANNED = 200_000
@@ -53,7 +55,8 @@ def signal_lines(path: str, note: Note) -> list[str]:
     text = note.text[:_LONGEST_SCANNED]
     if not sections and not _SIGNAL.search(text):
         return []
-    items = (item for item in parse_state(_with_labels(mask(text))).items if not item.done)
+    text = mask(text) if sections else re.sub(_TELLING_HEADING, "- ", mask(text))
+    items = (item for item in parse_state(_with_labels(text)).items if not item.done)
     lines = dict.fromkeys(item.text for item in items if item.section in sections or _SIGNAL.search(item.text))
     return list(lines)[: None if sections else _MOST_LINES_A_FILE]
 

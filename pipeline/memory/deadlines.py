@@ -54,18 +54,14 @@ class Deadline(NamedTuple):
 
 
 def deadline_in(line: str, *, planned: bool) -> Deadline:
-    """A date counts after a word such as "due" or "by". In `planned` work, so does one that starts or ends the line."""
+    """A date counts after a word such as "due" or "by". In `planned` work, so does one that stands alone."""
     text = _folded(line[:_LONGEST_LINE])
     cued, placed = [], []
     for found, day in _dates(text):
         before, after = text[max(0, found.start() - 60) : found.start()], text[found.end() :]
         if re.search(_DUE_BEFORE, before) or re.match(_DUE_AFTER, after):
             cued.append((found[0], day))
-        elif (
-            planned
-            and not re.search(_PAST_BEFORE, before)
-            and not (re.search(r"\w", before) and re.search(r"\w", after))
-        ):
+        elif planned and _stands_alone(before, after):
             placed.append((found[0], day))
     candidates = cued or placed
     days = {day for _, day in candidates}
@@ -73,6 +69,12 @@ def deadline_in(line: str, *, planned: bool) -> Deadline:
         written = " and ".join(spelling for spelling, _ in candidates)
         return Deadline(doubt=f"{written}: not one certain day; write it as YYYY-MM-DD")
     return Deadline(days.pop() if days else None)
+
+
+def _stands_alone(before: str, after: str) -> bool:
+    """It starts or ends the line or a phrase. In "the 2026-11-03 report" it only describes something."""
+    ends_phrase = not re.search(r"\w", after) or re.match(r" (?:at|for|in|to|with) ", after)
+    return not re.search(_PAST_BEFORE, before) and bool(ends_phrase or not re.search(r"\w", before))
 
 
 def _dates(text: str) -> Iterator[tuple[re.Match[str], date | None]]:

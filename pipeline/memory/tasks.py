@@ -13,6 +13,7 @@ from pipeline.vault.state import DECISIONS, IN_PROGRESS, NEXT_UP, STUCK, Item, p
 
 _STATUS = {IN_PROGRESS: "in_progress", STUCK: "stuck", NEXT_UP: "next"}
 _CHECKBOX = r"\s*(?:[-*+]|\d+[.)])\s*\[[ xX/-]?\](?!\()"
+_UNDER_TABLE_HEADING = r"\s*\|\s*:?-+:?\s*\|"
 _LONGEST_TEXT = 500
 
 
@@ -64,7 +65,8 @@ def inbox_tasks(path: str, note: Note) -> list[Task]:
 def _items(note: Note) -> tuple[list[Item], set[int]]:
     """The note's items, and the numbers of the lines that have a checkbox."""
     text = mask(note.text)
-    items, lines = parse_state(text).items, text.split("\n")
+    lines = [*text.split("\n"), ""]
+    items = [item for item in parse_state(text).items if not re.match(_UNDER_TABLE_HEADING, lines[item.line])]
     return items, {item.line for item in items if re.match(_CHECKBOX, lines[item.line - 1])}
 
 

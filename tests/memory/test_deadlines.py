@@ -73,3 +73,8 @@ def test_a_doubtful_date_is_named(written):
 def test_a_date_is_read_right_or_doubted(day, spelling):
     found = deadline_in(f"due {day:{spelling}}", planned=False)
     assert found.day == day or (found.day is None and day.day <= 12 and spelling[2] in "/.")
+
+
+def test_a_planned_date_may_end_a_phrase_in_the_middle_of_the_line():
+    assert str(deadline_in("Ship on 2027-03-02 to production", planned=True).day) == "2027-03-02"
+    assert deadline_in("Check what was sent on 2027-03-02 to Kim", planned=True).day is None

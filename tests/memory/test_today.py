@@ -30,7 +30,7 @@ def project(vault, catalog, tick):
 def test_tasks_and_attention_are_copied(vault, catalog, tick):
     write(vault, {
         "Projects/shop/STATE.md": STATE.replace("\n", "\r\n"),
-        "Projects/shop/call.md": "Small talk.\n\nBlocked: no reply from the bank\n\n**Decision:** we use `a[0]`\n",
+        "Projects/shop/call.md": "# Milestone: beta\nSmall talk.\n\nBlocked: no reply from the bank\n\n**Decision:** we use `a[0]`\n",
         "Projects/shop/2019-01-01 old.md": "An old decision",
         "Inbox/_tasks/passport.md": "---\ndue: 2030-05-01\n---\n# Renew the passport\n",
         "Inbox/_tasks/list.md": "- [ ] Milk\n- [x] Eggs\n",
@@ -47,12 +47,18 @@ def test_tasks_and_attention_are_copied(vault, catalog, tick):
     for line in (
         "Launch POSTPONED until the audit",
         "Blocked: no reply from the bank",
+        "Milestone: beta",
         "**Decision:** we use `a[0]`",
         "2020-03-05, overdue",
         "YYYY-MM-DD",
     ):
         assert line in today
     assert not any(line in today for line in ("indecisive", "Small talk", "old decision", "Cart"))
+
+
+def test_the_heading_of_a_table_is_no_task(vault, catalog, tick):
+    write(vault, {"Projects/shop/STATE.md": "## Next Up\n| What | When |\n|---|---|\n| Launch | 2030-01-02 |"})
+    assert [task["deadline"] for task in project(vault, catalog, tick)[1]] == ["2030-01-02"]
 
 
 def test_nothing_is_rewritten_unless_something_changed(vault, catalog, tick):
