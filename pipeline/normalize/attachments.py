@@ -37,7 +37,7 @@ class Pool:
             self._by_path[file.path] = file
             self._by_name[fold(file.name)].append(file)
             if formats.is_recording(file.name):
-                self._recordings[fold(file.path.rpartition(".")[0])].append(file)
+                self._recordings[stems_of(file.path)[0]].append(file)
             page, is_part, _ = file.path.partition("_files/")
             if is_part:
                 self._page_parts[page].append(file)
@@ -52,14 +52,15 @@ class Pool:
         return {reference: files[reference.target] for reference in references}
 
     def _resolve(self, note: Found, target: str) -> Found | None:
-        """By its path from the note, else by name within what was dropped together, as Obsidian would."""
+        """By its path from the note, else by name as Obsidian would: in what was dropped with it, then in review."""
         folder = layout.folder_of(note.path)
         wanted = posixpath.normpath(f"{folder}/{target}")
         if exact := self._by_path.get(wanted):
             return exact
+        named = self._by_name.get(fold(layout.name_of(target)), [])
         near = [
             file
-            for file in self._by_name.get(fold(layout.name_of(target)), ())
+            for file in named
             if file.root == note.root and (file.top_folder in ("", note.top_folder) or not note.top_folder)
         ]
         return max(
@@ -69,20 +70,30 @@ class Pool:
                 len(posixpath.commonpath([file.path, wanted])),
                 -len(file.path),
             ),
-            default=None,
+            default=next((file for file in named if file.origin == "review"), None),
         )
 
     def recordings_of(self, transcript: Found) -> list[Found]:
-        """`talk.m4a`, for `talk.txt`, `talk.m4a.txt` or `talk.en.srt`."""
-        stem = fold(transcript.path.rpartition(".")[0])
-        return self._recordings.get(stem) or self._recordings.get(stem.rpartition(".")[0], [])
+        """Those of its name beside it, else in review."""
+        stems = [*stems_of(transcript.path), *stems_of(f"{layout.REVIEW}/{transcript.name}")]
+        return next((self._recordings[stem] for stem in stems if stem in self._recordings), [])
 
     def parts_of(self, page: Found) -> list[Found]:
         """The scripts, styles and pictures that a browser saved in a folder beside a page."""
         return self._page_parts.get(page.path.rpartition(".")[0], [])
 
 
+def stems_of(path: str) -> tuple[str, str]:
+    """Without one extension and without two: `talk.m4a` goes with `talk.txt`, `talk.m4a.txt` and `talk.en.srt`."""
+    stem = posixpath.splitext(fold(path))[0]
+    return stem, posixpath.splitext(stem)[0]
+
+
+def is_reserved(folder: str) -> bool:
+    return fold(folder) in _RESERVED
+
+
 def can_stay(target: str) -> bool:
     """Whether a link can keep its path: it must lead to an ordinary place in or under the note's folder."""
     parts = posixpath.normpath(target).split("/")
-    return all(part and not layout.is_transient(part) for part in parts) and fold(parts[0]) not in _RESERVED
+    return all(part and not layout.is_transient(part) for part in parts) and not is_reserved(parts[0])

@@ -58,7 +58,7 @@ class Draft:
 
     def text(self, embeds: Sequence[str] = ()) -> str:
         if not self.title:
-            return self.body
+            return with_recordings(self.body, embeds) if embeds else self.body
         parts = [f"# {inert(self.title)}", self.comment, *(f"![[{name}]]" for name in embeds), self.body]
         return with_own_fields(self.front + "\n\n".join(filter(None, parts)) + "\n", self.properties)
 
@@ -78,6 +78,11 @@ class Links:
 def with_own_fields(text: str, fields: Mapping[str, Value]) -> str:
     """Add fields that describe the source. They are part of the note, unlike the summary that filing adds."""
     return Note(Note(text).with_fields(fields)).without_fields([ADDED])
+
+
+def with_recordings(text: str, names: Sequence[str]) -> str:
+    """Link to recordings from the front matter, since the body is not ours to change."""
+    return Note(text).with_fields({"vp_recording": [f"[[{name}]]" for name in names]})
 
 
 def described(title: str, **fields: Value | None) -> dict[str, Value | None]:

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import PurePath
 
 from pipeline.normalize.attachments import Attachment
-from pipeline.normalize.naming import note_name, usable_name
+from pipeline.normalize.naming import usable_name
 from pipeline.normalize.plans import Committer, Plan, Write
 from pipeline.normalize.waiting import Found
 from pipeline.search.catalog import Catalog
@@ -77,11 +77,8 @@ class Intake:
         extra: dict[str, str | bool] = {"vp_private": private, "vp_missing": missing}
         return Note(note.with_fields({"vp_id": note_id, **{key: value for key, value in extra.items() if value}}))
 
-    def place(
-        self, drop: Found, data: bytes, note: Note, note_id: str, title: str, folder: str = layout.INBOX
-    ) -> Write:
+    def place(self, drop: Found, data: bytes, note: Note, note_id: str, name: str, folder: str = layout.INBOX) -> Write:
         """Claim a name for a new note. One that was typed in the Inbox gets its id where it is."""
-        name = note_name(drop.name, note, title, self.vault.now())
         in_place = f"{folder}/{name}" == drop.path
         path = drop.path if in_place else f"{folder}/{self._names.claim(self.vault / folder, name)}"
         self._index[note_id].append(path)

@@ -14,6 +14,7 @@ from pipeline.normalize.plans import Plan, Write
 from pipeline.normalize.waiting import STAGE, Found
 from pipeline.vault import layout
 from pipeline.vault.ledger import Record, time_of
+from pipeline.vault.names import dated_name
 from pipeline.vault.notes import ADDED, Note
 from pipeline.vault.text import encode_like, fingerprint, newline_of
 
@@ -95,7 +96,8 @@ def _creation(intake: Intake, plan: Plan, link: Link, draft: Draft) -> Plan:
     note = intake.stamped(plan.drop, text_with(draft, attachments), fingerprint(link.key), draft.missing)
     # With nothing but an address to go by, filing could only send it to review with a worse reason than ours.
     known = draft.fields.get("title") or draft.comment or draft.front or intake.commits.project_of(plan.drop)
-    write = intake.place(plan.drop, b"", note, note.id, draft.title, layout.INBOX if known else layout.REVIEW)
+    name = dated_name(draft.title, intake.vault.now())
+    write = intake.place(plan.drop, b"", note, note.id, name, layout.INBOX if known else layout.REVIEW)
     return replace(_recording(plan, write.path, note), note=write, beside=intake.beside(attachments, layout.INBOX))
 
 

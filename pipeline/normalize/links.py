@@ -10,6 +10,7 @@ MAX_LINKS = 100
 _COMMENT_BYTES = 280
 _COMMENT_LINES = 3
 _ASIDE_BYTES = 60
+_COMMENT_AFTER_BYTES = 600
 _DROP_LENGTH = 40_000
 
 _YOUTUBE_HOSTS = ("youtube.com", "youtu.be", "youtube-nocookie.com", "youtubekids.com")
@@ -17,17 +18,21 @@ _VIDEO_PATH = re.compile(r"/(?:shorts|live|embed|v|e)/([^/&]+)")
 _VIDEO_ID = re.compile(r"(?!videoseries|live_stream)[\w-]{11}", re.ASCII)
 _TRACKING = re.compile(r"utm_\w+|fbclid|gclid|igshid|mc_[ce]id")
 _ADDRESS = (
-    r"(?<![A-Za-z0-9./@-])(?:https?://)?(?:[a-z]{1,12}\.)?(?:youtube(?:-nocookie|kids)?\.com|youtu\.be)/[A-Za-z0-9_/?&;=%#.+@:~-]*"
+    r"(?<![A-Za-z0-9./@-])(?:https?://)?(?:[a-z]{1,12}\.)?(?:youtube(?:-nocookie|kids)?\.com|youtu\.be)/[A-Za-z0-9_/?&;=%#.+@~-]*"
     r"|(?:https?://|(?<![\w./@-])www\.)[^\s<>\"“”，。；！？、（）「」]+"
 )
 _LINK = re.compile(
-    rf"\[(?P<label>[^\[\]\n]{{0,300}})\]\(<?(?P<target>https?://[^\s<>]{{1,2000}}?)>?\)(?!\))|<?(?P<bare>{_ADDRESS})>?",
+    r"\[(?P<label>(?:[^\[\]\n]|\[[^\[\]\n]{0,100}\]){0,300})\]"
+    r"\(<?(?P<target>(?:https?://|www\.|youtu)[^\s<>]{1,2000}?)>?(?: \"[^\"\n]{0,300}\")?\)(?!\))"
+    rf"|<?(?P<bare>{_ADDRESS})>?",
     re.IGNORECASE,
 )
+# Phones put direction marks around a link that is shared, and editors escape its underscores.
+_PASTED_IN = re.compile(r"[\u200b\u200e\u200f\u202a-\u202e\u2066-\u2069]|\\(?=[_&])")
 _BULLET = re.compile(r"\s*(?:[-*+•]|\d{1,3}[.)])\s+")
 _HEADING = re.compile(r"#{1,6}\s+")
 _NOTE_MARKUP = re.compile(r"!\[|```|`http|\[[ xX]\] |<iframe|^\s{0,3}[>|]", re.MULTILINE)
-_FILLER = " !?\t-–—:,;.|()\"'“”，。：、（）「」"
+_FILLER = " *!?\t-–—:,;.|()\"'“”，。：、（）「」"
 
 
 @dataclass(frozen=True)
@@ -45,11 +50,9 @@ class Link:
     @property
     def key(self) -> str:
         """The same for every spelling of the same video or page."""
-        return (
-            f"youtube:{self.video}"
-            if self.video
-            else clean_url(self.url).split("://", 1)[1].removeprefix("www.").rstrip("/")
-        )
+        if self.video:
+            return f"youtube:{self.video}"
+        return clean_url(self.url).split("://", 1)[1].removeprefix("www.").rstrip("/")
 
 
 def is_youtube(url: str) -> bool:
@@ -77,12 +80,13 @@ def video_id(url: str) -> str | None:
 
 
 def clean_url(url: str) -> str:
-    """Without the fragment and tracking parameters."""
+    """Without tracking parameters, and without the fragment unless that is the path within a web app."""
     parts = urlsplit(url)
     fields = parse_qsl(parts.query, keep_blank_values=True)
     kept = [field for field in fields if not _TRACKING.fullmatch(field[0])]
     query = parts.query if kept == fields else urlencode(kept)
-    return urlunsplit((parts.scheme, parts.netloc.lower(), parts.path, query, ""))
+    fragment = parts.fragment if parts.fragment.startswith(("/", "!")) else ""
+    return urlunsplit((parts.scheme, parts.netloc.lower(), parts.path, query, fragment))
 
 
 def is_web_address(url: str) -> bool:
@@ -104,11 +108,11 @@ def find_links(body: str) -> list[Link]:
     """The links of a drop that is nothing but links, or videos with a short comment. Empty for a note."""
     if len(body) > _DROP_LENGTH or not re.search(r"(?i)://|youtu|www\.", body) or _NOTE_MARKUP.search(body):
         return []
-    lines = [_read_line(line) for line in body.splitlines()]
+    lines = [_read_line(line) for line in _PASTED_IN.sub("", body).strip().splitlines()]
     links = [link for line in lines for link in line.links]
     if not 0 < len(links) <= MAX_LINKS or not all(is_web_address(link.url) for link in links):
         return []
-    if any(line.words for line in lines) and not _only_comments(lines, links):
+    if any(line.words for line in lines) and not _only_comments(lines):
         return []
     return _merged(_with_comments(lines))
 
@@ -136,17 +140,24 @@ def _without_punctuation(url: str) -> str:
     return url[: max(len(url.rstrip(")")), len(url) - extra)].rstrip(".,;:!?") if extra > 0 else url
 
 
-def _only_comments(lines: list[_Line], links: list[Link]) -> bool:
+def _only_comments(lines: list[_Line]) -> bool:
+    """Only a video takes a comment: a page is fetched for no more than a bare link."""
     written = [line for line in lines if line.words]
-    size = sum(len(line.words.encode()) for line in written)
-    if not all(link.video for link in links) or (
-        any(_HEADING.match(line.words) for line in written) and len(written) > 1
-    ):
+    videos = {link.video for line in lines for link in line.links} - {None}
+    has_pages = any(not link.video for line in lines for link in line.links)
+    if has_pages and not all(line.links and all(link.video for link in line.links) for line in written):
         return False
-    allowed = _ASIDE_BYTES if any(line.mid_sentence for line in lines) else _COMMENT_BYTES
-    videos = len({link.video for link in links})
-    loose = [line for line in written if not line.links]
-    return size <= allowed * videos and len(loose) < _COMMENT_LINES + videos
+    if len(written) > 1 and any(_HEADING.match(line.words) for line in written):
+        return False
+    size = sum(len(line.words.encode()) for line in written)
+    return size <= _comment_bytes(lines) * len(videos) and len(written) < _COMMENT_LINES + len(videos)
+
+
+def _comment_bytes(lines: list[_Line]) -> int:
+    """Words that follow a link are about it; words around one are more likely a note."""
+    if any(line.mid_sentence for line in lines):
+        return _ASIDE_BYTES
+    return _COMMENT_AFTER_BYTES if lines[0].links and not lines[0].words else _COMMENT_BYTES
 
 
 def _with_comments(lines: list[_Line]) -> list[Link]:

@@ -1,10 +1,10 @@
 """What a note is called."""
 
-import os
 import re
 import unicodedata
 from datetime import datetime
 
+from pipeline.normalize import formats
 from pipeline.normalize.inert import without_controls
 from pipeline.vault import layout
 from pipeline.vault.extract import plain_text, sentences, title_of
@@ -50,11 +50,11 @@ def note_name(dropped: str, note: Note, title: str, now: datetime) -> str:
     """A Markdown drop, which brings no `title`, keeps its name so that links to it keep working."""
     if title:
         return dated_name(title, now)
-    stem, extension = os.path.splitext(dropped)
-    name = f"{stem if extension.lower() in ('.md', '.markdown', '.mdown', '.mkd') else dropped}.md"
+    # Notepad saves `plan.md` as `plan.md.txt`.
+    stem = dropped[: len(dropped) - len(formats.extension_of(dropped))].removesuffix(".md")
     if _UNTITLED.fullmatch(stem):
         return dated_name(title_of(note, "") or first_words(note.body), now)
-    name = usable_name(name)
+    name = usable_name(f"{stem}.md")
     return dated_name(title_of(note, name), now) if layout.carries_authority(name) else name
 
 

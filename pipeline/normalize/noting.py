@@ -9,6 +9,7 @@ from dataclasses import replace
 from pipeline.normalize.attachments import Attachment, can_stay
 from pipeline.normalize.draft import Draft
 from pipeline.normalize.intake import Intake
+from pipeline.normalize.naming import note_name
 from pipeline.normalize.paragraphs import words_id
 from pipeline.normalize.plans import Plan
 from pipeline.normalize.references import Reference, retarget
@@ -28,7 +29,8 @@ def attachments_for(
             stays = can_stay(reference.target)
             grouped[posixpath.normpath(reference.target) if stays else linkable_name(file.name), file].append(reference)
     attachments = [Attachment(path, file.read(), file, tuple(found)) for (path, file), found in grouped.items()]
-    attachments += [Attachment(linkable_name(file.name), file.read(), file) for file in recordings]
+    unlinked = [file for file in recordings if file not in referred.values()]
+    attachments += [Attachment(linkable_name(file.name), file.read(), file) for file in unlinked]
     if draft.document:
         attachments.append(Attachment(pdf_name(drop.name), draft.document))
     return attachments
@@ -50,7 +52,10 @@ def text_with(draft: Draft, attachments: Sequence[Attachment]) -> str:
     return replace(draft, body=retarget(draft.body, moved)).text(embeds)
 
 
-def plan_note(intake: Intake, drop: Found, data: bytes, draft: Draft, attachments: list[Attachment]) -> Plan:
+def plan_note(
+    intake: Intake, drop: Found, data: bytes, draft: Draft, attachments: list[Attachment], folder: str
+) -> Plan:
+    """`folder` is what the note keeps of its dropped path when it is filed."""
     written = Note(draft.text())
     note_id = _id_for(intake, drop, draft, written, attachments)
     keys = [note_id, written.digest]
@@ -69,9 +74,14 @@ def plan_note(intake: Intake, drop: Found, data: bytes, draft: Draft, attachment
     attachments = intake.arrange(attachments, layout.INBOX)
     note = intake.stamped(drop, text_with(draft, attachments), note_id)
     beside = intake.beside(attachments, layout.INBOX)
-    write = None if unrecorded else intake.place(drop, data, note, note_id, draft.title)
-    fields = {"id": note_id, "path": write.path if write else unrecorded, "digest": note.digest}
-    return Plan(drop, data, "note", {**fields, "attachments": [item.path for item in attachments]}, write, beside)
+    name = note_name(drop.name, note, draft.title, intake.vault.now())
+    write = None if unrecorded else intake.place(drop, data, note, note_id, name)
+    path = write.path if write else unrecorded
+    fields = {"id": note_id, "path": path, "digest": note.digest, "attachments": [item.path for item in attachments]}
+    # The Inbox is one flat folder, so it cannot always give a note the path that links expect.
+    if not draft.title and (wanted := posixpath.join(folder, name)) != layout.name_of(path):
+        fields["file_as"] = wanted
+    return Plan(drop, data, "note", fields, write, beside)
 
 
 def _plan_duplicate(intake: Intake, drop: Found, data: bytes, twin: str, attachments: list[Attachment]) -> Plan:

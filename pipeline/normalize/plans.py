@@ -61,10 +61,14 @@ class Committer:
 
     def progress(self, drop: Found) -> list[Record]:
         """What the ledger says about this very file, which an earlier tick did not get to remove."""
-        return [record for record in self.history[drop.path] if record.get("stamp") == _stamp_of(drop)]
+        return [record for record in self.history[drop.path] if record.get("stamp") == _version_of(drop)]
 
     def project_of(self, drop: Found) -> str | None:
         return self._vault.project_named(drop.top_folder) if drop.top_folder and drop.origin == "incoming" else None
+
+    def home_of(self, drop: Found) -> str:
+        """The folder that it was dropped into, as opposed to those that were dropped with it."""
+        return f"{drop.root}/{drop.top_folder}" if self.project_of(drop) else drop.root
 
     @contextmanager
     def guarding(self, drop: Found) -> Iterator[None]:
@@ -130,7 +134,7 @@ class Committer:
         return False
 
     def _entry(self, plan: Plan) -> Record:
-        about = {"kind": "drop", "name": plan.drop.path, "outcome": plan.outcome, "stamp": _stamp_of(plan.drop)}
+        about = {"kind": "drop", "name": plan.drop.path, "outcome": plan.outcome, "stamp": _version_of(plan.drop)}
         fields = plan.fields | {
             "reason": one_line(plan.fields.get("reason", "")),
             "project": self.project_of(plan.drop),
@@ -157,12 +161,11 @@ class Committer:
 
     def _tidy(self, drop: Found) -> None:
         """A dropped folder goes when its last file does. A project's drop folder stays for the next drop."""
-        keep = f"{drop.root}/{drop.top_folder}" if self.project_of(drop) else drop.root
-        folder = layout.folder_of(drop.path)
-        while folder != keep:
+        folder, home = layout.folder_of(drop.path), self.home_of(drop)
+        while folder != home:
             files.remove_if_empty(self._vault / folder)
             folder = layout.folder_of(folder)
 
 
-def _stamp_of(drop: Found) -> str:
+def _version_of(drop: Found) -> str:
     return fingerprint(repr(drop.stamp), 8)

@@ -1,18 +1,21 @@
-"""Find the files that a Markdown note embeds or links to."""
+"""Find the files and notes that a Markdown note embeds or links to."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 _REFERENCE = re.compile(
     r"\[\[(?P<wiki>[^\[\]|#\n]{1,400}?)(?:\\?\||#|\]\])"
     r"|\]\([ \t]{0,4}(?:<(?P<angled>[^<>\n]{1,1000})>"
-    r"|(?P<inline>(?:[^()\n\"]|\([^()\n]{0,100}\)){1,1000}?)(?: +\"[^\"\n]{0,300}\")?\))"
+    r"|(?P<inline>(?:[^()\n\"]|\([^()\n]{0,100}\)){1,1000}?)"
+    r"(?: +(?:\"[^\"\n]{0,300}\"|'[^'\n]{0,300}'|=\d*x\d*))?\))"
     r"|\n {0,3}\[(?!\^)[^\[\]\n]{1,100}\]:[ \t]{1,4}(?P<defined>[^\s<>]{1,1000})"
+    r"|\n(?:cover|banner|image|thumbnail): [\"']?(?P<field>[^\"'\[\r\n]{1,1000})"
     r"|<(?:img|audio|video|source|embed|a)\s[^<>]{0,300}?(?:src|href)=[\"'](?P<html>[^\"'<>\n]{1,1000})[\"']"
 )
 _ELSEWHERE = re.compile(r"[A-Za-z][\w+.-]*:|//")
+_SUFFIX = re.compile(r"#|\?\w+=")
 _EXTENSION = re.compile(r"\.(?!md$)[a-z0-9]{1,10}$", re.IGNORECASE)
 
 
@@ -27,14 +30,26 @@ class Reference(NamedTuple):
 
 def find_references(text: str) -> list[Reference]:
     """References to local files other than Markdown notes."""
-    found = []
+    return [reference for reference in _local(text) if _EXTENSION.search(reference.target)]
+
+
+def linked_paths(text: str) -> set[str]:
+    """The targets that spell out a folder."""
+    return {reference.target for reference in _local(text) if "/" in reference.target}
+
+
+def _local(text: str) -> Iterator[Reference]:
     for match in _REFERENCE.finditer(text):
         form = match.lastgroup or ""
-        written = match[form].partition("#")[0].rstrip()
-        target = written.strip() if form == "wiki" else unquote(written)
-        if _EXTENSION.search(target) and not _ELSEWHERE.match(target):
-            found.append(Reference(target, match.start(form), match.start(form) + len(written), form == "wiki"))
-    return found
+        written = _SUFFIX.split(match[form])[0].rstrip()
+        target = written.strip() if form == "wiki" else _decoded(written)
+        if not _ELSEWHERE.match(target):
+            yield Reference(target, match.start(form), match.start(form) + len(written), form == "wiki")
+
+
+def _decoded(written: str) -> str:
+    """A backslash escapes punctuation; any other was written on Windows, between folders."""
+    return unquote(re.sub(r"\\([_()\[\]*&])?", lambda found: found[1] or "/", written))
 
 
 def retarget(text: str, moved: Mapping[Reference, str]) -> str:

@@ -1,24 +1,56 @@
-"""Files whose note was taken before them: a moment ago, or on an earlier tick because it arrived first."""
+"""Files that come apart from their note: a sync delivers them in any order, and a transcript takes time to make."""
 
 import posixpath
+from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import timedelta
 from functools import cached_property
 
-from pipeline.normalize.attachments import Attachment, can_stay
+from pipeline.normalize import formats
+from pipeline.normalize.attachments import Attachment, can_stay, stems_of
+from pipeline.normalize.draft import with_recordings
 from pipeline.normalize.intake import Intake
-from pipeline.normalize.plans import Plan
-from pipeline.normalize.waiting import Found, is_copy_of
+from pipeline.normalize.plans import Plan, Write
+from pipeline.normalize.waiting import Found, is_copy_of, stamp_of
 from pipeline.vault import layout
-from pipeline.vault.ledger import time_of
-from pipeline.vault.names import fold
+from pipeline.vault.ledger import Record, time_of
+from pipeline.vault.names import fold, linkable_name
+from pipeline.vault.root import Vault
+from pipeline.vault.text import decode, encode_like
 
 _MOST_AWAITED = 50
 _AWAITED_FOR = timedelta(days=1)
 
 
+def came_early(vault: Vault) -> list[Found]:
+    """Files in review that a note may yet claim. Of two with one name, neither: a link could mean the other."""
+    refused = {
+        record["path"]: record
+        for record in vault.ledger.of("drop")
+        if record["outcome"] == "review" and not record.get("id")
+    }
+    in_use = {
+        f"{layout.REVIEW}/{item}"
+        for path, note in vault.trail.at.items()
+        if layout.folder_of(path) == layout.REVIEW
+        for item in note.attachments
+    }
+    found, names = [], Counter[str]()
+    for path, record in refused.items():
+        if path not in in_use and (formats.is_recording(path) or _is_recent(vault, record)):
+            with suppress(OSError):  # A person has settled it.
+                found.append(Found(path, vault / path, stamp_of((vault / path).lstat()), "review", layout.REVIEW))
+                names[fold(layout.name_of(record["name"]))] += 1
+    return [file for file in found if names[fold(file.name)] == 1 and not file.file.is_symlink()]
+
+
+def _is_recent(vault: Vault, record: Record) -> bool:
+    return vault.now() - time_of(record) < _AWAITED_FOR
+
+
 class Strays:
-    """Reads the ledger once, so a new one is needed after more notes have been recorded."""
+    """Files whose note was taken before them. Reads the ledger once, so more recorded notes need a new one."""
 
     def __init__(self, intake: Intake) -> None:
         self._intake, self._vault = intake, intake.vault
@@ -30,11 +62,15 @@ class Strays:
         }
         return sorted(filter(can_stay, absent))[:_MOST_AWAITED]
 
+    def went_with_note(self, file: Found) -> bool:
+        return file.path in self._enclosed and is_copy_of(self._enclosed[file.path], file.read())
+
     def plan(self, drop: Found, data: bytes) -> Plan | None:
-        """Clear away a file that went with its note, or send it after the note. None if it belongs to no note."""
-        if drop.path in self._enclosed and is_copy_of(self._enclosed[drop.path], data):
-            return Plan(drop, data)
+        """Send a file after the note that awaits it. None if no note does."""
         path, target = self._awaited.get(fold(drop.name), ("", ""))
+        is_linked = bool(path)
+        if not is_linked and formats.is_recording(drop.name):
+            path, target = self._transcripts.get(stems_of(drop.name)[0], ""), linkable_name(drop.name)
         late, folder = Attachment(target, data), layout.folder_of(path)
         if not path or not data or self._intake.clashes(late, folder):
             return None
@@ -44,7 +80,14 @@ class Strays:
             "attachments": [target],
             "reason": f"it belongs to {path}",
         }
-        return Plan(drop, data, "attached", fields, beside=self._intake.beside([late], folder), enclosed={drop: data})
+        write = None if is_linked else self._linking(path, target)
+        return Plan(drop, data, "attached", fields, write, self._intake.beside([late], folder), {drop: data})
+
+    def _linking(self, path: str, recording: str) -> Write | None:
+        self._intake.commits.catch_up(path)
+        stored = (self._vault / path).read_bytes()
+        linked = encode_like(stored, with_recordings(decode(stored), [recording]))
+        return Write(path, linked, stored) if linked != stored else None
 
     @cached_property
     def _in_vault(self) -> set[str]:
@@ -58,13 +101,28 @@ class Strays:
         return {path: original for record in records for path, original in record.get("enclosed", {}).items()}
 
     @cached_property
+    def _recent(self) -> list[tuple[str, Record]]:
+        """The paths of the notes that were dropped lately, with their records, oldest first."""
+        notes = self._vault.trail.at.items()
+        recent = [(path, note.drop) for path, note in notes if note.drop and _is_recent(self._vault, note.drop)]
+        return sorted(recent, key=lambda item: item[1]["n"])
+
+    @cached_property
     def _awaited(self) -> dict[str, tuple[str, str]]:
         """By file name: the latest note that refers to such a file and lacks it, and the path that it expects."""
-        recent = [
-            (note.drop["n"], note.path, note.drop["awaits"])
-            for note in self._vault.trail.at.values()
-            if note.drop and "awaits" in note.drop and self._vault.now() - time_of(note.drop) < _AWAITED_FOR
-        ]
         return {
-            fold(layout.name_of(target)): (path, target) for _, path, targets in sorted(recent) for target in targets
+            fold(layout.name_of(target)): (path, target)
+            for path, record in self._recent
+            for target in record.get("awaits", ())
+        }
+
+    @cached_property
+    def _transcripts(self) -> dict[str, str]:
+        """By the stem that its recording would have: the latest note that could be a transcript, and has none."""
+        return {
+            stem: path
+            for path, record in self._recent
+            if formats.can_hold_speech(record["name"])
+            and not any(map(formats.is_recording, record.get("attachments", ())))
+            for stem in stems_of(layout.name_of(record["name"]))
         }

@@ -7,11 +7,12 @@ from itertools import groupby
 from pipeline.normalize import formats
 from pipeline.normalize.attachments import Pool
 from pipeline.normalize.draft import Draft, Drop, Links, Unreadable
+from pipeline.normalize.folders import folders_in_links, kept_folder
 from pipeline.normalize.intake import Intake
 from pipeline.normalize.noting import attachments_for, plan_note
 from pipeline.normalize.plans import Plan
 from pipeline.normalize.references import find_references
-from pipeline.normalize.strays import Strays
+from pipeline.normalize.strays import Strays, came_early
 from pipeline.normalize.updating import plan_update
 from pipeline.normalize.waiting import STAGE, Found
 from pipeline.vault import layout
@@ -25,8 +26,9 @@ _EMPTY_FOR_SECONDS = 24 * 3600
 class Taker:
     def __init__(self, intake: Intake, found: list[Found], ready: list[Found]) -> None:
         self._intake, self._vault, self._tick, self._commits = intake, intake.vault, intake.tick, intake.commits
-        self._found, self._ready = found, set(ready)
-        self._pool = Pool(found)
+        self._early = came_early(self._vault)
+        self._found, self._ready = found, {*ready, *self._early}
+        self._pool = Pool([*found, *self._early])
         self._strays = Strays(intake)
         self._needed: set[Found] = set()
         """Files that a drop which is still waiting will want."""
@@ -46,6 +48,16 @@ class Taker:
             for drop in tried if self._pool else ():
                 if drop not in self._commits.taken:
                     self._reserve_for(drop)
+        self._clear_review()
+
+    def _clear_review(self) -> None:
+        """Of the files that a note has now claimed."""
+        strays = Strays(self._intake)
+        for file in self._early:
+            with self._commits.guarding(file):
+                if strays.went_with_note(file):
+                    self._commits.add(Plan(file, file.read()))
+        self._commits.flush()
 
     def _reserve_for(self, drop: Found) -> None:
         if formats.is_note(drop.name) and drop.size <= layout.MAX_FILE_BYTES:
@@ -55,7 +67,7 @@ class Taker:
             except OSError:  # Any file beside it could be one that it refers to.
                 beside = (file for file in self._found if file.top_folder == drop.top_folder)
                 self._needed.update(file for file in beside if not formats.has_reader(file.name))
-        elif formats.has_reader(drop.name):
+        if formats.has_reader(drop.name):
             self._needed.update(self._pool.recordings_of(drop), self._pool.parts_of(drop))
 
     def _take(self, drop: Found) -> None:
@@ -68,7 +80,9 @@ class Taker:
             self._commits.add(self._intake.refusal(drop, None, reason))
             return
         data = drop.read()
-        if not formats.is_note(drop.name) and (plan := self._strays.plan(drop, data)):
+        if not formats.is_note(drop.name) and self._strays.went_with_note(drop):
+            self._commits.add(Plan(drop, data))
+        elif not formats.is_note(drop.name) and (plan := self._strays.plan(drop, data)):
             self._commits.add(plan)
         elif _is_blank(data):
             self._wait_for_content(drop, data)
@@ -91,19 +105,26 @@ class Taker:
     def _plan(self, drop: Found, data: bytes, draft: Draft) -> Plan:
         referred = self._pool.referred_to(drop, draft.body) if draft.kind in ("markdown", "text") else {}
         referred = {reference: file if file and _fits(file) else None for reference, file in referred.items()}
-        spoken = bool(draft.title) and draft.kind in ("text", "transcript")
+        spoken = formats.can_hold_speech(drop.name)
         recordings = list(filter(_fits, self._pool.recordings_of(drop))) if spoken else []
         parts = list(filter(_fits, self._pool.parts_of(drop))) if draft.kind == "page" else []
         if not self._ready.issuperset([*filter(None, referred.values()), *recordings, *parts]):
             raise Changed(drop.path)
         attachments = attachments_for(drop, draft, referred, recordings)
         plan = plan_update(self._intake, drop, data, draft, attachments) if drop.origin == "external" else None
-        plan = plan or plan_note(self._intake, drop, data, draft, attachments)
-        plan.enclosed = {item.source: item.data for item in attachments if item.source} | {
-            file: file.read() for file in parts
-        }
+        plan = plan or plan_note(self._intake, drop, data, draft, attachments, self._kept_folder(drop))
+        plan.enclosed = {item.source: item.data for item in attachments if item.source}
+        plan.enclosed |= {file: file.read() for file in parts}
         plan.fields["awaits"] = self._strays.yet_to_arrive(item.target for item, file in referred.items() if not file)
         return plan
+
+    def _kept_folder(self, drop: Found) -> str:
+        home = self._commits.home_of(drop)
+        return "" if layout.folder_of(drop.path) == home else kept_folder(drop.path, home, self._folders_in_links)
+
+    @cached_property
+    def _folders_in_links(self) -> set[str]:
+        return folders_in_links([file for file in self._found if formats.is_note(file.name) and _fits(file)])
 
     def _wait_for_content(self, drop: Found, data: bytes) -> None:
         """Editors and browsers make the file first and fill it later."""

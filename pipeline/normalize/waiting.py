@@ -29,7 +29,7 @@ class Found:
     path: str
     file: Path
     stamp: Stamp
-    origin: Literal["incoming", "inbox", "external"]
+    origin: Literal["incoming", "inbox", "external", "review"]
     root: str
     """The folder that was searched."""
 
@@ -49,7 +49,7 @@ class Found:
 
     def is_unchanged(self) -> bool:
         try:
-            return _stamp(self.file.lstat()) == self.stamp
+            return stamp_of(self.file.lstat()) == self.stamp
         except OSError:
             return False
 
@@ -68,7 +68,7 @@ def is_copy_of(original: str, data: bytes) -> bool:
     return f".{fingerprint(data, 12)}" in layout.name_of(original)
 
 
-def _stamp(status: os.stat_result) -> Stamp:
+def stamp_of(status: os.stat_result) -> Stamp:
     return status.st_mtime_ns, status.st_ctime_ns, status.st_size
 
 
@@ -92,7 +92,7 @@ def walk(folder: Path, path: str, tick: Tick, skip: Callable[[str, str], bool]) 
                 if entry.is_dir(follow_symlinks=False):
                     folders.append((entry.path, inner))
                 elif entry.is_file(follow_symlinks=False):
-                    yield inner, Path(entry.path), _stamp(entry.stat(follow_symlinks=False))
+                    yield inner, Path(entry.path), stamp_of(entry.stat(follow_symlinks=False))
                 else:
                     odd = "a symbolic link" if entry.is_symlink() else "not a regular file"
                     tick.problem(f"drop:{inner}", f"{inner} is {odd}, and is left where it is")

@@ -88,8 +88,7 @@ def _fill(video: Video, languages: Sequence[str]) -> None:
         try:
             video.language, video.transcript = _transcript(video, languages)
         except FetchFailed as failure:
-            if not failure.blocked:
-                video.language, video.transcript = _subtitles(downloader, info, languages)
+            video.language, video.transcript = _subtitles(downloader, info, languages)
             if not video.transcript:
                 raise _too_early(video, info, failure) or failure from None
 

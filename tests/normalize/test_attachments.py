@@ -23,6 +23,10 @@ from tests.trees import write
         ('<img width="3" src="tree.png">', "tree.png", "tree.png"),
         ("![a][t]\n\n[t]: tree.png", "tree.png", "tree.png"),
         ("[[guide.pdf#page=2]]", "guide.pdf", "guide.pdf"),
+        ("![](images\\my_tree.png)", "images/my_tree.png", "images/my_tree.png"),
+        ("![](tree.png?raw=true)", "tree.png", "tree.png"),
+        ("![](tree.png 'A tree')", "tree.png", "tree.png"),
+        ("![](tree.png =300x)", "tree.png", "tree.png"),
         ("[list](data.json)", "data.json", "data.json"),
     ],
 )
@@ -84,6 +88,24 @@ def test_a_picture_that_arrives_after_its_note_follows_it(desk):
     assert (desk.files("Ideas")["assets/x.png"], desk.waiting) == (b"picture", {})
 
 
+@pytest.mark.parametrize(("minutes", "claimed"), [(10, True), (25 * 60, False)])
+def test_a_note_that_arrives_soon_after_its_picture_brings_it_back_from_review(desk, minutes, claimed):
+    desk.run({"assets/x.png": "picture"})
+    desk.run({"a.md": "![](assets/x.png)"}, later=minutes)
+    assert ("assets/x.png" in desk.inbox, "x.png" in desk.files(layout.REVIEW)) == (claimed, not claimed)
+
+
+def test_of_two_pictures_in_review_with_one_name_neither_is_guessed_at(desk):
+    desk.run({"1/x.png": "first", "2/x.png": "second"})
+    desk.run({"a.md": "![](x.png)"})
+    assert (list(desk.inbox), len(desk.files(layout.REVIEW))) == (["a.md"], 2)
+
+
+def test_a_cover_named_in_the_front_matter_is_an_attachment(desk):
+    desk.run({"a.md": "---\r\ncover: img/x.png\r\n---\r\nText", "img/x.png": "picture"})
+    assert list(desk.inbox) == ["a.md", "img/x.png"]
+
+
 def test_a_picture_pasted_into_a_typed_note_stays_beside_it(desk):
     write(desk.vault, {"Inbox/a.md": "![[x.png]]", "Inbox/x.png": "picture", "Inbox/stray.png": "other"})
     desk.run()
@@ -106,6 +128,28 @@ def test_a_recording_stays_attached_to_its_transcript(desk, transcript):
     desk.run({transcript: PRUNING, "Walk.m4a": "sound"})
     assert (desk.inbox["Walk.m4a"], desk.outcomes, desk.waiting) == (b"sound", ["note"], {})
     assert "![[Walk.m4a]]" in desk.note.body
+
+
+def test_a_markdown_transcript_names_its_recording_and_keeps_its_body(desk):
+    desk.run({"Walk.md": PRUNING, "Walk.m4a": "sound"})
+    assert (desk.note.body, desk.note.get("vp_recording")) == (PRUNING, "[[Walk.m4a]]")
+    assert (desk.records[0]["attachments"], desk.waiting) == (["Walk.m4a"], {})
+
+
+def test_a_transcript_made_days_later_brings_its_recording_back_from_review(desk):
+    desk.run({"Walk.m4a": "sound", "Other.m4a": "other"})
+    desk.run({"Walk.txt": PRUNING}, later=3 * 24 * 60)
+    assert (desk.inbox["Walk.m4a"], list(desk.files(layout.REVIEW))) == (b"sound", ["Other.m4a"])
+    assert "![[Walk.m4a]]" in desk.note.body
+
+
+def test_a_recording_that_syncs_after_its_transcript_follows_it(desk):
+    desk.run({"Walk.en.txt": PRUNING})
+    digest = desk.note.digest
+    desk.run({"Walk.m4a": "sound"}, later=10)
+    assert (desk.inbox["Walk.m4a"], desk.note.get("vp_recording")) == (b"sound", "[[Walk.m4a]]")
+    desk.run({"Walk.m4a": "another walk"}, later=10)
+    assert (desk.outcomes, desk.note.digest) == (["note", "attached", "review"], digest)
 
 
 @pytest.mark.parametrize("folder", [layout.INCOMING, layout.INBOX])

@@ -40,6 +40,7 @@ MEMOS = {
     ),
     "memo 4.json": json.dumps({"chunks": [{"timestamp": [0, None], "text": s["text"]} for s in SEGMENTS]}),
     "memo.tsv": f"start\tend\ttext\n0\t2000\t{FIRST}\n2000\t4500\t{SECOND}\n",
+    "memo": f"1\n00:00:00,000 --> 00:00:02,000\n{FIRST}\n\n2\n00:00:02,000 --> 00:00:04,500\n{SECOND}\n",
     "memo 5.json": json.dumps(SEGMENTS),
 }
 
@@ -69,6 +70,35 @@ def test_speakers_numbers_and_real_repetition_are_kept():
     cues = ["<v Ann>How many?", "<v Bo>42", "<v Bo>No.", "<v Bo>No.", "[Music]"]
     vtt = "WEBVTT\n\n" + "".join(f"00:0{n}.000 --> 00:0{n + 1}.000\n{text}\n\n" for n, text in enumerate(cues))
     assert read("a.vtt", vtt).body == "**Ann:** How many?\n\n**Bo:** 42 No. No."
+
+
+@pytest.mark.parametrize(
+    ("cues", "body"),
+    [
+        (["Ann Lee: How many?", "Bo: Two.", "Bo: Or three."], "**Ann Lee:** How many?\n\n**Bo:** Two. Or three."),
+        (["[SPEAKER_00]: Hello.", "[SPEAKER_01]: Hi."], "**SPEAKER_00:** Hello.\n\n**SPEAKER_01:** Hi."),
+        (["One rule: dig deep.", "Then water.", "Then wait."], "One rule: dig deep. Then water. Then wait."),
+    ],
+)
+def test_names_that_open_most_cues_are_speakers(cues, body):
+    vtt = "WEBVTT\n\n" + "".join(f"00:0{n}.000 --> 00:0{n + 1}.000\n{text}\n\n" for n, text in enumerate(cues))
+    assert read("a.vtt", vtt).body == body
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Buy a big bag of mulch for the front beds\nCall the nursery about the pear rootstocks",
+        "[00:01] hello everyone and welcome to the talk\n[00:05] thanks for having me here with you today",
+    ],
+)
+def test_a_list_without_bullets_keeps_its_lines(text):
+    assert read("a.txt", text).body == text
+
+
+@pytest.mark.parametrize(("name", "html"), [("a.html", f"<p>{WATERING}</p>"), ("saved", article("Watering", WATERING))])
+def test_a_fragment_of_html_and_a_page_without_an_extension_are_pages(name, html):
+    assert read(name, html).body == WATERING
 
 
 @pytest.mark.parametrize("speech", [f"{PRUNING} " * 30, "and so on " * 600, "梨の木は冬に剪定します。" * 200])

@@ -30,6 +30,9 @@ A, B = "-Abc_123xyZ", "Zyx987-cba_"
         "(https://youtu.be/{}).",
         "https://youtu.be/{}!",
         '"https://youtu.be/{}"',
+        "**https://youtu.be/{}**",
+        "\u200ehttps://youtu.be/{}\u200b",
+        '[A talk [4K]](youtu.be/{} "Title")',
         "- [A talk](https://youtu.be/{})",
         "\n  https://youtu.be/{}  \r\n\r\n",
     ],
@@ -67,6 +70,10 @@ def test_links_that_are_not_one_video(url):
         (f"https://youtu.be/{A}\n\nFor the #garden plan.", ["For the #garden plan."]),
         (f"这个很好https://youtu.be/{A}值得看", ["这个很好 值得看"]),
         (f"- https://youtu.be/{A} first\n- https://youtu.be/{B} - second", ["first", "second"]),
+        (f"https://youtu.be/{A}:good", ["good"]),
+        ("https://youtu.be/" + A.replace("_", "\\_"), [""]),
+        (f"https://youtu.be/{A}\n\n{'Try this on the pears. ' * 20}", [("Try this on the pears. " * 20).strip()]),
+        (f"https://youtu.be/{A} good\nhttps://example.test/a", ["good", ""]),
         (f"one\nhttps://youtu.be/{A}\n\ntwo\nhttps://youtu.be/{B}", ["one", "two"]),
         (f"# To watch\n\nhttps://youtu.be/{A}, https://youtu.be/{B}", ["To watch", "To watch"]),
         (f"https://youtu.be/{A} yes\nhttps://youtube.com/shorts/{A} again", ["yes\nagain"]),
@@ -85,6 +92,8 @@ def test_comments_go_with_their_link(text, comments):
         f"- [ ] watch https://youtu.be/{A}",
         f"![](https://youtu.be/{A})",
         f"milk\neggs\nrye\nsalt\nhttps://youtu.be/{A}",
+        f"Call Bo.\nBuy milk.\nVideo: https://youtu.be/{A}\nPay rent.",
+        f"Both are good\nhttps://youtu.be/{A}\nhttps://example.test/a",
         "Fix the bug in https://example.test/issues/3",
         "\n".join(f"https://example.test/{n}" for n in range(MAX_LINKS + 1)),
         "http://[broken",
@@ -100,6 +109,7 @@ def test_pages_keep_their_brackets_and_lose_their_trackers():
     assert find_links(f"[Rye]({wiki})") == [Link(wiki, "Rye")]
     assert len(find_links("https://example.test/a?p=1&utm_source=x#top\nhttp://www.Example.test/a?p=1")) == 1
     assert len(find_links("https://example.test/a?p=1\nhttps://example.test/a?p=2")) == 2
+    assert len(find_links("https://example.test/#/a\nhttps://example.test/#/b")) == 2
 
 
 @given(

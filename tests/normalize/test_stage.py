@@ -84,6 +84,11 @@ def test_what_the_pipeline_has_to_name(desk, name, text, named):
     assert desk.note.body == text
 
 
+def test_markdown_saved_as_text_gets_one_extension(desk):
+    desk.run({"a.txt": "# One", "b.md.txt": "# Two"})
+    assert list(desk.notes) == ["a.md", "b.md"]
+
+
 def test_a_name_with_dots_and_a_name_that_is_too_long(desk):
     desk.run({"Call with Dr. Lee": "One", "Notes 3.4.2027": "Two", f"{'梨' * 83}.md": "Three"})
     assert sorted(desk.notes) == ["Call with Dr. Lee.md", "Notes 3.4.2027.md", f"{'梨' * 65}.md"]

@@ -13,6 +13,7 @@ from pipeline.normalize.paragraphs import Cue, join, paragraphs, split_wall, wor
 _TIME = r"((?:\d{1,3}:){1,2}\d\d?(?:[.,]\d{1,3})?)"
 _TIMING = re.compile(rf"^[ \t]*(\[)?{_TIME} *--> *{_TIME}\]?(.*)", re.MULTILINE)
 _VOICE = re.compile(r"<v(?:\.[\w.]{1,40})? ([^<>]{1,80})>")
+_NAMED = re.compile(r"\[?(?P<speaker>[^\W\d][\w\s.'’()-]{0,40}?)\]?:\s(?P<text>.*)", re.DOTALL)
 _STYLING = re.compile(
     r"</?(?:[biuvc]|font|ruby|rt|lang)\b[^<>]{0,120}>|<[\d:.]{5,13}>|\{\\[^{}]{0,80}\}", re.IGNORECASE
 )
@@ -30,7 +31,7 @@ def read(drop: Drop) -> Draft:
 
 def transcript(drop: Drop, cues: list[Cue]) -> Draft:
     """The note for speech that came with times."""
-    joined = paragraphs(cues)
+    joined = paragraphs(_with_speakers(cues))
     if not joined:
         raise Unreadable("no speech was found in it")
     written, speaker = [], ""
@@ -41,6 +42,17 @@ def transcript(drop: Drop, cues: list[Cue]) -> Draft:
     title = title_for(drop.stem, inert(joined[0].text[:1000]))
     spoken = "\n".join(cue.text for cue in cues)
     return Draft("transcript", "\n\n".join(written), title, described(title), words_id(spoken))
+
+
+def _with_speakers(cues: list[Cue]) -> list[Cue]:
+    """Zoom and WhisperX open each cue with `Name: `. In a few cues only, that is just a colon."""
+    named = [None if cue.speaker else _NAMED.match(cue.text) for cue in cues]
+    if sum(map(bool, named)) <= max(1, len(cues) // 2):
+        return cues
+    return [
+        cue._replace(speaker=found["speaker"], text=found["text"]) if found else cue
+        for cue, found in zip(cues, named, strict=True)
+    ]
 
 
 def _cues(lines: list[str]) -> Iterator[Cue]:

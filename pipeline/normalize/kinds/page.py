@@ -71,7 +71,7 @@ def _extract(html: str, url: str | None) -> Any:
         import trafilatura
 
     return trafilatura.bare_extraction(
-        html,
+        html if re.search(r"(?i)<html\b", html) else f"<html><body>{html}</body></html>",  # It refuses a fragment.
         url=url,
         with_metadata=True,
         include_comments=False,

@@ -12,7 +12,7 @@ from pipeline.vault.markup import one_line
 from pipeline.vault.notes import Note
 from pipeline.vault.text import unix_lines
 
-_LAID_OUT = re.compile(r"^(?:[-*+•>] |\d+[.)] |[#|\t]|  |[\w .]{1,30}: |\S+://)", re.MULTILINE)
+_LAID_OUT = re.compile(r"^(?:[-*+•>] |\d+[.)] |[#|\t]|  |[\w .]{1,30}: |\S+://|[\[(]?\d+:\d\d)", re.MULTILINE)
 _MARKDOWN = re.compile(r"\A\s*# |^```", re.MULTILINE)
 _SPOKEN_LINE_BYTES = 30
 
@@ -33,8 +33,11 @@ def read(drop: Drop) -> Draft | Links:
 
 
 def _reflowed(block: str) -> list[str]:
-    """Lists, tables, dialogue and short lines were laid out by someone; long lines were broken by a program."""
     lines = block.split("\n")
-    if len(lines) > 1 and (_LAID_OUT.search(block) or len(block.encode()) < _SPOKEN_LINE_BYTES * len(lines)):
-        return [block]
-    return split_wall(join(lines))
+    return [block] if len(lines) > 1 and _is_laid_out(block, lines) else split_wall(join(lines))
+
+
+def _is_laid_out(block: str, lines: list[str]) -> bool:
+    """Lists, tables, dialogue and short lines were laid out by someone; long lines were broken by a program."""
+    are_items = all(line[:1].isupper() and line.rstrip()[-1].isalnum() for line in lines)
+    return are_items or bool(_LAID_OUT.search(block)) or len(block.encode()) < _SPOKEN_LINE_BYTES * len(lines)

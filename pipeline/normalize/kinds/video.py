@@ -29,9 +29,7 @@ def draft(link: Link, video: "Video") -> Draft:
     }
     body = [video.url, *(f"## {heading}\n\n{text}" for heading, text in sections.items() if text)]
     # A label that is not the video's title is something that the person chose to call it.
-    label = (
-        inert(link.label) if not title.startswith(link.label.removesuffix(" - YouTube")) and title != link.label else ""
-    )
+    label = "" if title.startswith(link.label.removesuffix(" - YouTube")) else inert(link.label)
     return Draft(
         "video",
         "\n\n".join(body),

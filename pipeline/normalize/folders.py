@@ -1,0 +1,50 @@
+"""Notes that link to each other by path keep the folders that those links spell out, so no body has to change."""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from pipeline.normalize.attachments import is_reserved
+from pipeline.normalize.naming import usable_name
+from pipeline.normalize.references import linked_paths
+from pipeline.normalize.waiting import Found
+from pipeline.vault import layout
+from pipeline.vault.names import fold
+from pipeline.vault.text import decode
+
+
+def folders_in_links(notes: Sequence[Found]) -> set[str]:
+    """Of each link from one of these notes to another, the outermost folders that it leads through."""
+    by_name = defaultdict(list)
+    for note in notes:
+        by_name[_linked_as(note.name)].append(note.path)
+    folders: set[str] = set()
+    for note in notes:
+        with suppress(OSError):  # Taking the note will meet the same failure, and report it.
+            for target in linked_paths(decode(note.file.read_bytes())):
+                folders.update(_folders_in(note.path, target, by_name[_linked_as(layout.name_of(target))]))
+    return folders
+
+
+def _folders_in(source: str, target: str, candidates: list[str]) -> Iterator[str]:
+    """A path starts at the note that holds it or, as Obsidian allows, at any folder above the other."""
+    relative = posixpath.normpath(f"{layout.folder_of(source)}/{target}")
+    for path in candidates:
+        if _linked_as(posixpath.normpath(path)) == _linked_as(relative):
+            depth = len(posixpath.commonprefix([source.split("/"), path.split("/")]))
+            yield from ("/".join(end.split("/")[: depth + 1]) for end in (source, path))
+        elif _linked_as(path).endswith(_linked_as(f"/{target}")):
+            yield path.rsplit("/", target.count("/"))[0]
+
+
+def _linked_as(path: str) -> str:
+    return fold(path).removesuffix(".md")
+
+
+def kept_folder(path: str, home: str, folders: set[str]) -> str:
+    """The part of a dropped note's folder, below `home`, that is made again wherever the note is filed."""
+    parts = layout.folder_of(path).split("/")
+    first = next((place for place in range(len(parts)) if "/".join(parts[: place + 1]) in folders), len(parts))
+    kept = parts[max(first, home.count("/") + 1) :]
+    return "" if any(is_reserved(part) or usable_name(part) != part for part in kept) else "/".join(kept)
