@@ -99,10 +99,12 @@ def test_broken_settings_share_nothing_and_lose_nothing(cli, vault):
     assert not list(vault.local.state.glob("unsaved-facts/*"))
 
 
-def test_fifty_at_once_lose_nothing_and_store_a_fact_once(cli, vault):
-    with ThreadPoolExecutor(50) as pool:
+def test_fifty_at_once_beside_two_ticks_lose_nothing_and_store_a_fact_once(cli, vault):
+    with ThreadPoolExecutor(52) as pool:
+        ticks = [pool.submit(cli, "run") for _ in range(2)]
         list(pool.map(lambda n: stop(cli, f"<remember>Shared</remember><remember>Own {n}</remember>"), range(50)))
-    assert len(facts(vault)) == len(list((vault / "Memory").rglob("*.*"))) == 51
+    assert all(tick.result().returncode == 0 for tick in ticks)
+    assert len(facts(vault)) == len(list((vault / "Memory/user").iterdir())) == 51
 
 
 def test_a_hook_loads_nothing_heavy(vault):

@@ -30,7 +30,8 @@ def project(vault, catalog, tick):
 def test_tasks_and_attention_are_copied(vault, catalog, tick):
     write(vault, {
         "Projects/shop/STATE.md": STATE.replace("\n", "\r\n"),
-        "Projects/shop/call.md": "# Milestone: beta\nSmall talk.\n\nBlocked: no reply from the bank\n\n**Decision:** we use `a[0]`\n",
+        "Projects/shop/call.md": "Small talk.\n\nBlocked: no reply from the bank\n\n**Decision:** we use `a[0]`\n",
+        "Projects/shop/beta.md": "# Milestone: beta\n",
         "Projects/shop/2019-01-01 old.md": "An old decision",
         "Inbox/_tasks/passport.md": "---\ndue: 2030-05-01\n---\n# Renew the passport\n",
         "Inbox/_tasks/list.md": "- [ ] Milk\n- [x] Eggs\n",
