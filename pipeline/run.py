@@ -37,7 +37,7 @@ _STEPS_OF_STAGE = {
     "route": ("follow", "route", "indexes"),
     "synthesize": ("follow", "synthesize", "indexes"),
 }
-_ON_EVERY_MACHINE = ("import", "search", "health", "history", "notify")
+_ON_EVERY_MACHINE = ("import", "context", "search", "health", "history", "notify")
 
 
 def _steps(vault: Vault, catalog: Catalog, tick: Tick) -> dict[str, Step]:

@@ -28,7 +28,8 @@ class Mover:
 
     def target(self, path: str, folder: str, where: Whereabouts | None) -> str:
         """A free path in the folder, under the note's own name if that is possible."""
-        name = layout.name_of(path)
+        wanted = self._as_dropped(path, folder, where) or f"{folder}/{layout.name_of(path)}"
+        folder, name = layout.folder_of(wanted), layout.name_of(wanted)
         if layout.carries_authority(name):
             name = dated_name(layout.stem_of(name), self._vault.now())
         source = self._vault / layout.folder_of(path)
@@ -36,6 +37,17 @@ class Mover:
             # The body is never rewritten, so its attachments keep their names and get a folder of their own.
             folder += "/" + self._names.claim(self._vault / folder, linkable_name(f"{layout.stem_of(name)} files"))
         return f"{folder}/{self._names.claim(self._vault / folder, name)}"
+
+    def _as_dropped(self, path: str, folder: str, where: Whereabouts | None) -> str | None:
+        """The Inbox is flat and numbers its names. Links need the name and subfolder that the note came with."""
+        drop = where.drop if where else None
+        if not drop or not drop.get("file_as") or folder in (layout.INBOX, layout.REVIEW):
+            return None
+        wanted = f"{folder}/{drop['file_as']}"
+        renamed_by_hand = layout.name_of(path) != layout.name_of(drop["path"])
+        steps = [self._vault.root / step for step in PurePosixPath(wanted).parents[:-2]]
+        blocked = ".." in wanted.split("/") or any(step.is_symlink() or step.is_file() for step in steps)
+        return None if renamed_by_hand or blocked or layout.kind_of(wanted) not in layout.FILED_KINDS else wanted
 
     def carry(self, path: str, target: str, where: Whereabouts | None) -> None:
         """Attachments go first: once the note has moved, nothing would come back for them."""

@@ -19,7 +19,7 @@ _SPELLINGS = {
 }
 _SECTION_BY_SPELLING = {spelling: section for section, spellings in _SPELLINGS.items() for spelling in spellings}
 _BULLET = re.compile(r"\s*(?:[-*+•]|\d+[.)])(?:\s+|$|(?=\[))(?:\[([ xX/-]?)\](?!\()\s*)?")
-_NOTHING = ("", "none", "nothing", "n a", "tbd", "none yet", "nothing yet")
+_NOTHING = re.compile(r"|n a|tbd|(?:none|nothing|no blockers?)(?: yet| right now| for now| at the moment| currently)?")
 
 
 class Item(NamedTuple):
@@ -61,7 +61,7 @@ def parse_state(text: str) -> State:
             continues = False
         bullet = _BULLET.match(line)
         content = line[bullet.end() if bullet else 0 :].strip()
-        if " ".join(re.findall(r"[^\W_]+", content[:200].lower())) in _NOTHING:
+        if _NOTHING.fullmatch(" ".join(re.findall(r"[^\W_]+", content[:200].lower()))):
             continues = False
         elif continues and not bullet and (line[0] in " \t" or content[0].islower()):
             items[-1] = items[-1]._replace(text=f"{items[-1].text} {content}")

@@ -2,6 +2,9 @@
 
 import codecs
 import hashlib
+import re
+
+_SAMPLE_BYTES = 200_000
 
 
 def encoding_of(data: bytes) -> str | None:
@@ -14,7 +17,10 @@ def encoding_of(data: bytes) -> str | None:
         pass
     import chardet
 
-    return chardet.detect(data, prefer_superset=True, max_bytes=len(data))["encoding"]
+    # The detector reads a sample, and the first accent may come after megabytes of plain ASCII.
+    telling = re.search(rb"[\0\x80-\xff]", data)
+    start = max(0, telling.start() - _SAMPLE_BYTES // 10) if telling else 0
+    return chardet.detect(data[start:], prefer_superset=True, max_bytes=_SAMPLE_BYTES)["encoding"]
 
 
 def decode(data: bytes) -> str:

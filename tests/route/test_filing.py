@@ -10,10 +10,12 @@ import pytest
 
 from pipeline.route.finding import folder_named
 from pipeline.route.instructions import place_named
+from pipeline.route.moving import Mover
 from pipeline.run import run_tick
 from pipeline.vault.creation import create_project
 from pipeline.vault.notes import Note
 from pipeline.vault.tick import Tick
+from pipeline.vault.trail import Whereabouts
 from tests.sample import ON_TOPIC, STRAY, drop, folder_with, paths_with, run
 from tests.trees import configure, snapshot, write
 
@@ -67,6 +69,16 @@ def test_a_name_that_is_taken_is_numbered(vault):
     write(vault, {"Projects/garden/A.md": "Mine"})
     assert filed(vault).name == "a 2.md"
     assert vault.read_text("Projects/garden/A.md") == "Mine"
+
+
+@pytest.mark.parametrize(
+    ("file_as", "filed_as"),
+    [("a.md", "a.md"), ("sub/a.md", "sub/a.md"), ("../a.md", "a 2.md"), ("drafts/a.md", "a 2.md")],
+)
+def test_a_note_gets_back_the_name_that_it_was_dropped_with(vault, file_as, filed_as):
+    record = {"path": "Inbox/a 2.md", "file_as": file_as}
+    where = Whereabouts("id", record["path"], "", "drop", record, "", "", drop=record)
+    assert Mover(vault).target(where.path, "Projects/garden", where) == f"Projects/garden/{filed_as}"
 
 
 @pytest.mark.parametrize("opening", ["", "---\ntitle: never closed\n\n"])

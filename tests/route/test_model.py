@@ -123,6 +123,15 @@ def test_in_a_backlog_sure_notes_skip_the_model(vault, server):
     assert server.chats == []
 
 
+@pytest.mark.parametrize(("destination", "summarised"), [("garden", 60), ("Ideas", 5)])
+def test_after_a_backlog_only_a_sound_model_replaces_the_summaries(vault, server, destination, summarised):
+    server.replies = [says(destination)]
+    drop(vault, {f"{number}.md": f"{GARDEN} Day {number}." for number in range(60)})
+    run(vault)
+    assert ("model-faulty" in run(vault).problems) == (destination != "garden")
+    assert len(paths_with(vault, "From the model.")) == summarised
+
+
 def test_a_backlog_resumes_across_ticks(vault, server):
     drop(vault, {f"{number}.md": f"{GARDEN} Day {number}." for number in range(6)})
     run(vault, "normalize")

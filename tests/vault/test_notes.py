@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from pipeline.vault.extract import parse_date, summary_of, tags_of, themes_of, title_of
 from pipeline.vault.notes import Note, compose
+from pipeline.vault.state import parse_state
 
 OURS = {"summary": "One: line", "themes": ["a", "b c"], "vp_id": "0123"}
 PIECES = [
@@ -164,3 +165,14 @@ def test_a_credential_is_masked_before_the_summary_is_cut():
 def test_any_text_can_be_described(text):
     note = Note(text)
     assert "\n" not in summary_of(note) + "".join(themes_of(note))
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
+def test_an_accent_late_in_a_long_file_is_read(encoding):
+    text = "A plain line.\n" * 30_000 + "Le café était très réussi.\n"
+    assert Note.from_bytes(text.encode(encoding)).text == text
+
+
+def test_saying_that_nothing_is_stuck_is_no_item():
+    state = parse_state("## Stuck\n- Nothing right now.\n- _No blockers_\n- N/A\n- Nothing grows in bed 2\n")
+    assert [item.text for item in state.items] == ["Nothing grows in bed 2"]
