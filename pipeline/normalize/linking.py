@@ -72,7 +72,16 @@ def _plan(intake: Intake, plan: Plan, link: Link, front: str) -> Plan | None:
         _alert(intake, drop, retry)
         return replace(plan, outcome="retry", fields=retry)
     draft = replace(draft, front=front, missing=failure.reason if failure else "")
-    return _addition(intake, plan, link, existing, draft) if existing else _creation(intake, plan, link, draft)
+    if existing and (failure or not _is_bare_address(intake, existing)):
+        return _addition(intake, plan, link, existing, draft)
+    stand_in = {existing: (intake.vault / existing).read_bytes()} if existing else {}
+    return replace(_creation(intake, plan, link, draft), replaces=stand_in)
+
+
+def _is_bare_address(intake: Intake, path: str) -> bool:
+    """Whether a note still lies in review as we wrote it, so that a whole one can take its place and be filed."""
+    known, note = intake.vault.trail.at.get(path), Note.from_bytes((intake.vault / path).read_bytes())
+    return bool(known and known.by == "unreadable" and known.placement["digest"] == note.digest and not note.private)
 
 
 def _pause(intake: Intake, link: Link, failures: list[Record]) -> Record | None:

@@ -43,6 +43,8 @@ class Plan:
     enclosed: dict[Found, bytes] = field(default_factory=dict)
     """Files that are taken along with the drop."""
     finishes: bool = True
+    replaces: dict[str, bytes] = field(default_factory=dict)
+    """Files to remove by path, if they still hold these bytes."""
 
 
 class Committer:
@@ -126,6 +128,8 @@ class Committer:
                 plan.fields["original"] = inbox.archive(self._vault, plan.drop.name, plan.data)
                 kept = {file.path: inbox.archive(self._vault, file.name, data) for file, data in plan.enclosed.items()}
                 plan.fields["enclosed"] = kept
+            for path, data in plan.replaces.items():
+                files.remove(self._vault / path, expected=data)
             for path, data in plan.beside.items():
                 files.create_missing(self._vault / path, data)
             if plan.note:

@@ -7,24 +7,48 @@ from pipeline.normalize.noting import text_with
 from pipeline.normalize.plans import Plan, Write
 from pipeline.normalize.waiting import Found
 from pipeline.vault import layout
-from pipeline.vault.notes import Note
+from pipeline.vault.extract import summary_of, themes_of
+from pipeline.vault.ledger import Record
+from pipeline.vault.notes import ADDED, Note, Value
 
 
 def plan_update(intake: Intake, drop: Found, data: bytes, draft: Draft, attachments: list[Attachment]) -> Plan | None:
     """None if the file has no note of its own, so that one has to be made."""
-    made = [record for record in intake.commits.history[drop.path] if record["outcome"] in ("note", "updated")]
-    known = intake.vault.trail.notes.get(made[-1]["id"]) if made else None
-    if known is None or known.gone:
+    last = _last_version(intake, drop)
+    known = intake.vault.trail.notes.get(last["id"]) if last else None
+    if last is None or known is None or known.gone:
         return None
     stored, folder = (intake.vault / known.path).read_bytes(), layout.folder_of(known.path)
     current = Note.from_bytes(stored)
     attachments = intake.arrange(attachments, folder)
     note = intake.stamped(drop, text_with(draft, attachments), known.id)
     about = {"id": known.id, "path": known.path}
-    if current.digest not in (made[-1]["digest"], note.digest):
+    if current.digest not in (last["digest"], note.digest):
         reason = f"it changed, but you have edited {known.path}, so the new version is only in {layout.ARCHIVE}"
         return Plan(drop, data, "duplicate", {**about, "reason": reason})
-    text = note.with_fields({"vp_private": True}) if current.private else note.text
-    write = Write(known.path, text, stored) if current.digest != note.digest else None
+    write = Write(known.path, _filed_like(current, note), stored) if current.digest != note.digest else None
     fields = {**about, "digest": note.digest, "attachments": [item.path for item in attachments], "reason": known.path}
     return Plan(drop, data, "updated", fields, write, intake.beside(attachments, folder))
+
+
+def _last_version(intake: Intake, drop: Found) -> Record | None:
+    """The record of what was last written to this file's note. A renamed file was first taken for a duplicate."""
+    taken = [record for record in intake.commits.history[drop.path] if record["outcome"] not in ("review", "retry")]
+    if not taken:
+        return None
+    records = (record for record in reversed(intake.vault.ledger.of("drop")) if record.get("id") == taken[-1].get("id"))
+    last = next((record for record in records if record["outcome"] in ("note", "updated")), None)
+    return last if last and (last["name"] == drop.path or _has_left(drop, last["name"])) else None
+
+
+def _has_left(drop: Found, path: str) -> bool:
+    """Whether `path` was a file in the drop's external folder, and is no more."""
+    folder = drop.file.parents[drop.path.count("/") - drop.root.count("/") - 1]
+    return path.startswith(f"{drop.root}/") and not (folder / path.removeprefix(f"{drop.root}/")).exists()
+
+
+def _filed_like(current: Note, note: Note) -> str:
+    """The new text, with what filing added to the old one brought up to date."""
+    extracted: dict[str, Value] = {"summary": summary_of(note), "themes": themes_of(note)}
+    fields = {key: value for key, value in extracted.items() if value and key in current.get_list(ADDED)}
+    return note.with_fields(fields | ({"vp_private": True} if current.private else {}))

@@ -4,6 +4,7 @@ import shutil
 import pytest
 
 from pipeline.vault import layout
+from pipeline.vault.notes import Note
 from tests.servers.youtube import Upload
 from tests.trees import configure, snapshot, write
 
@@ -40,7 +41,8 @@ def test_a_changed_file_updates_its_note_until_the_person_edits_that(desk, memos
     for text in ("Two", "One", "Three"):
         write(memos, {"a.md": text})
         desk.run()
-        assert desk.vault.read_text("Ideas/moved.md") == first.text.replace("One", text)
+        updated = Note(desk.vault.read_text("Ideas/moved.md"))
+        assert (updated.id, updated.body, updated.get("summary")) == (first.id, text, text)
     write(desk.vault, {"Ideas/moved.md": first.text + " and mine"})
     write(memos, {"a.md": "Four"})
     desk.run()
@@ -74,3 +76,13 @@ def test_a_missing_folder_is_reported_and_the_vault_is_never_its_own_source(desk
     )
     tick = desk.run()
     assert (len(tick.problems), [record["name"] for record in desk.records]) == (2, [])
+
+
+def test_a_renamed_file_goes_on_updating_its_note_but_a_copy_makes_its_own(desk, memos):
+    write(memos, {"a.md": "One"})
+    desk.run()
+    (memos / "a.md").unlink()
+    for tree in ({"sub/b.md": "One"}, {"sub/b.md": "Two"}, {"copy.md": "Two"}, {"copy.md": "Three"}):
+        write(memos, tree)
+        desk.run()
+    assert {name: note.body for name, note in desk.notes.items()} == {"a.md": "Two", "copy.md": "Three"}

@@ -41,3 +41,13 @@ def test_a_projects_drop_folder_is_not_made_again_inside_the_project(desk):
 def test_notes_that_shared_a_name_only_in_the_inbox_are_to_be_filed_under_it(desk):
     desk.run({"garden/plan.md": "Dig", "bread/plan.md": "Knead"})
     assert (list(desk.notes), filed_as(desk)) == (["plan 2.md", "plan.md"], ["plan.md", "plan.md"])
+
+
+def test_names_and_links_hold_once_the_notes_are_filed(desk, cli):
+    write(desk.vault, {"Projects/garden/STATE.md": "", "Projects/bread/STATE.md": ""})
+    drops = {"garden/trip/a.md": "[b](sub/b.md)", "garden/trip/sub/b.md": "![](x.png)", "garden/trip/sub/x.png": "x"}
+    write(desk.vault / "Inbox/_incoming", {**drops, "garden/plan.md": "Dig", "bread/plan.md": "Knead"})
+    cli("normalize", "--settle", 0)
+    cli("route")
+    assert {"a.md", "sub/b.md", "sub/x.png", "plan.md"} < desk.files("Projects/garden").keys()
+    assert "plan.md" in desk.files("Projects/bread")

@@ -166,3 +166,16 @@ def test_a_saved_page_takes_its_folder_of_scripts_along(desk):
     parts = {"Pruning_files/app.js": "run()", "Pruning_files/ad.html": article("Advert", WATERING)}
     desk.run({"Pruning.html": article("Pruning", PRUNING), **parts})
     assert (desk.outcomes, desk.waiting, len(desk.originals)) == (["note"], {}, 3)
+
+
+@pytest.mark.parametrize(("added", "outcome"), [("", "note"), ("Mine.\n", "duplicate")])
+def test_a_bare_link_leaves_review_once_it_can_be_fetched_unless_it_was_edited(desk, open_site, added, outcome):
+    desk.run({"a.md": open_site.url("/a")})
+    [(name, stand_in)] = desk.files(layout.REVIEW).items()
+    write(desk.vault / layout.REVIEW, {name: stand_in + added.encode()})
+    open_site.pages["/a"] = Reply(article("Pruning apples", PRUNING, WATERING).encode())
+    desk.run({"a.md": open_site.url("/a")})
+    [whole] = desk.files(layout.REVIEW).values() if added else desk.inbox.values()
+    assert (desk.outcomes, len(desk.files(layout.REVIEW) | desk.inbox)) == (["review", outcome], 1)
+    assert added.encode() in whole
+    assert PRUNING.encode() in whole
