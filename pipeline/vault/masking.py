@@ -6,6 +6,7 @@ Mask first and shorten afterwards: half a credential no longer looks like one.
 import re
 from typing import NamedTuple
 
+from pipeline.vault.credentials.contexts import credentials_in_context
 from pipeline.vault.credentials.labels import labelled_credentials
 from pipeline.vault.credentials.shapes import shaped_credentials
 from pipeline.vault.credentials.values import MASK
@@ -29,7 +30,8 @@ def find_credentials(text: str) -> list[Credential]:
         text = re.sub(r"\x1b\[[\d;]{0,20}m", lambda code: " " * len(code[0]), text)
     # "İ" is the only letter that grows in lower case, which would shift them.
     lowered = text.replace("İ", "I").lower()
-    spans = [*shaped_credentials(text, lowered), *labelled_credentials(text, lowered)]
+    finders = (shaped_credentials, credentials_in_context, labelled_credentials)
+    spans = [span for find in finders for span in find(text, lowered)]
     found: list[Credential] = []
     for kind, start, end in sorted(spans, key=lambda span: span[1]):
         if found and start < found[-1].end:

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.masking import SHAPES, leaks, made_up
+from benchmarks.masking import leaks, made_up
+from benchmarks.masking_shapes import SHAPES
 from pipeline.vault.markup import escape, one_line
 from pipeline.vault.masking import MASK, find_credentials, mask
 
@@ -25,6 +26,10 @@ HARMLESS = [
     "arn:aws:sns:us-east-2:123456789012:notifications-for-the-shop-in-production",
     "A key file starts with -----BEGIN PRIVATE" + " KEY----- on its first line.",
     "[[x/bearer token\\|bearer token]] is in bearer token.md",
+    "tests pass: 120/120, first pass: O(n^2), next_token = tokens[i+1]",
+    "docker run -p 8080:80 app; mysql -P3306 -u root -p shop; echo hello | tee log; bypass=true2",
+    'session: "5f0c1a2e-7b3d-4c8e-9a10-2b3c4d5e6f70", "sessionId": "5f0c1a2e-7b3d-4c8e-9a10-2b3c4d5e6f70"',
+    "Salt: 2 teaspoons. Cookie: chocolate. tokens: 120000, secrets: inherit",
     "密码学是一门学科，密码是什么？",
 ]
 PIECES = [made_up(shape, random.Random(2))[0] for shape in SHAPES.values()]

@@ -1,1 +1,1 @@
-"""How `masking` recognises a credential: by its shape, or by the label in front of it."""
+"""How `masking` recognises a credential: by its shape, by its place, or by the label in front of it."""

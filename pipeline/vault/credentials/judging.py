@@ -37,14 +37,15 @@ class Value(NamedTuple):
 
 def is_credential(label: Label, value: Value) -> bool:
     name, text = label.name.lower(), value.text
-    if is_placeholder(text) or _is_program_text(name, value) or text.lower() == name:
-        return False
     if text.lower() in ORDINARY_WORDS:
         return label.kind == PASSWORD and text == "secret" and value.assigned and value.ends_clause
+    if is_placeholder(text) or _is_program_text(name, value) or text.lower() == name:
+        return False
     if name.startswith("pin"):
         return bool(re.fullmatch(r"\d{4,8}", text)) and (label.name != "pin" or bool(value.lead.strip()))
     if label.kind == MAYBE or value.lead.startswith(","):
-        return looks_random(text) or (name == "pass" and (value.assigned or value.lead == " is ") and is_odd(text))
+        first = text.partition(",")[0]
+        return looks_random(first) or (name == "pass" and (value.assigned or value.lead == " is ") and is_odd(text))
     if value.below:
         return not value.following.startswith(":") and is_odd(text)
     if value.assigned or name.startswith("--"):

@@ -1,12 +1,9 @@
-"""Credentials that give themselves away: private keys, vendors' tokens, and logins inside URLs and commands.
-
-A pattern is compiled only once a cheap test has found a reason to.
-"""
+"""Credentials known by their own shape: private keys and vendors' tokens."""
 
 import re
 from collections.abc import Iterator
 
-from pipeline.vault.credentials.values import Span, is_placeholder, looks_random
+from pipeline.vault.credentials.values import Span, compiled, is_placeholder, looks_random
 
 _KEY_BEGINS = r"-{4,5} ?BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)? ?-{4,5}"
 _KEY_ENDS = r"-{4,5} ?END [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)? ?-{4,5}"
@@ -43,46 +40,13 @@ _TOKENS = (
     ("access token", ("dapi", "SK"), r"[0-9a-f]{32}\b"),
     ("SendGrid key", ("SG.",), r"[\w-]{16,}\.[\w-]{16,}"),
     ("private key", ("AGE-SECRET-KEY-1",), r"\w{40,}"),
+    ("private key", ("LS0tLS1CRUdJTiBSU0EgUFJJVkFURS", "LS0tLS1CRUdJTiBQUklWQVRFIEtFWS"), r"[\w+/=]{20,}"),  # in Base64
+    ("private key", ("LS0tLS1CRUdJTiBFQyBQUklWQVRF", "LS0tLS1CRUdJTiBPUEVOU1NIIFBS"), r"[\w+/=]{20,}"),
     ("signed token", ("eyJ",), r"[\w-]{8,}+\.(?:eyJ[\w-]*+|[\w-]*+(?=\.))(?:\.{1,2}[\w-]++){0,3}"),
 )
 _PREFIXES = tuple(prefix for _, prefixes, _ in _TOKENS for prefix in prefixes)
 _DETACHED = ("ya29.", "1//", "hvs.", "hvb.", "dp.pt.", "dp.st.", "SG.")
 _OUTLINE = bytes(ord("x" if bytes([code]).isalnum() or code in b"_-" else " ") for code in range(256))
-
-_ODD = r"((?=\S{0,60}\d)(?=\S{0,60}[A-Za-z])[^\s\"'`]{5,60}[^\s\"'`.,;)])"
-_USER_AND_PASSWORD = rf"[\w.@-]{{2,60}}(?: / |:(?!//)){_ODD}"
-_TWO_STRINGS = r"\([\"'][^\"'\n]{1,100}[\"'], ?[\"']([^\"'\n]{1,200})[\"']\)"
-
-# (kind, lower-case text that must be present, pattern whose group is the credential)
-_IN_CONTEXT = (
-    ("password in a URL", "://", r"://[^\s:/?#\[\]]{0,100}+:(?!\d{1,5}[/?#\])])([^\s\"'`]{1,200})@(?=[\w\[${<])"),
-    ("token in a URL", "://", r"://(?=[A-Za-z_-]{0,200}+\d)([\w-]{20,200}+)(?::|:x-oauth-basic)?@"),
-    ("password in a URL", "@tcp(", r":([^\s:]{1,100})@tcp\("),
-    ("webhook", "hooks.slack.com/", r"hooks\.slack\.com/\w++/([\w/]{20,})"),
-    ("webhook", "/api/webhooks/", r"/api/webhooks/\d++/([\w-]{20,})"),
-    ("signature in a URL", "sig=", r"[?&;]sig=([\w%+/=-]{16,})"),
-    ("signature in a URL", "signature=", r"[?&;][\w-]{0,10}[Ss]ignature=([\w%+/=-]{16,})"),
-    ("password", "curl ", r"\s(?:-u ?|--user[ =])[\"']?[^\s:\"']{1,100}+:(?!\d+\s)([^\s\"']+)"),
-    ("password", "mysql", r"mysql\w{0,10} [^\n]{0,200}?(?<= )-p[\"']?([^\s\"'`]{3,})"),
-    ("password", "sshpass", r"sshpass +-p ?[\"']?([^\s\"']+)"),
-    ("password", " login ", r"(?:docker|podman|az|oc|registry) login [^\n]{0,200}?(?<= )-p +[\"']?([^\s\"']+)"),
-    ("password", "redis-cli ", r"redis-cli [^\n]{0,200}?(?<= )-a +[\"']?([^\s\"']+)"),
-    ("password", "identified ", r"(?i)identified (?:with \w+ )?by ['\"]([^'\"\n]{1,200})"),
-    ("password", "machine ", r"machine \S{1,100}\s+login \S{1,100}\s+password (\S+)"),
-    ("password hash", "$2", r"(\$2[aby]\$\d\d\$[\w./]{53})"),
-    ("AWS key", "akia", r"AKIA[A-Z0-9]{16}[\s,:;/\"']{1,5}([A-Za-z0-9+/]{40})(?![\w+/])"),
-    ("seed phrase", " phrase", r"(?i)(?:seed|recovery) phrase(?: is)?\W{1,8}((?:[a-z]{3,8} ){11,23}[a-z]{3,8})\b"),
-    ("password", "login", rf"(?i)login(?: with| as| is)?:? {_USER_AND_PASSWORD}"),
-    ("password", "log in", rf"(?i)log in (?:with|as):? {_USER_AND_PASSWORD}"),
-    ("password", "cred", rf"(?i)cred(?:ential)?s(?: are)?:? {_USER_AND_PASSWORD}"),
-    ("password", "login(", rf"login{_TWO_STRINGS}"),
-    ("password", "auth", rf"[Aa]uth(?: ?= ?)?{_TWO_STRINGS}"),
-    ("password", " the password", rf"(?<!\S)[\"'`]?{_ODD}[\"'`]? (?:is|as) the password"),
-    ("password", "| sudo -s", r"echo [\"']?([^\s\"']{1,100})[\"']? \| sudo -S"),
-    ("password", "htpasswd -", r"htpasswd -\w{0,5}b\w{0,5} \S{1,200} \S{1,100} [\"']?([^\s\"']+)"),
-    ("cookie", "cookie:", r"(?i)cookie: *+([\w.-]{1,60}=[^\s;\"']{8,}+(?:; ?[\w.-]{1,60}=[^\s;\"']*+)*+)"),
-    ("private key", "private-lines:", r"Private-Lines: \d+\r?\n((?:[A-Za-z0-9+/=]{4,}+(?:\r?\n|$))++)"),
-)  # fmt: skip
 
 
 def shaped_credentials(text: str, lowered: str) -> Iterator[Span]:
@@ -90,21 +54,16 @@ def shaped_credentials(text: str, lowered: str) -> Iterator[Span]:
         yield from _private_keys(text)
         yield from _headless_keys(text)
     yield from _tokens(text)
-    for kind, needle, pattern in _IN_CONTEXT:
-        if needle in lowered and (needle != "://" or "@" in text):
-            for match in re.finditer(pattern, text):
-                if not is_placeholder(match[1]) and match[1].lower() not in ("password", "pass", "pwd"):
-                    yield kind, *match.span(1)
 
 
 def _private_keys(text: str) -> Iterator[Span]:
     """From the first line of a key to its last or, if that was cut off, for as long as the body lasts."""
     headers = list(re.finditer(_KEY_BEGINS, text))
     for header, limit in zip(headers, [*(later.start() for later in headers[1:]), len(text)], strict=False):
-        footer = re.compile(_KEY_ENDS).search(text, header.end(), min(limit, header.end() + 20_000))
+        footer = compiled(_KEY_ENDS).search(text, header.end(), min(limit, header.end() + 20_000))
         if footer and not re.search(r" [a-z]{2,} [a-z]{2,} ", text[header.end() : footer.start()]):
             yield "private key", header.start(), footer.end()
-        elif body := re.compile(_KEY_BODY + _KEY_TAIL, re.MULTILINE).match(text, header.end(), limit):
+        elif body := compiled(_KEY_BODY + _KEY_TAIL, re.MULTILINE).match(text, header.end(), limit):
             yield "private key", header.start(), body.end()
 
 
@@ -144,7 +103,7 @@ def _prefixed_token(text: str, start: int) -> Span | None:
         return None
     for kind, prefixes, rest in _TOKENS:
         for prefix in prefixes:
-            match = text.startswith(prefix, start) and re.compile(rest, re.ASCII).match(text, start + len(prefix))
+            match = text.startswith(prefix, start) and compiled(rest, re.ASCII).match(text, start + len(prefix))
             if match and _is_token(prefix, match[0]):
                 return kind, start, match.end()
     return None
@@ -163,12 +122,12 @@ def _is_token(prefix: str, rest: str) -> bool:
 def _bot_token(text: str, start: int, end: int) -> Span | None:
     """Telegram's `<bot id>:<secret>`, also as it stands in an encoded URL, and Discord's three dotted parts."""
     if end - start >= 30 and text[start - 1 : start] in (":", "%"):
-        bot = re.compile(r"(?<!\d)(?<!\d:)\d{5,16}(?::|%(?=3[Aa]))").search(text, max(0, start - 17), start + 2)
+        bot = compiled(r"(?<!\d)(?<!\d:)\d{5,16}(?::|%(?=3[Aa]))").search(text, max(0, start - 17), start + 2)
         # A bot's secret has 35 characters or so, and is not a hash.
         if bot and bot.end() == start and end - start <= 50 and not re.fullmatch(r"[0-9a-f-]+|[xX]+", text[start:end]):
             return "Telegram bot token", bot.start(), end
     if 23 <= end - start <= 28 and text[start] in "MNO":
-        match = re.compile(r"\.[\w-]{6}\.[\w-]{27,}", re.ASCII).match(text, end)
+        match = compiled(r"\.[\w-]{6}\.[\w-]{27,}", re.ASCII).match(text, end)
         if match and looks_random(text[start : match.end()]):
             return "Discord bot token", start, match.end()
     return None

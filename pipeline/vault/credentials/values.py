@@ -1,11 +1,15 @@
 """Whether what follows a label such as `password:` is a secret, or only a word, a placeholder or code."""
 
 import re
+from functools import cache
 
 # Inert in Markdown, YAML, HTML and JSON, so it needs no escaping and survives it.
 MASK = "«redacted»"
 
 Span = tuple[str, int, int]
+
+compiled = cache(re.compile)
+"""Patterns are compiled on first use: a hook masks a few clean lines and must not pay for all of them."""
 
 ORDINARY_WORDS = frozenset(
     """
@@ -37,6 +41,7 @@ _PLACEHOLDER = (
     r"|\$env:\w+|[\W_]*|(?:\w{1,8}[-_])*(?:x{3,}|\*{3,}|\.{3}|…)[-_x*.]*|(?:your|insert|enter|replace)[-_ ][a-z_ -]+"
     r"|your(?:api)?(?:password|token|secret|key)\w*|[a-z_-]+[-_]here|redacted|placeholder|op://.*"
 )
+_DATE_OR_MEASURE = r"\d{4}-\d\d-\d\d|[\d.]{1,4}-[a-z]{3,10}-[a-z]+|\d{1,5}/\d{1,5}|O\(.*"
 _NAMES_A_CREDENTIAL = r"(?i)(?:password|passwd|passphrase|secret|token|key|credentials?)s?$"
 
 
@@ -53,7 +58,7 @@ def is_code(value: str) -> bool:
     if re.fullmatch(r"(?:/[a-z_.][\w.-]*+){2,}/?", value):
         return value.islower() or not looks_random(value)
     if call := re.fullmatch(
-        r"[@:&]?([A-Za-z_][\w.:>?-]{2,}+)(?:!?\((?!\d)|\[|<(?=[A-Za-z]))[\w.:,=()\[\]<>'\"-]*+", value
+        r"[@:&]?([A-Za-z_][\w.:>?-]{2,}+)(?:!?\((?!\d)|\[|<(?=[A-Za-z]))[\w.:,=()\[\]<>'\"+-]*+", value
     ):
         return not looks_random(call[1], 5)
     root, dot, rest = value.lstrip("@:").partition(".")
@@ -74,7 +79,7 @@ def is_word(value: str) -> bool:
 
 def is_odd(value: str) -> bool:
     """Not something that a sentence would hold: it mixes letters with digits or symbols."""
-    if len(value) < 6 or is_word(value) or re.fullmatch(r"\d{4}-\d\d-\d\d|[\d.]{1,4}-[a-z]{3,10}-[a-z]+", value):
+    if len(value) < 6 or is_word(value) or re.fullmatch(_DATE_OR_MEASURE, value):
         return False
     return bool(re.search(r"[\d!@#$%^&*+]", value)) or looks_random(value, 10)
 
