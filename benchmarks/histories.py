@@ -1,6 +1,6 @@
 """Times `vaultpipe import` on made-up histories, in a scratch home.
 
-    python -m benchmarks.histories [--conversations 750] [--megabytes 500]
+    python -m benchmarks.histories [--conversations 750] [--megabytes 500] [--short-lines]
 
 Half the conversations are Claude Code's, three tenths Codex's, and a tenth each Hermes's and opencode's.
 """
@@ -9,14 +9,13 @@ import argparse
 import json
 import os
 import random
-import subprocess
-import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from benchmarks.timing import VAULTPIPE, Shell, median_of
 from tests.agents import recordings as made
 
 _WORDS = "the cart total key token test fails when tax is rounded please check module and fix it in src/cart.py".split()  # noqa: SIM905
@@ -24,29 +23,31 @@ _CODE = 'def total(items):\n    return sum(item["price"] for item in items)  # r
 
 Turn = tuple[str, list[str], str]
 """A prompt, the outputs of its tool calls, and the reply."""
+Turns = Callable[[int, int], Iterator[Turn]]
 
 
-def turns(chance: random.Random, size: int, overhead: int, copies: int) -> Iterator[Turn]:
+def made_up_turns(chance: random.Random, size: int, short_lines: bool, overhead: int, copies: int) -> Iterator[Turn]:
     """About `size` bytes, for a format that adds `overhead` to a tool call and stores its output `copies` times."""
     while size > 0:
-        outputs = [_CODE * int(chance.lognormvariate(2.5, 1.1) + 1) for _ in range(chance.randint(2, 14))]
+        lengths = [int(chance.lognormvariate(2.5, 1.1) + 1) for _ in range(chance.randint(2, 14))]
+        outputs = [_CODE * (1 if short_lines else length) for length in lengths]
         prompt, reply = (" ".join(chance.choices(_WORDS, k=chance.randint(5, most))) for most in (120, 300))
         size -= sum(overhead + copies * len(json.dumps(output)) for output in outputs) + len(prompt) + len(reply)
         yield prompt, outputs, reply
 
 
-def claude_lines(chance: random.Random, size: int) -> Iterator[dict[str, Any]]:
-    for at, (prompt, outputs, reply) in enumerate(turns(chance, size, 620, 2)):
+def claude_lines(turns: Turns) -> Iterator[dict[str, Any]]:
+    for at, (prompt, outputs, reply) in enumerate(turns(620, 2)):
         yield made.user(prompt, at)
         for number, output in enumerate(outputs):
             call = f"call{at}-{number}"
-            yield made.assistant(made.tool_use("Edit", call, file_path=f"src/m{chance.randrange(30)}.py"), at=at)
+            yield made.assistant(made.tool_use("Edit", call, file_path=f"src/m{(at + number) % 30}.py"), at=at)
             yield made.tool_result(output, call, at=at) | {"toolUseResult": {"stdout": output}}
         yield made.assistant(reply, at=at)
 
 
-def codex_lines(chance: random.Random, size: int) -> Iterator[dict[str, Any]]:
-    for at, (prompt, outputs, reply) in enumerate(turns(chance, size, 420, 1)):
+def codex_lines(turns: Turns) -> Iterator[dict[str, Any]]:
+    for at, (prompt, outputs, reply) in enumerate(turns(420, 1)):
         yield made.event("user_message", at, message=prompt)
         for output in outputs:
             yield made.codex_line("response_item", at, type="function_call", name="shell", arguments='{"cmd":"ls"}')
@@ -55,8 +56,8 @@ def codex_lines(chance: random.Random, size: int) -> Iterator[dict[str, Any]]:
         yield made.event("agent_message", at, message=reply)
 
 
-def hermes_rows(chance: random.Random, size: int) -> Iterator[tuple[Any, ...]]:
-    for prompt, outputs, reply in turns(chance, size, 500, 1):
+def hermes_rows(turns: Turns) -> Iterator[tuple[Any, ...]]:
+    for prompt, outputs, reply in turns(500, 1):
         yield "user", prompt
         for output in outputs:
             yield "assistant", "", {"tool_calls": [{"id": "c", "function": {"name": "terminal", "arguments": "{}"}}]}
@@ -64,15 +65,15 @@ def hermes_rows(chance: random.Random, size: int) -> Iterator[tuple[Any, ...]]:
         yield "assistant", reply
 
 
-def opencode_rows(chance: random.Random, size: int) -> Iterator[tuple[Any, ...]]:
-    for prompt, outputs, reply in turns(chance, size, 600, 1):
+def opencode_rows(turns: Turns) -> Iterator[tuple[Any, ...]]:
+    for prompt, outputs, reply in turns(600, 1):
         yield {"role": "user"}, [made.text(prompt)]
         tools = [{"type": "tool", "tool": "bash", "state": {"status": "completed", "output": out}} for out in outputs]
         yield {"role": "assistant"}, [*tools, made.text(reply)]
 
 
-def build(home: Path, conversations: int, megabytes: float) -> None:
-    chance, size = random.Random(7), int(megabytes * 1e6 / conversations)
+def build(home: Path, conversations: int, megabytes: float, short_lines: bool) -> None:
+    turns = partial(made_up_turns, random.Random(7), int(megabytes * 1e6 / conversations), short_lines)
     hermes, opencode = made.hermes(home), made.opencode(home)
     for connection in (hermes, opencode):
         connection.execute("BEGIN")
@@ -80,53 +81,38 @@ def build(home: Path, conversations: int, megabytes: float) -> None:
         made.NOON += 365 * 86_400 // conversations
         identifier, folder = made.new_id(number), f"/src/project-{number % 23}"
         if number % 10 < 5:
-            made.claude(home, claude_lines(chance, size), identifier, folder)
+            made.claude(home, claude_lines(turns), identifier, folder)
         elif number % 10 < 8:
-            made.codex(home, codex_lines(chance, size), identifier, cwd=folder)
+            made.codex(home, codex_lines(turns), identifier, cwd=folder)
         elif number % 10 == 8:
-            made.hermes_session(hermes, identifier, hermes_rows(chance, size), cwd=folder)
+            made.hermes_session(hermes, identifier, hermes_rows(turns), cwd=folder)
         else:
-            made.opencode_1_session(opencode, identifier, opencode_rows(chance, size), directory=folder)
+            made.opencode_1_session(opencode, identifier, opencode_rows(turns), directory=folder)
     for connection in (hermes, opencode):
         connection.execute("COMMIT")
         connection.close()
-
-
-def runner(scratch: Path) -> Callable[..., tuple[float, float, float]]:
-    """Runs the installed command, and gives its wall time, its CPU time and its peak memory in MB."""
-    environment = {"HOME": f"{scratch}/home", "VAULTPIPE_HOME": f"{scratch}/local", "VAULTPIPE_MODEL": "none"}
-
-    def run(*arguments: str) -> tuple[float, float, float]:
-        started = time.perf_counter()
-        command = [str(Path(sys.executable).with_name("vaultpipe")), *arguments]
-        process = subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            sys.exit(f"vaultpipe {arguments[0]} failed")
-        peak = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-        return time.perf_counter() - started, usage.ru_utime + usage.ru_stime, peak
-
-    return run
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--conversations", type=int, default=750)
     parser.add_argument("--megabytes", type=float, default=500)
+    parser.add_argument("--short-lines", action="store_true", help="make every tool's output two lines long")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        home, run = Path(folder) / "home", runner(Path(folder))
-        build(home, options.conversations, options.megabytes)
+        home = Path(folder) / "home"
+        run = Shell(VAULTPIPE, home, VAULTPIPE_HOME=f"{folder}/local", VAULTPIPE_MODEL="none")
+        build(home, options.conversations, options.megabytes, options.short_lines)
         size = sum(file.stat().st_size for file in home.rglob("*") if file.is_file())
         os.sync()
         run("init")
-        results = {"first import": run("import"), "nothing changed": sorted(run("import") for _ in range(5))[2]}
+        results = {"first import": run("import"), "nothing changed": median_of(5, lambda _: run("import"))}
         made.claude(home, [made.assistant("One more thing.", at=99)], made.new_id(0), "/src/project-0", "a")
         results["one grew"] = run("import")
         digests = len(list(home.glob("vault/Sessions/*/*/*.md")))
     print(f"{options.conversations:,} conversations, {size / 1e6:,.0f} MB, {digests:,} digests")
-    for name, (wall, cpu, peak) in results.items():
-        print(f"{name:<16} {wall:6.2f} s wall {cpu:6.2f} s CPU {peak:5.0f} MB")
+    for name, timing in results.items():
+        print(f"{name:<16} {timing.seconds:6.2f} s wall {timing.cpu_seconds:6.2f} s CPU {timing.megabytes:5.0f} MB")
 
 
 if __name__ == "__main__":

@@ -9,9 +9,9 @@ from dataclasses import replace
 from functools import cached_property
 
 from pipeline.agents import digest_note
-from pipeline.agents.digest import Digest, digest_of
+from pipeline.agents.digest import Digest, Gist, digest_of
 from pipeline.agents.folders import project_label
-from pipeline.agents.readers.conversation import Conversation, Skipped
+from pipeline.agents.readers.conversation import Skipped
 from pipeline.agents.report import EDITED, IMPORTED, UNCHANGED, UPDATED
 from pipeline.agents.sessions import WRITERS, digest_paths, note_id
 from pipeline.memory.sharing import is_private_project
@@ -51,14 +51,14 @@ class Archive:
             self._vault.ledger.append("imported", keys=keys)
             self._recorded.update(keys)
 
-    def keep(self, key: str, agent: str, identifier: str, conversation: Conversation) -> tuple[str, Digest]:
+    def keep(self, key: str, agent: str, identifier: str, gist: Gist) -> tuple[str, Digest]:
         """Write or update the digest. Gives the outcome and the digest. A new one waits for `flush`."""
         paths = self._paths.get(key, {})
         path = paths.get(self._vault.machine)
         data, note, earlier = self._read(path) if path else (b"", None, self._newest(list(paths.values())))
         if paths and earlier is None:
             raise Skipped(EDITED)
-        digest = digest_of(agent, identifier, conversation, earlier, self._vault.now())
+        digest = digest_of(agent, identifier, gist, earlier, self._vault.now())
         if path and note and earlier:
             if not digest_note.can_update(note):
                 if digest.updated > earlier.updated:

@@ -4,8 +4,8 @@ from functools import cached_property
 
 from pipeline.agents.digest import Digest
 from pipeline.agents.folders import is_plain_folder
-from pipeline.memory.facts import LONGEST_FACT, TYPES, FactBook, scope_of
-from pipeline.memory.tags import typed_tags
+from pipeline.memory.facts import LONGEST_FACT, TYPES, FactBook
+from pipeline.memory.tags import Tag
 from pipeline.vault.masking import mask
 from pipeline.vault.root import Vault
 from pipeline.vault.text import fingerprint
@@ -25,18 +25,19 @@ class Backfill:
     def _handled(self) -> set[str]:
         return {key for record in self._vault.ledger.of("backfilled") for key in record.get("keys", [])}
 
-    def save_tags(self, replies: list[str], digest: Digest) -> None:
-        tags = [tag for reply in replies for tag in typed_tags(reply) if len(tag.text) <= LONGEST_FACT]
+    def save_tags(self, tags: list[Tag], digest: Digest) -> None:
         for text, typed in tags:
             key = fingerprint(f"{digest.folder} {mask(text)}")
-            if key in self._handled:
+            if key in self._handled or len(text) > LONGEST_FACT:
                 continue
             # The same type and scope as the hook would have given it.
-            kind = typed if typed in TYPES else None
             is_general = not digest.private and is_plain_folder(self._vault, digest.folder)
-            project = scope_of(self._vault, kind, None if is_general else digest.project or None)
             result = self._book.remember(
-                text, type=kind, project=project, agent=digest.agent, day=digest.updated.date()
+                text,
+                type=typed if typed in TYPES else None,
+                here=None if is_general else digest.project or None,
+                agent=digest.agent,
+                day=digest.updated.date(),
             )
             self._saved += result.outcome == "saved"
             self._handled.add(key)

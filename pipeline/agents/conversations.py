@@ -3,12 +3,14 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from pipeline.agents import homes
 from pipeline.agents.archive import Archive
 from pipeline.agents.backfill import Backfill
 from pipeline.agents.readers import claude, codex, hermes, opencode
 from pipeline.agents.readers.conversation import History, Skipped, Source, Unreadable
+from pipeline.agents.reading import Reader
 from pipeline.agents.report import (
     DELETED,
     DUPLICATE,
@@ -31,35 +33,48 @@ from pipeline.vault.tick import Tick
 
 _SHELF = "histories"
 # Raise this when the readers or the redactor improve, so that what can still be read is read again.
-_READERS = 1
+_READERS = 2
+# The databases are read in this process, so they go first: the helpers read files meanwhile.
+_ORDER = ("hermes", "opencode", "claude", "codex")
 
 Memo = dict[str, list[str]]
 """For each conversation of a history, its stamp and its outcome. No stamp means that it must be tried again."""
 
 
-def _histories(agent: str, with_chats: bool) -> Iterator[History]:
-    if agent == "hermes":
-        return hermes.histories(with_chats)
-    return {"claude": claude.histories, "codex": codex.histories, "opencode": opencode.histories}[agent]()
+class _Known(NamedTuple):
+    """A history, and what the cache remembers of it under `name`."""
+
+    history: History
+    name: str
+    is_changed: bool
+    memo: Memo
+
+
+def _histories(agent: str, with_chats: bool, stored: dict[str, bytes]) -> Iterator[_Known]:
+    finders = {"claude": claude.histories, "codex": codex.histories, "opencode": opencode.histories}
+    for history in hermes.histories(with_chats) if agent == "hermes" else finders[agent]():
+        name = fingerprint(f"{_READERS} {with_chats} {agent} {history.location}")
+        stamp, memo = json.loads(stored.get(name, b"[null, {}]"))
+        yield _Known(history, name, stamp != history.stamp, memo)
 
 
 def import_conversations(catalog: Catalog, archive: Archive, tick: Tick, report: Report, *, restore: bool) -> None:
     with_chats = catalog.vault.settings.sessions.hermes_private_chats
     stored = catalog.cache.get_all(_SHELF)
+    found = {agent: list(_histories(agent, with_chats, stored)) for agent in _ORDER}
+    report.agents = {agent: AgentReport() for agent in homes.AGENTS}
     fresh: dict[str, bytes] = {}
     backfill = Backfill(catalog.vault)
-    for agent in homes.AGENTS:
-        run = _Run(agent, archive, backfill, tick, restore)
-        report.agents[agent] = run.report
-        for history in tick.each(homes.TITLES[agent], list(_histories(agent, with_chats))):
-            name = fingerprint(f"{_READERS} {with_chats} {agent} {history.location}")
-            stamp, memo = json.loads(stored.get(name, b"[null, {}]"))
-            if stamp == history.stamp and all(run.is_settled(identifier, *known) for identifier, known in memo.items()):
-                run.repeat(memo)
-            else:
-                memo, is_whole = run.read(history, memo)
-                fresh[name] = json.dumps([history.stamp if is_whole else None, memo]).encode()
-        run.finish()
+    with Reader([known.history for same in found.values() for known in same if known.is_changed]) as reader:
+        for agent, histories in found.items():
+            run = _Run(agent, report.agents[agent], reader, archive, backfill, tick, restore)
+            for history, name, is_changed, memo in tick.each(homes.TITLES[agent], histories):
+                if not is_changed and all(run.is_settled(identifier, *known) for identifier, known in memo.items()):
+                    run.repeat(memo)
+                else:
+                    memo, is_whole = run.read(history, memo)
+                    fresh[name] = json.dumps([history.stamp if is_whole else None, memo]).encode()
+            run.finish()
     # The cache comes last: it must never say that work is done which the vault does not hold.
     if fresh:
         archive.record()
@@ -72,11 +87,12 @@ class _Run:
     """The import of one agent's histories."""
 
     agent: str
+    report: AgentReport
+    reader: Reader
     archive: Archive
     backfill: Backfill
     tick: Tick
     restore: bool
-    report: AgentReport = field(default_factory=AgentReport)
     seen: set[str] = field(default_factory=set)
 
     def is_settled(self, identifier: str, stamp: str, outcome: str) -> bool:
@@ -105,7 +121,7 @@ class _Run:
                     memo[source.id] = known
                     self.repeat({source.id: known})
                 else:
-                    memo[source.id] = self._attempt(source)
+                    memo[source.id] = self._attempt(history, source)
                     self._count(source.id, memo[source.id][1])
         except Unreadable as error:
             self.report.errors.append(one_line(f"cannot read {history.location}: {error}"))
@@ -127,9 +143,9 @@ class _Run:
         if outcome not in (EMPTY, NO_PROMPT):
             self.seen.add(identifier)
 
-    def _attempt(self, source: Source) -> list[str]:
+    def _attempt(self, history: History, source: Source) -> list[str]:
         try:
-            return [source.stamp, self._import(source)]
+            return [source.stamp, self._import(history, source)]
         except Skipped as reason:
             return [source.stamp, str(reason)]
         except Unreadable as error:
@@ -139,17 +155,17 @@ class _Run:
         except OSError as error:
             return ["", self._refused(error)]
 
-    def _import(self, source: Source) -> str:
+    def _import(self, history: History, source: Source) -> str:
         key = session_key(self.agent, source.id)
         if source.id in self.seen:
             raise Skipped(DUPLICATE)
         if not self.restore and self.archive.was_deleted(key):
             raise Skipped(DELETED)
-        conversation = source.read()
-        if not conversation.prompts:
+        gist = self.reader.gist(history, source)
+        if not gist.prompts:
             if self.archive.has(key):
                 return UNCHANGED
-            raise Skipped(EMPTY if conversation.is_empty else NO_PROMPT)
-        outcome, digest = self.archive.keep(key, self.agent, source.id, conversation)
-        self.backfill.save_tags(conversation.tagged_replies, digest)
+            raise Skipped(EMPTY if gist.is_empty else NO_PROMPT)
+        outcome, digest = self.archive.keep(key, self.agent, source.id, gist)
+        self.backfill.save_tags(gist.tags, digest)
         return outcome

@@ -5,9 +5,10 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import date, datetime
 
 from pipeline.agents.readers.conversation import Conversation
+from pipeline.memory.tags import Tag, typed_tags
 from pipeline.vault.markup import one_line
 from pipeline.vault.masking import mask
 from pipeline.vault.text import unix_lines
@@ -43,30 +44,61 @@ class Digest:
     private: bool = False
 
 
-def digest_of(agent: str, identifier: str, conversation: Conversation, earlier: Digest | None, now: datetime) -> Digest:
+@dataclass(frozen=True)
+class Gist:
+    """The little that a digest takes from a conversation. Every text but the tags is masked and shortened."""
+
+    title: str
+    folder: str
+    started: float | None
+    updated: float | None
+    prompt_times: list[float]
+    prompts: list[str]
+    reply: str
+    files: list[str]
+    tools: list[str]
+    tags: list[Tag]
+    is_empty: bool
+
+
+def gist_of(conversation: Conversation) -> Gist:
+    return Gist(
+        title=_title(conversation.title),
+        folder=_name(conversation.folder),
+        started=conversation.started,
+        updated=conversation.updated,
+        prompt_times=[prompt.time for prompt in conversation.prompts if prompt.time],
+        prompts=[excerpt(prompt.text, PROMPT_CHARACTERS) for prompt in conversation.prompts[:PROMPTS]],
+        reply=excerpt(conversation.reply, REPLY_CHARACTERS),
+        files=_names(_relative(path, conversation.folder) for path in set(conversation.files)),
+        tools=_names(set(conversation.tools)),
+        tags=[tag for reply in conversation.tagged_replies for tag in typed_tags(reply)],
+        is_empty=conversation.is_empty,
+    )
+
+
+def digest_of(agent: str, identifier: str, gist: Gist, earlier: Digest | None, now: datetime) -> Digest:
     """The digest of a conversation with at least one prompt. It keeps all that `earlier` holds.
 
     Agents prune and compact their histories, so the source can have lost what the digest still knows.
     """
-    started = _local(conversation.started) or (earlier.started if earlier else now.replace(microsecond=0))
-    prompts = [excerpt(prompt.text, PROMPT_CHARACTERS) for prompt in conversation.prompts[:PROMPTS]]
+    started = _local(gist.started) or (earlier.started if earlier else now.replace(microsecond=0))
+    untitled = earlier.title if earlier else one_line(gist.prompts[0], _TITLE_CHARACTERS)
     # Days already recorded stay as they are, even if the time zone has changed since.
     known_until = earlier.updated.timestamp() + 1 if earlier else 0
-    times = [prompt.time for prompt in conversation.prompts if prompt.time and prompt.time >= known_until]
+    days = {date.fromtimestamp(time) for time in gist.prompt_times if time >= known_until}
     digest = Digest(
         agent=agent,
         id=identifier,
-        title=_title(conversation.title)
-        or (earlier.title if earlier else one_line(prompts[0], _TITLE_CHARACTERS))
-        or "Untitled",
-        folder=_name(conversation.folder),
+        title=gist.title or untitled or "Untitled",
+        folder=gist.folder,
         started=started,
-        updated=_local(conversation.updated) or started,
-        days=sorted({datetime.fromtimestamp(time).date().isoformat() for time in times}),
-        prompts=prompts,
-        reply=excerpt(conversation.reply, REPLY_CHARACTERS),
-        files=_names(_relative(path, conversation.folder) for path in set(conversation.files)),
-        tools=_names(set(conversation.tools)),
+        updated=_local(gist.updated) or started,
+        days=sorted(day.isoformat() for day in days),
+        prompts=gist.prompts,
+        reply=gist.reply,
+        files=gist.files,
+        tools=gist.tools,
     )
     return _grown(earlier, digest) if earlier else replace(digest, days=digest.days or [started.date().isoformat()])
 

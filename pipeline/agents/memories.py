@@ -3,15 +3,18 @@
 import os
 import re
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 from pipeline.agents import homes
+from pipeline.agents.readers import claude
 from pipeline.agents.readers.conversation import without_injected
 from pipeline.agents.readers.records import read_document, string
 from pipeline.vault.notes import Note
 from pipeline.vault.text import decode, unix_lines
 
+_LONGEST_SLUG = 200
 _INDEX_LINE = r"\s*(?:#+ .*|[-*] +(?:\*\*)?\[[^\]]*\]\([^)]*\.md\).*)?"
 
 
@@ -24,9 +27,9 @@ class Memory(NamedTuple):
 
 def memory_files() -> Iterator[tuple[str, Path]]:
     """Each file, with its agent."""
-    claude, codex = homes.home("claude"), homes.home("codex") / "memories"
+    codex = homes.home("codex") / "memories"
     found = {
-        "claude": [*claude.glob("projects/*/memory/*.md"), *_moved_claude_memories()],
+        "claude": [*homes.home("claude").glob("projects/*/memory/*.md"), *_moved_claude_memories()],
         "codex": [*codex.glob("*.md"), *codex.glob("extensions/ad_hoc/notes/*.md")],
         "hermes": [home / "memories" / name for home in homes.hermes_homes() for name in ("MEMORY.md", "USER.md")],
     }
@@ -59,13 +62,16 @@ def read_memories(agent: str, path: Path) -> list[Memory]:
 def claude_folder(path: Path, known: set[str]) -> str:
     """The working folder that a memory file of Claude Code's is about; empty if it is about none.
 
-    The file's path holds the folder with a hyphen for every other sign, so look for a folder that is spelt that way.
+    The file's path holds the folder with a hyphen for every other sign, so look for a folder that is spelt that way,
+    and failing that ask a transcript beside it.
     """
-    if path.parent.parent.parent != homes.home("claude") / "projects":
+    beside = path.parent.parent
+    if beside.parent != homes.home("claude") / "projects":
         return ""
-    wanted = path.parent.parent.name
     recorded = (str(parent) for folder in sorted(known) for parent in (Path(folder), *Path(folder).parents))
-    return next((folder for folder in recorded if _spelt(folder) == wanted), "") or _on_disk("", wanted)
+    spelt_alike = (folder for folder in recorded if _spelt(folder)[:_LONGEST_SLUG] == beside.name[:_LONGEST_SLUG])
+    in_transcripts = map(claude.first_folder, sorted(beside.glob("*.jsonl")))
+    return next(filter(None, chain(spelt_alike, in_transcripts)), "") or _on_disk("", beside.name)
 
 
 def _spelt(folder: str) -> str:

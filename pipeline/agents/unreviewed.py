@@ -83,9 +83,11 @@ def promote(vault: Vault, path: str) -> str:
     note = _waiting_note(vault, path)
     project, agent = note.get("project"), note.get("agent")
     kind = note.get("type").lower() if note.get("type").lower() in TYPES else "project" if project else "reference"
+    scope = scope_of(vault, kind, project or None)
     fields = {
         "type": kind,
-        "project": scope_of(vault, kind, project or None),
+        "project": scope,
+        "learned_in": None if scope else project,
         "agent": agent,
         "date": note.get("date"),
         "status": CURRENT,

@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.masking import made_up
-from pipeline.agents import digest_note
-from pipeline.agents.digest import digest_of, excerpt
+from pipeline.agents import digest_note, reading
+from pipeline.agents.digest import digest_of, excerpt, gist_of
 from pipeline.agents.importing import import_step, set_enabled
 from pipeline.agents.readers import claude
 from pipeline.agents.readers.conversation import Conversation, Prompt
@@ -260,6 +260,17 @@ def test_a_full_disk_is_reported_and_the_next_import_catches_up(vault, talk, mon
     assert run_import()["imported"] == 1
 
 
+def test_helpers_read_a_backlog_exactly_as_one_process_does(vault, home, talk, tmp_path, monkeypatch):
+    made.codex(home, [event("user_message", message="Codex here")])
+    made.claude(home, [], made.new_id(1)).write_bytes(b"\0\1\n")
+    other = shutil.copytree(vault.root, tmp_path / "other")
+    alone = run_import("--vault", other)
+    monkeypatch.setattr(reading, "_WORTH_HELPERS", 1)
+    monkeypatch.delattr(claude._Transcript, "finish")  # Only another process can still read the good file.
+    assert run_import() == alone
+    assert snapshot(vault / "Sessions") == snapshot(other / "Sessions")
+
+
 def test_a_dry_run_changes_nothing(vault, talk):
     before = snapshot(vault)
     report = run_import("--dry-run", "--enable")
@@ -350,11 +361,11 @@ TEXTS = st.lists(st.sampled_from(MARKUP) | st.text(max_size=5), max_size=8).map(
 def test_any_text_stays_text_and_reads_back(title, prompts, reply, name):
     now = datetime(2026, 11, 3, tzinfo=UTC)
     said = [Prompt(prompt, None) for prompt in prompts]
-    conversation = Conversation(title, name, prompts=said, reply=reply, files=[name], tools=[name])
-    digest = digest_of("claude", "1.10", conversation, None, now)
+    gist = gist_of(Conversation(title, name, prompts=said, reply=reply, edits=[[name]], tools=[name]))
+    digest = digest_of("claude", "1.10", gist, None, now)
     note = Note(digest_note.render(digest, "session-k-m"))
     assert digest_note.parse(note) == digest
     assert digest_note.can_update(note) and not digest_note.corrections(note)
-    assert digest_of("claude", "1.10", conversation, digest, now) == digest
+    assert digest_of("claude", "1.10", gist, digest, now) == digest
     fields = yaml.safe_load(note.text[4 : note.body_start - 4])
     assert (fields["title"], fields["session"]) == (digest.title, "1.10")

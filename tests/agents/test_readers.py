@@ -82,6 +82,25 @@ def test_claude_reply_title_folder_files_and_tools(home):
     assert (prompts(found), found.files, found.tools) == (["/init"], ["kept.py"], ["Edit", "Write", "Read"])
 
 
+def test_claude_lists_each_of_several_queued_prompts_once(home):
+    queued = [{"type": "attachment", "attachment": {"type": "queued_command", "prompt": words}} for words in "ab"]
+    made.claude(home, [user("go"), *queued, user("a"), user("b"), user("a")])
+    assert prompts(read(claude.histories())[ID]) == ["go", "a", "b", "a"]
+
+
+def test_calls_that_share_an_id_each_change_their_own_file(home):
+    def hermes_edit(name, result):
+        calls = [{"id": "call_0", "name": "patch", "arguments": json.dumps({"path": name})}]
+        return [("assistant", "", {"tool_calls": calls}), ("tool", result, {"tool_call_id": "call_0"})]
+
+    edits = [assistant(tool_use("Edit", file_path=name)) for name in "abc"]
+    made.claude(home, [*edits, tool_result("no", failed=True)])
+    writer = made.hermes(home)
+    made.hermes_session(writer, ID, hermes_edit("a", "{}") + hermes_edit("b", "ok") + hermes_edit("c", '{"error": 1}'))
+    writer.close()
+    assert read(claude.histories())[ID].files == read(hermes.histories(False))[ID].files == ["a", "b"]
+
+
 def test_damaged_lines_cost_only_themselves(home):
     path = made.claude(home, [user("half an emoji \ud83d"), {"type": "user", "message": 7}, user("a\u2028b")])
     path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes() + b'[1]\n\xff\n{"type":"user","message":{"cont')
@@ -141,6 +160,28 @@ def test_codex_bare(home):
     found = read(codex.histories())[ID]
     assert (prompts(found), found.reply, found.folder, found.started) == (["Fix it"], "Done.", "/src/old", made.NOON)
     assert (found.files[0], found.tools) == ("tax.py", ["shell"])
+
+
+def test_codex_talk_of_progress_is_the_reply_only_where_there_is_no_other(home):
+    progress = event("agent_message", phase="commentary", message="Looking")
+    made.codex(home, [event("agent_message", phase="final_answer", message="Fixed."), progress])
+    made.codex(home, [progress], made.new_id(1))
+    assert {found.reply for found in read(codex.histories()).values()} == {"Fixed.", "Looking"}
+
+
+def test_codex_takes_the_id_from_the_header_whatever_the_file_is_called(home):
+    path = made.codex(home, [event("user_message", message="one")], session_id="the root thread")
+    path.rename(path.with_name("saved.jsonl"))
+    assert list(read(codex.histories())) == [ID]
+
+
+def test_codex_finds_titles_where_its_settings_put_them(home):
+    made.codex(home, [])
+    (home / ".codex/config.toml").write_text('sqlite_home = "~/state"')
+    state = made.database(home / "state/state_5.sqlite", "CREATE TABLE threads (id, name)")
+    made.insert(state, "threads", id=ID, name="Named")
+    state.close()
+    assert read(codex.histories())[ID].title == "Named"
 
 
 def test_codex_titles_reverted_threads_and_subagents(home):
@@ -227,6 +268,8 @@ def test_opencode_1(home):
         ({"role": "assistant"}, [{"type": "patch", "files": ["c.py"]}, {"type": "reasoning", "text": "h"}, text("Ok")]),
         ({"role": "user"}, [{"type": "compaction"}]),
         ({"role": "assistant", "summary": True}, [text("A summary")]),
+        ({"role": "user"}, [{"type": "compaction"}]),
+        ({"role": "assistant"}, [text("A summary that is not marked")]),
     ]
     writer = made.opencode(home)
     made.opencode_1_session(writer, "s", messages, title="New session - 2026-11-03")
@@ -294,7 +337,7 @@ def test_unknown_records_never_cost_the_prompt(home, records):
 def test_recordings_of_the_real_agents(home, shared, recording, typed, reply):
     reader, path = (claude, made.claude(home, [])) if "claude" in recording else (codex, made.codex(home, []))
     shutil.copyfile(shared / f"sessions/{recording}.jsonl", path)
-    found = read(reader.histories())[ID]
+    (found,) = read(reader.histories()).values()
     assert ([prompt.split()[-1] for prompt in prompts(found)], found.reply) == (typed, reply)
 
 

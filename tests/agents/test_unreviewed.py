@@ -6,6 +6,7 @@ import pytest
 from pipeline.agents.unreviewed import dismiss, promote, waiting
 from pipeline.memory.facts import FactBook, remember
 from pipeline.vault.errors import VaultError
+from pipeline.vault.layout import kind_of
 from pipeline.vault.notes import Note
 from tests.agents import recordings as made
 from tests.agents.importer import run_import
@@ -88,6 +89,25 @@ def test_a_private_project_s_memory_stays_private(vault, memory):
     assert Note(vault.read_text(promote(vault, one.path))).private
 
 
+def test_a_memory_takes_its_project_from_a_transcript_beside_it(vault, home, memory):
+    folder = memory.parents[1].rename(memory.parents[2] / "-cut-short-1a2b")
+    made.write_lines(folder / f"{made.ID}.jsonl", [user("hello", cwd=str(home / "src/web-shop"))])
+    run_import()
+    assert [one.project for one in waiting(vault)] == ["web-shop"]
+
+
+def test_what_was_learned_in_a_project_is_withdrawn_when_it_becomes_private(vault, home, memory):
+    memory.write_text("---\ntype: user\n---\nLikes tea\n")
+    made.claude(
+        home, [user("hi"), assistant('<remember type="user">Likes jam</remember>')], folder=home / "src/web-shop"
+    )
+    run_import()
+    promote(vault, waiting(vault)[0].path)
+    assert facts(vault, None) == ["Likes jam", "Likes tea"]
+    configure(vault, 'private = ["Projects/web-shop"]')
+    assert facts(vault, None) == []
+
+
 @pytest.mark.parametrize(
     "path", ["Context/Now.md", "Memory/_unreviewed/../../Context/Now.md", "Memory/_unreviewed/x.md"]
 )
@@ -104,6 +124,7 @@ def test_instruction_files_are_kept_under_names_that_no_agent_obeys(vault, home)
     assert run_import()["instructions"] == 3
     copies = snapshot(vault / "Context/Agents")
     assert [name.rpartition("-")[0] for name in copies] == ["claude-claude", "claude-rules-git", "hermes-soul"]
+    assert {kind_of(f"Context/Agents/{name}") for name in copies} == {"instructions"}
     assert "Be brief ✓".encode() in next(iter(copies.values()))
     shutil.rmtree(home / ".claude")
     assert run_import()["instructions"] == 0

@@ -2,25 +2,36 @@
 
 import os
 import re
+import tomllib
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 
 from pipeline.agents import homes
-from pipeline.agents.readers.codex_rollout import read_rollouts, typed
-from pipeline.agents.readers.conversation import Conversation, History, Unreadable, file_stamp, single
+from pipeline.agents.readers.codex_rollout import read_rollouts, thread_id, typed
+from pipeline.agents.readers.conversation import Conversation, History, Source, Unreadable, file_stamp
 from pipeline.agents.readers.database import open_database
 from pipeline.agents.readers.records import read_records, string
 
-_ROLLOUT = r"rollout-(?:\d{4}-\d\d-\d\d(?:T\d\d-\d\d-\d\d)?-)?([^_]+?)(?:_.+)?\.(?:jsonl|jsonl\.zst|json)"
+_ROLLOUT = r"rollout-(?:\d{4}-\d\d-\d\d(?:T\d\d-\d\d-\d\d)?-)?([^_]+?)(?:_.+)?\.(?:jsonl|json)"
 
 
 def histories() -> Iterator[History]:
     rollouts = _rollouts()
     titles = _titles() if rollouts else {}
-    for identifier, paths in rollouts.items():
-        title = titles.get(identifier, "")
-        yield single(paths[0], identifier, f"{file_stamp(*paths)} {title[:200]}", partial(_read, paths, title))
+    for name, paths in rollouts.items():
+        title = titles.get(name, "")
+        stamp = f"{file_stamp(*paths)} {title[:200]}"
+        yield History(paths[0], stamp, partial(_sources, name, stamp, paths, title), is_single=True)
+
+
+def _sources(name: str, stamp: str, paths: list[str], title: str) -> list[Source]:
+    """The id is the header's. The file's name repeats it, unless somebody has renamed the file."""
+    identifier = name
+    with suppress(OSError, Unreadable):  # Reading the conversation will report it.
+        identifier = thread_id(paths[0]) or name
+    return [Source(identifier, stamp, partial(_read, paths, title))]
 
 
 def _read(paths: list[str], title: str) -> Conversation:
@@ -40,6 +51,8 @@ def _rollouts() -> dict[str, list[str]]:
     for name, path in sorted(files.items()):
         if match := re.fullmatch(_ROLLOUT, name):
             rollouts.setdefault(match[1], []).append(path)
+        elif name.endswith(".jsonl") and not name.startswith("."):
+            rollouts[name] = [path]
     return rollouts
 
 
@@ -47,11 +60,18 @@ def _titles() -> dict[str, str]:
     """The name that the person gave, else the one in the index, else Codex's own. None of them is essential."""
     automatic, indexed, named = {}, {}, {}
     with suppress(OSError, Unreadable):
-        for entry in read_records(homes.home("codex") / "session_index.jsonl"):
+        for entry in read_records(homes.home("codex") / "session_index.jsonl", dict):
             indexed[string(entry.get("id"))] = string(entry.get("thread_name"))
-    newest_last = sorted(homes.codex_databases().glob("state_*.sqlite"), key=lambda path: (len(path.name), path.name))
+    newest_last = sorted(_databases().glob("state_*.sqlite"), key=lambda path: (len(path.name), path.name))
     if newest_last:
         with suppress(Unreadable), open_database(newest_last[-1]) as database:
             for row in database.rows(database.select("threads", "id", "name title")):
                 automatic[row["id"]], named[row["id"]] = typed(row["title"]), string(row["name"])
     return {key: title for titles in (automatic, indexed, named) for key, title in titles.items() if title}
+
+
+def _databases() -> Path:
+    with suppress(OSError, ValueError):
+        if moved := string(tomllib.loads((homes.home("codex") / "config.toml").read_text()).get("sqlite_home")):
+            return homes.home("codex") / os.path.expanduser(moved)
+    return homes.codex_databases()

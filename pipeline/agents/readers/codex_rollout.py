@@ -1,20 +1,14 @@
 """The three generations of Codex's rollout files: bare messages, legacy events and paginated items."""
 
-import re
-from collections.abc import Iterable
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any
 
-from pipeline.agents.readers.conversation import (
-    Conversation,
-    Skipped,
-    element,
-    patched_files,
-    without_injected,
-)
+from pipeline.agents.readers.conversation import Conversation, Skipped, element, patched_files, without_injected
 from pipeline.agents.readers.records import (
-    Record,
+    Shape,
     decode,
+    fitted,
     mapping,
     mappings,
     read_document,
@@ -39,44 +33,44 @@ _NOT_TYPED = (
     "<image",
     "</image>",
 )
-_NOISE = rb'\{[^{]{0,120}"payload":\{"type":"(?:\w+_call_output|token_count|reasoning|exec_command_end)"'
 _ITEM_TOOLS = {"CommandExecution": "shell", "FileChange": "apply_patch", "WebSearch": "web_search"}
 
-
-class _Nothing(TypedDict):
-    pass
-
-
-class _Item(TypedDict, total=False):
-    """An event, a model's item or a completed item. In the bare generation, a whole line."""
-
-    type: Any
-    role: Any
-    content: Any
-    message: Any
-    text: Any
-    phase: Any
-    last_agent_message: Any
-    num_turns: Any
-    name: Any
-    arguments: Any
-    input: Any
-    server: Any
-    tool: Any
-    changes: dict[str, _Nothing]
-    success: Any
-    status: Any
-    timestamp: Any
-    cwd: Any
-    source: Any
+_Said = tuple[str, str, object]
+"""Who spoke ("user", "assistant", or "commentary" for an assistant's talk of progress), what, and when."""
 
 
-class _Payload(_Item, total=False):
-    item: _Item
+class _Item(Shape):
+    """A header, an event, a model's item or a completed item. In the bare generation, a whole line."""
+
+    type: str | None = None
+    id: Any = None
+    role: Any = None
+    content: Any = None
+    message: Any = None
+    text: Any = None
+    phase: Any = None
+    last_agent_message: Any = None
+    num_turns: Any = None
+    name: Any = None
+    arguments: Any = None
+    input: Any = None
+    action: Any = None
+    server: Any = None
+    tool: Any = None
+    changes: dict[str, Shape] | None = None
+    success: Any = None
+    status: Any = "completed"
+    timestamp: Any = None
+    cwd: Any = None
+    source: Any = None
+    item: "_Item | None" = None
+    payload: "_Item | None" = None
 
 
-class _Line(_Item, total=False):
-    payload: _Payload
+def thread_id(path: str) -> str:
+    """The id in the file's header; empty if it has none."""
+    first = next(_lines(path), _Item())
+    return string((first.payload or first).id) if first.type in ("session_meta", None) else ""
 
 
 def read_rollouts(paths: list[str]) -> Conversation:
@@ -87,7 +81,7 @@ def read_rollouts(paths: list[str]) -> Conversation:
         whole.prompts += [prompt for prompt in later.prompts if prompt.text not in earlier]
         whole.reply = later.reply or whole.reply
         whole.tagged_replies += later.tagged_replies
-        whole.files += later.files
+        whole.edits += later.edits
         whole.tools += later.tools
         whole.note_time(later.updated)
     return whole
@@ -100,14 +94,17 @@ def typed(content: object) -> str:
     return text.split("## My request for Codex:", 1)[-1].strip()
 
 
+def _lines(path: str) -> Iterator[_Item]:
+    if not path.endswith(".json"):
+        return read_records(path, _Item)
+    document = read_document(Path(path))
+    return (fitted(record, _Item) for record in (document.get("session"), *mappings(document.get("items"))))
+
+
 def _read(path: str) -> Conversation:
-    records: Iterable[Record] = read_records(path, _Line, re.compile(_NOISE).match)
-    if path.endswith(".json"):
-        document = read_document(Path(path))
-        records = [mapping(document.get("session")), *mappings(document.get("items"))]
     rollout = _Rollout()
-    for record in records:
-        rollout.take(record)
+    for line in _lines(path):
+        rollout.take(line)
     return rollout.finish()
 
 
@@ -115,107 +112,109 @@ class _Rollout:
     def __init__(self) -> None:
         self.conversation = Conversation()
         self.has_header = False
-        # Everything said is stored twice, as (role, text, time). Events are cleaner, but the oldest files have none.
-        self.events: list[tuple[str, str, object]] = []
-        self.messages: list[tuple[str, str, object]] = []
+        # Everything said is stored twice. Events are cleaner, but the oldest files have none.
+        self.events: list[_Said] = []
+        self.messages: list[_Said] = []
         self.proposed_files: list[str] = []
-        self.reports_changes = False
 
-    def take(self, record: Record) -> None:
-        kind, payload, time = record.get("type"), mapping(record.get("payload")), record.get("timestamp")
-        if kind not in ("session_meta", "turn_context") and payload.get("role") not in ("user", "developer"):
+    def take(self, line: _Item) -> None:
+        kind, item = line.type, line.payload or line
+        if kind not in ("session_meta", "turn_context") and item.role not in ("user", "developer"):
             self.conversation.is_empty = False
         if kind == "event_msg":
-            self._event(payload, time)
-        elif kind == "response_item":
-            self._model_item(payload, time)
+            self._event(item, line.timestamp)
         elif kind in ("session_meta", None) and not self.has_header:
-            self._header(payload or record, time)
+            self._header(item, line.timestamp)
         elif kind == "turn_context":
-            self.conversation.folder = self.conversation.folder or string(payload.get("cwd"))
-        elif not payload:
-            self._model_item(record, time)
+            self.conversation.folder = self.conversation.folder or string(item.cwd)
+        elif kind == "response_item" or not line.payload:
+            self._model_item(item, line.timestamp)
 
     def finish(self) -> Conversation:
         conversation = self.conversation
-        for role, add in (("user", conversation.add_prompt), ("assistant", conversation.add_reply)):
-            has_events = any(said[0] == role for said in self.events)
-            for speaker, text, time in self.events if has_events else self.messages:
-                if speaker == role:
-                    add(text, time)
-        answers = [text for speaker, text, _ in self.events if speaker == "answer"]
-        conversation.add_reply(answers[-1] if answers else "")
-        if not self.reports_changes:
-            conversation.files = self.proposed_files
+        for text, time in self._said_by("user"):
+            conversation.add_prompt(text, time)
+        # Talk of progress is the last reply only where there is no other.
+        for text, time in (*self._said_by("commentary"), *self._said_by("assistant")):
+            conversation.add_reply(text, time)
+        if not conversation.edits:
+            conversation.add_edit(self.proposed_files)
         return conversation
 
-    def _header(self, header: Record, time: object) -> None:
+    def _said_by(self, role: str) -> list[tuple[str, object]]:
+        in_events = [(text, time) for speaker, text, time in self.events if speaker == role]
+        return in_events or [(text, time) for speaker, text, time in self.messages if speaker == role]
+
+    def _header(self, header: _Item, time: object) -> None:
         """Only the first counts: a fork copies its parent's after its own."""
         self.has_header = True
-        if mapping(header.get("source")).keys() & {"subagent", "internal"}:
+        if mapping(header.source).keys() & {"subagent", "internal"}:
             raise Skipped(SUBAGENT)
-        self.conversation.folder = string(header.get("cwd"))
-        self.conversation.note_time(header.get("timestamp") or time)
+        self.conversation.folder = string(header.cwd)
+        self.conversation.note_time(header.timestamp or time)
 
-    def _event(self, event: Record, time: object) -> None:
-        kind = event.get("type")
-        if kind == "item_completed":
-            self._completed_item(mapping(event.get("item")), time)
+    def _event(self, event: _Item, time: object) -> None:
+        kind = event.type
+        if kind == "item_completed" and event.item:
+            self._completed_item(event.item, time)
         elif kind == "user_message":
-            self.events.append(("user", typed(event.get("message")), time))
+            self.events.append(("user", typed(event.message), time))
         elif kind == "agent_message":
-            self.events.append(("assistant", string(event.get("message")), time))
-        elif kind == "task_complete" and string(event.get("last_agent_message")):
-            self.events.append(("answer", event["last_agent_message"], time))
+            self.events.append((_speaker(event), string(event.message), time))
+        elif kind == "task_complete" and event.last_agent_message:
+            self.events.append(("assistant", string(event.last_agent_message), time))
         elif kind == "patch_apply_end":
-            self._changed(event, bool(event.get("success")))
-        elif kind == "thread_rolled_back" and isinstance(turns := event.get("num_turns"), int):
-            for said in (self.events, self.messages):
-                _withdraw(said, turns)
+            self.conversation.add_edit(strings(event.changes) if event.success else [])
+        elif kind == "thread_rolled_back" and isinstance(event.num_turns, int):
+            _withdraw(self.events, event.num_turns)
+            _withdraw(self.messages, event.num_turns)
 
-    def _completed_item(self, item: Record, time: object) -> None:
-        kind = string(item.get("type"))
+    def _completed_item(self, item: _Item, time: object) -> None:
+        kind = item.type
         if kind == "UserMessage":
-            self.events.append(("user", typed(item.get("content")), time))
+            self.events.append(("user", typed(item.content), time))
         elif kind in ("AgentMessage", "Plan"):
-            self.events.append(("assistant", "\n\n".join(texts(item.get("content") or item.get("text"))), time))
+            self.events.append((_speaker(item), "\n\n".join(texts(item.content or item.text)), time))
         elif kind == "McpToolCall":
-            self.conversation.tools.append(f"mcp__{string(item.get('server'))}__{string(item.get('tool'))}")
+            self.conversation.tools.append(f"mcp__{string(item.server)}__{string(item.tool)}")
         elif kind in _ITEM_TOOLS:
             self.conversation.tools.append(_ITEM_TOOLS[kind])
             if kind == "FileChange":
-                self._changed(item, item.get("status", "completed") == "completed")
+                self.conversation.add_edit(strings(item.changes) if item.status == "completed" else [])
 
-    def _changed(self, report: Record, succeeded: bool) -> None:
-        self.reports_changes = True
-        if succeeded:
-            self.conversation.files += strings(report.get("changes"))
-
-    def _model_item(self, item: Record, time: object) -> None:
-        kind, role = item.get("type"), item.get("role")
-        if kind == "message" and role == "user":
-            if not self.conversation.folder:
-                context = element("environment_context", "".join(texts(item.get("content"))))
-                self.conversation.folder = element("cwd", context)
-            if text := typed(item.get("content")):
-                self.messages.append(("user", text, time))
-        elif kind == "message" and role == "assistant":
-            self.messages.append(("assistant", "\n\n".join(texts(item.get("content"))), time))
-        elif kind in ("function_call", "custom_tool_call"):
-            self.conversation.tools.append(string(item.get("name")))
+    def _model_item(self, item: _Item, time: object) -> None:
+        kind = item.type
+        if kind in ("function_call", "custom_tool_call"):
+            self.conversation.tools.append(string(item.name))
             self.proposed_files += _files_in_call(item)
         elif kind in ("local_shell_call", "web_search_call"):
             self.conversation.tools.append(kind.removesuffix("_call"))
+            self.proposed_files += _files_in_arguments(item.action)
+        elif kind == "message" and item.role == "user":
+            if not self.conversation.folder:
+                self.conversation.folder = element("cwd", element("environment_context", "".join(texts(item.content))))
+            if text := typed(item.content):
+                self.messages.append(("user", text, time))
+        elif kind == "message" and item.role == "assistant":
+            self.messages.append((_speaker(item), "\n\n".join(texts(item.content)), time))
 
 
-def _files_in_call(call: Record) -> list[str]:
+def _speaker(reply: _Item) -> str:
+    return "commentary" if reply.phase == "commentary" else "assistant"
+
+
+def _files_in_call(call: _Item) -> list[str]:
     """A patch is a tool's whole input, one of its JSON arguments, or part of a shell command."""
-    if "*** Begin Patch" not in string(call.get("arguments")):
-        return patched_files(string(call["input"])) if "input" in call else []
-    values = mapping(decode(call["arguments"])).values()
-    return [name for value in values for text in strings(value) or [string(value)] for name in patched_files(text)]
+    if call.input:
+        return patched_files(string(call.input))
+    return _files_in_arguments(decode(call.arguments)) if "*** Begin Patch" in string(call.arguments) else []
 
 
-def _withdraw(said: list[tuple[str, str, object]], turns: int) -> None:
+def _files_in_arguments(arguments: object) -> list[str]:
+    words = (text for value in mapping(arguments).values() for text in strings(value) or [string(value)])
+    return patched_files("\n".join(words))
+
+
+def _withdraw(said: list[_Said], turns: int) -> None:
     while turns > 0 and said:
         turns -= said.pop()[0] == "user"

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 from typing import NamedTuple
 
 from pipeline.memory.brief import BRIEF_MARKER
@@ -40,10 +41,31 @@ class Conversation:
     prompts: list[Prompt] = field(default_factory=list)
     reply: str = ""
     tagged_replies: list[str] = field(default_factory=list)
-    files: list[str] = field(default_factory=list)
+    edits: list[list[str]] = field(default_factory=list)
+    """The files that each tool call changed."""
     tools: list[str] = field(default_factory=list)
     is_empty: bool = True
     """Whether it holds only bookkeeping, as opposed to something that we may have failed to understand."""
+    _edit_of_call: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def files(self) -> list[str]:
+        return [name for names in self.edits for name in names]
+
+    def add_edit(self, names: list[str], call: str | None = None) -> None:
+        """Local models use one id for many calls, so a result belongs to the latest call with its id."""
+        if call:
+            self._edit_of_call[call] = len(self.edits)
+        self.edits.append(names)
+
+    def awaits_result(self, call: str | None) -> bool:
+        return call in self._edit_of_call
+
+    def correct_edit(self, call: str | None, names: list[str] | None) -> None:
+        """What the call really changed, going by its result: nothing if it failed, None if it is as asked."""
+        place = self._edit_of_call.pop(call or "", None)
+        if place is not None and names is not None:
+            self.edits[place] = names
 
     def note_time(self, value: object) -> float | None:
         time = seconds(value)
@@ -58,12 +80,15 @@ class Conversation:
         if typed := without_injected(text):
             self.prompts.append(Prompt(typed, self.note_time(time)))
 
-    def add_reply(self, text: str, time: object = None) -> None:
-        if text := without_injected(text):
-            self.reply = text
-            self.note_time(time)
-            if "</" in text and "remember" in text.lower():
-                self.tagged_replies.append(text)
+    def add_reply(self, text: str, time: object = None) -> bool:
+        """Tells whether it said anything."""
+        if not (text := without_injected(text)):
+            return False
+        self.reply = text
+        self.note_time(time)
+        if "</" in text and "remember" in text.lower():
+            self.tagged_replies.append(text)
+        return True
 
 
 class Source(NamedTuple):
@@ -80,6 +105,8 @@ class History(NamedTuple):
     location: str
     stamp: str
     sources: Callable[[], Iterable[Source]]
+    is_single: bool = False
+    """Whether it is one conversation, which another process can read just as well."""
 
 
 def file_stamp(*paths: str | os.PathLike[str]) -> str:
@@ -97,7 +124,7 @@ def file_stamp(*paths: str | os.PathLike[str]) -> str:
 
 def single(location: str, identifier: str, stamp: str, read: Callable[[], Conversation]) -> History:
     """The history of an agent that keeps each conversation in a file of its own."""
-    return History(location, stamp, lambda: [Source(identifier, stamp, read)])
+    return History(location, stamp, partial(list, [Source(identifier, stamp, read)]), is_single=True)
 
 
 def seconds(value: object) -> float | None:

@@ -4,6 +4,7 @@ import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from operator import methodcaller
 from pathlib import Path
 
 from pipeline.agents.readers.conversation import Unreadable, file_stamp
@@ -57,7 +58,7 @@ def open_database(path: Path) -> Iterator[Database]:
     """One consistent view, including what is still in the write-ahead log."""
     try:
         with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True, timeout=5)) as connection:
-            connection.text_factory = lambda data: data.decode("utf-8", "replace")
+            connection.text_factory = methodcaller("decode", "utf-8", "replace")
             connection.execute("BEGIN")
             yield Database(connection)
     except sqlite3.Error as error:

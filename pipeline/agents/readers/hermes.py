@@ -98,7 +98,7 @@ def _read_file(path: Path, with_chats: bool) -> Conversation:
         header = read_document(path)
         messages = mappings(header.get("messages"))
     else:
-        messages = list(read_records(path))
+        messages = list(read_records(path, dict))
         header = messages[0] if messages else {}
     _check_source(header.get("platform") or header.get("source"), with_chats)
     folder = string(header.get("cwd") or mapping(header.get("model_config")).get("cwd"))
@@ -110,7 +110,6 @@ def _read_file(path: Path, with_chats: bool) -> Conversation:
 
 
 def _take(conversation: Conversation, messages: Iterable[Record]) -> None:
-    edits: dict[str, list[str]] = {}
     # Compaction writes the messages that it keeps a second time, some with a new time.
     compacted: set[str] = set()
     for message in messages:
@@ -127,29 +126,30 @@ def _take(conversation: Conversation, messages: Iterable[Record]) -> None:
                 compacted.discard(text)
         elif role == "assistant":
             conversation.add_reply(_content(message), time)
-            _take_calls(conversation, message.get("tool_calls"), edits)
-        elif role == "tool" and (call := string(message.get("tool_call_id"))) in edits:
+            _take_calls(conversation, message.get("tool_calls"))
+        elif role == "tool" and conversation.awaits_result(call := string(message.get("tool_call_id"))):
             result = mapping(decode(message.get("content")))
             failed = result.get("error") or result.get("success") is False
-            edits[call] = [] if failed else strings(result.get("files_modified")) or edits[call]
-    conversation.files = [name for names in edits.values() for name in names]
+            conversation.correct_edit(call, [] if failed else strings(result.get("files_modified")) or None)
 
 
-def _take_calls(conversation: Conversation, calls: object, edits: dict[str, list[str]]) -> None:
+def _take_calls(conversation: Conversation, calls: object) -> None:
     for call in mappings(decode(calls) or calls):
         function = mapping(call.get("function")) or call
         conversation.tools.append(string(function.get("name")))
         if function.get("name") in ("write_file", "patch"):
             arguments = mapping(decode(function.get("arguments")) or function.get("arguments"))
             names = patched_files(string(arguments.get("patch"))) or [string(arguments.get("path"))]
-            edits[string(call.get("id")) or names[0]] = names
+            conversation.add_edit(names, string(call.get("id")))
 
 
 def _content(message: Record) -> str:
     """The message's text, without the summary that compaction may have joined to it."""
     content = message.get("content")
-    if string(content).startswith("\0json:"):
-        content = decode(string(content).removeprefix("\0json:"))
+    if not content:
+        return ""
+    if isinstance(content, str) and content.startswith("\0json:"):
+        content = decode(content.removeprefix("\0json:"))
     text = "\n\n".join(texts(content)).strip()
     if text.startswith("[PRIOR CONTEXT"):
         return text.partition("]")[2].partition("[END OF PRIOR CONTEXT")[0].strip()

@@ -86,26 +86,31 @@ def _read_version_2(database: Database, session: Record, rows: Record) -> Conver
         message = mapping(decode(row["data"]))
         parts = [{"type": "text", "text": message.get("text")}, *mappings(message.get("content"))]
         if row["type"] == "assistant":
-            conversation.files += strings(mapping(message.get("snapshot")).get("files"))
+            conversation.add_edit(strings(mapping(message.get("snapshot")).get("files")))
         _take(conversation, message | {"role": row["type"]}, parts, row["time_created"])
     return conversation
 
 
 def _read_version_1(database: Database, session: Record, messages: Record, parts: Record) -> Conversation:
     conversation = _begin(session["title"], session["directory"], session["parent_id"], session["time_created"])
+    order = "time_created, id"
     by_message: dict[str, list[Record]] = {}
-    for row in database.rows_of(
-        parts, database.select("part", "id message_id data", "time_created"), "time_created, id"
-    ):
+    for row in database.rows_of(parts, database.select("part", "id message_id data", "time_created"), order):
         by_message.setdefault(row["message_id"], []).append(_without_output(mapping(decode(row["data"]))))
-    for row in database.rows_of(messages, database.select("message", "id data", "time_created"), "time_created, id"):
-        _take(conversation, mapping(decode(row["data"])), by_message.get(row["id"], []), row["time_created"])
+    is_compacting = False
+    for row in database.rows_of(messages, database.select("message", "id data", "time_created"), order):
+        message, own_parts = mapping(decode(row["data"])), by_message.get(row["id"], [])
+        # The answer to a request for compaction is a summary, whether or not it is marked as one.
+        if not (is_compacting and message.get("role") == "assistant"):
+            _take(conversation, message, own_parts, row["time_created"])
+        is_compacting = any(part.get("type") == "compaction" for part in own_parts)
     return conversation
 
 
 def _without_output(part: Record) -> Record:
-    state = mapping(part.get("state"))
-    return part | {"state": {"status": state.get("status"), "input": state.get("input")}}
+    if state := mapping(part.get("state")):
+        part["state"] = {"status": state.get("status"), "input": state.get("input")}
+    return part
 
 
 def _stored_id(path: Path) -> str:
@@ -137,7 +142,7 @@ def _take(conversation: Conversation, message: Record, parts: Iterable[Record], 
         if part.get("type") == "text" and not part.get("synthetic") and not part.get("ignored"):
             said.append(string(part.get("text")))
         elif part.get("type") == "patch":
-            conversation.files += strings(part.get("files"))
+            conversation.add_edit(strings(part.get("files")))
         elif part.get("type") == "tool" and role == "assistant":
             _take_tool(conversation, string(part.get("tool") or part.get("name")), mapping(part.get("state")))
     if role == "user":
@@ -152,6 +157,6 @@ def _take_tool(conversation: Conversation, name: str, state: Record) -> None:
     if state.get("status") != "completed":
         return
     if name in ("edit", "write", "multiedit"):
-        conversation.files.append(string(arguments.get("filePath") or arguments.get("path")))
+        conversation.add_edit([string(arguments.get("filePath") or arguments.get("path"))])
     elif name in ("apply_patch", "patch"):
-        conversation.files += patched_files(string(arguments.get("patchText")))
+        conversation.add_edit(patched_files(string(arguments.get("patchText"))))

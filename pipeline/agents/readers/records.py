@@ -2,26 +2,29 @@
 
 import io
 import json
-from collections.abc import Callable, Iterator
-from itertools import filterfalse
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, TypeVar
 
 import msgspec
 
 from pipeline.agents.readers.conversation import Unreadable
 
 Record = dict[str, Any]
+_Line = TypeVar("_Line")
 
-_ANYTHING: "msgspec.json.Decoder[Any]" = msgspec.json.Decoder()
+
+class Shape(msgspec.Struct, gc=False):
+    """The keys that a reader wants. Most of a history is tool output, which the decoder then passes over."""
 
 
-def decode(data: object, decoder: "msgspec.json.Decoder[Any]" = _ANYTHING) -> Any:
+def decode(data: object) -> Any:
     """The JSON value in `data`, or None."""
     if not isinstance(data, bytes | str) or not data:
         return None
     try:
-        return decoder.decode(data)
+        return msgspec.json.decode(data)
     except (ValueError, RecursionError):
         pass
     # JavaScript cuts strings in the middle of an emoji; only the standard library accepts the result.
@@ -32,22 +35,21 @@ def decode(data: object, decoder: "msgspec.json.Decoder[Any]" = _ANYTHING) -> An
         return None
 
 
-def read_records(
-    path: str | Path, shape: Any = Any, is_noise: Callable[[bytes], object] = bytes.isspace
-) -> Iterator[Record]:
-    """Each object of a JSON Lines file.
-
-    Most of a history is tool output. Neither the lines that `is_noise` knows at a glance nor the keys that the
-    TypedDict `shape` lacks are decoded.
-    """
-    decoder = msgspec.json.Decoder(shape)
-    lines = records = 0
-    for line in filterfalse(is_noise, _lines(str(path))):
-        lines += line.endswith(b"\n")
-        if isinstance(record := decode(line, decoder), dict):
-            records += 1
-            yield record
-    if lines and not records:
+def read_records(path: str | Path, shape: type[_Line]) -> Iterator[_Line]:
+    """Each object of a JSON Lines file. One that does not fit the shape comes as an empty one."""
+    decode_line = msgspec.json.Decoder(shape).decode
+    is_damaged = has_records = False
+    with _opened(str(path)) as lines:
+        for line in lines:
+            try:
+                yield decode_line(line)
+            except (ValueError, RecursionError):
+                if not isinstance(record := decode(line), dict):
+                    is_damaged |= line.endswith(b"\n") and not line.isspace()
+                    continue
+                yield fitted(record, shape)
+            has_records = True
+    if is_damaged and not has_records:
         raise Unreadable("the file holds no JSON records")
 
 
@@ -55,15 +57,23 @@ def read_document(path: Path) -> Record:
     return mapping(decode(path.read_bytes()))
 
 
-def _lines(path: str) -> Iterator[bytes]:
+def fitted(record: object, shape: type[_Line]) -> _Line:
+    try:
+        return msgspec.convert(record, shape)
+    except msgspec.ValidationError:
+        return shape()
+
+
+@contextmanager
+def _opened(path: str) -> Iterator[IO[bytes]]:
     with open(path, "rb", buffering=1 << 18) as file:
         if not path.endswith(".zst"):
-            yield from file
+            yield file
             return
         import zstandard
 
         try:
-            yield from io.BufferedReader(zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True))
+            yield io.BufferedReader(zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True), 1 << 18)
         except zstandard.ZstdError as error:
             raise Unreadable("the compressed file is damaged") from error
 
