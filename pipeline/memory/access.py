@@ -1,5 +1,6 @@
 """What an agent may read and edit through vaultpipe. Every path that it names is judged here."""
 
+import json
 import os
 from typing import NamedTuple
 
@@ -13,11 +14,12 @@ from pipeline.vault.markup import one_line
 from pipeline.vault.masking import mask
 from pipeline.vault.names import fold
 from pipeline.vault.notes import Note
-from pipeline.vault.text import decode, encoding_of, unix_lines
+from pipeline.vault.text import decode, encode, encoding_of, unix_lines
 
 MOST_CHARACTERS = 30_000
 """Of one read. Agents cut off longer tool results, and say nothing of what they cut."""
 
+_TASKS = f"{layout.CONTEXT}/tasks.json"
 _EDITABLE = ("note", "task", "decision", "memory")
 _NOT_YOURS = {
     "state": "is the person's: suggest the change, or put it in a handoff",
@@ -84,7 +86,9 @@ def _shared_file(catalog: Catalog, typed: str) -> tuple[str, bytes]:
     """A private file and a missing one get the same answer."""
     vault, boundary = catalog.vault, Boundary(catalog)
     wanted = typed.strip().removeprefix(f"{vault.root}/").removeprefix("./")
-    if is_text_original(wanted):
+    if fold(wanted) in (fold(_TASKS), layout.name_of(_TASKS)):
+        path = None if vault.matches_private(_TASKS) else _TASKS
+    elif is_text_original(wanted):
         path = wanted if boundary.notes_from(wanted) else None
     else:
         path = _note_named(wanted, catalog, boundary)
@@ -92,8 +96,19 @@ def _shared_file(catalog: Catalog, typed: str) -> tuple[str, bytes]:
     if path and os.path.realpath(vault / path) == os.path.join(os.path.realpath(vault.root), path):
         data = files.read(vault / path)
         if data is not None and not Note.from_bytes(data).private:
-            return path, data
+            return path, _shared_tasks(data, catalog, boundary) if path == _TASKS else data
     raise VaultError(f"{one_line(typed, 200)!r} is not a shared Markdown note in the vault; search gives their paths")
+
+
+def _shared_tasks(data: bytes, catalog: Catalog, boundary: Boundary) -> bytes:
+    """The list is as old as the last tick, and a task's source may have been made private or moved since."""
+    try:
+        listing = json.loads(data)
+        tasks = [task for task in listing["tasks"] if task["source"] in catalog.entries]
+    except (ValueError, LookupError, TypeError):
+        raise VaultError(f"{_TASKS} is not a list that vaultpipe wrote") from None
+    listing["tasks"] = [task for task in tasks if not boundary.hides(task["source"])]
+    return encode(json.dumps(listing, indent=1, ensure_ascii=False))
 
 
 def _note_named(wanted: str, catalog: Catalog, boundary: Boundary) -> str | None:

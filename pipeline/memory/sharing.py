@@ -4,7 +4,7 @@ import os
 
 from pipeline.vault import layout
 from pipeline.vault.notes import Note
-from pipeline.vault.privacy import is_private_project
+from pipeline.vault.privacy import is_private_project, project_named_in
 from pipeline.vault.root import Vault
 
 __all__ = ["is_private_project", "is_shared", "read_shared"]
@@ -24,4 +24,4 @@ def read_shared(vault: Vault, path: str) -> Note | None:
         note = Note(vault.read_text(path) or "")
     except OSError:
         return None
-    return note if is_shared(vault, path, note.get("project"), note.private) else None
+    return note if is_shared(vault, path, project_named_in(note), note.private) else None

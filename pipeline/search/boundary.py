@@ -27,7 +27,22 @@ class Boundary:
 
     def hides(self, path: str) -> bool:
         """A file that cannot be read may have become private since it last could."""
-        return self._catalog.is_private(path) or self._catalog.is_unreadable(path)
+        return self._catalog.is_private(path) or self._catalog.is_unreadable(path) or self._quotes_private(path)
+
+    def _quotes_private(self, path: str) -> bool:
+        """A log quotes its STATE.md without a link. A draft repeats its proposal, in its very name too."""
+        entry = self._catalog.entries.get(path)
+        if entry is None or entry.kind not in ("suggestions", "draft") or not self._has_private:
+            return False
+        state = self._vault.project_file(entry.project, layout.STATE)
+        if entry.kind == "suggestions":
+            return self.hides(state)
+        text = (self._vault.read_text(path) or "").lower()
+        proposals = [one for block in self._vault.ledger.of("block") for one in block["proposals"] if one["id"] in text]
+        quoted = [quote["path"] for proposal in proposals for quote in proposal.get("quotes", ())]
+        if any(proposal.get("item") for proposal in proposals):
+            quoted.append(state)
+        return any(self._is_private_target(path, source) for source in quoted)
 
     def notes_from(self, original: str) -> list[Entry]:
         """The notes that an archived original became. Empty, so that it is hidden, unless all are there and shared."""
@@ -40,7 +55,7 @@ class Boundary:
     def shared_lines(self, path: str, lines: list[str]) -> list[str]:
         """A file's lines, with those that tell of a private note withheld and the numbering kept."""
         kind = layout.kind_of(path)
-        if kind not in DERIVED_KINDS or not (self._vault.settings.private or self._private_paths):
+        if kind not in DERIVED_KINDS or not self._has_private:
             return lines
         telling = [self._links_to_private(path, line) for line in lines]
         if kind == "theme" or fold(path) == fold(f"{layout.HANDOFFS}/LATEST.md"):
@@ -54,19 +69,22 @@ class Boundary:
             if "://" in relative:
                 continue
             target = by_name.strip() or posixpath.normpath(posixpath.join(layout.folder_of(source), unquote(relative)))
-            target = target if layout.is_markdown(target) else f"{target}.md"
-            if target in self._catalog.entries:
-                if self.hides(target):
-                    return True
-            elif self._vault.matches_private(target) or self._may_have_become_private(source, target):
+            if self._is_private_target(source, target if layout.is_markdown(target) else f"{target}.md"):
                 return True
         return False
 
-    def _may_have_become_private(self, source: str, missing: str) -> bool:
-        """The next tick rewrites a listing, so it can spare every broken link. The log of proposals cannot."""
-        if layout.kind_of(source) in ("index", "generated") and "/" in missing:
+    def _is_private_target(self, source: str, target: str) -> bool:
+        """A target that is missing may have been moved out of sight."""
+        if target in self._catalog.entries:
+            return self.hides(target)
+        # The next tick rewrites a listing, so it can spare every broken link. The log of proposals cannot.
+        if layout.kind_of(source) in ("index", "generated") and "/" in target:
             return True
-        return fold(layout.stem_of(missing)) in self._private_names
+        return self._vault.matches_private(target) or fold(layout.stem_of(target)) in self._private_names
+
+    @property
+    def _has_private(self) -> bool:
+        return bool(self._vault.settings.private or self._private_paths)
 
     @cached_property
     def _private_paths(self) -> list[str]:

@@ -7,9 +7,9 @@ from pipeline.search.cache import Cache
 from pipeline.vault import layout
 from pipeline.vault.errors import VaultError
 from pipeline.vault.notes import Note
-from pipeline.vault.privacy import is_private_project
+from pipeline.vault.privacy import is_private_project, project_named_in
 from pipeline.vault.root import Vault
-from pipeline.vault.scan import Listing, Stamp, scan
+from pipeline.vault.scan import Listing, Stamp, is_current, scan
 
 
 class Entry(NamedTuple):
@@ -45,7 +45,7 @@ class Catalog:
         rows = self.cache.db.execute(f"SELECT {', '.join(Entry._fields)} FROM files")
         self.entries: dict[str, Entry] = {row[0]: Entry._make(row) for row in rows}
         self.listing = Listing()
-        self._settled = False
+        self._is_complete = False
         self._private_projects: dict[tuple[str, object], bool] = {}
         self.refresh()
 
@@ -59,18 +59,14 @@ class Catalog:
         """Tells whether any Markdown file changed."""
         self.vault.require()
         self._private_projects.clear()
-        before, self.listing = self.listing, scan(self.vault.root)
-        known, found = self.entries, self.listing.notes
-        settled, self._settled = self._settled and not self.listing.unreadable, False
-        if settled and found == before.notes:
-            self._settled = True
+        if self._is_complete and is_current(self.vault.root, self.listing):
             return False
-        suspects = sorted(found.items() - before.notes.items()) if settled else found.items()
-        stale = [path for path, stamp in suspects if path not in known or known[path][1:4] != stamp]
+        self._is_complete, self.listing = False, scan(self.vault.root)
+        known, found = self.entries, self.listing.notes
+        stale = [path for path, stamp in found.items() if path not in known or known[path][1:4] != stamp]
         fresh = [entry for path in stale if (entry := self._examine(path, found[path]))]
         gone = [path for path in known.keys() - found.keys() if not self.is_unreadable(path)]
-        # What could not be read is tried again, changed or not.
-        self._settled = not self.listing.unreadable
+        self._is_complete = True
         if not fresh and not gone:
             return False
         for path in gone:
@@ -99,7 +95,7 @@ class Catalog:
             self.listing.unreadable[path] = getattr(error, "strerror", None) or str(error)
         else:
             title, kind = one_line(title_of(note, path), 200), layout.kind_of(path)
-            named = note.get("project").strip("[]") or (layout.stem_of(path) if kind == "card" else "")
+            named = project_named_in(note) or (layout.stem_of(path) if kind == "card" else "")
             project = layout.project_of(path) or (named and one_line(named, 200))
             return Entry(path, *stamp, kind, note.digest, note.id, note.private, title, date_of(note, path), project)
         return None

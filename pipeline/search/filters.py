@@ -1,6 +1,8 @@
 """Narrowing a search by project, kind and date, from the words that people type."""
 
+import re
 from dataclasses import dataclass
+from datetime import date, timedelta
 from functools import lru_cache
 from typing import get_args
 
@@ -11,6 +13,7 @@ from pipeline.vault.root import Vault, match_name
 NEVER_INDEXED = ("generated", "drop")
 KINDS = tuple(kind for kind in get_args(layout.Kind) if kind not in NEVER_INDEXED)
 _SPELLINGS = {"fact": "memory", "facts": "memory", "memories": "memory", "original": "archive", "originals": "archive"}
+_NAMED_DAYS = {"today": "0d", "yesterday": "1d"}
 
 
 @dataclass(frozen=True)
@@ -52,9 +55,10 @@ def parse_filters(
     # Facts and sessions can belong to a repository that has no folder under Projects.
     name = vault.project_named(project) or project.strip() if project else ""
     archived = archived or "archive" in wanted
-    return Filters(
-        name, (*wanted, "archive") if wanted and archived else wanted, _day(since), _day(until), archived, private
-    )
+    if wanted and archived:
+        wanted += ("archive",)
+    today = vault.now().date()
+    return Filters(name, wanted, _day(since, today), _day(until, today), archived, private)
 
 
 def nothing_found(vault: Vault, filters: Filters) -> str:
@@ -71,13 +75,15 @@ def _kind(typed: str) -> str:
     raise VaultError(f"{typed!r} is not a kind of note; the kinds are {', '.join(KINDS)}")
 
 
-def _day(typed: str | None) -> str:
+def _day(typed: str | None, today: date) -> str:
     """An ISO day, month or year."""
-    if not typed or not (typed := typed.strip()):
+    if not typed or not (typed := typed.strip().lower()):
         return ""
+    if ago := re.fullmatch(r"(\d{1,4}) ?d(?:ays?(?: ago)?)?", _NAMED_DAYS.get(typed, typed)):
+        return (today - timedelta(days=int(ago[1]))).isoformat()
     from pipeline.vault.extract import parse_date
 
     for missing, length in (("", 10), ("-01", 7), ("-01-01", 4)):
         if (not missing or len(typed) == length) and (found := parse_date(typed + missing)):
             return found.isoformat()[:length]
-    raise VaultError(f"{typed!r} is not a date with one reading; write it as 2027-03-04, 2027-03 or 2027")
+    raise VaultError(f"{typed!r} is not a date with one reading; write it as 2027-03-04, 2027-03, 2027, today or 7d")

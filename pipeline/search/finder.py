@@ -20,6 +20,7 @@ from pipeline.vault.tick import Tick
 
 Result = TypeVar("Result")
 
+_MOST_HITS = 1_000_000
 _WAIT_MILLISECONDS = 300
 _EMBEDDED_AT_ONCE_BYTES = 1000
 """A search computes this much of what was just saved, so that a new fact is found by its meaning too."""
@@ -72,7 +73,7 @@ class Finder:
         return self._catalog
 
     def search(self, text: str, filters: Filters, limit: int = 10) -> list[Hit]:
-        question = Question.parse(text)
+        question, limit = Question.parse(text), min(limit, _MOST_HITS)
         return self.surviving_damage(lambda: self._search(question, filters, limit)) if question.words else []
 
     def without_vectors(self) -> int:

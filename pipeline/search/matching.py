@@ -1,17 +1,20 @@
 """One question put to one index."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import islice, takewhile
 
 from pipeline.search.passages import Passage
 from pipeline.search.ranking import Candidate, least_nearness, rank, successors_first
 from pipeline.search.store import Indexed, Store
-from pipeline.search.terms import Question, reads_as_english, searchable
+from pipeline.search.terms import Question, reads_as_english
 from pipeline.search.vectors import Nearness
 from pipeline.vault.layout import kind_of
 
 _BY_WORDS = 30
 _BY_MEANING = 15
+_FEW = 5
+_SHORTEST_PART = 6
 _LONGEST_SUCCESSION = 50
 
 
@@ -28,7 +31,10 @@ class Match:
     def ranked(self, limit: int) -> Iterator[tuple[Candidate, Passage]]:
         """Notes with the passage to show, best first. Some more than `limit`, if there are."""
         candidates = self._by_words(max(_BY_WORDS, 2 * limit))
-        best = max(candidates.values(), key=lambda candidate: candidate.words, default=None)
+        if compounds := self._compounds(candidates):
+            self._question = replace(self._question, spellings=self._question.spellings + compounds)
+            candidates = self._by_words(max(_BY_WORDS, 2 * limit))
+        best = _best(candidates)
         coverage, is_english = 1.0, False
         if self._nearness:
             # To an English model all text in another language looks alike, so there it only settles close calls.
@@ -55,6 +61,13 @@ class Match:
             passage_score, candidate.passage = best.get(note, (0, None))
             candidate.words = score + passage_score
         return {note: candidate for note, (candidate, _) in found.items()}
+
+    def _compounds(self, found: dict[int, Candidate]) -> list[str]:
+        """`Krankenversicherung` for `Versicherung`. It costs a pass over all text, so only where little was found."""
+        part = max(self._question.words, key=len)
+        if len(part) < _SHORTEST_PART or len(found) >= _FEW or (found and self._is_english(_best(found))):
+            return []
+        return self._store.words_around(part)
 
     def _is_english(self, best: Candidate | None) -> bool:
         """A list of keywords shows no language, so the note that they match best shows it."""
@@ -87,8 +100,11 @@ class Match:
         note = candidate.note.id
         if candidate.passage is not None:
             found = self._store.passages(note, candidate.passage, 1)
-            words = "".join(searchable(passage.text).lower() for passage in found)
-            if any(stem[:4] in words or word[:5] in words for word, stem in self._stems.items()):
+            if any(self._question.occurs_in(passage.text, self._stems) for passage in found):
                 return found
         number = self._nearness.nearest_passage(note) if self._nearness and candidate.nearness is not None else 0
         return self._store.passages(note, number, 1)
+
+
+def _best(candidates: dict[int, Candidate]) -> Candidate | None:
+    return max(candidates.values(), key=lambda candidate: candidate.words, default=None)

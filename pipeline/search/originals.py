@@ -6,7 +6,7 @@ from stat import S_ISREG
 
 from pipeline.vault import layout
 from pipeline.vault.root import Vault
-from pipeline.vault.scan import Stamp
+from pipeline.vault.scan import Stamp, stamp_of
 
 _TEXT = (".md", ".markdown", ".txt", ".text", ".vtt", ".srt", ".csv", ".html", ".htm")
 
@@ -28,5 +28,5 @@ def original_stamps(vault: Vault) -> dict[str, Stamp]:
             with suppress(OSError, UnicodeEncodeError):
                 path.encode()
                 if S_ISREG((found := os.lstat(vault / path)).st_mode):
-                    stamps[path] = (found.st_mtime_ns, found.st_ctime_ns, found.st_size)
+                    stamps[path] = stamp_of(found)
     return stamps

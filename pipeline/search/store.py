@@ -1,6 +1,7 @@
 """The search index: one SQLite file beside the catalog's, with FTS5 over notes and over their passages."""
 
 import json
+import re
 import sqlite3
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
@@ -151,6 +152,15 @@ class Store:
         """
         rows = self.db.execute(query, (expression, json.dumps(list(notes))))
         return {row >> PASSAGE_BITS: (score, row % (1 << PASSAGE_BITS)) for row, score in rows}
+
+    def words_around(self, part: str) -> list[str]:
+        """Some of the longer words that have these letters after their opening."""
+        query = """
+            SELECT lower(substr(words, max(1, instr(lower(words), :part) - 40), 100)) FROM note_words
+            WHERE words LIKE '%' || :part || '%' LIMIT 100
+        """
+        surroundings = " ".join(text for (text,) in self.db.execute(query, {"part": part}))
+        return sorted({word for word in re.findall(r"[^\W_]+", surroundings) if part in word[3:]})
 
     def has(self, note: int, expression: str) -> bool:
         return bool(self.db.execute("SELECT 1 FROM note_words(?) WHERE rowid = ?", (expression, note)).fetchall())

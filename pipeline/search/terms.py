@@ -6,18 +6,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 
+from pipeline.search.spelling import folded, other_spellings, spelled_out, with_particles, without_ending
+
 # Marks count as letters: in Indic scripts they are the vowels.
 TOKENIZER = "porter unicode61 remove_diacritics 0 categories 'L* N* Co M*'"
 
 _MOST_WORDS = 64
 _LONGEST_QUESTION = 4000
 _PREFIX_LETTERS = 5
+_SHORT_HASH = 7
 # Thai, Lao, Burmese, Khmer, Japanese and Chinese are written without spaces, and Korean joins its particles on.
 _UNSPACED = (
     "[\u0e01-\u0eff\u1000-\u1049\u1780-\u17d3\u3005\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7a3\U00020000-\U0003134f]+"
 )
-# Accents, Hebrew and Arabic vowel signs, soft hyphens and variation selectors: people type words without them.
-_OPTIONAL_MARKS = "[\u00ad\u0300-\u036f\u05b0-\u05bd\u05c1\u05c2\u0640\u064b-\u065f\ufe00-\ufe0f]+"
 # Only words that ask or connect. "New", "first" and "note" say little about a note, and much in a question.
 _FUNCTION_WORDS = """
 a about also an and any are as at be been being both but by can could did do does ever for from had has have he her him
@@ -32,14 +33,10 @@ _WORDS_THAT_SHOW_A_LANGUAGE = 4
 
 def searchable(text: str) -> str:
     """Without case and accents, and with unspaced scripts as overlapping pairs of characters."""
+    text = spelled_out(text)
     if text.isascii():
         return text
-    return re.sub(_UNSPACED, lambda run: f" {_pairs(run[0])} {run[0][-1]} ", _folded(text))
-
-
-def _folded(text: str) -> str:
-    bare = re.sub(_OPTIONAL_MARKS, "", unicodedata.normalize("NFKD", text).casefold())
-    return unicodedata.normalize("NFC", bare).replace("ı", "i")
+    return re.sub(_UNSPACED, lambda run: f" {_pairs(run[0])} {run[0][-1]} ", folded(text))
 
 
 def _pairs(run: str) -> str:
@@ -49,7 +46,7 @@ def _pairs(run: str) -> str:
 def _words(text: str) -> list[str]:
     if text.isascii():
         return re.findall("[a-z0-9]+", text.lower())
-    paired = re.sub(_UNSPACED, lambda run: f" {_pairs(run[0]) or run[0]} ", _folded(text))
+    paired = re.sub(_UNSPACED, lambda run: f" {_pairs(run[0]) or run[0]} ", folded(text))
     return "".join(c if unicodedata.category(c)[0] in "LNM" else " " for c in paired).split()
 
 
@@ -72,29 +69,40 @@ class Question:
     text: str
     words: list[str]
     quoted: list[str]
+    spellings: list[str]
+    """Other words that the asker may mean."""
     is_english: bool
 
     @classmethod
     def parse(cls, text: str) -> "Question":
         text = text[:_LONGEST_QUESTION]
-        words = _words(text)
-        telling = [word for word in words if word not in _IGNORED] or words
+        words = _words(spelled_out(text))
+        telling = list(dict.fromkeys([word for word in words if word not in _IGNORED] or words))[:_MOST_WORDS]
+        spellings = [*other_spellings(text), *(form for word in telling for form in with_particles(word))]
         quoted = [" ".join(_words(phrase)[:_MOST_WORDS]) for phrase in re.findall('["“]([^"“”]+)["”]', text)[:4]]
-        return cls(text, list(dict.fromkeys(telling))[:_MOST_WORDS], list(filter(None, quoted)), reads_as_english(text))
+        return cls(text, telling, list(filter(None, quoted)), spellings[: 2 * _MOST_WORDS], reads_as_english(text))
 
     def loosely(self, word: str, stem: str) -> str:
         """A word by its opening, which stands in for the stemmers of languages that FTS5 does not know."""
         if _is_unspaced(word):
             return f'"{word}"*' if len(word) == 1 else f'"{word}"'
-        if len(stem) < _PREFIX_LETTERS - 1 or any(map(str.isdigit, word)):
+        if any(map(str.isdigit, word)):
+            return f'"{word}"*' if len(word) >= _SHORT_HASH else f'"{word}"'
+        if len(stem) < _PREFIX_LETTERS - 1:
             return f'"{word}"'
         kept = max(_PREFIX_LETTERS, len(stem) - 3) if self.is_english else _PREFIX_LETTERS
-        return f'"{stem[:kept]}"*'
+        return f'"{without_ending(stem)[:kept]}"*'
 
     def for_notes(self, stems: Mapping[str, str]) -> str:
         """Any of the words. Each is there exactly and loosely, so that an exact match scores twice."""
         terms = [term for word in self.words for term in (f'"{word}"', self.loosely(word, stems[word]))]
-        return " OR ".join(terms + [f'"{phrase}"' for phrase in self.quoted] * 2)
+        return " OR ".join(terms + [f'"{phrase}"' for phrase in (*self.spellings, *self.quoted, *self.quoted)])
+
+    def occurs_in(self, text: str, stems: Mapping[str, str]) -> bool:
+        """Roughly, as the index does not say which terms matched."""
+        words = searchable(text).lower()
+        openings = (opening for word, stem in stems.items() for opening in (without_ending(stem)[:4], word[:5]))
+        return any(opening in words for opening in (*openings, *self.spellings))
 
     def for_passages(self, stems: Mapping[str, str]) -> str:
         """Neighbouring words score again where they stand together."""

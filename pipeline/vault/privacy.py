@@ -10,6 +10,7 @@ from pipeline.vault import layout
 from pipeline.vault.names import fold
 
 if TYPE_CHECKING:
+    from pipeline.vault.notes import Note
     from pipeline.vault.root import Vault
 
 
@@ -32,6 +33,11 @@ def is_private_project(vault: "Vault", project: str | None) -> bool:
     has_folder = os.path.isdir(vault / layout.PROJECTS / project)
     names = {project} if has_folder else {project, vault.project_named(project) or project}
     return any(vault.matches_private(f"{layout.PROJECTS}/{name}/.md") for name in names)
+
+
+def project_named_in(note: "Note") -> str:
+    """A fact for every project names the one where it was learned, and becomes private with it."""
+    return (note.get("project") or note.get("learned_in")).strip("[]")
 
 
 def _readings(pattern: str) -> list[str]:

@@ -1,16 +1,28 @@
 """One pass over the vault's folders."""
 
 import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from operator import attrgetter
 from pathlib import Path
+from typing import NamedTuple
 
 from pipeline.vault import layout
 
 Stamp = tuple[int, int, int]
 """Modification time, change time and size. Sync tools preserve the first, so it cannot tell a change alone."""
 
+stamp_of: Callable[[os.stat_result], Stamp] = attrgetter("st_mtime_ns", "st_ctime_ns", "st_size")
+
 _NOT_ENTERED = (layout.ARCHIVE, layout.INCOMING)
 _MARKDOWN = (".md", ".MD", ".Md")
+
+
+class Folder(NamedTuple):
+    stamp: Stamp
+    names: list[str]
+    notes: dict[str, Stamp]
 
 
 @dataclass
@@ -22,6 +34,8 @@ class Listing:
     conflicts: list[str] = field(default_factory=list)
     unreadable: dict[str, str] = field(default_factory=dict)
     """Files and folders that are there and cannot be read, with the reason. They are not deleted ones."""
+    folders: dict[str, Folder] = field(default_factory=dict)
+    """Each as it was seen, for `is_current`."""
 
 
 def scan(root: Path) -> Listing:
@@ -39,28 +53,48 @@ def scan(root: Path) -> Listing:
     return listing
 
 
-def _scan_folder(root: Path, prefix: str, listing: Listing, folders: list[str]) -> None:
-    """Every search runs this. Through a descriptor, the system does not walk the whole path again for each file."""
-    notes = listing.notes
+def is_current(root: Path, listing: Listing) -> bool:
+    """Whether a scan would find the same again. It costs a server, which asks at every call, a third less."""
+    try:
+        return not listing.unreadable and all(_is_as_seen(root, *item) for item in listing.folders.items())
+    except OSError:
+        return False
+
+
+def _is_as_seen(root: Path, prefix: str, seen: Folder) -> bool:
+    with _opened(root, prefix) as folder:
+        # Not every file system stamps a folder when its names change.
+        if (stamp_of(os.fstat(folder)), os.listdir(folder)) != (seen.stamp, seen.names):
+            return False
+        return [stamp_of(os.lstat(name, dir_fd=folder)) for name in seen.notes] == list(seen.notes.values())
+
+
+@contextmanager
+def _opened(root: Path, prefix: str) -> Iterator[int]:
+    """Through a descriptor, the system does not walk the whole path again for each file."""
     descriptor = os.open(f"{root}/{prefix}", os.O_RDONLY | os.O_DIRECTORY)
     try:
-        with os.scandir(descriptor) as entries:
-            for entry in entries:
-                name = entry.name
-                if not (name.endswith(_MARKDOWN) and name[0] not in ".~" and entry.is_file(follow_symlinks=False)):
-                    _sort_other(root, entry, prefix, listing, folders)
-                elif "onflict" in name and layout.is_conflict_copy(name):
-                    listing.conflicts.append(prefix + name)
-                else:
-                    try:
-                        found = entry.stat()
-                        notes[prefix + name] = (found.st_mtime_ns, found.st_ctime_ns, found.st_size)
-                    except FileNotFoundError:
-                        pass
-                    except OSError as error:
-                        listing.unreadable[prefix + name] = error.strerror or str(error)
+        yield descriptor
     finally:
         os.close(descriptor)
+
+
+def _scan_folder(root: Path, prefix: str, listing: Listing, folders: list[str]) -> None:
+    with _opened(root, prefix) as folder, os.scandir(folder) as entries:
+        seen = listing.folders[prefix] = Folder(stamp_of(os.fstat(folder)), [], {})
+        for entry in entries:
+            seen.names.append(name := entry.name)
+            if not (name.endswith(_MARKDOWN) and name[0] not in ".~" and entry.is_file(follow_symlinks=False)):
+                _sort_other(root, entry, prefix, listing, folders)
+            elif "onflict" in name and layout.is_conflict_copy(name):
+                listing.conflicts.append(prefix + name)
+            else:
+                try:
+                    listing.notes[prefix + name] = seen.notes[name] = stamp_of(entry.stat())
+                except FileNotFoundError:
+                    pass
+                except OSError as error:
+                    listing.unreadable[prefix + name] = error.strerror or str(error)
 
 
 def _sort_other(root: Path, entry: os.DirEntry[str], prefix: str, listing: Listing, folders: list[str]) -> None:
@@ -75,7 +109,7 @@ def _sort_other(root: Path, entry: os.DirEntry[str], prefix: str, listing: Listi
             folders.append(f"{path}/")
     elif not entry.is_file(follow_symlinks=False):
         return
-    elif "onflict" in name and layout.is_conflict_copy(name):
+    elif layout.is_conflict_copy(name):
         listing.conflicts.append(path)
     elif not layout.is_transient(name):
         listing.attachments.append(path)

@@ -135,7 +135,7 @@ def test_facts_and_handoffs_reach_the_brief(vault, call):
     call("remember", retire=new)
     assert not re.search("channel|bilge", call("brief"))
     (vault / "vaultpipe.toml").write_text('private = ["Memory"]')
-    assert "no fact" in call("remember", True, retire=old)
+    assert call("remember", True, retire=old).replace(old, "0000") == call("remember", True, retire="0000")
 
 
 def test_a_drop_stays_in_the_inbox(vault, call):

@@ -1,9 +1,12 @@
 """Nothing private and no credential can be found or read."""
 
+import json
+
 import pytest
 
 from pipeline.memory.access import read_lines
 from pipeline.memory.facts import remember
+from pipeline.memory.today import write_context
 from pipeline.normalize.stage import normalize
 from pipeline.route.indexes import write_indexes
 from pipeline.vault.errors import VaultError
@@ -97,3 +100,45 @@ def test_stale_listings_tell_nothing_of_a_note_just_made_private(vault, catalog,
     assert search("walrus") == []
     assert not any("walrus" in read(path) for path in listings)
     assert all("boat" in read(path) for path in listings[:2])
+
+
+def test_a_general_fact_goes_private_with_the_project_where_it_was_learned(vault, write, paths):
+    write("Projects/health/a.md", "---\n---\n")
+    fact = remember(vault, "I fear the walrus", type="user", here="health").fact
+    assert paths("walrus") == [fact.path]
+    write("vaultpipe.toml", 'private = ["Projects/health"]')
+    assert paths("walrus") == []
+
+
+@pytest.mark.parametrize("source", ["Projects/p/STATE.md", "Projects/p/a.md"])
+def test_a_draft_is_hidden_with_what_its_proposal_quotes(vault, write, paths, read, source):
+    write("Projects/p/STATE.md", "## Stuck\n- Ice\n")
+    quote = {"path": write("Projects/p/a.md", "Thaw"), "title": "a", "text": "Thaw"}
+    vault.ledger.append("block", proposals=[{"id": "p-aaaaaa", "item": "Ice", "quotes": [quote]}, {"id": "p-bbbbbb"}])
+    draft = write("Projects/p/drafts/impl_ice.md", "---\nproposal: p-aaaaaa\n---\nwalrus")
+    other = write("Projects/p/drafts/impl_other.md", "---\nproposal: p-bbbbbb\n---\nwalrus")
+    assert paths("walrus") == [draft, other]
+    write(source, PRIVATE)
+    assert paths("walrus") == [other]
+    with pytest.raises(VaultError, match="not a shared"):
+        read(draft)
+
+
+def test_the_log_of_proposals_is_hidden_with_its_state(write, paths):
+    log = write("Projects/p/SUGGESTIONS.md", "## Monday\n\nMay unblock “Feed the walrus” (Stuck)\n")
+    assert paths("walrus") == [log]
+    write("Projects/p/STATE.md", PRIVATE)
+    assert paths("walrus") == []
+
+
+def test_the_task_list_is_served_without_tasks_just_made_private(vault, catalog, tick, write, read):
+    for name in ("boat", "walrus", "moved"):
+        write(f"Inbox/_tasks/{name}.md", f"- [ ] Wash the {name}\n")
+    catalog.refresh()
+    write_context(vault, catalog, tick)
+    write("Inbox/_tasks/walrus.md", f"{PRIVATE}- [ ] Wash the walrus\n")
+    (vault / "Inbox/_tasks/moved.md").unlink()
+    assert [task["text"] for task in json.loads(read("Context/tasks.json"))["tasks"]] == ["Wash the boat"]
+    write("Context/tasks.json", '["my own"]')
+    with pytest.raises(VaultError, match="not a list that vaultpipe wrote"):
+        read("Context/tasks.json")

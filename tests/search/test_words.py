@@ -44,6 +44,23 @@ def test_a_plain_question_gives_the_passage_and_its_lines(write, search):
         ("Un cafe\u0301 sur la Straße", "CAFÉ"),
         ("Un café sur la Straße", "strasse"),
         ("Обсуждение бюджета", "бюджетом"),
+        ("Купили новые книги", "книгу"),
+        ("ذهبت إلى المدرسة", "مدرسه"),
+        ("هذه مكتبة كبيرة", "المكتبة"),
+        ("عام ٢٠٢٤", "2024"),
+        ("גרתי בירושלים", "ירושלים"),
+        ("Die Krankenversicherung zahlt", "Versicherung"),
+        ("Frau Müller", "Mueller"),
+        ("Gruss aus Koeln", "Köln"),
+        ("Pociąg do Łodzi", "lodzi"),
+        ("Call parseHTTPResponse() first", "http"),
+        ("Call fetchWalrusRows() first", "walrus"),
+        ("Set maxpoolsize first", "max_pool_size"),
+        ("Set max_walrus_count", "maxWalrusCount"),
+        ("The wifi is down", "wi-fi"),
+        ("Fixed in 9fceb02d0ae598e95dc970b7", "9fceb02"),
+        ("Launch🚀", "🚀"),
+        ("Acme™", "acme"),
         ("ｆｕｌｌｗｉｄｔｈ", "fullwidth"),
         ("---\naliases: [Zeppelin]\n---\nbody", "zeppelin"),
         ("---\nauthor: Borges\n---\n", "borges"),
@@ -69,6 +86,11 @@ def test_no_question_is_an_error(search, question):
     assert isinstance(search(question), list)
 
 
+def test_c_and_its_namesakes_are_told_apart(write, paths):
+    notes = {name: write(f"Ideas/{n}.md", f"I write {name} daily") for n, name in enumerate(("C", "C++", "C#"))}
+    assert {name: paths(name.lower())[0] for name in notes} == notes
+
+
 def test_a_quoted_phrase_comes_first(write, paths):
     write("Ideas/loose.md", "Art art art. State state state.")
     write("Ideas/exact.md", "This was once the state of the art, or so a rather long sentence would have it.")
@@ -85,6 +107,15 @@ def test_what_was_just_saved_changed_or_deleted_shows_at_once(vault, write, path
     assert paths("narwhal") == []
 
 
+def test_a_new_folder_and_a_link_that_became_a_file_show_at_once(vault, write, paths):
+    (vault / "link.md").symlink_to(vault / write("Ideas/a.md", "narwhal"))
+    assert paths("walrus") == []
+    os.replace(vault / write("Ideas/scratch.tmp", "walrus"), vault / "link.md")
+    assert paths("walrus") == ["link.md"]
+    write("Ideas/new/deep/b.md", "walrus")
+    assert len(paths("walrus")) == 2
+
+
 def test_filters(vault, write, paths):
     note = write("Projects/Big Boat/a.md", "---\ndate: 4 March 2026\n---\nanchor")
     task = write("Inbox/_tasks/2025-12-31 b.md", "anchor")
@@ -95,6 +126,7 @@ def test_filters(vault, write, paths):
     assert set(paths("anchor", kinds="Tasks,fact")) == {task, fact}
     assert paths("anchor", since="2026-03-04", until="2026-03") == [note]
     assert paths("anchor", until="2020") == [undated]
+    assert paths("anchor", since="Today") == paths("anchor", since="1d") == [fact]
     for bad in ({"since": "03/04/2026"}, {"until": "2026-13"}, {"kinds": "poem"}):
         with pytest.raises(VaultError):
             paths("anchor", **bad)
@@ -155,6 +187,12 @@ def test_the_command_answers_each_line_and_survives_a_damaged_index(vault, write
     lines = cli("search", "--json", "--keyword", "-", stdin='walrus\n\n"\r\n').stdout.splitlines()
     assert [[hit["path"] for hit in json.loads(line)["results"]] for line in lines] == [["Ideas/a.md"], [], []]
     assert cli("search", "--keyword", "the", "walrus").stdout == "Ideas/a.md:1\n    1  walrus [2J\n\n"
+
+
+def test_a_wrong_filter_is_wrong_usage_and_no_limit_is_too_large(write, cli):
+    write("Ideas/a.md", "walrus")
+    assert "the kinds are" in cli("search", "walrus", "--kind", "poem", code=2).stderr
+    assert "Ideas/a.md" in cli("search", "--keyword", "walrus", "--limit", "9" * 30).stdout
 
 
 def test_damage_that_shows_only_when_searching_loses_no_question(vault, write, cli):

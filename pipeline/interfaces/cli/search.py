@@ -10,6 +10,7 @@ from pipeline.search.filters import nothing_found, parse_filters
 from pipeline.search.finder import Finder
 from pipeline.search.hits import Hit
 from pipeline.search.indexing import reindex
+from pipeline.vault.errors import VaultError
 from pipeline.vault.root import Vault
 from pipeline.vault.text import decode
 from pipeline.vault.tick import Tick
@@ -22,7 +23,7 @@ _BACKLOG_WORTH_A_HINT = 20
 @click.option("-n", "--limit", type=click.IntRange(min=1), default=10, show_default=True, help="How many notes.")
 @click.option("--project", metavar="NAME", help="Only this project's notes, facts and sessions.")
 @click.option("--kind", "kinds", metavar="KIND", multiple=True, help="Only note, task, memory, session, handoff, ...")
-@click.option("--since", metavar="DATE", help="From this day, month or year.")
+@click.option("--since", metavar="DATE", help="From this day, month or year; or today, yesterday, 7d.")
 @click.option("--until", metavar="DATE", help="Up to and including this day, month or year.")
 @click.option("--keyword", is_flag=True, help="By words alone, which loads no model.")
 @click.option("--archived", is_flag=True, help="Include archived originals.")
@@ -43,9 +44,12 @@ def search_command(
     as_json: bool,
 ) -> None:
     """Search by words and meaning. A QUERY of `-` reads one from each line of standard input."""
-    filters = parse_filters(
-        vault, project=project, kinds=",".join(kinds), since=since, until=until, archived=archived, private=private
-    )
+    try:
+        filters = parse_filters(
+            vault, project=project, kinds=",".join(kinds), since=since, until=until, archived=archived, private=private
+        )
+    except VaultError as error:
+        raise click.UsageError(str(error)) from error
     questions = map(decode, sys.stdin.buffer) if query == ("-",) else [" ".join(query)]
     with Finder(vault, meaning=not keyword) as finder:
         for question in questions:

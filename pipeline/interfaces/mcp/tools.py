@@ -1,5 +1,6 @@
 """The tools. Each docstring is what agents are shown, in every session, so it is short."""
 
+from contextlib import suppress
 from typing import Literal
 
 from mcp.server.mcpserver import Context
@@ -16,6 +17,7 @@ from pipeline.memory.sharing import is_shared
 from pipeline.search.filters import nothing_found, parse_filters
 from pipeline.vault import inbox
 from pipeline.vault.errors import VaultError
+from pipeline.vault.markup import one_line
 from pipeline.vault.text import encode
 
 _MOST_RESULTS = 30
@@ -46,7 +48,7 @@ class Tools:
         return answers.hits(found) or nothing_found(self._vault, filters)
 
     def read(self, path: str, start_line: int = 1, end_line: int | None = None) -> str:
-        """Read a note, with line numbers."""
+        """Read a note, with line numbers. Context/tasks.json lists the open tasks."""
         return answers.excerpt(read_lines(self._session.finder.catalog(), path, start_line, end_line))
 
     def edit(
@@ -67,18 +69,17 @@ class Tools:
         supersedes: str | None = None,
         retire: str | None = None,
     ) -> str:
-        """Save one lasting fact for every agent. supersedes or retire: the id or path of a fact no longer true."""
+        """Save one lasting fact for every agent. supersedes or retire: the id, path or words of an outdated fact."""
         if retire and text:
             raise VaultError("to put a new fact in an old one's place, use `supersedes`")
+        here = self._session.project(None)
         if reference := retire or supersedes:
-            self._require_shared_fact(reference)
+            self._require_shared_fact(reference, project or here)
         if retire:
-            return f"Retired {facts.retire(self._vault, retire).path}"
-        # A replacement belongs where the old fact did, whatever the working folder.
-        scope = project or (None if supersedes else facts.scope_of(self._vault, type, self._session.project(None)))
+            return f"Retired {facts.retire(self._vault, retire, project or here).path}"
         agent, revive = _agent(ctx), (facts.SUPERSEDED,)
         result = facts.remember(
-            self._vault, text, type=type, project=scope, agent=agent, supersedes=supersedes, revive=revive
+            self._vault, text, type=type, project=project, here=here, agent=agent, supersedes=supersedes, revive=revive
         )
         return answers.remembered(result, with_path=self._is_shared(result.fact))
 
@@ -118,9 +119,12 @@ class Tools:
             raise VaultError("give the conflict's `path` too")
         return answers.conflicts(conflicts_for_agents(self._vault, self._session.finder.catalog()))
 
-    def _require_shared_fact(self, reference: str) -> None:
-        if not self._is_shared(facts.FactBook(self._vault).find(reference)):
-            raise VaultError(f"no fact has the id or path {reference!r}")
+    def _require_shared_fact(self, reference: str, here: str | None) -> None:
+        """A private fact and a missing one get the same answer."""
+        with suppress(VaultError):
+            if self._is_shared(facts.FactBook(self._vault).find(reference, here)):
+                return
+        raise VaultError(f"no fact has the id, path or words {one_line(reference, 200)!r}; search gives their paths")
 
     def _is_shared(self, fact: facts.Fact) -> bool:
         return is_shared(self._vault, fact.path, fact.project, fact.private)
