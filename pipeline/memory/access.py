@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from typing import NamedTuple
 
 from pipeline.memory.edits import Edit, apply_edit
@@ -19,6 +20,7 @@ from pipeline.vault.text import decode, encode, encoding_of, unix_lines
 MOST_CHARACTERS = 30_000
 """Of one read. Agents cut off longer tool results, and say nothing of what they cut."""
 
+_NUMBER_WIDTH = 8
 _TASKS = f"{layout.CONTEXT}/tasks.json"
 _EDITABLE = ("note", "task", "decision", "memory")
 _NOT_YOURS = {
@@ -40,17 +42,21 @@ class Excerpt(NamedTuple):
     total_lines: int
 
 
-def read_lines(catalog: Catalog, typed: str, first: int = 1, last: int | None = None) -> Excerpt:
+def read_lines(catalog: Catalog, typed: str, first: int = 1, last: int | None = None, column: int = 1) -> Excerpt:
     """The whole file is masked before any of it is chosen: a few lines from inside a key do not look like one."""
     path, data = _shared_file(catalog, typed)
     lines = mask(unix_lines(decode(data))).removesuffix("\n").split("\n")
     if not 1 <= first <= len(lines) or (last is not None and last < first):
         raise VaultError(f"{path} has lines 1 to {len(lines)}")
-    chosen: list[str] = []
-    room = MOST_CHARACTERS
-    for line in Boundary(catalog).shared_lines(path, lines)[first - 1 : last]:
-        if (room := room - len(line) - 8) < 0:
-            chosen = chosen or [f"{line[:MOST_CHARACTERS]}… (the line goes on)"]
+    opening, *rest = Boundary(catalog).shared_lines(path, lines)[first - 1 : last]
+    skipped = max(column - 1, 0)
+    # A transcript is often a single line.
+    if len(opening) > (end := skipped + MOST_CHARACTERS):
+        return Excerpt(path, first, [f"{opening[skipped:end]}… (goes on at start_column={end + 1})"], len(lines))
+    chosen = [opening[skipped:]]
+    room = MOST_CHARACTERS - len(chosen[0])
+    for line in rest:
+        if (room := room - len(line) - _NUMBER_WIDTH) < 0:
             break
         chosen.append(line)
     return Excerpt(path, first, chosen, len(lines))
@@ -115,8 +121,8 @@ def _note_named(wanted: str, catalog: Catalog, boundary: Boundary) -> str | None
     """By its path, in any letter case, or as a wikilink names it."""
     if wanted in catalog.entries:
         return None if boundary.hides(wanted) else wanted
-    target = fold(wanted.removeprefix("[[").removesuffix("]]").partition("|")[0].partition("#")[0])
-    ending = f"/{target.removesuffix('.md')}.md"
+    wikilink = re.fullmatch(r"!?\[\[([^|#]*).*\]\]", wanted)
+    ending = f"/{fold(wikilink[1] if wikilink else wanted).removesuffix('.md')}.md"
     found = [path for path in catalog.entries if f"/{fold(path)}".endswith(ending) and not boundary.hides(path)]
     found = [path for path in found if f"/{fold(path)}" == ending] or found
     if len(found) > 1:

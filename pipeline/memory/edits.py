@@ -28,7 +28,7 @@ def apply_edit(text: str, edit: Edit) -> str:
     lines: list[str] = re.findall(_LINE, text)
     # An agent only ever saw the masked lines. Comparing with the real ones would let it test guesses at a secret.
     seen = _as_read(text)
-    if edit.action == "append" and edit.expected is None and edit.line is None:
+    if edit.action == "append" and not edit.expected and edit.line is None:
         start, end = len(lines), len(lines)
     else:
         end = _find(seen[: len(lines)], edit) + 1
@@ -63,7 +63,7 @@ def _find(seen: list[str], edit: Edit) -> int:
     if edit.line is None and len(places) == 1:
         return places[0]
     if not places:
-        raise VaultError("the line has changed: no line reads like `expected`. Read the note again")
+        raise VaultError("the line has changed, or `expected` is not one whole line. Read the note again")
     numbers = ", ".join(str(place + 1) for place in places[:10])
     problem = "that line occurs more than once" if edit.line is None else f"line {edit.line} has changed"
     raise VaultError(f"{problem}: `expected` is at line {numbers}. Check, and give that number")

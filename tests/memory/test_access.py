@@ -79,6 +79,23 @@ def test_a_note_is_read_by_path_or_link_and_in_parts(vault, catalog, write):
         read_lines(catalog, "long", 1001)
 
 
+def test_a_very_long_line_is_read_in_parts(catalog, write):
+    write("Ideas/a.md", f"{'x' * MOST_CHARACTERS}the rest\nnext\n")
+    assert read_lines(catalog, "a").lines[0].endswith(f"x… (goes on at start_column={MOST_CHARACTERS + 1})")
+    assert read_lines(catalog, "a", column=MOST_CHARACTERS + 1).lines == ["the rest", "next"]
+
+
+def test_a_hash_in_a_name_does_not_lead_to_another_note(catalog, write):
+    write("Ideas/C.md")
+    write("Ideas/C# notes.md")
+    assert edit_lines(catalog, "c# notes", APPEND) == "Ideas/C# notes.md"
+    assert read_lines(catalog, "[[C#Pointers]]").path == "Ideas/C.md"
+
+
+def test_an_empty_expected_appends_at_the_end():
+    assert apply_edit("a\n\nb\n", Edit("append", "c", "")) == "a\n\nb\nc\n"
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_an_edit_keeps_the_encoding_and_the_line_ends(catalog, write, encoding, newline):

@@ -47,9 +47,9 @@ class Tools:
         found = self._session.finder.search(query, filters, min(max(limit, 1), _MOST_RESULTS))
         return answers.hits(found) or nothing_found(self._vault, filters)
 
-    def read(self, path: str, start_line: int = 1, end_line: int | None = None) -> str:
+    def read(self, path: str, start_line: int = 1, end_line: int | None = None, start_column: int = 1) -> str:
         """Read a note, with line numbers. Context/tasks.json lists the open tasks."""
-        return answers.excerpt(read_lines(self._session.finder.catalog(), path, start_line, end_line))
+        return answers.excerpt(read_lines(self._session.finder.catalog(), path, start_line, end_line, start_column))
 
     def edit(
         self, path: str, action: Action, text: str = "", expected: str | None = None, line: int | None = None
