@@ -76,8 +76,14 @@ def test_a_real_vault_is_filed_precisely(shared, cache, examples_each, precision
 @pytest.mark.parametrize("names", [["billing-api"], ["billing-api", "mobile-app"]])
 def test_a_recipe_is_not_filed_among_software(cache, names, count):
     router = LearnedRouter(projects(*names), [each for name in names for each in examples(name, count)], cache)
-    assert [filed_in(router, text) for text in [*RECIPES, "ok", "", "..."]] == [None] * 6
+    assert [filed_in(router, text) for text in [*RECIPES, "ok", "", "...", "call Bob"]] == [None] * 7
     assert filed_in(router, "Stripe refunds should show up on the customer's next invoice.") == "billing-api"
+
+
+def test_front_matter_alone_is_never_sure(cache):
+    router = LearnedRouter(projects("garden"), [], cache)
+    stub = "---\ntopics: [vegetables, raised beds, seeds, irrigation]\n---\n"
+    assert (filed_in(router, stub), filed_in(router, stub + "Sow the beans.")) == (None, "garden")
 
 
 def test_a_new_project_gets_its_notes_beside_an_old_one(cache):

@@ -14,8 +14,8 @@ from pipeline.services.embeddings import DIMENSIONS, Embedder
 from pipeline.vault.notes import Note
 
 # The number changes whenever features.py would give something else for the same text.
-_TERMS_SHELF = "route.terms-1"
-_VECTORS_SHELF = "route.vectors-1"
+_TERMS_SHELF = "route.terms-2"
+_VECTORS_SHELF = "route.vectors-2"
 _MEANING = np.dtype([("vector", "<f4", DIMENSIONS), ("understood", "?")], align=True)
 _SAVED_TOGETHER = 200
 

@@ -31,7 +31,7 @@ _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _ADDRESS = re.compile(r"https?://([^/\s)>\]]+)[^\s)>\]]*")
 _LINKED_NOTE = re.compile(r"\[\[([^\[\]|#\n]+)|\]\(([^():\n]+\.md)")
 _CODE_LANGUAGE = re.compile(r"```(\w+)")
-_MARKUP = re.compile(r"[\[\]()*#`|>_$\\{}=~]+|-{2,}|(?<=\s)-\s")
+_MARKUP = re.compile(r"[\[\]()*`|>_$\\{}=~]+|(?<!\w)#+|-{2,}|(?<=\s)-\s")
 _PIECE = re.compile(r"[\u2e80-\ud7ff]|[^\W\u2e80-\ud7ff]{1,12}|\S")
 
 
@@ -73,7 +73,9 @@ def prose_of(title: str, excerpt: str) -> str:
 def terms_of(title: str, excerpt: str) -> Terms:
     text = f"{title} {excerpt}"
     hashes = {
-        WORDS: _hashed([word[:_STEM_LETTERS] for word in _words(text) if word not in _COMMON_WORDS]),
+        WORDS: _hashed(
+            [word[:_STEM_LETTERS] for word in _words(text) if word not in _COMMON_WORDS and not word.isdigit()]
+        ),
         SPELLING: _grams(text[:_SPELLING_CHARACTERS]),
         TITLE: _grams(title),
         LINKS: _hashed([link.casefold() for link in (title, *_links(excerpt)) if link]),

@@ -16,6 +16,7 @@ from pipeline.route.learned.topics import Topics
 from pipeline.route.learned.types import Candidate, Example, Opinion, Project
 from pipeline.search.cache import Cache
 from pipeline.services.embeddings import load_embedder
+from pipeline.vault.notes import Note
 
 SURE = 0.75
 ENOUGH_EXAMPLES = 3
@@ -26,7 +27,6 @@ _YOUNG_PROJECT_NOTES = (10, 25)
 _WORDS_A_NOTE = 30
 _CLOSE_SECOND = 0.4
 _SIMILAR_SHOWN = 3
-_JUDGED_TOGETHER = 500
 _MOST_GROUPED = 500
 _NO_EMBEDDINGS = "the embedding model could not be downloaded, so notes are compared by their words alone"
 
@@ -54,10 +54,13 @@ class LearnedRouter:
         return Topics(self.lessons)
 
     def judge(self, candidates: Sequence[Candidate]) -> list[Opinion]:
-        if not self._names:
+        if not self._names or not candidates:
             return [Opinion([]) for _ in candidates]
-        batches = (candidates[at : at + _JUDGED_TOGETHER] for at in range(0, len(candidates), _JUDGED_TOGETHER))
-        return [opinion for batch in batches for opinion in self._opinions(self.documents(batch))]
+        return [
+            # Front matter alone is a template or a stub, whatever its values resemble.
+            opinion if Note(candidate.text).body.strip() else opinion._replace(sure=False)
+            for candidate, opinion in zip(candidates, self._opinions(self.documents(candidates)), strict=True)
+        ]
 
     def groups(self, candidates: Sequence[Candidate]) -> list[list[int]]:
         """The positions of candidates that clearly belong together, three or more a group."""

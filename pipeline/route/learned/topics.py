@@ -12,6 +12,7 @@ _NAME_WEIGHT = 0.7
 _SHARPNESS = 25
 _NONE_FITS = 0.1
 _TWIN = 0.4
+_FRAGMENT_WORDS = 4
 _OTHER_SUBJECT = 0.25
 # One for each sign in `evidence`, from `python -m benchmarks.filing_fit`.
 _LOG_ODDS = np.array([1.07, -0.9, -9.4, 3.72])
@@ -55,4 +56,6 @@ class Topics:
 
     def judge(self, notes: Documents) -> Matrix:
         scores, signs = self.evidence(notes)
-        return probabilities(scores, _SHARPNESS, signs @ _LOG_ODDS)
+        # In meaning, a fragment is vaguely near to anything, so it must be very near to count.
+        lacking = np.maximum(_FRAGMENT_WORDS - np.array([word_count(terms) for terms in notes.terms]), 0)
+        return probabilities(scores, _SHARPNESS, signs @ _LOG_ODDS - lacking * notes.understood)
