@@ -2,7 +2,7 @@
 
 import posixpath
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from pipeline.normalize.attachments import is_reserved
@@ -16,26 +16,25 @@ from pipeline.vault.text import decode
 
 def folders_in_links(notes: Sequence[Found]) -> set[str]:
     """Of each link from one of these notes to another, the outermost folders that it leads through."""
-    by_name = defaultdict(list)
+    ending_in = defaultdict(list)
     for note in notes:
-        by_name[_linked_as(note.name)].append(note.path)
+        parts = _linked_as(note.path).split("/")
+        for start in range(len(parts)):
+            ending_in["/".join(parts[start:])].append(note.path)
     folders: set[str] = set()
     for note in notes:
         with suppress(OSError):  # Taking the note will meet the same failure, and report it.
             for target in linked_paths(decode(note.file.read_bytes())):
-                folders.update(_folders_in(note.path, target, by_name[_linked_as(layout.name_of(target))]))
+                folders.update(_folders_in(note.path, target, ending_in))
     return folders
 
 
-def _folders_in(source: str, target: str, candidates: list[str]) -> Iterator[str]:
+def _folders_in(source: str, target: str, ending_in: Mapping[str, list[str]]) -> set[str]:
     """A path starts at the note that holds it or, as Obsidian allows, at any folder above the other."""
-    relative = posixpath.normpath(f"{layout.folder_of(source)}/{target}")
-    for path in candidates:
-        if _linked_as(posixpath.normpath(path)) == _linked_as(relative):
-            depth = len(posixpath.commonprefix([source.split("/"), path.split("/")]))
-            yield from ("/".join(end.split("/")[: depth + 1]) for end in (source, path))
-        elif _linked_as(path).endswith(_linked_as(f"/{target}")):
-            yield path.rsplit("/", target.count("/"))[0]
+    if relative := ending_in.get(_linked_as(posixpath.normpath(f"{layout.folder_of(source)}/{target}"))):
+        ends = [source.split("/"), relative[0].split("/")]
+        return {"/".join(end[: len(posixpath.commonprefix(ends)) + 1]) for end in ends}
+    return {path.rsplit("/", target.count("/"))[0] for path in ending_in.get(_linked_as(target), ())}
 
 
 def _linked_as(path: str) -> str:
