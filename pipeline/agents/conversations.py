@@ -9,7 +9,8 @@ from pipeline.agents import homes
 from pipeline.agents.archive import Archive
 from pipeline.agents.backfill import Backfill
 from pipeline.agents.readers import claude, codex, hermes, opencode
-from pipeline.agents.readers.conversation import History, Skipped, Source, Unreadable
+from pipeline.agents.readers.conversation import Skipped, Unreadable
+from pipeline.agents.readers.history import History, Source, refused
 from pipeline.agents.reading import Reader
 from pipeline.agents.report import (
     DELETED,
@@ -52,7 +53,11 @@ class _Known(NamedTuple):
 
 def _histories(agent: str, with_chats: bool, stored: dict[str, bytes]) -> Iterator[_Known]:
     finders = {"claude": claude.histories, "codex": codex.histories, "opencode": opencode.histories}
-    for history in hermes.histories(with_chats) if agent == "hermes" else finders[agent]():
+    try:
+        histories = list(hermes.histories(with_chats) if agent == "hermes" else finders[agent]())
+    except OSError as error:
+        histories = [refused(error)]
+    for history in histories:
         name = fingerprint(f"{_READERS} {with_chats} {agent} {history.location}")
         stamp, memo = json.loads(stored.get(name, b"[null, {}]"))
         yield _Known(history, name, stamp != history.stamp, memo)

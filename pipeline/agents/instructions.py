@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pipeline.agents import homes
 from pipeline.agents.digest_note import fenced
-from pipeline.agents.readers.conversation import file_stamp
+from pipeline.agents.readers.history import file_stamp
 from pipeline.agents.report import Report
 from pipeline.search.catalog import Catalog
 from pipeline.vault import layout

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pipeline.agents.folders import project_label
 from pipeline.agents.memories import claude_folder, memory_files, read_memories
-from pipeline.agents.readers.conversation import file_stamp
+from pipeline.agents.readers.history import file_stamp
 from pipeline.agents.report import Report
 from pipeline.agents.sessions import sessions
 from pipeline.agents.unreviewed import Candidate, offer

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Self
 
 from pipeline.agents.digest import Gist, gist_of
-from pipeline.agents.readers.conversation import History, Source
+from pipeline.agents.readers.history import History, Source
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor, Future

@@ -1,4 +1,5 @@
 import errno
+import os
 import random
 import shutil
 import time
@@ -12,6 +13,7 @@ from hypothesis import strategies as st
 from benchmarks.masking import made_up
 from pipeline.agents import digest_note, reading
 from pipeline.agents.digest import digest_of, excerpt, gist_of
+from pipeline.agents.folders import project_label
 from pipeline.agents.importing import import_step, set_enabled
 from pipeline.agents.readers import claude
 from pipeline.agents.readers.conversation import Conversation, Prompt
@@ -315,6 +317,39 @@ def test_an_alias_and_privacy_reach_digests_whose_source_is_gone(vault, talk):
     run_import()
     assert Note(only_digest(vault).read_text()).private
     assert "cart" not in (vault / "Daily/2026-11-03.md").read_text()
+
+
+@pytest.mark.parametrize(
+    ("folder", "project"),
+    [
+        ("C:\\Users\\ann\\code\\shop", "shop"),
+        ("/shop-in-a-container", "shop-in-a-container"),
+        ("/Users/ann/shop/.claude/worktrees/fix", "shop"),
+        ("/Users/ann/.codex/worktrees/1a2b/shop/web", "shop"),
+        ("/Users/ann/.config", ""),
+        ("/tmp", ""),
+        (".", ""),
+    ],
+)
+def test_a_folder_that_is_not_here_names_its_own_project(vault, home, monkeypatch, folder, project):
+    write(home, {"src/elsewhere/.git/config": ""})
+    monkeypatch.chdir(home / "src/elsewhere")
+    assert project_label(vault, folder) == project
+
+
+def test_a_folder_that_cannot_be_listed_is_reported_and_blocks_no_other(vault, home, talk, monkeypatch):
+    locked, scandir = made.claude(home, [user("hello")], made.new_id(1), "/locked").parent, os.scandir
+
+    def refusing(path):
+        if path == locked:
+            raise PermissionError(errno.EACCES, "Permission denied", str(path))
+        return scandir(path)
+
+    monkeypatch.setattr(os, "scandir", refusing)
+    for _ in range(2):
+        (failure,) = run_import(code=1)["failures"]
+        assert failure.endswith("-locked: Permission denied")
+    assert len(digests(vault)) == 1
 
 
 def test_a_removed_worktree_keeps_its_project(vault, home, tmp_path):

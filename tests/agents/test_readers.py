@@ -37,7 +37,9 @@ def message(role, *words):
 
 
 def test_claude_keeps_only_what_the_person_typed(home):
-    first = user([text("<ide_opened_file>a.py</ide_opened_file>"), text("<system-reminder>x</system-reminder>Fix it")])
+    first = user(
+        [text("<ide_opened_file>a.py</ide_opened_file>"), text("<system-reminder id='1'>x</system-reminder>Fix it")]
+    )
     queued = {"type": "queued_command", "commandMode": "prompt", "prompt": "and the tax"}
     records = [
         first,

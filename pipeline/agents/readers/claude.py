@@ -1,6 +1,5 @@
 """Claude Code: `projects/<folder>/<uuid>.jsonl`, one conversation a file."""
 
-import glob
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -9,16 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.agents import homes
-from pipeline.agents.readers.conversation import (
-    Conversation,
-    History,
-    Skipped,
-    Unreadable,
-    element,
-    file_stamp,
-    single,
-    without_injected,
-)
+from pipeline.agents.readers.conversation import Conversation, Skipped, Unreadable, element, without_injected
+from pipeline.agents.readers.history import History, file_stamp, refused, single, walk
 from pipeline.agents.readers.records import Shape, mapping, read_records, string, texts
 from pipeline.agents.report import SUBAGENT
 
@@ -94,11 +85,13 @@ class _Line(_Said):
 
 
 def histories() -> Iterator[History]:
-    projects = homes.home("claude") / "projects"
     files: dict[str, list[str]] = {}
-    for name in sorted(glob.glob("*/*.jsonl", root_dir=projects)):
-        # A conversation that moved to another working folder can lie under both.
-        files.setdefault(name.rpartition("/")[2].removesuffix(".jsonl"), []).append(f"{projects}/{name}")
+    errors: list[OSError] = []
+    for folder, name in walk(homes.home("claude") / "projects", errors, depth=1):
+        if name.endswith(".jsonl"):
+            # A conversation that moved to another working folder can lie under both.
+            files.setdefault(name.removesuffix(".jsonl"), []).append(f"{folder}/{name}")
+    yield from map(refused, errors)
     for identifier, paths in files.items():
         yield single(paths[0], identifier, file_stamp(*paths), partial(_read, identifier, paths))
 

@@ -10,15 +10,18 @@ from pathlib import Path
 
 from pipeline.agents import homes
 from pipeline.agents.readers.codex_rollout import read_rollouts, thread_id, typed
-from pipeline.agents.readers.conversation import Conversation, History, Source, Unreadable, file_stamp
+from pipeline.agents.readers.conversation import Conversation, Unreadable
 from pipeline.agents.readers.database import open_database
+from pipeline.agents.readers.history import History, Source, file_stamp, refused, walk
 from pipeline.agents.readers.records import read_records, string
 
 _ROLLOUT = r"rollout-(?:\d{4}-\d\d-\d\d(?:T\d\d-\d\d-\d\d)?-)?([^_]+?)(?:_.+)?\.(?:jsonl|json)"
 
 
 def histories() -> Iterator[History]:
-    rollouts = _rollouts()
+    errors: list[OSError] = []
+    rollouts = _rollouts(errors)
+    yield from map(refused, errors)
     titles = _titles() if rollouts else {}
     for name, paths in rollouts.items():
         title = titles.get(name, "")
@@ -40,18 +43,17 @@ def _read(paths: list[str], title: str) -> Conversation:
     return conversation
 
 
-def _rollouts() -> dict[str, list[str]]:
+def _rollouts(errors: list[OSError]) -> dict[str, list[str]]:
     """Each conversation's files, oldest first. A plain file wins over its compressed copy."""
     files: dict[str, str] = {}
     for top in ("sessions", "archived_sessions"):
-        for folder, _, names in os.walk(homes.home("codex") / top):
-            for name in sorted(names):
-                files.setdefault(name.removesuffix(".zst"), f"{folder}/{name}")
+        for folder, name in walk(homes.home("codex") / top, errors, depth=6):
+            files.setdefault(name.removesuffix(".zst"), f"{folder}/{name}")
     rollouts: dict[str, list[str]] = {}
     for name, path in sorted(files.items()):
         if match := re.fullmatch(_ROLLOUT, name):
             rollouts.setdefault(match[1], []).append(path)
-        elif name.endswith(".jsonl") and not name.startswith("."):
+        elif name.endswith(".jsonl"):
             rollouts[name] = [path]
     return rollouts
 

@@ -1,11 +1,8 @@
-"""What the readers have in common: a conversation, where it comes from, and why one may be left out."""
+"""What the readers have in common: a conversation, and why one may be left out."""
 
-import os
 import re
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import partial
 from typing import NamedTuple
 
 from pipeline.memory.brief import BRIEF_MARKER
@@ -13,7 +10,7 @@ from pipeline.memory.brief import BRIEF_MARKER
 # Elements that agents, editors and our own hook put around what a person typed.
 _INJECTED = (
     "<(system-reminder|ide_opened_file|ide_selection|ide_diagnostics|environment_context|memory-context"
-    f"|{BRIEF_MARKER.strip('<>')})>"
+    f"|{BRIEF_MARKER.strip('<>')})(?: [^<>]{{0,200}})?>"
 )
 
 
@@ -89,42 +86,6 @@ class Conversation:
         if "</" in text and "remember" in text.lower():
             self.tagged_replies.append(text)
         return True
-
-
-class Source(NamedTuple):
-    """One conversation, not read yet. `stamp` changes whenever the conversation does."""
-
-    id: str
-    stamp: str
-    read: Callable[[], Conversation]
-
-
-class History(NamedTuple):
-    """A file, folder or database of conversations. While `stamp` stays the same, none of them has changed."""
-
-    location: str
-    stamp: str
-    sources: Callable[[], Iterable[Source]]
-    is_single: bool = False
-    """Whether it is one conversation, which another process can read just as well."""
-
-
-def file_stamp(*paths: str | os.PathLike[str]) -> str:
-    """The size and time of each file. An empty one counts as absent: merely reading a database can leave one."""
-    stamps = []
-    for path in paths:
-        try:
-            status = os.stat(path)
-        except OSError:
-            continue
-        if status.st_size:
-            stamps.append(f"{status.st_size}@{status.st_mtime_ns}")
-    return " ".join(stamps)
-
-
-def single(location: str, identifier: str, stamp: str, read: Callable[[], Conversation]) -> History:
-    """The history of an agent that keeps each conversation in a file of its own."""
-    return History(location, stamp, partial(list, [Source(identifier, stamp, read)]), is_single=True)
 
 
 def seconds(value: object) -> float | None:

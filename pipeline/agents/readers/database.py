@@ -7,7 +7,8 @@ from contextlib import closing, contextmanager, suppress
 from operator import methodcaller
 from pathlib import Path
 
-from pipeline.agents.readers.conversation import Unreadable, file_stamp
+from pipeline.agents.readers.conversation import Unreadable
+from pipeline.agents.readers.history import file_stamp
 from pipeline.agents.readers.records import Record
 
 

@@ -9,17 +9,9 @@ from functools import partial
 from pathlib import Path
 
 from pipeline.agents import homes
-from pipeline.agents.readers.conversation import (
-    Conversation,
-    History,
-    Skipped,
-    Source,
-    Unreadable,
-    file_stamp,
-    patched_files,
-    single,
-)
+from pipeline.agents.readers.conversation import Conversation, Skipped, Unreadable, patched_files
 from pipeline.agents.readers.database import Database, database_stamp, open_database
+from pipeline.agents.readers.history import History, Source, file_stamp, single
 from pipeline.agents.readers.records import Record, decode, mapping, mappings, read_document, string, strings
 from pipeline.agents.report import SUBAGENT
 

@@ -48,12 +48,12 @@ _VALUE = (
 _AFTER_BARE = r"</|\\n|\]\(|&(?:amp;)?[a-z_]{2,}=|;[A-Za-z ]{3,}=|,[a-z_]{2,}[=:]|%26\w+%3[Dd]|(?<=[!-~])[^\x00-\u2e7f]"
 _NEXT_IN_LIST = r"[\"']?(?:,\s{0,40}+|\r?\n[ \t]{0,40}+- )[\"']?([\w+/-]{16,200}+=?=?)(?![\w=:.])"
 _PASSPHRASE = r"[a-z0-9]{2,20}(?: [a-z0-9]{2,20}){2,11}(?=\.?[ \t]{0,40}(?:[\r\n]|$))"
-_COLUMN = r"(?i)(?:[\w-]{1,20} )?(?:password|passwd|passphrase|secret|token|api[ _-]?key)"
+_COLUMN = r"(?:[\w-]{1,20} )?(?:password|passwd|passphrase|secret|token|api[ _-]?key)"
 
 
 def labelled_credentials(text: str, lowered: str) -> Iterator[Span]:
     positions = sorted(mentions(lowered))
-    if positions and "|" in text:
+    if positions and "|" in text and compiled(rf"\|[ \t`*]{{0,80}}+{_COLUMN}\b").search(lowered):
         yield from _table_columns(text)
     covered = 0
     for position in positions:
@@ -115,4 +115,4 @@ def _table_columns(text: str) -> Iterator[Span]:
         for number, cell in enumerate(cells):
             if number in columns and is_odd(cell[1]) and not is_placeholder(cell[1]) and not is_code(cell[1]):
                 yield "password", *cell.span(1)
-        previous, previous_end = [cell[0].strip("|`* \t") for cell in cells], row.end()
+        previous, previous_end = [cell[0].strip("|`* \t").lower() for cell in cells], row.end()
