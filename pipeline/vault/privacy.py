@@ -21,7 +21,7 @@ def private_matcher(patterns: Sequence[str]) -> Callable[[str], bool]:
     """
     if not patterns:
         return lambda _path: False
-    globs = [glob for pattern in patterns for glob in _readings(fold(pattern))]
+    globs = [glob for pattern in patterns for path in _paths_meant(fold(pattern)) for glob in _readings(path)]
     matcher = re.compile("|".join(map(fnmatch.translate, globs)))
     return lambda path: matcher.match(f"/{fold(path)}") is not None
 
@@ -40,8 +40,21 @@ def project_named_in(note: "Note") -> str:
     return (note.get("project") or note.get("learned_in")).strip("[]")
 
 
+def _paths_meant(pattern: str) -> list[str]:
+    """A pasted wikilink or full path counts too. Each machine keeps the vault elsewhere, so its start is guessed."""
+    pattern = pattern.strip().replace("\\", "/")
+    if wikilink := re.fullmatch(r"\[\[([^|#]+).*\]\]", pattern):
+        return [pattern, wikilink[1]]
+    parts = pattern.rstrip("/").split("/")
+    if parts[0] not in ("", "~"):
+        return [pattern]
+    tops = set(map(fold, layout.TOP_FOLDERS))
+    starts = [at for at in range(2, len(parts)) if parts[at] in tops or parts[at - 1] == "vault"]
+    return [pattern, *("/".join(parts[start:]) for start in starts)]
+
+
 def _readings(pattern: str) -> list[str]:
-    pattern = pattern.strip().replace("\\", "/").removeprefix("./").removeprefix("**/").strip("/")
+    pattern = pattern.removeprefix("./").removeprefix("**/").strip("/")
     pattern = pattern.removesuffix("/**").removesuffix("/*")
     # Brackets in a folder's name are more likely meant as they are than as a set of characters.
     spellings = {pattern, pattern.replace("/**/", "/"), pattern.replace("[", "[[]")}

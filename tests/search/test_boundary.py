@@ -142,3 +142,10 @@ def test_the_task_list_is_served_without_tasks_just_made_private(vault, catalog,
     write("Context/tasks.json", '["my own"]')
     with pytest.raises(VaultError, match="not a list that vaultpipe wrote"):
         read("Context/tasks.json")
+
+
+@pytest.mark.parametrize("pattern", ["/home/me/notes/Projects/health/", "~/vault/Projects/health", "[[scan|a label]]"])
+def test_a_pasted_path_or_link_is_a_private_pattern(write, paths, pattern):
+    _, shared = write("Projects/health/scan.md", "walrus"), write("Projects/boat/a.md", "walrus")
+    write("vaultpipe.toml", f'private = ["{pattern}"]')
+    assert paths("walrus") == [shared]
