@@ -12,11 +12,12 @@ from pipeline.normalize.attachments import Attachment, can_stay, stems_of
 from pipeline.normalize.draft import with_recordings
 from pipeline.normalize.intake import Intake
 from pipeline.normalize.plans import Plan, Write
-from pipeline.normalize.waiting import Found, is_copy_of, stamp_of
+from pipeline.normalize.waiting import Found, is_copy_of
 from pipeline.vault import layout
 from pipeline.vault.ledger import Record, time_of
 from pipeline.vault.names import fold, linkable_name
 from pipeline.vault.root import Vault
+from pipeline.vault.scan import stamp_of
 from pipeline.vault.text import decode, encode_like
 
 _MOST_AWAITED = 50

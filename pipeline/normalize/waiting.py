@@ -12,7 +12,7 @@ from pipeline.search.catalog import Catalog
 from pipeline.vault import layout
 from pipeline.vault.errors import Changed
 from pipeline.vault.root import Vault
-from pipeline.vault.scan import Stamp
+from pipeline.vault.scan import Stamp, stamp_of
 from pipeline.vault.text import fingerprint
 from pipeline.vault.tick import Tick
 from pipeline.vault.trail import held_notes
@@ -66,10 +66,6 @@ class Found:
 def is_copy_of(original: str, data: bytes) -> bool:
     """Whether an archived original holds these bytes, going by the fingerprint in its name."""
     return f".{fingerprint(data, 12)}" in layout.name_of(original)
-
-
-def stamp_of(status: os.stat_result) -> Stamp:
-    return status.st_mtime_ns, status.st_ctime_ns, status.st_size
 
 
 def walk(folder: Path, path: str, tick: Tick, skip: Callable[[str, str], bool]) -> Iterator[tuple[str, Path, Stamp]]:

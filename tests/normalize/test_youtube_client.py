@@ -62,6 +62,12 @@ def test_failures_are_told_apart(youtube, upload, tries, blocked):
     assert (video.failure.tries, video.failure.blocked, video.transcript) == (tries, blocked, [])
 
 
+def test_subtitles_are_used_when_only_the_transcript_library_is_blocked(youtube):
+    youtube.recorded["/watch"] = b'<html><div class="g-recaptcha"></div></html>'
+    video = fetched(youtube)
+    assert (video.failure, video.transcript[0].text) == (None, "Feed the starter rye flour.")
+
+
 @pytest.mark.parametrize(("status", "blocked"), [(429, True), (503, False)])
 def test_http_errors_are_temporary(youtube, status, blocked):
     youtube.status = status
