@@ -14,12 +14,12 @@ from pipeline.agents.folders import project_label
 from pipeline.agents.readers.conversation import Skipped
 from pipeline.agents.report import EDITED, IMPORTED, UNCHANGED, UPDATED
 from pipeline.agents.sessions import WRITERS, digest_paths, note_id
-from pipeline.memory.sharing import is_private_project
 from pipeline.search.catalog import Catalog
 from pipeline.vault import files, layout
 from pipeline.vault.errors import Changed
 from pipeline.vault.names import slug
 from pipeline.vault.notes import Note
+from pipeline.vault.privacy import is_private_project
 from pipeline.vault.text import decode, fingerprint, newline_of, unix_lines
 
 _BATCH = 500

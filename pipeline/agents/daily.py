@@ -8,13 +8,13 @@ from pipeline.agents import homes
 from pipeline.agents.folders import is_plain_folder
 from pipeline.agents.sessions import WRITERS, Session, sessions
 from pipeline.memory.cards import make_stubs
-from pipeline.memory.sharing import is_private_project
 from pipeline.search.catalog import Catalog
 from pipeline.vault import layout
 from pipeline.vault.blocks import find_block, write_block
 from pipeline.vault.errors import Changed
 from pipeline.vault.markup import escape, link, one_line
 from pipeline.vault.names import fold
+from pipeline.vault.privacy import is_private_project
 from pipeline.vault.root import Vault
 from pipeline.vault.text import fingerprint
 from pipeline.vault.tick import Tick

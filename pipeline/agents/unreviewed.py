@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from pipeline.agents.sessions import checksum
 from pipeline.memory.facts import CURRENT, TYPES, scope_of
-from pipeline.memory.sharing import is_private_project
 from pipeline.search.catalog import Catalog
 from pipeline.vault import files, layout
 from pipeline.vault.errors import VaultError
@@ -17,6 +16,7 @@ from pipeline.vault.markup import one_line
 from pipeline.vault.masking import mask
 from pipeline.vault.names import FreeNames, slug
 from pipeline.vault.notes import Note, compose
+from pipeline.vault.privacy import is_private_project
 from pipeline.vault.root import Vault
 from pipeline.vault.text import fingerprint, unix_lines
 

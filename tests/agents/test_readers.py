@@ -361,4 +361,5 @@ def test_recorded_rows_of_hermes_and_opencode(home, shared):
     for found in (*by_hermes.values(), *by_opencode.values()):
         assert found.prompts and not any(prompt.startswith("[") for prompt in prompts(found))
     assert by_hermes["architect-editor-pair"].files[0].endswith("/mycli.py")
+    assert by_opencode["context-compaction"].reply == "two"
     assert by_opencode["auto-executed-tool-call"].files[0] == "hello.txt"

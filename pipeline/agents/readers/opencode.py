@@ -93,9 +93,12 @@ def _read_version_1(database: Database, session: Record, messages: Record, parts
     for row in database.rows_of(messages, database.select("message", "id data", "time_created"), order):
         message, own_parts = mapping(decode(row["data"])), by_message.get(row["id"], [])
         # The answer to a request for compaction is a summary, whether or not it is marked as one.
-        if not (is_compacting and message.get("role") == "assistant"):
+        kinds = [part.get("type") for part in own_parts]
+        if is_compacting and message.get("role") == "assistant":
+            is_compacting = "text" not in kinds
+        else:
+            is_compacting = "compaction" in kinds
             _take(conversation, message, own_parts, row["time_created"])
-        is_compacting = any(part.get("type") == "compaction" for part in own_parts)
     return conversation
 
 
