@@ -15,7 +15,7 @@ from pathlib import Path
 from benchmarks.filing_cases import from_corpus
 from pipeline.route.model_opinion import EXCERPT_TOKENS, ModelJudge
 from pipeline.search.catalog import Catalog
-from pipeline.services.ollama import Model
+from pipeline.services import ollama
 from pipeline.services.tokens import CONTEXT_TOKENS
 from pipeline.vault.creation import create_project, create_vault
 from pipeline.vault.machine import Local
@@ -31,6 +31,7 @@ def main() -> None:
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--notes", type=int, default=5)
     options = parser.parse_args()
+    ollama.REPLY_SECONDS = 1800  # On a slow machine a whole note takes longer than filing would wait.
     case = from_corpus(options.corpus, seed=0)
     long = [note for note in case.filed + case.drops if len(note.text.encode()) >= LONG_BYTES]
     seconds = {EXCERPT_TOKENS: 0.0, CONTEXT_TOKENS: 0.0}
@@ -43,7 +44,7 @@ def main() -> None:
         for project in case.states:
             create_project(vault, project, "")
         with Catalog(vault) as catalog:
-            judge = ModelJudge(vault, catalog, Model(vault))
+            judge = ModelJudge(vault, catalog, ollama.Model(vault))
         for note in sorted(long, key=lambda note: len(note.text))[: options.notes]:
             for tokens in seconds:
                 # Leaves the server with the fixed part of the prompt ready, and nothing of this note.
@@ -51,6 +52,7 @@ def main() -> None:
                 started = time.perf_counter()
                 judge.ask(note.name, Note(note.text), tokens)
                 seconds[tokens] += time.perf_counter() - started
+            print(f"after {note.name}:", *(f"{total:.1f} s" for total in seconds.values()), flush=True)
     excerpt, whole = seconds.values()
     print(f"excerpts {excerpt:.1f} s  whole notes {whole:.1f} s  ratio {excerpt / whole:.2f}")
 

@@ -16,8 +16,8 @@ _NONE_FITS = 0.7
 _FAR = 0.35
 _WITHOUT_VECTORS = 0.45
 _AMPLE_NOTES = 40
-# One for each sign in `evidence`, from `python -m benchmarks.filing_fit`. The last two are then set by hand, to ask
-# for more evidence in a vault with few notes a project.
+# One for each sign in `evidence`: a logistic fit as in benchmarks/filing_fit.py, with small vaults mixed in.
+# The last two are then moved to ask for more evidence in a vault with few notes a project.
 _LOG_ODDS = np.array([0.555, 1.05, 1.38, -3.9, 0.62, -2.93])
 
 

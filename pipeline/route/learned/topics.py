@@ -14,7 +14,7 @@ _NONE_FITS = 0.1
 _TWIN = 0.4
 _FRAGMENT_WORDS = 4
 _OTHER_SUBJECT = 0.25
-# One for each sign in `evidence`, from `python -m benchmarks.filing_fit`.
+# One for each sign in `evidence`: a logistic fit as in benchmarks/filing_fit.py, with long notes mixed in.
 _LOG_ODDS = np.array([1.07, -0.9, -9.4, 3.72])
 
 
