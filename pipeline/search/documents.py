@@ -15,6 +15,7 @@ _LISTINGS = ("index", "daily")
 _NAMING_KEYS = ("aliases", "alias", "tags")
 _BOOKKEEPING = ("vp_", "status", "supersede", "private", "title")
 _LONGEST_TITLE = 200
+_SAMPLE = 8000
 
 
 class Document(NamedTuple):
@@ -31,6 +32,9 @@ class Document(NamedTuple):
 
 def document_of(path: str, text: str) -> Document:
     kind = layout.kind_of(path)
+    # A file that is not text is found by its name alone.
+    if text.count("\ufffd", 0, _SAMPLE) > _SAMPLE // 10:
+        text = ""
     note = Note(mask(unix_lines(text)).replace("\0", " "))
     stem = mask(layout.stem_of(path))
     title = " ".join(title_of(note, f"{stem}.md").split())[:_LONGEST_TITLE]

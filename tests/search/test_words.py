@@ -86,6 +86,11 @@ def test_no_question_is_an_error(search, question):
     assert isinstance(search(question), list)
 
 
+def test_a_file_that_is_not_text_is_found_by_its_name_alone(write, paths):
+    path = write("Ideas/photo.md", bytes(range(256)) * 40 + b" walrus")
+    assert (paths("photo"), paths("walrus")) == ([path], [])
+
+
 def test_c_and_its_namesakes_are_told_apart(write, paths):
     notes = {name: write(f"Ideas/{n}.md", f"I write {name} daily") for n, name in enumerate(("C", "C++", "C#"))}
     assert {name: paths(name.lower())[0] for name in notes} == notes
