@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from pipeline.agents import homes
 from pipeline.agents.wiring.connections import wiring_states
 from pipeline.route.instructions import place_named
-from pipeline.services.embeddings import REPOSITORY, load_embedder
+from pipeline.services.embeddings import REPOSITORY, can_run, load_embedder, why_missing
 from pipeline.vault import layout
 from pipeline.vault.errors import VaultError
 from pipeline.vault.markup import one_line
@@ -98,8 +98,9 @@ def _is_writable(folder: Path) -> bool:
 def examine_embeddings(vault: Vault) -> Iterator[Finding]:
     embedder = load_embedder(download=True)
     if embedder is None:
-        detail = f"{REPOSITORY} could not be downloaded, so filing and search go by words alone"
-        yield Finding("warning", detail, "Run `vaultpipe doctor` again when huggingface.co can be reached (23 MB).")
+        retry = "Run `vaultpipe doctor` again when huggingface.co can be reached (23 MB)."
+        fix = retry if can_run() else "Install vaultpipe with Python 3.11 to 3.14. Intel Macs have no build at all."
+        yield Finding("warning", f"{why_missing()}, so filing and search go by words alone", fix)
         return
     try:
         cat, kitten, invoice = embedder.embed(["a cat sleeps", "the kitten is napping", "pay the invoice"])

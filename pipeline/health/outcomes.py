@@ -43,9 +43,17 @@ def fates(vault: Vault, catalog: Catalog, waiting: list[Waiting], problems: dict
 
 
 def _taken(vault: Vault) -> list[Record]:
-    """Two machines that both filed while out of touch have each recorded the same note."""
-    records = (record for record in vault.ledger.of("drop") if record["outcome"] != "retry")
-    return list({(r["outcome"] == "note" and r.get("id")) or id(r): r for r in records}.values())
+    taken: dict[object, Record] = {}
+    for record in vault.ledger.of("drop"):
+        # A recording or picture in review that a later note has claimed is now part of that note.
+        for path in record.get("enclosed", ()):
+            taken.pop(("review", path), None)
+        if record["outcome"] == "note":
+            # Two machines that both filed while out of touch have each recorded the same note.
+            taken[record.get("id") or id(record)] = record
+        elif record["outcome"] != "retry":
+            taken[("review", record.get("path")) if record["outcome"] == "review" else id(record)] = record
+    return list(taken.values())
 
 
 def _why_waiting(vault: Vault, drop: Waiting, last: Record, problems: dict[str, str]) -> str:

@@ -6,9 +6,9 @@ import sys
 def main() -> None:
     # Hooks bypass the argument parser: it is slow to load, and its exit code 2 would keep an agent working.
     if _command_in(sys.argv[1:]) == "hook" and "--help" not in sys.argv:
-        from pipeline.interfaces import hooks
+        from pipeline.interfaces.hooks import main as hook
 
-        sys.exit(hooks.main(sys.argv[1:]))
+        sys.exit(hook(sys.argv[1:]))
     from pipeline.interfaces.cli import cli
 
     cli(prog_name="vaultpipe")

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import logging
 import os
 from collections.abc import Sequence
 from functools import cached_property
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,8 +21,6 @@ MAX_TOKENS = 256  # The length the model was trained on.
 MAX_CHARACTERS = 16 * MAX_TOKENS
 THREADS = 2  # A tick leaves a laptop usable.
 PROBE_SECONDS = 3
-
-log = logging.getLogger(__name__)
 
 
 class Embedder:
@@ -66,7 +64,7 @@ class Embedder:
     def _session(self) -> Any:
         # Official builds report usage to Microsoft unless this is set before the import.
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-        import onnxruntime  # type: ignore[import-untyped]
+        import onnxruntime
 
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
@@ -77,8 +75,21 @@ class Embedder:
 def load_embedder(*, download: bool) -> Embedder | None:
     """The model, or None when it is not on this machine and may not or cannot be fetched."""
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    if not can_run():
+        return None
     folder = _downloaded() or (_download() if download else None)
     return Embedder(folder) if folder else None
+
+
+def can_run() -> bool:
+    return find_spec("onnxruntime") is not None
+
+
+def why_missing() -> str:
+    """For when `load_embedder` was allowed to download, and still gave None."""
+    if can_run():
+        return "the embedding model could not be downloaded"
+    return "the embedding model needs onnxruntime, which is not installed for this Python"
 
 
 def _downloaded() -> Path | None:
@@ -102,7 +113,6 @@ def _download() -> Path | None:
         get_hf_file_metadata(hf_hub_url(REPOSITORY, WEIGHTS), token=False, timeout=PROBE_SECONDS)
         for file in (TOKENIZER, WEIGHTS):
             hf_hub_download(REPOSITORY, file, token=False)
-    except (OSError, HTTPError) as error:
-        log.warning("Could not download %s: %s", REPOSITORY, error)
+    except (OSError, HTTPError):
         return None
     return _downloaded()

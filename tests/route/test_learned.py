@@ -128,7 +128,8 @@ def test_a_note_that_could_not_be_read_is_not_remembered_as_empty(tmp_path):
 def test_without_the_embedding_model_it_goes_by_words_and_says_so(monkeypatch):
     monkeypatch.setattr("pipeline.route.learned.router.load_embedder", lambda download: None)
     router = LearnedRouter(projects("billing-api", "garden"), [], None)
-    assert "could not be downloaded" in router.notice
+    assert "by their words alone" in router.notice
+    assert filed_in(router, "Bought a shirt with a blue stripe.") is None
     assert filed_in(router, "Stripe webhooks for subscription invoices arrive twice.") == "billing-api"
     assert filed_in(router, RECIPES[0]) is None
 

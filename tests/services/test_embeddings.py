@@ -36,5 +36,4 @@ def test_a_failed_download_is_not_retried(tmp_path):
     with dead_host() as host:
         done = python(code, HF_HOME=str(tmp_path), HF_HUB_CACHE=str(tmp_path), HF_ENDPOINT=host)
     assert done.stdout == "None\n"
-    assert "Could not download" in done.stderr
     assert "Retrying" not in done.stderr

@@ -94,4 +94,6 @@ def reindex_command(vault: Vault, keyword: bool, as_json: bool) -> None:
         return
     say(f"{counted(counts.notes, 'note')} indexed, {counts.updated:,} of them new or changed.")
     if counts.without_vectors and not keyword:
-        say(f"{counts.without_vectors:,} have no vectors, as the model could not be downloaded. Words still find them.")
+        from pipeline.services.embeddings import why_missing
+
+        say(f"{counts.without_vectors:,} have no vectors, as {why_missing()}. Words still find them.")

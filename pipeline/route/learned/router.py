@@ -15,7 +15,7 @@ from pipeline.route.learned.similarity import Matrix
 from pipeline.route.learned.topics import Topics
 from pipeline.route.learned.types import Candidate, Example, Opinion, Project
 from pipeline.search.cache import Cache
-from pipeline.services.embeddings import load_embedder
+from pipeline.services.embeddings import load_embedder, why_missing
 from pipeline.vault.notes import Note
 
 SURE = 0.75
@@ -28,7 +28,6 @@ _WORDS_A_NOTE = 30
 _CLOSE_SECOND = 0.4
 _SIMILAR_SHOWN = 3
 _MOST_GROUPED = 500
-_NO_EMBEDDINGS = "the embedding model could not be downloaded, so notes are compared by their words alone"
 
 
 class LearnedRouter:
@@ -39,7 +38,7 @@ class LearnedRouter:
         self._names = [project.name for project in projects]
         self._cache = cache
         self._embedder = load_embedder(download=True)
-        self.notice = None if self._embedder else _NO_EMBEDDINGS
+        self.notice = None if self._embedder else f"{why_missing()}, so notes are compared by their words alone"
         self.lessons = gather(projects, examples, self._embedder, cache)
         sizes = Counter(example.project for example in examples)
         self._sizes = [sizes[name] for name in self._names]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pipeline.route.learned.documents import Documents, joined
-from pipeline.route.learned.features import WORDS, word_count
+from pipeline.route.learned.features import WORDS, Terms, word_count
 from pipeline.route.learned.lessons import Lessons
 from pipeline.route.learned.scores import lead, probabilities
 from pipeline.route.learned.similarity import Matrix, Space, unit_rows
@@ -25,6 +25,7 @@ class Topics:
         self._vectors = unit_rows(np.vstack([lessons.notes.vectors, described]) - self._tone)
         self._understood = np.concatenate([lessons.notes.understood, lessons.descriptions.understood])
         self._words = Space(joined([lessons.notes, lessons.descriptions, lessons.background]), {WORDS: 1}, meaning=0)
+        self._terms = [*lessons.notes.terms, *lessons.descriptions.terms]
         self._filed = lessons.members * lessons.weights[:, None]
         weights = np.vstack([self._filed, np.diag(1 + lessons.described)])
         shares = weights / weights.sum(axis=0)
@@ -58,4 +59,13 @@ class Topics:
         scores, signs = self.evidence(notes)
         # In meaning, a fragment is vaguely near to anything, so it must be very near to count.
         lacking = np.maximum(_FRAGMENT_WORDS - np.array([word_count(terms) for terms in notes.terms]), 0)
-        return probabilities(scores, _SHARPNESS, signs @ _LOG_ODDS - lacking * notes.understood)
+        log_odds = signs @ _LOG_ODDS - lacking * notes.understood
+        if not notes.vectors.any():
+            # With no meaning to check it against, one word in common is too often chance.
+            shared = [self._words_shared(*pair) for pair in zip(notes.terms, scores.argmax(axis=1), strict=True)]
+            log_odds = np.where(np.array(shared) < 2, np.minimum(log_odds, 0), log_odds)
+        return probabilities(scores, _SHARPNESS, log_odds)
+
+    def _words_shared(self, terms: Terms, project: int) -> int:
+        own = np.concatenate([self._terms[row]["id"] for row in np.flatnonzero(self._shares[:, project])])
+        return word_count(terms[np.isin(terms["id"], own)])
