@@ -3,7 +3,8 @@
     python -m benchmarks.speed CORPUS.jsonl... [--sizes 30 3000 30000]
 
 A corpus has one note a line: `folder`, `name`, `text`. Vaults larger than the corpus repeat it with the lines of each
-note shuffled. `qmd` and `basic-memory` are timed if they are on PATH, in keyword mode, on a copy of the same notes.
+note shuffled. Above 3,000 notes the search vectors are random: real ones would take half an hour to make, and cost a
+search the same. `qmd` and `basic-memory` are timed if they are on PATH, in keyword mode, on the same notes.
 """
 
 import argparse
@@ -12,6 +13,7 @@ import json
 import random
 import re
 import shutil
+import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -29,6 +31,19 @@ PEER_SIZE = 3000
 QUERIES = ["undo the last commit", "index on a table column", "quantum gate", "colour temperature", "split a window"]
 SESSION = json.dumps({"session_id": "s", "hook_event_name": "SessionStart", "source": "startup", "cwd": "."})
 PROJECT = "benchmark"
+RANDOM_VECTORS = """
+import numpy
+from pipeline.search.catalog import Catalog
+from pipeline.search.indexing import reindex
+from pipeline.services.embeddings import DIMENSIONS, Embedder
+from pipeline.vault.root import Vault
+from pipeline.vault.tick import Tick
+
+chance = numpy.random.default_rng(0)
+Embedder.embed = lambda _, texts: chance.normal(0, DIMENSIONS**-0.5, (len(texts), DIMENSIONS))
+vault = Vault.open()
+reindex(vault, Catalog(vault), Tick())
+"""
 
 
 def fill(folder: Path, corpus: list[dict[str, str]], size: int) -> None:
@@ -45,7 +60,7 @@ def fill(folder: Path, corpus: list[dict[str, str]], size: int) -> None:
         file.write_text("\n".join(lines))
 
 
-def time_commands(shell: Shell, vault: Path, drops: Iterator[dict[str, str]]) -> Iterator[Row]:
+def time_commands(shell: Shell, vault: Path, size: int, drops: Iterator[dict[str, str]]) -> Iterator[Row]:
     serial = count()
 
     def repeated(*arguments: str, stdin: str = "") -> Timing:
@@ -71,7 +86,12 @@ def time_commands(shell: Shell, vault: Path, drops: Iterator[dict[str, str]]) ->
     yield "first run", shell("run")
     yield "idle run, or unchanged re-index", repeated("run")
     yield "keyword search", repeated("search", "--keyword", "{q}")
-    yield "reindex, all vectors", shell("reindex")
+    if size <= PEER_SIZE:
+        yield "reindex, all vectors", shell("reindex")
+    else:
+        stand_in = Shell(sys.executable, shell.home, VAULTPIPE_MODEL="none")
+        stand_in("-c", RANDOM_VECTORS)
+        shell("reindex")
     yield "search by words and meaning", repeated("search", "{q}")
     yield "one drop filed", median_of(REPEATS, file_a_drop)
     yield "project", shell("project", PROJECT)
@@ -187,7 +207,7 @@ def main() -> None:
             shell = Shell(VAULTPIPE, home, VAULTPIPE_MODEL="none")
             shell("--help")  # Compiles the modules, as installing a wheel does.
             columns[f"{size:,} notes"] = dict(
-                [*time_commands(shell, home / "vault", reversed(corpus)), *asyncio.run(time_mcp(shell))]
+                [*time_commands(shell, home / "vault", size, reversed(corpus)), *asyncio.run(time_mcp(shell))]
             )
             for name, measure in (("qmd", time_qmd), ("basic-memory", time_basic_memory)):
                 if size == PEER_SIZE and (program := shutil.which(name)):

@@ -7,8 +7,6 @@ from pipeline.vault.notes import Note
 from pipeline.vault.privacy import is_private_project, project_named_in
 from pipeline.vault.root import Vault
 
-__all__ = ["is_private_project", "is_shared", "read_shared"]
-
 
 def is_shared(vault: Vault, path: str, project: str | None, says_private: bool) -> bool:
     return not (says_private or vault.matches_private(path) or is_private_project(vault, project))

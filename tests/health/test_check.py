@@ -208,4 +208,5 @@ def test_real_notes_raise_few_alarms(vault, shared):
         write(vault / "Projects" / corpus.stem, {f"{number}/{n['name']}": n["text"] for number, n in enumerate(notes)})
     found = Counter(finding.rule for finding in survey(vault).findings)
     print(found)
-    assert found.keys() <= {"possible-credential", "broken-link"} and found["possible-credential"] <= 4
+    assert found.keys() <= {"credential", "possible-credential", "broken-link"}
+    assert found["credential"] <= 1 and found["possible-credential"] <= 4

@@ -53,13 +53,17 @@ def review_command(vault: Vault, promote: str | None, dismiss: str | None, as_js
         for memory in memories:
             _ask_about_memory(vault, memory.path, memory.text)
     else:
-        for doubt in doubts:
-            _show(doubt)
-        for memory in memories:
-            _show_memory(memory.path, memory.text)
-        say("\nSettle a note with `vaultpipe move NOTE DEST`, or run `vaultpipe review` in a terminal.")
-        if memories:
-            say("Settle a memory with `vaultpipe review --promote PATH` or `--dismiss PATH`.")
+        _list(doubts, memories)
+
+
+def _list(doubts: list[Doubt], memories: list[unreviewed.Waiting]) -> None:
+    for doubt in doubts:
+        _show(doubt)
+    for memory in memories:
+        _show_memory(memory.path, memory.text)
+    say("\nSettle a note with `vaultpipe move NOTE DEST`, or run `vaultpipe review` in a terminal.")
+    if memories:
+        say("Settle a memory with `vaultpipe review --promote PATH` or `--dismiss PATH`.")
 
 
 def _suggest(group: Group) -> None:
