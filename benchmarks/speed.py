@@ -46,6 +46,12 @@ reindex(vault, Catalog(vault), Tick())
 """
 
 
+def read_corpus(files: list[Path]) -> list[dict[str, str]]:
+    corpus = [json.loads(line) for file in files for line in file.read_bytes().splitlines()]
+    random.Random(0).shuffle(corpus)
+    return corpus
+
+
 def fill(folder: Path, corpus: list[dict[str, str]], size: int) -> None:
     chance = random.Random(0)
     projects = sorted({note["folder"] for note in corpus if note["folder"]})[: max(3, size // 10)]
@@ -167,7 +173,7 @@ def time_qmd(program: str, home: Path, notes: Path, limit: float) -> Iterator[Ro
 
 
 def time_basic_memory(program: str, home: Path, notes: Path, limit: float) -> Iterator[Row]:
-    settings = {"AUTO_UPDATE": "false", "NO_PROMOS": "1", "SEMANTIC_SEARCH_ENABLED": "false", "HOME": str(notes)}
+    settings = {"AUTO_UPDATE": "false", "NO_PROMOS": "1", "DEFAULT_SEARCH_TYPE": "text", "HOME": str(notes)}
     variables = {f"BASIC_MEMORY_{name}": value for name, value in settings.items()}
     shell = Shell(program, home, limit, LITELLM_LOCAL_MODEL_COST_MAP="True", HF_HUB_OFFLINE="1", **variables)
     yield "--help", median_of(REPEATS, lambda _: shell("--help"))
@@ -197,8 +203,7 @@ def main() -> None:
     parser.add_argument("--sizes", nargs="+", type=int, default=[30, 3000, 30000])
     parser.add_argument("--peer-limit", type=float, default=400, help="seconds after which a peer's command is stopped")
     options = parser.parse_args()
-    corpus = [json.loads(line) for file in options.corpora for line in file.read_bytes().splitlines()]
-    random.Random(0).shuffle(corpus)
+    corpus = read_corpus(options.corpora)
     columns = {}
     for size in options.sizes:
         with tempfile.TemporaryDirectory() as folder:

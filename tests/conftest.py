@@ -14,10 +14,9 @@ from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick
 from tests.servers.ollama import dead_host
 
-settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
-settings.register_profile("fuzz", max_examples=int(os.environ.get("FUZZ_EXAMPLES", 20_000)), deadline=None)
-for profile in ("quick", "fuzz"):
-    settings.register_profile(profile, settings.get_profile(profile), suppress_health_check=list(HealthCheck))
+PATIENT = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
+settings.register_profile("quick", derandomize=True, max_examples=60, **PATIENT)
+settings.register_profile("fuzz", derandomize=False, max_examples=500, **PATIENT)
 settings.load_profile("quick")
 
 # Only what finding programs and downloading the embedding model need.

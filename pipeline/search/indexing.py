@@ -1,5 +1,6 @@
 """Keeping the search index up to date: words at once, vectors as time allows."""
 
+import math
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 _EMBEDDING_SECONDS = 45
 """Of a tick that comes every ten minutes."""
+_LARGEST_BY_HAND = 1_000_000
 _BATCH_BYTES = 500_000
 """Of one transaction, which is as long as another process has to wait."""
 
@@ -32,11 +34,17 @@ class Counts(NamedTuple):
 
 
 def index_step(vault: Vault, catalog: Catalog, tick: Tick) -> None:
-    """Vectors are left to scheduled ticks: a person who is waiting for a run is not waiting for those."""
+    """A person who is waiting for a run is not waiting for vectors, or for the words of a huge note.
+
+    Scheduled ticks do both, and any search does the second.
+    """
+    stamps = stamps_of(catalog)
     with closing(Store(vault.local.cache)) as store:
         if not store.cache.is_kept:
             tick.problem("search", _cannot_write(vault))
-        elif not update_words(vault, store, stamps_of(catalog), tick).unwritten and not tick.manual:
+        elif tick.manual:
+            update_words(vault, store, stamps, tick, largest=_LARGEST_BY_HAND)
+        elif not update_words(vault, store, stamps, tick).unwritten:
             _update_vectors(store, tick, min(_EMBEDDING_SECONDS, tick.seconds_left() / 2))
 
 
@@ -47,7 +55,7 @@ def reindex(vault: Vault, catalog: Catalog, tick: Tick, *, vectors: bool = True)
         if update.unwritten or not store.cache.is_kept:
             raise VaultError(_cannot_write(vault))
         if vectors:
-            _update_vectors(store, tick, float("inf"))
+            _update_vectors(store, tick, math.inf)
         return Counts(len(stamps), len(update.written), len(unembedded(store)))
 
 
@@ -65,10 +73,12 @@ class Update(NamedTuple):
     """The index could not take these."""
 
 
-def update_words(vault: Vault, store: Store, stamps: Mapping[str, Stamp], tick: Tick) -> Update:
-    """Make the store hold exactly these files."""
+def update_words(
+    vault: Vault, store: Store, stamps: Mapping[str, Stamp], tick: Tick, *, largest: float = math.inf
+) -> Update:
+    """Make the store hold exactly these files. Those of more than `largest` bytes are left as they were."""
     stored = store.stamps()
-    stale = [path for path, stamp in stamps.items() if stored.get(path) != stamp]
+    stale = [path for path, stamp in stamps.items() if stored.get(path) != stamp and stamp[2] <= largest]
     if (gone := stored.keys() - stamps.keys()) and not store.write([], gone):
         return Update([], stale)
     written: list[str] = []

@@ -110,4 +110,4 @@ class VaultLife(RuleBasedStateMachine):
 
 
 TestPromises = VaultLife.TestCase
-TestPromises.settings = settings(max_examples=max(15, settings().max_examples // 50), stateful_step_count=30)
+TestPromises.settings = settings(max_examples=settings().max_examples // 4, stateful_step_count=30)

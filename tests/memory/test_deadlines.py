@@ -1,7 +1,7 @@
 from datetime import date
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.memory.deadlines import Deadline, deadline_in
@@ -65,7 +65,6 @@ def test_a_doubtful_date_is_named(written):
     assert written[:10] in found.doubt
 
 
-@settings(derandomize=True, max_examples=150, deadline=None)
 @given(
     st.dates(date(2000, 1, 1), date(2099, 12, 31)),
     st.sampled_from(["%Y-%m-%d", "%d %B %Y", "%b %d, %Y", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y"]),

@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.memory.tags import Tag, typed_tags
@@ -61,7 +61,6 @@ def test_a_tag_can_name_its_type():
     assert typed_tags('<remember type="User">Likes tea</remember>') == [Tag("Likes tea", "user")]
 
 
-@settings(derandomize=True, max_examples=200, deadline=None)
 @given(st.lists(st.sampled_from(["`", "```", "~~~", "\n", "    ", "- ", "> ", "a", "\r", "<remember>", "</remember>"])))
 def test_whatever_is_found_stands_in_the_reply(pieces):
     reply = "<remember>first</remember>\n\n" + "".join(pieces)

@@ -231,3 +231,9 @@ print({"numpy", "onnxruntime", "huggingface_hub"} & set(sys.modules))
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert done.stdout.startswith("Ideas/a.md") and done.stdout.endswith("set()\n")
+
+
+def test_a_huge_note_that_a_manual_run_left_out_is_found_by_the_next_search(vault, cli):
+    (vault / "Projects/huge.md").write_text("Nothing much to say. " * 50_000 + "Zeppelin.")
+    cli("run")
+    assert "Projects/huge.md" in cli("search", "--keyword", "zeppelin").stdout

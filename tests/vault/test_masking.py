@@ -78,3 +78,9 @@ def test_masking_is_final_and_keeps_the_lines(text):
     assert find_credentials(masked) == []
     assert masked.count("\n") == text.count("\n")
     assert len(masked.splitlines()) == len(text.splitlines())
+
+
+def test_credentials_far_apart_in_a_long_text_are_all_masked():
+    filler = "Nothing to see in this paragraph.\n\n" * 60
+    commands = [f"curl https://example.org \\\n  -u ann:Zq8word{number}\n\n" for number in range(5)]
+    assert "Zq8" not in mask(filler.join(["", *commands, ""]) + "".join(commands))

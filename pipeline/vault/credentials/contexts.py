@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from pipeline.vault.credentials.values import Span, compiled, is_placeholder
 
+_REACH = 600
 _WORD = r"[\"']?([^\s\"'`]{3,200})"
 _ODD = r"((?=\S{0,60}\d)(?=\S{0,60}[A-Za-z])[^\s\"'`]{5,60}[^\s\"'`.,;)])"
 _USER_AND_PASSWORD = rf"[\w.@-]{{2,60}}(?: / |:(?!//)){_ODD}"
@@ -81,7 +82,21 @@ _CONTEXTS = {
 def credentials_in_context(text: str, lowered: str) -> Iterator[Span]:
     for kind, rows in _CONTEXTS.items():
         for needle, pattern in rows:
-            if needle in lowered:
-                for match in compiled(pattern).finditer(text):
+            for start, end in _surroundings(needle, lowered) if needle in lowered else ():
+                for match in compiled(pattern).finditer(text, start, end):
                     if not is_placeholder(match[1]) and match[1].lower() not in ("password", "pass", "pwd"):
                         yield kind, *match.span(1)
+
+
+def _surroundings(needle: str, text: str) -> Iterator[tuple[int, int]]:
+    """The stretches around a needle, so that a long text is not read whole by every pattern.
+
+    Each ends with a paragraph, and so never inside a credential.
+    """
+    at = text.find(needle)
+    while at >= 0:
+        start, end = max(0, at - _REACH), 0
+        while at >= 0 and (not end or at - _REACH <= end):
+            end = text.find("\n\n", at + _REACH) + 1 or len(text)
+            at = text.find(needle, max(at + 1, end - _REACH)) if end < len(text) else -1
+        yield start, end

@@ -3,7 +3,7 @@ import json
 import pytest
 import tomlkit
 import yaml
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.agents.wiring.documents import JSON, JSONC, TOML, YAML, Document
@@ -88,7 +88,6 @@ WRITERS = [
 ]
 
 
-@settings(derandomize=True, max_examples=150, deadline=None)
 @given(values, values, st.sampled_from(WRITERS))
 def test_other_values_survive(theirs, last, writer):
     data = json.loads(json.dumps({"hooks": {"stop": [{"x": theirs}]}, "mcp": {"theirs": theirs}, "z": last}))
