@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from pipeline.vault import files
-from pipeline.vault.text import decode, encode_like, newline_of
+from pipeline.vault.text import decode, encode_like, newline_of, unix_lines
 
 
 def find_block(text: str, name: str) -> re.Match[str] | None:
@@ -16,13 +16,15 @@ def find_block(text: str, name: str) -> re.Match[str] | None:
     begin, end = (rf"^<!-- vaultpipe:{edge} {re.escape(name)} -->[ \t]*(?=\r?$)" for edge in ("begin", "end"))
     if f"vaultpipe:end {name} " not in text:
         return None
+    if "\r" in text:
+        text = re.sub(r"\r(?!\n)", "\n", text)  # Old Mac line ends. The length stays, and so every offset.
     return re.search(rf"{begin}\r?\n((?:(?!{begin}|{end}).*\n)*+){end}", text, re.MULTILINE)
 
 
 def with_block(text: str, name: str, content: str) -> str:
     """The text with the named block replaced, or appended if it has none."""
     newline = newline_of(text)
-    inner = re.sub(r"(?m)^(?=<!-- vaultpipe:)", r"\\", content.strip("\n"))
+    inner = re.sub(r"(?m)^(?=<!-- vaultpipe:)", r"\\", unix_lines(content).strip("\n"))
     block = f"<!-- vaultpipe:begin {name} -->\n{inner}\n<!-- vaultpipe:end {name} -->".replace("\n", newline)
     if found := find_block(text, name):
         return text[: found.start()] + block + text[found.end() :]

@@ -32,7 +32,7 @@ def safe_name(name: str) -> str:
     if len(extension) > 16:
         stem, extension = stem + extension, ""
     stem = _cut(stem.lstrip(". "), LONGEST_NAME_BYTES - len(extension.encode())) or "untitled"
-    return str(sanitize_filename(stem + extension, replacement_text="-", platform="universal"))
+    return str(sanitize_filename(stem + extension, replacement_text="-", platform="universal")) or "untitled"
 
 
 def linkable_name(name: str) -> str:

@@ -1,7 +1,7 @@
 import os
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
@@ -81,12 +81,14 @@ def test_text_after_a_lone_start_marker_is_never_taken_for_ours():
 MARKED = st.lists(st.sampled_from(["<!-- vaultpipe:begin x -->", "<!-- vaultpipe:end x -->", ""]) | st.text())
 
 
+@example(around="Old Mac\r", content="a\r<!-- vaultpipe:end x -->")
 @given(MARKED.map("\n".join), MARKED.map("\n".join))
 def test_a_block_can_be_regenerated_whatever_it_held(around, content):
     once = with_block(around, "x", "plain")
     assert with_block(with_block(once, "x", content), "x", "plain") == once
 
 
+@example(name="\r")
 @given(st.text(st.characters(), max_size=300))
 def test_any_name_becomes_one_that_every_disk_holds(name):
     safe = safe_name(name)
