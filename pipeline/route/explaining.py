@@ -39,7 +39,11 @@ def story_of(vault: Vault, catalog: Catalog, typed: str) -> Story:
     waiting = (file.relative_to(vault.root).as_posix() for file in (vault / layout.INCOMING).rglob("*"))
     path = next((path for path in waiting if f"/{fold(path)}".endswith(endings)), None)
     if path is None and not drops:
-        raise VaultError(f"there is no note or drop {typed!r} in {vault.root}")
+        alike = [path for path, entry in sorted(catalog.entries.items()) if fold(typed) in fold(entry.title)]
+        hint = "".join(f"\n  {path}" for path in alike[:10])
+        raise VaultError(
+            f"there is no note or drop {typed!r} in {vault.root}" + (f". Did you mean:{hint}" if hint else "")
+        )
     return Story(path, drops)
 
 

@@ -80,8 +80,8 @@ class Vectors:
         indexed = self._store.note(note)
         if indexed is None:
             return []
-        # The ids and dates in the file names that vaultpipe makes would only blur the meaning.
-        title = "" if indexed.status else re.sub(r"^[\d-]{16}", "", indexed.title)
+        # A fact's title is a file name with ids in it, which would only blur the meaning.
+        title = "" if indexed.status else indexed.title
         spoken = (re.sub(_UNSPOKEN, " ", text) for _, _, text in self._store.passages(note, count=MOST_PASSAGES))
         return [" ".join(f"{title} {text}".replace("\\", "").split()) for text in spoken]
 

@@ -15,6 +15,7 @@ THEME_LENGTH = 40
 
 _OPENING_CHARACTERS = 6000
 _HEADING = re.compile(r"\s*#[ \t]+(\S[^\r\n]*)")
+_DATED_NAME = re.compile(r"\d{4}-\d\d-\d\d-\d{4}-(.+)")
 _CODE = re.compile(r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)", re.MULTILINE | re.DOTALL)
 _UNSEEN = re.compile(r"<!--.*?(?:-->|\Z)|<%.*?(?:%>|\Z)|%%[^%]*%%|\$\$[^$]*\$\$", re.DOTALL)
 _EMBED = re.compile(r"!\[\[[^\[\]\n]*\]\]|!\[[^\[\]\n]*\]\([^()\n]*\)|\[\^[^\[\]\n]*\]|\[![\w-]+\][+-]?|</?\w[^<>\n]*>")
@@ -40,7 +41,10 @@ def title_of(note: Note, path: str) -> str:
     """Not yet masked: pass it through `one_line` before it is shown."""
     heading = _HEADING.match(note.text, note.body_start)
     title = note.get("title") or (plain_text(heading[1][:1000]).strip(" #") if heading else "")
-    return title if title and "{{" not in title and "<%" not in title else stem_of(path)
+    if title and "{{" not in title and "<%" not in title:
+        return title
+    named_by_us = _DATED_NAME.fullmatch(stem_of(path))
+    return named_by_us[1].replace("-", " ").capitalize() if named_by_us else stem_of(path)
 
 
 def date_of(note: Note, path: str) -> str:

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from pipeline.vault.layout import folder_of, is_markdown, stem_of
 
-_ACTIVE = re.compile(r"[\\`*\[\]<|$]|(?<!\w)[_#]|_(?!\w)|%(?=%)|=(?==)|~(?=~)|^[>+-]|&(?=#?\w+;)")
+_ACTIVE = re.compile(r"[\\`*\[\]<|$]|(?<![^\W_])[_#]|_(?![^\W_])|%(?=%)|=(?==)|~(?=~)|^[>+-]|&(?=#?\w+;)")
 _CONTROLS = dict.fromkeys([*range(32), *range(0x7F, 0xA0), *range(0x202A, 0x202F), *range(0x2066, 0x206A)], " ")
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
 _BREAKS_WIKILINK = re.compile(r"[#|^\[\]\\<\x00-\x1f]|%%")

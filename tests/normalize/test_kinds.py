@@ -228,6 +228,7 @@ def test_a_scan_and_a_pdf_that_takes_too_long_are_refused(monkeypatch):
 
 @given(st.lists(st.sampled_from([*"#[]!<>%:`*_\\-=$&;() a1\n", "](", "http://x"])).map("".join))
 @example(HOSTILE)
+@example("___#___")
 def test_inert_text_reads_as_it_was_written(text):
     [*inline] = MarkdownIt().parseInline(inert(text))[0].children or []
     assert "".join(token.content for token in inline if token.type == "text") == " ".join(text.split())

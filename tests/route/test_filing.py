@@ -257,3 +257,10 @@ def test_review_takes_one_key_a_note(vault):
             except subprocess.TimeoutExpired:
                 continue
     assert folder_with(vault, STRAY) == "Ideas"
+
+
+def test_a_note_that_we_named_goes_by_its_words(vault, cli):
+    filed(vault, "Call the dentist", "Untitled.md")
+    assert "call-the-dentist.md" in cli("why", "dentist", code=1).stderr
+    assert "Ideas/" in cli("move", "call the dentist", "ideas").stdout
+    assert "|Call the dentist]]" in vault.read_text("Ideas/INDEX.md")
