@@ -9,6 +9,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from pipeline.search.catalog import Catalog
+from pipeline.services.embeddings import load_embedder, why_missing
 from pipeline.vault.creation import create_vault
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick
@@ -89,3 +90,8 @@ def shared():
     if not SHARED.is_dir():
         pytest.skip("the shared data is not here")
     return SHARED
+
+
+@pytest.fixture
+def real_embedder():
+    return load_embedder(download=True) or pytest.skip(why_missing())

@@ -23,6 +23,7 @@ def reply(destination):
     return {"summary": "A note.", "themes": [], "destination": destination}
 
 
+@pytest.mark.usefixtures("real_embedder")
 def test_eval_scores_the_router_the_model_and_both_and_changes_nothing(history, server, cli):
     server.replies = lambda chat: reply("garden" if any(text in chat.user for text in NOTES["garden"]) else "marathon")
     write(history.root, {"Projects/garden/0.md": "---\nproject: garden\n---\n" + NOTES["garden"][0]})
@@ -35,6 +36,7 @@ def test_eval_scores_the_router_the_model_and_both_and_changes_nothing(history, 
     assert not any("project:" in chat.user for chat in server.chats)
 
 
+@pytest.mark.usefixtures("real_embedder")
 def test_eval_names_confused_folders_and_bounds_the_models_sample(history, server, cli):
     server.replies = [reply("webshop")]
     shown = cli("eval", "--model", "auto", "--sample", 10).stdout

@@ -52,6 +52,7 @@ def total(tallies):
 
 
 @pytest.mark.parametrize("first_notes", [[0], [0, 0, 1, 3, 6]])
+@pytest.mark.usefixtures("real_embedder")
 def test_a_new_vault_files_four_in_five_notes_and_few_strays(cache, first_notes):
     result = total(judge(new_vault("check", seed, first_notes), cache) for seed in range(18))
     assert result.right / result.belonging >= 0.8
@@ -59,6 +60,7 @@ def test_a_new_vault_files_four_in_five_notes_and_few_strays(cache, first_notes)
     assert result.strays_filed / result.strays <= 0.15
 
 
+@pytest.mark.usefixtures("real_embedder")
 def test_a_new_vault_in_another_language_goes_by_words(cache):
     result = total(judge(new_vault("german", seed, [0]), cache) for seed in range(3))
     assert result.right / result.belonging >= 0.6
@@ -66,6 +68,7 @@ def test_a_new_vault_in_another_language_goes_by_words(cache):
 
 
 @pytest.mark.parametrize(("examples_each", "precision"), [(None, 0.93), (3, 0.88)])
+@pytest.mark.usefixtures("real_embedder")
 def test_a_real_vault_is_filed_precisely(shared, cache, examples_each, precision):
     result = judge(from_corpus(shared / "routing/oldwinter-garden.jsonl", 0, examples_each), cache)
     assert result.right / (result.right + result.wrong) >= precision
@@ -134,6 +137,7 @@ def test_without_the_embedding_model_it_goes_by_words_and_says_so(monkeypatch):
     assert filed_in(router, RECIPES[0]) is None
 
 
+@pytest.mark.usefixtures("real_embedder")
 def test_without_projects_there_is_no_opinion_but_there_are_groups(cache):
     router = LearnedRouter([], [], cache)
     assert router.judge([Candidate("a.md", "Text")])[0].ranked == []

@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 
 from pipeline.services.embeddings import DIMENSIONS, load_embedder
 from tests.servers.ollama import dead_host
@@ -14,6 +15,7 @@ def python(code, **variables):
     return done
 
 
+@pytest.mark.usefixtures("real_embedder")
 def test_vectors_are_unit_rows_that_follow_meaning_and_ignore_the_batch():
     embedder = load_embedder(download=True)
     vectors = embedder.embed(["a kitten", "a small cat", "tax law", "", "\ud800 " + "long " * 100_000])
@@ -25,6 +27,7 @@ def test_vectors_are_unit_rows_that_follow_meaning_and_ignore_the_batch():
     assert os.environ.get("ORT_DISABLE_TELEMETRY") == "1"
 
 
+@pytest.mark.usefixtures("real_embedder")
 def test_finding_a_downloaded_model_loads_nothing_heavy():
     assert load_embedder(download=True)
     code = "import sys, pipeline.services.embeddings as e; assert e.load_embedder(download=True); print(*sys.modules)"
