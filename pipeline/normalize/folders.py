@@ -4,6 +4,7 @@ import posixpath
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from itertools import takewhile
 
 from pipeline.normalize.attachments import is_reserved
 from pipeline.normalize.naming import usable_name
@@ -33,7 +34,8 @@ def _folders_in(source: str, target: str, ending_in: Mapping[str, list[str]]) ->
     """A path starts at the note that holds it or, as Obsidian allows, at any folder above the other."""
     if relative := ending_in.get(_linked_as(posixpath.normpath(f"{layout.folder_of(source)}/{target}"))):
         ends = [source.split("/"), relative[0].split("/")]
-        return {"/".join(end[: len(posixpath.commonprefix(ends)) + 1]) for end in ends}
+        alike = list(takewhile(lambda parts: len(set(parts)) == 1, zip(*ends, strict=False)))
+        return {"/".join(end[: len(alike) + 1]) for end in ends}
     return {path.rsplit("/", target.count("/"))[0] for path in ending_in.get(_linked_as(target), ())}
 
 
