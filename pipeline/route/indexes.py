@@ -5,14 +5,14 @@ from datetime import date
 
 from pipeline.route import listings
 from pipeline.search.catalog import Catalog, Entry
-from pipeline.vault import files, layout
-from pipeline.vault.blocks import find_block, write_block
+from pipeline.vault import layout
+from pipeline.vault.blocks import retire_block, write_block
 from pipeline.vault.errors import Changed
 from pipeline.vault.markup import escape
 from pipeline.vault.names import spelling_in
 from pipeline.vault.root import Vault
 from pipeline.vault.state import read_state
-from pipeline.vault.text import decode, fingerprint
+from pipeline.vault.text import fingerprint
 from pipeline.vault.tick import Tick
 
 _BLOCK = "index"
@@ -95,19 +95,8 @@ class _Writer:
             wrote |= write_block(self._vault / path, _BLOCK, content, heading=_heading(path))
         for entry in neighbours:
             if entry.kind == "index" and entry.path not in pages:
-                wrote |= self._retire(entry.path)
+                wrote |= retire_block(self._vault / entry.path, _BLOCK, listings.NOTHING, heading=_heading(entry.path))
         return wrote
-
-    def _retire(self, path: str) -> bool:
-        """A sub-index that is no longer needed is deleted, or emptied if someone has typed in it."""
-        data = files.read(self._vault / path) or b""
-        block = find_block(text := decode(data), _BLOCK)
-        if block is None:
-            return False
-        if (text[: block.start()] + text[block.end() :]).strip() != _heading(path).strip():
-            return write_block(self._vault / path, _BLOCK, listings.NOTHING)
-        files.remove(self._vault / path, expected=data)
-        return True
 
     def _section(self, folder: str) -> listings.Section:
         notes, project = self._listed(folder), layout.project_of(f"{folder}/")

@@ -17,13 +17,13 @@ from pipeline.synthesize.member import Member
 from pipeline.synthesize.replies import as_prose
 from pipeline.synthesize.sources import read_sources
 from pipeline.synthesize.topics import meaning_vectors
-from pipeline.vault import files, layout
+from pipeline.vault import layout
 from pipeline.vault.assets import prompt
-from pipeline.vault.blocks import find_block, write_block
+from pipeline.vault.blocks import find_block, retire_block, write_block
 from pipeline.vault.markup import escape, link, one_line
 from pipeline.vault.names import FreeNames, slug
 from pipeline.vault.notes import compose
-from pipeline.vault.text import decode, fingerprint, unix_lines
+from pipeline.vault.text import fingerprint, unix_lines
 from pipeline.vault.tick import Tick
 
 MOST_SUMMARIES_A_WEEK = 10
@@ -160,14 +160,8 @@ class ThemeWriter:
 
     def _retire(self, file: ThemeFile) -> bool:
         """Delete a theme that has no notes left, unless a person has added to its file."""
-        data = files.read(self._vault / file.path)
-        text = unix_lines(decode(data or b""))
-        if data is None or not (block := find_block(text, _BLOCK)):
-            return False
-        if (text[: block.start()] + text[block.end() :]).strip() != _heading(file.project, file.name).strip():
-            return write_block(self._vault / file.path, _BLOCK, "No notes have this theme any more.")
-        files.remove(self._vault / file.path, expected=data)
-        return True
+        heading = _heading(file.project, file.name)
+        return retire_block(self._vault / file.path, _BLOCK, "No notes have this theme any more.", heading=heading)
 
 
 def _heading(project: str, name: str) -> str:

@@ -42,3 +42,19 @@ def write_block(path: Path, name: str, content: str, *, heading: str = "") -> bo
     if before is not None and updated == text:
         return False
     return files.replace(path, encode_like(before or b"", updated), expected=before)
+
+
+def retire_block(path: Path, name: str, notice: str, *, heading: str) -> bool:
+    """Delete a file that `write_block` began with `heading`. If a person has added to it, leave `notice` in its block.
+
+    Tells whether anything changed.
+    """
+    data = files.read(path) or b""
+    text = unix_lines(decode(data))
+    block = find_block(text, name)
+    if block is None:
+        return False
+    if (text[: block.start()] + text[block.end() :]).strip() != heading.strip():
+        return write_block(path, name, notice)
+    files.remove(path, expected=data)
+    return True
