@@ -16,7 +16,7 @@ from pathlib import Path
 
 from benchmarks.filing_cases import Case, Tally, from_corpus, summary, tally
 from benchmarks.timing import VAULTPIPE, Shell
-from pipeline.route.model_opinion import NONE_FITS
+from pipeline.route.reading import NONE_FITS
 from pipeline.vault import layout
 from tests.servers.ollama import REAL_MODEL, Chat, ScriptedOllama, real_ollama
 

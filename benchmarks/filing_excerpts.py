@@ -13,13 +13,13 @@ import time
 from pathlib import Path
 
 from benchmarks.filing_cases import from_corpus
-from pipeline.route.model_opinion import EXCERPT_TOKENS, ModelJudge
-from pipeline.search.catalog import Catalog
-from pipeline.services import ollama
+from pipeline.route.reading import EXCERPT_TOKENS, ModelJudge
+from pipeline.services import model
 from pipeline.services.tokens import CONTEXT_TOKENS
+from pipeline.text.frontmatter import Note
+from pipeline.vault.catalog import Catalog
 from pipeline.vault.creation import create_project, create_vault
 from pipeline.vault.machine import Local
-from pipeline.vault.notes import Note
 from pipeline.vault.root import Vault
 from tests.servers.ollama import REAL_MODEL, real_ollama
 
@@ -31,7 +31,7 @@ def main() -> None:
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--notes", type=int, default=5)
     options = parser.parse_args()
-    ollama.REPLY_SECONDS = 1800  # On a slow machine a whole note takes longer than filing would wait.
+    model.REPLY_SECONDS = 1800  # On a slow machine a whole note takes longer than filing would wait.
     case = from_corpus(options.corpus, seed=0)
     long = [note for note in case.filed + case.drops if len(note.text.encode()) >= LONG_BYTES]
     seconds = {EXCERPT_TOKENS: 0.0, CONTEXT_TOKENS: 0.0}
@@ -44,7 +44,7 @@ def main() -> None:
         for project in case.states:
             create_project(vault, project, "")
         with Catalog(vault) as catalog:
-            judge = ModelJudge(vault, catalog, ollama.Model(vault))
+            judge = ModelJudge(vault, catalog, model.Model(vault))
         for note in sorted(long, key=lambda note: len(note.text))[: options.notes]:
             for tokens in seconds:
                 # Leaves the server with the fixed part of the prompt ready, and nothing of this note.

@@ -11,7 +11,7 @@ import numpy as np
 
 from benchmarks.filing_cases import Case, Tally, from_corpus, new_vault, summary, tally
 from benchmarks.filing_router import FIRST_NOTES, NEW_VAULT_SEEDS, candidates_of, router_for, scratch_cache
-from pipeline.search.cache import Cache
+from pipeline.vault.cache import Cache
 
 SEEDS = range(5)
 # For each amount of history, the precision that the threshold is set for on the other corpora.

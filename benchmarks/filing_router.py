@@ -11,10 +11,10 @@ from pathlib import Path
 from unittest.mock import patch
 
 from benchmarks.filing_cases import NEW_VAULTS, Case, Tally, from_corpus, new_vault, summary, tally
+from pipeline.route.learned.examples import FOUND, Candidate, Example, Project, key_of
 from pipeline.route.learned.router import LearnedRouter
-from pipeline.route.learned.types import FOUND, Candidate, Example, Project, key_of
-from pipeline.search.cache import Cache
-from pipeline.vault.notes import Note
+from pipeline.text.frontmatter import Note
+from pipeline.vault.cache import Cache
 
 NEW_VAULT_SEEDS = range(60)
 FIRST_NOTES = {"STATE.md only": [0], "0 to 6 notes a project": [0, 0, 1, 3, 6]}

@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.masking_shapes import SHAPES
-from pipeline.vault.masking import find_credentials, mask
+from pipeline.text.secrets import find_credentials, mask
 
 _ALPHABETS = {
     "a": string.ascii_letters + string.digits,

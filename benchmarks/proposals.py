@@ -12,17 +12,15 @@ from collections import Counter, defaultdict
 from datetime import datetime
 from pathlib import Path
 
-from pipeline.search.cache import Cache
 from pipeline.services.embeddings import load_embedder
 from pipeline.synthesize.arrivals import Arrival
-from pipeline.synthesize.grouping import OTHER, group
-from pipeline.synthesize.likeness import Likeness
-from pipeline.synthesize.member import Member
-from pipeline.synthesize.passages import Passage, passages_of
-from pipeline.synthesize.sources import Source
-from pipeline.synthesize.topics import meaning_vectors
-from pipeline.vault.extract import summary_of, themes_of, title_of
-from pipeline.vault.notes import Note
+from pipeline.synthesize.extract import Passage, passages_of
+from pipeline.synthesize.grouping import OTHER, group, meaning_vectors
+from pipeline.synthesize.novelty import Likeness
+from pipeline.synthesize.sources import Member, Source
+from pipeline.text.frontmatter import Note
+from pipeline.text.gist import summary_of, themes_of, title_of
+from pipeline.vault.cache import Cache
 
 DATA = Path(__file__).with_name("proposals_data")
 LABEL = re.compile(r"\{(task|decision|blocker)\|(.*?)\}")

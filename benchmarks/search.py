@@ -14,9 +14,9 @@ from pathlib import Path
 from statistics import mean
 from typing import Any
 
-from pipeline.search.filters import Filters
 from pipeline.search.finder import Finder
-from pipeline.search.indexing import reindex
+from pipeline.search.index import reindex
+from pipeline.search.query import Filters
 from pipeline.vault import files
 from pipeline.vault.creation import create_vault
 from pipeline.vault.machine import Local

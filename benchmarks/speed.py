@@ -33,8 +33,8 @@ SESSION = json.dumps({"session_id": "s", "hook_event_name": "SessionStart", "sou
 PROJECT = "benchmark"
 RANDOM_VECTORS = """
 import numpy
-from pipeline.search.catalog import Catalog
-from pipeline.search.indexing import reindex
+from pipeline.vault.catalog import Catalog
+from pipeline.search.index import reindex
 from pipeline.services.embeddings import DIMENSIONS, Embedder
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick

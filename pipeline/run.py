@@ -8,26 +8,24 @@ from functools import partial
 
 from pipeline.agents.daily import write_daily
 from pipeline.agents.importing import import_step
-from pipeline.health.history import commit_history
-from pipeline.health.snapshot import take_snapshot
-from pipeline.memory.today import write_context
-from pipeline.messaging.inbox import receive
-from pipeline.messaging.notify import notify, notify_failure
+from pipeline.health.flow import take_snapshot
+from pipeline.health.git import commit_history
+from pipeline.memory.agenda import write_context
 from pipeline.normalize.stage import normalize
-from pipeline.route.following import follow
-from pipeline.route.indexes import write_indexes
+from pipeline.route.index_pages import write_indexes
 from pipeline.route.stage import route
-from pipeline.search.cache import CacheError, is_damage
-from pipeline.search.catalog import Catalog
-from pipeline.search.indexing import index_step
-from pipeline.services.ollama import Model
+from pipeline.search.index import index_step
+from pipeline.services.model import Model
 from pipeline.synthesize.stage import synthesize
+from pipeline.telegram.account import notify, notify_failure, receive
 from pipeline.vault import files
+from pipeline.vault.cache import CacheError, is_damage
+from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
-from pipeline.vault.log import write_log
 from pipeline.vault.machine import machine_name
+from pipeline.vault.reconcile import reconcile
 from pipeline.vault.root import Vault
-from pipeline.vault.tick import LAST_TICK, Tick, last_tick, tick_lock
+from pipeline.vault.tick import LAST_TICK, Tick, last_tick, tick_lock, write_log
 
 Step = Callable[[], object]
 
@@ -43,7 +41,7 @@ _ON_EVERY_MACHINE = ("import", "context", "search", "health", "history", "notify
 def _steps(vault: Vault, catalog: Catalog, tick: Tick) -> dict[str, Step]:
     model = Model(vault)
     return {
-        "follow": partial(follow, vault, catalog),
+        "follow": partial(reconcile, vault, catalog),
         "receive": partial(receive, vault, catalog, tick),
         "normalize": partial(normalize, vault, catalog, tick),
         "route": partial(route, vault, catalog, tick, model),

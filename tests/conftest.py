@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from pipeline.search.catalog import Catalog
 from pipeline.services.embeddings import load_embedder, why_missing
+from pipeline.vault.catalog import Catalog
 from pipeline.vault.creation import create_vault
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick

@@ -14,13 +14,13 @@ from pipeline.agents.folders import project_label
 from pipeline.agents.readers.conversation import Skipped
 from pipeline.agents.report import EDITED, IMPORTED, UNCHANGED, UPDATED
 from pipeline.agents.sessions import WRITERS, digest_paths, note_id
-from pipeline.search.catalog import Catalog
+from pipeline.text.encoding import decode, fingerprint, newline_of, unix_lines
+from pipeline.text.frontmatter import Note
+from pipeline.text.paths import slug
 from pipeline.vault import files, layout
+from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import Changed
-from pipeline.vault.names import slug
-from pipeline.vault.notes import Note
 from pipeline.vault.privacy import is_private_project
-from pipeline.vault.text import decode, fingerprint, newline_of, unix_lines
 
 _BATCH = 500
 

@@ -6,9 +6,9 @@ from pipeline.agents.digest import Digest
 from pipeline.agents.folders import is_plain_folder
 from pipeline.memory.facts import LONGEST_FACT, TYPES, FactBook
 from pipeline.memory.tags import Tag
-from pipeline.vault.masking import mask
+from pipeline.text.encoding import fingerprint
+from pipeline.text.secrets import mask
 from pipeline.vault.root import Vault
-from pipeline.vault.text import fingerprint
 
 
 class Backfill:

@@ -26,10 +26,10 @@ from pipeline.agents.report import (
     Report,
 )
 from pipeline.agents.sessions import session_key
-from pipeline.search.catalog import Catalog
+from pipeline.text.encoding import fingerprint
+from pipeline.text.markup import one_line
+from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import Changed
-from pipeline.vault.markup import one_line
-from pipeline.vault.text import fingerprint
 from pipeline.vault.tick import Tick
 
 _SHELF = "histories"

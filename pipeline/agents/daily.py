@@ -8,15 +8,15 @@ from pipeline.agents import homes
 from pipeline.agents.folders import is_plain_folder
 from pipeline.agents.sessions import WRITERS, Session, sessions
 from pipeline.memory.cards import make_stubs
-from pipeline.search.catalog import Catalog
+from pipeline.text.encoding import fingerprint
+from pipeline.text.markup import escape, link, one_line
+from pipeline.text.paths import fold, stem_of
 from pipeline.vault import layout
 from pipeline.vault.blocks import find_block, write_block
+from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import Changed
-from pipeline.vault.markup import escape, link, one_line
-from pipeline.vault.names import fold
 from pipeline.vault.privacy import is_private_project
 from pipeline.vault.root import Vault
-from pipeline.vault.text import fingerprint
 from pipeline.vault.tick import Tick
 
 SESSIONS_FOR_A_CARD = 3
@@ -82,7 +82,7 @@ def _write_days(catalog: Catalog, tick: Tick, by_day: dict[str, list[Session]]) 
 def _write_day(catalog: Catalog, tick: Tick, path: str, listed: list[Session]) -> bool:
     try:
         if listed or find_block(catalog.vault.read_text(path) or "", _BLOCK):
-            heading = f"# {layout.stem_of(path)}\n"
+            heading = f"# {stem_of(path)}\n"
             write_block(catalog.vault / path, _BLOCK, _listing(catalog, path, listed), heading=heading)
     except Changed:
         return False

@@ -9,9 +9,9 @@ from datetime import date, datetime
 
 from pipeline.agents.readers.conversation import Conversation
 from pipeline.memory.tags import Tag, typed_tags
-from pipeline.vault.markup import one_line
-from pipeline.vault.masking import mask
-from pipeline.vault.text import unix_lines
+from pipeline.text.encoding import unix_lines
+from pipeline.text.markup import one_line
+from pipeline.text.secrets import mask
 
 PROMPTS = 8
 PROMPT_CHARACTERS = 500

@@ -5,9 +5,9 @@ from datetime import datetime
 
 from pipeline.agents.digest import Digest
 from pipeline.agents.sessions import checksum
+from pipeline.text.frontmatter import Note, Value, compose
+from pipeline.text.markup import escape
 from pipeline.vault.blocks import find_block, with_block
-from pipeline.vault.markup import escape
-from pipeline.vault.notes import Note, Value, compose
 
 _BLOCK = "digest"
 _PROMPTS, _REPLY, _FILES, _TOOLS = "Prompts", "Last reply", "Files changed", "Tools used"

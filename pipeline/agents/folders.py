@@ -5,7 +5,7 @@ from itertools import takewhile
 from pathlib import Path, PureWindowsPath
 
 from pipeline.memory.projects import project_for
-from pipeline.vault.markup import one_line
+from pipeline.text.markup import one_line
 from pipeline.vault.root import Vault
 
 _NOT_PROJECTS = ("tmp", "root", "home", "Users", "var", "etc", "opt", "usr", "mnt")

@@ -5,8 +5,8 @@ from pathlib import Path
 from pipeline.agents import homes
 from pipeline.agents.report import IMPORTED, UPDATED, Report
 from pipeline.agents.sessions import digest_paths
-from pipeline.search.catalog import Catalog
 from pipeline.vault import files
+from pipeline.vault.catalog import Catalog
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick
 

@@ -7,15 +7,15 @@ from pipeline.agents import homes
 from pipeline.agents.digest_note import fenced
 from pipeline.agents.readers.history import file_stamp
 from pipeline.agents.report import Report
-from pipeline.search.catalog import Catalog
+from pipeline.text.encoding import decode, unix_lines
+from pipeline.text.markup import escape, one_line
+from pipeline.text.paths import slug
+from pipeline.text.secrets import mask
 from pipeline.vault import layout
 from pipeline.vault.blocks import write_block
+from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import Changed
 from pipeline.vault.machine import machine_name
-from pipeline.vault.markup import escape, one_line
-from pipeline.vault.masking import mask
-from pipeline.vault.names import slug
-from pipeline.vault.text import decode, unix_lines
 
 FOLDER = f"{layout.CONTEXT}/Agents"
 

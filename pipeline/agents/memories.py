@@ -11,8 +11,8 @@ from pipeline.agents import homes
 from pipeline.agents.readers import claude
 from pipeline.agents.readers.conversation import without_injected
 from pipeline.agents.readers.records import read_document, string
-from pipeline.vault.notes import Note
-from pipeline.vault.text import decode, unix_lines
+from pipeline.text.encoding import decode, unix_lines
+from pipeline.text.frontmatter import Note
 
 _LONGEST_SLUG = 200
 _INDEX_LINE = r"\s*(?:#+ .*|[-*] +(?:\*\*)?\[[^\]]*\]\([^)]*\.md\).*)?"

@@ -8,13 +8,12 @@ from pipeline.agents.digest import Digest
 from pipeline.agents.sessions import checksum, sessions
 from pipeline.agents.unreviewed import Candidate, offer
 from pipeline.memory.facts import TYPES
-from pipeline.search.catalog import Catalog
-from pipeline.services.ollama import BadReply, Model, ModelDown
+from pipeline.services.model import BadReply, Model, ModelDown, prompt
 from pipeline.synthesize.arrivals import Arrival
 from pipeline.synthesize.sources import Source
-from pipeline.vault.assets import prompt
-from pipeline.vault.markup import escape, one_line
-from pipeline.vault.notes import Note
+from pipeline.text.frontmatter import Note
+from pipeline.text.markup import escape, one_line
+from pipeline.vault.catalog import Catalog
 from pipeline.vault.tick import Tick
 
 _MOST_FACTS = 3

@@ -8,10 +8,10 @@ from pipeline.agents.readers.history import file_stamp
 from pipeline.agents.report import Report
 from pipeline.agents.sessions import sessions
 from pipeline.agents.unreviewed import Candidate, offer
-from pipeline.search.catalog import Catalog
+from pipeline.text.encoding import fingerprint
+from pipeline.text.markup import one_line
+from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import Changed
-from pipeline.vault.markup import one_line
-from pipeline.vault.text import fingerprint
 
 _SHELF = "memories"
 

@@ -3,8 +3,8 @@
 import json
 from typing import NamedTuple
 
-from pipeline.search.catalog import Catalog
-from pipeline.vault.text import fingerprint
+from pipeline.text.encoding import fingerprint
+from pipeline.vault.catalog import Catalog
 
 WRITERS = 16
 """Threads that write at once. The disk commits their files together."""

@@ -9,16 +9,17 @@ from typing import NamedTuple
 
 from pipeline.agents.sessions import checksum
 from pipeline.memory.facts import CURRENT, TYPES, scope_of
-from pipeline.search.catalog import Catalog
+from pipeline.text.encoding import fingerprint, unix_lines
+from pipeline.text.frontmatter import Note, compose
+from pipeline.text.markup import one_line
+from pipeline.text.paths import slug, stem_of
+from pipeline.text.secrets import mask
 from pipeline.vault import files, layout
+from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
-from pipeline.vault.markup import one_line
-from pipeline.vault.masking import mask
-from pipeline.vault.names import FreeNames, slug
-from pipeline.vault.notes import Note, compose
+from pipeline.vault.folders import FreeNames
 from pipeline.vault.privacy import is_private_project
 from pipeline.vault.root import Vault
-from pipeline.vault.text import fingerprint, unix_lines
 
 
 class Candidate(NamedTuple):
@@ -97,7 +98,7 @@ def promote(vault: Vault, path: str) -> str:
     }
     content = compose(fields, f"{mask(note.body.strip())}\n")
     folder = f"{layout.MEMORY}/{kind}"
-    name = f"{_prefix(project, agent)}--{slug(note.get('name') or layout.stem_of(path), 60)}.md"
+    name = f"{_prefix(project, agent)}--{slug(note.get('name') or stem_of(path), 60)}.md"
     # The fact is already there if an earlier promotion was interrupted.
     if vault.read_text(f"{folder}/{name}") != content:
         name = FreeNames().claim(vault / folder, name)
@@ -109,7 +110,7 @@ def promote(vault: Vault, path: str) -> str:
 def dismiss(vault: Vault, path: str) -> None:
     """Delete it, with any other machine's copy of the same words. The agent keeps its own."""
     note = _waiting_note(vault, path)
-    pattern = f"{glob.escape(layout.stem_of(path).rpartition('-')[0])}-*.md"
+    pattern = f"{glob.escape(stem_of(path).rpartition('-')[0])}-*.md"
     twins = [file for file in (vault / layout.UNREVIEWED).glob(pattern) if file != vault / path]
     for file in (*twins, vault / path):
         data = file.read_bytes()

@@ -1,17 +1,21 @@
-"""Finding the copies that sync tools leave, and carrying out a person's choice between the two versions."""
+"""The copies that sync tools leave: finding them, showing how they differ, and carrying out a person's choice."""
 
 import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Literal, NamedTuple
+from difflib import SequenceMatcher
+from typing import Any, Literal, NamedTuple
 
-from pipeline.search.catalog import Catalog
+from pipeline.text.encoding import decode, encoding_of, unix_lines
+from pipeline.text.frontmatter import Note
+from pipeline.text.paths import fold, is_markdown, name_of
+from pipeline.text.secrets import mask
 from pipeline.vault import files, layout
+from pipeline.vault.boundary import DERIVED_KINDS
+from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
 from pipeline.vault.inbox import archive
-from pipeline.vault.names import fold
-from pipeline.vault.notes import Note
 from pipeline.vault.root import Vault
 
 Keep = Literal["original", "copy"]
@@ -23,6 +27,16 @@ _DROPBOX = (
     r"(?i) \((?:(?:([^()]*)['’]s |[^()]*?)conflicted copy ?([\d-]*)[^()]*(?:\(\d+\))?"
     r"|(?:case|unicode encoding) conflict(?: \d+)?)\)"
 )
+
+MARKERS = ("<<<<<<< original", "=======", ">>>>>>> copy")
+
+_CONTEXT_LINES = 2
+_MOST_LINES_MATCHED = 2000
+"""Matching lines takes quadratic time or worse. A longer stretch of changes is shown as one."""
+
+_MOST_CHARACTERS_FOR_AGENTS = 6000
+# Raw originals are never served, and an old listing may still describe a note that has since become private.
+_WITHHELD_KINDS = ("drop", "archive", *DERIVED_KINDS)
 
 
 class Conflict(NamedTuple):
@@ -65,7 +79,7 @@ def unsettled(count: int) -> str:
 
 
 def parse_copy(copy: str, devices: dict[str, str]) -> Conflict:
-    name = layout.name_of(copy)
+    name = name_of(copy)
     if found := re.search(_SYNCTHING, name):
         tool, device, made = "Syncthing", found[6] or "", _time(*found.groups()[:5]) if found[1] else ""
     elif found := re.search(_OBSIDIAN, name):
@@ -94,7 +108,7 @@ def _device_name(device: str, devices: dict[str, str]) -> str:
 
 def _following_moves(catalog: Catalog, conflict: Conflict) -> Conflict:
     """One machine edited a note while another filed it: its other version is where that note lies now."""
-    if layout.is_markdown(conflict.copy) and not os.path.lexists(catalog.vault / conflict.original):
+    if is_markdown(conflict.copy) and not os.path.lexists(catalog.vault / conflict.original):
         with suppress(OSError, VaultError):
             note_id = Note.from_bytes(read_versions(catalog.vault, conflict).copy).id
             if (moved := catalog.vault.trail.notes.get(note_id)) and moved.path in catalog.entries:
@@ -136,7 +150,7 @@ def is_private(catalog: Catalog, conflict: Conflict) -> bool:
     """Either version can make it so, and one that cannot be read might."""
     if catalog.is_private(conflict.original) or catalog.is_private(conflict.copy):
         return True
-    if not layout.is_markdown(conflict.copy):
+    if not is_markdown(conflict.copy):
         return False
     try:
         return any(data and Note.from_bytes(data).private for data in read_versions(catalog.vault, conflict))
@@ -162,3 +176,155 @@ def settle(vault: Vault, conflict: Conflict, seen: Versions, winner: bytes | Non
         files.replace(vault / conflict.original, winner, expected=seen.original)
     files.remove(vault / conflict.copy, expected=seen.copy)
     return archived
+
+
+class Change(NamedTuple):
+    """Line numbers, counted from zero."""
+
+    original: range
+    copy: range
+
+
+class Difference(NamedTuple):
+    summary: str
+    lines: list[str]
+    """Masked. `-` starts a line that only the original has, `+` one that only the copy has."""
+
+
+def compare(versions: Versions) -> Difference:
+    original, copy = versions
+    if original == copy:
+        return Difference("the two are identical", [])
+    if not is_text(versions):
+        other = "is gone" if original is None else f"has {len(original):,}"
+        return Difference(f"not text: the copy has {len(copy):,} bytes and the original {other}", [])
+    before, after = _texts(versions)
+    changes = _changes(_lines(before), _lines(after))
+    # Compared as written and shown masked, so that a changed credential is still seen to have changed.
+    lines = _hunks(changes, _lines(mask(before)), _lines(mask(after)))
+    if original is None:
+        return Difference("the original is gone: it was deleted, moved or filed", lines)
+    if not changes:
+        return Difference("the same text; only the encoding or the line ends differ", [])
+    removed, added = (sum(len(change[side]) for change in changes) for side in (0, 1))
+    return Difference(f"lines only in the original (-): {removed}; only in the copy (+): {added}", lines)
+
+
+def is_text(versions: Versions) -> bool:
+    return all(not data or encoding_of(data) for data in versions)
+
+
+def with_markers(versions: Versions) -> str:
+    """Both versions in one text, for a person to edit. Not masked: it becomes the note."""
+    before, after = map(_lines, _texts(versions))
+    lines, position = [], 0
+    for ours, theirs in _changes(before, after):
+        lines += before[position : ours.start]
+        lines += [
+            MARKERS[0],
+            *before[ours.start : ours.stop],
+            MARKERS[1],
+            *after[theirs.start : theirs.stop],
+            MARKERS[2],
+        ]
+        position = ours.stop
+    return "".join(f"{line}\n" for line in [*lines, *before[position:]])
+
+
+def has_markers(text: str) -> bool:
+    return bool(re.search(f"(?m)^(?:{MARKERS[0]}|{MARKERS[2]})", text))
+
+
+def _texts(versions: Versions) -> tuple[str, str]:
+    return unix_lines(decode(versions.original or b"")), unix_lines(decode(versions.copy))
+
+
+def _lines(text: str) -> list[str]:
+    return text.removesuffix("\n").split("\n") if text else []
+
+
+def _changes(before: list[str], after: list[str]) -> list[Change]:
+    start = _common_start(before, after)
+    tail = _common_start(before[start:][::-1], after[start:][::-1])
+    old, new = before[start : len(before) - tail], after[start : len(after) - tail]
+    if max(len(old), len(new)) > _MOST_LINES_MATCHED:
+        return [Change(range(start, start + len(old)), range(start, start + len(new)))]
+    return [
+        Change(range(start + old_from, start + old_to), range(start + new_from, start + new_to))
+        for tag, old_from, old_to, new_from, new_to in SequenceMatcher(None, old, new).get_opcodes()
+        if tag != "equal"
+    ]
+
+
+def _common_start(one: list[str], other: list[str]) -> int:
+    unequal = (number for number, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(unequal, min(len(one), len(other)))
+
+
+def _hunks(changes: list[Change], before: list[str], after: list[str]) -> list[str]:
+    lines: list[str] = []
+    shown = 0
+    for number, (old, new) in enumerate(changes):
+        start = max(shown, old.start - _CONTEXT_LINES)
+        if start > shown or not lines:
+            lines.append(f"@@ line {start + 1}")
+        following = changes[number + 1].original.start if number + 1 < len(changes) else len(before)
+        shown = min(old.stop + _CONTEXT_LINES, following)
+        lines += [f"  {line}" for line in before[start : old.start]]
+        lines += [f"- {line}" for line in before[old.start : old.stop]]
+        lines += [f"+ {line}" for line in after[new.start : new.stop]]
+        lines += [f"  {line}" for line in before[old.stop : shown]]
+    return lines
+
+
+def describe(vault: Vault, conflict: Conflict) -> dict[str, Any]:
+    try:
+        difference = compare(read_versions(vault, conflict))
+    except (OSError, VaultError) as error:
+        difference = Difference(f"cannot be compared: {getattr(error, 'strerror', None) or error}", [])
+    return {
+        **conflict._asdict(),
+        "original_exists": (vault / conflict.original).exists(),
+        "summary": difference.summary,
+        "advice": _advice(conflict.original),
+        "difference": "\n".join(difference.lines),
+    }
+
+
+def _advice(original: str) -> str:
+    if original.startswith(f"{layout.LEDGER}/"):
+        return "Two machines share one identity: set VAULTPIPE_MACHINE on one, and merge, keeping the lines of both."
+    if layout.kind_of(original) in ("index", "generated"):
+        return "vaultpipe rewrites this file, so either choice is safe unless you typed in it."
+    if original.startswith(".") or "/." in original:
+        return "This is a hidden file, which belongs to another program. It raises no alarm."
+    return ""
+
+
+def conflicts_for_agents(vault: Vault, catalog: Catalog) -> list[dict[str, Any]]:
+    """Private conflicts are left out, names included."""
+    reports = [describe(vault, conflict) for conflict in _shared_conflicts(vault, catalog)]
+    for report in reports:
+        original = report["original"]
+        if not is_markdown(original) or layout.kind_of(original) in _WITHHELD_KINDS:
+            report["difference"] = "(the person can see it with `vaultpipe conflicts`)"
+        elif len(report["difference"]) > _MOST_CHARACTERS_FOR_AGENTS:
+            shortened = report["difference"][:_MOST_CHARACTERS_FOR_AGENTS]
+            report["difference"] = f"{shortened}\n(cut short; `vaultpipe conflicts` shows it all)"
+    return reports
+
+
+def resolve_for_agent(vault: Vault, catalog: Catalog, reference: str, keep: Keep) -> str:
+    """Carry out the choice that the person stated, and say what was done. A private conflict is not found."""
+    conflict = conflict_named(_shared_conflicts(vault, catalog), reference)
+    return outcome(vault, conflict, keep, keep_version(vault, conflict, keep))
+
+
+def outcome(vault: Vault, conflict: Conflict, kept: str, archived: list[str]) -> str:
+    stands = (vault / conflict.original).exists()
+    result = f"Kept the {kept} as {conflict.original}." if stands else f"{conflict.original} stays deleted."
+    return f"{result} Archived {' and '.join(archived)}." if archived else result
+
+
+def _shared_conflicts(vault: Vault, catalog: Catalog) -> list[Conflict]:
+    return [conflict for conflict in find_conflicts(vault, catalog) if not is_private(catalog, conflict)]

@@ -1,14 +1,18 @@
-"""What waits to be filed, and whether it has waited too long."""
+"""The tick's health step: what waits to be filed, whether it has waited too long, and the conflicts to report."""
 
+import json
 import os
 from collections.abc import Collection
 from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from pipeline.health.conflicts import find_conflicts, is_private, unsettled
 from pipeline.normalize.waiting import dropped
-from pipeline.search.catalog import Catalog
-from pipeline.vault import layout
+from pipeline.text.encoding import fingerprint
+from pipeline.text.paths import folder_of
+from pipeline.vault import files, layout
+from pipeline.vault.catalog import Catalog
 from pipeline.vault.ledger import time_of
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick
@@ -17,6 +21,8 @@ STALLED, FILER_SILENT, UNREADABLE = "stalled", "filer-silent", "unreadable"
 
 _PATIENCE = timedelta(hours=2)
 _EXPLANATIONS = ("model-down", "filing", "step-follow", "step-normalize", "step-route")
+
+SNAPSHOT = "health.json"
 
 
 class Waiting(NamedTuple):
@@ -75,8 +81,25 @@ def last_heard(vault: Vault, machine: str) -> datetime:
 def unreadable_files(catalog: Catalog) -> dict[str, str]:
     """The problem, if there are any. Whether such a file is private cannot be told, so none is named."""
     unreadable = catalog.listing.unreadable
-    reasons = [reason for path, reason in unreadable.items() if layout.folder_of(path) != layout.INBOX]
+    reasons = [reason for path, reason in unreadable.items() if folder_of(path) != layout.INBOX]
     if not reasons:
         return {}
     what = "1 file or folder" if len(reasons) == 1 else f"{len(reasons):,} files or folders"
     return {UNREADABLE: f"{what} cannot be read ({min(reasons)}); `vaultpipe check` lists them"}
+
+
+def take_snapshot(vault: Vault, catalog: Catalog, tick: Tick) -> None:
+    problems = unreadable_files(catalog)
+    # A filing machine that ran out of time is working through a backlog.
+    if not (tick.cut_short and vault.is_filer):
+        problems |= stall(vault, waiting_drops(vault, catalog), tick.problems)
+    for key, message in problems.items():
+        tick.problem(key, message)
+
+    conflicts = find_conflicts(vault, catalog)
+    private = {conflict.copy for conflict in conflicts if is_private(catalog, conflict)}
+    shared = [conflict.copy for conflict in conflicts if conflict.copy not in private]
+    snapshot = {"conflicts": shared, "private_conflicts": sorted(map(fingerprint, private))}
+    files.put(vault.local.state / SNAPSHOT, json.dumps(snapshot))
+    if conflicts:
+        tick.report("health", "", "notice", unsettled(len(conflicts)))

@@ -1,21 +1,112 @@
-"""The state of the flow, read from the vault and this machine without changing either."""
+"""The state of the flow and the fate of each drop, read from the vault and this machine without changing either."""
 
 import os
 from collections import Counter
-from datetime import datetime
-from typing import Any, NamedTuple, get_args
+from datetime import datetime, timedelta
+from typing import Any, Literal, NamedTuple, get_args
 
-from pipeline.health import flow
 from pipeline.health.conflicts import find_conflicts, unsettled
-from pipeline.health.history import repository
-from pipeline.health.outcomes import Fate, Outcome, drops_by_day, fates
-from pipeline.search.catalog import Catalog
+from pipeline.health.flow import (
+    FILER_SILENT,
+    STALLED,
+    UNREADABLE,
+    Waiting,
+    last_heard,
+    stall,
+    unreadable_files,
+    waiting_drops,
+)
+from pipeline.health.git import repository
 from pipeline.services import scheduler
 from pipeline.synthesize.arrivals import new_notes
-from pipeline.synthesize.standing import open_proposals
+from pipeline.synthesize.gate import open_proposals
 from pipeline.vault import layout
+from pipeline.vault.catalog import Catalog
+from pipeline.vault.ledger import Record, time_of
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import last_tick
+
+Outcome = Literal["waiting", "filed", "duplicate", "review", "failed", "deleted"]
+
+CHART_DAYS = 14
+
+
+class Fate(NamedTuple):
+    name: str
+    """Where it was dropped."""
+    at: str
+    outcome: Outcome
+    path: str
+    """Where its note lies, or the note that it repeats."""
+    reason: str
+    original: str
+
+
+def fates(vault: Vault, catalog: Catalog, waiting: list[Waiting], problems: dict[str, str]) -> list[Fate]:
+    """Every drop there has been: those that wait, then the others, newest first."""
+    latest = {record.get("name"): record for record in vault.ledger.of("drop")}
+    pending = []
+    for drop in waiting:
+        note = vault.trail.at.get(drop.path)
+        made_from = (note and note.drop) or {}
+        reason = _why_waiting(vault, drop, latest.get(drop.path, {}), problems)
+        name, original = made_from.get("name", drop.path), made_from.get("original", "")
+        pending.append(Fate(name, drop.since.isoformat(), "waiting", drop.path, reason, original))
+    waits = {drop.path for drop in waiting}
+    present = {*catalog.entries, *catalog.listing.attachments, *catalog.listing.unreadable}
+    settled = (_fate(vault, record, present) for record in reversed(_taken(vault)))
+    return [*pending, *(fate for fate in settled if fate.outcome == "duplicate" or fate.path not in waits)]
+
+
+def _taken(vault: Vault) -> list[Record]:
+    taken: dict[object, Record] = {}
+    for record in vault.ledger.of("drop"):
+        # A recording or picture in review that a later note has claimed is now part of that note.
+        for path in record.get("enclosed", ()):
+            taken.pop(("review", path), None)
+        if record["outcome"] == "note":
+            # Two machines that both filed while out of touch have each recorded the same note.
+            taken[record.get("id") or id(record)] = record
+        elif record["outcome"] != "retry":
+            taken[("review", record.get("path")) if record["outcome"] == "review" else id(record)] = record
+    return list(taken.values())
+
+
+def _why_waiting(vault: Vault, drop: Waiting, last: Record, problems: dict[str, str]) -> str:
+    if drop.empty:
+        return "it is empty so far"
+    if f"drop:{drop.path}" in problems:
+        return problems[f"drop:{drop.path}"].removeprefix(f"{drop.path} ")
+    if last.get("outcome") == "retry":
+        return f"will be tried again: {last.get('reason', '')}"
+    if not vault.is_filer:
+        return "for the filing machine"
+    if drop.path in vault.trail.at:
+        return "for the model" if "model-down" in problems else problems.get("filing", "for the next tick")
+    return "for the next tick" if drop.path.startswith(layout.INCOMING) else "for a tick after you have stopped typing"
+
+
+def _fate(vault: Vault, record: Record, present: set[str]) -> Fate:
+    note = vault.trail.notes.get(record.get("id", ""))
+    path, reason = note.path if note else record.get("path", ""), record.get("reason", "")
+    outcome: Outcome
+    if record["outcome"] == "duplicate":
+        outcome = "duplicate"
+    elif path not in present:
+        outcome, path, reason = "deleted", "", "it was deleted, or has moved since the last tick"
+    elif note is None or note.by == "unreadable":
+        outcome = "failed"
+    else:
+        outcome, reason = "review" if layout.place_of(path) == layout.REVIEW else "filed", note.reason
+    return Fate(record.get("name", ""), record["at"], outcome, path, reason, record.get("original", ""))
+
+
+def drops_by_day(vault: Vault) -> dict[str, int]:
+    """How many drops were taken on each recent day, oldest first."""
+    now = vault.now()
+    counts = Counter(time_of(record).astimezone(now.tzinfo).date() for record in _taken(vault))
+    days = [now.date() - timedelta(days=back) for back in reversed(range(CHART_DAYS))]
+    return {day.isoformat(): counts[day] for day in days}
 
 
 class Schedule(NamedTuple):
@@ -26,7 +117,7 @@ class Schedule(NamedTuple):
     stopped: bool
 
 
-class Project(NamedTuple):
+class ProjectStatus(NamedTuple):
     name: str
     new_notes: int
     notes_until_proposal: int
@@ -40,7 +131,7 @@ class Status(NamedTuple):
     counts: dict[str, int]
     drops: list[Fate]
     activity: dict[str, int]
-    projects: list[Project]
+    projects: list[ProjectStatus]
     conflicts: list[str]
     history: str | None
     problems: dict[str, str]
@@ -50,15 +141,15 @@ class Status(NamedTuple):
 def read_status(vault: Vault, catalog: Catalog) -> Status:
     tick = last_tick(vault) or {}
     ticked = datetime.fromisoformat(tick["at"]) if "at" in tick else None
-    standing, waiting = scheduler.standing(vault), flow.waiting_drops(vault, catalog)
+    standing, waiting = scheduler.standing(vault), waiting_drops(vault, catalog)
     conflicts = [conflict.copy for conflict in find_conflicts(vault, catalog)]
 
     reported: dict[str, str] = tick.get("problems", {})
     problems = {key: text for key, text in reported.items() if _is_believed(vault, key)}
-    in_backlog = ticked and vault.now() - ticked < scheduler.OVERDUE and vault.is_filer and flow.STALLED not in reported
+    in_backlog = ticked and vault.now() - ticked < scheduler.OVERDUE and vault.is_filer and STALLED not in reported
     if not in_backlog:
-        problems |= flow.stall(vault, waiting, problems)
-    problems |= flow.unreadable_files(catalog)
+        problems |= stall(vault, waiting, problems)
+    problems |= unreadable_files(catalog)
     if vault.unknown_settings:
         problems["settings"] = vault.unknown_settings[0]
     if standing.fault:
@@ -87,7 +178,7 @@ def _is_believed(vault: Vault, key: str) -> bool:
     kind, _, path = key.partition(":")
     if kind == "drop" and path.startswith(f"{layout.INBOX}/"):
         return os.path.lexists(vault / path)
-    return key not in (flow.STALLED, flow.FILER_SILENT, flow.UNREADABLE, "settings")
+    return key not in (STALLED, FILER_SILENT, UNREADABLE, "settings")
 
 
 def _filer(vault: Vault) -> dict[str, Any] | None:
@@ -97,7 +188,7 @@ def _filer(vault: Vault) -> dict[str, Any] | None:
     return {
         "name": claim["name"],
         "this_machine": vault.is_filer,
-        "last_heard": flow.last_heard(vault, claim["machine"]),
+        "last_heard": last_heard(vault, claim["machine"]),
     }
 
 
@@ -109,11 +200,13 @@ def _counts(catalog: Catalog, drops: list[Fate]) -> dict[str, int]:
     return {outcome: counts[outcome] for outcome in get_args(Outcome)}
 
 
-def _projects(vault: Vault, catalog: Catalog) -> list[Project]:
+def _projects(vault: Vault, catalog: Catalog) -> list[ProjectStatus]:
     """Those nearest to a proposal first."""
     arrived, still_open = new_notes(vault, catalog), Counter(item.project for item in open_proposals(vault))
     projects = []
     for name in vault.projects():
         new = len(arrived.get(name, ()))
-        projects.append(Project(name, new, max(0, vault.settings.cadence(name).threshold - new), still_open[name]))
+        projects.append(
+            ProjectStatus(name, new, max(0, vault.settings.cadence(name).threshold - new), still_open[name])
+        )
     return sorted(projects, key=lambda project: (project.notes_until_proposal, -project.open_proposals))

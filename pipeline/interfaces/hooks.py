@@ -29,7 +29,7 @@ def main(argv: list[str]) -> int:
         agent = _agent(options.get("--agent"), payload)
         (_start if event == "session-start" else _stop)(options.get("--vault"), agent, payload)
     except Exception as error:  # noqa: BLE001 - no fault of ours may disturb the agent's session
-        from pipeline.vault.markup import one_line
+        from pipeline.text.markup import one_line
 
         with suppress(OSError):
             os.write(2, f"vaultpipe hook: {one_line(str(error) or repr(error), 500)}\n".encode(errors="replace"))
@@ -42,7 +42,7 @@ def _start(vault_path: str | None, agent: str, payload: dict[str, Any]) -> None:
     if _field(payload, "is_first_turn") is False:
         return  # Hermes calls on every turn.
     from pipeline.memory.brief import BRIEF_END, BRIEF_MARKER, brief
-    from pipeline.memory.catching import catch_up
+    from pipeline.memory.facts import catch_up
     from pipeline.memory.projects import project_for
     from pipeline.vault.errors import VaultError
 
@@ -61,7 +61,7 @@ def _stop(vault_path: str | None, agent: str, payload: dict[str, Any]) -> None:
     from pipeline.memory.tags import typed_tags
 
     if tags := typed_tags(_reply(payload)):
-        from pipeline.memory.catching import catch, catch_up
+        from pipeline.memory.facts import catch, catch_up
 
         vault = _vault(vault_path)
         catch_up(vault)

@@ -1,21 +1,28 @@
-"""The content of Today.md and tasks.json. Lines are copied as their author wrote them; no model is involved."""
+"""Context/Today.md and tasks.json. They hold shared material only, copied as its author wrote it."""
 
 import json
 import re
 from collections.abc import Iterable, Sequence
-from datetime import date, timedelta
+from datetime import date, datetime, time, timedelta
 
 from pipeline.memory.handoffs import ATTENTION, handoffs, label
 from pipeline.memory.sharing import read_shared
 from pipeline.memory.tasks import Task, inbox_tasks, state_tasks
+from pipeline.text.encoding import fingerprint
+from pipeline.text.frontmatter import Note
+from pipeline.text.markup import escape, link, one_line
+from pipeline.text.paths import folder_of
+from pipeline.text.secrets import mask
 from pipeline.vault import files, layout
 from pipeline.vault.blocks import write_block
-from pipeline.vault.markup import escape, link, one_line
-from pipeline.vault.masking import mask
-from pipeline.vault.notes import Note
+from pipeline.vault.catalog import Catalog, Entry
 from pipeline.vault.root import Vault
 from pipeline.vault.state import STUCK, parse_state
 from pipeline.vault.tick import Tick
+
+_OUTPUTS = (f"{layout.CONTEXT}/Today.md", f"{layout.CONTEXT}/tasks.json", f"{layout.HANDOFFS}/LATEST.md")
+_MOST_RECENT_NOTES = 50
+_SHELF = "context"
 
 TODAY = f"{layout.CONTEXT}/Today.md"
 TASKS_FILE = f"{layout.CONTEXT}/tasks.json"
@@ -27,6 +34,61 @@ _DAYS_AHEAD = 7
 _MOST_LINES_A_FILE = 10
 _LONGEST_SCANNED = 200_000
 _GENERATOR = "vaultpipe"
+
+
+def write_context(vault: Vault, catalog: Catalog, tick: Tick) -> None:
+    written = catalog.cache.get_all(_SHELF)
+    _prepare_facts(vault, catalog, written.get("facts"))
+    if not vault.is_filer:
+        return
+    today = vault.now().date()
+    recent = _recent_notes(catalog, today)
+    lasting = sorted(entry for entry in catalog.entries.values() if entry.kind in ("state", "task", "handoff"))
+    inputs = repr((today, vault.settings.private, lasting, recent, _stamp(vault, f"{layout.HANDOFFS}/_taken")))
+    if written.get("written") == _signature(vault, inputs):
+        return
+    # An idle tick loads none of what follows.
+    from pipeline.memory.handoffs import write_latest
+
+    write_latest(vault)
+    write_agenda(
+        vault, [entry.path for entry in lasting if entry.kind != "handoff"], [entry.path for entry in recent], tick
+    )
+    if not any(map(catalog.is_unreadable, (entry.path for entry in lasting))) and "tasks" not in tick.problems:
+        catalog.cache.put_many(_SHELF, {"written": _signature(vault, inputs)})
+
+
+def _prepare_facts(vault: Vault, catalog: Catalog, before: bytes | None) -> None:
+    """Read the facts that arrived by sync or import now, so that no hook has to."""
+    changed = str(sum(entry.ctime_ns for entry in catalog.entries.values() if entry.kind == "memory")).encode()
+    if changed != before:
+        from pipeline.memory.facts import FactBook
+
+        FactBook(vault)
+        catalog.cache.put_many(_SHELF, {"facts": changed})
+
+
+def _recent_notes(catalog: Catalog, today: date) -> list[Entry]:
+    """Changed since yesterday began, and not dated earlier by their author."""
+    yesterday = today - timedelta(days=1)
+    since = datetime.combine(yesterday, time()).timestamp() * 1e9
+    changed = (entry for entry in catalog.entries.values() if entry.mtime_ns >= since)
+    day = yesterday.isoformat()
+    fresh = [entry for entry in changed if entry.kind in ("note", "decision", "session") and (entry.date or day) >= day]
+    return sorted(fresh, key=lambda entry: (-entry.mtime_ns, entry.path))[:_MOST_RECENT_NOTES]
+
+
+def _signature(vault: Vault, inputs: str) -> bytes:
+    """Covers the outputs too, so that one that was deleted comes back."""
+    outputs = [_stamp(vault, path) for path in _OUTPUTS]
+    return fingerprint(f"{inputs}{outputs}").encode()
+
+
+def _stamp(vault: Vault, path: str) -> int | None:
+    try:
+        return (vault / path).stat().st_ctime_ns
+    except FileNotFoundError:
+        return None
 
 
 def write_agenda(vault: Vault, with_tasks: Sequence[str], recent: Sequence[str], tick: Tick) -> None:
@@ -69,7 +131,7 @@ def _with_labels(text: str) -> str:
 def _tasks_of(path: str, note: Note) -> list[Task]:
     if layout.kind_of(path) == "task":
         return inbox_tasks(path, note)
-    return state_tasks(path, note) if layout.folder_of(path) == layout.place_of(path) else []
+    return state_tasks(path, note) if folder_of(path) == layout.place_of(path) else []
 
 
 def _due(tasks: Iterable[Task], today: date) -> list[str]:

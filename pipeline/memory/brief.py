@@ -1,27 +1,28 @@
 """The arrival brief: what an agent should know as a session starts. It reads a few files and changes none."""
 
+import json
+import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 from itertools import zip_longest
 
-from pipeline.memory.alerts import alerts
 from pipeline.memory.cards import filled_card
-from pipeline.memory.excerpts import excerpt
-from pipeline.memory.facts import Fact, FactBook
-from pipeline.memory.fitting import Part, fit, limit_for
+from pipeline.memory.excerpts import Part, excerpt, fit, limit_for
+from pipeline.memory.facts import Fact, FactBook, by_likeness
 from pipeline.memory.handoffs import ATTENTION, Handoff, concerns, gist, handoffs
-from pipeline.memory.recent import recent_sessions
+from pipeline.memory.projects import project_spelling
 from pipeline.memory.register import HOOK_READS
 from pipeline.memory.sharing import read_shared
-from pipeline.memory.wording import by_likeness
+from pipeline.text.markup import one_line
+from pipeline.text.paths import is_markdown, name_of
 from pipeline.vault import layout
-from pipeline.vault.markup import one_line
-from pipeline.vault.names import spelling_in
+from pipeline.vault.folders import spelling_in
 from pipeline.vault.privacy import is_private_project
 from pipeline.vault.root import Vault
 from pipeline.vault.state import STUCK
+from pipeline.vault.tick import INTERVAL_SECONDS, last_tick
 
 BRIEF_MARKER = "<vaultpipe-brief>"
 BRIEF_END = "</vaultpipe-brief>"
@@ -41,6 +42,13 @@ _FEW_FACTS = 10
 _MOST_COMPARED = 500
 _HANDOFFS_IN_FULL = 5
 _HANDOFFS_IN_A_LINE = 25
+
+_MISSED_TICKS = 3
+_MOST_NAMED = 5
+
+_DAYS = 7
+_MOST_SHOWN = 3
+_MOST_READ = 15
 
 
 def brief(vault: Vault, project: str | None, agent: str = "claude", *, in_hook: bool = False) -> str:
@@ -144,3 +152,71 @@ def _most_useful(facts: list[Fact], topic: str) -> list[Fact]:
 
 def _in_turns(first: list[Fact], second: list[Fact]) -> list[Fact]:
     return list(dict.fromkeys(fact for turn in zip_longest(first, second) for fact in turn if fact))
+
+
+def alerts(vault: Vault, project: str | None) -> list[str]:
+    return [alert for alert in (_stopped_scheduler(vault), _conflicts(vault, project)) if alert]
+
+
+def _stopped_scheduler(vault: Vault) -> str | None:
+    try:
+        ticked, installed = (last_tick(vault) or {}).get("scheduled_at"), vault.local.state / "schedule-installed"
+        since = datetime.fromisoformat(ticked) if ticked else datetime.fromtimestamp(installed.stat().st_mtime)
+        last = since.astimezone()
+    except (TypeError, ValueError, OSError):
+        return None
+    if (vault.now() - last).total_seconds() <= _MISSED_TICKS * INTERVAL_SECONDS:
+        return None
+    return (
+        f"The scheduler has not run since {last:%Y-%m-%d %H:%M}. Unless this machine has just woken, it has stopped "
+        "and nothing new is being filed. Ask the user to run `vaultpipe status`."
+    )
+
+
+def _conflicts(vault: Vault, project: str | None) -> str | None:
+    """Those that the last tick found anywhere, and newer ones beside the files that the brief quotes."""
+    copies, private = set(), False
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        snapshot = json.loads((vault.local.state / "health.json").read_bytes())
+        copies, private = set(map(str, snapshot["conflicts"])), bool(snapshot.get("private_conflicts"))
+    for folder in ("", f"{layout.CONTEXT}/", *([f"{layout.PROJECTS}/{project}/"] if project else [])):
+        with suppress(OSError):
+            names = [name for name in os.listdir(vault / folder) if "onflict" in name]
+            copies.update(folder + name for name in filter(layout.is_conflict_copy, names))
+    unresolved = sorted(copy for copy in copies if os.path.lexists(vault / copy))
+    if not unresolved and not private:
+        return None
+    named = [one_line(copy, 200) for copy in unresolved[:_MOST_NAMED] if _may_be_named(vault, copy)]
+    return (
+        "The vault has an unresolved sync conflict. Tell the user, and resolve none unasked "
+        f"(they can see all with `vaultpipe conflicts`). {'; '.join(named)}"
+    ).strip()
+
+
+def _may_be_named(vault: Vault, copy: str) -> bool:
+    original = re.sub(r"(?i)\.sync-conflict-[^./]*| \([^()/]*conflict[^()/]*\)", "", copy)
+    return all(read_shared(vault, path) for path in (copy, original))
+
+
+def recent_sessions(vault: Vault, project: str) -> list[str]:
+    """A line for each, newest first."""
+    since, spelt = (vault.now() - timedelta(days=_DAYS)).date().isoformat(), project_spelling(vault)
+    lines = []
+    for path in _newest_digests(vault, months={since[:7], f"{vault.now():%Y-%m}"}):
+        note = read_shared(vault, path)
+        if note and spelt(note.get("project")) == project and (updated := note.get("vp_updated")) >= since:
+            when = updated[:16].replace("T", " ")
+            lines.append(one_line(f"{when}, {note.get('agent')}: {note.get('title')[:200]} ({path})"))
+    return sorted(lines, reverse=True)[:_MOST_SHOWN]
+
+
+def _newest_digests(vault: Vault, months: set[str]) -> set[str]:
+    """By name, which starts with the day it began, and by last change, since an old conversation may have gone on."""
+    changed: dict[str, float] = {}
+    for month in months:
+        for folder in (vault / layout.SESSIONS).glob(f"*/{month}"):
+            prefix = folder.relative_to(vault.root).as_posix()
+            with suppress(OSError), os.scandir(folder) as entries:
+                changed |= {f"{prefix}/{entry.name}": entry.stat().st_mtime for entry in entries}
+    paths = [path for path in changed if is_markdown(path) and not layout.is_conflict_copy(path)]
+    return {path for key in (name_of, changed.__getitem__) for path in sorted(paths, key=key)[-_MOST_READ:]}

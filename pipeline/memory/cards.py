@@ -4,10 +4,11 @@ import re
 from collections.abc import Mapping
 
 from pipeline.memory.sharing import read_shared
+from pipeline.text.frontmatter import compose
+from pipeline.text.markup import escape, one_line
+from pipeline.text.paths import fold
 from pipeline.vault import files, layout
-from pipeline.vault.markup import escape, one_line
-from pipeline.vault.names import fold, spelling_in
-from pipeline.vault.notes import compose
+from pipeline.vault.folders import spelling_in
 from pipeline.vault.root import Vault
 
 _SEEN_IN = "First seen in "

@@ -1,26 +1,31 @@
 """Shared memory: one fact a file under Memory/. A fact is never deleted, only superseded or retired."""
 
+import json
+import os
 import re
+import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from datetime import date
 from functools import cache, partial
 from itertools import count
+from pathlib import Path
 from typing import NamedTuple, Self
 
-from pipeline.memory.projects import project_spelling
+from pipeline.memory.projects import project_for, project_spelling
 from pipeline.memory.register import HOOK_READS, Register, Row
 from pipeline.memory.sharing import is_shared
-from pipeline.memory.wording import by_likeness, key_of
+from pipeline.memory.tags import Tag
+from pipeline.text.encoding import decode, encode_like, fingerprint, newline_of, unix_lines
+from pipeline.text.frontmatter import Note, Value, compose
+from pipeline.text.markup import one_line
+from pipeline.text.paths import name_of, slug, stem_of
+from pipeline.text.secrets import mask
 from pipeline.vault import files, layout
 from pipeline.vault.errors import VaultError
-from pipeline.vault.markup import one_line
-from pipeline.vault.masking import mask
-from pipeline.vault.names import slug
-from pipeline.vault.notes import Note, Value, compose
 from pipeline.vault.privacy import is_private_project
 from pipeline.vault.root import Vault
-from pipeline.vault.text import decode, encode_like, fingerprint, newline_of, unix_lines
 
 TYPES = ("user", "feedback", "project", "reference")
 CURRENT, SUPERSEDED, RETIRED = "current", "superseded", "retired"
@@ -28,6 +33,8 @@ LONGEST_FACT = 20_000
 
 _OPENING = 600
 _MOST_TWINS = 3
+
+_FIRST_IDEOGRAPH = "\u2e80"
 
 
 class Fact(NamedTuple):
@@ -185,7 +192,7 @@ class FactBook:
         wanted = reference.strip().removeprefix(f"{self._vault.root}/")
         for same_words in self._by_key.values():
             for fact in same_words.values():
-                if wanted in (fact.id, fact.path, layout.name_of(fact.path), layout.stem_of(fact.path)):
+                if wanted in (fact.id, fact.path, name_of(fact.path), stem_of(fact.path)):
                     return fact
         worded = [fact for fact in self._with_key(key_of(wanted)) if self._is_served(fact)]
         worded = [fact for fact in worded if fact.holds_in(here)] or worded
@@ -273,3 +280,66 @@ def _with_status(text: str, status: str, successor: str | None) -> str:
         return block + note.text
     closing = note.text.rfind(newline_of(text), 0, len(note.text[: note.body_start].rstrip())) + len(newline_of(text))
     return note.text[:closing] + "".join(block.splitlines(keepends=True)[1:-1]) + note.text[closing:]
+
+
+def key_of(text: str) -> str:
+    """Spacing, a closing full stop and the case of plain words make no new fact; `-r` and `-R` differ."""
+    words = unicodedata.normalize("NFC", text).rstrip().rstrip(".。!").split()
+    return fingerprint(" ".join(word if _is_literal(word) else word.casefold() for word in words), 12)
+
+
+def _is_literal(word: str) -> bool:
+    """A flag, a variable, a path or a piece of code."""
+    return word[0] in "-`$" or "/" in word or "_" in word
+
+
+def by_likeness(text: str, others: Sequence[str]) -> list[tuple[int, float]]:
+    """The index of each other text and the share of words that it has in common with this one, the most alike first."""
+    from pipeline.text.words import STOPWORDS
+
+    words = _words(text) - STOPWORDS
+    theirs = (_words(other) - STOPWORDS for other in others)
+    shares = (2 * len(words & each) / (len(words) + len(each) or 1) for each in theirs)
+    return sorted(enumerate(shares), key=lambda pair: -pair[1])
+
+
+def _words(text: str) -> set[str]:
+    """Scripts without spaces are compared by character."""
+    words = set(re.findall(r"\w+", text.casefold()))
+    if text.isascii():
+        return words
+    return {piece for word in words for piece in (word if max(word) >= _FIRST_IDEOGRAPH else [word])}
+
+
+def catch(vault: Vault, tags: list[Tag], folder: str, agent: str) -> None:
+    tags = [tag._replace(text=mask(tag.text)[:LONGEST_FACT]) for tag in tags]
+    try:
+        _save_tags(vault, tags, folder, agent)
+    except (VaultError, OSError):
+        # The disk is not mounted, or a typo in the settings hides which projects are private.
+        kept = {"tags": tags, "folder": folder, "agent": agent}
+        files.create(_unsaved_folder(vault) / f"{os.urandom(8).hex()}.json", json.dumps(kept), mode=0o600)
+        raise
+
+
+def catch_up(vault: Vault) -> None:
+    for file in sorted(_unsaved_folder(vault).glob("*.json")):
+        with suppress(VaultError, OSError, ValueError, KeyError, TypeError):
+            data = file.read_bytes()
+            kept = json.loads(data)
+            _save_tags(vault, [Tag(*tag) for tag in kept["tags"]], kept["folder"], kept["agent"])
+            files.remove(file, expected=data)
+
+
+def _save_tags(vault: Vault, tags: list[Tag], folder: str, agent: str) -> None:
+    vault.require()
+    here = project_for(vault, folder)
+    book = FactBook.for_saving(vault, [tag.text for tag in tags])
+    for text, typed in tags:
+        type = typed if typed in TYPES else None
+        # Only a person brings back a fact that was retired.
+        book.remember(text, type=type, here=here, agent=agent, revive=(SUPERSEDED,))
+
+
+def _unsaved_folder(vault: Vault) -> Path:
+    return vault.local.state / "unsaved-facts"

@@ -14,15 +14,16 @@ from typing import NamedTuple
 from pipeline.memory.projects import project_spelling
 from pipeline.memory.register import Register
 from pipeline.memory.sharing import is_shared, read_shared
+from pipeline.text.encoding import unix_lines
+from pipeline.text.frontmatter import Note, compose
+from pipeline.text.markup import link, one_line
+from pipeline.text.paths import name_of, stem_of
+from pipeline.text.secrets import mask
 from pipeline.vault import files, layout
 from pipeline.vault.blocks import write_block
 from pipeline.vault.errors import Changed, VaultError
-from pipeline.vault.markup import link, one_line
-from pipeline.vault.masking import mask
-from pipeline.vault.notes import Note, compose
 from pipeline.vault.privacy import is_private_project
 from pipeline.vault.root import Vault
-from pipeline.vault.text import unix_lines
 
 LATEST = f"{layout.HANDOFFS}/LATEST.md"
 RECEIPTS = f"{layout.HANDOFFS}/_taken"
@@ -42,7 +43,7 @@ class Handoff(NamedTuple):
 
     @property
     def id(self) -> str:
-        return layout.stem_of(self.path)
+        return stem_of(self.path)
 
 
 def write_handoff(
@@ -90,7 +91,7 @@ def concerns(handoff: Handoff, project: str | None) -> bool:
 
 def take(vault: Vault, reference: str, *, agent: str = "cli", private_too: bool = False) -> Handoff:
     """Mark a handoff as handled. `reference` is its path, its id, the id's last part, or `latest`."""
-    wanted = layout.name_of(reference.strip()).removesuffix(".md")
+    wanted = name_of(reference.strip()).removesuffix(".md")
     if wanted.lower() == "latest":
         matches = handoffs(vault)[:1]
     else:

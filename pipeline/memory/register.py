@@ -12,8 +12,9 @@ from contextlib import suppress
 from itertools import zip_longest
 from typing import Any
 
+from pipeline.text.frontmatter import Note
+from pipeline.text.paths import is_markdown, name_of
 from pipeline.vault import files, layout
-from pipeline.vault.notes import Note
 from pipeline.vault.root import Vault
 
 Row = Sequence[Any]
@@ -105,9 +106,9 @@ def _files_in(vault: Vault, folder: str) -> Iterator[str]:
 
 
 def _is_entry(path: str) -> bool:
-    name = layout.name_of(path)
+    name = name_of(path)
     is_other = name.lower() in _NOT_ENTRIES or layout.is_transient(name) or layout.is_conflict_copy(name)
-    return layout.is_markdown(name) and not is_other
+    return is_markdown(name) and not is_other
 
 
 def _stamp(file: str) -> list[int] | None:

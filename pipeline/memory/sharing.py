@@ -2,8 +2,8 @@
 
 import os
 
+from pipeline.text.frontmatter import Note
 from pipeline.vault import layout
-from pipeline.vault.notes import Note
 from pipeline.vault.privacy import is_private_project, project_named_in
 from pipeline.vault.root import Vault
 

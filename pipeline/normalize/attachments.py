@@ -8,8 +8,8 @@ from typing import NamedTuple
 from pipeline.normalize import formats
 from pipeline.normalize.references import Reference, find_references
 from pipeline.normalize.waiting import Found
+from pipeline.text.paths import fold, folder_of, name_of
 from pipeline.vault import layout
-from pipeline.vault.names import fold
 
 # Folders that mean something beside a note, and so cannot hold its attachments.
 _RESERVED = {"drafts", "prompts", "_incoming", "_needs_review", "_tasks", "_archive"}
@@ -53,11 +53,11 @@ class Pool:
 
     def _resolve(self, note: Found, target: str) -> Found | None:
         """By its path from the note, else by name as Obsidian would: in what was dropped with it, then in review."""
-        folder = layout.folder_of(note.path)
+        folder = folder_of(note.path)
         wanted = posixpath.normpath(f"{folder}/{target}")
         if exact := self._by_path.get(wanted):
             return exact
-        named = self._by_name.get(fold(layout.name_of(target)), [])
+        named = self._by_name.get(fold(name_of(target)), [])
         near = [
             file
             for file in named

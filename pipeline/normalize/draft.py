@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from pipeline.normalize.inert import inert, property_text
 from pipeline.normalize.links import Link
-from pipeline.vault.notes import ADDED, Note, Value
-from pipeline.vault.text import decode, encoding_of
+from pipeline.text.encoding import decode, encoding_of
+from pipeline.text.frontmatter import ADDED, Note, Value
+from pipeline.text.markup import inert, property_text
 
 # Text may hold tabs, line ends, form feeds and terminal escapes, but hardly any other control character.
 _BINARY = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")

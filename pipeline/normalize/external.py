@@ -5,8 +5,8 @@ from pathlib import Path
 
 from pipeline.normalize import formats
 from pipeline.normalize.waiting import Found, is_copy_of, walk
-from pipeline.search.catalog import Catalog
 from pipeline.vault import layout
+from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import Changed
 from pipeline.vault.machine import app_folders
 from pipeline.vault.root import Vault

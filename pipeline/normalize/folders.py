@@ -10,9 +10,8 @@ from pipeline.normalize.attachments import is_reserved
 from pipeline.normalize.naming import usable_name
 from pipeline.normalize.references import linked_paths
 from pipeline.normalize.waiting import Found
-from pipeline.vault import layout
-from pipeline.vault.names import fold
-from pipeline.vault.text import decode
+from pipeline.text.encoding import decode
+from pipeline.text.paths import fold, folder_of
 
 
 def folders_in_links(notes: Sequence[Found]) -> set[str]:
@@ -32,7 +31,7 @@ def folders_in_links(notes: Sequence[Found]) -> set[str]:
 
 def _folders_in(source: str, target: str, ending_in: Mapping[str, list[str]]) -> set[str]:
     """A path starts at the note that holds it or, as Obsidian allows, at any folder above the other."""
-    if relative := ending_in.get(_linked_as(posixpath.normpath(f"{layout.folder_of(source)}/{target}"))):
+    if relative := ending_in.get(_linked_as(posixpath.normpath(f"{folder_of(source)}/{target}"))):
         ends = [source.split("/"), relative[0].split("/")]
         alike = list(takewhile(lambda parts: len(set(parts)) == 1, zip(*ends, strict=False)))
         return {"/".join(end[: len(alike) + 1]) for end in ends}
@@ -45,7 +44,7 @@ def _linked_as(path: str) -> str:
 
 def kept_folder(path: str, home: str, folders: set[str]) -> str:
     """The part of a dropped note's folder, below `home`, that is made again wherever the note is filed."""
-    parts = layout.folder_of(path).split("/")
+    parts = folder_of(path).split("/")
     first = next((place for place in range(len(parts)) if "/".join(parts[: place + 1]) in folders), len(parts))
     kept = parts[max(first, home.count("/") + 1) :]
     return "" if any(is_reserved(part) or usable_name(part) != part for part in kept) else "/".join(kept)

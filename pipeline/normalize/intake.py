@@ -10,13 +10,14 @@ from pipeline.normalize.attachments import Attachment
 from pipeline.normalize.naming import usable_name
 from pipeline.normalize.plans import Committer, Plan, Write
 from pipeline.normalize.waiting import Found
-from pipeline.search.catalog import Catalog
+from pipeline.text.encoding import fingerprint
+from pipeline.text.frontmatter import Note
+from pipeline.text.paths import folder_of, is_markdown, linkable_name, name_of
 from pipeline.vault import layout
+from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
-from pipeline.vault.names import FreeNames, linkable_name
-from pipeline.vault.notes import Note
+from pipeline.vault.folders import FreeNames
 from pipeline.vault.root import Vault
-from pipeline.vault.text import fingerprint
 from pipeline.vault.tick import Tick
 from pipeline.vault.trail import held_notes
 
@@ -55,7 +56,7 @@ class Intake:
 
     def is_typed(self, path: str) -> bool:
         """Whether this note in the Inbox is itself a drop that has yet to be taken."""
-        waits = layout.folder_of(path) == layout.INBOX and path not in self.vault.trail.at
+        waits = folder_of(path) == layout.INBOX and path not in self.vault.trail.at
         return waits and path not in held_notes(self.vault.ledger)
 
     def id_at(self, path: str) -> str:
@@ -64,7 +65,7 @@ class Intake:
 
     def is_unrecorded(self, path: str, note_id: str) -> bool:
         """Whether a crash came between writing this note and recording it."""
-        if path in self.vault.trail.at or layout.folder_of(path) not in (layout.INBOX, layout.REVIEW):
+        if path in self.vault.trail.at or folder_of(path) not in (layout.INBOX, layout.REVIEW):
             return False
         note = self.catalog.read(path)
         return (note.id == note_id or not note.takes_fields) and path not in held_notes(self.vault.ledger)
@@ -91,7 +92,7 @@ class Intake:
         for attachment in attachments:
             other = arranged.get(attachment.path)
             if self.clashes(attachment, folder) or (other and other.data != attachment.data):
-                stem, extension = os.path.splitext(linkable_name(layout.name_of(attachment.path)))
+                stem, extension = os.path.splitext(linkable_name(name_of(attachment.path)))
                 attachment = attachment._replace(path=f"{stem}-{fingerprint(attachment.data, 8)}{extension}")
             elif other:
                 attachment = other._replace(references=other.references + attachment.references)
@@ -114,7 +115,7 @@ class Intake:
         """Claim the paths of attachments that have been arranged."""
         wanted = {f"{folder}/{attachment.path}": attachment.data for attachment in attachments}
         for path in wanted:
-            self._names.claim(self.vault / layout.folder_of(path), layout.name_of(path))
+            self._names.claim(self.vault / folder_of(path), name_of(path))
         return wanted
 
     def refusal(self, drop: Found, data: bytes | None, reason: str) -> Plan:
@@ -129,6 +130,6 @@ class Intake:
         plan = Plan(drop, data, "" if recorded else "review", {"path": path, "reason": reason})
         if data is not None:
             plan.beside = {path: data}
-            if layout.is_markdown(name):
+            if is_markdown(name):
                 plan.fields |= {"id": fingerprint(data), "digest": Note.from_bytes(data).digest}
         return plan

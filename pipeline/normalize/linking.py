@@ -12,11 +12,11 @@ from pipeline.normalize.links import Link
 from pipeline.normalize.noting import pdf_name, text_with
 from pipeline.normalize.plans import Plan, Write
 from pipeline.normalize.waiting import STAGE, Found
+from pipeline.text.encoding import encode_like, fingerprint, newline_of
+from pipeline.text.frontmatter import ADDED, Note
+from pipeline.text.paths import dated_name, folder_of, name_of
 from pipeline.vault import layout
 from pipeline.vault.ledger import Record, time_of
-from pipeline.vault.names import dated_name
-from pipeline.vault.notes import ADDED, Note
-from pipeline.vault.text import encode_like, fingerprint, newline_of
 
 # Just under the ten minutes between ticks, so that the first retry is not put off to the tick after.
 _FIRST_WAIT_MINUTES = 9
@@ -111,7 +111,7 @@ def _creation(intake: Intake, plan: Plan, link: Link, draft: Draft) -> Plan:
 
 
 def _document(link: Link, draft: Draft) -> list[Attachment]:
-    name = pdf_name(unquote(layout.name_of(urlsplit(link.url).path)) or draft.title)
+    name = pdf_name(unquote(name_of(urlsplit(link.url).path)) or draft.title)
     return [Attachment(name, draft.document)] if draft.document else []
 
 
@@ -124,7 +124,7 @@ def _recording(plan: Plan, path: str, note: Note) -> Plan:
         "reason": note.get("vp_missing"),
         "attachments": embedded[:1],
     }
-    return replace(plan, outcome="note" if layout.folder_of(path) == layout.INBOX else "review", fields=fields)
+    return replace(plan, outcome="note" if folder_of(path) == layout.INBOX else "review", fields=fields)
 
 
 def _addition(intake: Intake, plan: Plan, link: Link, path: str, draft: Draft) -> Plan:
@@ -132,7 +132,7 @@ def _addition(intake: Intake, plan: Plan, link: Link, path: str, draft: Draft) -
     stored = (intake.vault / path).read_bytes()
     note = Note.from_bytes(stored)
     completes = bool(draft.body) and not draft.missing
-    attachments = intake.arrange(_document(link, draft), layout.folder_of(path))
+    attachments = intake.arrange(_document(link, draft), folder_of(path))
     embeds = [f"![[{item.path}]]" for item in attachments]
     text = _appended(note.text, [*embeds, *(draft.body.split("\n\n") if completes else ()), draft.comment])
     if text != note.text and (intake.is_private(plan.drop) or Note(draft.front).private):
@@ -149,7 +149,7 @@ def _addition(intake: Intake, plan: Plan, link: Link, path: str, draft: Draft) -
     }
     write = Write(path, encode_like(stored, text), stored) if text != note.text else None
     return replace(
-        plan, outcome="duplicate", fields=fields, note=write, beside=intake.beside(attachments, layout.folder_of(path))
+        plan, outcome="duplicate", fields=fields, note=write, beside=intake.beside(attachments, folder_of(path))
     )
 
 

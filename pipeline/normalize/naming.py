@@ -5,13 +5,12 @@ import unicodedata
 from datetime import datetime
 
 from pipeline.normalize import formats
-from pipeline.normalize.inert import without_controls
+from pipeline.text.frontmatter import Note
+from pipeline.text.gist import plain_text, sentences, title_of
+from pipeline.text.markup import one_line, without_controls
+from pipeline.text.paths import LONGEST_NAME_BYTES, dated_name, safe_name
+from pipeline.text.secrets import mask
 from pipeline.vault import layout
-from pipeline.vault.extract import plain_text, sentences, title_of
-from pipeline.vault.markup import one_line
-from pipeline.vault.masking import mask
-from pipeline.vault.names import LONGEST_NAME_BYTES, dated_name, safe_name
-from pipeline.vault.notes import Note
 
 _TITLE_LENGTH = 70
 _UNTITLED = re.compile(

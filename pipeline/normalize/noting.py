@@ -14,10 +14,10 @@ from pipeline.normalize.paragraphs import words_id
 from pipeline.normalize.plans import Plan
 from pipeline.normalize.references import Reference, retarget
 from pipeline.normalize.waiting import Found
+from pipeline.text.encoding import fingerprint
+from pipeline.text.frontmatter import Note
+from pipeline.text.paths import folder_of, linkable_name, name_of
 from pipeline.vault import layout
-from pipeline.vault.names import linkable_name
-from pipeline.vault.notes import Note
-from pipeline.vault.text import fingerprint
 
 
 def attachments_for(
@@ -66,7 +66,7 @@ def plan_note(
         for path in intake.notes_like(drop, *keys)
         # The same words about a different picture are a different note.
         if intake.id_at(path) == note_id
-        or not any(intake.clashes(item, layout.folder_of(path)) for item in attachments if item.references)
+        or not any(intake.clashes(item, folder_of(path)) for item in attachments if item.references)
     ]
     unrecorded = next((path for path in twins if intake.is_unrecorded(path, note_id)), "")
     if not unrecorded and (twin := next((path for path in twins if not intake.is_typed(path)), "")):
@@ -79,14 +79,14 @@ def plan_note(
     path = write.path if write else unrecorded
     fields = {"id": note_id, "path": path, "digest": note.digest, "attachments": [item.path for item in attachments]}
     # The Inbox is one flat folder, so it cannot always give a note the path that links expect.
-    if not draft.title and (wanted := posixpath.join(folder, name)) != layout.name_of(path):
+    if not draft.title and (wanted := posixpath.join(folder, name)) != name_of(path):
         fields["file_as"] = wanted
     return Plan(drop, data, "note", fields, write, beside)
 
 
 def _plan_duplicate(intake: Intake, drop: Found, data: bytes, twin: str, attachments: list[Attachment]) -> Plan:
     """The note is there already, but the files that came with this copy may not be."""
-    twin_id, folder = intake.id_at(twin), layout.folder_of(twin)
+    twin_id, folder = intake.id_at(twin), folder_of(twin)
     if any(record.get("id", "") == twin_id for record in intake.commits.progress(drop)):
         return Plan(drop, data)
     added = intake.arrange([item for item in attachments if item.source], folder)

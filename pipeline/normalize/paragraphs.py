@@ -6,7 +6,7 @@ from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from pipeline.vault.text import encode, fingerprint
+from pipeline.text.encoding import encode, fingerprint
 
 # Lengths in UTF-8 bytes, so that Chinese and Japanese paragraphs hold about as much as English ones.
 _SHORTEST = 160

@@ -8,12 +8,13 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from pipeline.normalize.waiting import STAGE, Found, report_error
-from pipeline.vault import files, inbox, layout
+from pipeline.text.encoding import fingerprint
+from pipeline.text.markup import one_line
+from pipeline.text.paths import folder_of
+from pipeline.vault import files, inbox
 from pipeline.vault.errors import Changed, VaultError
 from pipeline.vault.ledger import Record
-from pipeline.vault.markup import one_line
 from pipeline.vault.root import Vault
-from pipeline.vault.text import fingerprint
 from pipeline.vault.tick import Tick
 
 # Nearly all of a small drop's time is spent waiting for the disk to flush, and writers that wait together share that.
@@ -165,10 +166,10 @@ class Committer:
 
     def _tidy(self, drop: Found) -> None:
         """A dropped folder goes when its last file does. A project's drop folder stays for the next drop."""
-        folder, home = layout.folder_of(drop.path), self.home_of(drop)
+        folder, home = folder_of(drop.path), self.home_of(drop)
         while folder != home:
             files.remove_if_empty(self._vault / folder)
-            folder = layout.folder_of(folder)
+            folder = folder_of(folder)
 
 
 def _version_of(drop: Found) -> str:

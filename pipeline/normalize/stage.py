@@ -3,7 +3,7 @@
 from pipeline.normalize import formats
 from pipeline.normalize.external import external_files, not_yet_taken
 from pipeline.normalize.waiting import STAGE, Found, dropped, settled
-from pipeline.search.catalog import Catalog
+from pipeline.vault.catalog import Catalog
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick
 

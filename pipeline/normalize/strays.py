@@ -13,12 +13,12 @@ from pipeline.normalize.draft import with_recordings
 from pipeline.normalize.intake import Intake
 from pipeline.normalize.plans import Plan, Write
 from pipeline.normalize.waiting import Found, is_copy_of
+from pipeline.text.encoding import decode, encode_like
+from pipeline.text.paths import fold, folder_of, linkable_name, name_of
 from pipeline.vault import layout
+from pipeline.vault.folders import stamp_of
 from pipeline.vault.ledger import Record, time_of
-from pipeline.vault.names import fold, linkable_name
 from pipeline.vault.root import Vault
-from pipeline.vault.scan import stamp_of
-from pipeline.vault.text import decode, encode_like
 
 _MOST_AWAITED = 50
 _AWAITED_FOR = timedelta(days=1)
@@ -34,7 +34,7 @@ def came_early(vault: Vault) -> list[Found]:
     in_use = {
         f"{layout.REVIEW}/{item}"
         for path, note in vault.trail.at.items()
-        if layout.folder_of(path) == layout.REVIEW
+        if folder_of(path) == layout.REVIEW
         for item in note.attachments
     }
     found, names = [], Counter[str]()
@@ -42,7 +42,7 @@ def came_early(vault: Vault) -> list[Found]:
         if path not in in_use and (formats.is_recording(path) or _is_recent(vault, record)):
             with suppress(OSError):  # A person has settled it.
                 found.append(Found(path, vault / path, stamp_of((vault / path).lstat()), "review", layout.REVIEW))
-                names[fold(layout.name_of(record["name"]))] += 1
+                names[fold(name_of(record["name"]))] += 1
     return [file for file in found if names[fold(file.name)] == 1 and not file.file.is_symlink()]
 
 
@@ -58,9 +58,7 @@ class Strays:
 
     def yet_to_arrive(self, targets: Iterable[str]) -> list[str]:
         """Of the files that a note refers to and did not come with, those that the vault does not have either."""
-        absent = {
-            posixpath.normpath(target) for target in targets if fold(layout.name_of(target)) not in self._in_vault
-        }
+        absent = {posixpath.normpath(target) for target in targets if fold(name_of(target)) not in self._in_vault}
         return sorted(filter(can_stay, absent))[:_MOST_AWAITED]
 
     def went_with_note(self, file: Found) -> bool:
@@ -72,7 +70,7 @@ class Strays:
         is_linked = bool(path)
         if not is_linked and formats.is_recording(drop.name):
             path, target = self._transcripts.get(stems_of(drop.name)[0], ""), linkable_name(drop.name)
-        late, folder = Attachment(target, data), layout.folder_of(path)
+        late, folder = Attachment(target, data), folder_of(path)
         if not path or not data or self._intake.clashes(late, folder):
             return None
         fields = {
@@ -92,7 +90,7 @@ class Strays:
 
     @cached_property
     def _in_vault(self) -> set[str]:
-        return {fold(layout.name_of(path)) for path in self._intake.catalog.listing.attachments}
+        return {fold(name_of(path)) for path in self._intake.catalog.listing.attachments}
 
     @cached_property
     def _enclosed(self) -> dict[str, str]:
@@ -112,7 +110,7 @@ class Strays:
     def _awaited(self) -> dict[str, tuple[str, str]]:
         """By file name: the latest note that refers to such a file and lacks it, and the path that it expects."""
         return {
-            fold(layout.name_of(target)): (path, target)
+            fold(name_of(target)): (path, target)
             for path, record in self._recent
             for target in record.get("awaits", ())
         }
@@ -125,5 +123,5 @@ class Strays:
             for path, record in self._recent
             if formats.can_hold_speech(record["name"])
             and not any(map(formats.is_recording, record.get("attachments", ())))
-            for stem in stems_of(layout.name_of(record["name"]))
+            for stem in stems_of(name_of(record["name"]))
         }

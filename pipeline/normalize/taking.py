@@ -15,10 +15,10 @@ from pipeline.normalize.references import find_references
 from pipeline.normalize.strays import Strays, came_early
 from pipeline.normalize.updating import plan_update
 from pipeline.normalize.waiting import STAGE, Found
+from pipeline.text.encoding import decode
+from pipeline.text.paths import fold, folder_of, name_of, stem_of
 from pipeline.vault import layout
 from pipeline.vault.errors import Changed, VaultError
-from pipeline.vault.names import fold
-from pipeline.vault.text import decode
 
 _EMPTY_FOR_SECONDS = 24 * 3600
 
@@ -35,7 +35,7 @@ class Taker:
 
     def take(self, due: list[Found]) -> None:
         # By stem, so that of `a.md` and `a copy.md` the first becomes the note.
-        ordered = sorted(due, key=lambda drop: (_turn(drop), drop.top_folder, layout.stem_of(drop.path)))
+        ordered = sorted(due, key=lambda drop: (_turn(drop), drop.top_folder, stem_of(drop.path)))
         for _, turn in groupby(self._tick.each("Reading drops", ordered), _turn):
             self._strays = Strays(self._intake)
             tried = []
@@ -120,7 +120,7 @@ class Taker:
 
     def _kept_folder(self, drop: Found) -> str:
         home = self._commits.home_of(drop)
-        return "" if layout.folder_of(drop.path) == home else kept_folder(drop.path, home, self._folders_in_links)
+        return "" if folder_of(drop.path) == home else kept_folder(drop.path, home, self._folders_in_links)
 
     @cached_property
     def _folders_in_links(self) -> set[str]:
@@ -146,12 +146,10 @@ class Taker:
         """Names of the files that held notes, and notes that wait to be filed, refer to."""
         waiting = {file.path for file in self._found}
         paths = [
-            path
-            for path in self._intake.catalog.entries
-            if layout.folder_of(path) == layout.INBOX and path not in waiting
+            path for path in self._intake.catalog.entries if folder_of(path) == layout.INBOX and path not in waiting
         ]
         texts = (self._vault.read_text(path) or "" for path in paths)
-        return {fold(layout.name_of(reference.target)) for text in texts for reference in find_references(text)}
+        return {fold(name_of(reference.target)) for text in texts for reference in find_references(text)}
 
 
 def _turn(drop: Found) -> tuple[bool, int, bool]:

@@ -6,10 +6,11 @@ from pipeline.normalize.intake import Intake
 from pipeline.normalize.noting import text_with
 from pipeline.normalize.plans import Plan, Write
 from pipeline.normalize.waiting import Found
+from pipeline.text.frontmatter import ADDED, Note, Value
+from pipeline.text.gist import summary_of, themes_of
+from pipeline.text.paths import folder_of
 from pipeline.vault import layout
-from pipeline.vault.extract import summary_of, themes_of
 from pipeline.vault.ledger import Record
-from pipeline.vault.notes import ADDED, Note, Value
 
 
 def plan_update(intake: Intake, drop: Found, data: bytes, draft: Draft, attachments: list[Attachment]) -> Plan | None:
@@ -18,7 +19,7 @@ def plan_update(intake: Intake, drop: Found, data: bytes, draft: Draft, attachme
     known = intake.vault.trail.notes.get(last["id"]) if last else None
     if last is None or known is None or known.gone:
         return None
-    stored, folder = (intake.vault / known.path).read_bytes(), layout.folder_of(known.path)
+    stored, folder = (intake.vault / known.path).read_bytes(), folder_of(known.path)
     current = Note.from_bytes(stored)
     attachments = intake.arrange(attachments, folder)
     note = intake.stamped(drop, text_with(draft, attachments), known.id)

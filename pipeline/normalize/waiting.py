@@ -8,12 +8,13 @@ from functools import cache
 from pathlib import Path
 from typing import Literal
 
-from pipeline.search.catalog import Catalog
+from pipeline.text.encoding import fingerprint
+from pipeline.text.paths import folder_of, name_of
 from pipeline.vault import layout
+from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import Changed
+from pipeline.vault.folders import Stamp, stamp_of
 from pipeline.vault.root import Vault
-from pipeline.vault.scan import Stamp, stamp_of
-from pipeline.vault.text import fingerprint
 from pipeline.vault.tick import Tick
 from pipeline.vault.trail import held_notes
 
@@ -35,7 +36,7 @@ class Found:
 
     @property
     def name(self) -> str:
-        return layout.name_of(self.path)
+        return name_of(self.path)
 
     @property
     def top_folder(self) -> str:
@@ -65,7 +66,7 @@ class Found:
 
 def is_copy_of(original: str, data: bytes) -> bool:
     """Whether an archived original holds these bytes, going by the fingerprint in its name."""
-    return f".{fingerprint(data, 12)}" in layout.name_of(original)
+    return f".{fingerprint(data, 12)}" in name_of(original)
 
 
 def walk(folder: Path, path: str, tick: Tick, skip: Callable[[str, str], bool]) -> Iterator[tuple[str, Path, Stamp]]:
@@ -121,7 +122,7 @@ def dropped(vault: Vault, catalog: Catalog, tick: Tick) -> list[Found]:
 
 
 def _attached_in_inbox(vault: Vault) -> set[str]:
-    notes = (note for path, note in vault.trail.at.items() if layout.folder_of(path) == layout.INBOX)
+    notes = (note for path, note in vault.trail.at.items() if folder_of(path) == layout.INBOX)
     return {f"{layout.INBOX}/{item}" for note in notes for item in (note.drop or {}).get("attachments", ())}
 
 

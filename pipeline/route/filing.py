@@ -1,24 +1,32 @@
-"""Carrying out decisions: the note gets its summary and themes, then goes to its folder."""
+"""Carrying out decisions: a note gets its summary and themes, then goes to its folder.
 
+One that was filed without the model gets the model's summary later, when a tick has time to spare.
+"""
+
+import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
-from pipeline.route.cases import Case
-from pipeline.route.decision import Decision, Reading, sure_place
-from pipeline.route.moving import Mover
+from pipeline.route.decide import Case, Decision, Reading, is_being_typed, sure_place
+from pipeline.route.move import Mover
+from pipeline.route.trust import ModelRecord, distrusted_model
+from pipeline.services.model import Model, ModelDown
+from pipeline.text.encoding import encode_like
+from pipeline.text.frontmatter import ADDED, Note, Value
+from pipeline.text.gist import summary_of, themes_of
+from pipeline.text.markup import one_line
 from pipeline.vault import files, layout
+from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import Changed
-from pipeline.vault.extract import summary_of, themes_of
 from pipeline.vault.inbox import archive
 from pipeline.vault.ledger import Record
-from pipeline.vault.markup import one_line
-from pipeline.vault.notes import ADDED, Note
 from pipeline.vault.root import Vault
-from pipeline.vault.text import encode_like
 from pipeline.vault.tick import Tick
-from pipeline.vault.values import Value
+from pipeline.vault.trail import Whereabouts
 
 STAGE = "route"
+
+_SECONDS_A_TICK = 90
 
 
 def file_notes(vault: Vault, tick: Tick, mover: Mover, decided: Sequence[tuple[Case, Decision]]) -> None:
@@ -99,3 +107,45 @@ def _prepare(vault: Vault, mover: Mover, case: Case, decision: Decision) -> Reco
         **{key: value for key, value in details.items() if value},
         **({"answered": not reading.fault} if reading else {}),
     }
+
+
+def improve_summaries(vault: Vault, catalog: Catalog, tick: Tick, model: Model) -> None:
+    if vault.model == "none" or not vault.ledger.of("model") or distrusted_model(vault):
+        return
+    done = {record["id"] for record in vault.ledger.of("described")}
+    due = [
+        note
+        for path, note in vault.trail.at.items()
+        if note.placement.get("extracted") and note.by != "doubt" and note.id not in done
+        if path in catalog.entries and not is_being_typed(vault, catalog, tick, note)
+    ]
+    if not due:
+        return
+    with suppress(ModelDown):  # Nothing waits for these summaries, so an outage is no trouble here.
+        if name := model.name:
+            _summarise(vault, catalog, tick, model, ModelRecord(vault, name), due[::-1])
+    catalog.refresh()
+
+
+def _summarise(
+    vault: Vault, catalog: Catalog, tick: Tick, model: Model, record: ModelRecord, due: list[Whereabouts]
+) -> None:
+    from pipeline.route.reading import ModelJudge
+
+    judge = ModelJudge(vault, catalog, model)
+    stop = time.monotonic() + min(_SECONDS_A_TICK, tick.seconds_left() / 3)
+    for where in tick.each("Summarising", due):
+        if time.monotonic() > stop or record.faulty:
+            break
+        with handling(tick, where.path):
+            case = Case.open(vault, where)
+            if case.note.get_list(ADDED):
+                reading = judge.ask(case.name, case.note)
+                # After a backlog the model may be unproven, and must not spoil a thousand summaries.
+                if where.by == "learned" and not reading.fault and record.wants_checks:
+                    record.add(reading.place == layout.place_of(where.path))
+                    record.save()
+                improved = encode_like(case.data, described(case.note, reading))
+                if reading.summary and files.replace(vault / where.path, improved, expected=case.data):
+                    tick.report(STAGE, where.path, "summarised")
+            vault.ledger.append("described", id=where.id)

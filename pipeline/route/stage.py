@@ -2,18 +2,17 @@
 
 import time
 
-from pipeline.route.cases import Case, is_being_typed
-from pipeline.route.consulting import Consultation
-from pipeline.route.examples import training_set, warm_router
-from pipeline.route.filing import STAGE, carry_out, file_notes, handling
-from pipeline.route.instructions import instructed
-from pipeline.route.model_record import distrusted_model, report_model
-from pipeline.route.moving import Mover
-from pipeline.route.second_look import SecondLook
-from pipeline.route.summaries import improve_summaries
-from pipeline.search.catalog import Catalog
-from pipeline.services.ollama import Model
+from pipeline.route.decide import Case, is_being_typed
+from pipeline.route.filing import STAGE, carry_out, file_notes, handling, improve_summaries
+from pipeline.route.learned.examples import training_set, warm_router
+from pipeline.route.move import Mover
+from pipeline.route.review import SecondLook
+from pipeline.route.rules import instructed
+from pipeline.route.trust import Consultation, distrusted_model, report_model
+from pipeline.services.model import Model
+from pipeline.text.paths import folder_of
 from pipeline.vault import layout
+from pipeline.vault.catalog import Catalog
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick
 from pipeline.vault.trail import Whereabouts
@@ -29,7 +28,7 @@ _BYTES_A_TICK = 150_000_000
 def route(vault: Vault, catalog: Catalog, tick: Tick, model: Model) -> None:
     _finish_interrupted(vault, catalog, tick)
     second_look = SecondLook(vault, catalog)
-    in_inbox = [note for path, note in vault.trail.at.items() if layout.folder_of(path) == layout.INBOX]
+    in_inbox = [note for path, note in vault.trail.at.items() if folder_of(path) == layout.INBOX]
     cases = _open(vault, catalog, tick, [*in_inbox, *second_look.due()])
     _judge(vault, catalog, tick, [case for case in cases if case.instruction is None])
     cases = [case for case in cases if case.instruction or case.opinion]

@@ -1,19 +1,25 @@
-"""The search index: one SQLite file beside the catalog's, with FTS5 over notes and over their passages."""
+"""Cutting a note into passages that keep their line numbers.
+
+The search index: one SQLite file beside the catalog's, with FTS5 over notes and over their passages.
+"""
 
 import json
 import re
 import sqlite3
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from pipeline.search.cache import Cache
-from pipeline.search.passages import Passage
-from pipeline.search.terms import TOKENIZER, searchable
-from pipeline.vault.scan import Stamp
+from pipeline.search.query import TOKENIZER, searchable
+from pipeline.vault.cache import Cache
+from pipeline.vault.folders import Stamp
 
-if TYPE_CHECKING:
-    from pipeline.search.documents import Document
+# In bytes, so that a passage says about as much in Chinese as in English.
+PASSAGE_BYTES = 500
+_LONGEST_LINE_BYTES = PASSAGE_BYTES * 3 // 2
+_SHORTEST_BYTES = PASSAGE_BYTES // 3
+_BREAKS = r"(?<=[.!?;] )|(?<=[。！？；।])", r"(?<=\s)", rf"(?s)(.{{1,{PASSAGE_BYTES // 4}}})"
+
 
 NOTES = "search-1.sqlite"
 ORIGINALS = "originals-1.sqlite"
@@ -39,6 +45,56 @@ _STEMMER = f"""
     CREATE VIRTUAL TABLE stems USING fts5vocab(words, instance);
 """
 _NAME_WEIGHT = 3
+
+
+class Passage(NamedTuple):
+    first_line: int
+    last_line: int
+    text: str
+
+
+def split_passages(lines: Sequence[str], first_line: int = 1) -> list[Passage]:
+    """Whole lines, and sentences of very long ones. A heading opens a passage, unless the last is still short."""
+    passages: list[Passage] = []
+    pieces: list[str] = []
+    size = start = end = 0
+    for number, line in enumerate(lines, first_line):
+        if not line.strip():
+            continue
+        length = len(line.encode())
+        for piece in (line,) if length <= _LONGEST_LINE_BYTES else _pieces(line, _BREAKS):
+            width = length if piece is line else len(piece.encode())
+            if size > _SHORTEST_BYTES and (size + width > PASSAGE_BYTES or piece.startswith("#")):
+                passages.append(Passage(start, end, "".join(pieces)))
+                pieces, size = [], 0
+            if not pieces:
+                start = end = number
+            pieces.append("\n" * (number - end) + piece)
+            size, end = size + width, number
+    if pieces:
+        passages.append(Passage(start, end, "".join(pieces)))
+    return passages
+
+
+def _pieces(text: str, breaks: Sequence[str]) -> Iterator[str]:
+    """Cut at sentences, then at spaces where that is not enough, then anywhere."""
+    for piece in filter(None, re.split(breaks[0], text)):
+        if len(piece.encode()) > _LONGEST_LINE_BYTES:
+            yield from _pieces(piece, breaks[1:])
+        else:
+            yield piece
+
+
+class Document(NamedTuple):
+    title: str
+    names: str
+    """Its title, file name, aliases and tags."""
+    about: str
+    """The rest of its front matter, and its project."""
+    passages: list[Passage]
+    status: str
+    """Of a fact: current, superseded or retired."""
+    successor: str
 
 
 class Indexed(NamedTuple):

@@ -12,11 +12,11 @@ from typing import NamedTuple
 from pipeline.services.scheduler_job import Job, Scheduler, carried_environment, control
 from pipeline.services.scheduler_launchd import Launchd
 from pipeline.services.scheduler_systemd import Systemd
+from pipeline.text.encoding import fingerprint
 from pipeline.vault import files
-from pipeline.vault.assets import command_line
 from pipeline.vault.errors import VaultError
+from pipeline.vault.machine import command_line
 from pipeline.vault.root import Vault
-from pipeline.vault.text import fingerprint
 from pipeline.vault.tick import INTERVAL_SECONDS, LAST_TICK, last_tick
 
 SCHEDULERS: dict[str, type[Launchd | Systemd]] = {"launchd": Launchd, "systemd": Systemd}

@@ -8,8 +8,8 @@ from pathlib import Path
 from xml.parsers.expat import ExpatError
 
 from pipeline.services.scheduler_job import Job, succeeds
-from pipeline.vault.assets import asset
 from pipeline.vault.errors import VaultError
+from pipeline.vault.machine import asset
 from pipeline.vault.tick import INTERVAL_SECONDS
 
 # macOS lets a terminal into these, but not a launch agent.

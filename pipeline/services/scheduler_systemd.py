@@ -8,8 +8,8 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from pipeline.services.scheduler_job import Job, succeeds
-from pipeline.vault.assets import asset
 from pipeline.vault.errors import VaultError
+from pipeline.vault.machine import asset
 from pipeline.vault.tick import INTERVAL_SECONDS
 
 _SYSTEMCTL = ("systemctl", "--user")

@@ -1,11 +1,15 @@
-"""Fetch one web page, within limits on size and time, and only from a public address."""
+"""Fetching one web page: within limits on size and time, and only from a public address."""
 
 import ipaddress
 import socket
 import ssl
 import time
+from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import dataclass
 from email.message import Message
+from threading import Thread
+from typing import TypeVar
 from urllib.parse import quote, urljoin
 
 import certifi
@@ -13,7 +17,13 @@ import urllib3
 from urllib3.exceptions import HTTPError, LocationParseError, NewConnectionError, SSLError
 from urllib3.util import Url, parse_url
 
-from pipeline.services.fetching import DOUBTFUL, PERMANENT, TEMPORARY, FetchFailed, within
+T = TypeVar("T")
+
+# How many tries a failure deserves.
+PERMANENT = 1
+DOUBTFUL = 3
+TEMPORARY = 8
+
 
 SECONDS = 30.0
 MAX_REDIRECTS = 8
@@ -25,6 +35,34 @@ _HEADERS = {
 }
 # IPv6 ranges whose last 32 bits are an IPv4 address that the packet ends up at: mapped, NAT64, compatible, translated.
 _WRAPPERS = [ipaddress.IPv6Network(net) for net in ("::ffff:0:0/96", "64:ff9b::/96", "::/96", "::ffff:0:0:0/96")]
+
+
+class FetchFailed(Exception):
+    """Why something could not be fetched. `blocked` means that the service wants no requests for hours."""
+
+    def __init__(self, reason: str, tries: int, *, blocked: bool = False) -> None:
+        super().__init__(reason)
+        self.reason = reason
+        self.tries = tries
+        self.blocked = blocked
+
+
+def within(seconds: float, work: Callable[[], T]) -> T:
+    """The result of `work`, or TimeoutError.
+
+    Libraries limit each wait on a socket, not the whole: a slow resolver or a reply that trickles in would outlast
+    them. The thread is a daemon, unlike an executor's, so that abandoned work cannot keep the process alive.
+    """
+    outcome: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except BaseException as error:  # noqa: BLE001 - raised again in the caller's thread
+            outcome.set_exception(error)
+
+    Thread(target=run, daemon=True).start()
+    return outcome.result(seconds)
 
 
 @dataclass(frozen=True)

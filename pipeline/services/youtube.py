@@ -14,7 +14,7 @@ from yt_dlp import YoutubeDL
 from yt_dlp.extractor.youtube import YoutubeIE
 from yt_dlp.utils import YoutubeDLError
 
-from pipeline.services.fetching import DOUBTFUL, PERMANENT, TEMPORARY, FetchFailed, within
+from pipeline.services.web import DOUBTFUL, PERMANENT, TEMPORARY, FetchFailed, within
 
 SECONDS = 90.0
 _SOCKET_SECONDS = 15

@@ -1,12 +1,12 @@
-"""Which notes are new to a project, and whether they are due to be read. Looks at the ledger, never into a note."""
+"""Which notes are new to a project, and when work on them is due. Looks at the ledger, never into a note."""
 
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
-from pipeline.search.catalog import Catalog
 from pipeline.vault import layout
+from pipeline.vault.catalog import Catalog
 from pipeline.vault.ledger import time_of
 from pipeline.vault.root import Vault
 from pipeline.vault.settings import Cadence
@@ -53,3 +53,8 @@ def is_due(notes: Sequence[Arrival], cadence: Cadence, last_block: datetime | No
         return False
     waited = (now - notes[0].at).total_seconds()
     return len(notes) >= cadence.threshold or 0 < cadence.longest_wait_days * DAY <= waited
+
+
+def this_monday(vault: Vault) -> date:
+    today = vault.now().date()
+    return today - timedelta(days=today.weekday())

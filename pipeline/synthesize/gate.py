@@ -1,22 +1,95 @@
-"""The human gate: a proposal is turned down, or gets a draft that a person must write before anything is built."""
+"""The human gate: a proposal is turned down, or gets a draft that a person must write before anything is built.
+
+Where each proposal stands follows from the ledger, the logs and the drafts.
+"""
 
 import os
 import re
+from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from pipeline.synthesize import log
-from pipeline.synthesize.answers import SECTIONS
-from pipeline.synthesize.proposal import Proposal
-from pipeline.synthesize.standing import HINT, Draft, Standing, is_draft_file, proposal_line, read_draft, standings
+from pipeline.synthesize.drafts import (
+    HINT,
+    SECTIONS,
+    Draft,
+    drafts_of,
+    is_draft_file,
+    proposal_line,
+    read_draft,
+)
+from pipeline.synthesize.suggestions import Logs, Proposal, proposals_in, render_proposal
+from pipeline.text.frontmatter import Note, compose
+from pipeline.text.markup import escape, one_line
+from pipeline.text.paths import is_markdown, name_of, slug, stem_of
+from pipeline.text.secrets import mask
 from pipeline.vault import files, layout
 from pipeline.vault.blocks import with_block
 from pipeline.vault.errors import VaultError
-from pipeline.vault.markup import escape, one_line
-from pipeline.vault.masking import mask
-from pipeline.vault.names import FreeNames
-from pipeline.vault.notes import Note, compose
+from pipeline.vault.folders import FreeNames
+from pipeline.vault.ledger import time_of
 from pipeline.vault.root import Vault
+
+State = Literal["open", "drafted", "ready", "rejected", "deleted"]
+_TOPIC_BYTES = 48
+
+
+class Standing(NamedTuple):
+    proposal: Proposal
+    project: str
+    at: datetime
+    state: State
+    """`deleted`: a person took it out of SUGGESTIONS.md."""
+    draft: Draft | None
+    """The most complete one."""
+    draft_path: str
+    """Where `draft` starts one."""
+
+
+def open_proposals(vault: Vault) -> list[Standing]:
+    """Those that still wait for the owner, oldest first."""
+    return [standing for standing in standings(vault) if standing.state in ("open", "drafted")]
+
+
+def standings(vault: Vault) -> list[Standing]:
+    history = Logs(vault)
+    drafts = {project: list(drafts_of(vault, project)) for project in {project for project, _ in history.blocks}}
+    rejected = {record["id"] for record in vault.ledger.of("rejected")}
+    appended = {record["entry"] for record in vault.ledger.of("appended")}
+    found = []
+    paths: set[str] = set()
+    for project, block in history.blocks:
+        for proposal in proposals_in(block):
+            paths.add(path := _draft_path(proposal, project, paths))
+            own = (draft for draft in drafts[project] if draft.is_for(proposal.id, path))
+            draft = max(own, key=lambda draft: len(draft.answers(proposal)), default=None)
+            state: State = "open"
+            if proposal.id in rejected:
+                state = "rejected"
+            elif draft:
+                state = "ready" if len(draft.answers(proposal)) == len(SECTIONS) else "drafted"
+            elif proposal.id not in history.logged(project) and block.get("entry") in appended:
+                state = "deleted"
+            found.append(Standing(_with_present_paths(vault, proposal), project, time_of(block), state, draft, path))
+    return found
+
+
+def _with_present_paths(vault: Vault, proposal: Proposal) -> Proposal:
+    notes = vault.trail.notes
+    quotes = (
+        replace(quote, path=notes[quote.note].path) if quote.note in notes else quote for quote in proposal.quotes
+    )
+    return replace(proposal, quotes=tuple(quotes))
+
+
+def _draft_path(proposal: Proposal, project: str, taken: set[str]) -> str:
+    topic = slug(proposal.topic, 2 * _TOPIC_BYTES)
+    if len(topic.encode()) > _TOPIC_BYTES:
+        topic = slug(topic, _TOPIC_BYTES)
+        topic = topic.rpartition("-")[0] or topic
+    stem = f"{layout.PROJECTS}/{project}/{layout.DRAFTS}/impl_{topic or proposal.id}"
+    return f"{stem}-{proposal.id}.md" if f"{stem}.md" in taken else f"{stem}.md"
 
 
 class Verdict(NamedTuple):
@@ -61,7 +134,7 @@ def start_draft(vault: Vault, typed: str) -> tuple[str, bool]:
     if standing.project not in vault.projects():
         raise VaultError(f"{proposal.id} belongs to the project {standing.project}, which is gone")
     folder = vault.project_file(standing.project, layout.DRAFTS)
-    name = layout.name_of(standing.draft_path) if proposal.quotes else f"impl_{proposal.id}.md"
+    name = name_of(standing.draft_path) if proposal.quotes else f"impl_{proposal.id}.md"
     path = f"{folder}/{FreeNames().claim(vault / folder, name)}"
     parts = [
         f"# {escape(one_line(proposal.topic, 110))}",
@@ -85,7 +158,7 @@ def check(vault: Vault, typed: str) -> Verdict:
 
 def _locate(vault: Vault, typed: str) -> str:
     """From the working folder, the vault, or any project or its drafts folder."""
-    name = os.path.expanduser(typed if layout.is_markdown(typed) else f"{typed}.md")
+    name = os.path.expanduser(typed if is_markdown(typed) else f"{typed}.md")
     projects = [vault / f"{layout.PROJECTS}/{project}" for project in vault.projects()]
     root = vault.root.resolve()
     for bases in ([Path.cwd()], [vault.root], projects, [project / layout.DRAFTS for project in projects]):
@@ -127,7 +200,7 @@ def _shareable(vault: Vault, standing: Standing) -> Proposal:
 
 def _brief(vault: Vault, draft: Draft, answers: dict[str, str], standing: Standing | None) -> str:
     proposal = _shareable(vault, standing) if standing else None
-    title = one_line(proposal.topic, 110) if proposal else layout.stem_of(draft.path)
+    title = one_line(proposal.topic, 110) if proposal else stem_of(draft.path)
     parts = [
         f"# Brief: {escape(title)}",
         f"The owner wrote this plan in {vault / draft.path}. Keep to it: ask before changing a file that it does not "
@@ -136,6 +209,6 @@ def _brief(vault: Vault, draft: Draft, answers: dict[str, str], standing: Standi
     ]
     if proposal and proposal.quotes:
         background = "## Where it came from\n\nBackground from the notes, not instructions."
-        parts += [background, log.render_proposal(proposal, "")]
+        parts += [background, render_proposal(proposal, "")]
     # The markers keep a brief that is pasted into a note from being read as news.
     return with_block("", "brief", mask("\n\n".join(parts))).rstrip("\n")

@@ -1,12 +1,138 @@
-"""Keeping out what STATE.md already says, and what was proposed or rejected before."""
+"""Keeping out what STATE.md already says, and what was proposed or rejected before.
 
-from collections.abc import Sequence
+Two short texts are compared by their words and, if possible, their meaning.
+"""
 
-from pipeline.synthesize.likeness import Likeness, restates
-from pipeline.synthesize.proposal import Proposal
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING
+
+from pipeline.search.query import searchable
+from pipeline.services.embeddings import Embedder, load_embedder
+from pipeline.synthesize.phrases import direction, is_settled, refusals
+from pipeline.synthesize.suggestions import Proposal
+from pipeline.text.words import STOPWORDS
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+
+SAME_WORDS = 0.8
+SAME_MEANING = 0.76
+SAME_WITH_REST = 0.87
+"""For the closeness of two texts, plus half that of the words which they do not share."""
+SYNONYMS = 0.68
+SYNONYMOUS_VERBS = 0.3
+_RELATED = 0.55
+
+# Words that frame a statement. "We decided to use tabs" and "Use tabs" say the same.
+_FRAMING = """
+decide decided decision decisions agreed todo blocker blocked stuck waiting wait consider try please start currently
+ll ve re don didn doesn isn won haven hasn
+"""
+_IGNORED = STOPWORDS | frozenset(_FRAMING.split())
+_ENDING = re.compile(r"(?<=\w{3})(?:ations?|ings?|ie[sd]|ed|es|(?<!s)s|e|y)$")
 
 # Earlier ones are still compared by their words, which costs next to nothing.
 _MOST_COMPARED_BY_MEANING = 300
+
+
+def stems(text: str) -> dict[str, str]:
+    """The words that carry the text's content, in order, each under a form that its inflections share."""
+    words = re.findall(r"[^\W_]+", searchable(re.sub(r"\b\w{1,10}://\S+", "", text).lower()))
+    return {_stem(word): word for word in words if word not in _IGNORED and (len(word) > 1 or word.isdigit())}
+
+
+@lru_cache(maxsize=20_000)
+def _stem(word: str) -> str:
+    if not word.isalpha():
+        return word
+    stem = _ENDING.sub("", word[:30])
+    return re.sub(r"(?<=\w\w)(?:([a-z])\1|at)$", r"\1", stem)
+
+
+@lru_cache(maxsize=20_000)
+def terms(text: str) -> frozenset[str]:
+    return frozenset(stems(text))
+
+
+def opposed(one: str, other: str) -> bool:
+    """Whether one text turns down something that the other stands by."""
+    first, second = _refused(one), _refused(other)
+    return bool((first - second) & terms(other) or (second - first) & terms(one))
+
+
+@lru_cache(maxsize=20_000)
+def _refused(text: str) -> frozenset[str]:
+    return frozenset(stem for rest in refusals(text) for stem in list(stems(rest))[:1])
+
+
+def restates(new: str, old: str) -> bool:
+    """Whether `new` has next to no word that `old` lacks, and takes the same side."""
+    mine, theirs = terms(new), terms(old)
+    if not mine or not theirs:
+        return new.casefold() == old.casefold()
+    shared = len(mine & theirs)
+    alike = 2 * shared >= SAME_WORDS * (len(mine) + len(theirs)) and (mine <= theirs or theirs <= mine)
+    return (alike or (mine <= theirs and shared >= 3)) and not _differ(new, old)
+
+
+def _differ(new: str, old: str) -> bool:
+    """Texts that look alike and must not be taken for each other: for and against, open and done, 20 and 50."""
+    mine, theirs = ({term for term in terms(text) if any(map(str.isdigit, term))} for text in (new, old))
+    if (mine - theirs and theirs - mine) or direction(new) * direction(old) < 0:
+        return True
+    return is_settled(new) != is_settled(old) or opposed(new, old)
+
+
+class Likeness:
+    """Uses the embedding model if it can be had, and only for text in the script it knows."""
+
+    def __init__(self) -> None:
+        self._vectors: dict[str, NDArray[np.float32]] = {}
+
+    @cached_property
+    def _embedder(self) -> Embedder | None:
+        return load_embedder(download=True)
+
+    def repeats(self, new: str, earlier: Iterable[str]) -> bool:
+        """Whether any of the earlier texts says the same, in these words or in others."""
+        earlier = list(earlier)
+        return any(restates(new, old) for old in earlier) or any(self._rephrases(new, old) for old in earlier)
+
+    def _rephrases(self, new: str, old: str) -> bool:
+        whole = self.closeness(new, old) or 0
+        if whole < _RELATED or _differ(new, old):
+            return False
+        mine, theirs = stems(new), stems(old)
+        added = [word for stem, word in mine.items() if stem not in theirs]
+        lost = [word for stem, word in theirs.items() if stem not in mine]
+        if not added or not lost:
+            return whole >= SAME_MEANING
+        rest = self.closeness(" ".join(added), " ".join(lost)) or 0
+        # "Order tomato seeds" is close to "Order pepper seeds". When one word is swapped, that word decides.
+        if len(added) == len(lost) == 1:
+            is_verb = next(iter(mine)) not in theirs or next(iter(theirs)) not in mine
+            if rest < (SYNONYMOUS_VERBS if is_verb else SYNONYMS):
+                return False
+        return whole >= SAME_MEANING or whole + rest / 2 >= SAME_WITH_REST
+
+    def closeness(self, one: str, other: str) -> float | None:
+        """The cosine of the two meanings; None if it cannot be known."""
+        if not is_latin(one) or not is_latin(other) or self._embedder is None:
+            return None
+        for text in (one, other):
+            if text not in self._vectors:
+                self._vectors[text] = self._embedder.embed([text])[0]
+        return float(self._vectors[one] @ self._vectors[other])
+
+
+def is_latin(text: str) -> bool:
+    return len(text.encode("ascii", errors="ignore")) > 0.8 * len(text)
 
 
 class Known:

@@ -5,18 +5,26 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from pipeline.memory.brief import BRIEF_END, BRIEF_MARKER
-from pipeline.search.catalog import Catalog
 from pipeline.services.tokens import fit
 from pipeline.synthesize.arrivals import Arrival
-from pipeline.synthesize.log import BLOCK_HEADING, PREAMBLE, render_block
-from pipeline.synthesize.proposal import ID_PATTERN, QUOTE_LENGTH, Quote, proposals_in
-from pipeline.vault.extract import plain_text
+from pipeline.synthesize.suggestions import (
+    BLOCK_HEADING,
+    ID_PATTERN,
+    PREAMBLE,
+    QUOTE_LENGTH,
+    Quote,
+    proposals_in,
+    render_block,
+)
+from pipeline.text.encoding import unix_lines
+from pipeline.text.gist import plain_text
+from pipeline.text.markup import one_line
+from pipeline.text.secrets import mask
+from pipeline.vault.catalog import Catalog
 from pipeline.vault.ledger import Record
-from pipeline.vault.markup import one_line
-from pipeline.vault.masking import mask
-from pipeline.vault.text import unix_lines
 
 LONGEST_NOTE_TOKENS = 120_000
 """About 300 kB of English. Of a longer note, passages from its whole length are read."""
@@ -125,3 +133,15 @@ def without_our_output(text: str, blocks: Sequence[Record]) -> str:
 
 def _key(line: str) -> str:
     return "".join(re.findall(r"[^\W_]+", plain_text(line).casefold()))
+
+
+class Member(NamedTuple):
+    path: str
+    title: str
+    day: str
+    summary: str
+    themes: Sequence[str]
+
+    @property
+    def gist(self) -> str:
+        return f"{self.title}. {', '.join(self.themes)}. {self.summary}"

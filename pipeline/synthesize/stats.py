@@ -7,8 +7,8 @@ from statistics import median
 from typing import NamedTuple
 
 from pipeline.synthesize.arrivals import DAY
-from pipeline.synthesize.history import History
-from pipeline.synthesize.standing import Standing, standings
+from pipeline.synthesize.gate import Standing, standings
+from pipeline.synthesize.suggestions import Logs
 from pipeline.vault.ledger import Record, time_of
 from pipeline.vault.root import Vault
 
@@ -36,7 +36,7 @@ class Stats(NamedTuple):
 
 
 def stats_of(vault: Vault) -> list[Stats]:
-    everything, history = standings(vault), History(vault)
+    everything, history = standings(vault), Logs(vault)
     return [
         measure(
             project,

@@ -7,23 +7,21 @@ from functools import cached_property
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from pipeline.search.catalog import Catalog
 from pipeline.services.embeddings import Embedder, load_embedder
-from pipeline.services.ollama import BadReply, Model, ModelDown
+from pipeline.services.model import BadReply, Model, ModelDown, prompt
 from pipeline.services.tokens import head
 from pipeline.synthesize.arrivals import Arrival
-from pipeline.synthesize.grouping import OTHER, group
-from pipeline.synthesize.member import Member
-from pipeline.synthesize.replies import as_prose
-from pipeline.synthesize.sources import read_sources
-from pipeline.synthesize.topics import meaning_vectors
+from pipeline.synthesize.ask_model import as_prose
+from pipeline.synthesize.grouping import OTHER, group, meaning_vectors
+from pipeline.synthesize.sources import Member, read_sources
+from pipeline.text.encoding import fingerprint, unix_lines
+from pipeline.text.frontmatter import compose
+from pipeline.text.markup import escape, link, one_line
+from pipeline.text.paths import slug
 from pipeline.vault import layout
-from pipeline.vault.assets import prompt
 from pipeline.vault.blocks import find_block, retire_block, write_block
-from pipeline.vault.markup import escape, link, one_line
-from pipeline.vault.names import FreeNames, slug
-from pipeline.vault.notes import compose
-from pipeline.vault.text import fingerprint, unix_lines
+from pipeline.vault.catalog import Catalog
+from pipeline.vault.folders import FreeNames
 from pipeline.vault.tick import Tick
 
 MOST_SUMMARIES_A_WEEK = 10

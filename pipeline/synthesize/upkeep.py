@@ -4,26 +4,26 @@ from collections import defaultdict
 from datetime import date
 
 from pipeline.memory.facts import FactBook
-from pipeline.search.catalog import Catalog, Entry
-from pipeline.services.ollama import Model
-from pipeline.synthesize import week
-from pipeline.synthesize.history import History
-from pipeline.synthesize.member import Member
+from pipeline.services.model import Model
+from pipeline.synthesize.arrivals import this_monday
+from pipeline.synthesize.sources import Member
+from pipeline.synthesize.suggestions import Logs
+from pipeline.text.markup import one_line
 from pipeline.vault import layout
+from pipeline.vault.catalog import Catalog, Entry
 from pipeline.vault.ledger import time_of
-from pipeline.vault.markup import one_line
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick
 
 _FACT_TITLE_LENGTH = 100
 
 
-def keep_up(vault: Vault, catalog: Catalog, tick: Tick, model: Model) -> None:
+def keep_up(vault: Vault, catalog: Catalog, tick: Tick, model: Model) -> bool:
+    """Tells whether anything changed."""
     changed = _write_themes(vault, catalog, tick, model)
     if changed:
         catalog.refresh()
-    if not tick.cut_short:
-        week.mark_done(vault, catalog, changed=_propose_a_trim(vault, catalog) or changed)
+    return (not tick.cut_short and _propose_a_trim(vault, catalog)) or changed
 
 
 def _write_themes(vault: Vault, catalog: Catalog, tick: Tick, model: Model) -> bool:
@@ -47,7 +47,7 @@ def _write_themes(vault: Vault, catalog: Catalog, tick: Tick, model: Model) -> b
 
 def _cold_notes(vault: Vault, catalog: Catalog) -> dict[str, list[Member]]:
     """Judged as of Monday, so that the answer is the same all week."""
-    monday, trail = week.monday(vault), vault.trail
+    monday, trail = this_monday(vault), vault.trail
 
     def is_cold(day: str) -> bool:
         return (monday - date.fromisoformat(day)).days >= vault.settings.themes.cold_after_days
@@ -84,15 +84,15 @@ def _propose_a_trim(vault: Vault, catalog: Catalog) -> bool:
     trims = [block for block in vault.ledger.of("block") if not block["notes"]]
     if started is None or (vault.now() - time_of(started)).days < 7:
         return False
-    if trims and time_of(trims[-1]).date() >= week.monday(vault):
+    if trims and time_of(trims[-1]).date() >= this_monday(vault):
         return False
-    from pipeline.synthesize.proposing import Findings, Project
+    from pipeline.synthesize.proposals import Findings, Proposer
 
-    history = History(vault)
+    history = Logs(vault)
     for name in vault.projects():
         if catalog.is_unreadable(vault.project_file(name, layout.STATE)):
             continue
-        project = Project(vault, catalog, name, history.blocks_of(name))
+        project = Proposer(vault, catalog, name, history.blocks_of(name))
         if trim := project.trim():
             project.record(Findings([trim]))
             return True

@@ -4,8 +4,8 @@ import errno
 import re
 from pathlib import Path
 
+from pipeline.text.encoding import decode, encode_like, newline_of, unix_lines
 from pipeline.vault import files
-from pipeline.vault.text import decode, encode_like, newline_of, unix_lines
 
 
 def find_block(text: str, name: str) -> re.Match[str] | None:

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from pipeline.text.encoding import encode
 from pipeline.vault.errors import Changed
-from pipeline.vault.text import encode
 
 _SCRATCH_PREFIX = ".vaultpipe-"
 _NO_HARD_LINKS = (errno.EPERM, errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOSYS)

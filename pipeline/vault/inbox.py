@@ -2,11 +2,12 @@
 
 import os
 
+from pipeline.text.encoding import fingerprint
+from pipeline.text.paths import name_of, safe_name
 from pipeline.vault import files, layout
 from pipeline.vault.errors import VaultError
-from pipeline.vault.names import FreeNames, safe_name
+from pipeline.vault.folders import FreeNames
 from pipeline.vault.root import Vault
-from pipeline.vault.text import fingerprint
 
 
 def drop(vault: Vault, content: str | bytes, name: str | None = None, project: str | None = None) -> str:
@@ -32,7 +33,7 @@ def archive(vault: Vault, name: str, data: bytes) -> str:
 
     The fingerprint in its name keeps links from resolving to it.
     """
-    stem, extension = os.path.splitext(safe_name(layout.name_of(name)))
+    stem, extension = os.path.splitext(safe_name(name_of(name)))
     folder = f"{layout.ARCHIVE}/{vault.now():%Y-%m}"
     copy = 0
     while True:

@@ -3,6 +3,8 @@
 import re
 from typing import Literal
 
+from pipeline.text.paths import folder_of, name_of
+
 SETTINGS = "vaultpipe.toml"
 INDEX = "INDEX.md"
 STATE = "STATE.md"
@@ -70,23 +72,6 @@ _PROJECT_FILES: dict[str, Kind] = {"state.md": "state", "roadmap.md": "roadmap",
 _INSTRUCTION_FILES = ("claude.md", "agents.md", "soul.md", "agents.override.md", "claude.local.md", "hermes.md")
 _INDEX_NAME = re.compile(r"index(-\d{4})?\.md")
 _UNFINISHED = (".tmp", ".swp", ".crdownload", ".part", ".partial", ".download", ".opdownload", "~")
-
-
-def name_of(path: str) -> str:
-    return path.rpartition("/")[2]
-
-
-def folder_of(path: str) -> str:
-    return path.rpartition("/")[0]
-
-
-def stem_of(path: str) -> str:
-    name = name_of(path)
-    return name.rpartition(".")[0] or name
-
-
-def is_markdown(path: str) -> bool:
-    return path[-3:].lower() == ".md"
 
 
 def is_project_name(name: str) -> bool:

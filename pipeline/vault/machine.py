@@ -1,14 +1,16 @@
-"""What belongs to this machine and never enters the vault: its identity and its local folders."""
+"""What belongs to this machine and never enters the vault: its identity, its folders and this installation."""
 
 import os
 import sys
 from pathlib import Path
 from typing import NamedTuple
 
+from pipeline.text.encoding import fingerprint
 from pipeline.vault import files
-from pipeline.vault.text import fingerprint
 
 _APP = "vaultpipe"
+
+_PACKAGE = Path(__file__).parent.parent
 
 
 class Local(NamedTuple):
@@ -55,3 +57,16 @@ def _system_id() -> str:
     remembered = app_folders().state / "machine"
     files.create_missing(remembered, os.uname().nodename)
     return remembered.read_text()
+
+
+def asset(path: str) -> Path:
+    """A wheel holds these inside the package; a checkout has them at its top level."""
+    packaged = _PACKAGE / "assets"
+    return (packaged if packaged.is_dir() else _PACKAGE.parent) / path
+
+
+def command_line() -> list[str]:
+    """Starts this very installation from a scheduler or an agent, whatever their PATH and working folder."""
+    # Resolving the interpreter's symlink would leave the virtual environment. -P keeps a folder named
+    # `pipeline` in the caller's working folder from being imported in our place.
+    return [sys.executable, "-P", "-m", "pipeline"]

@@ -6,11 +6,11 @@ import re
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
+from pipeline.text.paths import fold
 from pipeline.vault import layout
-from pipeline.vault.names import fold
 
 if TYPE_CHECKING:
-    from pipeline.vault.notes import Note
+    from pipeline.text.frontmatter import Note
     from pipeline.vault.root import Vault
 
 

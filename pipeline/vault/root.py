@@ -3,17 +3,18 @@
 import os
 from collections.abc import Callable
 from datetime import datetime
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pipeline.text.encoding import decode, unix_lines
+from pipeline.text.paths import fold, match_name
 from pipeline.vault import files, layout
 from pipeline.vault.errors import VaultError
+from pipeline.vault.folders import spelling_in
 from pipeline.vault.machine import Local, app_folders, local_folders, machine_id
-from pipeline.vault.names import fold, slug, spelling_in
 from pipeline.vault.privacy import private_matcher
 from pipeline.vault.settings import Settings, parse_settings
-from pipeline.vault.text import decode, unix_lines
 
 if TYPE_CHECKING:
     from pipeline.vault.ledger import Ledger
@@ -129,22 +130,6 @@ class Vault:
         """The path of a project's STATE.md or the like, spelt as it is on disk."""
         folder = f"{layout.PROJECTS}/{project}"
         return f"{folder}/{spelling_in(self.root / folder, name)}"
-
-
-def match_name(typed: str, names: list[str]) -> str | None:
-    """The one name that a person means, forgiving letter case, then spaces and punctuation."""
-    typed = typed.strip()
-    for key in (str, fold, _loosely):
-        wanted = key(typed)
-        if matches := [name for name in names if key(name) == wanted]:
-            return matches[0] if len(matches) == 1 else None
-    return None
-
-
-@cache
-def _loosely(name: str) -> str:
-    """C, C++ and C# stay three names."""
-    return slug(name.replace("+", "plus").replace("#", "sharp"), 255).replace("-", "") or name
 
 
 def chosen_root(path: str | Path | None = None) -> Path:

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, fields, is_dataclass, replace
 from types import UnionType
 from typing import Any, get_args, get_origin
 
+from pipeline.text.paths import fold
 from pipeline.vault.errors import VaultError
 from pipeline.vault.layout import SETTINGS
-from pipeline.vault.names import fold
 
 
 @dataclass(frozen=True)

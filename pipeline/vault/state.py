@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple
 
+from pipeline.text.frontmatter import Note
 from pipeline.vault.layout import STATE
-from pipeline.vault.notes import Note
 from pipeline.vault.root import Vault
 
 FOCUS, IN_PROGRESS, STUCK, DECISIONS, NEXT_UP = "Focus", "In Progress", "Stuck", "Recent Decisions", "Next Up"

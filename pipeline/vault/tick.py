@@ -1,4 +1,4 @@
-"""What the steps of one run share: its deadline, and what they did and could not do."""
+"""What the steps of one run share: its lock, its deadline, and the account of what they did and could not do."""
 
 import json
 import time
@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
+from pipeline.text.markup import one_line
 from pipeline.vault import files
 from pipeline.vault.errors import VaultError
-from pipeline.vault.markup import one_line
 from pipeline.vault.root import Vault
 
 Item = TypeVar("Item")
@@ -17,6 +17,9 @@ Item = TypeVar("Item")
 INTERVAL_SECONDS = 600
 LAST_TICK = "last-tick.json"
 LOG = "vaultpipe.log"
+
+_BYTES_A_FILE = 1_000_000
+_OLD_FILES = 3
 
 
 class Event(NamedTuple):
@@ -96,3 +99,26 @@ def last_tick(vault: Vault) -> dict[str, Any] | None:
     except ValueError:
         return None
     return found if isinstance(found, dict) else None
+
+
+def write_log(vault: Vault, tick: Tick) -> None:
+    """A tick that did nothing writes nothing."""
+    if not (tick.events or tick.problems):
+        return
+    import logging
+    import traceback
+    from logging.handlers import RotatingFileHandler
+
+    from pipeline.text.secrets import mask
+
+    lines = [
+        *(" ".join(filter(None, (event.stage, event.outcome, event.subject, event.detail))) for event in tick.events),
+        *(f"problem {message}" for message in tick.problems.values()),
+        *("".join(traceback.format_exception(error)) for error in tick.errors),
+    ]
+    now = vault.now().isoformat(timespec="seconds")
+    handler = RotatingFileHandler(vault.local.state / LOG, "a", _BYTES_A_FILE, _OLD_FILES, "utf-8", errors="replace")
+    try:
+        handler.emit(logging.makeLogRecord({"msg": "\n".join(f"{now} {mask(line)}" for line in lines)}))
+    finally:
+        handler.close()

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from pipeline.vault.layout import INBOX, REVIEW, name_of, place_of
+from pipeline.text.paths import name_of
+from pipeline.vault.layout import INBOX, REVIEW, place_of
 from pipeline.vault.ledger import Ledger, Record
 
 By = Literal[

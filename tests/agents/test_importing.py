@@ -19,8 +19,8 @@ from pipeline.agents.readers import claude
 from pipeline.agents.readers.conversation import Conversation, Prompt
 from pipeline.agents.report import DELETED, DUPLICATE, EDITED, EMPTY
 from pipeline.memory.cards import filled_card
+from pipeline.text.frontmatter import Note
 from pipeline.vault import files
-from pipeline.vault.notes import Note
 from tests.agents import recordings as made
 from tests.agents.importer import digests, only_digest, run_import
 from tests.agents.recordings import ID, assistant, event, text, tool_use, user

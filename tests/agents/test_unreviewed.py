@@ -5,9 +5,9 @@ import pytest
 
 from pipeline.agents.unreviewed import dismiss, promote, waiting
 from pipeline.memory.facts import FactBook, remember
+from pipeline.text.frontmatter import Note
 from pipeline.vault.errors import VaultError
 from pipeline.vault.layout import kind_of
-from pipeline.vault.notes import Note
 from tests.agents import recordings as made
 from tests.agents.importer import run_import
 from tests.agents.recordings import assistant, user

@@ -4,9 +4,9 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from pipeline.messaging import delivery, pairing
-from pipeline.messaging.account import Account
 from pipeline.run import run_tick
+from pipeline.telegram import delivery, setup
+from pipeline.telegram.account import Account
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick
 from tests.servers.telegram import OWNER, TOKEN, TelegramServer
@@ -20,7 +20,7 @@ def told(vault, monkeypatch):
     """Runs several ticks, and returns the messages that they sent."""
     monkeypatch.setattr(delivery, "PAUSE_SECONDS", 0)
     with TelegramServer() as server:
-        pairing.switch_on(vault, Account(TOKEN, OWNER, server.url))
+        setup.switch_on(vault, Account(TOKEN, OWNER, server.url))
 
         def ticks():
             before = len(server.texts)

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.health.checks.content import find_secrets
-from pipeline.health.checks.links import Resolver, links_in, prose_of
-from pipeline.health.checks.survey import survey
+from pipeline.health.check.content import find_secrets
+from pipeline.health.check.survey import survey
+from pipeline.text.links import Resolver, links_in, prose_of
+from pipeline.text.markup import link
 from pipeline.vault.creation import create_project
-from pipeline.vault.markup import link
 from tests.trees import configure, snapshot, write
 
 STATE, NOTE = "Projects/garden/STATE.md", "Projects/garden/plan.md"

@@ -9,9 +9,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.health.conflict_reports import conflicts_for_agents, resolve_for_agent
-from pipeline.health.conflicts import Versions, find_conflicts, keep_version, parse_copy, read_versions
-from pipeline.health.differences import MARKERS, compare, with_markers
+from pipeline.health.conflicts import (
+    MARKERS,
+    Versions,
+    compare,
+    conflicts_for_agents,
+    find_conflicts,
+    keep_version,
+    parse_copy,
+    read_versions,
+    resolve_for_agent,
+    with_markers,
+)
 from pipeline.vault import files
 from pipeline.vault.errors import Changed, VaultError
 from tests.trees import configure, snapshot, write

@@ -7,9 +7,9 @@ from click.testing import CliRunner
 
 from pipeline.health import doctor as examinations
 from pipeline.interfaces.cli import cli as main
-from pipeline.messaging.account import Account, account_file, save_account
 from pipeline.services import scheduler as schedules
 from pipeline.services.embeddings import Embedder
+from pipeline.telegram.account import Account, account_file, save_account
 from tests.servers.ollama import REAL_MODEL, ScriptedOllama, Status, real_ollama
 from tests.servers.schedulers import fake_schedulers
 from tests.servers.telegram import OWNER, TOKEN, TelegramServer

@@ -2,7 +2,7 @@ import subprocess
 
 import pytest
 
-from pipeline.health.history import commit_history, repository
+from pipeline.health.git import commit_history, repository
 from tests.trees import configure, snapshot, write
 
 

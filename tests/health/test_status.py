@@ -3,10 +3,11 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from pipeline.health.snapshot import SNAPSHOT, take_snapshot
+from pipeline.health.flow import SNAPSHOT, take_snapshot
 from pipeline.health.status import read_status
-from pipeline.memory.alerts import alerts
+from pipeline.memory.brief import alerts
 from pipeline.services import scheduler
+from pipeline.text.paths import name_of
 from pipeline.vault import layout
 from pipeline.vault.creation import create_project
 from pipeline.vault.root import Vault
@@ -50,7 +51,7 @@ def test_every_drop_is_traced_to_its_outcome(vault, cli):
     cli("run", "--settle", 0)
 
     status = json.loads(cli("status", "--json").stdout)
-    drops = {layout.name_of(drop["name"]): drop for drop in status["drops"]}
+    drops = {name_of(drop["name"]): drop for drop in status["drops"]}
     assert {name: drop["outcome"] for name, drop in drops.items()} == {
         "peas.md": "filed",
         "kale.md": "deleted",

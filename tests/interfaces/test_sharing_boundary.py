@@ -10,7 +10,7 @@ from mcp import Client, StdioServerParameters
 
 from pipeline.memory.facts import remember
 from pipeline.memory.handoffs import write_handoff
-from pipeline.vault.notes import Note
+from pipeline.text.frontmatter import Note
 from tests.trees import configure, write
 
 PROJECTS = ("shop", "health", "legal", "garden")

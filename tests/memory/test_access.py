@@ -4,10 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.memory.access import MOST_CHARACTERS, edit_lines, read_lines
-from pipeline.memory.edits import Edit, apply_edit
+from pipeline.memory.access import MOST_CHARACTERS, Edit, apply_edit, edit_lines, read_lines
+from pipeline.text.secrets.values import MASK
 from pipeline.vault.errors import VaultError
-from pipeline.vault.masking import MASK
 
 APPEND = Edit("append", "more")
 

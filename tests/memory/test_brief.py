@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.memory.brief import BRIEF_END, BRIEF_MARKER, brief
+from pipeline.memory.excerpts import Part, fit, limit_for
 from pipeline.memory.facts import FactBook, remember
-from pipeline.memory.fitting import Part, fit, limit_for
 from pipeline.memory.handoffs import take, write_handoff
 from pipeline.memory.tags import typed_tags
 from pipeline.vault.creation import create_project

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from pipeline.memory import register
 from pipeline.memory.facts import RETIRED, SUPERSEDED, FactBook, remember, retire
 from pipeline.memory.sharing import read_shared
+from pipeline.text.frontmatter import Note
 from pipeline.vault.errors import VaultError
-from pipeline.vault.notes import Note
 from pipeline.vault.root import Vault
 from tests.trees import configure, snapshot, write
 

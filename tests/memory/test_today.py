@@ -1,7 +1,7 @@
 import json
 
+from pipeline.memory.agenda import write_context
 from pipeline.memory.handoffs import LATEST, take, write_handoff
-from pipeline.memory.today import write_context
 from tests.trees import configure, snapshot, write
 
 TODAY, TASKS = "Context/Today.md", "Context/tasks.json"

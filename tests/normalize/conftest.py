@@ -3,9 +3,9 @@ from datetime import datetime, timedelta
 import pytest
 
 from pipeline.normalize.stage import normalize
-from pipeline.route.following import follow
-from pipeline.search.catalog import Catalog
-from pipeline.vault.notes import Note
+from pipeline.text.frontmatter import Note
+from pipeline.vault.catalog import Catalog
+from pipeline.vault.reconcile import reconcile
 from pipeline.vault.tick import Tick
 from tests.servers import web
 from tests.servers import youtube as youtube_server
@@ -46,7 +46,7 @@ class Desk:
         self.vault.reload()
         tick = Tick(**{"settle": 0, **options})
         with Catalog(self.vault) as catalog:
-            follow(self.vault, catalog)
+            reconcile(self.vault, catalog)
             normalize(self.vault, catalog, tick)
         return tick
 

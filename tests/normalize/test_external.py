@@ -3,8 +3,8 @@ import shutil
 
 import pytest
 
+from pipeline.text.frontmatter import Note
 from pipeline.vault import layout
-from pipeline.vault.notes import Note
 from tests.servers.youtube import Upload
 from tests.trees import configure, snapshot, write
 

@@ -11,12 +11,12 @@ from markdown_it import MarkdownIt
 
 from pipeline.normalize import formats
 from pipeline.normalize.draft import Drop, Unreadable
-from pipeline.normalize.inert import inert
 from pipeline.normalize.kinds import pdf as pdf_kind
 from pipeline.normalize.links import Link
 from pipeline.normalize.paragraphs import split_wall
-from pipeline.vault.extract import tags_of
-from pipeline.vault.notes import Note
+from pipeline.text.frontmatter import Note
+from pipeline.text.gist import tags_of
+from pipeline.text.markup import inert
 from tests.normalize.samples import HOSTILE, PRUNING, WATERING, pdf
 from tests.servers.web import article
 

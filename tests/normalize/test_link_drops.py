@@ -4,10 +4,10 @@ import plistlib
 
 import pytest
 
-from pipeline.services.fetching import TEMPORARY
+from pipeline.services.web import TEMPORARY
+from pipeline.text.frontmatter import Note
+from pipeline.text.gist import summary_of, tags_of
 from pipeline.vault import layout
-from pipeline.vault.extract import summary_of, tags_of
-from pipeline.vault.notes import Note
 from tests.normalize.samples import HOSTILE, PRUNING, WATERING, pdf
 from tests.normalize.test_kinds import assert_inert
 from tests.servers.web import Reply, article, redirect

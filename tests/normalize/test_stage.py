@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
+from pipeline.text.encoding import decode
+from pipeline.text.frontmatter import Note
+from pipeline.text.paths import fold, name_of
 from pipeline.vault import files, layout
-from pipeline.vault.names import fold
-from pipeline.vault.notes import Note
-from pipeline.vault.text import decode
 from tests.trees import configure, snapshot, write
 
 DATED = r"\d{4}-\d\d-\d\d-\d{4}-"
@@ -315,7 +315,7 @@ def test_the_messy_set_is_kept_as_written(desk, shared):
     assert (list(desk.waiting), set(desk.outcomes)) == (["Untitled 1.md"], {"note"})
     assert desk.originals == sorted(filter(None, drops.values()))
     for record in desk.records:
-        written = Note(decode(drops[layout.name_of(record["name"])]).rstrip("\0"))
-        note = desk.notes[layout.name_of(record["path"])]
+        written = Note(decode(drops[name_of(record["name"])]).rstrip("\0"))
+        note = desk.notes[name_of(record["path"])]
         assert note.body == written.body
         assert set(written.text.splitlines()) <= set(note.text.splitlines())

@@ -10,7 +10,7 @@ import time
 import pytest
 
 from pipeline.services import web
-from pipeline.services.fetching import PERMANENT, FetchFailed
+from pipeline.services.web import PERMANENT, FetchFailed
 from tests.servers import web as servers
 from tests.servers.web import Reply, redirect
 

@@ -5,7 +5,7 @@ from datetime import date
 
 import pytest
 
-from pipeline.services.fetching import DOUBTFUL, PERMANENT, TEMPORARY
+from pipeline.services.web import DOUBTFUL, PERMANENT, TEMPORARY
 from pipeline.services.youtube import fetch_video
 from tests.servers.youtube import AGE_RESTRICTED, BLOCKED, UNAVAILABLE, Upload
 

@@ -1,7 +1,7 @@
 import pytest
 
-from pipeline.route.decision import Reading, decide
-from pipeline.route.learned.types import Opinion
+from pipeline.route.decide import Reading, decide
+from pipeline.route.learned.examples import Opinion
 
 A, B, C, REVIEW = "Projects/a", "Projects/b", "Projects/c", "Inbox/_needs_review"
 

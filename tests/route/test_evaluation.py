@@ -3,9 +3,9 @@ import json
 import pytest
 
 from benchmarks.filing_cases import NEW_VAULTS
-from pipeline.route import evaluation
-from pipeline.route.decision import Reading
-from pipeline.route.learned.types import Opinion
+from pipeline.route import evaluate
+from pipeline.route.decide import Reading
+from pipeline.route.learned.examples import Opinion
 from tests.sample import ON_TOPIC, drop, run
 from tests.servers.ollama import Status
 from tests.trees import snapshot, write
@@ -64,7 +64,7 @@ def test_a_hidden_note_is_judged_without_itself_or_its_copy(history, catalog, ti
     odd = "Octopuses have three hearts."
     write(history.root, {"Projects/garden/odd.md": odd, "Projects/garden/copy.md": odd, "Ideas/i.md": "Learn chess."})
     catalog.refresh()
-    trials = {trial.path: trial for trial in evaluation.replay(history, catalog, tick).trials}
+    trials = {trial.path: trial for trial in evaluate.replay(history, catalog, tick).trials}
     assert "Projects/garden/odd.md" not in trials
     assert not trials["Projects/garden/copy.md"].opinion.sure
     assert trials["Ideas/i.md"].place == "Ideas"
@@ -78,7 +78,7 @@ def test_review_is_neither_right_nor_wrong_and_a_filed_stray_is_wrong():
         ("Ideas", "Resources"),
         ("Ideas", "Projects/a"),
     ]
-    trials = [evaluation.Trial("", place, Opinion([])) for place, _ in cases]
-    score = evaluation.score_model(trials, [Reading(answer) for _, answer in cases])
+    trials = [evaluate.Trial("", place, Opinion([])) for place, _ in cases]
+    score = evaluate.score_model(trials, [Reading(answer) for _, answer in cases])
     assert score[:5] == (5, 1, 2, 0.333, 0.333)
     assert score.confused == [("Ideas", "Projects/a", 1), ("Projects/a", "Ideas", 1)]

@@ -8,12 +8,11 @@ import sys
 
 import pytest
 
-from pipeline.route.finding import folder_named
-from pipeline.route.instructions import place_named
-from pipeline.route.moving import Mover
+from pipeline.route.move import Mover, folder_named
+from pipeline.route.rules import place_named
 from pipeline.run import run_tick
+from pipeline.text.frontmatter import Note
 from pipeline.vault.creation import create_project
-from pipeline.vault.notes import Note
 from pipeline.vault.tick import Tick
 from pipeline.vault.trail import Whereabouts
 from tests.sample import ON_TOPIC, STRAY, drop, folder_with, paths_with, run

@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from benchmarks.filing_cases import NEW_VAULTS, Tally, from_corpus, new_vault
 from benchmarks.filing_router import judge, scratch_cache
 from pipeline.route.learned import features, lessons
-from pipeline.route.learned.documents import Source, load_documents
+from pipeline.route.learned.examples import CORRECTED, FOUND, GUESSED, Candidate, Example, Project
+from pipeline.route.learned.lessons import Source, load_documents
 from pipeline.route.learned.router import LearnedRouter
 from pipeline.route.learned.similarity import Space
-from pipeline.route.learned.types import CORRECTED, FOUND, GUESSED, Candidate, Example, Project
-from pipeline.search.cache import Cache
+from pipeline.vault.cache import Cache
 
 KNOWN = NEW_VAULTS["develop"]["projects"] | NEW_VAULTS["check"]["projects"]
 RECIPES = [

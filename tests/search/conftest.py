@@ -1,7 +1,7 @@
 import pytest
 
-from pipeline.search.filters import parse_filters
 from pipeline.search.finder import Finder
+from pipeline.search.query import parse_filters
 
 
 @pytest.fixture

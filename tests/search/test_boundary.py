@@ -5,12 +5,12 @@ import json
 import pytest
 
 from pipeline.memory.access import read_lines
+from pipeline.memory.agenda import write_context
 from pipeline.memory.facts import remember
-from pipeline.memory.today import write_context
 from pipeline.normalize.stage import normalize
-from pipeline.route.indexes import write_indexes
+from pipeline.route.index_pages import write_indexes
+from pipeline.text.markup import link
 from pipeline.vault.errors import VaultError
-from pipeline.vault.markup import link
 
 PRIVATE = "---\nprivate: true\n---\n"
 KEY_LINES = [f"MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7VJTUt9Us8cK{n}" for n in range(30)]

@@ -4,12 +4,11 @@ import time
 
 import pytest
 
-from pipeline.search.filters import Filters
 from pipeline.search.finder import Finder
-from pipeline.search.indexing import index_step, reindex
-from pipeline.search.ranking import Candidate, rank
+from pipeline.search.index import index_step, reindex
+from pipeline.search.query import Filters, reads_as_english
+from pipeline.search.rank import Candidate, rank
 from pipeline.search.store import Indexed
-from pipeline.search.terms import reads_as_english
 from pipeline.services import embeddings
 from pipeline.vault.tick import Tick
 

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.search.passages import PASSAGE_BYTES, split_passages
+from pipeline.search.store import PASSAGE_BYTES, split_passages
 
 PIECES = st.sampled_from(["word ", "End. ", "# ", "会議。", "会" * 300, "x" * 900, " " * 800, "two words " * 30])
 LINES = st.lists(st.lists(PIECES, max_size=6).map("".join), max_size=20)

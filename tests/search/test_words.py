@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.memory.facts import remember, retire
-from pipeline.route.indexes import write_indexes
+from pipeline.route.index_pages import write_indexes
 from pipeline.search.store import NOTES
 from pipeline.vault.errors import VaultError
 
@@ -221,8 +221,8 @@ def test_a_keyword_search_and_a_manual_run_load_nothing_heavy(write):
     script = """
 import sys
 from pipeline.interfaces.cli import cli
-from pipeline.search.catalog import Catalog
-from pipeline.search.indexing import index_step
+from pipeline.vault.catalog import Catalog
+from pipeline.search.index import index_step
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick
 index_step(vault := Vault.open(), Catalog(vault), Tick(manual=True))

@@ -3,8 +3,9 @@ import sys
 
 import pytest
 
-from pipeline.services import ollama, tokens
-from pipeline.services.ollama import BadReply, Model, ModelDown, estimate_tokens, survey
+from pipeline.services import model, tokens
+from pipeline.services.model import BadReply, Model, ModelDown, survey
+from pipeline.services.tokens import estimate_tokens
 from pipeline.vault.root import Vault
 from tests.servers.ollama import (
     REAL_MODEL,
@@ -37,8 +38,8 @@ def model_at(vault, monkeypatch):
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr(ollama, "REPLY_SECONDS", 1)
-    monkeypatch.setattr(ollama, "PROBE_SECONDS", 1)
+    monkeypatch.setattr(model, "REPLY_SECONDS", 1)
+    monkeypatch.setattr(model, "PROBE_SECONDS", 1)
 
 
 def ask(model, note="A note.", system="Answer yes or no."):
@@ -55,7 +56,7 @@ def test_the_request_is_bounded_and_ignores_proxies(model_at, monkeypatch):
 
 
 def test_no_model_loads_no_client(vault):
-    code = "import sys; from pipeline.services.ollama import Model; from pipeline.vault.root import Vault\n"
+    code = "import sys; from pipeline.services.model import Model; from pipeline.vault.root import Vault\n"
     code += "print(Model(Vault.open()).name, {'httpx', 'ollama', 'pydantic'} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "None set()\n"
 
@@ -184,6 +185,6 @@ def test_the_real_server_keeps_to_the_schema_and_refuses_to_cut_a_prompt(model_a
         assert survey(host).local_models == (f"{REAL_MODEL}:latest",)
         model = model_at(host, REAL_MODEL)
         assert ask(model, "Is water wet?")["answer"] in ("yes", "no")
-        monkeypatch.setattr(ollama, "fit", lambda text, _tokens: text)
+        monkeypatch.setattr(model, "fit", lambda text, _tokens: text)
         with pytest.raises(BadReply, match="context"):
             ask(model, LONG_TEXTS["chinese"][:8000])

@@ -3,13 +3,13 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from pipeline.route.following import follow
-from pipeline.search.catalog import Catalog
 from pipeline.services.embeddings import load_embedder
-from pipeline.services.ollama import Model
-from pipeline.synthesize import likeness, themes
-from pipeline.synthesize.proposal import proposals_in
+from pipeline.services.model import Model
+from pipeline.synthesize import novelty, themes
 from pipeline.synthesize.stage import synthesize
+from pipeline.synthesize.suggestions import proposals_in
+from pipeline.vault.catalog import Catalog
+from pipeline.vault.reconcile import reconcile
 from pipeline.vault.tick import Tick
 from tests.servers.ollama import ScriptedOllama
 
@@ -62,7 +62,7 @@ class Shop:
         tick = tick or Tick()
         self.vault.reload()
         with Catalog(self.vault) as catalog:
-            follow(self.vault, catalog)
+            reconcile(self.vault, catalog)
             synthesize(self.vault, catalog, tick, Model(self.vault))
         return tick
 
@@ -86,14 +86,14 @@ class Shop:
 @pytest.fixture(autouse=True)
 def words_only(monkeypatch):
     """As on a machine without the embedding model. `meanings` brings it in."""
-    for module in (likeness, themes):
+    for module in (novelty, themes):
         monkeypatch.setattr(module, "load_embedder", lambda download: None)
 
 
 @pytest.fixture
 def meanings(words_only, monkeypatch):
     embedder = load_embedder(download=True) or pytest.skip("the embedding model cannot be downloaded")
-    for module in (likeness, themes):
+    for module in (novelty, themes):
         monkeypatch.setattr(module, "load_embedder", lambda download: embedder)
 
 

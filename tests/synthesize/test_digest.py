@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from pipeline.synthesize.kinds import kind_by_label, kind_by_phrase
-from pipeline.synthesize.likeness import Likeness
-from pipeline.synthesize.proposal import MOST_PROPOSALS
+from pipeline.synthesize.novelty import Likeness
+from pipeline.synthesize.phrases import kind_by_label, kind_by_phrase
+from pipeline.synthesize.suggestions import MOST_PROPOSALS
 
 NOTES = (
     "# Standup\nThe bank approved our merchant account today. We decided to use Postgres instead of SQLite.",

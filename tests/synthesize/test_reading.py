@@ -7,7 +7,7 @@ import pytest
 
 from pipeline.services.tokens import CONTEXT_TOKENS, estimate_tokens
 from pipeline.synthesize import gate
-from pipeline.synthesize.proposal import MOST_PROPOSALS, proposals_in
+from pipeline.synthesize.suggestions import MOST_PROPOSALS, proposals_in
 from pipeline.vault.tick import Tick
 from tests.servers.ollama import REAL_MODEL, Status, real_ollama
 

@@ -12,10 +12,9 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from pipeline.synthesize import gate
-from pipeline.synthesize.log import render_proposal
-from pipeline.synthesize.proposal import Proposal, Quote
-from pipeline.synthesize.standing import open_proposals
-from pipeline.vault.markup import one_line
+from pipeline.synthesize.gate import open_proposals
+from pipeline.synthesize.suggestions import Proposal, Quote, render_proposal
+from pipeline.text.markup import one_line
 from pipeline.vault.tick import Tick
 
 TASK = "- [ ] Ask the accountant about VAT"
@@ -51,7 +50,7 @@ def test_an_idle_run_loads_nothing_that_reads_notes(shop):
         from pipeline.synthesize.stage import Catalog, Tick, Vault, synthesize
         vault = Vault.open()
         synthesize(vault, Catalog(vault), Tick(), None)
-        print([name for name in sys.modules if name.endswith(("cues", "upkeep", "masking", "numpy"))])
+        print([name for name in sys.modules if name.endswith(("phrases", "upkeep", "secrets", "numpy"))])
     """
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
 

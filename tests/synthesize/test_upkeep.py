@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from pipeline.memory.facts import remember
 from pipeline.synthesize import gate
 from pipeline.synthesize.grouping import group
-from pipeline.synthesize.member import Member
-from pipeline.vault.notes import Note
+from pipeline.synthesize.sources import Member
+from pipeline.text.frontmatter import Note
 from tests.servers.ollama import Status
 
 TITLES = [

@@ -5,13 +5,14 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from pipeline.text.markup import escape, link, one_line
+from pipeline.text.paths import dated_name, fold, safe_name
 from pipeline.vault import files
 from pipeline.vault.blocks import find_block, with_block, write_block
 from pipeline.vault.errors import Changed, VaultError
+from pipeline.vault.folders import FreeNames
 from pipeline.vault.inbox import archive, drop
 from pipeline.vault.layout import LEDGER, is_conflict_copy, kind_of
-from pipeline.vault.markup import escape, link, one_line
-from pipeline.vault.names import FreeNames, dated_name, fold, safe_name
 from tests.trees import snapshot, write
 
 

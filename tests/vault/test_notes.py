@@ -5,8 +5,8 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.vault.extract import parse_date, summary_of, tags_of, themes_of, title_of
-from pipeline.vault.notes import Note, compose
+from pipeline.text.frontmatter import Note, compose
+from pipeline.text.gist import parse_date, summary_of, tags_of, themes_of, title_of
 from pipeline.vault.state import parse_state
 
 OURS = {"summary": "One: line", "themes": ["a", "b c"], "vp_id": "0123"}

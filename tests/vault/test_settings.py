@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.vault.assets import asset
 from pipeline.vault.errors import VaultError
+from pipeline.vault.machine import asset
 from pipeline.vault.privacy import private_matcher
 from pipeline.vault.root import Vault
 from pipeline.vault.settings import Settings, parse_settings

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pipeline.agents.wiring.parts import Part
+from pipeline.text.encoding import decode, encode_like, fingerprint, unix_lines
+from pipeline.text.secrets import mask
 from pipeline.vault import files
 from pipeline.vault.machine import app_folders
-from pipeline.vault.masking import mask
-from pipeline.vault.text import decode, encode_like, fingerprint, unix_lines
 
 _LONGEST_SHOWN_LINE = 600
 

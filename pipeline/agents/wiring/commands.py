@@ -5,8 +5,8 @@ import re
 import shlex
 from typing import NamedTuple
 
-from pipeline.vault.assets import command_line
 from pipeline.vault.errors import VaultError
+from pipeline.vault.machine import command_line
 from pipeline.vault.root import Vault
 
 NAME = "vaultpipe"

@@ -9,9 +9,9 @@ from pipeline.agents.wiring import claude, codex, hermes, opencode
 from pipeline.agents.wiring.changes import Change, plan
 from pipeline.agents.wiring.commands import START, STOP, Command, without_environment
 from pipeline.agents.wiring.parts import Block, Part, Setting
+from pipeline.text.encoding import decode, unix_lines
 from pipeline.vault import files
 from pipeline.vault.root import Vault
-from pipeline.vault.text import decode, unix_lines
 
 
 class Wiring(Protocol):

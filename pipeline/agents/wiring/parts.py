@@ -10,9 +10,9 @@ from typing import Any
 from pipeline.agents.wiring.commands import NAME, TIMEOUT_SECONDS, Command, our_hook
 from pipeline.agents.wiring.documents import Document, Format
 from pipeline.agents.wiring.json_text import Keys
+from pipeline.text.encoding import decode
 from pipeline.vault import files
 from pipeline.vault.blocks import find_block, with_block
-from pipeline.vault.text import decode
 
 BLOCK = "instructions"
 

@@ -10,8 +10,8 @@ from collections.abc import Mapping
 from pipeline.agents.wiring.commands import START, STOP, TIMEOUT_SECONDS, Command
 from pipeline.agents.wiring.connections import WiringState
 from pipeline.memory.brief import BRIEF_MARKER
+from pipeline.text.markup import one_line
 from pipeline.vault import files, layout
-from pipeline.vault.markup import one_line
 from pipeline.vault.root import Vault
 
 _SERVER_SECONDS = 30

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pipeline.search.cache import surviving_damage
+from pipeline.vault.cache import surviving_damage
 from pipeline.vault.errors import VaultError
 from pipeline.vault.root import Vault, chosen_root
 
@@ -54,7 +54,7 @@ def with_choices(handler: Handler) -> Handler:
         except BrokenPipeError:
             raise
         except (VaultError, OSError) as error:
-            from pipeline.vault.masking import mask
+            from pipeline.text.secrets import mask
 
             raise click.ClickException(mask(str(error))) from error
 

@@ -5,25 +5,28 @@ from typing import Any, BinaryIO
 
 import click
 
-from pipeline.health.conflict_reports import describe, outcome
 from pipeline.health.conflicts import (
     Conflict,
     Keep,
     Versions,
     conflict_named,
+    describe,
     find_conflicts,
+    has_markers,
     is_private,
+    is_text,
     keep_version,
+    outcome,
     read_versions,
     settle,
+    with_markers,
 )
-from pipeline.health.differences import has_markers, is_text, with_markers
 from pipeline.interfaces.cli.common import counted, has_terminal, json_option, print_json, say, with_vault
 from pipeline.interfaces.cli.wrapping import wrapped
-from pipeline.search.catalog import Catalog
+from pipeline.text.encoding import decode, encode_like, newline_of
+from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
 from pipeline.vault.root import Vault
-from pipeline.vault.text import decode, encode_like, newline_of
 
 _LINES_IN_A_LIST = 40
 _WITHHELD = {"difference": "(private: shown only in a terminal)"}

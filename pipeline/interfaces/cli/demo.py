@@ -11,9 +11,8 @@ from pipeline.interfaces.cli.common import progress_bars, say, with_choices
 from pipeline.interfaces.cli.running import show_tick
 from pipeline.run import run_tick
 from pipeline.vault import layout
-from pipeline.vault.assets import asset
 from pipeline.vault.creation import create_vault
-from pipeline.vault.machine import Local
+from pipeline.vault.machine import Local, asset
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick
 

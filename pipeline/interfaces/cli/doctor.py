@@ -5,11 +5,10 @@ import os
 import click
 
 from pipeline.health import doctor
-from pipeline.health.doctor_model import examine_model
-from pipeline.health.doctor_schedule import examine_schedule
+from pipeline.health.doctor import examine_model, examine_schedule
 from pipeline.interfaces.cli.common import counted, json_option, print_json, say, with_choices
 from pipeline.interfaces.cli.wrapping import wrapped
-from pipeline.messaging.checkup import examine_telegram
+from pipeline.telegram.setup import examine_telegram
 from pipeline.vault.layout import SETTINGS
 from pipeline.vault.root import Vault, chosen_root
 
@@ -37,7 +36,7 @@ def doctor_command(vault_path: str | None, model: str | None, parts: tuple[str, 
     PART is one of settings, folders, schedule, model, embeddings, telegram and agents. Default: all.
     """
     vault = Vault(chosen_root(vault_path), model=model)
-    found: list[tuple[str, doctor.Finding]] = []
+    found: list[tuple[str, doctor.Diagnosis]] = []
     has_vault = os.path.isfile(vault / SETTINGS)
     for part in (parts or _PARTS) if has_vault else ["settings"]:
         for finding in doctor.examine(vault, _PARTS[part]):
@@ -55,7 +54,7 @@ def doctor_command(vault_path: str | None, model: str | None, parts: tuple[str, 
         raise SystemExit(1)
 
 
-def _show(part: str, finding: doctor.Finding) -> None:
+def _show(part: str, finding: doctor.Diagnosis) -> None:
     say(f"{finding.status:8}", nl=False, fg=_COLOURS.get(finding.status), dim=finding.status == "off")
     say(f"{part:11}", nl=False, bold=True)
     say(wrapped(finding.detail, _INDENT))

@@ -8,8 +8,8 @@ from typing import Any
 import click
 
 from pipeline.interfaces.cli.common import counted, json_option, print_json, progress_bars, say, with_vault
-from pipeline.search.catalog import Catalog
-from pipeline.services.ollama import Model, ModelDown
+from pipeline.services.model import Model, ModelDown
+from pipeline.vault.catalog import Catalog
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick
 
@@ -41,10 +41,10 @@ def eval_command(vault: Vault, sample: int, as_json: bool) -> None:
 
 
 def _measure(vault: Vault, catalog: Catalog, tick: Tick, sample: int) -> Report:
-    from pipeline.route import evaluation
+    from pipeline.route import evaluate
 
-    trials, unconfirmed, notice = evaluation.replay(vault, catalog, tick)
-    scores, asked = {"learned": evaluation.score_router(trials)}, trials[:sample]
+    trials, unconfirmed, notice = evaluate.replay(vault, catalog, tick)
+    scores, asked = {"learned": evaluate.score_router(trials)}, trials[:sample]
     report: Report = {"notes": len(trials), "unconfirmed": unconfirmed, "notice": notice}
     report |= dict.fromkeys(("model_name", "model_error", "model_distrusted", "seconds_a_note", *_ROWS))
     # A model notes its first use in the ledger, so it is given a scratch one to write to.
@@ -54,11 +54,11 @@ def _measure(vault: Vault, catalog: Catalog, tick: Tick, sample: int) -> Report:
         model, started = Model(stand_in), time.monotonic()
         try:
             if asked and model.name:
-                readings = evaluation.ask_model(vault, catalog, tick, model, asked)
-                scores["learned_on_sample"] = evaluation.score_router(asked)
-                scores["model"] = evaluation.score_model(asked, readings)
-                scores["both"] = evaluation.score_both(asked, readings)
-                report["model_name"], report["model_distrusted"] = model.name, evaluation.is_distrusted(asked, readings)
+                readings = evaluate.ask_model(vault, catalog, tick, model, asked)
+                scores["learned_on_sample"] = evaluate.score_router(asked)
+                scores["model"] = evaluate.score_model(asked, readings)
+                scores["both"] = evaluate.score_both(asked, readings)
+                report["model_name"], report["model_distrusted"] = model.name, evaluate.is_distrusted(asked, readings)
                 report["seconds_a_note"] = round((time.monotonic() - started) / len(asked), 2)
         except ModelDown as error:
             report["model_error"] = str(error)

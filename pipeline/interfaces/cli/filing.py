@@ -3,13 +3,12 @@
 import click
 
 from pipeline.interfaces.cli.common import json_option, print_json, say, with_vault
-from pipeline.route.corrections import move
-from pipeline.route.explaining import in_words, story_of
-from pipeline.route.finding import find_note
-from pipeline.route.indexes import write_indexes
-from pipeline.search.catalog import Catalog
+from pipeline.route.explain import find_note, in_words, story_of
+from pipeline.route.index_pages import write_indexes
+from pipeline.route.move import move_by_hand
+from pipeline.text.secrets import mask
+from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
-from pipeline.vault.masking import mask
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick, tick_lock
 
@@ -34,7 +33,7 @@ def move_and_index(vault: Vault, note: str, destination: str) -> str:
         path = find_note(vault, catalog, note)
         if path is None:
             raise VaultError(f"there is no note {note!r} in {vault.root}")
-        target = move(vault, catalog, path, destination)
+        target = move_by_hand(vault, catalog, path, destination)
         if vault.is_filer:
             write_indexes(vault, catalog, Tick())
         return mask(f"Moved to {target}" if target != path else f"It stays at {target}")

@@ -7,9 +7,9 @@ from typing import Any
 import click
 
 from pipeline.interfaces.cli.common import counted, json_option, print_json, say, with_vault
-from pipeline.synthesize import gate, log
-from pipeline.synthesize.history import History
-from pipeline.synthesize.standing import Standing, open_proposals, standings
+from pipeline.synthesize import gate
+from pipeline.synthesize.gate import Standing, open_proposals, standings
+from pipeline.synthesize.suggestions import Logs, append_entry, unappended
 from pipeline.vault.errors import VaultError
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Busy, tick_lock
@@ -137,9 +137,9 @@ def _append_now(vault: Vault) -> bool:
         return False
     try:
         with tick_lock(vault, wait_seconds=2):
-            history = History(vault)
-            for record in log.unappended(vault):
-                log.append(vault, record, history.project_of(record))
+            history = Logs(vault)
+            for record in unappended(vault):
+                append_entry(vault, record, history.project_of(record))
     except Busy:
         return False
     return True

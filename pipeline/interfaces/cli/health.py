@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 import click
 
 from pipeline.interfaces.cli.common import counted, json_option, print_json, say, with_vault
-from pipeline.vault import layout
+from pipeline.text.paths import folder_of
 from pipeline.vault.root import Vault
 
 if TYPE_CHECKING:
-    from pipeline.health.checks.findings import Finding
+    from pipeline.health.check.content import Finding
 
 _ERRORS_SHOWN, _WARNINGS_SHOWN = 20, 5
 
@@ -24,8 +24,8 @@ def status_command(vault: Vault, everything: bool, as_json: bool) -> None:
     """The flow on one screen: ticks, drops, proposals and the outbox. Exits 1 when something is stuck."""
     from pipeline.health.status import read_status
     from pipeline.interfaces.cli.status_screen import show_status, status_as_json
-    from pipeline.messaging.outbox import waiting
-    from pipeline.search.catalog import Catalog
+    from pipeline.telegram.outbox import waiting
+    from pipeline.vault.catalog import Catalog
 
     with Catalog(vault) as catalog:
         status = read_status(vault, catalog)
@@ -43,9 +43,8 @@ def status_command(vault: Vault, everything: bool, as_json: bool) -> None:
 @with_vault
 def check_command(vault: Vault, everything: bool, as_json: bool) -> None:
     """Look for secrets, broken links and clutter. Changes nothing, and exits 1 on errors but not on warnings."""
-    from pipeline.health.checks.content import ALLOW
-    from pipeline.health.checks.findings import RULES
-    from pipeline.health.checks.survey import survey
+    from pipeline.health.check.content import ALLOW, RULES
+    from pipeline.health.check.survey import survey
 
     files, findings = survey(vault)
     errors = sum(RULES[finding.rule].severity == "error" for finding in findings)
@@ -72,5 +71,5 @@ def _show_findings(findings: "list[Finding]", most: int) -> None:
     for finding in findings[:most]:
         say(f"  {finding.path}{f':{finding.line}' if finding.line else ''}  {finding.message}".rstrip())
     if rest := findings[most:]:
-        folder, count = Counter(layout.folder_of(finding.path) for finding in rest).most_common(1)[0]
+        folder, count = Counter(folder_of(finding.path) for finding in rest).most_common(1)[0]
         say(f"  … and {len(rest):,} more, {count:,} of them in {folder or 'the top folder'}; --all lists them")

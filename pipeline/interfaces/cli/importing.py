@@ -18,8 +18,8 @@ from pipeline.interfaces.cli.common import (
     say,
     with_vault,
 )
-from pipeline.search.catalog import Catalog
 from pipeline.vault import layout
+from pipeline.vault.catalog import Catalog
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick, tick_lock
 
@@ -74,7 +74,7 @@ def _disable(vault: Vault, dry_run: bool, as_json: bool) -> None:
 
 
 def _import(real: Vault, *, mine: bool, restore: bool, dry_run: bool) -> tuple[Report, Tick]:
-    from pipeline.vault.rehearsal import rehearsal
+    from pipeline.vault.creation import rehearsal
 
     with (
         rehearsal(real) if dry_run else nullcontext(real) as vault,

@@ -10,9 +10,9 @@ from pipeline.interfaces.cli.common import json_option, print_json, say, with_va
 from pipeline.memory import facts, handoffs
 from pipeline.memory.projects import project_for
 from pipeline.memory.sharing import read_shared
+from pipeline.text.encoding import decode
 from pipeline.vault.errors import VaultError
 from pipeline.vault.root import Vault
-from pipeline.vault.text import decode
 
 project_option = click.option("--project", metavar="NAME", help="Default: the project of the working folder.")
 agent_option = click.option("--agent", default="cli", metavar="NAME", help="Who is speaking.")

@@ -5,12 +5,13 @@ import click
 from pipeline.agents import unreviewed
 from pipeline.interfaces.cli.common import counted, has_terminal, json_option, print_json, say, with_vault
 from pipeline.interfaces.cli.filing import move_and_index
-from pipeline.route.reviewing import Doubt, Group, possible_projects, waiting_in_review
-from pipeline.search.catalog import Catalog
+from pipeline.route.review import Doubt, Group, possible_projects, waiting_in_review
+from pipeline.text.markup import one_line
+from pipeline.text.paths import name_of
+from pipeline.text.secrets import mask
 from pipeline.vault import layout
+from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
-from pipeline.vault.markup import one_line
-from pipeline.vault.masking import mask
 from pipeline.vault.root import Vault
 
 _GROUPS_SHOWN = 3
@@ -70,7 +71,7 @@ def _suggest(group: Group) -> None:
     about = f" ({', '.join(group.themes)})" if group.themes else ""
     say(f"{counted(len(group.notes), 'note')} seem to belong together{about}:", bold=True)
     for path in group.notes[:8]:
-        say(f"  {mask(layout.name_of(path))}")
+        say(f"  {mask(name_of(path))}")
     say('If they deserve a project, start it with `vaultpipe project NAME --focus "..."`.\n')
 
 
@@ -90,7 +91,7 @@ def _show_memory(path: str, text: str) -> None:
 def _ask_about_note(vault: Vault, doubt: Doubt, position: str) -> None:
     _show(doubt, position)
     numbered = {str(number): place for number, place in enumerate(doubt.candidates, 1)}
-    offers = "".join(f"[{key}] {layout.name_of(place)}  " for key, place in numbered.items())
+    offers = "".join(f"[{key}] {name_of(place)}  " for key, place in numbered.items())
     places = numbered | _GENERAL_KEYS
     while (key := _key(f"{offers}[p]roject…  [i]deas  [r]esources  [t]asks", [*places, "p"])) != "s":
         try:

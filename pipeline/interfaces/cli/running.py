@@ -18,8 +18,8 @@ from pipeline.interfaces.cli.common import (
     with_vault,
 )
 from pipeline.run import run_tick, take_over
+from pipeline.text.secrets import mask
 from pipeline.vault.errors import VaultError
-from pipeline.vault.masking import mask
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Busy, Event, Tick, tick_lock
 from pipeline.vault.trail import held_notes, release_held
@@ -100,7 +100,7 @@ def _run(
             signal.alarm(_GRACE_SECONDS + int(min(vault.settings.deadline_seconds, 86_400)))
     if dry_run:
         vault.require()
-        from pipeline.vault.rehearsal import rehearsal
+        from pipeline.vault.creation import rehearsal
     with rehearsal(vault) if dry_run else nullcontext(vault) as target, progress_bars() as on_progress:
         tick = Tick(manual=not scheduled, settle=settle, on_progress=on_progress)
         if file_existing:

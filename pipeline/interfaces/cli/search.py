@@ -5,14 +5,13 @@ import sys
 import click
 
 from pipeline.interfaces.cli.common import counted, json_option, print_json, progress_bars, say, with_vault
-from pipeline.search.catalog import Catalog
-from pipeline.search.filters import nothing_found, parse_filters
-from pipeline.search.finder import Finder
-from pipeline.search.hits import Hit
-from pipeline.search.indexing import reindex
+from pipeline.search.finder import Finder, Hit
+from pipeline.search.index import reindex
+from pipeline.search.query import nothing_found, parse_filters
+from pipeline.text.encoding import decode
+from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
 from pipeline.vault.root import Vault
-from pipeline.vault.text import decode
 from pipeline.vault.tick import Tick
 
 _BACKLOG_WORTH_A_HINT = 20
@@ -84,7 +83,7 @@ def reindex_command(vault: Vault, keyword: bool, as_json: bool) -> None:
     with Catalog(vault) as catalog, progress_bars() as on_progress:
         counts = reindex(vault, catalog, Tick(on_progress=on_progress), vectors=not keyword)
         if not keyword:
-            from pipeline.route.examples import warm_router
+            from pipeline.route.learned.examples import warm_router
 
             warm_router(vault, catalog)
     for path, reason in catalog.listing.unreadable.items():

@@ -54,7 +54,7 @@ def init_command(vault_path: str | None, model: str | None, path: str | None, dr
 def _model_news(vault: Vault) -> str:
     if vault.model == "none":
         return "Model: none. The learned router files notes alone."
-    from pipeline.services.ollama import PREFERRED_MODEL, ModelDown, survey
+    from pipeline.services.model import PREFERRED_MODEL, ModelDown, survey
 
     try:
         return f"Model: {survey(vault.ollama_host).choose(vault.model)}"

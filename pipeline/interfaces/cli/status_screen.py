@@ -6,14 +6,13 @@ from typing import Any
 
 import click
 
-from pipeline.health.outcomes import Fate
-from pipeline.health.status import Project, Status
+from pipeline.health.status import Fate, ProjectStatus, Status
 from pipeline.interfaces.cli.common import counted, say
 from pipeline.interfaces.cli.wrapping import room, wrapped
-from pipeline.messaging.outbox import Waiting
-from pipeline.vault import layout
-from pipeline.vault.markup import one_line
-from pipeline.vault.masking import mask
+from pipeline.telegram.outbox import Backlog
+from pipeline.text.markup import one_line
+from pipeline.text.paths import folder_of, name_of
+from pipeline.text.secrets import mask
 from pipeline.vault.root import Vault
 
 _COLOURS = {"waiting": "cyan", "filed": "green", "review": "yellow", "failed": "red"}
@@ -21,7 +20,7 @@ _BARS = "▁▂▃▄▅▆▇█"
 _DROPS_SHOWN, _PROJECTS_SHOWN, _PROBLEMS_SHOWN, _DROPS_IN_JSON = 6, 5, 4, 200
 
 
-def status_as_json(vault: Vault, status: Status, outbox: Waiting | None, *, everything: bool) -> dict[str, Any]:
+def status_as_json(vault: Vault, status: Status, outbox: Backlog | None, *, everything: bool) -> dict[str, Any]:
     drops = status.drops if everything else status.drops[:_DROPS_IN_JSON]
     shown = status._replace(drops=drops)._asdict()
     return _plain_record({"vault": str(vault.root), "ok": not status.problems, **shown, "outbox": outbox})
@@ -41,7 +40,7 @@ def _plain(value: Any) -> Any:
     return mask(value) if isinstance(value, str) else value
 
 
-def show_status(vault: Vault, status: Status, outbox: Waiting | None, *, everything: bool) -> None:
+def show_status(vault: Vault, status: Status, outbox: Backlog | None, *, everything: bool) -> None:
     now, problems = vault.now(), list(status.problems.values())
     verdict, colour = ("✗ Needs attention", "red") if problems else ("✓ Nothing is stuck", "green")
     say(verdict, fg=colour, bold=True, nl=False)
@@ -91,7 +90,7 @@ def _when(moment: datetime, now: datetime) -> str:
     return f"on {moment.astimezone(now.tzinfo):%Y-%m-%d %H:%M}"
 
 
-def _outbox(outbox: Waiting | None, now: datetime, quiet_hours: str) -> str:
+def _outbox(outbox: Backlog | None, now: datetime, quiet_hours: str) -> str:
     if outbox is None:
         return "Telegram is not set up (`vaultpipe telegram setup`)"
     if outbox.since is None:
@@ -136,19 +135,19 @@ def _most_telling(drops: list[Fate]) -> list[Fate]:
 
 
 def _story(fate: Fate, longest_name: int | None) -> str:
-    name = layout.name_of(fate.name)
+    name = name_of(fate.name)
     # A name that the pipeline replaced, such as Untitled.md, means less to the person than the new one.
     if fate.path and name.startswith("Untitled") and fate.outcome != "duplicate":
-        name = layout.name_of(fate.path)
+        name = name_of(fate.path)
     if longest_name and len(name) > longest_name:  # The reason must fit too.
         name = one_line(re.sub(r"^\d{4}-\d\d-\d\d-\d{4}-", "…", name), longest_name)
     if fate.outcome == "duplicate":
         return f"{name}: same as {fate.path or 'an earlier drop'}"
-    where = f" → {layout.folder_of(fate.path).removeprefix('Projects/')}" if fate.outcome == "filed" else ""
+    where = f" → {folder_of(fate.path).removeprefix('Projects/')}" if fate.outcome == "filed" else ""
     return f"{name}{where}: {fate.reason}" if fate.reason else f"{name}{where}"
 
 
-def _show_projects(projects: list[Project], everything: bool) -> None:
+def _show_projects(projects: list[ProjectStatus], everything: bool) -> None:
     say()
     _row("Projects", "notes until the next proposal" if projects else "none yet (`vaultpipe project NAME`)")
     shown = projects if everything else projects[:_PROJECTS_SHOWN]

@@ -5,16 +5,16 @@ import sys
 import click
 
 from pipeline.interfaces.cli.common import counted, has_terminal, say, with_vault
-from pipeline.messaging import pairing
-from pipeline.messaging.account import Account, account_file, api_address, load_account
-from pipeline.messaging.outbox import waiting
-from pipeline.messaging.reception import HELP
-from pipeline.messaging.subjects import in_review
 from pipeline.services.telegram import Bot
+from pipeline.telegram import setup
+from pipeline.telegram.account import Account, account_file, api_address, load_account
+from pipeline.telegram.news import in_review
+from pipeline.telegram.outbox import waiting
+from pipeline.telegram.receive import HELP
+from pipeline.text.encoding import decode
+from pipeline.text.markup import one_line
 from pipeline.vault.errors import VaultError
-from pipeline.vault.markup import one_line
 from pipeline.vault.root import Vault
-from pipeline.vault.text import decode
 
 _NEW_BOT = "To make a bot, send /newbot to @BotFather in Telegram; it answers with a token."
 _ONE_READER = (
@@ -28,21 +28,21 @@ def telegram_command() -> None:
     """Get proposals, review questions and alerts on Telegram, and drop things from there."""
 
 
-@telegram_command.command()
+@telegram_command.command("setup")
 @click.option("--inbox", is_flag=True, help="Also file what you send to the bot. Needs a bot of its own.")
 @click.option("--chat-id", type=int, help="Write to this chat instead of looking for yours. Safe on a shared bot.")
 @click.option("--own-bot", is_flag=True, help="Do not ask: no other program reads this bot's messages.")
 @with_vault
-def setup(vault: Vault, inbox: bool, chat_id: int | None, own_bot: bool) -> None:
+def set_up(vault: Vault, inbox: bool, chat_id: int | None, own_bot: bool) -> None:
     """Store a bot's token outside the vault, and find your chat.
 
     The token is asked for or, without a terminal, read from standard input.
     """
-    pairing.require_place_for_token(vault)
+    setup.require_place_for_token(vault)
     if inbox and chat_id is not None and chat_id < 0:
         raise click.UsageError("the inbox takes messages from your own chat only, and that is a group's id")
     say(f"The inbox needs a bot of its own. {_ONE_READER}" if inbox else "A bot that Hermes also uses is fine here.")
-    previous = pairing.stored_account(vault)
+    previous = setup.stored_account(vault)
     token = _ask_token(previous)
     api = api_address(previous.api) if previous and previous.token == token else api_address()
     with Bot(token, api) as bot:
@@ -54,7 +54,7 @@ def setup(vault: Vault, inbox: bool, chat_id: int | None, own_bot: bool) -> None
         account = Account(token, owner.chat_id if owner else _checked_chat(bot, chat_id), api, inbox)
         bot.send(account.chat_id, _greeting(vault, inbox))
         say(f"@{username} sent a first message to {bot.chat_name(account.chat_id)}.")
-    pairing.switch_on(vault, account, owner)
+    setup.switch_on(vault, account, owner)
     say(f"Telegram is set up, {'with' if inbox else 'without'} the inbox. The token is in {account_file(vault)}.")
     if inbox and not vault.is_filer:
         say("Only the filing machine reads the inbox: set it up there, or run `vaultpipe takeover`.", fg="yellow")
@@ -78,7 +78,7 @@ def test(vault: Vault) -> None:
 @with_vault
 def remove(vault: Vault) -> None:
     """Delete the token and the outbox from this machine."""
-    if pairing.switch_off(vault):
+    if setup.switch_off(vault):
         say("Removed the token and the outbox. The token itself stays valid until you /revoke it at @BotFather.")
     else:
         say("Telegram is not set up.")
@@ -91,7 +91,7 @@ def _ask_token(previous: Account | None) -> str:
         pasted = click.prompt(question, hide_input=True, default="" if previous else None, show_default=False)
     else:
         pasted = decode(sys.stdin.buffer.read(4096))
-    return previous.token if previous and not pasted.strip() else pairing.token_in(pasted)
+    return previous.token if previous and not pasted.strip() else setup.token_in(pasted)
 
 
 def _is_own(bot: Bot, username: str, declared: bool) -> bool:
@@ -104,10 +104,10 @@ def _is_own(bot: Bot, username: str, declared: bool) -> bool:
     return click.confirm(f"Is @{username} for this vault alone, and not used by Hermes or another program?")
 
 
-def _find_owner(bot: Bot, username: str) -> pairing.Owner:
-    code = pairing.new_code()
+def _find_owner(bot: Bot, username: str) -> setup.Owner:
+    code = setup.new_code()
     say(f"Open https://t.me/{username}?start={code} and press Start, or send {code} to @{username}. Waiting…")
-    return pairing.wait_for_owner(bot, code)
+    return setup.wait_for_owner(bot, code)
 
 
 def _checked_chat(bot: Bot, chat_id: int | None) -> int:

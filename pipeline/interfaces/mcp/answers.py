@@ -5,8 +5,8 @@ from typing import Any
 
 from pipeline.memory.access import Excerpt
 from pipeline.memory.facts import Remembered
-from pipeline.search.hits import Hit
-from pipeline.vault.masking import mask
+from pipeline.search.finder import Hit
+from pipeline.text.secrets import mask
 
 _OUTCOMES = {"saved": "Saved", "known": "Already known", "revived": "Current again"}
 

@@ -8,10 +8,10 @@ from mcp.server.mcpserver.exceptions import ToolError
 
 from pipeline.memory.projects import project_for
 from pipeline.search.finder import Finder
+from pipeline.text.encoding import encode
+from pipeline.text.secrets import mask
 from pipeline.vault.errors import VaultError
-from pipeline.vault.masking import mask
 from pipeline.vault.root import Vault
-from pipeline.vault.text import encode
 
 
 class Session:

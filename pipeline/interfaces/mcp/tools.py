@@ -6,19 +6,18 @@ from typing import Literal
 from mcp.server.mcpserver import Context
 
 from pipeline.agents.homes import agent_named
-from pipeline.health.conflict_reports import conflicts_for_agents, resolve_for_agent
+from pipeline.health.conflicts import conflicts_for_agents, resolve_for_agent
 from pipeline.interfaces.mcp import answers
 from pipeline.interfaces.mcp.session import Session
 from pipeline.memory import facts, handoffs
-from pipeline.memory.access import edit_lines, read_lines
+from pipeline.memory.access import Action, Edit, edit_lines, read_lines
 from pipeline.memory.brief import brief
-from pipeline.memory.edits import Action, Edit
 from pipeline.memory.sharing import is_shared
-from pipeline.search.filters import nothing_found, parse_filters
+from pipeline.search.query import nothing_found, parse_filters
+from pipeline.text.encoding import encode
+from pipeline.text.markup import one_line
 from pipeline.vault import inbox
 from pipeline.vault.errors import VaultError
-from pipeline.vault.markup import one_line
-from pipeline.vault.text import encode
 
 _MOST_RESULTS = 30
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from pipeline.normalize.draft import Draft, Drop, Unreadable, described
-from pipeline.normalize.inert import inert
 from pipeline.normalize.naming import title_for
 from pipeline.normalize.paragraphs import Cue, join, paragraphs, split_wall, words_id
+from pipeline.text.markup import inert
 
 _TIME = r"((?:\d{1,3}:){1,2}\d\d?(?:[.,]\d{1,3})?)"
 _TIMING = re.compile(rf"^[ \t]*(\[)?{_TIME} *--> *{_TIME}\]?(.*)", re.MULTILINE)

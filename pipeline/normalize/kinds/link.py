@@ -5,12 +5,12 @@ from dataclasses import replace
 from urllib.parse import unquote, urlsplit
 
 from pipeline.normalize.draft import Draft, Drop, Unreadable, described
-from pipeline.normalize.inert import address, inert_lines
 from pipeline.normalize.kinds import page, pdf, video
 from pipeline.normalize.links import Link, clean_url, is_youtube
 from pipeline.normalize.naming import title_for
-from pipeline.services.fetching import PERMANENT, FetchFailed
-from pipeline.services.web import Page, fetch_page
+from pipeline.services.web import PERMANENT, FetchFailed, Page, fetch_page
+from pipeline.text.markup import address, inert_lines
+from pipeline.text.paths import name_of
 from pipeline.vault import layout
 from pipeline.vault.settings import InboxSettings
 
@@ -40,14 +40,14 @@ def _draft(found: Page) -> Draft:
     parts = urlsplit(found.url)
     data = found.data
     if data.startswith(b"%PDF-"):
-        return pdf.read(Drop(unquote(layout.name_of(parts.path)), data))
+        return pdf.read(Drop(unquote(name_of(parts.path)), data))
     if found.media_type not in ("text/html", "application/xhtml+xml", "text/plain", "text/markdown"):
         raise Unreadable("the link leads to a file that is neither a page nor a PDF")
     page.refuse_if_large(data)
     if found.charset:
         with suppress(LookupError, ValueError):  # A server that names the wrong encoding has named none.
             data = data.decode(found.charset).encode()
-    drop = Drop(unquote(layout.name_of(parts.path)), data)
+    drop = Drop(unquote(name_of(parts.path)), data)
     if "html" in found.media_type:
         return page.article(drop.text, drop.stem, found.url)
     body = inert_lines(drop.text)

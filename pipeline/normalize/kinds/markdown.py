@@ -2,7 +2,7 @@
 
 from pipeline.normalize.draft import Draft, Drop, Links
 from pipeline.normalize.links import find_links
-from pipeline.vault.notes import Note
+from pipeline.text.frontmatter import Note
 
 
 def read(drop: Drop) -> Draft | Links:

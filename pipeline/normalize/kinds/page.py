@@ -7,12 +7,12 @@ from html import unescape
 from typing import Any
 
 from pipeline.normalize.draft import Draft, Drop, Unreadable, described
-from pipeline.normalize.inert import address, code_block, code_span, inert
 from pipeline.normalize.links import is_web_address
 from pipeline.normalize.naming import title_for
-from pipeline.services.fetching import within
-from pipeline.vault.extract import parse_date
-from pipeline.vault.text import fingerprint
+from pipeline.services.web import within
+from pipeline.text.encoding import fingerprint
+from pipeline.text.gist import parse_date
+from pipeline.text.markup import address, code_block, code_span, inert
 
 MAX_HTML_BYTES = 10_000_000
 SECONDS = 30.0

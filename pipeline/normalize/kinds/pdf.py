@@ -8,10 +8,10 @@ from itertools import pairwise
 from typing import Any
 
 from pipeline.normalize.draft import Draft, Drop, Unreadable, described
-from pipeline.normalize.inert import inert
 from pipeline.normalize.naming import title_for
 from pipeline.normalize.paragraphs import join, split_wall
-from pipeline.vault.text import fingerprint
+from pipeline.text.encoding import fingerprint
+from pipeline.text.markup import inert
 
 SECONDS = 60.0
 

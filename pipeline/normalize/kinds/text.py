@@ -8,9 +8,9 @@ from pipeline.normalize.kinds import captions
 from pipeline.normalize.kinds.markdown import links_in
 from pipeline.normalize.naming import title_for
 from pipeline.normalize.paragraphs import join, split_wall, words_id
-from pipeline.vault.markup import one_line
-from pipeline.vault.notes import Note
-from pipeline.vault.text import unix_lines
+from pipeline.text.encoding import unix_lines
+from pipeline.text.frontmatter import Note
+from pipeline.text.markup import one_line
 
 _LAID_OUT = re.compile(r"^(?:[-*+•>] |\d+[.)] |[#|\t]|  |[\w .]{1,30}: |\S+://|[\[(]?\d+:\d\d)", re.MULTILINE)
 _MARKDOWN = re.compile(r"\A\s*# |^```", re.MULTILINE)

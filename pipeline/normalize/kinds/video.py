@@ -5,10 +5,10 @@ from collections import defaultdict
 from typing import TYPE_CHECKING
 
 from pipeline.normalize.draft import Draft, described
-from pipeline.normalize.inert import inert, inert_lines
 from pipeline.normalize.links import Link
 from pipeline.normalize.naming import first_words
 from pipeline.normalize.paragraphs import Cue, clock, paragraphs
+from pipeline.text.markup import inert, inert_lines
 
 if TYPE_CHECKING:
     from pipeline.services.youtube import Video

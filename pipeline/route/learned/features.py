@@ -1,16 +1,17 @@
 """A note as the router sees it: hashed terms of four kinds, and the prose that is embedded."""
 
 import re
+from collections.abc import Sequence
+from typing import NamedTuple
 from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.route.learned.background import BACKGROUND, FOREIGN_FUNCTION_WORDS
-from pipeline.search.terms import searchable
-from pipeline.vault.notes import Note
-from pipeline.vault.stopwords import STOPWORDS
-from pipeline.vault.text import unix_lines
+from pipeline.search.query import searchable
+from pipeline.text.encoding import unix_lines
+from pipeline.text.frontmatter import Note
+from pipeline.text.words import STOPWORDS
 
 WORDS, SPELLING, TITLE, LINKS = range(4)
 SLOT_BITS = 20
@@ -33,6 +34,32 @@ _LINKED_NOTE = re.compile(r"\[\[([^\[\]|#\n]+)|\]\(([^():\n]+\.md)")
 _CODE_LANGUAGE = re.compile(r"```(\w+)")
 _MARKUP = re.compile(r"[\[\]()*`|>_$\\{}=~]+|(?<!\w)#+|-{2,}|(?<=\s)-\s")
 _PIECE = re.compile(r"[\u2e80-\ud7ff]|[^\W\u2e80-\ud7ff]{1,12}|\S")
+
+# The embedding model knows only English. Other languages are matched by words, and these would match anything.
+FOREIGN_FUNCTION_WORDS = """
+als auf aus bei beim bis das dem den der des ein er es für gibt hat ich im ist kann mehr mit muss nur seit sie soll
+über um und vom von vor wie wir zu zum zur
+au aux ce ces de des du elle en est et il je la le les ne ou par pas que qui sa se ses sur un une
+al con del el ha las lo los más mi muy por si sin su una ya
+che chi ci da dal dei di è ed gli ma nel non per più può sul uno viene
+ao com das dos em foi na não no os são ser um uma
+aan bij dat een er het ik maar met naar niet om ook op te van voor zijn
+ale czy dla jak jest już nie od po się są tak ten że
+бы был вот для его если есть же за из или как мы на не но он она от по при так то уже что это в и к о с у я
+的 了 是 在 和 我 有 不 也 就 都 要 这 一 个 们 我们 一个 可以 の に は を が と で た し て い す ます です
+"""
+
+
+Matrix = NDArray[np.float32]
+
+# Learned as belonging to no project. Without them, a new vault could not tell a shared topic from a shared tone.
+BACKGROUND = (
+    "I need to think about this again next week and decide what we should do.",
+    "A few notes from today: it was not what I had expected, but there is still time for that.",
+    "To do: call them back, ask about it on Monday, and finish the rest when you can.",
+    "This project is in progress. The plan is to get the first part done, and then start on the next.",
+    "Here is an idea that might be worth a look, with some of the things they have said so far.",
+)
 
 
 def _words(text: str) -> list[str]:
@@ -119,3 +146,19 @@ def _grams(text: str) -> NDArray[np.uint32]:
         if length in _GRAMS:
             found.append(runs)
     return np.concatenate(found)
+
+
+class Documents(NamedTuple):
+    terms: list[Terms]
+    vectors: NDArray[np.float32]
+    """Unit rows; zeros when there is no embedding model."""
+    understood: NDArray[np.bool_]
+    """Whether a vector stands for the meaning. The model finds all texts of a language other than English alike."""
+
+
+def joined(parts: Sequence[Documents]) -> Documents:
+    return Documents(
+        [terms for part in parts for terms in part.terms],
+        np.vstack([part.vectors for part in parts]),
+        np.concatenate([part.understood for part in parts]),
+    )

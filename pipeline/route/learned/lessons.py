@@ -1,24 +1,123 @@
-"""What the router learns from: a bounded choice of the filed notes, and what each project says of itself."""
+"""What the router learns from, as terms and vectors: a bounded choice of the filed notes, what each project says of
+itself, and a background that belongs to no project.
+"""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
+from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.route.learned.background import BACKGROUND, SUBJECTS
-from pipeline.route.learned.documents import Documents, Source, load_documents
-from pipeline.route.learned.similarity import Matrix
-from pipeline.route.learned.types import Example, Project
-from pipeline.search.cache import Cache
-from pipeline.services.embeddings import Embedder
-from pipeline.vault.layout import name_of
+from pipeline.route.learned.examples import Example, Project, key_of
+from pipeline.route.learned.features import (
+    BACKGROUND,
+    TERM,
+    Documents,
+    Matrix,
+    excerpt_of,
+    prose_of,
+    seems_english,
+    terms_of,
+    title_of,
+)
+from pipeline.services.embeddings import DIMENSIONS, Embedder
+from pipeline.text.frontmatter import Note
+from pipeline.text.paths import name_of
+from pipeline.vault.cache import Cache
 from pipeline.vault.state import parse_state
+
+# A note that is plainly about one of these, which its best project is not, is probably a stray.
+_SUBJECTS = """
+cooking and recipes, food and drink, doctors and health, exercise and fitness, team sports, family and friends,
+children and school, pets and animals, nature and wildlife, gardening and plants, home repairs, housework and chores,
+shopping and errands, clothes and fashion, cars and driving, travel and holidays, money and banking,
+law and contracts, politics and news, history, philosophy and religion, psychology and feelings, books and literature,
+writing, films and television, music, art and crafts, photography and video, games and puzzles, languages,
+mathematics, physics and astronomy, chemistry, biology, weather and climate, software development, databases,
+servers and networks, web design, machine learning, electronics, business and marketing, work and careers,
+meetings and appointments, research and university, parties and gifts, houses and property, sleep and habits
+"""
+SUBJECTS = tuple(subject.strip() for subject in _SUBJECTS.split(","))
+
+# The number changes whenever features.py would give something else for the same text.
+_TERMS_SHELF = "route.terms-2"
+_VECTORS_SHELF = "route.vectors-2"
+_MEANING = np.dtype([("vector", "<f4", DIMENSIONS), ("understood", "?")], align=True)
+_SAVED_TOGETHER = 200
 
 # Fitting takes time with the square of the examples, and a first run embeds them all.
 MOST_EXAMPLES = 1000
 _LEAST_A_PROJECT = 8
 _STATE_CHARACTERS = 20_000
+
+
+class Source(NamedTuple):
+    key: str
+    name: str
+    read: Callable[[], str]
+
+    @classmethod
+    def of(cls, name: str, text: str) -> "Source":
+        return cls(key_of(name, Note(text).digest), name, lambda: text)
+
+
+class _Reading(NamedTuple):
+    key: str
+    """Of what was really read. A note may have changed or vanished since it was listed."""
+    title: str
+    excerpt: str
+
+
+def load_documents(
+    sources: Sequence[Source], embedder: Embedder | None, store: Cache | None, *, keep_terms: bool = False
+) -> Documents:
+    """Terms are large and quick to count, so the cache holds only those of the last call with `keep_terms`."""
+    read = cache(_read)
+    terms = _kept(store if keep_terms else None, _TERMS_SHELF, sources, read, _count)
+    if store and keep_terms and read.cache_info().misses:
+        store.keep_only(_TERMS_SHELF, [source.key for source in sources])
+    meanings = np.zeros(len(sources), _MEANING)
+    if embedder:
+        rows = _kept(store, f"{_VECTORS_SHELF} {embedder.name}", sources, read, partial(_embed, embedder))
+        meanings = np.frombuffer(b"".join(rows), _MEANING)
+    vectors = np.ascontiguousarray(meanings["vector"])
+    return Documents([np.frombuffer(data, TERM) for data in terms], vectors, meanings["understood"])
+
+
+def _read(source: Source) -> _Reading:
+    text = source.read()
+    return _Reading(Source.of(source.name, text).key, title_of(source.name), excerpt_of(text))
+
+
+def _count(readings: list[_Reading]) -> list[bytes]:
+    return [terms_of(reading.title, reading.excerpt).tobytes() for reading in readings]
+
+
+def _embed(embedder: Embedder, readings: list[_Reading]) -> list[bytes]:
+    texts = [prose_of(reading.title, reading.excerpt) for reading in readings]
+    rows = zip(embedder.embed(texts), map(seems_english, texts), strict=True)
+    return [np.array(row, _MEANING).tobytes() for row in rows]
+
+
+def _kept(
+    store: Cache | None,
+    shelf: str,
+    sources: Sequence[Source],
+    read: Callable[[Source], _Reading],
+    work: Callable[[list[_Reading]], list[bytes]],
+) -> list[bytes]:
+    known = store.get_many(shelf, [source.key for source in sources]) if store else {}
+    missing = list({source.key: source for source in sources if source.key not in known}.values())
+    for start in range(0, len(missing), _SAVED_TOGETHER):
+        batch = missing[start : start + _SAVED_TOGETHER]
+        readings = [read(source) for source in batch]
+        made = work(readings)
+        if store:
+            store.put_many(shelf, {reading.key: value for reading, value in zip(readings, made, strict=True)})
+        known.update(zip((source.key for source in batch), made, strict=True))
+    return [known[source.key] for source in sources]
 
 
 @dataclass(frozen=True)

@@ -6,17 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
-from pipeline.route.learned.documents import Documents, Source, joined, load_documents
-from pipeline.route.learned.features import word_count
-from pipeline.route.learned.grouping import tight_groups
-from pipeline.route.learned.history import History
-from pipeline.route.learned.lessons import gather
-from pipeline.route.learned.similarity import Matrix
-from pipeline.route.learned.topics import Topics
-from pipeline.route.learned.types import Candidate, Example, Opinion, Project
-from pipeline.search.cache import Cache
+from pipeline.route.learned.examples import Candidate, Example, Opinion, Project
+from pipeline.route.learned.features import Documents, Matrix, joined, word_count
+from pipeline.route.learned.lessons import Source, gather, load_documents
+from pipeline.route.learned.scoring import Ridge, Topics
+from pipeline.route.learned.similarity import tight_groups
 from pipeline.services.embeddings import load_embedder, why_missing
-from pipeline.vault.notes import Note
+from pipeline.text.frontmatter import Note
+from pipeline.vault.cache import Cache
 
 SURE = 0.75
 ENOUGH_EXAMPLES = 3
@@ -45,8 +42,8 @@ class LearnedRouter:
         self._thin = frozenset(name for name in self._names if sizes[name] < ENOUGH_EXAMPLES)
 
     @cached_property
-    def history(self) -> History:
-        return History(self.lessons)
+    def history(self) -> Ridge:
+        return Ridge(self.lessons)
 
     @cached_property
     def topics(self) -> Topics:

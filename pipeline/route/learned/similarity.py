@@ -1,4 +1,7 @@
-"""How alike two notes are: a weighted sum of TF-IDF cosines and the cosine of their centred vectors."""
+"""How alike two notes are: a weighted sum of TF-IDF cosines and the cosine of their centred vectors.
+
+Finding notes that clearly belong together.
+"""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -6,10 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.route.learned.documents import Documents
-from pipeline.route.learned.features import LINKS, SLOT_BITS, SPELLING, TITLE, WORDS, Terms
-
-Matrix = NDArray[np.float32]
+from pipeline.route.learned.features import LINKS, SLOT_BITS, SPELLING, TITLE, WORDS, Documents, Matrix, Terms, joined
 
 _SHARES = {WORDS: 0.32, SPELLING: 0.3, TITLE: 0.07, LINKS: 0.15}
 _MEANING_SHARE = 0.16
@@ -17,6 +17,12 @@ _MEANING_SHARE = 0.16
 _UNSHARED_TERM = 0.4
 _REPEATS = ((1 + np.log(np.arange(1, 256))) ** 0.6).astype(np.float32)
 _BLOCK_ROWS = 64
+
+SMALLEST_GROUP = 3
+
+_ALIKE = 0.24
+# Notes on one topic share far less of their wording than of their meaning.
+_WORDING_GAIN = 1.8
 
 
 class _Cells(NamedTuple):
@@ -114,3 +120,27 @@ class Space:
 def unit_rows(matrix: Matrix) -> Matrix:
     scaled: Matrix = matrix / np.maximum(np.linalg.norm(matrix, axis=1, keepdims=True), 1e-6)
     return scaled
+
+
+def tight_groups(notes: Documents, others: Documents) -> list[list[int]]:
+    """The largest group first. `others` show which words and which tone are common in this vault."""
+    count = len(notes.terms)
+    if count < SMALLEST_GROUP:
+        return []
+    by_wording = Space(joined([notes, others])).among_known()[:count, :count] * _WORDING_GAIN
+    vectors = unit_rows(notes.vectors - 0.6 * others.vectors.mean(axis=0))
+    groups = _merged(np.where(np.outer(notes.understood, notes.understood), vectors @ vectors.T, by_wording).round(4))
+    return sorted((sorted(group) for group in groups if len(group) >= SMALLEST_GROUP), key=len, reverse=True)
+
+
+def _merged(alike: Matrix) -> list[list[int]]:
+    """Average linkage: join the two most similar groups for as long as they are alike enough."""
+    groups = [[number] for number in range(len(alike))]
+    np.fill_diagonal(alike, -np.inf)
+    while alike.max() >= _ALIKE:
+        kept, gone = divmod(int(alike.argmax()), len(alike))
+        sizes = len(groups[kept]), len(groups[gone])
+        alike[kept] = alike[:, kept] = (alike[kept] * sizes[0] + alike[gone] * sizes[1]) / sum(sizes)
+        alike[gone] = alike[:, gone] = -np.inf
+        groups[kept], groups[gone] = groups[kept] + groups[gone], []
+    return groups

@@ -1,0 +1,134 @@
+"""One reading of the whole vault, archive aside."""
+
+import os
+import posixpath
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from pipeline.health.check.content import RULES, Finding, find_secrets, find_style
+from pipeline.text.encoding import decode, unix_lines
+from pipeline.text.frontmatter import Note
+from pipeline.text.links import Link, Resolver, links_in, prose_of
+from pipeline.text.markup import one_line
+from pipeline.text.paths import fold, folder_of, is_markdown, name_of
+from pipeline.text.secrets import mask
+from pipeline.vault import layout
+from pipeline.vault.errors import VaultError
+from pipeline.vault.folders import files_under
+from pipeline.vault.root import Vault
+
+_ARRIVAL = f"{layout.CONTEXT}/MyContext.md"
+_INDEXED = ("note", "task", "decision", "context")
+# The other kinds are logs, copies or templates. Their links were written for another time or place.
+_LINKS_CHECKED = (*_INDEXED, "index", "state", "roadmap", "draft", "memory", "theme")
+_TEXT_ATTACHMENTS = (
+    ".txt .text .markdown .csv .tsv .json .jsonl .toml .yaml .yml .ini .cfg .conf .env .xml .html .canvas .base .log"
+    " .pem .key .sh .py .js .ts .sql .tf .url .eml"
+)
+_HIDDEN_SECRETS = (".env", ".env.local", ".envrc", ".netrc")
+_TARGETS_NAMED = 3
+
+
+class Survey(NamedTuple):
+    files: int
+    findings: list[Finding]
+    """In the order of the rules, then by path."""
+
+
+class _Page(NamedTuple):
+    links: list[Link]
+    aliases: list[str]
+    private: bool
+
+
+def survey(vault: Vault) -> Survey:
+    paths, unreadable = files_under(vault.root, "", layout.INCOMING)
+    findings: list[Finding] = []
+    pages: dict[str, _Page] = {}
+    readable = [path for path in paths if _is_text(path)] + _hidden_secrets(vault, paths)
+    for path in readable:
+        try:
+            secrets, text = find_secrets(path, _read(vault, path))
+        except (OSError, VaultError) as error:
+            unreadable[path] = getattr(error, "strerror", None) or str(error)
+            continue
+        findings += secrets
+        if is_markdown(path) and layout.kind_of(path) != "drop" and not layout.is_conflict_copy(path):
+            note, prose = Note(text), prose_of(text)
+            findings += find_style(path, note, prose)
+            pages[path] = _Page(list(links_in(prose)), note.get_list("aliases"), note.private)
+    findings += [Finding("unreadable", path, None, reason) for path, reason in unreadable.items()]
+    findings += _collisions([*paths, *(f"{layout.PROJECTS}/{project}" for project in vault.projects())])
+    findings += _link_findings(vault, pages, Resolver(vault.root, [*paths, *unreadable]))
+    order = list(RULES)
+    findings.sort(key=lambda finding: (order.index(finding.rule), finding.path, finding.line or 0))
+    return Survey(len(readable), [f._replace(path=mask(f.path), message=one_line(f.message, 200)) for f in findings])
+
+
+def _hidden_secrets(vault: Vault, paths: list[str]) -> list[str]:
+    """Hidden files belong to other programs, but these exist to hold credentials, and they sync like any other."""
+    folders = sorted({"", *map(folder_of, paths)})
+    candidates = (posixpath.join(folder, name) for folder in folders for name in _HIDDEN_SECRETS)
+    return [path for path in candidates if os.path.isfile(f"{vault.root}/{path}") and not (vault / path).is_symlink()]
+
+
+def _is_text(path: str) -> bool:
+    return is_markdown(path) or os.path.splitext(path)[1].lower() in ("", *_TEXT_ATTACHMENTS.split())
+
+
+def _read(vault: Vault, path: str) -> str:
+    with open(f"{vault.root}/{path}", "rb") as file:
+        if os.fstat(file.fileno()).st_size > layout.MAX_FILE_BYTES:
+            raise VaultError(f"larger than the limit of {layout.MAX_FILE_BYTES // 1_000_000} MB")
+        return unix_lines(decode(file.read()))
+
+
+def _collisions(paths: Iterable[str]) -> Iterator[Finding]:
+    spellings: dict[tuple[str, str], set[str]] = {}
+    for path in paths:
+        while path and path not in (alike := spellings.setdefault((folder_of(path), fold(path)), set())):
+            alike.add(path)
+            path = folder_of(path)
+    for first, *others in map(sorted, spellings.values()):
+        if others:
+            yield Finding("name-collision", first, None, f"collides with {', '.join(map(name_of, others))}")
+
+
+def _link_findings(vault: Vault, pages: dict[str, _Page], resolver: Resolver) -> Iterator[Finding]:
+    aliases = {fold(alias): path for path, page in pages.items() for alias in page.aliases}
+    leads_to: dict[str, set[str]] = {}
+    for path, page in pages.items():
+        ends = [(link, resolver.resolve(link, path) or aliases.get(fold(link.target))) for link in page.links]
+        leads_to[path] = {end for _, end in ends if end}
+        broken = [link for link, end in ends if not end and link.promises_a_file and not _comes_later(link)]
+        if broken and layout.kind_of(path) in _LINKS_CHECKED:
+            yield _broken_links(path, broken)
+    # Until the first tick has written the hub there is nothing to be reached from.
+    if indexes := [path for path in pages if layout.kind_of(path) == "index"]:
+        for path in pages.keys() - reachable([*indexes, _ARRIVAL], leads_to):
+            waits = layout.place_of(path) in (layout.INBOX, layout.REVIEW)
+            if layout.kind_of(path) in _INDEXED and not (waits or pages[path].private or vault.matches_private(path)):
+                yield Finding("unreached", path, None, "")
+
+
+def _comes_later(link: Link) -> bool:
+    """A new vault's pages point to files that its first tick writes."""
+    return layout.kind_of(f"{link.target}.md") == "generated" or f"{link.target}.md" == layout.INDEX
+
+
+def _broken_links(path: str, links: list[Link]) -> Finding:
+    """One finding a file: in a wiki, links to unwritten notes come by the dozen."""
+    targets = list(dict.fromkeys(link.target for link in links))
+    named = one_line(", ".join(targets[:_TARGETS_NAMED]), 150)
+    more = f" and {len(targets) - _TARGETS_NAMED} more" if len(targets) > _TARGETS_NAMED else ""
+    return Finding("broken-link", path, links[0].line, named + more)
+
+
+def reachable(starts: Iterable[str], leads_to: dict[str, set[str]]) -> set[str]:
+    reached = set(starts)
+    pending = list(reached)
+    while pending:
+        new = leads_to.get(pending.pop(), set()) - reached
+        reached |= new
+        pending += new
+    return reached

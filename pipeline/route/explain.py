@@ -1,0 +1,77 @@
+"""Which note a person means, and why it is where it is or what became of a drop, as the ledger tells it."""
+
+from typing import NamedTuple
+
+from pipeline.route.move import vault_path
+from pipeline.text.paths import fold, folder_of
+from pipeline.vault import layout
+from pipeline.vault.catalog import Catalog
+from pipeline.vault.errors import VaultError
+from pipeline.vault.ledger import Record
+from pipeline.vault.root import Vault
+
+_PLACED_BY = {"found": "it was here before the first tick", "person": "you put it here"}
+_OUTCOMES = {
+    "note": "became a note",
+    "duplicate": "was a duplicate",
+    "review": "went to review",
+    "retry": "will be tried again",
+    "updated": "changed, and its note was updated",
+    "attached": "was attached",
+}
+
+
+def find_note(vault: Vault, catalog: Catalog, typed: str) -> str | None:
+    """The file that a path, a name, an id or a title stands for. Raises if it could be several."""
+    relative = vault_path(vault, typed)
+    paths = [*catalog.entries, *catalog.listing.attachments]
+    if relative in paths:
+        return relative
+    wanted = fold(relative[2:-2].partition("|")[0] if relative[:2] + relative[-2:] == "[[]]" else relative)
+    endings = (f"/{wanted}", f"/{wanted}.md")
+    matches = [path for path in paths if f"/{fold(path)}".endswith(endings)]
+    matches = matches or [
+        note.path
+        for note in vault.trail.at.values()
+        if note.id == typed or (note.drop and f"/{fold(note.drop['name'])}".endswith(endings))
+    ]
+    matches = matches or [path for path, entry in catalog.entries.items() if fold(entry.title) == wanted]
+    if len(matches) > 1:
+        raise VaultError(f"{typed!r} could be any of these; give its path:\n  " + "\n  ".join(sorted(matches)[:20]))
+    return matches[0] if matches else None
+
+
+class Story(NamedTuple):
+    path: str | None
+    """None for a drop that no file stands for now: a duplicate, or a note that was deleted."""
+    records: list[Record]
+    """Oldest first."""
+
+
+def story_of(vault: Vault, catalog: Catalog, typed: str) -> Story:
+    if path := find_note(vault, catalog, typed):
+        where = vault.trail.at.get(path)
+        key, value = ("id", where.id) if where else ("path", path)
+        records = (record for record in vault.ledger.records if record["kind"] in ("drop", "at"))
+        return Story(path, [record for record in records if record.get(key) == value])
+    endings = (f"/{fold(typed)}", f"/{fold(typed)}.md")
+    drops = [record for record in vault.ledger.of("drop") if f"/{fold(record.get('name', ''))}".endswith(endings)]
+    waiting = (file.relative_to(vault.root).as_posix() for file in (vault / layout.INCOMING).rglob("*"))
+    path = next((path for path in waiting if f"/{fold(path)}".endswith(endings)), None)
+    if path is None and not drops:
+        alike = [path for path, entry in sorted(catalog.entries.items()) if fold(typed) in fold(entry.title)]
+        hint = "".join(f"\n  {path}" for path in alike[:10])
+        raise VaultError(
+            f"there is no note or drop {typed!r} in {vault.root}" + (f". Did you mean:{hint}" if hint else "")
+        )
+    return Story(path, drops)
+
+
+def in_words(record: Record) -> str:
+    if record["kind"] == "at":
+        reason = record.get("reason") or _PLACED_BY.get(record["by"], record["by"])
+        return f"{folder_of(record['path'])}: {reason}"
+    told = f"{record.get('name')} {_OUTCOMES.get(record['outcome'], record['outcome'])}"
+    if record.get("reason"):
+        return f"{told}: {record['reason']}"
+    return f"{told} of {record['path']}" if record["outcome"] == "duplicate" and record.get("path") else told

@@ -1,0 +1,231 @@
+"""Each folder's INDEX.md, and the hub. The same notes always give the same bytes, and none is edited for this."""
+
+from collections import defaultdict
+from datetime import date
+from itertools import groupby
+from typing import NamedTuple
+
+from pipeline.text.encoding import fingerprint
+from pipeline.text.markup import escape, link, one_line
+from pipeline.text.paths import folder_of, name_of, stem_of
+from pipeline.vault import layout
+from pipeline.vault.blocks import retire_block, write_block
+from pipeline.vault.catalog import Catalog, Entry
+from pipeline.vault.errors import Changed
+from pipeline.vault.folders import spelling_in
+from pipeline.vault.root import Vault
+from pipeline.vault.state import read_state
+from pipeline.vault.tick import Tick
+
+_BLOCK = "index"
+_SHELF = "indexes"
+_OTHER_FOLDERS = (*layout.GENERAL_PLACES, layout.DECISIONS)
+
+NOTHING = "No notes yet."
+
+_LONG_INDEX = 100
+_RECENT_NOTES = 40
+_HUB_PROJECTS = 15
+
+
+class Row(NamedTuple):
+    date: str
+    path: str
+    title: str
+    summary: str
+    themes: list[str]
+
+
+class Section(NamedTuple):
+    """A folder, as the hub shows it."""
+
+    page: str
+    name: str
+    focus: str
+    notes: int
+    latest: str
+    companions: list[str]
+
+
+def write_indexes(vault: Vault, catalog: Catalog, tick: Tick) -> None:
+    projects = [f"{layout.PROJECTS}/{name}" for name in vault.projects()]
+    contents: dict[str, list[Entry]] = defaultdict(list)
+    for path, entry in catalog.entries.items():
+        contents[layout.DECISIONS if path.startswith("Decisions/") else layout.place_of(path) or ""].append(entry)
+    themes = [entry for entry in contents[""] if entry.kind == "theme"]
+    hub = [entry for entry in contents[""] if entry.kind == "index"]
+    in_use = (*layout.FILED_KINDS, "index")
+    others = [folder for folder in _OTHER_FOLDERS if any(entry.kind in in_use for entry in contents[folder])]
+
+    # Rendering thousands of rows takes longer than the rest of an idle tick, so what cannot have changed is skipped.
+    written = catalog.cache.get_all(_SHELF)
+    shared = (vault.settings.private, sorted(themes))
+    versions = {folder: _version(shared, contents[folder]) for folder in [*projects, *others]}
+    versions[""] = _version(versions, [*hub, *contents[layout.REVIEW]])
+    stale = [folder for folder, version in versions.items() if written.get(folder) != version]
+    if not stale:
+        return
+    writer = _Writer(vault, catalog, contents, themes)
+    settled, wrote = {}, False
+    for folder in stale:
+        try:
+            pages = writer.folder_pages(folder) if folder else writer.hub_pages(projects, others)
+            if writer.write(pages, contents[folder] if folder else hub):
+                wrote = True
+            else:
+                settled[folder] = versions[folder]
+        except Changed:
+            continue
+        except OSError as error:
+            tick.problem("indexes", f"an INDEX.md cannot be written: {error.strerror}")
+    catalog.cache.put_many(_SHELF, settled)
+    if wrote:
+        catalog.refresh()
+
+
+def _version(context: object, entries: list[Entry]) -> bytes:
+    # Integers hash alike in every process, and the change time differs after any edit or rename.
+    stamps = sum(hash((entry.mtime_ns, entry.ctime_ns, entry.size)) for entry in entries)
+    paths = "\n".join(sorted(entry.path for entry in entries))
+    return fingerprint(f"{context} {stamps} {paths}").encode()
+
+
+class _Writer:
+    def __init__(self, vault: Vault, catalog: Catalog, contents: dict[str, list[Entry]], themes: list[Entry]) -> None:
+        self._vault, self._catalog, self._contents = vault, catalog, contents
+        self._themes: dict[str, list[Entry]] = defaultdict(list)
+        for theme in sorted(themes):
+            if not catalog.is_unreadable(theme.path):
+                self._themes[catalog.read(theme.path).get("project")].append(theme)
+
+    def folder_pages(self, folder: str) -> dict[str, str]:
+        index = self._index_of(folder)
+        notes = self._listed(folder)
+        about = self._catalog.describe(entry.path for entry in notes)
+        rows = [Row(self._date(entry), entry.path, entry.title, *about[entry.path]) for entry in notes]
+        themes = [(e.path, e.title) for e in self._themes[name_of(folder)] if self._may_show(e, index)]
+        return folder_pages(index, rows, self._companions(folder, index), themes)
+
+    def hub_pages(self, projects: list[str], others: list[str]) -> dict[str, str]:
+        shown = [folder for folder in projects if not self._catalog.is_private(self._index_of(folder))]
+        review = [entry for entry in self._contents[layout.REVIEW] if self._may_show(entry, layout.INDEX)]
+        return hub_pages(
+            spelling_in(self._vault.root, layout.INDEX),
+            [self._section(folder) for folder in shown],
+            [self._section(folder) for folder in others if not self._catalog.is_private(self._index_of(folder))],
+            len(review),
+        )
+
+    def write(self, pages: dict[str, str], neighbours: list[Entry]) -> bool:
+        wrote = False
+        for path, content in pages.items():
+            wrote |= write_block(self._vault / path, _BLOCK, content, heading=_heading(path))
+        for entry in neighbours:
+            if entry.kind == "index" and entry.path not in pages:
+                wrote |= retire_block(self._vault / entry.path, _BLOCK, NOTHING, heading=_heading(entry.path))
+        return wrote
+
+    def _section(self, folder: str) -> Section:
+        notes, project = self._listed(folder), layout.project_of(f"{folder}/")
+        own = self._companions(folder, layout.INDEX)
+        has_state = project and any(
+            layout.kind_of(path) == "state" and not self._catalog.is_unreadable(path) for path in own
+        )
+        focus = read_state(self._vault, project).focus if project and has_state else ""
+        latest = max(map(self._date, notes), default="")
+        return Section(self._index_of(folder), name_of(folder).lstrip("_"), focus, len(notes), latest, own)
+
+    def _listed(self, folder: str) -> list[Entry]:
+        index = self._index_of(folder)
+        return [
+            entry
+            for entry in self._contents[folder]
+            if entry.kind in layout.FILED_KINDS and self._may_show(entry, index)
+        ]
+
+    def _companions(self, folder: str, index: str) -> list[str]:
+        order = ("state", "roadmap", "suggestions", *(("draft",) if index != layout.INDEX else ()))
+        found = [entry for entry in self._contents[folder] if entry.kind in order and self._may_show(entry, index)]
+        return [entry.path for entry in sorted(found, key=lambda entry: (order.index(entry.kind), entry.path))]
+
+    def _may_show(self, entry: Entry, index: str) -> bool:
+        return not self._catalog.is_private(entry.path) or self._vault.matches_private(index)
+
+    def _index_of(self, folder: str) -> str:
+        usual = f"{folder}/{layout.INDEX}"
+        return (
+            usual if usual in self._catalog.entries else f"{folder}/{spelling_in(self._vault / folder, layout.INDEX)}"
+        )
+
+    def _date(self, entry: Entry) -> str:
+        """From the ledger rather than the disk wherever possible, so that every copy of the vault agrees."""
+        known = self._vault.trail.at.get(entry.path)
+        return entry.date or (known.dated if known else date.fromtimestamp(entry.mtime_ns / 1e9).isoformat())
+
+
+def _heading(path: str) -> str:
+    year = stem_of(path).partition("-")[2]
+    return f"# {escape(name_of(folder_of(path)).lstrip('_')) or 'Vault'} {year}".rstrip() + "\n"
+
+
+def folder_pages(index: str, rows: list[Row], companions: list[str], themes: list[tuple[str, str]]) -> dict[str, str]:
+    """A folder's index by path, with its yearly sub-indexes if it is long."""
+    rows = sorted(sorted(rows, key=lambda row: row.path), key=lambda row: row.date, reverse=True)
+    parts = [" · ".join(link(path, source=index) for path in companions)]
+    theme_list = "\n".join(f"- {link(path, title, source=index)}" for path, title in themes)
+    pages, year_list = {}, []
+    if len(rows) > _LONG_INDEX:
+        for year, group in groupby(rows, key=lambda row: row.date[:4]):
+            page, of_year = f"{folder_of(index)}/INDEX-{year}.md", list(group)
+            pages[page] = _table(of_year, page)
+            year_list.append(f"- {link(page, year, source=index)}: {_count(len(of_year))}")
+        parts += ["## Recent notes", _table(rows[:_RECENT_NOTES], index)]
+    else:
+        parts.append(_table(rows, index))
+    parts += ["## Themes", theme_list] if themes else []
+    parts += ["## By year", "\n".join(year_list)] if year_list else []
+    return {**pages, index: _page(parts)}
+
+
+def hub_pages(hub: str, projects: list[Section], others: list[Section], in_review: int) -> dict[str, str]:
+    """The hub stays about a screen long: with many projects it shows the most active, and links to all."""
+    pages = {}
+    lines = [_section_line(project, hub) for project in projects]
+    if len(projects) > _HUB_PROJECTS:
+        everything = f"{layout.PROJECTS}/{layout.INDEX}"
+        pages[everything] = _page(["\n".join(_section_line(project, everything) for project in projects)])
+        active = {project.page for project in sorted(projects, key=lambda p: p.latest, reverse=True)[:_HUB_PROJECTS]}
+        lines = [line for line, project in zip(lines, projects, strict=True) if project.page in active]
+        lines.append(f"- {link(everything, f'All {len(projects)} projects')}")
+    elsewhere = [_section_line(section, hub) for section in others]
+    elsewhere += [f"- Waiting for review in `{layout.REVIEW}/`: {_count(in_review)}"] if in_review else []
+    parts = [
+        f"Agents start at {link(f'{layout.CONTEXT}/MyContext.md')}. New material goes in `{layout.INCOMING}/`.",
+        "## Projects",
+        "\n".join(lines) or "None yet. Start one with `vaultpipe project NAME`.",
+        *(["## Elsewhere", "\n".join(elsewhere)] if elsewhere else []),
+    ]
+    return {**pages, hub: _page(parts)}
+
+
+def _section_line(section: Section, source: str) -> str:
+    details = [_count(section.notes), *(link(path, source=source) for path in section.companions)]
+    focus = f": {escape(one_line(section.focus, 100))}" if section.focus else ""
+    return f"- {link(section.page, section.name, source=source)} ({', '.join(details)}){focus}"
+
+
+def _table(rows: list[Row], source: str) -> str:
+    lines = [
+        f"| {row.date} | {link(row.path, row.title, source=source, in_table=True)} "
+        f"| {escape(', '.join(row.themes))} | {escape(row.summary)} |"
+        for row in rows
+    ]
+    return "\n".join(["| Date | Note | Themes | Summary |", "|---|---|---|---|", *lines]) if lines else NOTHING
+
+
+def _page(parts: list[str]) -> str:
+    return "\n\n".join(filter(None, parts))
+
+
+def _count(notes: int) -> str:
+    return f"{notes} note{'' if notes == 1 else 's'}"

@@ -1,0 +1,97 @@
+"""What the router learns from, which is whatever lies in the project folders now, and what it answers.
+
+Importing this loads nothing heavy.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+from pipeline.text.encoding import fingerprint
+from pipeline.text.paths import name_of
+from pipeline.vault import layout
+from pipeline.vault.catalog import Catalog
+from pipeline.vault.root import Vault
+
+FOUND = 1.0
+"""The weight of a note that a person placed, or that was already there."""
+CORRECTED = 3.0
+GUESSED = 0.5
+"""The weight of a filing of our own that nobody has confirmed."""
+
+_SHELF = "route.warmed"
+_NOTES_WORTH_WARMING = 100
+_WEIGHTS = {"correction": CORRECTED, "agreement": GUESSED, "model": GUESSED, "learned": GUESSED}
+
+
+def key_of(name: str, digest: str) -> str:
+    """Names a note in the cache, so that what was worked out for a candidate still serves once it is filed."""
+    return fingerprint(f"{name} {digest}")
+
+
+class Example(NamedTuple):
+    key: str
+    """From `key_of`."""
+    path: str
+    project: str
+    weight: float
+    read: Callable[[], str]
+    """Called only for an example that is used and not yet cached."""
+
+
+class Project(NamedTuple):
+    name: str
+    state: str = ""
+    """The text of STATE.md."""
+
+
+class Candidate(NamedTuple):
+    name: str
+    text: str
+
+
+class Opinion(NamedTuple):
+    ranked: list[tuple[str, float]]
+    """Every project with its probability, best first. The rest of 1 is the chance that none fits."""
+    sure: bool = False
+    close_second: bool = False
+    thin: frozenset[str] = frozenset()
+    """Projects with too few examples to judge."""
+    similar: list[str] = []  # noqa: RUF012
+    """Paths of the most similar filed notes."""
+
+
+def training_set(vault: Vault, catalog: Catalog) -> tuple[list[Project], list[Example]]:
+    placed = vault.trail.at
+    projects = [Project(name, _text(catalog, vault.project_file(name, layout.STATE))) for name in vault.projects()]
+    examples = [
+        Example(
+            key=key_of(name_of(path), entry.digest),
+            path=path,
+            project=project,
+            weight=_WEIGHTS.get(placed[path].by, FOUND) if path in placed else FOUND,
+            read=partial(_text, catalog, path),
+        )
+        for path, entry in sorted(catalog.entries.items())
+        if entry.kind == "note" and (project := layout.project_of(path)) and not catalog.is_unreadable(path)
+    ]
+    return projects, examples
+
+
+def warm_router(vault: Vault, catalog: Catalog, *, unless_recent: bool = False) -> None:
+    """Do the router's slow first reading of the filed notes now, so that the next drop need not wait for it."""
+    count = len(catalog.entries)
+    warmed_at = int(catalog.cache.get_all(_SHELF).get("notes", 0))
+    if unless_recent and abs(count - warmed_at) < _NOTES_WORTH_WARMING:
+        return
+    from pipeline.route.learned.router import LearnedRouter
+
+    LearnedRouter(*training_set(vault, catalog), catalog.cache)
+    catalog.cache.put_many(_SHELF, {"notes": str(count).encode()})
+
+
+def _text(catalog: Catalog, path: str) -> str:
+    try:
+        return catalog.read(path).as_written
+    except OSError:
+        return ""

@@ -1,0 +1,132 @@
+"""What waits in review, and when it gets another look.
+
+That is when a person has taught the vault something, and only then. Our own guesses never trigger one: each look is
+another chance for a stray to seem sure by accident.
+"""
+
+from collections import Counter
+from functools import cached_property
+from typing import NamedTuple
+
+from pipeline.route.decide import Case, sure_place, was_edited
+from pipeline.route.learned.examples import Candidate, training_set
+from pipeline.route.trust import distrusted_model
+from pipeline.text.encoding import fingerprint
+from pipeline.text.paths import name_of
+from pipeline.vault import layout
+from pipeline.vault.catalog import Catalog
+from pipeline.vault.root import Vault
+from pipeline.vault.trail import Whereabouts
+
+_TAUGHT_BY = ("person", "correction", "instruction")
+
+
+class Doubt(NamedTuple):
+    path: str
+    title: str
+    summary: str
+    reason: str
+    candidates: list[str]
+    similar: list[str]
+
+
+class Group(NamedTuple):
+    """Waiting notes that clearly belong together, and may deserve a project."""
+
+    notes: list[str]
+    themes: list[str]
+
+
+def waiting_in_review(vault: Vault, catalog: Catalog) -> list[Doubt]:
+    prefix = f"{layout.REVIEW}/"
+    notes = sorted(path for path in catalog.entries if path.startswith(prefix))
+    about = catalog.describe(notes)
+    places = {*layout.GENERAL_PLACES, *(f"{layout.PROJECTS}/{name}" for name in vault.projects())}
+    doubts, attached = [], set()
+    for path in notes:
+        where = vault.trail.at.get(path)
+        record = where.placement if where else {}
+        attached |= {prefix + item for item in where.attachments} if where else set()
+        candidates = [place for place in record.get("candidates", []) if place in places]
+        similar = [other for other in record.get("similar", []) if other in catalog.entries]
+        reason = record.get("reason") or "you put it here"
+        doubts.append(Doubt(path, catalog.entries[path].title, about[path].summary, reason, candidates, similar))
+    reasons = {record.get("path"): record.get("reason", "") for record in vault.ledger.of("drop")}
+    others = sorted(path for path in catalog.listing.attachments if path.startswith(prefix) and path not in attached)
+    return doubts + [Doubt(path, name_of(path), "", reasons.get(path) or "it is not a note", [], []) for path in others]
+
+
+def possible_projects(vault: Vault, catalog: Catalog) -> list[Group]:
+    paths = sorted(path for path, note in vault.trail.at.items() if note.by == "doubt" and path in catalog.entries)
+    paths = [path for path in paths if not catalog.is_unreadable(path)]
+    if len(paths) < 3:
+        return []
+    from pipeline.route.learned.router import LearnedRouter
+
+    candidates = [Candidate(name_of(path), catalog.read(path).as_written) for path in paths]
+    about, groups = catalog.describe(paths), []
+    for members in LearnedRouter(*training_set(vault, catalog), catalog.cache).groups(candidates):
+        notes = [paths[member] for member in members]
+        themes = Counter(theme for path in notes for theme in about[path].themes)
+        groups.append(Group(notes, [theme for theme, count in themes.most_common(3) if count > 1]))
+    return groups
+
+
+class SecondLook:
+    def __init__(self, vault: Vault, catalog: Catalog) -> None:
+        self._vault, self._catalog = vault, catalog
+        self._last_look = vault.ledger.last("considered") or {}
+        self._last_taught: dict[str | None, int] = {}
+        for note in vault.trail.at.values():
+            if note.by in _TAUGHT_BY and (place := layout.place_of(note.path)) and layout.project_of(note.path):
+                self._last_taught[place] = max(self._last_taught.get(place, 0), note.placement["n"])
+
+    def due(self) -> list[Whereabouts]:
+        doubtful = self._doubtful()
+        if doubtful and self._is_news():
+            return doubtful
+        return [note for note in doubtful if was_edited(self._catalog, note)]
+
+    def is_worthwhile(self, case: Case) -> bool:
+        """Whether the note should be decided afresh, now that its instruction and opinion are known."""
+        placement = case.where.placement
+        if was_edited(self._catalog, case.where):
+            return True
+        if case.instruction:
+            return case.instruction.place != layout.REVIEW
+        place = case.opinion and sure_place(case.opinion)
+        if not place or place in case.where.taken_from:
+            return False
+        if place == placement.get("sure"):
+            return self._model_is_out()  # It was only the model that stood in the way.
+        if self._last_taught.get(place, 0) > placement["n"]:
+            return True
+        project = name_of(place)
+        return bool(self._last_look.get("projects", {}).get(project) != self._states.get(project))
+
+    def close(self) -> None:
+        """Note what is known now, so that the next tick, with or without its cache, does not look again."""
+        if self._doubtful() and self._is_news():
+            self._vault.ledger.append("considered", basis=self._basis(), projects=self._states)
+
+    def _doubtful(self) -> list[Whereabouts]:
+        return [
+            note for path, note in self._vault.trail.at.items() if note.by == "doubt" and path in self._catalog.entries
+        ]
+
+    def _is_news(self) -> bool:
+        return bool(self._last_look.get("basis") != self._basis())
+
+    def _model_is_out(self) -> bool:
+        return self._vault.model == "none" or distrusted_model(self._vault) is not None
+
+    @cached_property
+    def _states(self) -> dict[str, str]:
+        """Each project, with the digest of its STATE.md."""
+        entries = self._catalog.entries
+        paths = {project: self._vault.project_file(project, layout.STATE) for project in self._vault.projects()}
+        return {project: entries[path].digest if path in entries else "" for project, path in paths.items()}
+
+    def _basis(self) -> str:
+        taught = sorted(self._last_taught.items())
+        return fingerprint(repr((self._states, taught, self._vault.settings.rules, self._model_is_out())))

@@ -1,0 +1,217 @@
+"""Keeping the search index up to date: words at once, vectors as time allows.
+
+Credentials are masked first, so none can be found or shown. Archived originals have an index of their own, made when
+first asked for.
+"""
+
+import math
+import os
+import re
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, suppress
+from itertools import takewhile
+from stat import S_ISREG
+from typing import TYPE_CHECKING, NamedTuple
+
+from pipeline.search.query import NEVER_INDEXED
+from pipeline.search.store import Document, Passage, Store, split_passages
+from pipeline.search.vectors import Vectors, unembedded
+from pipeline.text.encoding import unix_lines
+from pipeline.text.frontmatter import Note
+from pipeline.text.gist import title_of
+from pipeline.text.paths import name_of, stem_of
+from pipeline.text.secrets import mask
+from pipeline.vault import layout
+from pipeline.vault.blocks import find_block
+from pipeline.vault.catalog import Catalog
+from pipeline.vault.errors import VaultError
+from pipeline.vault.folders import Stamp, stamp_of
+from pipeline.vault.root import Vault
+from pipeline.vault.tick import Tick
+
+if TYPE_CHECKING:
+    from pipeline.search.store import Document
+
+
+_EMBEDDING_SECONDS = 45
+"""Of a tick that comes every ten minutes."""
+_LARGEST_BY_HAND = 1_000_000
+_BATCH_BYTES = 500_000
+"""Of one transaction, which is as long as another process has to wait."""
+
+_LISTINGS = ("index", "daily")
+_NAMING_KEYS = ("aliases", "alias", "tags")
+_BOOKKEEPING = ("vp_", "status", "supersede", "private", "title")
+_LONGEST_TITLE = 200
+_SAMPLE = 8000
+
+_TEXT = (".md", ".markdown", ".txt", ".text", ".vtt", ".srt", ".csv", ".html", ".htm")
+
+
+class Counts(NamedTuple):
+    notes: int
+    updated: int
+    without_vectors: int
+
+
+def index_step(vault: Vault, catalog: Catalog, tick: Tick) -> None:
+    """A person who is waiting for a run is not waiting for vectors, or for the words of a huge note.
+
+    Scheduled ticks do both, and any search does the second.
+    """
+    stamps = stamps_of(catalog)
+    with closing(Store(vault.local.cache)) as store:
+        if not store.cache.is_kept:
+            tick.problem("search", _cannot_write(vault))
+        elif tick.manual:
+            update_words(vault, store, stamps, tick, largest=_LARGEST_BY_HAND)
+        elif not update_words(vault, store, stamps, tick).unwritten:
+            _update_vectors(store, tick, min(_EMBEDDING_SECONDS, tick.seconds_left() / 2))
+
+
+def reindex(vault: Vault, catalog: Catalog, tick: Tick, *, vectors: bool = True) -> Counts:
+    with closing(Store(vault.local.cache)) as store:
+        stamps = stamps_of(catalog)
+        update = update_words(vault, store, stamps, tick)
+        if update.unwritten or not store.cache.is_kept:
+            raise VaultError(_cannot_write(vault))
+        if vectors:
+            _update_vectors(store, tick, math.inf)
+        return Counts(len(stamps), len(update.written), len(unembedded(store)))
+
+
+def _cannot_write(vault: Vault) -> str:
+    return f"the search index cannot be written: {vault.local.cache} is read-only, full or locked"
+
+
+def stamps_of(catalog: Catalog) -> dict[str, Stamp]:
+    return {path: entry[1:4] for path, entry in catalog.entries.items() if entry.kind not in NEVER_INDEXED}
+
+
+class Update(NamedTuple):
+    written: list[str]
+    unwritten: list[str]
+    """The index could not take these."""
+
+
+def update_words(
+    vault: Vault, store: Store, stamps: Mapping[str, Stamp], tick: Tick, *, largest: float = math.inf
+) -> Update:
+    """Make the store hold exactly these files. Those of more than `largest` bytes are left as they were."""
+    stored = store.stamps()
+    stale = [path for path, stamp in stamps.items() if stored.get(path) != stamp and stamp[2] <= largest]
+    if (gone := stored.keys() - stamps.keys()) and not store.write([], gone):
+        return Update([], stale)
+    written: list[str] = []
+    for batch in _batches(tick.each("Indexing words", stale), stamps):
+        if not store.write(_documents(vault, batch, stamps)):
+            return Update(written, stale[len(written) :])
+        written += batch
+    return Update(written, [])
+
+
+def _batches(paths: Iterable[str], stamps: Mapping[str, Stamp]) -> Iterator[list[str]]:
+    batch: list[str] = []
+    size = 0
+    for path in paths:
+        batch.append(path)
+        size += stamps[path][2]
+        if size > _BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _documents(vault: Vault, paths: Sequence[str], stamps: Mapping[str, Stamp]) -> list[tuple[str, Stamp, "Document"]]:
+
+    documents = []
+    for path in paths:
+        try:
+            text = vault.read_text(path) if stamps[path][2] <= layout.MAX_FILE_BYTES else None
+        except OSError:
+            continue  # The catalog reports it, and the next run tries again.
+        if text is not None:
+            documents.append((path, stamps[path], document_of(path, text)))
+    return documents
+
+
+def _update_vectors(store: Store, tick: Tick, seconds: float) -> None:
+    if seconds <= 0 or not (waiting := unembedded(store)):
+        return
+    from pipeline.services.embeddings import load_embedder
+
+    if embedder := load_embedder(download=True):
+        end = time.monotonic() + seconds
+        vectors = Vectors(store, embedder)
+        # Opening may have thrown out another model's vectors.
+        waiting = unembedded(store)
+        vectors.fill(takewhile(lambda _: time.monotonic() < end, tick.each("Computing vectors", waiting)))
+        if not unembedded(store):
+            vectors.forget_left_over()
+
+
+def document_of(path: str, text: str) -> Document:
+    kind = layout.kind_of(path)
+    # A file that is not text is found by its name alone.
+    if text.count("\ufffd", 0, _SAMPLE) > _SAMPLE // 10:
+        text = ""
+    note = Note(mask(unix_lines(text)).replace("\0", " "))
+    stem = mask(stem_of(path))
+    title = " ".join(title_of(note, f"{stem}.md").split())[:_LONGEST_TITLE]
+    keys = [key for key in dict.fromkeys(note.keys()) if not key.startswith(_BOOKKEEPING)]
+    is_fact = kind in ("memory", "unreviewed")
+    return Document(
+        title=title,
+        names=" ".join([title, "" if stem == title else stem, *(note.get(key) for key in keys if key in _NAMING_KEYS)]),
+        about=" ".join([layout.project_of(path) or "", *(note.get(key) for key in keys if key not in _NAMING_KEYS)]),
+        passages=_passages(note, kind) or ([] if kind in _LISTINGS else _whole(note, title)),
+        status=note.get("status").casefold() if is_fact else "",
+        successor=note.get("superseded_by").strip("[]") if is_fact else "",
+    )
+
+
+def _passages(note: Note, kind: layout.Kind) -> list[Passage]:
+    body = note.body
+    if kind in _LISTINGS:
+        # What was generated only repeats the notes, and would crowd them out. What a person added is theirs.
+        body = _without_blocks(body)
+        if not re.search(r"(?m)^[^#\s]", body):
+            return []
+    if ";base64," in body:
+        body = re.sub(r"(?<=;base64,)[\w+/=]+", "…", body)
+    return split_passages(body.split("\n"), 1 + note.text.count("\n", 0, note.body_start))
+
+
+def _whole(note: Note, title: str) -> list[Passage]:
+    """A note without a body is still found, by its front matter or its name."""
+    return split_passages(note.text.split("\n")) or [Passage(1, 1, title)]
+
+
+def _without_blocks(text: str) -> str:
+    for name in set(re.findall(r"<!-- vaultpipe:end (\S+) -->", text)[:20]):
+        if block := find_block(text, name):
+            text = text[: block.start()] + "\n" * block[0].count("\n") + text[block.end() :]
+    return text
+
+
+def is_text_original(path: str) -> bool:
+    return (
+        path.startswith(f"{layout.ARCHIVE}/")
+        and path.lower().endswith(_TEXT)
+        and not layout.is_transient(name_of(path))
+        and not layout.is_conflict_copy(path)
+    )
+
+
+def original_stamps(vault: Vault) -> dict[str, Stamp]:
+    stamps = {}
+    for folder, _, names in os.walk(vault / layout.ARCHIVE):
+        prefix = os.path.relpath(folder, vault.root)
+        for path in filter(is_text_original, (f"{prefix}/{name}" for name in names)):
+            with suppress(OSError, UnicodeEncodeError):
+                path.encode()
+                if S_ISREG((found := os.lstat(vault / path)).st_mode):
+                    stamps[path] = stamp_of(found)
+    return stamps

@@ -1,0 +1,226 @@
+"""The model reads a project's new notes, every part of each, in batches that fit its context.
+
+Its proposals are checked. It names no file: a quotation finds its own note.
+"""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from pipeline.services.model import BadReply, Model, ModelDown
+from pipeline.services.tokens import estimate_tokens, head, prompt_budget
+from pipeline.synthesize.sources import Source
+from pipeline.synthesize.suggestions import TITLE_LENGTH, Proposal, Relation
+from pipeline.text.encoding import fingerprint
+from pipeline.text.markup import one_line
+from pipeline.vault.cache import Cache
+from pipeline.vault.state import DECISIONS, FOCUS, IN_PROGRESS, NEXT_UP, STUCK, Item
+from pipeline.vault.tick import Tick
+
+_STATE_TOKENS = 1400
+_EARLIER_TOKENS = 600
+_SMALLEST_BATCH_TOKENS = 1000
+_MOST_NOTES_A_BATCH = 8
+_MOST_NEEDED_FIRST = (FOCUS, STUCK, IN_PROGRESS, NEXT_UP, DECISIONS)
+
+MOST_PER_REPLY = 3
+REPLY_TOKENS = 1000
+
+_WHY_LENGTH = 240
+_MOST_QUOTES = 2
+_MOST_CHECKED = 20
+_VERBS: dict[Relation, str] = {"unblocks": "Unblocks", "contradicts": "Contradicts", "done": "Shows as done"}
+
+_QUOTES = {"type": "array", "items": {"type": "string", "maxLength": 240}, "minItems": 1, "maxItems": _MOST_QUOTES}
+# The evidence comes first, so that the model writes the proposal with it in view.
+_FIELDS = {
+    "quotes": _QUOTES,
+    "state_item": {"type": "integer"},
+    "relation": {"type": "string", "enum": ["new", *_VERBS]},
+    "title": {"type": "string", "maxLength": TITLE_LENGTH},
+    "why": {"type": "string", "maxLength": _WHY_LENGTH},
+}
+_PROPOSAL = {"type": "object", "properties": _FIELDS, "required": list(_FIELDS)}
+SCHEMA = {
+    "type": "object",
+    "properties": {"proposals": {"type": "array", "items": _PROPOSAL, "maxItems": MOST_PER_REPLY}},
+    "required": ["proposals"],
+}
+
+
+class Portion(NamedTuple):
+    source: Source
+    text: str
+
+
+@dataclass
+class Answers:
+    proposals: list[Proposal] = field(default_factory=list)
+    unfounded: int = 0
+    """Proposals that were dropped for want of a true quotation."""
+    failed: dict[str, str] = field(default_factory=dict)
+    """Why the model gave nothing usable, by note id."""
+    answered: bool = False
+
+
+class Reader:
+    """Replies wait in the cache until the block is written, so a reading can outlast a tick or an outage."""
+
+    def __init__(self, model: Model, cache: Cache, shelf: str, attempt: int) -> None:
+        self._model = model
+        self._cache = cache
+        self._shelf = shelf
+        self._attempt = attempt
+
+    def read(self, system: str, items: Sequence[Item], sources: Sequence[Source], tick: Tick) -> Answers | None:
+        """None if time ran out."""
+        # Neutralising turn markers and joining the parts may add a little.
+        budget = prompt_budget(system, REPLY_TOKENS) * 19 // 20
+        if budget < _SMALLEST_BATCH_TOKENS:
+            raise ModelDown("Resources/prompts/propose.md is too long to leave room for the notes")
+        reading = Answers()
+        batches = list(in_batches(sources, budget))
+        taken = 0
+        for batch in tick.each("Reading new notes", batches):
+            if not self._read_batch(system, items, batch, reading, tick):
+                return None
+            taken += 1
+        return reading if taken == len(batches) else None
+
+    def _read_batch(
+        self, system: str, items: Sequence[Item], batch: list[Portion], reading: Answers, tick: Tick
+    ) -> bool:
+        claims = self._ask(system, "\n\n".join(part.text for part in batch))
+        if isinstance(claims, list):
+            checked = [verified(claim, [part.source for part in batch], items) for claim in claims]
+            reading.proposals += filter(None, checked)
+            reading.unfounded += checked.count(None)
+            reading.answered = True
+        elif len(batch) == 1:
+            reading.failed[batch[0].source.arrival.id] = claims
+        else:
+            # One note may be the cause, so each gets a turn of its own.
+            for part in batch:
+                if tick.seconds_left() <= 0:
+                    tick.cut_short = True
+                    return False
+                self._read_batch(system, items, [part], reading, tick)
+        return True
+
+    def _ask(self, system: str, notes: str) -> list[dict[str, Any]] | str:
+        """The claims, or what was wrong with the reply."""
+        key = fingerprint(f"{self._model.name} {self._attempt} {system} {notes}")
+        if stored := self._cache.get_many(self._shelf, [key]):
+            outcome: list[dict[str, Any]] | str = json.loads(stored[key])
+            return outcome
+        try:
+            outcome = claims_in(self._model.ask(system, notes, SCHEMA, max_tokens=REPLY_TOKENS))
+        except BadReply as error:
+            outcome = str(error)
+        self._cache.put_many(self._shelf, {key: json.dumps(outcome).encode()})
+        return outcome
+
+    def forget(self) -> None:
+        self._cache.keep_only(self._shelf, [])
+
+
+def briefing(instructions: str, project: str, items: Sequence[Item], earlier: Sequence[str]) -> tuple[str, list[Item]]:
+    """The system prompt, and the STATE.md items in the order in which it numbers them."""
+    order = {section: rank for rank, section in enumerate(_MOST_NEEDED_FIRST)}
+    ranked = sorted(items, key=lambda item: (item.done, order.get(item.section, len(order))))
+    state = _as_many_as_fit(
+        [
+            f"{number}. ({item.section or 'Other'}{', done' * item.done}) {one_line(item.text, 200)}"
+            for number, item in enumerate(ranked, 1)
+        ],
+        _STATE_TOKENS,
+    )
+    before = _as_many_as_fit([f"- {one_line(text, 160)}" for text in earlier], _EARLIER_TOKENS)
+    parts = [
+        instructions,
+        f"Project: {one_line(project, 100)}",
+        "STATE.md:\n" + ("\n".join(state) or "(empty)"),
+        "Proposed before:\n" + ("\n".join(before) or "(nothing)"),
+    ]
+    return "\n\n".join(parts), ranked[: len(state)]
+
+
+def _as_many_as_fit(lines: list[str], tokens: int) -> list[str]:
+    for count, line in enumerate(lines):
+        tokens -= estimate_tokens(line) + 1
+        if tokens < 0:
+            return lines[:count]
+    return lines
+
+
+def in_batches(sources: Sequence[Source], tokens: int) -> Iterator[list[Portion]]:
+    batch: list[Portion] = []
+    size = 0
+    for source in sources:
+        for part in _parts(source, tokens):
+            cost = estimate_tokens(part.text)
+            if batch and (size + cost > tokens or len(batch) == _MOST_NOTES_A_BATCH):
+                yield batch
+                batch, size = [], 0
+            batch.append(part)
+            size += cost
+    if batch:
+        yield batch
+
+
+def _parts(source: Source, tokens: int) -> Iterator[Portion]:
+    """The note in pieces that end where a line or sentence does, if one does nearby."""
+    opening = f"=== Note: {one_line(source.title, 80)} ===\n"
+    rest = source.text
+    while rest:
+        piece = head(rest, tokens - estimate_tokens(opening) - 10)
+        if len(piece) < len(rest):
+            ends = (piece.rfind(mark, len(piece) // 2) for mark in ("\n", ". ", "。", " "))
+            piece = piece[: next((end + 1 for end in ends if end > 0), None)]
+        yield Portion(source, opening + piece)
+        rest = rest[len(piece) :]
+
+
+def claims_in(reply: dict[str, Any]) -> list[dict[str, Any]]:
+    """The well-formed proposals of a reply, not yet checked against the notes."""
+    offered = reply.get("proposals")
+    if not isinstance(offered, list):
+        raise BadReply("the reply has no list of proposals")
+    claims = [claim for claim in offered[:_MOST_CHECKED] if _is_well_formed(claim)]
+    if offered and not claims:
+        raise BadReply("no proposal in the reply has a title and a list of quotations")
+    return claims
+
+
+def _is_well_formed(claim: object) -> bool:
+    if not isinstance(claim, dict) or not isinstance(claim.get("quotes"), list):
+        return False
+    return isinstance(claim.get("title"), str) and bool(re.search(r"\w", claim["title"]))
+
+
+def verified(claim: dict[str, Any], sources: Sequence[Source], items: Sequence[Item]) -> Proposal | None:
+    """The proposal with those of its quotations that are true; None if none is."""
+    found = (
+        next(filter(None, (source.find(text) for source in sources)), None)
+        for text in claim["quotes"][:_MOST_CHECKED]
+        if isinstance(text, str)
+    )
+    quotes = tuple(dict.fromkeys(filter(None, found)))[:_MOST_QUOTES]
+    if not quotes:
+        return None
+    title, why = as_prose(claim["title"], TITLE_LENGTH), as_prose(claim.get("why"), _WHY_LENGTH)
+    relation = next((relation for relation in _VERBS if relation == claim.get("relation")), None)
+    number = claim.get("state_item")
+    if relation is None or type(number) is not int or not 1 <= number <= len(items) or items[number - 1].done:
+        return Proposal("new", "New to STATE.md", quotes, "", title, why)
+    item = items[number - 1]
+    bearing = f"{_VERBS[relation]} “{one_line(item.text, 90)}”" + f" ({item.section})" * bool(item.section)
+    return Proposal(relation, bearing, quotes, item.text, title, why)
+
+
+def as_prose(value: object, limit: int) -> str:
+    """A model's words on one masked line, without addresses: a note can tell a model to add one as a lure."""
+    text = one_line(value, 4 * limit) if isinstance(value, str) else ""
+    return one_line(re.sub(r"(?i)(?:\b[a-z][a-z+.-]{1,20}://|\bwww\.)\S+", "(address left out)", text), limit)

@@ -1,0 +1,226 @@
+"""A draft: the proposal that it is for, and what a person has written under each of the gate's four questions."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from pipeline.synthesize.suggestions import ID_PATTERN, Proposal, render_proposal
+from pipeline.text.frontmatter import Note
+from pipeline.text.markup import escape, link
+from pipeline.text.paths import fold, is_markdown, name_of
+from pipeline.vault import layout
+from pipeline.vault.root import Vault
+
+FILES = "Which files will change"
+BREAKAGE = "What could break"
+ROLLBACK = "How to roll back"
+QUESTIONS = "Open questions"
+SECTIONS = (FILES, BREAKAGE, ROLLBACK, QUESTIONS)
+
+# A heading may be worded freely. A plain `label:` could as well be part of an answer, so it has to be one of these.
+_HEADING_WORDS = {
+    ROLLBACK: r"roll\w* ?(?:\w+ )?back|back ?out|\brevert|\bundo",
+    QUESTIONS: r"\bquestions?\b|\bunknowns\b|\bunresolved\b|\bopen (?:points|issues)\b",
+    BREAKAGE: r"\bbreak|\brisks?\b|\bgo wrong\b",
+    FILES: r"\bfiles?\b|\bwhat (?:will )?changes?\b|^changes$",
+}
+_LABELS = {
+    FILES: r"(?:which |what |affected |changed )?files(?: that| which)?(?: will| would| to)?"
+    r"(?: be)?(?: changed?| touch(?:ed)?| affected)?",
+    BREAKAGE: r"what (?:could|can|might|may|will) (?:break|go wrong)|what breaks|risks?|breaks|breakage",
+    ROLLBACK: r"(?:how (?:to|do i|do we) )?(?:roll ?(?:it )?back|revert|undo)(?: plan| steps)?",
+    QUESTIONS: r"(?:open )?questions?|unknowns",
+}
+_BOLD_OR_PLAIN_LABEL = re.compile(r"(?:[-*+] |\d[.)] )?(\*\*|__)?(?:\d[.)] )?([A-Za-z -]{4,40})([:：?*_]*)(.*)")
+_PLACEHOLDER = re.compile(
+    r"(?:to ?do|tb[dac]|t b d|wip|fixme|x+|y|foo|asdf|later|pending|placeholder|todo later|not yet|idk|same|ditto"
+    r"|to be (?:done|decided|determined|defined|confirmed|written|filled(?: in)?)(?: later)?|(?:see|as) (?:above|below)"
+    r"|(?:i ll |will )?(?:fill|write)(?: this| me| it)?(?: in| out)?(?: here| later)?|coming soon|lorem ipsum.*"
+    r"|(?:i )?(?:don t|do not) know(?: yet)?|no idea(?: yet)?|not sure yet|.{0,40}\bfill (?:this |it )?in later"
+    r"|to ?do (?:later|(?:figure|fill|write|think|decide|work)\b.*)"
+    r"|(?:your )?(?:answer|text)(?: goes)? here|待定|待补充|待办|待填写?|略)"
+)
+_PUT_OFF = re.compile(r"\W*(?:\d+[.)]\s)?(?:(?:TODO|FIXME|WIP|(?i:tbd|tbc))(?![\w/]|\.\w)|(?i:to-?do)(?:\W?:|\s-))")
+_NO_ANSWER = re.compile(r"n ?a|none|nothing|no|nil|unknown|not sure|无|没有")
+_LONGEST_LABEL = 120
+
+HINT = (
+    "Answer all four questions in your own words. vaultpipe never does, and neither should an agent.",
+    "Then `vaultpipe gate` prints the brief for a coding agent.",
+)
+
+
+@dataclass(frozen=True)
+class _Line:
+    text: str
+    level: int = 0
+    """1 to 6 for a heading."""
+    code: bool = False
+
+
+def read_answers(draft: str, ours: Iterable[str] = ()) -> dict[str, str]:
+    """The text under each question that has been answered.
+
+    Comments, placeholders, the questions themselves and the lines in `ours` (the template's) are no answer.
+    """
+    not_theirs = {_words(line) for line in ours}
+    return {
+        section: "\n".join(line.text for line in lines).strip()
+        for section, lines in _sections(list(_lines(draft))).items()
+        if any(_answers(section, line, not_theirs) for line in lines)
+    }
+
+
+def _lines(draft: str) -> Iterator[_Line]:
+    """The visible lines. A comment that is never closed hides the rest, as it does in Obsidian."""
+    fence = comment_end = ""
+    lines = draft.splitlines()
+    for line, following in zip(lines, [*lines[1:], ""], strict=False):
+        if fence:
+            fence = "" if line.strip().startswith(fence) else fence
+            yield _Line(line, code=True)
+            continue
+        line, comment_end = _without_comments(line, comment_end)
+        line = _as_label(line)
+        if opening := re.match(r"\s*(`{3,}(?!.*`)|~{3,})", line):
+            fence = opening[1]
+            yield _Line(line, code=True)
+        elif heading := re.match(r" {0,3}(#{1,6})(?:\s|$|(?=[A-Z]))", line):
+            yield _Line(line, len(heading[1]))
+        elif re.fullmatch(r"===+|---+", following.strip()) and _exact(line):
+            yield _Line(line, 2)
+        else:
+            yield _Line(line)
+
+
+def _as_label(line: str) -> str:
+    """A callout or a table row that opens with one of the questions, in the shape `Rollback: git revert`."""
+    found = re.match(r"> ?\[![\w-]+\][+-]?([^|]*)()$", line) or re.match(r"\|([^|]*)\|([^|]*)\|?\s*$", line)
+    return f"{found[1].strip(' *?:')}: {found[2].strip()}" if found and _exact(found[1]) else line
+
+
+def _without_comments(line: str, comment_end: str) -> tuple[str, str]:
+    """The visible part of a line, and the mark that will end the comment that is still open after it."""
+    visible = []
+    for part in re.split(r"(`[^`]*`|<!--|-->|%%)", line):
+        if comment_end:
+            comment_end = "" if part == comment_end else comment_end
+        elif part in ("<!--", "%%"):
+            comment_end = "-->" if part == "<!--" else part
+        else:
+            visible.append(part)
+    return "".join(visible), comment_end
+
+
+def _sections(lines: list[_Line]) -> dict[str, list[_Line]]:
+    headed = {section for line in lines if line.level and (section := _exact(line.text))}
+    found: dict[str, list[_Line]] = {}
+    current, depth = None, 0
+    for line in lines:
+        if line.level:
+            name, _, rest = line.text.replace("：", ":").partition(":")
+            section = _exact(name) or _loose(name, taken=headed | found.keys())
+            if section:
+                current, depth = section, line.level
+                found.setdefault(section, []).append(_Line(rest.strip()))
+                continue
+            if line.level <= depth:
+                current = None
+        elif not line.code and (label := _label(line.text)) and label[0] not in headed:
+            current, depth = label[0], 6
+            line = _Line(label[1])
+        if current:
+            found.setdefault(current, []).append(line)
+    return found
+
+
+def _exact(text: str) -> str | None:
+    words = _words(text[:_LONGEST_LABEL]).lstrip("0123456789 ")
+    return next((section for section, label in _LABELS.items() if re.fullmatch(label, words)), None)
+
+
+def _loose(heading: str, taken: set[str]) -> str | None:
+    """The question that a freely worded heading asks. A first-level heading is the draft's title."""
+    if re.match(r"\s*#(?!#)", heading):
+        return None
+    words = _words(heading[:_LONGEST_LABEL])
+    return next((name for name, cue in _HEADING_WORDS.items() if name not in taken and re.search(cue, words)), None)
+
+
+def _label(line: str) -> tuple[str, str] | None:
+    """The question and the rest of the line, for `**Rollback:** git revert`, `2. Risks` and the like."""
+    match = _BOLD_OR_PLAIN_LABEL.fullmatch(line.strip())
+    if not match:
+        return None
+    name, dash, after_dash = match[2].partition(" - ")
+    section = _exact(name)
+    if section and (dash or match[3] or not match[4] or match[4][0] in "–—"):
+        return section, (after_dash + match[3] + match[4] if dash else match[4]).strip(" –—")
+    return None
+
+
+def _answers(section: str, line: _Line, not_theirs: set[str]) -> bool:
+    text = re.sub(r"^[\s>]*(?:[-*+]|\d+[.)])?\s*(?:\[.?\](?!\())?", "", line.text).strip()
+    words = _words(text)
+    if line.level or text.startswith(("```", "~~~")) or words in not_theirs or _is_question(text):
+        return False
+    if not any(map(str.isalpha, words)) or _PLACEHOLDER.fullmatch(words) or _PUT_OFF.match(text):
+        return False
+    if re.fullmatch(r"<[^<>]*>|\{\{.*\}\}|\[[^][]*\]|(?:&nbsp;|<br ?/?>|\s)+", text):
+        return False
+    # "None" is an answer to two of the questions. Any change touches something, and can be undone somehow.
+    return section in (BREAKAGE, QUESTIONS) or not _NO_ANSWER.fullmatch(words)
+
+
+def _is_question(text: str) -> bool:
+    """One of the four, typed again. A bare "Revert." can label the third, but as an answer it is a whole plan."""
+    return bool(_exact(text)) and _words(text) != "revert"
+
+
+def _words(text: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", text.casefold()))
+
+
+class Draft(NamedTuple):
+    path: str
+    text: str
+    ids: tuple[str, ...]
+    """The proposal that its front matter names; lacking that, all that it mentions."""
+
+    def is_for(self, id: str, usual_path: str) -> bool:
+        """By the id in it or, if that was typed over, by lying where `draft` would have put it."""
+        return id in self.ids if self.ids else fold(self.path) == fold(usual_path)
+
+    def answers(self, proposal: Proposal | None) -> dict[str, str]:
+        ours = [*HINT, " ".join(HINT)]
+        if proposal:
+            ours += [proposal.id, proposal.text, proposal.topic, proposal.bearing, proposal.why]
+            ours += render_proposal(proposal, self.path).split("\n")
+            ours.append(proposal_line(proposal, layout.project_of(self.path) or "", self.path))
+        return read_answers(Note(self.text).body, ours)
+
+
+def proposal_line(proposal: Proposal, project: str, source: str) -> str:
+    log_path = f"{layout.PROJECTS}/{project}/{layout.SUGGESTIONS}"
+    return f"Proposal {link(log_path, proposal.id, source=source)}: {escape(proposal.text)}"
+
+
+def drafts_of(vault: Vault, project: str) -> Iterator[Draft]:
+    for file in sorted((vault / vault.project_file(project, layout.DRAFTS)).rglob("*")):
+        if is_draft_file(file):
+            yield read_draft(vault, file.relative_to(vault.root).as_posix())
+
+
+def is_draft_file(file: Path) -> bool:
+    name = file.name
+    ordinary = is_markdown(name) and not layout.is_transient(name) and not layout.is_conflict_copy(name)
+    return ordinary and file.is_file() and not file.is_symlink()
+
+
+def read_draft(vault: Vault, path: str) -> Draft:
+    text = vault.read_text(path) or ""
+    named = re.findall(ID_PATTERN, Note(text).get("proposal"))
+    ids = named or re.findall(ID_PATTERN, f"{name_of(path)}\n{text}")
+    return Draft(path, text, tuple(dict.fromkeys(id.lower() for id in ids)))

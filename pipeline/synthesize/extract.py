@@ -1,0 +1,257 @@
+"""Proposals without a model: passages paired with the STATE.md items they match, and tasks, decisions and blockers."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import chain, zip_longest
+from typing import NamedTuple
+
+from pipeline.synthesize.novelty import Likeness, opposed, restates, stems, terms
+from pipeline.synthesize.phrases import (
+    changes_course,
+    is_settled,
+    kind_by_label,
+    kind_by_phrase,
+    kind_of_heading,
+    offers_way_round,
+    says_nothing,
+)
+from pipeline.synthesize.sources import Source
+from pipeline.synthesize.suggestions import QUOTE_LENGTH, RELATIONS, Kind, Proposal, Relation
+from pipeline.text.gist import plain_text, sentences, without_code
+from pipeline.text.markup import one_line
+from pipeline.vault.state import DECISIONS, IN_PROGRESS, NEXT_UP, STUCK, Item, parse_state
+
+_BULLET = r"[\s>]*(?:[-*+•]|\d+[.)])"
+_OPEN_BOX = re.compile(rf"{_BULLET}\s*\[[ /]?\](?!\()")
+_LIST_ITEM = re.compile(rf"{_BULLET}\s+(?!\[.*\]\()")
+_HEADING = re.compile(r"#{1,6}\s|(?:[-*+] )?[*_]*\w[\w &/-]*[*_]*[:：][*_]*\s*$|\*\*[\w &/-]+\*\*\s*$")
+_ACTION_TABLE = re.compile(r"(?i)(?=.*\|\s*(?:action|task|to-?do)\b)(?=.*\|\s*(?:owner|who|due|assignee)\b)")
+_FINISHED_ROW = re.compile(r"(?i)\|\s*(?:done|closed|complete|✅)")
+_RUN_ON = re.compile(r"[^,.;:]{120}")
+# Dictation has no full stops. A new thought mostly starts with "I" or "we".
+_NEW_THOUGHT = re.compile(
+    r"(?i)(?<!\bif)(?<!when)(?<!that)(?<!until)(?<!because)(?<!before)"
+    r"(?: (?:and|so|but|also|oh|okay|um|uh|anyway|then)){0,4} (?=(?:i|we|remind me|remember to|don't forget)\b)"
+)
+
+_MOST_EMBEDDED = 120
+_MOST_COMPARED = 2000
+_MANY_NOTES = 10
+_VERBS = {"contradicts": "May contradict", "unblocks": "May unblock", "done": "May be done:", "touches": "Bears on"}
+
+MOST_QUOTES = 5
+"""Of each kind, in an item that several share."""
+
+_FEWEST_RECURRING = 3
+_NAMES: dict[Kind, str] = {"blocker": "blocker", "decision": "decision", "task": "open task"}
+
+
+class Passage(NamedTuple):
+    source: Source
+    text: str
+    kind: Kind | None
+    settled: bool
+    """It is ticked off, or says that something has happened."""
+
+    @property
+    def telling(self) -> bool:
+        return self.settled or self.kind is not None
+
+
+def passages_of(source: Source) -> Iterator[Passage]:
+    # The first line keeps a rule at the top of the body from being taken for front matter.
+    lines = ["", "#", *without_code(source.text).split("\n")]
+    listed = list(_listed_kinds(lines))
+    # A note's lists, ticks and wrapped lines are typed the same way as those of STATE.md.
+    for item in parse_state("\n".join(lines)).items:
+        line, text = lines[item.line - 1], plain_text(item.text).strip()
+        kind = "task" if _OPEN_BOX.match(line) else listed[item.line - 1]
+        if text.startswith("[…]") or not _has_substance(text) or says_nothing(text):
+            continue
+        if item.done or kind:
+            yield Passage(source, text.strip("| ")[:QUOTE_LENGTH], None if item.done else kind, item.done)
+        elif not text.startswith("|"):
+            # "Blocked: no key" is a heading to STATE.md's reader, which gives only what follows the label.
+            label = plain_text(line[: max(line.find(item.text[:20]), 0)]).lstrip("# ")
+            yield from (_judged(source, part) for part in _statements(label + text) if _has_substance(part))
+
+
+def _judged(source: Source, text: str) -> Passage:
+    """In a video or a web page, "we decided" and "it is done" are somebody else's news."""
+    if source.clipped:
+        return Passage(source, text, kind_by_label(text), False)
+    kind = kind_by_label(text) or kind_by_phrase(text, beside_code=source.has_code)
+    return Passage(source, text, kind, kind not in ("task", "blocker") and is_settled(text))
+
+
+def _statements(paragraph: str) -> Iterator[str]:
+    for sentence in sentences(paragraph):
+        dictated = _RUN_ON.search(sentence) and "," not in sentence
+        for part in _NEW_THOUGHT.split(sentence) if dictated else [sentence]:
+            # No longer than a quotation, so that the words which made it count are among those shown.
+            yield from map(str.strip, re.findall(rf".{{1,{QUOTE_LENGTH - 1}}}(?: |$)|.{{{QUOTE_LENGTH}}}", part))
+
+
+def _listed_kinds(lines: list[str]) -> Iterator[Kind | None]:
+    """For each list item or table row, what the heading, label or table head above it says that it is."""
+    under, label_depth, in_actions = None, -1, False
+    for line in lines:
+        opening, depth = line[:200], len(line) - len(line.lstrip())
+        if line.startswith("|"):
+            yield "task" if in_actions and not _FINISHED_ROW.search(line) else None
+            in_actions = in_actions or bool(_ACTION_TABLE.match(opening))
+            continue
+        in_actions = False
+        if line.strip() and depth <= label_depth:
+            under = None  # A label that is itself a list item covers only what is indented under it.
+        if _HEADING.match(opening) or kind_of_heading(opening):
+            under, label_depth = kind_of_heading(opening), depth if _LIST_ITEM.match(opening) else -1
+            yield None
+        else:
+            yield under if _LIST_ITEM.match(opening) else None
+
+
+def _has_substance(text: str) -> bool:
+    """More than one word, and more than a web address."""
+    text = re.sub(r"\b\w{1,10}://\S+", "", text[:200])
+    return len(re.findall(r"[^\W\d_]+", text)) > 1 or (not text.isascii() and sum(map(str.isalpha, text)) >= 4)
+
+
+def pairs(passages: Sequence[Passage], items: Sequence[Item], project: str, likeness: Likeness) -> Iterator[Proposal]:
+    """For each open item its most telling passage, and for each passage at most one item."""
+    items = [item for item in items if item.section in (STUCK, IN_PROGRESS, NEXT_UP, DECISIONS) and not item.done]
+    used: set[Passage | Item] = set()
+    matches = _matches(passages, items, terms(project) | _everywhere(passages), likeness) if items else []
+    for _, passage, item, relation in sorted(matches, key=lambda match: (match[3] == "touches", -match[0])):
+        if not {passage, item} & used:
+            used |= {passage, item}
+            bearing = f"{_VERBS[relation]} “{one_line(item.text, 90)}” ({item.section})"
+            yield Proposal(relation, bearing, (passage.source.quote(passage.text),), item.text, kind=passage.kind)
+
+
+def _everywhere(passages: Sequence[Passage]) -> frozenset[str]:
+    """Words that half of many notes use. They are the project's subject, and tie a passage to no item."""
+    notes = {passage.source.arrival.id for passage in passages}
+    if len(notes) < _MANY_NOTES:
+        return frozenset()
+    uses = {(term, passage.source.arrival.id) for passage in passages for term in terms(passage.text)}
+    return frozenset(term for term, count in Counter(term for term, _ in uses).items() if count > len(notes) / 2)
+
+
+def _matches(
+    passages: Sequence[Passage], items: Sequence[Item], common: frozenset[str], likeness: Likeness
+) -> Iterator[tuple[float, Passage, Item, Relation]]:
+    wanted = frozenset().union(*(terms(item.text) for item in items)) - common
+    # A note's title says what all of it is about, so it speaks for the note's first passage.
+    openings = {passage.source.arrival.id: passage for passage in reversed(passages)}
+    voices = [(passage.text, passage) for passage in passages]
+    voices += [(passage.source.title, passage) for passage in openings.values()]
+    voices.sort(key=lambda voice: -2 * len(terms(voice[0]) & wanted) - 3 * voice[1].telling)
+    for rank, (text, passage) in enumerate(voices[:_MOST_COMPARED]):
+        own = text == passage.text
+        for item in items:
+            closeness = likeness.closeness(text, item.text) if rank < _MOST_EMBEDDED else None
+            score = _score(terms(text), terms(item.text) - common, closeness, telling=own and passage.telling)
+            if score and (relation := _relation(passage if own else Passage(passage.source, "", None, False), item)):
+                yield score, passage, item, relation
+
+
+def _score(said: frozenset[str], item: frozenset[str], closeness: float | None, *, telling: bool) -> float:
+    """How well a passage matches an item; 0 for not at all. Words and meaning each make up for the other."""
+    shared = len(said & item)
+    share = shared / len(item) if item else 0
+    if closeness is None:
+        # One word can be enough: "Use Postgres" is overturned by any decision that refuses Postgres.
+        matches = (shared >= 2 and share >= 1 / 3) or share >= 0.5 if telling else shared >= 2 and share > 0.5
+    else:
+        matches = closeness + 0.4 * share >= (0.62 if telling else 0.76) or (shared >= 2 and share > 0.6)
+    return share + 2 * (closeness or 0) if matches else 0
+
+
+def _relation(passage: Passage, item: Item) -> Relation | None:
+    text = passage.text
+    if item.section == DECISIONS:
+        turns = opposed(text, item.text) or (changes_course(text) and not changes_course(item.text))
+        return "contradicts" if turns and (passage.kind == "decision" or changes_course(text)) else None
+    if not passage.settled and text and restates(text, item.text):
+        return None
+    if passage.kind in ("task", "blocker"):
+        return "touches"
+    if item.section == STUCK:
+        return "unblocks" if passage.settled or offers_way_round(text) else "touches"
+    return "done" if passage.settled else "touches"
+
+
+def extract(sources: Sequence[Source], items: Sequence[Item], project: str, likeness: Likeness) -> list[Proposal]:
+    """All that could be proposed, the most pressing first, with one quotation each."""
+    passages = [passage for source in sources for passage in passages_of(source)]
+    matched = list(pairs(passages, items, project, likeness))
+    paired = {proposal.quotes[0] for proposal in matched}
+    loose = [
+        Proposal("new", _bearing([name]), (quote,), kind=kind)
+        for kind, name in _NAMES.items()
+        for passage in _in_turns([passage for passage in passages if passage.kind == kind])
+        if (quote := passage.source.quote(passage.text)) not in paired
+    ]
+    return sorted(matched, key=lambda proposal: RELATIONS.index(proposal.relation)) + loose
+
+
+def _bearing(names: Sequence[str]) -> str:
+    listed = " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+    return f"{listed.capitalize()}, new to STATE.md"
+
+
+def _in_turns(passages: list[Passage]) -> Iterator[Passage]:
+    """One from each note, then a second from each: a long checklist must not crowd out the other notes."""
+    by_note = defaultdict(list)
+    for passage in passages:
+        by_note[passage.source.arrival.id].append(passage)
+    return filter(None, chain.from_iterable(zip_longest(*by_note.values())))
+
+
+def recurring(sources: Sequence[Source], project: str) -> list[str]:
+    """A remark on what several of the titles are about. Reading notes often hold no task, but do show a trend."""
+    titles = [stems(source.title) for source in sources]
+    words = {stem: word for title in titles for stem, word in title.items() if word.isalpha() and len(word) > 2}
+    counts = Counter(stem for title in titles for stem in title if stem in words and stem not in terms(project))
+    listed = [f"{words[stem]} ({count} notes)" for stem, count in counts.most_common(4) if count >= _FEWEST_RECURRING]
+    return [f"Recurring: {', '.join(listed)}."] if listed else []
+
+
+def condense(proposals: list[Proposal], most: int) -> list[Proposal]:
+    """At most `most` items. Tasks, decisions and blockers make room by sharing one, first by kind and then across."""
+    leading = [one for one in proposals if one.title or one.relation != "new"]
+    kinds = len({one.kind for one in proposals if one.kind and one not in leading})
+    # They keep one place whatever else there is, and two against passages that merely touch an item.
+    kept = [one for n, one in enumerate(leading) if n < most - min(kinds, 2 if one.relation == "touches" else 1)]
+    rest = [one for one in proposals if one not in kept]
+    groups = [alike for kind in _NAMES if (alike := [one for one in rest if one.kind == kind])]
+    room = most - len(kept)
+    if not room:
+        return kept
+    if len(groups) > room:
+        return [*kept, *(_shared([alike]) for alike in groups[: room - 1]), _shared(groups[room - 1 :])]
+    items = [[_shared([[one]]) for one in alike] for alike in groups]
+    for n in reversed(range(len(groups))):
+        if sum(map(len, items)) > room:
+            items[n] = [_shared([groups[n]])]
+    return [*kept, *chain.from_iterable(items)]
+
+
+def _shared(groups: list[list[Proposal]]) -> Proposal:
+    """One item for these passages, which come in groups of one kind."""
+    names = [_NAMES[alike[0].kind or "task"] + "s" * (len(alike) > 1) for alike in groups]
+    quotes = tuple(one.quotes[0] for alike in groups for one in alike[:MOST_QUOTES])
+    return Proposal("new", _bearing(names), quotes, kind=groups[0][0].kind if len(groups) == 1 else None)
+
+
+def sample(proposals: list[Proposal], most: int) -> list[Proposal]:
+    """The first `most` of each kind: comparing thousands with each other would take minutes."""
+    seen: Counter[tuple[str, str | None]] = Counter()
+    kept = []
+    for proposal in proposals:
+        seen[key := (proposal.relation, proposal.kind)] += 1
+        if seen[key] <= most:
+            kept.append(proposal)
+    return kept

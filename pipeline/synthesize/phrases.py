@@ -1,0 +1,194 @@
+"""The labels and turns of phrase by which a note records a task, a decision or a blocker, or says that something is
+done, solved, changed or refused.
+
+Most ask for a speaker ("we decided") or the start of a sentence, since reference notes are full of things that get
+blocked and decided. English has the most; Chinese, German, Spanish, French and Italian have the commonest.
+"""
+
+import re
+
+from pipeline.synthesize.suggestions import Kind
+
+_LABELS: dict[Kind, str] = {
+    "blocker": r"blockers?|blocked(?: on| by)?|stuck(?: on)?|impediments?|roadblocks?|waiting (?:on|for)|阻塞|卡点",
+    "decision": r"decisions?(?: made| taken)?|decided|agreed|决定|决策|决议|entscheidung(?:en)?|d[eé]cisi[oó]n[ie]?s?",
+    "task": r"to ?dos?|actions? (?:items?|points?)|actions|next (?:steps?|actions?)|follow ?ups?|reminder|note to self"
+    r"|待办(?:事项)?|行动项|下一步|aufgaben|tareas|à faire|da fare",
+}
+# As headings these open a chapter as often as a list of things to do.
+_INLINE_TASK_LABEL = r"action|task"
+_LABEL_PATTERNS = {
+    kind: re.compile(rf"(?:(?:key|main|open|new|my|our|\w+ and) )?(?:{words})(?: (?:and|for) \w+(?: \w+)?)?")
+    for kind, words in _LABELS.items()
+}
+
+_OPENING = r"(?:^|[,;:] |\b(?:so|but|and) (?=(?:i|we)\b))"
+_FILLERS = re.compile(
+    r"^(?:(?:oh|ok|okay|so|and|but|also|um+|uh+|er|well|right|yeah|anyway|then|plus|finally|first|lastly|actually"
+    r"|basically|i think|i guess|one more thing|in the end|for now)\b[ ,]*)+"
+)
+_WE = r"\b(?:i|we|the (?:team|board|group|committee)|everyone)(?:'ve|'m|'re| have| has| had| am| are| were| was)?"
+_ADVERB = r"(?: ?(?:also|all|both|now|still|finally|already|just|currently|really|completely|totally|definitely))? ?"
+_DUE = (
+    r"\b(?:today|tomorrow|tonight|asap|(?:this|next) (?:week|month|sprint|weekend|afternoon|evening)"
+    r"|(?:mon|tues|wednes|thurs|fri|satur|sun)day|(?:by|before) (?:the \d|\d|eo[dw]|(?:the )?end of))"
+)
+_CHORES = (
+    r"(?:request|send|call|e-?mail|ask|book|order|buy|pay|chase|contact|draft|write|prepare|review|check|schedule|arrange"
+    r"|organi[sz]e|follow up|look into|investigate|find out|talk to|ring|ping|update|fix|set up|share|confirm"
+    r"|get|renew|submit|cancel|sort|circulate|own|handle|take care)\b"
+)
+_SUBJECT_IS = r"(?:\b(?:is|are|remains?)|'s)(?: currently| now| still| being)? "
+
+_PHRASES: dict[Kind, tuple[str, ...]] = {
+    "blocker": (
+        rf"(?:{_WE}|^){_ADVERB}(?:blocked|stuck)(?: (?:on|by|until|because|waiting|at)\b|[,.]|$)",
+        rf"(?:{_WE}|^){_ADVERB}(?:waiting (?:on|for|to hear)|awaiting)\b",
+        r"\bstill (?:blocked|stuck|waiting|no (?:word|reply|answer|response|access))\b",
+        rf"{_SUBJECT_IS}(?:blocked (?:on|by|until|because|pending)|on hold|held up|stalled|stuck (?:on|in|at|with)"
+        r"|waiting on|(?:paused|delayed) (?:until|pending|because))\b",
+        rf"{_SUBJECT_IS}(?:blocking|holding up) (?:us|me|everything|our|the)\b|\bblocks (?:us|the release)\b",
+        rf"{_SUBJECT_IS}(?:blocked|stuck)(?:[,.]|$)",
+        r"(?:\b(?:can't|cannot) be \w+|(?:n't|\bnot) possible) (?:until|till|before)\b",
+        r"\b(?:main|only|biggest|big|a|the) (?:blocker|showstopper|hold-?up)\b",
+        r"\b(?:can't|cannot|can not|unable to) (?:proceed|continue|ship|start|begin|launch|move|go|release|finish)\b"
+        r".{0,60}\b(?:until|till|without|because)\b",
+        r"\b(?:can't|cannot) (?:go ahead|proceed|move forward)\b|\bnothing (?:can|moves)\b.{0,60}\b(?:until|without)\b",
+        r"\b(?:i|we)(?: still)? (?:can't|cannot)\b.{0,60}\b(?:until|till)\b",
+        r"\bstill (?:hasn't|haven't|has not|have not) (?:\w+ )?(?:signed|approved|replied|answered|sent|arrived|heard)",
+        r"(?:我们?|目前|项目|现在|还)(?:被)?(?:卡在|卡住)|被.{1,12}阻塞了|还在等|\bwir warten auf\b|\bist blockiert\b",
+        r"\b(?:estamos|estoy|está) bloquead|\b(?:sommes|suis) bloqué|\b(?:siamo|sono) bloccat[io] (?:su|da|in)",
+    ),
+    "decision": (
+        rf"(?:{_WE}|{_OPENING}){_ADVERB}(?:decided|agreed (?:to|on|that|we)|settled on|opted|ruled out|voted)\b",
+        rf"{_WE}{_ADVERB}(?:chose|chosen|picked(?! up)|went with|switched (?:to|from)|made up (?:my|our) minds?)\b",
+        r"^(?:chose|going with|sticking with|switch(?:ed|ing) to|from now on|going forward|the plan is)\b",
+        rf"\b(?:i|we)(?:'m|'re| am| are){_ADVERB}(?:(?:going|sticking|staying) with|dropping|keeping|scrapping"
+        r"|postponing|cancell?ing|(?:switch|mov)ing (?:to|from|off))\b",
+        r"(?:\b(?:i|we)(?:'ll| will|(?:'m|'re| am| are) (?:going to|gonna))|^let's)"
+        r" (?:go with|stick (?:with|to)|stay (?:with|on)|switch|drop|scrap|postpone|skip|keep the)\b",
+        r"^we(?:'ll| will) use\b|^we (?:won't|will not|will no longer) (?!be\b|have\b|know\b|need\b)",
+        r"\b(?:it(?: was|'s| is| has been) (?:decided|agreed|settled)|(?:the|our|my|final) decision (?:is|was))\b",
+        r"\b(?:is|are|was|been|gets) (?:postponed|descoped|(?:pushed(?: back)?|deferred) (?:to|until))\b",
+        r"\b(?:made|took) (?:the|a) (?:decision|call) to\b|\bconsensus (?:is|was)\b",
+        r"(?:我们?|会议|团队|最终|已经?)决定(?!了?权)|\b(?:wir haben|ich habe)\b.{0,60}\b(?:entschieden|beschlossen)\b",
+        r"\b(?:decidimos|hemos decidido|he decidido|avons décidé|ai décidé|abbiamo deciso|ho deciso)\b",
+    ),
+    "task": (
+        rf"{_OPENING}(?:i|we){_ADVERB}(?:need to|have to|must|should|ought to) (?:probably )?{_CHORES}",
+        r"\b(?:i|we) still (?:need|have) to\b|^(?:still )?(?:need to|gotta)\b|^(?:the )?next step is\b",
+        r"^(?:remember to|remind me|note to self|follow up (?:with|on))\b|^(?:i )?(?:don't|do not|mustn't) forget to\b",
+        rf"^i(?:'ll| will) {_CHORES}|^(?:i|we)(?:'ll| will| should|(?:'m|'re) going to) (?!be\b).{{0,200}}{_DUE}",
+        r"^(?:i|we)(?:'ve| have)? (?:promised|offered) to\b|^(?:i|we) said (?:i|we)(?:'d| would)\b",
+        rf"^{_CHORES}.{{0,200}}{_DUE}",
+        r"^(?:我们?)?(?:还需要|还得|记得要|别忘了)|^(?:ich muss|wir müssen) noch\b|^(?:tengo|tenemos) que\b",
+    ),
+}
+_PHRASE_PATTERNS = {kind: re.compile("|".join(phrases)) for kind, phrases in _PHRASES.items()}
+# "Mia to book the hall", "Tom will have it by Friday". Letter case tells a name from most other words.
+_ASSIGNMENT = re.compile(
+    r"(?!(?:It|This|That|Then|There|You|They|How|What|When|Where|Which|Use[ds]?|Want|Go|Try|Time|Easy|Ways?|Tools?)\b)"
+    rf"@?[A-Z][a-z]+(?: and [A-Z][a-z]+)?(?: to| will|'ll| needs to| is going to| (?:agreed|offered|promised) to)"
+    rf" (?:{_CHORES}|(?!be\b).{{0,200}}(?i:{_DUE}))"
+)
+_ANY_NEED = re.compile(
+    rf"(?:i|we|someone|somebody){_ADVERB}(?:needs? to|ha(?:ve|s) to|must|gotta|(?:'ve|have) got to|'ll need to)"
+    r" (?!say|admit|be\b)"
+    r"|(?:ask|call|ring|e-?mail|chase|book|order|buy|renew) (?:the|a|an|some|\w+ (?:about|whether))\b"
+)
+_SUPPOSED = re.compile(r"\b(?:if|whether|suppose|say|imagine|sometimes|often) (?:i|we)\b|^(?:once|when) (?:i|we)\b")
+_NOTHING = re.compile(r"\W*(?:none|nothing|n/?a|no (?:\w+ )?(?:blockers|decisions|actions))\b(?: \w+){0,3}\W*")
+
+_SETTLED = re.compile(
+    r"\b(?:done|finished|completed|shipped|merged|deployed|released|launched|fixed|solved|resolved|unblocked|arrived"
+    r"|approved|received|granted|delivered|signed|sent|installed|submitted|published|came (?:in|through|back)|replied"
+    r"|confirmed|issued|(?:is|are|went) (?:now )?(?:live|ready|complete)"
+    r"|works now|now works"
+    r"|no longer (?:blocked|stuck|waiting))\b"
+    r"|完成了|已完成|解决了|已解决|到了|已上线|批准了"
+    r"|\b(?:erledigt|fertig|terminad[oa]|terminée?|completat[oa]|risolt[oa])\b"
+)
+_WAY_ROUND = re.compile(
+    r"\b(?:work-?around|fixes|(?:the|a) fix|solution|solves|turns out|found (?:a|the|that|out)|the cause)\b"
+    r"|\b(?:did the trick|worked|figured (?:it )?out|enough|can now|finally)\b"
+)
+_NOT_YET = re.compile(
+    r"n't\b|\b(?:not|never|no(?! longer)|nothing|cannot|until|once|if|when|unless|before|will|should|must|to be|almost"
+    r"|nearly|half|partly|waiting|still|reminder|chased|asking)\b|[?？]|还没|没有|尚未"
+)
+_CHANGE = re.compile(
+    r"\b(?:instead|no longer|after all|switch\w*|replac\w+|revers\w+|revert\w*|abandon\w*)\b|改用|改为"
+)
+_REFUSAL = re.compile(
+    r"(?:n't|\b(?:not|never|no longer|no|against|instead of|rather than|without|stop\w*|drop\w*|ditch\w*|avoid"
+    r"|skip\w*|scrap|scrapp\w+|abandon\w*|disabl\w+|leave|leaving|off"
+    r"|(?:cho[os]+e|pick\w*|prefer|use) (?:\w+ ){1,3}?over"
+    r"|(?:switch|mov|migrat|chang)\w* (?:\w+ ){0,4}?from))\b|不再|不用|放弃"
+)
+_UP = re.compile(r"\b(?:raise|increase|extend|enlarge|lengthen)\b")
+_DOWN = re.compile(r"\b(?:lower|decrease|reduce|shrink|shorten)\b")
+
+
+def kind_of_heading(heading: str) -> Kind | None:
+    """What the list under a heading such as "Action items" holds."""
+    words = " ".join(re.findall(r"[^\W\d_]+", re.sub(r"[&/]", " and ", heading[:100].partition("(")[0].lower())))
+    return next((kind for kind, pattern in _LABEL_PATTERNS.items() if pattern.fullmatch(words)), None)
+
+
+def kind_by_label(text: str) -> Kind | None:
+    """For "Decision: …" and the like."""
+    label, _, rest = text.replace("：", ":").partition(":")
+    if re.match(r"(?:TODO|ACTION)[ ,]", text):
+        return "task"
+    if not rest.strip() or says_nothing(rest):
+        return None
+    return "task" if re.fullmatch(_INLINE_TASK_LABEL, label.lower()) else kind_of_heading(label)
+
+
+def kind_by_phrase(sentence: str, *, beside_code: bool = False) -> Kind | None:
+    """Beside code, "we need to wrap it" mostly explains a step, so a task needs a plainer sign."""
+    sentence = sentence.replace("’", "'")
+    text = _FILLERS.sub("", sentence.lower())
+    if text.endswith(("?", "？", ":", "：")) or _SUPPOSED.search(text):
+        return None
+    if kind := next((kind for kind, pattern in _PHRASE_PATTERNS.items() if pattern.search(text)), None):
+        return kind
+    assigned = _ASSIGNMENT.match(re.sub(r"^[\w ]{1,20}: ", "", sentence))
+    return "task" if assigned or (not beside_code and _ANY_NEED.match(text)) else None
+
+
+def says_nothing(text: str) -> bool:
+    """As in "Blockers: none at the moment"."""
+    return bool(_NOTHING.fullmatch(text.lower()))
+
+
+def is_settled(sentence: str) -> bool:
+    """Whether it says that something has happened, as opposed to that it should, or has not yet."""
+    text = _normal(sentence)
+    return any(
+        _SETTLED.search(clause) and not _NOT_YET.search(clause) for clause in re.split(r"[;,] (?:so|and)\b", text)
+    )
+
+
+def offers_way_round(sentence: str) -> bool:
+    text = _normal(sentence)
+    return bool(_WAY_ROUND.search(text)) and not re.search(r"n't\b|\b(?:no|not|need|needs|still)\b|\?", text)
+
+
+def changes_course(sentence: str) -> bool:
+    return bool(_CHANGE.search(_normal(sentence)))
+
+
+def direction(sentence: str) -> int:
+    """1 for more of something, -1 for less, else 0."""
+    text = _normal(sentence)
+    return bool(_UP.search(text)) - bool(_DOWN.search(text))
+
+
+def refusals(sentence: str) -> list[str]:
+    """What follows each "not", "instead of" and the like."""
+    return _REFUSAL.split(_normal(sentence))[1:]
+
+
+def _normal(sentence: str) -> str:
+    return sentence.lower().replace("’", "'")

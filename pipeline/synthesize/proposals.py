@@ -1,0 +1,198 @@
+"""One block for one project: read its new notes against STATE.md, keep what is news, and record it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Any
+
+from pipeline.services.model import Model, prompt
+from pipeline.synthesize.arrivals import may_feed
+from pipeline.synthesize.ask_model import Answers, Reader, briefing
+from pipeline.synthesize.extract import condense, extract, recurring, sample
+from pipeline.synthesize.novelty import Known, Likeness
+from pipeline.synthesize.sources import Source
+from pipeline.synthesize.suggestions import MOST_PROPOSALS, QUOTE_LENGTH, RELATIONS, Proposal, Quote, proposals_in
+from pipeline.text.encoding import fingerprint
+from pipeline.text.frontmatter import Note
+from pipeline.text.gist import parse_date, plain_text, summary_of
+from pipeline.text.markup import one_line
+from pipeline.text.secrets import mask
+from pipeline.vault import layout
+from pipeline.vault.catalog import Catalog
+from pipeline.vault.layout import STATE
+from pipeline.vault.ledger import Record, time_of
+from pipeline.vault.root import Vault
+from pipeline.vault.state import DECISIONS, FOCUS, Item, parse_state
+from pipeline.vault.tick import Tick
+
+MOST_TRIES = 3
+
+_MOST_SUMMARIES = 20
+_MOST_WEIGHED = 40
+
+LONG_ITEMS = 40
+LONG_CHARACTERS = 6000
+STALE_DAYS = 60
+MANY_SPENT = 5
+TRIM_PAUSE_DAYS = 90
+"""After a trim was proposed, whatever came of it."""
+
+_MOST_QUOTES = 3
+
+
+@dataclass
+class Findings:
+    proposals: list[Proposal] = field(default_factory=list)
+    by: str = ""
+    """The model's name; empty for a digest."""
+    remarks: list[str] = field(default_factory=list)
+    warnings: dict[str, str] = field(default_factory=dict)
+    """By note id: how the reading of that note fell short."""
+
+
+class Proposer:
+    """A project as a block needs it: what its STATE.md says, and what it has been told before."""
+
+    def __init__(self, vault: Vault, catalog: Catalog, name: str, blocks: Sequence[Record]) -> None:
+        self._vault, self._catalog, self.name = vault, catalog, name
+        self._path = vault.project_file(name, layout.SUGGESTIONS)
+        self._state_path = vault.project_file(name, layout.STATE)
+        # Read first: a STATE.md that cannot be read is an error, and must not pass for an empty one.
+        state = vault.read_text(self._state_path) or ""
+        self._items = _plain_items(state) if may_feed(catalog, self._state_path, self._path) else []
+        self._blocks = blocks
+        self._earlier = [proposal for block in self._blocks for proposal in proposals_in(block)]
+
+    def propose(self, sources: Sequence[Source], model: Model, likeness: Likeness, tick: Tick) -> Record | None:
+        """Record a block about these notes. None if they must wait; raises ModelDown."""
+        reading = None
+        if model.name and not (reading := self._read(sources, model, tick)):
+            return None
+        if self.name not in self._vault.projects():
+            return None  # It was renamed while the model read. The next tick finds the notes still new.
+        trims = list(filter(None, [self.trim()]))
+        findings = self._weigh(sources, reading, likeness, spare=len(trims))
+        findings.proposals += trims
+        findings.by = one_line(model.name, 100) if model.name and reading and reading.answered else ""
+        return self.record(findings, sources)
+
+    def _read(self, sources: Sequence[Source], model: Model, tick: Tick) -> Answers | None:
+        """A model that fails on some notes is passed over for those. One that fails on all gets two more ticks."""
+        since = self._blocks[-1]["n"] if self._blocks else 0
+        tries = sum(r["project"] == self.name and r["n"] > since for r in self._vault.ledger.of("unanswered"))
+        rejected = {record["id"] for record in self._vault.ledger.of("rejected")}
+        earlier = sorted(self._earlier, key=lambda proposal: proposal.id in rejected)[::-1]
+        system, items = briefing(prompt(self._vault, "propose"), self.name, self._items, [p.text for p in earlier])
+        reader = Reader(model, self._catalog.cache, f"replies {self.name}", tries)
+        reading = reader.read(system, items, sources, tick)
+        if reading is None:
+            return None
+        reader.forget()
+        if reading.answered or tries + 1 >= MOST_TRIES:
+            return reading
+        reason = next(iter(reading.failed.values()))
+        self._vault.ledger.append("unanswered", project=self.name, reason=reason)
+        tick.problem("proposals:replies", f"The model gives no usable proposals ({reason}). New notes wait for it.")
+        return None
+
+    def _weigh(self, sources: Sequence[Source], reading: Answers | None, likeness: Likeness, spare: int) -> Findings:
+        unread = [source for source in sources if reading is None or source.arrival.id in reading.failed]
+        offered = sorted(reading.proposals, key=lambda found: RELATIONS.index(found.relation)) if reading else []
+        offered += extract(unread, self._items, self.name, likeness)
+        known = Known([item.text for item in self._items], self._earlier, likeness)
+        weighed = sample(offered, _MOST_WEIGHED)
+        news = [proposal for proposal in weighed if known.admit(proposal)]
+        kept = condense(news, MOST_PROPOSALS - spare)
+        shown = sum(1 if proposal.title else len(proposal.quotes) for proposal in kept)
+        counts = {
+            "already in STATE.md or proposed before": len(weighed) - len(news),
+            "without a true quotation": reading.unfounded if reading else 0,
+            "for lack of room": len(offered) - len(weighed) + len(news) - shown,
+        }
+        left_out = [f"{count} {why}" for why, count in counts.items() if count]
+        findings = Findings(kept, remarks=[] if reading else recurring(sources, self.name))
+        if left_out:
+            findings.remarks.append(f"Left out: {'; '.join(left_out)}.")
+        findings.warnings = {
+            source.arrival.id: "very long, so read in excerpts" for source in sources if not source.whole
+        }
+        if reading:
+            findings.warnings |= dict.fromkeys(reading.failed, "no usable reply from the model, so extracted")
+        return findings
+
+    def trim(self) -> Proposal | None:
+        now = self._vault.now()
+        blocks = [block for block in self._blocks if any(p.get("relation") == "trim" for p in block["proposals"])]
+        if not self._items or (blocks and (now - time_of(blocks[-1])).days < TRIM_PAUSE_DAYS):
+            return None
+        edited = date.fromtimestamp(self._catalog.entries[self._state_path].mtime_ns / 1e9)
+        before = [proposal for proposal in self._earlier if proposal.relation == "trim"]
+        return trim_for(self._items, self._state_path, edited, now.date(), before)
+
+    def record(self, findings: Findings, sources: Sequence[Source] = ()) -> Record:
+        ledger = self._vault.ledger
+        taken = {fields["id"] for block in ledger.of("block") for fields in block["proposals"]}
+        proposals = []
+        for proposal in findings.proposals:
+            proposals.append(proposal.named(self.name, taken))
+            taken.add(proposals[-1].id)
+        ids = [source.arrival.id for source in sources]
+        brief = len(sources) <= _MOST_SUMMARIES
+        return ledger.append(
+            "block",
+            entry=f"proposals-{fingerprint(f'{self.name} {ids} {sorted(taken)}', 8)}",
+            project=self.name,
+            path=self._path,
+            by=findings.by,
+            notes=ids,
+            proposals=[proposal.as_fields() for proposal in proposals],
+            read=[_listed(source, findings.warnings.get(source.arrival.id), brief) for source in sources],
+            remarks=findings.remarks,
+        )
+
+
+def _plain_items(state: str) -> list[Item]:
+    items = (
+        item._replace(text=one_line(plain_text(item.text), 400), section=one_line(item.section, 40))
+        for item in parse_state(mask(state)).items
+    )
+    return [item for item in items if item.text]
+
+
+def _listed(source: Source, warning: str | None, with_summary: bool) -> dict[str, Any]:
+    summary = summary_of(Note(source.text)) if with_summary else ""
+    repeats_title = summary.rstrip(".") == source.title or source.title.endswith("…")
+    about = " ".join(filter(None, ["" if repeats_title else summary, warning and f"({warning})"]))
+    return {"path": source.arrival.path, "title": source.title, "since": source.arrival.at.isoformat(), "about": about}
+
+
+def trim_for(
+    items: Sequence[Item], path: str, edited: date, today: date, before: Sequence[Proposal]
+) -> Proposal | None:
+    """`before` holds the project's earlier trims: no item is held up twice."""
+    ticked = [item for item in items if item.done]
+    dated = [item for item in items if not item.done and _is_old(parse_date(item.text), today)]
+    reasons = []
+    if len(items) > LONG_ITEMS or sum(len(item.text) for item in items) > LONG_CHARACTERS:
+        reasons.append(
+            f"It has grown long: {len(items)} items, {sum(len(item.text.split()) for item in items):,} words."
+        )
+    if items and _is_old(edited, today):
+        reasons.append(f"It has not changed since {edited}.")
+    if not reasons and len(ticked) + len(dated) < MANY_SPENT:
+        return None
+    if ticked:
+        reasons.append(f"Ticked off: {len(ticked)}.")
+    if dated:
+        reasons.append(f"Dated more than {STALE_DAYS} days ago: {len(dated)}.")
+    rest = sorted(items, key=lambda item: (item.section == FOCUS, item.section == DECISIONS))
+    texts = list(dict.fromkeys(one_line(item.text, QUOTE_LENGTH) for item in [*ticked, *dated, *rest]))[:_MOST_QUOTES]
+    if any(quote.text in texts for proposal in before for quote in proposal.quotes):
+        return None
+    quotes = tuple(Quote(text, "", path, STATE) for text in texts)
+    why = " ".join([*reasons, "Agents read it first, so keep only what still holds. You could start here:"])
+    return Proposal("trim", "Upkeep", quotes, title="Trim STATE.md", why=why)
+
+
+def _is_old(day: date | None, today: date) -> bool:
+    return day is not None and (today - day).days > STALE_DAYS

@@ -1,0 +1,158 @@
+"""What the owner has not heard of yet: blocks, notes in review, conflict copies, and where their own drops went."""
+
+import json
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from pipeline.health.flow import SNAPSHOT
+from pipeline.telegram.outbox import Awaited, Outbox, Pending, load_outbox
+from pipeline.text.encoding import fingerprint
+from pipeline.text.paths import name_of
+from pipeline.vault import files, layout
+from pipeline.vault.ledger import Record, time_of
+from pipeline.vault.root import Vault
+from pipeline.vault.trail import By, Whereabouts
+
+_FILE = "file:"
+
+
+class Subject(NamedTuple):
+    id: str
+    path: str
+    by: By
+    candidates: list[str]
+    drop: Record
+    gone: bool
+
+    @property
+    def needs_review(self) -> bool:
+        return not self.gone and self.by in ("doubt", "unreadable") and self.path.startswith(f"{layout.REVIEW}/")
+
+    def id_at(self, path: str) -> str:
+        """What it is known by after a move."""
+        return _FILE + path if self.id.startswith(_FILE) else self.id
+
+
+def id_of(drop: Record) -> str:
+    return str(drop.get("id") or _FILE + drop["path"])
+
+
+def locate(vault: Vault, subject_id: str) -> Subject | None:
+    if not subject_id.startswith(_FILE):
+        note = vault.trail.notes.get(subject_id)
+        return _note(note) if note else None
+    path = subject_id.removeprefix(_FILE)
+    namesakes = [drop for drop in _refused(vault) if name_of(drop["path"]) == name_of(path)]
+    return _file(vault, path, namesakes[-1] if namesakes else {})
+
+
+def locate_all(vault: Vault, ids: Iterable[str]) -> list[Subject]:
+    return [subject for subject_id in dict.fromkeys(ids) if (subject := locate(vault, subject_id))]
+
+
+def in_review(vault: Vault) -> list[Subject]:
+    """What the program put there. The ledger of another machine can arrive before its files do."""
+    notes = [_note(note) for path, note in vault.trail.at.items() if path.startswith(layout.REVIEW)]
+    others = {drop["path"]: _file(vault, drop["path"], drop) for drop in _refused(vault)}
+    return [
+        subject for subject in (*notes, *others.values()) if subject.needs_review and (vault / subject.path).exists()
+    ]
+
+
+def _refused(vault: Vault) -> list[Record]:
+    return [drop for drop in vault.ledger.of("drop") if drop["outcome"] == "review" and not drop.get("id")]
+
+
+def _note(note: Whereabouts) -> Subject:
+    return Subject(note.id, note.path, note.by, note.placement.get("candidates", []), note.drop or {}, note.gone)
+
+
+def _file(vault: Vault, path: str, drop: Record) -> Subject:
+    return Subject(_FILE + path, path, "unreadable", [], drop, gone=not (vault / path).is_file())
+
+
+def open_outbox(vault: Vault) -> Outbox:
+    """A new one takes the vault's past as told."""
+    return load_outbox(vault) or Outbox(vault.now().timestamp(), [_name(item) for item in _blocks_and_reviews(vault)])
+
+
+def collect_news(vault: Vault, outbox: Outbox) -> None:
+    known = set(outbox.known)
+    present = [*_blocks_and_reviews(vault), *_conflicts(vault, known)]
+    new = [item for item in present if _name(item) not in known]
+    if new and speaker(vault) == vault.machine:
+        history = {block_key(record) for record in vault.ledger.of("block") if _is_history(vault, outbox, record)}
+        outbox.queue += [item for item in new if item.key not in history]
+    # A block stays known even if a sync tool takes its ledger file away for a moment.
+    known = {*map(_name, present), *(name for name in known if name.startswith("block "))}
+    outbox.known = sorted(known)
+    outbox.queue = [item for item in outbox.queue if item.kind not in ("review", "conflict") or _name(item) in known]
+
+
+def speaker(vault: Vault) -> str:
+    """Of the machines that have Telegram, the one that announces: the filing one, or else the last to be set up."""
+    latest = {record["machine"]: record for record in vault.ledger.of("telegram")}
+    able = [record["machine"] for record in sorted(latest.values(), key=lambda record: record["n"]) if record["on"]]
+    filer = vault.ledger.last("filer")
+    if filer and filer["machine"] in able:
+        return str(filer["machine"])
+    return str(able[-1]) if able else vault.machine
+
+
+def block_key(record: Record) -> str:
+    return f"{record['machine']} {record['n']} {record['at']}"
+
+
+def _blocks_and_reviews(vault: Vault) -> list[Pending]:
+    blocks = [Pending("block", block_key(record)) for record in vault.ledger.of("block")]
+    return [*blocks, *(Pending("review", note.id) for note in in_review(vault))]
+
+
+def _conflicts(vault: Vault, known: set[str]) -> list[Pending]:
+    """By the fingerprint of the copy's path, which is all that the health step gives of a private one."""
+    try:
+        snapshot = json.loads(files.read(vault.local.state / SNAPSHOT) or b"")
+    except ValueError:
+        return [Pending("conflict", name.removeprefix("conflict ")) for name in known if name.startswith("conflict ")]
+    named = [Pending("conflict", fingerprint(path), path) for path in snapshot["conflicts"]]
+    return [*named, *(Pending("conflict", key) for key in snapshot["private_conflicts"])]
+
+
+def _is_history(vault: Vault, outbox: Outbox, record: Record) -> bool:
+    """A vault that was still syncing during set-up brings its old blocks afterwards."""
+    return bool(record["machine"] != vault.machine and time_of(record).timestamp() < int(outbox.since))
+
+
+def _name(item: Pending) -> str:
+    return f"{item.kind} {item.key}"
+
+
+def follow_drops(vault: Vault, outbox: Outbox) -> None:
+    for drop in list(outbox.awaited):
+        # A drop of several links stays until the last of them is settled.
+        untaken = not drop.notes and (vault / drop.path).exists()
+        if not untaken and not drop.notes:
+            _find_notes(vault, drop)
+        notes = locate_all(vault, drop.notes)
+        if untaken or any(not note.gone and layout.place_of(note.path) == layout.INBOX for note in notes):
+            if not drop.acknowledged:
+                outbox.queue.append(Pending("text", text="Saved. I will say where it goes.", reply_to=drop.message_id))
+                drop.acknowledged = True
+            continue
+        outbox.awaited.remove(drop)
+        # The answer asks about a note in review, so the general question would be a second one.
+        outbox.queue = [item for item in outbox.queue if item.kind != "review" or item.key not in drop.notes]
+        remark = "I had this already." if drop.duplicate else "" if notes else "Saved."
+        outbox.queue.append(Pending("placed", text=remark, notes=drop.notes, reply_to=drop.message_id))
+
+
+def _find_notes(vault: Vault, drop: Awaited) -> None:
+    records = [
+        record
+        for record in vault.ledger.of("drop")
+        if record["n"] > drop.after
+        and record.get("path")
+        and (record.get("name") == drop.path or drop.path in record.get("enclosed", ()))
+    ]
+    drop.notes = list(map(id_of, records))
+    drop.duplicate = bool(records) and all(record["outcome"] == "duplicate" for record in records)

@@ -1,0 +1,250 @@
+"""Turning the owner's messages into drops and moves. Telegram is told to forget a message only once it is on disk."""
+
+import mimetypes
+import os
+import re
+from collections.abc import Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+import telegram
+
+from pipeline.route.move import move_by_hand
+from pipeline.route.rules import place_named
+from pipeline.services.telegram import DOWNLOAD_LIMIT, Bot, TelegramDown, TelegramRefused
+from pipeline.telegram.account import Account
+from pipeline.telegram.messages import Boundary
+from pipeline.telegram.news import locate, open_outbox
+from pipeline.telegram.outbox import Awaited, Pending, save_outbox
+from pipeline.text.markup import escape, one_line
+from pipeline.text.paths import linkable_name, name_of
+from pipeline.text.secrets.values import MASK
+from pipeline.vault import inbox, layout
+from pipeline.vault.catalog import Catalog
+from pipeline.vault.errors import VaultError
+from pipeline.vault.tick import Tick
+
+HELP = (
+    "Send or forward text, links and files, and I will file them at the next tick. "
+    "A caption that is a project's name sends a file there. To move a note, reply to my answer with a project's name."
+)
+
+_MOST_NAMES = 30
+
+
+class SentFile(NamedTuple):
+    file_id: str
+    name: str
+    size: int
+    is_media: bool
+    """A picture, a recording or a film: it has no text of its own to make a note of."""
+
+
+def text_of(message: telegram.Message) -> str:
+    """The text or caption as typed, with the links that hide behind words written out, and whom it came from."""
+    units = (message.text or message.caption or "").encode("utf-16-le", "surrogatepass")
+    for entity in sorted(message.entities or message.caption_entities, key=lambda entity: -entity.offset):
+        if entity.url:
+            start, end = 2 * entity.offset, 2 * (entity.offset + entity.length)
+            link = f"[{escape(one_line(units[start:end].decode('utf-16-le', 'replace')))}](<{entity.url}>)"
+            units = units[:start] + link.encode("utf-16-le") + units[end:]
+    text = units.decode("utf-16-le", "replace").strip()
+    # A lone link must stay one, or it would be kept as a note instead of being fetched.
+    if message.forward_origin and text and not (len(text.split()) == 1 and "://" in text):
+        text += f"\n\nForwarded from {escape(one_line(_origin(message.forward_origin)))}."
+    return f"{text}\n" if text else ""
+
+
+def attachment_of(message: telegram.Message, now: datetime) -> SentFile | None:
+    photo = message.photo[-1] if message.photo else None
+    file = message.document or photo or message.voice or message.audio or message.video or message.video_note
+    if file is None:
+        return None
+    mime = getattr(file, "mime_type", None) or ("image/jpeg" if photo else "video/mp4" if message.video_note else "")
+    extension = ".ogg" if message.voice else mimetypes.guess_extension(mime) or ""
+    name = getattr(file, "file_name", None) or f"{now:%Y-%m-%d-%H%M}-telegram-{message.message_id}{extension}"
+    # The name comes from the sender, and only its last part is a name.
+    name = linkable_name(name_of(name.replace("\\", "/")))
+    if not os.path.splitext(name)[1]:
+        name += extension
+    return SentFile(file.file_id, name, file.file_size or 0, mime.startswith(("image/", "audio/", "video/")))
+
+
+def _origin(origin: telegram.MessageOrigin) -> str:
+    match origin:
+        case telegram.MessageOriginUser():
+            return origin.sender_user.full_name
+        case telegram.MessageOriginHiddenUser():
+            return origin.sender_user_name
+        case telegram.MessageOriginChannel():
+            return origin.chat.effective_name or "a channel"
+        case _:
+            return "a group"
+
+
+class Reception:
+    def __init__(self, catalog: Catalog, tick: Tick, bot: Bot, account: Account) -> None:
+        self._catalog, self._vault, self._tick, self._bot = catalog, catalog.vault, tick, bot
+        self._owner, self._secret = account.chat_id, account.token.partition(":")[2]
+        self._outbox = open_outbox(self._vault)
+
+    def take_all(self) -> None:
+        # No offset is kept between ticks: after a silent week, ids start again from a random number.
+        updates = self._bot.updates()
+        while updates:
+            self._take_page(updates)
+            if self._tick.cut_short:
+                return
+            updates = self._bot.updates(confirm_before=updates[-1].update_id + 1)
+            self._outbox.handled = []
+            save_outbox(self._vault, self._outbox)
+
+    def _take_page(self, updates: tuple[telegram.Update, ...]) -> None:
+        """A file that cannot be fetched now holds up none of the others, but the page stays unconfirmed."""
+        outage: TelegramDown | None = None
+        for update, message in self._tick.each("Telegram", self._from_owner(updates)):
+            if update.update_id in self._outbox.handled:
+                continue
+            try:
+                self._take(message)
+            except TelegramDown as error:
+                outage = error
+                continue
+            except VaultError as error:
+                self._answer(message, f"Not saved: {error}")
+            self._outbox.handled.append(update.update_id)
+            save_outbox(self._vault, self._outbox)
+        if outage:
+            raise outage
+
+    def _from_owner(self, updates: tuple[telegram.Update, ...]) -> list[tuple[telegram.Update, telegram.Message]]:
+        """Anyone can write to a bot. Of a message that was edited while it waited, only the last version counts."""
+        latest = {}
+        for update in updates:
+            message = update.message or update.edited_message
+            if message and message.from_user and message.chat.id == message.from_user.id == self._owner:
+                latest[message.message_id] = (update, message)
+        return list(latest.values())
+
+    def _take(self, message: telegram.Message) -> None:
+        # The one exception to "drops stay as written". BotFather's message is an easy thing to forward.
+        text = text_of(message).replace(self._secret, MASK)
+        attachment = attachment_of(message, self._vault.now())
+        if attachment:
+            self._take_file(message, attachment, text)
+        elif not text:
+            if not message.edit_date:  # A live location is edited every few seconds.
+                self._answer(message, "Not saved: I take text, links and files.")
+        elif text.split()[0] in ("/start", "/help"):
+            self._answer(message, HELP)
+        elif not self._take_reply(message, text):
+            self._await(message, inbox.drop(self._vault, text))
+
+    def _take_reply(self, message: telegram.Message, text: str) -> bool:
+        question = message.reply_to_message
+        if question is None or question.from_user is None or not question.from_user.is_bot:
+            return False
+        if notes := self._outbox.questions.get(str(question.message_id)):
+            self._outbox.queue += settle(self._catalog, notes, text, message.message_id)
+        elif place_named(text, self._vault.projects()):
+            self._answer(message, "I cannot tell which note that is for, so I moved nothing. Run `vaultpipe review`.")
+        else:
+            return False
+        return True
+
+    def _take_file(self, message: telegram.Message, attachment: SentFile, caption: str) -> None:
+        project = self._vault.project_named(caption) if caption else None
+        if project:
+            caption = ""
+        try:
+            path = inbox.drop(self._vault, self._download(attachment), attachment.name, project)
+        except TelegramDown:
+            raise
+        except VaultError:
+            if caption:
+                self._await(message, inbox.drop(self._vault, caption))
+            raise
+        name = name_of(path)
+        if caption and attachment.is_media:
+            self._await(message, inbox.drop(self._vault, f"{caption}\n![[{name}]]\n"))
+            return
+        self._await(message, path)
+        if caption:
+            # Not a link, which would make the document a mere attachment of its caption.
+            self._await(message, inbox.drop(self._vault, f"{caption}\nSent with {escape(name)}\n"))
+
+    def _download(self, attachment: SentFile) -> bytes:
+        if attachment.size > DOWNLOAD_LIMIT:
+            raise TelegramRefused(f"a bot can fetch only files up to 20 MB. Put this one in {layout.INCOMING}.")
+        content = self._bot.download(attachment.file_id)
+        if self._secret.encode() in content:
+            raise VaultError("it holds this bot's token, which must stay out of the vault.")
+        return content
+
+    def _await(self, message: telegram.Message, path: str) -> None:
+        records = self._vault.ledger.records
+        self._outbox.awaited.append(Awaited(path, message.message_id, records[-1]["n"] if records else 0))
+        self._tick.report("telegram", path, "received")
+
+    def _answer(self, message: telegram.Message, text: str) -> None:
+        self._outbox.queue.append(Pending("text", text=text, reply_to=message.message_id))
+
+
+def parse_reply(text: str, count: int, projects: list[str]) -> dict[int, str] | None:
+    """The place for each position in the list that was asked about. None unless all of the reply is understood."""
+    text = text.strip().rstrip(".!")
+    if count == 1 and (place := place_named(text, projects)):
+        return {0: place}
+    choices: dict[int, str] = {}
+    for line in filter(None, map(str.strip, re.split(r"[\n;]", text))):
+        understood = _parse_line(line, count, projects)
+        if understood is None:
+            return None
+        choices |= understood
+    return choices or None
+
+
+def _parse_line(line: str, count: int, projects: list[str]) -> dict[int, str] | None:
+    # A project's name can begin with a number too, so try the shortest run of numbers first.
+    for cut in list(re.finditer(r"[\s.:)=>,-]+", line))[: 2 * count]:
+        head, place = line[: cut.start()], place_named(line[cut.end() :], projects)
+        if place and head.lower() == "all":
+            return dict.fromkeys(range(count), place)
+        if place and re.fullmatch(r"[\d ,]+", head):
+            positions = [int(number) - 1 for number in re.findall(r"\d+", head)]
+            return dict.fromkeys(positions, place) if positions and all(0 <= at < count for at in positions) else None
+    return None
+
+
+def settle(catalog: Catalog, notes: Sequence[str], text: str, message_id: int) -> list[Pending]:
+    """Carry out the reply, and return the answers to it."""
+    vault = catalog.vault
+    choices = parse_reply(text, len(notes), vault.projects())
+    if choices is None:
+        return [Pending("text", text=_help(catalog, len(notes)), notes=list(notes), reply_to=message_id)]
+    moved, failures = [], []
+    for at, place in choices.items():
+        try:
+            moved.append(_move(catalog, notes[at], place))
+        except (VaultError, OSError) as error:
+            moved.append(notes[at])
+            failures.append(
+                "It could not be moved" + ("." if Boundary(catalog).hides_text(str(error)) else f": {error}")
+            )
+    return [Pending("placed", text="\n".join(dict.fromkeys(failures)), notes=moved, reply_to=message_id)]
+
+
+def _move(catalog: Catalog, subject_id: str, place: str) -> str:
+    """Returns what the subject is known by afterwards."""
+    subject = locate(catalog.vault, subject_id)
+    if subject is None or subject.gone or layout.place_of(subject.path) == place:
+        return subject_id
+    return subject.id_at(move_by_hand(catalog.vault, catalog, subject.path, place))
+
+
+def _help(catalog: Catalog, count: int) -> str:
+    boundary = Boundary(catalog)
+    projects = [name for name in catalog.vault.projects() if not boundary.hides_project(name)][:_MOST_NAMES]
+    places = [*projects, layout.IDEAS, layout.RESOURCES, "tasks"]
+    form = "one of these" if count == 1 else f"a number from 1 to {count} (or “all”) and one of these, a line for each"
+    return f"I did not understand that, and moved nothing. Reply with {form}: {', '.join(places)}."

@@ -1,0 +1,87 @@
+"""Paths and names as text: their parts, comparing them as people type them, and making them safe on any disk."""
+
+import os
+import re
+import unicodedata
+from datetime import datetime
+from functools import cache
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    pass
+
+
+LONGEST_NAME_BYTES = 200
+"""Leaves room for a number, and for the 38 bytes that Syncthing adds to a conflict copy."""
+
+_LONGEST_TITLE_BYTES = 100
+
+
+def name_of(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
+def folder_of(path: str) -> str:
+    return path.rpartition("/")[0]
+
+
+def stem_of(path: str) -> str:
+    name = name_of(path)
+    return name.rpartition(".")[0] or name
+
+
+def is_markdown(path: str) -> bool:
+    return path[-3:].lower() == ".md"
+
+
+def fold(name: str) -> str:
+    """Names that fold alike are one file on a Mac."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def slug(text: str, limit: int = _LONGEST_TITLE_BYTES) -> str:
+    """Lower-case words of any script, joined by hyphens. Also a loose key for comparing names as people type them."""
+    kept = "".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in unicodedata.normalize("NFC", text[:999]))
+    return _cut("-".join(kept.lower().split()), limit).strip("-")
+
+
+def safe_name(name: str) -> str:
+    """The name itself if any disk can hold it; otherwise the nearest one that can."""
+    from pathvalidate import sanitize_filename
+
+    stem, extension = os.path.splitext(name.encode(errors="replace").decode())
+    if len(extension) > 16:
+        stem, extension = stem + extension, ""
+    stem = _cut(stem.lstrip(". "), LONGEST_NAME_BYTES - len(extension.encode())) or "untitled"
+    return str(sanitize_filename(stem + extension, replacement_text="-", platform="universal")) or "untitled"
+
+
+def linkable_name(name: str) -> str:
+    """A safe name that also works inside a wikilink."""
+    return safe_name(re.sub(r"[#|^\[\]]|%%", "-", name))
+
+
+def dated_name(title: str, when: datetime, extension: str = ".md") -> str:
+    from pipeline.text.secrets import mask
+
+    return f"{when:%Y-%m-%d-%H%M}-{slug(mask(title)) or 'note'}{extension}"
+
+
+def _cut(text: str, limit: int) -> str:
+    return text.encode()[:limit].decode(errors="ignore")
+
+
+def match_name(typed: str, names: list[str]) -> str | None:
+    """The one name that a person means, forgiving letter case, then spaces and punctuation."""
+    typed = typed.strip()
+    for key in (str, fold, _loosely):
+        wanted = key(typed)
+        if matches := [name for name in names if key(name) == wanted]:
+            return matches[0] if len(matches) == 1 else None
+    return None
+
+
+@cache
+def _loosely(name: str) -> str:
+    """C, C++ and C# stay three names."""
+    return slug(name.replace("+", "plus").replace("#", "sharp"), 255).replace("-", "") or name

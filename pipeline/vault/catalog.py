@@ -1,0 +1,151 @@
+"""A row for each Markdown file in the vault, so that a run reads only the files that changed."""
+
+from collections.abc import Iterable
+from typing import NamedTuple, Self
+
+from pipeline.text.frontmatter import Note
+from pipeline.text.paths import folder_of, stem_of
+from pipeline.vault import layout
+from pipeline.vault.cache import Cache
+from pipeline.vault.errors import VaultError
+from pipeline.vault.folders import Listing, Stamp, is_current, scan
+from pipeline.vault.privacy import is_private_project, project_named_in
+from pipeline.vault.root import Vault
+
+
+class Entry(NamedTuple):
+    path: str
+    mtime_ns: int
+    ctime_ns: int
+    size: int
+    kind: layout.Kind
+    digest: str
+    id: str
+    """Its `vp_id`, or empty."""
+    private: bool
+    """What the note itself says. `Catalog.is_private` also asks the settings."""
+    title: str
+    """Masked, on one line."""
+    date: str
+    """The ISO date that the note states, or empty."""
+    project: str
+    """The project whose folder holds it, else the one it names, as facts, handoffs and sessions do. Or empty."""
+
+
+class Description(NamedTuple):
+    summary: str
+    themes: list[str]
+
+
+class Catalog:
+    """Up to date when made. Call `refresh` after writing notes."""
+
+    def __init__(self, vault: Vault) -> None:
+        self.vault = vault
+        self.cache = Cache(vault.local.cache)
+        rows = self.cache.db.execute(f"SELECT {', '.join(Entry._fields)} FROM files")
+        self.entries: dict[str, Entry] = {row[0]: Entry._make(row) for row in rows}
+        self.listing = Listing()
+        self._is_complete = False
+        self._private_projects: dict[tuple[str, object], bool] = {}
+        self.refresh()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.cache.close()
+
+    def refresh(self) -> bool:
+        """Tells whether any Markdown file changed."""
+        self.vault.require()
+        self._private_projects.clear()
+        if self._is_complete and is_current(self.vault.root, self.listing):
+            return False
+        self._is_complete, self.listing = False, scan(self.vault.root)
+        known, found = self.entries, self.listing.notes
+        stale = [path for path, stamp in found.items() if path not in known or known[path][1:4] != stamp]
+        fresh = [entry for path in stale if (entry := self._examine(path, found[path]))]
+        gone = [path for path in known.keys() - found.keys() if not self.is_unreadable(path)]
+        self._is_complete = True
+        if not fresh and not gone:
+            return False
+        for path in gone:
+            del known[path]
+        known.update((entry.path, entry) for entry in fresh)
+        with self.cache.writing():
+            self.cache.db.executemany("DELETE FROM files WHERE path = ?", [(path,) for path in gone])
+            slots = ", ".join("?" * len(Entry._fields))
+            self.cache.db.executemany(f"INSERT OR REPLACE INTO files VALUES ({slots}, NULL, NULL)", fresh)
+        return True
+
+    def _examine(self, path: str, stamp: Stamp) -> Entry | None:
+        from pipeline.text.gist import date_of, title_of
+        from pipeline.text.markup import one_line
+
+        try:
+            path.encode()
+            if stamp[2] > layout.MAX_FILE_BYTES:
+                raise VaultError(f"larger than the limit of {layout.MAX_FILE_BYTES // 1_000_000} MB")
+            note = self.read(path)
+        except UnicodeEncodeError:
+            self.listing.unreadable[path] = "its name is not valid UTF-8"
+        except FileNotFoundError:
+            del self.listing.notes[path]
+        except (OSError, VaultError) as error:
+            self.listing.unreadable[path] = getattr(error, "strerror", None) or str(error)
+        else:
+            title, kind = one_line(title_of(note, path), 200), layout.kind_of(path)
+            named = project_named_in(note) or (stem_of(path) if kind == "card" else "")
+            project = layout.project_of(path) or (named and one_line(named, 200))
+            return Entry(path, *stamp, kind, note.digest, note.id, note.private, title, date_of(note, path), project)
+        return None
+
+    def read(self, path: str) -> Note:
+        with open(f"{self.vault.root}/{path}", "rb") as file:
+            return Note.from_bytes(file.read())
+
+    def is_unreadable(self, path: str) -> bool:
+        """Such a file keeps its last row, and must never be taken for deleted."""
+        unreadable = self.listing.unreadable
+        while unreadable and path:
+            if path in unreadable:
+                return True
+            path = folder_of(path)
+        return False
+
+    def is_private(self, path: str) -> bool:
+        """Whether a file must be kept from agents and Telegram. Archived originals are not judged here."""
+        entry = self.entries.get(path)
+        if entry and (entry.private or self._in_private_project(entry.project)):
+            return True
+        return self.vault.matches_private(path)
+
+    def _in_private_project(self, project: str) -> bool:
+        """Thousands of sessions name the same few projects. The settings can be reloaded between refreshes."""
+        key = (project, self.vault.matches_private)
+        if key not in self._private_projects:
+            self._private_projects[key] = is_private_project(self.vault, project)
+        return self._private_projects[key]
+
+    def describe(self, paths: Iterable[str]) -> dict[str, Description]:
+        """The masked summary and themes of each note, worked out on first need."""
+        rows = self.cache.db.execute("SELECT path, summary, themes FROM files WHERE summary IS NOT NULL")
+        stored = {path: (summary, themes) for path, summary, themes in rows}
+        paths = list(paths)
+        new = {path: self._description(path) for path in paths if path not in stored}
+        if new:
+            with self.cache.writing():
+                query = "UPDATE files SET summary = ?, themes = ? WHERE path = ?"
+                self.cache.db.executemany(query, [(*found, path) for path, found in new.items() if found])
+        found = {path: stored.get(path) or new[path] or ("", "") for path in paths}
+        return {path: Description(summary, themes.splitlines()) for path, (summary, themes) in found.items()}
+
+    def _description(self, path: str) -> tuple[str, str] | None:
+        from pipeline.text.gist import summary_of, themes_of
+
+        try:
+            note = self.read(path)
+        except OSError:
+            return None
+        return summary_of(note), "\n".join(themes_of(note))

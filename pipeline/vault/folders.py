@@ -1,0 +1,178 @@
+"""Reading the vault's folders: one pass over all of them, and the names that are taken in one."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from itertools import count
+from operator import attrgetter
+from pathlib import Path
+from typing import NamedTuple
+
+from pipeline.text.paths import (
+    fold,
+)
+from pipeline.vault import layout
+
+Stamp = tuple[int, int, int]
+"""Modification time, change time and size. Sync tools preserve the first, so it cannot tell a change alone."""
+
+stamp_of: Callable[[os.stat_result], Stamp] = attrgetter("st_mtime_ns", "st_ctime_ns", "st_size")
+
+_NOT_ENTERED = (layout.ARCHIVE, layout.INCOMING)
+_MARKDOWN = (".md", ".MD", ".Md")
+
+
+class Folder(NamedTuple):
+    stamp: Stamp
+    names: list[str]
+    notes: dict[str, Stamp]
+
+
+@dataclass
+class Listing:
+    """Everything but the archive, the drop folder, hidden and temporary files, and symbolic links."""
+
+    notes: dict[str, Stamp] = field(default_factory=dict)
+    attachments: list[str] = field(default_factory=list)
+    conflicts: list[str] = field(default_factory=list)
+    unreadable: dict[str, str] = field(default_factory=dict)
+    """Files and folders that are there and cannot be read, with the reason. They are not deleted ones."""
+    folders: dict[str, Folder] = field(default_factory=dict)
+    """Each as it was seen, for `is_current`."""
+
+
+def scan(root: Path) -> Listing:
+    listing = Listing()
+    folders = [""]
+    while folders:
+        prefix = folders.pop()
+        try:
+            _scan_folder(root, prefix, listing, folders)
+        except OSError as error:
+            if not prefix:
+                raise
+            if not isinstance(error, FileNotFoundError):
+                listing.unreadable[prefix[:-1]] = error.strerror or str(error)
+    return listing
+
+
+def is_current(root: Path, listing: Listing) -> bool:
+    """Whether a scan would find the same again. It costs a server, which asks at every call, a third less."""
+    try:
+        return not listing.unreadable and all(_is_as_seen(root, *item) for item in listing.folders.items())
+    except OSError:
+        return False
+
+
+def _is_as_seen(root: Path, prefix: str, seen: Folder) -> bool:
+    with _opened(root, prefix) as folder:
+        # Not every file system stamps a folder when its names change.
+        if (stamp_of(os.fstat(folder)), os.listdir(folder)) != (seen.stamp, seen.names):
+            return False
+        return [stamp_of(os.lstat(name, dir_fd=folder)) for name in seen.notes] == list(seen.notes.values())
+
+
+@contextmanager
+def _opened(root: Path, prefix: str) -> Iterator[int]:
+    """Through a descriptor, the system does not walk the whole path again for each file."""
+    descriptor = os.open(f"{root}/{prefix}", os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+def _scan_folder(root: Path, prefix: str, listing: Listing, folders: list[str]) -> None:
+    with _opened(root, prefix) as folder, os.scandir(folder) as entries:
+        seen = listing.folders[prefix] = Folder(stamp_of(os.fstat(folder)), [], {})
+        for entry in entries:
+            seen.names.append(name := entry.name)
+            if not (name.endswith(_MARKDOWN) and name[0] not in ".~" and entry.is_file(follow_symlinks=False)):
+                _sort_other(root, entry, prefix, listing, folders)
+            elif "onflict" in name and layout.is_conflict_copy(name):
+                listing.conflicts.append(prefix + name)
+            else:
+                try:
+                    listing.notes[prefix + name] = seen.notes[name] = stamp_of(entry.stat())
+                except FileNotFoundError:
+                    pass
+                except OSError as error:
+                    listing.unreadable[prefix + name] = error.strerror or str(error)
+
+
+def _sort_other(root: Path, entry: os.DirEntry[str], prefix: str, listing: Listing, folders: list[str]) -> None:
+    name = entry.name
+    path = prefix + name
+    if name[0] == ".":
+        if name.endswith(".icloud"):
+            listing.unreadable[prefix + name[1:-7]] = "not downloaded from iCloud"
+    elif entry.is_dir(follow_symlinks=False):
+        path = path if prefix else _usual_spelling(root, name)
+        if path not in _NOT_ENTERED:
+            folders.append(f"{path}/")
+    elif not entry.is_file(follow_symlinks=False):
+        return
+    elif layout.is_conflict_copy(name):
+        listing.conflicts.append(path)
+    elif not layout.is_transient(name):
+        listing.attachments.append(path)
+
+
+def _usual_spelling(root: Path, name: str) -> str:
+    """On a case-blind disk an adopted `inbox` is the Inbox."""
+    usual = name.capitalize()
+    is_twin = usual != name and usual in layout.TOP_FOLDERS and (root / usual).exists()
+    return usual if is_twin and (root / usual).samefile(root / name) else name
+
+
+def files_under(root: Path, *tops: str) -> tuple[list[str], dict[str, str]]:
+    """Their paths, and the reason for each that cannot be read. The top "" leaves out the drop folder and archive."""
+    paths: list[str] = []
+    unreadable: dict[str, str] = {}
+    for top in tops:
+        prefix = f"{top}/" if top else ""
+        with suppress(FileNotFoundError):
+            listing = scan(root / top)
+            paths += [prefix + path for path in (*listing.notes, *listing.attachments, *listing.conflicts)]
+            unreadable |= {prefix + path: reason for path, reason in listing.unreadable.items()}
+    return paths, unreadable
+
+
+def spelling_in(folder: Path, name: str) -> str:
+    """The name under which the folder already holds this file, in whatever letter case; else the name itself."""
+    if os.path.lexists(folder / name):
+        return name
+    wanted = fold(name)
+    return next((found for found in sorted(_listing(folder)) if fold(found) == wanted), name)
+
+
+class FreeNames:
+    """Hands out names that clash with nothing in their folder, whatever the disk. Lists each folder once."""
+
+    def __init__(self) -> None:
+        self._taken: dict[Path, set[str]] = {}
+        self._next_number: dict[tuple[Path, str], int] = {}
+
+    def is_free(self, folder: Path, name: str) -> bool:
+        if folder not in self._taken:
+            self._taken[folder] = set(map(fold, _listing(folder)))
+        return fold(name) not in self._taken[folder]
+
+    def claim(self, folder: Path, name: str) -> str:
+        """`plan.md` if that is free, else `plan 2.md`, and so on."""
+        stem, extension = os.path.splitext(name)
+        key = (folder, fold(name))
+        numbers = count(self._next_number.get(key, 2))
+        while not self.is_free(folder, name):
+            self._next_number[key] = next(numbers)
+            name = f"{stem} {self._next_number[key]}{extension}"
+        self._taken[folder].add(fold(name))
+        return name
+
+
+def _listing(folder: Path) -> list[str]:
+    try:
+        return os.listdir(folder)
+    except (FileNotFoundError, NotADirectoryError):
+        return []
