@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from pipeline.services.model import Model
 from pipeline.synthesize.arrivals import Arrival, is_due, new_notes, this_monday
 from pipeline.synthesize.suggestions import Logs, append_entry, unappended
 from pipeline.text.encoding import fingerprint
