@@ -19,7 +19,7 @@ from pipeline.synthesize.grouping import OTHER, group, meaning_vectors
 from pipeline.synthesize.novelty import Likeness
 from pipeline.synthesize.sources import Member, Source
 from pipeline.text.frontmatter import Note
-from pipeline.text.gist import summary_of, themes_of, title_of
+from pipeline.text.gist import gist_of, title_of
 from pipeline.vault.cache import Cache
 
 DATA = Path(__file__).with_name("proposals_data")
@@ -58,7 +58,7 @@ def score_vault(file: Path, *, show: bool) -> None:
     folders = defaultdict(list)
     for row in rows:
         note, path = Note(row["text"]), f"{row['folder']}/{row['name']}"
-        folders[row["folder"]].append(Member(path, title_of(note, path), "", summary_of(note), themes_of(note)))
+        folders[row["folder"]].append(Member(path, title_of(note, path), "", *gist_of(note)))
     grouped = {folder: themes(notes, folder) for folder, notes in folders.items()}
     other = sum(len(groups.get(OTHER, [])) for groups in grouped.values())
     mixed = themes([note for notes in folders.values() for note in notes], "")

@@ -8,7 +8,6 @@ from pipeline.agents import homes
 from pipeline.agents.folders import is_plain_folder
 from pipeline.agents.sessions import WRITERS, Session, sessions
 from pipeline.memory.cards import make_stubs
-from pipeline.text.encoding import fingerprint
 from pipeline.text.markup import escape, link, one_line
 from pipeline.text.paths import fold, stem_of
 from pipeline.vault import layout
@@ -22,7 +21,6 @@ from pipeline.vault.tick import Tick
 SESSIONS_FOR_A_CARD = 3
 
 _BLOCK = "sessions"
-_SHELF = "daily"
 _DATE = r"\d{4}-\d\d-\d\d"
 
 
@@ -33,7 +31,7 @@ def writes_daily(vault: Vault) -> bool:
 
 
 def write_daily(vault: Vault, catalog: Catalog, tick: Tick) -> None:
-    if catalog.cache.get_all(_SHELF).get("stamp") == _stamp(catalog) or not writes_daily(vault):
+    if catalog.cache.is_done("daily", _inputs(catalog)) or not writes_daily(vault):
         return
     listed = _shared_sessions(catalog)
     by_day: dict[str, list[Session]] = defaultdict(list)
@@ -48,13 +46,13 @@ def write_daily(vault: Vault, catalog: Catalog, tick: Tick) -> None:
     if done:
         catalog.refresh()
     if all(done):
-        catalog.cache.put_many(_SHELF, {"stamp": _stamp(catalog)})
+        catalog.cache.mark_done("daily", _inputs(catalog))
 
 
-def _stamp(catalog: Catalog) -> bytes:
+def _inputs(catalog: Catalog) -> object:
     entries = (entry for entry in catalog.entries.values() if entry.kind == "daily" or entry.id.startswith("session-"))
     marks = sorted(f"{entry.path} {entry.ctime_ns} {entry.size}" for entry in entries)
-    return fingerprint("\n".join([repr(catalog.vault.settings.private), *marks])).encode()
+    return catalog.vault.settings.private, marks
 
 
 def _shared_sessions(catalog: Catalog) -> list[Session]:

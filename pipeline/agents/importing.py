@@ -10,8 +10,6 @@ from pipeline.vault.catalog import Catalog
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick
 
-_SHELF = "labels"
-
 
 def is_enabled(vault: Vault) -> bool:
     return _switch(vault).exists()
@@ -65,8 +63,8 @@ def import_all(catalog: Catalog, tick: Tick, *, restore: bool = False) -> Report
 def _relabel(catalog: Catalog) -> int:
     """A new alias or a newly private project also applies to digests whose source is long gone."""
     vault = catalog.vault
-    stamp = repr((vault.settings.aliases, vault.projects(), vault.settings.private)).encode()
-    if catalog.cache.get_all(_SHELF).get("stamp") == stamp:
+    inputs = (vault.settings.aliases, vault.projects(), vault.settings.private)
+    if catalog.cache.is_done("labels", inputs):
         return 0
     changed, is_whole = 0, True
     if digest_paths(catalog):
@@ -76,5 +74,5 @@ def _relabel(catalog: Catalog) -> int:
     if changed:
         catalog.refresh()
     if is_whole:
-        catalog.cache.put_many(_SHELF, {"stamp": stamp})
+        catalog.cache.mark_done("labels", inputs)
     return changed

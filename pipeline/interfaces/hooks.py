@@ -11,6 +11,8 @@ import select
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+from pipeline.text.encoding import decode
+
 if TYPE_CHECKING:
     from pipeline.vault.root import Vault
 
@@ -110,7 +112,7 @@ def _payload() -> dict[str, Any]:
     while not os.isatty(0) and select.select([0], [], [], _INPUT_WAIT_SECONDS)[0] and (chunk := os.read(0, 1 << 20)):
         data += chunk
     try:
-        found = json.loads(data.decode("utf-8-sig", "replace"), strict=False)
+        found = json.loads(decode(bytes(data)), strict=False)
     except (ValueError, RecursionError):
         return {}
     return found if isinstance(found, dict) else {}

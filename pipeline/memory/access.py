@@ -6,8 +6,9 @@ import re
 from typing import Literal, NamedTuple
 
 from pipeline.search.index import is_text_original
-from pipeline.text.encoding import decode, encode, encoding_of, newline_of, unix_lines
+from pipeline.text.encoding import decode, encode, encoding_of, newline_of, split_lines, unix_lines
 from pipeline.text.frontmatter import Note
+from pipeline.text.links import Resolver, target_typed
 from pipeline.text.markup import one_line
 from pipeline.text.paths import fold, name_of
 from pipeline.text.secrets import mask
@@ -20,7 +21,6 @@ from pipeline.vault.errors import VaultError
 Action = Literal["append", "replace", "tick"]
 
 LONGEST_EDIT = 20_000
-_LINE = r"[^\r\n]*(?:\r\n|\n|\r)|[^\r\n]+"
 _BOX = r"^([ \t>]*(?:[-*+]|\d+[.)])[ \t]+)\[[ xX]\]"
 
 MOST_CHARACTERS = 30_000
@@ -51,7 +51,7 @@ class Edit(NamedTuple):
 
 
 def apply_edit(text: str, edit: Edit) -> str:
-    lines: list[str] = re.findall(_LINE, text)
+    lines = split_lines(text)
     # An agent only ever saw the masked lines. Comparing with the real ones would let it test guesses at a secret.
     seen = _as_read(text)
     if edit.action == "append" and not edit.expected and edit.line is None:
@@ -207,10 +207,8 @@ def _note_named(wanted: str, catalog: Catalog, boundary: Boundary) -> str | None
     """By its path, in any letter case, or as a wikilink names it."""
     if wanted in catalog.entries:
         return None if boundary.hides(wanted) else wanted
-    wikilink = re.fullmatch(r"!?\[\[([^|#]*).*\]\]", wanted)
-    ending = f"/{fold(wikilink[1] if wikilink else wanted).removesuffix('.md')}.md"
-    found = [path for path in catalog.entries if f"/{fold(path)}".endswith(ending) and not boundary.hides(path)]
-    found = [path for path in found if f"/{fold(path)}" == ending] or found
+    shared = [path for path in Resolver(catalog.entries).ending_in(target_typed(wanted)) if not boundary.hides(path)]
+    found = Resolver(shared).named(wanted)
     if len(found) > 1:
         raise VaultError(f"several notes have that name: {', '.join(sorted(found)[:10])}")
     return found[0] if found else None

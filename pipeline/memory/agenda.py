@@ -2,14 +2,15 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import date, datetime, time, timedelta
 
-from pipeline.memory.handoffs import ATTENTION, handoffs, label
+from pipeline.memory.handoffs import ATTENTION, LATEST, RECEIPTS, handoffs, label, write_latest
 from pipeline.memory.sharing import read_shared
 from pipeline.memory.tasks import Task, inbox_tasks, state_tasks
-from pipeline.text.encoding import fingerprint
 from pipeline.text.frontmatter import Note
+from pipeline.text.markdown import Line, lines_of, unwrapped
 from pipeline.text.markup import escape, link, one_line
 from pipeline.text.paths import folder_of
 from pipeline.text.secrets import mask
@@ -17,19 +18,17 @@ from pipeline.vault import files, layout
 from pipeline.vault.blocks import write_block
 from pipeline.vault.catalog import Catalog, Entry
 from pipeline.vault.root import Vault
-from pipeline.vault.state import STUCK, parse_state
+from pipeline.vault.state import STUCK, is_bare_label, is_nothing, parse_state
 from pipeline.vault.tick import Tick
 
-_OUTPUTS = (f"{layout.CONTEXT}/Today.md", f"{layout.CONTEXT}/tasks.json", f"{layout.HANDOFFS}/LATEST.md")
 _MOST_RECENT_NOTES = 50
-_SHELF = "context"
 
 TODAY = f"{layout.CONTEXT}/Today.md"
 TASKS_FILE = f"{layout.CONTEXT}/tasks.json"
 
 _SIGNAL = re.compile(r"(?i)\b(?:decisions?|blocked|approved|milestones?|postponed|conclusions?|confirmations?)\b")
 # "# Decision: go with Rust" says something, where "## Recent Decisions" only opens a section.
-_TELLING_HEADING = r"(?m)^#{1,6} +(?=\S+: +\S|\S+ +\S+ +\S)"
+_TELLING_HEADING = r"\S+: +\S|\S+ +\S+ +\S"
 _DAYS_AHEAD = 7
 _MOST_LINES_A_FILE = 10
 _LONGEST_SCANNED = 200_000
@@ -37,35 +36,45 @@ _GENERATOR = "vaultpipe"
 
 
 def write_context(vault: Vault, catalog: Catalog, tick: Tick) -> None:
-    written = catalog.cache.get_all(_SHELF)
-    _prepare_facts(vault, catalog, written.get("facts"))
+    _prepare_for_hooks(catalog)
     if not vault.is_filer:
         return
     today = vault.now().date()
     recent = _recent_notes(catalog, today)
     lasting = sorted(entry for entry in catalog.entries.values() if entry.kind in ("state", "task", "handoff"))
-    inputs = repr((today, vault.settings.private, lasting, recent, _stamp(vault, f"{layout.HANDOFFS}/_taken")))
-    if written.get("written") == _signature(vault, inputs):
+    inputs = (today, vault.settings.private, lasting, recent)
+    if catalog.cache.is_done("context", (inputs, _stamps(vault))):
         return
-    # An idle tick loads none of what follows.
-    from pipeline.memory.handoffs import write_latest
-
     write_latest(vault)
-    write_agenda(
+    is_whole = write_agenda(
         vault, [entry.path for entry in lasting if entry.kind != "handoff"], [entry.path for entry in recent], tick
     )
-    if not any(map(catalog.is_unreadable, (entry.path for entry in lasting))) and "tasks" not in tick.problems:
-        catalog.cache.put_many(_SHELF, {"written": _signature(vault, inputs)})
+    if is_whole and not any(catalog.is_unreadable(entry.path) for entry in lasting):
+        catalog.cache.mark_done("context", (inputs, _stamps(vault)))
 
 
-def _prepare_facts(vault: Vault, catalog: Catalog, before: bytes | None) -> None:
-    """Read the facts that arrived by sync or import now, so that no hook has to."""
-    changed = str(sum(entry.ctime_ns for entry in catalog.entries.values() if entry.kind == "memory")).encode()
-    if changed != before:
+def _prepare_for_hooks(catalog: Catalog) -> None:
+    """Read now what was edited, or arrived by sync or import, so that no hook has to."""
+    changes: Counter[str] = Counter()
+    for entry in catalog.entries.values():
+        if entry.kind in ("memory", "context", "state", "card", "handoff"):
+            changes["facts" if entry.kind == "memory" else "briefs"] += entry.ctime_ns
+    if not catalog.cache.is_done("facts", changes["facts"]):
         from pipeline.memory.facts import FactBook
 
-        FactBook(vault)
-        catalog.cache.put_many(_SHELF, {"facts": changed})
+        FactBook(catalog.vault)
+        catalog.cache.mark_done("facts", changes["facts"])
+    if not catalog.cache.is_done("briefs", changes["briefs"]):
+        from pipeline.memory.brief import prepare_briefs
+
+        prepare_briefs(catalog.vault)
+        catalog.cache.mark_done("briefs", changes["briefs"])
+
+
+def _stamps(vault: Vault) -> list[int | None]:
+    """Of the receipts, and of the outputs too, so that one that was deleted comes back."""
+    watched = (vault / path for path in (RECEIPTS, TODAY, TASKS_FILE, LATEST))
+    return [file.stat().st_ctime_ns if file.exists() else None for file in watched]
 
 
 def _recent_notes(catalog: Catalog, today: date) -> list[Entry]:
@@ -78,20 +87,7 @@ def _recent_notes(catalog: Catalog, today: date) -> list[Entry]:
     return sorted(fresh, key=lambda entry: (-entry.mtime_ns, entry.path))[:_MOST_RECENT_NOTES]
 
 
-def _signature(vault: Vault, inputs: str) -> bytes:
-    """Covers the outputs too, so that one that was deleted comes back."""
-    outputs = [_stamp(vault, path) for path in _OUTPUTS]
-    return fingerprint(f"{inputs}{outputs}").encode()
-
-
-def _stamp(vault: Vault, path: str) -> int | None:
-    try:
-        return (vault / path).stat().st_ctime_ns
-    except FileNotFoundError:
-        return None
-
-
-def write_agenda(vault: Vault, with_tasks: Sequence[str], recent: Sequence[str], tick: Tick) -> None:
+def write_agenda(vault: Vault, with_tasks: Sequence[str], recent: Sequence[str], tick: Tick) -> bool:
     """`with_tasks` are the STATE.md files and the notes in Inbox/_tasks/; `recent` the notes that just changed."""
     waiting = [one for one in handoffs(vault) if not one.taken]
     paths = [*(one.path for one in waiting), *with_tasks, *recent]
@@ -107,25 +103,29 @@ def write_agenda(vault: Vault, with_tasks: Sequence[str], recent: Sequence[str],
     listed = [f"## {title}\n\n" + "\n".join(lines) for title, lines in sections.items() if lines]
     content = "\n\n".join([f"As of {today}.", *(listed or ["Nothing needs attention."])])
     write_block(vault / TODAY, "today", content, heading="# Today\n")
-    _write_tasks(vault, tasks, tick)
+    return _write_tasks(vault, tasks, tick)
 
 
 def signal_lines(path: str, note: Note) -> list[str]:
     """Lines with a signal word, and whatever a STATE.md or a handoff lists as stuck or in need of attention."""
-    kind = layout.kind_of(path)
-    sections = (STUCK, ATTENTION) if kind in ("state", "handoff") else ()
-    text = note.text[:_LONGEST_SCANNED]
-    if not sections and not _SIGNAL.search(text):
+    has_sections = layout.kind_of(path) in ("state", "handoff")
+    body = note.body[:_LONGEST_SCANNED]
+    if not has_sections and not _SIGNAL.search(body):
         return []
-    text = mask(text) if sections else re.sub(_TELLING_HEADING, "- ", mask(text))
-    items = (item for item in parse_state(_with_labels(text)).items if not item.done)
-    lines = dict.fromkeys(item.text for item in items if item.section in sections or _SIGNAL.search(item.text))
-    return list(lines)[: None if sections else _MOST_LINES_A_FILE]
+    body = mask(body)
+    found = {item.line: item.text for item in parse_state(body).open_in(STUCK, ATTENTION)} if has_sections else {}
+    found |= {line.number: line.text for line in unwrapped(lines_of(body)) if _signals(line, has_sections)}
+    return list(dict.fromkeys(text for _, text in sorted(found.items())))[
+        : None if has_sections else _MOST_LINES_A_FILE
+    ]
 
 
-def _with_labels(text: str) -> str:
-    """`Blocked: no reply yet` is a line to copy whole, though a STATE.md may also use it as a heading."""
-    return re.sub(r"(?im)^(?=\**(?:blocked|decisions?)\**:\**[ \t]*[^\s*])", "- ", text)
+def _signals(line: Line, has_sections: bool) -> bool:
+    if line.done or is_nothing(line.text) or not _SIGNAL.search(line.text):
+        return False
+    if line.role == "heading":
+        return not has_sections and bool(re.match(_TELLING_HEADING, line.text))
+    return line.role != "text" or not is_bare_label(line.text)
 
 
 def _tasks_of(path: str, note: Note) -> list[Task]:
@@ -154,10 +154,12 @@ def _copied(line: str, path: str) -> str:
     return f"- {text} ({link(path, name, source=TODAY)})"
 
 
-def _write_tasks(vault: Vault, tasks: Sequence[Task], tick: Tick) -> None:
+def _write_tasks(vault: Vault, tasks: Sequence[Task], tick: Tick) -> bool:
+    """Tells whether the list is now ours and up to date."""
     before = files.read(vault / TASKS_FILE)
     if before and before.strip() and f'"generator": "{_GENERATOR}"'.encode() not in before:
         tick.problem("tasks", f"{TASKS_FILE} was not written by vaultpipe and is left alone; rename it to get the list")
-        return
+        return False
     listing = {"generator": _GENERATOR, "tasks": [task._asdict() for task in tasks]}
     files.replace(vault / TASKS_FILE, json.dumps(listing, indent=2, ensure_ascii=False) + "\n", expected=before)
+    return True

@@ -13,7 +13,7 @@ from pipeline.memory.excerpts import Part, excerpt, fit, limit_for
 from pipeline.memory.facts import Fact, FactBook, by_likeness
 from pipeline.memory.handoffs import ATTENTION, Handoff, concerns, gist, handoffs
 from pipeline.memory.projects import project_spelling
-from pipeline.memory.register import HOOK_READS
+from pipeline.memory.register import HOOK_READS, derived
 from pipeline.memory.sharing import read_shared
 from pipeline.text.markup import one_line
 from pipeline.text.paths import is_markdown, name_of
@@ -63,7 +63,7 @@ def brief(vault: Vault, project: str | None, agent: str = "claude", *, in_hook: 
     work = [*_project_parts(vault, project), _handoffs(vault, untaken, project)]
     parts = [
         Part("## Warnings", "\n".join(f"- {alert}" for alert in alerts(vault, project)), weight=6),
-        *(_file(vault, name, _context_file(vault, name)) for name in ("Profile", "Voice", "Now")),
+        *_about_the_person(vault),
         *work,
         _sessions(vault, project),
         _facts(book.current(project), _own_words(work), vault.now()),
@@ -74,17 +74,28 @@ def brief(vault: Vault, project: str | None, agent: str = "claude", *, in_hook: 
     return start + re.sub(_OUR_TAGS, "(", re.sub(_TERMINAL_CODES, "", quoted)) + end
 
 
+def prepare_briefs(vault: Vault) -> None:
+    """Parse what the briefs quote now, so that no hook has to."""
+    _about_the_person(vault)
+    for project in vault.projects():
+        _project_parts(vault, project)
+    untaken = [one for one in handoffs(vault) if not one.taken]
+    for name in {one.project for one in untaken}:
+        _handoffs(vault, untaken, name)
+
+
 def _own_words(parts: Sequence[Part]) -> str:
     return " ".join(f"{part.text[:1000]} {_own_words(part.parts)}" for part in parts).strip()
 
 
-def _context_file(vault: Vault, name: str) -> str:
-    return f"{layout.CONTEXT}/{spelling_in(vault / layout.CONTEXT, f'{name}.md')}"
+def _about_the_person(vault: Vault) -> list[Part]:
+    names = {title: spelling_in(vault / layout.CONTEXT, f"{title}.md") for title in ("Profile", "Voice", "Now")}
+    return [_file(vault, title, f"{layout.CONTEXT}/{name}") for title, name in names.items()]
 
 
 def _file(vault: Vault, title: str, path: str, weight: int = 1) -> Part:
     note = read_shared(vault, path)
-    return excerpt(f"## {title} ({one_line(path, 200)})", note.body, weight=weight) if note else Part()
+    return Part(f"## {title} ({one_line(path, 200)})", "", excerpt(vault, path, note.body), weight) if note else Part()
 
 
 def _project_parts(vault: Vault, project: str | None) -> list[Part]:
@@ -94,7 +105,7 @@ def _project_parts(vault: Vault, project: str | None) -> list[Part]:
     with suppress(OSError):
         card = filled_card(vault, project) or ""
     state = _file(vault, "Project state", vault.project_file(project, layout.STATE), weight=3)
-    return [state, excerpt(f"## Repository card ({layout.CARDS}/)", card)]
+    return [state, Part(f"## Repository card ({layout.CARDS}/)", parts=excerpt(vault, f"card {project}", card))]
 
 
 def _handoffs(vault: Vault, untaken: Sequence[Handoff], project: str | None) -> Part:
@@ -104,11 +115,10 @@ def _handoffs(vault: Vault, untaken: Sequence[Handoff], project: str | None) -> 
         if note := read_shared(vault, one.path):
             name = one_line(f"{one.id} from {one.agent or 'the user'}", 100)
             if number < _HANDOFFS_IN_FULL:
-                parts.append(
-                    excerpt(f"Handoff {name}:", note.body, weight=1 if number else 3, first=(ATTENTION, STUCK))
-                )
+                sections = excerpt(vault, one.path, note.body, first=(ATTENTION, STUCK))
+                parts.append(Part(f"Handoff {name}:", parts=sections, weight=1 if number else 3))
             else:
-                lines.append(f"- {name}: {gist(note)}")
+                lines.append(f"- {name}: {derived(vault, f'gist {one.path}', note.body, gist)}")
     parts.append(Part("Older, also waiting:", "\n".join(lines), weight=3))
     if not project and (elsewhere := sorted({one.project for one in untaken if one.project})):
         parts.append(Part(text=f"Waiting in other projects: {one_line(', '.join(elsewhere), 300)}"))

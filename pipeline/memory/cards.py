@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from pipeline.memory.sharing import read_shared
 from pipeline.text.frontmatter import compose
+from pipeline.text.markdown import without_comments
 from pipeline.text.markup import escape, one_line
 from pipeline.text.paths import fold
 from pipeline.vault import files, layout
@@ -39,8 +40,9 @@ def filled_card(vault: Vault, project: str) -> str | None:
     note = read_shared(vault, _path(vault, project))
     if note is None:
         return None
-    visible = re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", note.body)
-    is_stub = all(line.startswith(("# ", "## ", _SEEN_IN)) for line in visible.splitlines() if line.strip())
+    is_stub = all(
+        line.startswith(("# ", "## ", _SEEN_IN)) for line in without_comments(note.body).splitlines() if line.strip()
+    )
     return None if is_stub else note.body
 
 

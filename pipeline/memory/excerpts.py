@@ -1,18 +1,19 @@
 """A person's files as parts of the brief, fitted into an agent's limit so that none crowds out another."""
 
-import re
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import partial
 from typing import NamedTuple
 
+from pipeline.memory.register import derived
+from pipeline.text.markdown import Line, lines_of
 from pipeline.text.secrets import mask
-from pipeline.vault.state import SECTIONS, parse_state
+from pipeline.vault.root import Vault
+from pipeline.vault.state import SECTIONS, is_bare_label, section_named
 
 Measure = Callable[[str], int]
 
 _SHORTEST_USEFUL_CUT = 40
 
-_CODE_OR_COMMENT = r"(?s)(?P<code>`[^`\n]*`)|<!--.*?(?:-->|\Z)|%%[^%]*%%"
 _MARGIN = 2000
 _LONGEST_SECTION = 10_000
 _MOST_SECTIONS = 10
@@ -85,50 +86,50 @@ def _cut(text: str, room: int, measure: Measure) -> str:
     return f"{kept.rstrip()} […]\n" if measure(kept) >= _SHORTEST_USEFUL_CUT else ""
 
 
-def excerpt(heading: str, body: str, *, weight: int = 1, first: tuple[str, ...] = SECTIONS) -> Part:
+class _Section(NamedTuple):
+    name: str
+    """One of a STATE.md's sections, however it was spelt; else the heading's own words."""
+    title: str
+    lines: list[Line]
+
+
+def excerpt(vault: Vault, key: str, body: str, first: tuple[str, ...] = SECTIONS) -> list[Part]:
     """Sections named in `first` are the last to be shortened. A template that nobody filled in gives nothing."""
-    visible = re.sub(_CODE_OR_COMMENT, lambda found: found["code"] or "", body)
-    visible = re.sub(r"(?i)\A\s*# (?:profile|voice|now)[ \t]*\n", "", visible)  # The brief has said that already.
-    sections = [(title, lines) for title, lines in _sections(visible) if any(map(_says_something, lines))]
-    weights = [3 if _name(title) in first else 1 for title, _ in sections[:200]]
+    weighed = derived(vault, key, body, partial(_weighed_sections, first)) if body else []
+    return [Part(text=text, weight=weight) for text, weight in weighed]
+
+
+def _weighed_sections(first: tuple[str, ...], body: str) -> list[tuple[str, int]]:
+    sections = [section for section in _sections(body) if any(map(_says_something, section.lines))]
+    weights = [3 if section.name in first else 1 for section in sections[:200]]
     kept = sorted(sorted(range(len(weights)), key=lambda number: -weights[number])[:_MOST_SECTIONS])
-    parts = [Part(text=_shown(*sections[number]), weight=weights[number]) for number in kept]
     # With a share each, a hundred sections would get a word apiece. The others share one.
-    others = (section for number, section in enumerate(sections) if number not in kept)
-    parts.append(Part(text=_shown("", [line for title, lines in others for line in (title, *lines)])))
-    return Part(heading, parts=parts, weight=weight)
+    others = [section for number, section in enumerate(sections) if number not in kept]
+    return [*((_shown([sections[number]]), weights[number]) for number in kept), (_shown(others), 1)]
 
 
-def _sections(text: str) -> list[tuple[str, list[str]]]:
-    sections: list[tuple[str, list[str]]] = [("", [])]
-    in_code = False
-    for line in text.split("\n")[:_MOST_LINES]:
-        in_code ^= line.startswith(("```", "~~~"))
-        may_be_title = not in_code and len(line) < 80 and (line.startswith(("#", "**")) or line.endswith(":"))
-        if may_be_title and (line.startswith(("# ", "## ")) or (_name(line) in SECTIONS and not _has_value(line))):
-            sections.append((re.sub(r"^#+ ", "### ", line), []))  # The brief's own headings have two marks.
-        elif line.strip():
-            sections[-1][1].append(line.rstrip())
+def _sections(body: str) -> list[_Section]:
+    sections = [_Section("", "", [])]
+    lines = lines_of("\n".join(body.split("\n", _MOST_LINES)[:_MOST_LINES]))
+    if lines and lines[0].level == 1 and lines[0].text.lower() in ("profile", "voice", "now"):
+        del lines[0]  # The brief has said that already.
+    for line in lines:
+        is_marked = line.role != "item" and (line.written.startswith(("#", "**")) or line.text.endswith(":"))
+        if line.level in (1, 2) or (is_marked and line.role != "code" and is_bare_label(line.text)):
+            title = f"### {line.text}" if line.level else line.text  # The brief's own headings have two marks.
+            sections.append(_Section(section_named(line.text.partition(":")[0]) or line.text, title, []))
+        elif line.written:
+            sections[-1].lines.append(line)
     return sections
 
 
-@lru_cache(1000)
-def _name(title: str) -> str:
-    """The section of a STATE.md that the line opens, however it is spelt; else the heading's own words."""
-    items = parse_state(f"{title}\n- x").items
-    return items[-1].section if items else ""
+def _says_something(line: Line) -> bool:
+    return bool(line.text) and line.role != "heading"
 
 
-def _has_value(line: str) -> bool:
-    return bool(line.partition(":")[2].strip("*_ "))
-
-
-def _says_something(line: str) -> bool:
-    return not re.fullmatch(r"#{1,6} .*|[-*+=_\s]*(?:\[ \])?", line)
-
-
-def _shown(title: str, lines: list[str]) -> str:
-    text = "\n".join([title, *lines]).strip()
+def _shown(sections: list[_Section]) -> str:
+    lines = (text for section in sections for text in (section.title, *(line.written for line in section.lines)))
+    text = "\n".join(lines).strip()
     # Masked with a margin, so that the cut cannot leave the first half of a secret.
     masked = mask(text[: _LONGEST_SECTION + _MARGIN])
     return masked if len(text) <= _LONGEST_SECTION + _MARGIN else f"{masked[:-_MARGIN]} […]"

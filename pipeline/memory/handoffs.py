@@ -5,7 +5,6 @@ take the same one without a sync conflict.
 """
 
 import os
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
@@ -16,6 +15,7 @@ from pipeline.memory.register import Register
 from pipeline.memory.sharing import is_shared, read_shared
 from pipeline.text.encoding import unix_lines
 from pipeline.text.frontmatter import Note, compose
+from pipeline.text.markdown import lines_of
 from pipeline.text.markup import link, one_line
 from pipeline.text.paths import name_of, stem_of
 from pipeline.text.secrets import mask
@@ -24,6 +24,7 @@ from pipeline.vault.blocks import write_block
 from pipeline.vault.errors import Changed, VaultError
 from pipeline.vault.privacy import is_private_project
 from pipeline.vault.root import Vault
+from pipeline.vault.state import STUCK, parse_state
 
 LATEST = f"{layout.HANDOFFS}/LATEST.md"
 RECEIPTS = f"{layout.HANDOFFS}/_taken"
@@ -123,10 +124,11 @@ def write_latest(vault: Vault) -> None:
     write_block(vault / LATEST, "latest", "\n\n".join(parts), heading="# Latest handoff\n")
 
 
-def gist(note: Note) -> str:
+def gist(body: str) -> str:
     """One line, from what needs attention if anything does."""
-    starts = [start for title in (ATTENTION, BLOCKED) if (start := note.body.find(f"## {title}\n")) >= 0]
-    return one_line(re.sub(r"(?m)^#+ .*|^[-*+] ", "", note.body[min(starts, default=0) :][:2000]), 120)
+    items = parse_state(mask(body)).items
+    pressing = [item for item in items if item.section in (ATTENTION, STUCK)]
+    return one_line(" ".join(item.text for item in (pressing or items)[:20]), 120)
 
 
 def label(handoff: Handoff, source: str) -> str:
@@ -155,14 +157,13 @@ def _list_lines(text: str) -> Iterator[str]:
     from textwrap import dedent
 
     text = mask(unix_lines(text).replace("\0", "")).replace("<!--", "<\\!--").replace("%%", "%\\%")
-    in_code = False
-    for number, line in enumerate(dedent(text).strip().split("\n")):
-        is_fence = re.fullmatch(r"\s*(```+|~~~+)[^`]*", line) is not None
-        if in_code or is_fence or (line[:1].isspace() and line.strip()):
+    text = dedent(text).strip()
+    roles = {line.number: line.role for line in lines_of(text, 0)}
+    for number, line in enumerate(text.split("\n")):
+        if roles.get(number) == "code" or (line[:1].isspace() and line.strip()):
             yield f"{'    ' if number else '-   '}{line}".rstrip()
         elif line.strip():
-            yield line if re.match(r"[-*+] |\d+[.)] ", line) else f"- {line}"
-        in_code ^= is_fence
+            yield line if roles.get(number) == "item" and line[0] not in ">•" else f"- {line}"
 
 
 def _describe(path: str, note: Note, modified: float) -> Handoff:

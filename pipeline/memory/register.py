@@ -12,6 +12,7 @@ from contextlib import suppress
 from itertools import zip_longest
 from typing import Any
 
+from pipeline.text.encoding import fingerprint
 from pipeline.text.frontmatter import Note
 from pipeline.text.paths import is_markdown, name_of
 from pipeline.vault import files, layout
@@ -119,3 +120,19 @@ def _stamp(file: str) -> list[int] | None:
         return None
     is_small_file = stat.S_ISREG(found.st_mode) and found.st_size <= _LARGEST_BYTES
     return [found.st_mtime_ns, found.st_ctime_ns, found.st_size] if is_small_file else None
+
+
+def derived(vault: Vault, key: str, text: str, work: Callable[[str], Any]) -> Any:
+    """What `work` makes of a text, kept as JSON until the text under this key changes.
+
+    The tick calls it ahead of time, so that a hook parses only what was edited since.
+    """
+    file, version = vault.local.cache / "derived-1" / fingerprint(key), fingerprint(text)
+    with suppress(OSError, ValueError, KeyError):
+        return json.loads(file.read_bytes())[version]
+    result = work(text)
+    with suppress(OSError):
+        vault.local.cache.mkdir(mode=0o700, parents=True, exist_ok=True)
+        file.parent.mkdir(exist_ok=True)
+        file.write_text(json.dumps({version: result}))  # A torn one reads as none, so it needs no flush.
+    return result

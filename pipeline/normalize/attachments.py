@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from pipeline.normalize import formats
-from pipeline.normalize.references import Reference, find_references
 from pipeline.normalize.waiting import Found
+from pipeline.text.links import Link, links_in
 from pipeline.text.paths import fold, folder_of, name_of
 from pipeline.vault import layout
 
@@ -20,7 +20,7 @@ class Attachment(NamedTuple):
     """Relative to the note."""
     data: bytes
     source: Found | None = None
-    references: tuple[Reference, ...] = ()
+    references: tuple[Link, ...] = ()
 
 
 class Pool:
@@ -45,9 +45,9 @@ class Pool:
     def __bool__(self) -> bool:
         return bool(self._by_path)
 
-    def referred_to(self, note: Found, text: str) -> dict[Reference, Found | None]:
+    def referred_to(self, note: Found, text: str) -> dict[Link, Found | None]:
         """Each local file that the note refers to; None for one that is not here."""
-        references = find_references(text)
+        references = [link for link in links_in(text) if link.is_to_attachment]
         files = {target: self._resolve(note, target) for target in {reference.target for reference in references}}
         return {reference: files[reference.target] for reference in references}
 

@@ -8,9 +8,9 @@ from itertools import takewhile
 
 from pipeline.normalize.attachments import is_reserved
 from pipeline.normalize.naming import usable_name
-from pipeline.normalize.references import linked_paths
 from pipeline.normalize.waiting import Found
 from pipeline.text.encoding import decode
+from pipeline.text.links import links_in
 from pipeline.text.paths import fold, folder_of
 
 
@@ -24,7 +24,7 @@ def folders_in_links(notes: Sequence[Found]) -> set[str]:
     folders: set[str] = set()
     for note in notes:
         with suppress(OSError):  # Taking the note will meet the same failure, and report it.
-            for target in linked_paths(decode(note.file.read_bytes())):
+            for target in {link.target for link in links_in(decode(note.file.read_bytes())) if "/" in link.target}:
                 folders.update(_folders_in(note.path, target, ending_in))
     return folders
 

@@ -6,7 +6,8 @@ from datetime import datetime
 
 from pipeline.normalize import formats
 from pipeline.text.frontmatter import Note
-from pipeline.text.gist import plain_text, sentences, title_of
+from pipeline.text.gist import plain_lines, sentences, title_of
+from pipeline.text.markdown import without_payloads
 from pipeline.text.markup import one_line, without_controls
 from pipeline.text.paths import LONGEST_NAME_BYTES, dated_name, safe_name
 from pipeline.text.secrets import mask
@@ -34,8 +35,8 @@ def title_for(stem: str, text: str) -> str:
 
 
 def first_words(markdown: str) -> str:
-    text = without_controls(unicodedata.normalize("NFC", markdown[:4000]))
-    lines = (line.lstrip("# ") for line in plain_text(mask(text)).splitlines())
+    text = without_controls(unicodedata.normalize("NFC", without_payloads(markdown)[:4000]))
+    lines = (line.lstrip("# ") for line in plain_lines(mask(text)))
     opening = next((line for line in lines if re.search(r"\w", line)), "")
     title = ""
     for sentence in sentences(opening):

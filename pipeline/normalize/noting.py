@@ -12,16 +12,16 @@ from pipeline.normalize.intake import Intake
 from pipeline.normalize.naming import note_name
 from pipeline.normalize.paragraphs import words_id
 from pipeline.normalize.plans import Plan
-from pipeline.normalize.references import Reference, retarget
 from pipeline.normalize.waiting import Found
 from pipeline.text.encoding import fingerprint
 from pipeline.text.frontmatter import Note
+from pipeline.text.links import Link, retarget
 from pipeline.text.paths import folder_of, linkable_name, name_of
 from pipeline.vault import layout
 
 
 def attachments_for(
-    drop: Found, draft: Draft, referred: Mapping[Reference, Found | None], recordings: Sequence[Found]
+    drop: Found, draft: Draft, referred: Mapping[Link, Found | None], recordings: Sequence[Found]
 ) -> list[Attachment]:
     grouped = defaultdict(list)
     for reference, file in referred.items():

@@ -11,11 +11,11 @@ from pipeline.normalize.folders import folders_in_links, kept_folder
 from pipeline.normalize.intake import Intake
 from pipeline.normalize.noting import attachments_for, plan_note
 from pipeline.normalize.plans import Plan
-from pipeline.normalize.references import find_references
 from pipeline.normalize.strays import Strays, came_early
 from pipeline.normalize.updating import plan_update
 from pipeline.normalize.waiting import STAGE, Found
 from pipeline.text.encoding import decode
+from pipeline.text.links import links_in
 from pipeline.text.paths import fold, folder_of, name_of, stem_of
 from pipeline.vault import layout
 from pipeline.vault.errors import Changed, VaultError
@@ -149,7 +149,7 @@ class Taker:
             path for path in self._intake.catalog.entries if folder_of(path) == layout.INBOX and path not in waiting
         ]
         texts = (self._vault.read_text(path) or "" for path in paths)
-        return {fold(name_of(reference.target)) for text in texts for reference in find_references(text)}
+        return {fold(name_of(link.target)) for text in texts for link in links_in(text)}
 
 
 def _turn(drop: Found) -> tuple[bool, int, bool]:

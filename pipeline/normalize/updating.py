@@ -7,7 +7,7 @@ from pipeline.normalize.noting import text_with
 from pipeline.normalize.plans import Plan, Write
 from pipeline.normalize.waiting import Found
 from pipeline.text.frontmatter import ADDED, Note, Value
-from pipeline.text.gist import summary_of, themes_of
+from pipeline.text.gist import gist_of
 from pipeline.text.paths import folder_of
 from pipeline.vault import layout
 from pipeline.vault.ledger import Record
@@ -50,6 +50,6 @@ def _has_left(drop: Found, path: str) -> bool:
 
 def _filed_like(current: Note, note: Note) -> str:
     """The new text, with what filing added to the old one brought up to date."""
-    extracted: dict[str, Value] = {"summary": summary_of(note), "themes": themes_of(note)}
+    extracted: dict[str, Value] = gist_of(note)._asdict()
     fields = {key: value for key, value in extracted.items() if value and key in current.get_list(ADDED)}
     return note.with_fields(fields | ({"vp_private": True} if current.private else {}))

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from pipeline.route.move import vault_path
+from pipeline.text.links import Resolver, ends_in, target_typed
 from pipeline.text.paths import fold, folder_of
 from pipeline.vault import layout
 from pipeline.vault.catalog import Catalog
@@ -27,13 +28,12 @@ def find_note(vault: Vault, catalog: Catalog, typed: str) -> str | None:
     paths = [*catalog.entries, *catalog.listing.attachments]
     if relative in paths:
         return relative
-    wanted = fold(relative[2:-2].partition("|")[0] if relative[:2] + relative[-2:] == "[[]]" else relative)
-    endings = (f"/{wanted}", f"/{wanted}.md")
-    matches = [path for path in paths if f"/{fold(path)}".endswith(endings)]
+    wanted = fold(target_typed(relative))
+    matches = Resolver(paths).named(relative)
     matches = matches or [
         note.path
         for note in vault.trail.at.values()
-        if note.id == typed or (note.drop and f"/{fold(note.drop['name'])}".endswith(endings))
+        if note.id == typed or (note.drop and ends_in(note.drop["name"], wanted))
     ]
     matches = matches or [path for path, entry in catalog.entries.items() if fold(entry.title) == wanted]
     if len(matches) > 1:
@@ -54,10 +54,9 @@ def story_of(vault: Vault, catalog: Catalog, typed: str) -> Story:
         key, value = ("id", where.id) if where else ("path", path)
         records = (record for record in vault.ledger.records if record["kind"] in ("drop", "at"))
         return Story(path, [record for record in records if record.get(key) == value])
-    endings = (f"/{fold(typed)}", f"/{fold(typed)}.md")
-    drops = [record for record in vault.ledger.of("drop") if f"/{fold(record.get('name', ''))}".endswith(endings)]
+    drops = [record for record in vault.ledger.of("drop") if ends_in(record.get("name", ""), typed)]
     waiting = (file.relative_to(vault.root).as_posix() for file in (vault / layout.INCOMING).rglob("*"))
-    path = next((path for path in waiting if f"/{fold(path)}".endswith(endings)), None)
+    path = next((path for path in waiting if ends_in(path, typed)), None)
     if path is None and not drops:
         alike = [path for path, entry in sorted(catalog.entries.items()) if fold(typed) in fold(entry.title)]
         hint = "".join(f"\n  {path}" for path in alike[:10])

@@ -13,7 +13,7 @@ from pipeline.route.trust import ModelRecord, distrusted_model
 from pipeline.services.model import Model, ModelDown
 from pipeline.text.encoding import encode_like
 from pipeline.text.frontmatter import ADDED, Note, Value
-from pipeline.text.gist import summary_of, themes_of
+from pipeline.text.gist import gist_of
 from pipeline.text.markup import one_line
 from pipeline.vault import files, layout
 from pipeline.vault.catalog import Catalog
@@ -63,8 +63,7 @@ def handling(tick: Tick, path: str) -> Iterator[None]:
 
 def described(note: Note, reading: Reading | None) -> str:
     """The note's text with the model's summary and themes, else extracted ones, wherever the author gave none."""
-    original = Note(note.as_written)
-    extracted: dict[str, Value] = {"summary": summary_of(original), "themes": themes_of(original)}
+    extracted: dict[str, Value] = gist_of(Note(note.as_written))._asdict()
     fields = {key: value for key, value in extracted.items() if value}
     if reading and reading.summary:
         fields |= {"summary": reading.summary} | ({"themes": reading.themes} if reading.themes else {})

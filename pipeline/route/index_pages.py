@@ -18,7 +18,6 @@ from pipeline.vault.state import read_state
 from pipeline.vault.tick import Tick
 
 _BLOCK = "index"
-_SHELF = "indexes"
 _OTHER_FOLDERS = (*layout.GENERAL_PLACES, layout.DECISIONS)
 
 NOTHING = "No notes yet."
@@ -58,36 +57,34 @@ def write_indexes(vault: Vault, catalog: Catalog, tick: Tick) -> None:
     others = [folder for folder in _OTHER_FOLDERS if any(entry.kind in in_use for entry in contents[folder])]
 
     # Rendering thousands of rows takes longer than the rest of an idle tick, so what cannot have changed is skipped.
-    written = catalog.cache.get_all(_SHELF)
     shared = (vault.settings.private, sorted(themes))
     versions = {folder: _version(shared, contents[folder]) for folder in [*projects, *others]}
     versions[""] = _version(versions, [*hub, *contents[layout.REVIEW]])
-    stale = [folder for folder, version in versions.items() if written.get(folder) != version]
+    stale = [folder for folder, version in versions.items() if not catalog.cache.is_done(f"index {folder}", version)]
     if not stale:
         return
     writer = _Writer(vault, catalog, contents, themes)
-    settled, wrote = {}, False
+    wrote = False
     for folder in stale:
         try:
             pages = writer.folder_pages(folder) if folder else writer.hub_pages(projects, others)
             if writer.write(pages, contents[folder] if folder else hub):
                 wrote = True
             else:
-                settled[folder] = versions[folder]
+                catalog.cache.mark_done(f"index {folder}", versions[folder])
         except Changed:
             continue
         except OSError as error:
             tick.problem("indexes", f"an INDEX.md cannot be written: {error.strerror}")
-    catalog.cache.put_many(_SHELF, settled)
     if wrote:
         catalog.refresh()
 
 
-def _version(context: object, entries: list[Entry]) -> bytes:
+def _version(context: object, entries: list[Entry]) -> str:
     # Integers hash alike in every process, and the change time differs after any edit or rename.
     stamps = sum(hash((entry.mtime_ns, entry.ctime_ns, entry.size)) for entry in entries)
     paths = "\n".join(sorted(entry.path for entry in entries))
-    return fingerprint(f"{context} {stamps} {paths}").encode()
+    return fingerprint(f"{context} {stamps} {paths}")
 
 
 class _Writer:

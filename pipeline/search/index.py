@@ -20,6 +20,7 @@ from pipeline.search.vectors import Vectors, unembedded
 from pipeline.text.encoding import unix_lines
 from pipeline.text.frontmatter import Note
 from pipeline.text.gist import title_of
+from pipeline.text.markdown import without_payloads
 from pipeline.text.paths import name_of, stem_of
 from pipeline.text.secrets import mask
 from pipeline.vault import layout
@@ -179,9 +180,7 @@ def _passages(note: Note, kind: layout.Kind) -> list[Passage]:
         body = _without_blocks(body)
         if not re.search(r"(?m)^[^#\s]", body):
             return []
-    if ";base64," in body:
-        body = re.sub(r"(?<=;base64,)[\w+/=]+", "…", body)
-    return split_passages(body.split("\n"), 1 + note.text.count("\n", 0, note.body_start))
+    return split_passages(without_payloads(body).split("\n"), note.body_line)
 
 
 def _whole(note: Note, title: str) -> list[Passage]:

@@ -187,7 +187,7 @@ def _day(typed: str | None, today: date) -> str:
         return ""
     if ago := re.fullmatch(r"(\d{1,4}) ?d(?:ays?(?: ago)?)?", _NAMED_DAYS.get(typed, typed)):
         return (today - timedelta(days=int(ago[1]))).isoformat()
-    from pipeline.text.gist import parse_date
+    from pipeline.text.dates import parse_date
 
     for missing, length in (("", 10), ("-01", 7), ("-01-01", 4)):
         if (not missing or len(typed) == length) and (found := parse_date(typed + missing)):

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from pipeline.synthesize.suggestions import ID_PATTERN, Proposal, render_proposal
 from pipeline.text.frontmatter import Note
+from pipeline.text.markdown import Line, lines_of
 from pipeline.text.markup import escape, link
 from pipeline.text.paths import fold, is_markdown, name_of
 from pipeline.vault import layout
@@ -33,7 +33,7 @@ _LABELS = {
     ROLLBACK: r"(?:how (?:to|do i|do we) )?(?:roll ?(?:it )?back|revert|undo)(?: plan| steps)?",
     QUESTIONS: r"(?:open )?questions?|unknowns",
 }
-_BOLD_OR_PLAIN_LABEL = re.compile(r"(?:[-*+] |\d[.)] )?(\*\*|__)?(?:\d[.)] )?([A-Za-z -]{4,40})([:：?*_]*)(.*)")
+_BOLD_OR_PLAIN_LABEL = re.compile(r"(\*\*|__)?(?:\d[.)] )?([A-Za-z -]{4,40})([:：?*_]*)(.*)")
 _PLACEHOLDER = re.compile(
     r"(?:to ?do|tb[dac]|t b d|wip|fixme|x+|y|foo|asdf|later|pending|placeholder|todo later|not yet|idk|same|ditto"
     r"|to be (?:done|decided|determined|defined|confirmed|written|filled(?: in)?)(?: later)?|(?:see|as) (?:above|below)"
@@ -52,14 +52,6 @@ HINT = (
 )
 
 
-@dataclass(frozen=True)
-class _Line:
-    text: str
-    level: int = 0
-    """1 to 6 for a heading."""
-    code: bool = False
-
-
 def read_answers(draft: str, ours: Iterable[str] = ()) -> dict[str, str]:
     """The text under each question that has been answered.
 
@@ -67,70 +59,53 @@ def read_answers(draft: str, ours: Iterable[str] = ()) -> dict[str, str]:
     """
     not_theirs = {_words(line) for line in ours}
     return {
-        section: "\n".join(line.text for line in lines).strip()
+        section: "\n".join(line.written for line in lines).strip()
         for section, lines in _sections(list(_lines(draft))).items()
         if any(_answers(section, line, not_theirs) for line in lines)
     }
 
 
-def _lines(draft: str) -> Iterator[_Line]:
-    """The visible lines. A comment that is never closed hides the rest, as it does in Obsidian."""
-    fence = comment_end = ""
-    lines = draft.splitlines()
-    for line, following in zip(lines, [*lines[1:], ""], strict=False):
-        if fence:
-            fence = "" if line.strip().startswith(fence) else fence
-            yield _Line(line, code=True)
-            continue
-        line, comment_end = _without_comments(line, comment_end)
-        line = _as_label(line)
-        if opening := re.match(r"\s*(`{3,}(?!.*`)|~{3,})", line):
-            fence = opening[1]
-            yield _Line(line, code=True)
-        elif heading := re.match(r" {0,3}(#{1,6})(?:\s|$|(?=[A-Z]))", line):
-            yield _Line(line, len(heading[1]))
-        elif re.fullmatch(r"===+|---+", following.strip()) and _exact(line):
-            yield _Line(line, 2)
+def _lines(draft: str) -> Iterator[Line]:
+    for line in lines_of(draft):
+        spaceless = re.match(r"#{1,6}(?=[A-Z])", line.text) if line.role == "text" else None
+        if spaceless:
+            yield line._replace(role="heading", level=spaceless.end())
+        elif line.level and not line.written.lstrip().startswith("#") and not _exact(line.text):
+            yield line._replace(role="text", level=0)  # An answer with a rule under it.
+        elif line.role != "code" and (label := _as_label(line.text)):
+            yield _saying(line, label)
         else:
-            yield _Line(line)
+            yield line
 
 
-def _as_label(line: str) -> str:
+def _as_label(text: str) -> str | None:
     """A callout or a table row that opens with one of the questions, in the shape `Rollback: git revert`."""
-    found = re.match(r"> ?\[![\w-]+\][+-]?([^|]*)()$", line) or re.match(r"\|([^|]*)\|([^|]*)\|?\s*$", line)
-    return f"{found[1].strip(' *?:')}: {found[2].strip()}" if found and _exact(found[1]) else line
+    found = re.match(r"\[![\w-]+\][+-]?([^|]*)()$", text) or re.match(r"\|([^|]*)\|([^|]*)\|?\s*$", text)
+    return f"{found[1].strip(' *?:')}: {found[2].strip()}" if found and _exact(found[1]) else None
 
 
-def _without_comments(line: str, comment_end: str) -> tuple[str, str]:
-    """The visible part of a line, and the mark that will end the comment that is still open after it."""
-    visible = []
-    for part in re.split(r"(`[^`]*`|<!--|-->|%%)", line):
-        if comment_end:
-            comment_end = "" if part == comment_end else comment_end
-        elif part in ("<!--", "%%"):
-            comment_end = "-->" if part == "<!--" else part
-        else:
-            visible.append(part)
-    return "".join(visible), comment_end
+def _saying(line: Line, text: str) -> Line:
+    return Line(line.number, "text", text, text)
 
 
-def _sections(lines: list[_Line]) -> dict[str, list[_Line]]:
+def _sections(lines: list[Line]) -> dict[str, list[Line]]:
     headed = {section for line in lines if line.level and (section := _exact(line.text))}
-    found: dict[str, list[_Line]] = {}
+    found: dict[str, list[Line]] = {}
     current, depth = None, 0
     for line in lines:
         if line.level:
             name, _, rest = line.text.replace("：", ":").partition(":")
-            section = _exact(name) or _loose(name, taken=headed | found.keys())
+            # A first-level heading is the draft's title, unless it is one of the questions word for word.
+            section = _exact(name) or (_loose(name, taken=headed | found.keys()) if line.level > 1 else None)
             if section:
                 current, depth = section, line.level
-                found.setdefault(section, []).append(_Line(rest.strip()))
+                found.setdefault(section, []).append(_saying(line, rest.strip()))
                 continue
             if line.level <= depth:
                 current = None
-        elif not line.code and (label := _label(line.text)) and label[0] not in headed:
+        elif line.role != "code" and (label := _label(line.text)) and label[0] not in headed:
             current, depth = label[0], 6
-            line = _Line(label[1])
+            line = _saying(line, label[1])
         if current:
             found.setdefault(current, []).append(line)
     return found
@@ -142,9 +117,7 @@ def _exact(text: str) -> str | None:
 
 
 def _loose(heading: str, taken: set[str]) -> str | None:
-    """The question that a freely worded heading asks. A first-level heading is the draft's title."""
-    if re.match(r"\s*#(?!#)", heading):
-        return None
+    """The question that a freely worded heading asks."""
     words = _words(heading[:_LONGEST_LABEL])
     return next((name for name, cue in _HEADING_WORDS.items() if name not in taken and re.search(cue, words)), None)
 
@@ -161,10 +134,9 @@ def _label(line: str) -> tuple[str, str] | None:
     return None
 
 
-def _answers(section: str, line: _Line, not_theirs: set[str]) -> bool:
-    text = re.sub(r"^[\s>]*(?:[-*+]|\d+[.)])?\s*(?:\[.?\](?!\())?", "", line.text).strip()
-    words = _words(text)
-    if line.level or text.startswith(("```", "~~~")) or words in not_theirs or _is_question(text):
+def _answers(section: str, line: Line, not_theirs: set[str]) -> bool:
+    text, words = line.text, _words(line.text)
+    if line.level or words in not_theirs or _is_question(text):
         return False
     if not any(map(str.isalpha, words)) or _PLACEHOLDER.fullmatch(words) or _PUT_OFF.match(text):
         return False

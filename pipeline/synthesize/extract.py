@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, zip_longest
 from typing import NamedTuple
 
@@ -18,14 +18,12 @@ from pipeline.synthesize.phrases import (
 )
 from pipeline.synthesize.sources import Source
 from pipeline.synthesize.suggestions import QUOTE_LENGTH, RELATIONS, Kind, Proposal, Relation
-from pipeline.text.gist import plain_text, sentences, without_code
+from pipeline.text.gist import plain_line, sentences
+from pipeline.text.markdown import Line, lines_of, unwrapped
 from pipeline.text.markup import one_line
-from pipeline.vault.state import DECISIONS, IN_PROGRESS, NEXT_UP, STUCK, Item, parse_state
+from pipeline.vault.state import DECISIONS, IN_PROGRESS, NEXT_UP, STUCK, Item, is_bare_label
 
-_BULLET = r"[\s>]*(?:[-*+•]|\d+[.)])"
-_OPEN_BOX = re.compile(rf"{_BULLET}\s*\[[ /]?\](?!\()")
-_LIST_ITEM = re.compile(rf"{_BULLET}\s+(?!\[.*\]\()")
-_HEADING = re.compile(r"#{1,6}\s|(?:[-*+] )?[*_]*\w[\w &/-]*[*_]*[:：][*_]*\s*$|\*\*[\w &/-]+\*\*\s*$")
+_LABEL = re.compile(r"[*_]*\w[\w &/-]*[*_]*[:：][*_]*\s*$|\*\*[\w &/-]+\*\*\s*$")
 _ACTION_TABLE = re.compile(r"(?i)(?=.*\|\s*(?:action|task|to-?do)\b)(?=.*\|\s*(?:owner|who|due|assignee)\b)")
 _FINISHED_ROW = re.compile(r"(?i)\|\s*(?:done|closed|complete|✅)")
 _RUN_ON = re.compile(r"[^,.;:]{120}")
@@ -60,21 +58,15 @@ class Passage(NamedTuple):
 
 
 def passages_of(source: Source) -> Iterator[Passage]:
-    # The first line keeps a rule at the top of the body from being taken for front matter.
-    lines = ["", "#", *without_code(source.text).split("\n")]
-    listed = list(_listed_kinds(lines))
-    # A note's lists, ticks and wrapped lines are typed the same way as those of STATE.md.
-    for item in parse_state("\n".join(lines)).items:
-        line, text = lines[item.line - 1], plain_text(item.text).strip()
-        kind = "task" if _OPEN_BOX.match(line) else listed[item.line - 1]
+    for line, listed_as in _with_listed_kinds(unwrapped(lines_of(source.text))):
+        text = plain_line(line.text)
+        kind = "task" if line.box is not None else listed_as
         if text.startswith("[…]") or not _has_substance(text) or says_nothing(text):
             continue
-        if item.done or kind:
-            yield Passage(source, text.strip("| ")[:QUOTE_LENGTH], None if item.done else kind, item.done)
-        elif not text.startswith("|"):
-            # "Blocked: no key" is a heading to STATE.md's reader, which gives only what follows the label.
-            label = plain_text(line[: max(line.find(item.text[:20]), 0)]).lstrip("# ")
-            yield from (_judged(source, part) for part in _statements(label + text) if _has_substance(part))
+        if line.done or kind:
+            yield Passage(source, text.strip("| ")[:QUOTE_LENGTH], None if line.done else kind, line.done)
+        elif not text.startswith("|") and (line.role != "heading" or kind_by_label(text)):
+            yield from (_judged(source, part) for part in _statements(text) if _has_substance(part))
 
 
 def _judged(source: Source, text: str) -> Passage:
@@ -93,23 +85,23 @@ def _statements(paragraph: str) -> Iterator[str]:
             yield from map(str.strip, re.findall(rf".{{1,{QUOTE_LENGTH - 1}}}(?: |$)|.{{{QUOTE_LENGTH}}}", part))
 
 
-def _listed_kinds(lines: list[str]) -> Iterator[Kind | None]:
-    """For each list item or table row, what the heading, label or table head above it says that it is."""
-    under, label_depth, in_actions = None, -1, False
+def _with_listed_kinds(lines: Iterable[Line]) -> Iterator[tuple[Line, Kind | None]]:
+    """With each list item or table row, what the heading, label or table head above it says that it is."""
+    under, label_depth, in_actions = None, 0, False
     for line in lines:
-        opening, depth = line[:200], len(line) - len(line.lstrip())
-        if line.startswith("|"):
-            yield "task" if in_actions and not _FINISHED_ROW.search(line) else None
-            in_actions = in_actions or bool(_ACTION_TABLE.match(opening))
-            continue
-        in_actions = False
-        if line.strip() and depth <= label_depth:
-            under = None  # A label that is itself a list item covers only what is indented under it.
-        if _HEADING.match(opening) or kind_of_heading(opening):
-            under, label_depth = kind_of_heading(opening), depth if _LIST_ITEM.match(opening) else -1
-            yield None
+        opening = line.text[:200]
+        if line.role == "head":
+            in_actions = bool(_ACTION_TABLE.match(opening))
+        elif line.role == "row":
+            yield line, "task" if in_actions and not _FINISHED_ROW.search(line.text) else None
+        elif line.role == "heading" or (line.box is None and (_LABEL.match(opening) or kind_of_heading(opening))):
+            under, label_depth = kind_of_heading(opening), line.depth if line.role == "item" else 0
+            if not is_bare_label(opening):
+                yield line, None
         else:
-            yield under if _LIST_ITEM.match(opening) else None
+            if label_depth and line.depth <= label_depth:
+                under = None  # A label that is itself a list item covers only what is indented under it.
+            yield line, under if line.role == "item" and not re.match(r"\[.*\]\(", opening) else None
 
 
 def _has_substance(text: str) -> bool:

@@ -12,9 +12,10 @@ from pipeline.synthesize.extract import condense, extract, recurring, sample
 from pipeline.synthesize.novelty import Known, Likeness
 from pipeline.synthesize.sources import Source
 from pipeline.synthesize.suggestions import MOST_PROPOSALS, QUOTE_LENGTH, RELATIONS, Proposal, Quote, proposals_in
+from pipeline.text.dates import parse_date
 from pipeline.text.encoding import fingerprint
 from pipeline.text.frontmatter import Note
-from pipeline.text.gist import parse_date, plain_text, summary_of
+from pipeline.text.gist import gist_of, plain_line
 from pipeline.text.markup import one_line
 from pipeline.text.secrets import mask
 from pipeline.vault import layout
@@ -153,14 +154,14 @@ class Proposer:
 
 def _plain_items(state: str) -> list[Item]:
     items = (
-        item._replace(text=one_line(plain_text(item.text), 400), section=one_line(item.section, 40))
+        item._replace(text=one_line(plain_line(item.text), 400), section=one_line(item.section, 40))
         for item in parse_state(mask(state)).items
     )
     return [item for item in items if item.text]
 
 
 def _listed(source: Source, warning: str | None, with_summary: bool) -> dict[str, Any]:
-    summary = summary_of(Note(source.text)) if with_summary else ""
+    summary = gist_of(Note(source.text)).summary if with_summary else ""
     repeats_title = summary.rstrip(".") == source.title or source.title.endswith("…")
     about = " ".join(filter(None, ["" if repeats_title else summary, warning and f"({warning})"]))
     return {"path": source.arrival.path, "title": source.title, "since": source.arrival.at.isoformat(), "about": about}

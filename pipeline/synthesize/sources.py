@@ -20,7 +20,8 @@ from pipeline.synthesize.suggestions import (
     render_block,
 )
 from pipeline.text.encoding import unix_lines
-from pipeline.text.gist import plain_text
+from pipeline.text.gist import plain_line, plain_lines
+from pipeline.text.markdown import lines_of, without_payloads
 from pipeline.text.markup import one_line
 from pipeline.text.secrets import mask
 from pipeline.vault.catalog import Catalog
@@ -67,11 +68,11 @@ class Source:
 
     @cached_property
     def has_code(self) -> bool:
-        return "```" in self.text
+        return any(line.role == "code" for line in lines_of(self.text))
 
     @cached_property
     def _plain(self) -> str:
-        return plain_text(self.text)
+        return "\n".join(plain_lines(self.text))
 
 
 def _sentence_around(text: str, start: int, end: int) -> str:
@@ -97,7 +98,7 @@ def read_sources(catalog: Catalog, arrivals: Sequence[Arrival]) -> list[Source]:
             continue  # It stays new. The catalog reports what cannot be read.
         if note.private or note.has("vp_theme") or re.fullmatch(ID_PATTERN, note.get("proposal")):
             continue
-        text = without_our_output(unix_lines(note.body), catalog.vault.ledger.of("block"))
+        text = without_our_output(without_payloads(unix_lines(note.body)), catalog.vault.ledger.of("block"))
         if re.search(r"\w", text):
             text = mask(unicodedata.normalize("NFC", text)).replace("\0", "").strip()
             excerpt = fit(text, LONGEST_NOTE_TOKENS)
@@ -132,7 +133,7 @@ def without_our_output(text: str, blocks: Sequence[Record]) -> str:
 
 
 def _key(line: str) -> str:
-    return "".join(re.findall(r"[^\W_]+", plain_text(line).casefold()))
+    return "".join(re.findall(r"[^\W_]+", plain_line(line).casefold()))
 
 
 class Member(NamedTuple):

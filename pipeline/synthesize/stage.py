@@ -24,8 +24,6 @@ if TYPE_CHECKING:
 
 STAGE = "synthesize"
 
-_SHELF = "upkeep"
-
 
 def synthesize(vault: Vault, catalog: Catalog, tick: Tick, model: Model) -> None:
     waiting = new_notes(vault, catalog)
@@ -109,7 +107,7 @@ def _carrying_on(tick: Tick, key: str, what: str) -> Iterator[None]:
 
 def _is_upkeep_due(vault: Vault, catalog: Catalog) -> bool:
     key, last = _upkeep_key(vault, catalog), vault.ledger.last("upkeep")
-    return not (last and last["key"] == key) and catalog.cache.get_all(_SHELF).get("done") != key.encode()
+    return not (last and last["key"] == key) and not catalog.cache.is_done("upkeep", key)
 
 
 def _mark_done(vault: Vault, catalog: Catalog, *, changed: bool) -> None:
@@ -117,7 +115,7 @@ def _mark_done(vault: Vault, catalog: Catalog, *, changed: bool) -> None:
     key = _upkeep_key(vault, catalog)
     if changed:
         vault.ledger.append("upkeep", key=key)
-    catalog.cache.put_many(_SHELF, {"done": key.encode()})
+    catalog.cache.mark_done("upkeep", key)
 
 
 def _upkeep_key(vault: Vault, catalog: Catalog) -> str:

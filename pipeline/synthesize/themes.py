@@ -1,11 +1,9 @@
 """Memory/themes/: a file for each theme of a project's cold notes, with a short summary and links."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
-from urllib.parse import unquote
 
 from pipeline.services.embeddings import Embedder, load_embedder
 from pipeline.services.model import BadReply, Model, ModelDown, prompt
@@ -16,6 +14,7 @@ from pipeline.synthesize.grouping import OTHER, group, meaning_vectors
 from pipeline.synthesize.sources import Member, read_sources
 from pipeline.text.encoding import fingerprint, unix_lines
 from pipeline.text.frontmatter import compose
+from pipeline.text.links import full_path, links_in
 from pipeline.text.markup import escape, link, one_line
 from pipeline.text.paths import slug
 from pipeline.vault import layout
@@ -47,8 +46,8 @@ class ThemeFile(NamedTuple):
 
     @property
     def members(self) -> list[str]:
-        links = re.findall(r"(?m)^- [\d-]{10} (?:\[\[([^|\n]+)\||\[.*?(?<!\\)\]\((?:\.\./)*([^)\n]+)\))", self.content)
-        return [f"{stem}.md" if stem else unquote(address) for stem, address in links]
+        """The paths that our links spell out in full."""
+        return [full_path(link, self.path) for link in links_in(self.content)]
 
 
 def theme_files(catalog: Catalog) -> list[ThemeFile]:

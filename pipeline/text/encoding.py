@@ -3,24 +3,18 @@
 import codecs
 import hashlib
 import re
-
-_SAMPLE_BYTES = 200_000
+from contextlib import suppress
 
 
 def encoding_of(data: bytes) -> str | None:
     """None for what is not text. Trailing NUL bytes are padding left by a crashed editor, not a sign of that."""
-    # Loading the detector takes 0.1 s, most of a hook's allowance, so UTF-8 must not pay for it.
-    try:
+    # What is valid UTF-8 needs no guess, and loading the detector would double the time of every hook.
+    with suppress(UnicodeDecodeError):
         if "\0" not in data.decode().rstrip("\0"):
             return "utf-8-sig" if data.startswith(codecs.BOM_UTF8) else "utf-8"
-    except UnicodeDecodeError:
-        pass
     import chardet
 
-    # The detector reads a sample, and the first accent may come after megabytes of plain ASCII.
-    telling = re.search(rb"[\0\x80-\xff]", data)
-    start = max(0, telling.start() - _SAMPLE_BYTES // 10) if telling else 0
-    return chardet.detect(data[start:], prefer_superset=True, max_bytes=_SAMPLE_BYTES)["encoding"]
+    return chardet.detect(data, prefer_superset=True, max_bytes=len(data))["encoding"]
 
 
 def decode(data: bytes) -> str:
@@ -43,6 +37,11 @@ def encode(text: str) -> bytes:
 
 def unix_lines(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def split_lines(text: str) -> list[str]:
+    """Each with its own line end. Unlike `str.splitlines`, a form feed or the like ends none."""
+    return re.findall(r"[^\r\n]*(?:\r\n|\n|\r)|[^\r\n]+", text)
 
 
 def newline_of(text: str) -> str:

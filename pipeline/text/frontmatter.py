@@ -86,6 +86,11 @@ class Note:
     def body(self) -> str:
         return self.text[self.body_start :]
 
+    @property
+    def body_line(self) -> int:
+        """The number of the body's first line, from 1."""
+        return 1 + self.text.count("\n", 0, self.body_start)
+
     def keys(self) -> list[str]:
         return [field.key for field in self._fields]
 

@@ -1,88 +1,137 @@
-"""Links."""
+"""Links between files: finding them in Markdown, resolving them as Obsidian does, and pointing them elsewhere."""
 
-import os
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
-from pathlib import Path
-from typing import NamedTuple
-from urllib.parse import unquote
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import Literal, NamedTuple, cast
+from urllib.parse import quote, unquote
 
-from pipeline.text.paths import fold, folder_of
+from pipeline.text.markdown import WIKILINK, prose
+from pipeline.text.paths import fold, folder_of, is_markdown, name_of
 
-# Each alternative here starts with a literal, before any look-behind: the search is then several times as fast.
+Form = Literal["wiki", "inline", "angled", "defined", "field", "html"]
+
+_LABEL = r"\[((?:\\.|[^\[\]\\\n]|\[[^\[\]\n]{0,100}+\]){0,1000}+)\]"
+# Each alternative starts with a literal, before any look-behind: the search is then several times as fast.
 _LINK = re.compile(
-    r"\[(?<!\\\[)\[(?P<wiki>[^\[\]|#\n]{1,1000}+)(?:[|#][^\[\]\n]{0,1000}+)?\]\]"
-    r"|\](?<!\\\])\((?:<(?P<angled>[^<>\n]{1,1000}+)>|(?P<plain>(?:[^()\s]|\([^()\s]{0,100}+\)){1,1000}+))"
-    r"(?: +\"[^\"\n]{0,300}\")?\)"
+    r"\[(?<!\\\[)\[(?P<wiki>[^\[\]|#\n]{1,1000}?)(?:(?:\\?\||#)[^\n]{0,1000}?)?\]\]"
+    r"|\](?<!\\\])\([ \t]{0,4}(?:<(?P<angled>[^<>\n]{1,1000})>"
+    r"|(?P<inline>(?:[^()\n\"]|\([^()\n]{0,100}\)){1,1000}?)"
+    r"(?: +(?:\"[^\"\n]{0,300}\"|'[^'\n]{0,300}'|=\d*x\d*))?\))"
+    r"|\n {0,3}\[(?!\^)[^\[\]\n]{1,100}\]:[ \t]{1,4}(?P<defined>[^\s<>]{1,1000})"
+    r"|\n(?:cover|banner|image|thumbnail): [\"']?(?P<field>[^\"'\[\r\n]{1,1000})"
+    r"|<(?:img|audio|video|source|embed|a)\s[^<>]{0,300}?(?:src|href)=[\"'](?P<html>[^\"'<>\n]{1,1000})[\"']"
 )
-_ELSEWHERE = re.compile(r"[A-Za-z][\w+.-]*:|//|~|www\.|[\w.-]+\.(?:com|org|net|edu|io|dev)(?:/|$)")
-_FENCE = re.compile(r"[ \t>]*+(?:(?:[-*+]|\d+\.) +)?(`{3,}+(?!.*`)|~{3,})")
-_HIDDEN = re.compile(
-    r"(?s)<!--.*?(?:-->|\Z)|<%.*?(?:%>|\Z)|%%[^%]*+%%|\$\$[^$]*+\$\$"
-    r"|`(?<![\\`]`)(?:`(?:[^`\n]|`(?!`)){1,1000}+``|[^`\n]{1,1000}+`)"
-    r"|\[(?P<kept>\[[^\[\]\n]{1,1000}+\]\])"  # Within a link, none of those marks means anything.
-)
+_ELSEWHERE = re.compile(r"[A-Za-z][\w+.-]*:|//")
+_SUFFIX = re.compile(r"#|\?\w+=")
 
 
 class Link(NamedTuple):
+    """`target` is the decoded path, written at `start:end`."""
+
     target: str
-    line: int
-    wiki: bool
+    start: int
+    end: int
+    form: Form
 
     @property
-    def promises_a_file(self) -> bool:
-        """Brackets also come from formulas, shell tests and unfilled templates, and web pages link from their root."""
-        if self.wiki:
-            return not re.search(r"^\s.*\s$|^[^\w]*$|^[\d\s.-]*,[\d\s,.-]*$|^:\w+:$|\{\{|\$", self.target)
-        return bool(re.search(r"\.[A-Za-z]\w{1,5}$", self.target)) and not self.target.startswith("/")
+    def is_to_attachment(self) -> bool:
+        """Whether it names a file other than a Markdown note."""
+        return bool(re.search(r"(?i)\.(?!md$)[a-z0-9]{1,10}$", self.target))
 
 
-def prose_of(text: str) -> str:
-    """Without code, comments and formulas, each line keeping its number."""
-    if "```" in text or "~~~" in text:
-        text = "\n".join(_outside_fences(text.split("\n")))
-    return _HIDDEN.sub(lambda found: found[0] if found["kept"] else "\n" * found[0].count("\n"), text)
+def links_in(markdown: str, *, hidden_too: bool = False) -> list[Link]:
+    """The links and embeds that lead to local files. What stands in code or in a comment is none, by default."""
+    # Most links in notes lead to the web, and finding that out takes no parsing.
+    anywhere = list(filter(None, map(_local, _LINK.finditer(markdown))))
+    if hidden_too or not anywhere:
+        return anywhere
+    return list(filter(None, map(_local, _LINK.finditer(prose(markdown, anywhere[-1].start)))))
 
 
-def _outside_fences(lines: list[str]) -> Iterator[str]:
-    opening = ""
-    for line in lines:
-        fence = _FENCE.match(line)
-        yield "" if opening or fence else line
-        if fence and not opening:
-            opening = fence[1]
-        elif fence and fence[1].startswith(opening) and not line[fence.end() :].strip():
-            opening = ""
+def _local(match: re.Match[str]) -> Link | None:
+    form = cast(Form, match.lastgroup)
+    written = match[form] if form == "wiki" else _SUFFIX.split(match[form])[0].rstrip()
+    if not written or ("://" in written if form == "wiki" else _ELSEWHERE.match(written)):
+        return None
+    target = written if form == "wiki" else _decoded(written)
+    return Link(target, match.start(form), match.start(form) + len(written), form)
 
 
-def links_in(prose: str) -> Iterator[Link]:
-    line, position = 1, 0
-    for found in _LINK.finditer(prose):
-        line, position = line + prose.count("\n", position, found.start()), found.start()
-        if found["wiki"]:
-            yield Link(found["wiki"].removesuffix("\\"), line, True)
-        elif (target := re.split("[#?]", found["angled"] or found["plain"])[0]) and not _ELSEWHERE.match(target):
-            yield Link(unquote(target), line, False)
+def _decoded(written: str) -> str:
+    """A backslash escapes punctuation; any other was written on Windows, between folders."""
+    return unquote(re.sub(r"\\([_()\[\]*&])?", lambda found: found[1] or "/", written))
+
+
+def target_typed(typed: str) -> str:
+    """What someone means who pastes `[[plan#Costs|the plan]]` where a path is asked for. Other text stays."""
+    found = _LINK.fullmatch(typed.strip().removeprefix("!"))
+    return found["wiki"].strip() if found and found["wiki"] else typed
+
+
+def as_labels(markdown: str) -> str:
+    """With each link's words in its place, and without embeds."""
+
+    def label(found: re.Match[str]) -> str:
+        words = as_labels(found[2]) if found[2] is not None else found[0][2:-2].rpartition("|")[2]
+        return "" if found[1] else words
+
+    pattern = rf"(?<!\\)(!?)(?:{WIKILINK}|{_LABEL}(?:\((?:[^()\n]|\([^()\n]*+\))*+\)|(?<=!\[\])\[[^\[\]\n]*\]))"
+    return re.sub(pattern, label, markdown) if "[" in markdown else markdown
+
+
+def retarget(markdown: str, targets: Mapping[Link, str]) -> str:
+    """With each of these links leading to its new target. Nothing else changes."""
+    parts, position = [], 0
+    for link in sorted(targets, key=lambda link: link.start):
+        parts += [markdown[position : link.start], targets[link] if link.form == "wiki" else quote(targets[link])]
+        position = link.end
+    return "".join([*parts, markdown[position:]])
+
+
+def full_path(link: Link, source: str) -> str:
+    """The note that one of our own links leads to, whether or not it is still there. They spell out the whole path."""
+    path = link.target if link.form == "wiki" else posixpath.normpath(posixpath.join(folder_of(source), link.target))
+    return path if is_markdown(path) else f"{path}.md"
+
+
+def ends_in(path: str, target: str) -> bool:
+    """Whether the target is the path's last part or parts, with `.md` or without and in any letter case."""
+    return fold(f"/{path}").endswith((fold(f"/{target}"), fold(f"/{target}.md")))
 
 
 class Resolver:
-    def __init__(self, root: Path, paths: Iterable[str]) -> None:
-        self._root = root
-        self._by_path = {fold(path): path for path in paths}
-        self._by_ending: dict[str, str] = {}
-        for folded in sorted(self._by_path, key=lambda path: (path.count("/"), path)):
-            parts = folded.split("/")
-            for first in range(len(parts)):
-                self._by_ending.setdefault("/".join(parts[first:]), self._by_path[folded])
+    """Finds the file that a link means, among these paths. Letter case is ignored, and `.md` may be left out."""
 
-    def resolve(self, link: Link, source: str) -> str | None:
-        """The path that a link leads to: beside its note, else from the root, else anywhere by its ending."""
-        target = link.target.strip()
-        beside = posixpath.normpath(posixpath.join(folder_of(source), target))
-        for paths, wanted in ((self._by_path, fold(beside)), (self._by_ending, fold(target.lstrip("/")))):
-            if found := paths.get(f"{wanted}.md") or paths.get(wanted):
-                return found
-        # Not listed, yet there: a folder, a hidden file, an archived original, or a file outside the vault.
-        unlisted = (path for stem in (beside, target) for path in (stem, f"{stem}.md"))
-        return next((path for path in unlisted if os.path.lexists(f"{self._root}/{path}")), None)
+    def __init__(self, paths: Iterable[str]) -> None:
+        self._by_name: defaultdict[str, list[str]] = defaultdict(list)
+        for path in paths:
+            self._by_name[fold(name_of(path))].append(path)
+
+    def resolve(self, target: str, source: str) -> str | None:
+        """Beside the note that holds the link, else from the vault's top, else the nearest that ends so."""
+        target, folder = target.strip(), folder_of(source)
+        beside, from_top = posixpath.normpath(posixpath.join(folder, target)), posixpath.normpath(target).lstrip("/")
+        if exact := self._at(beside) or self._at(from_top):
+            return exact[0]
+        return min(
+            self.ending_in(from_top),
+            key=lambda path: (not path.startswith(f"{folder}/"), path.count("/"), path),
+            default=None,
+        )
+
+    def named(self, typed: str) -> list[str]:
+        """What a person or an agent could mean by a path, its ending or a wikilink. Several, if that is unclear."""
+        target = target_typed(typed)
+        return self._at(target) or self.ending_in(target)
+
+    def ending_in(self, target: str) -> list[str]:
+        name = fold(name_of(target))
+        namesakes = (*self._by_name.get(f"{name}.md", ()), *self._by_name.get(name, ()))
+        return [path for path in namesakes if ends_in(path, target)]
+
+    def _at(self, path: str) -> list[str]:
+        """On a disk that tells `Plan.md` from `plan.md`, the very spelling wins."""
+        found = [other for other in self.ending_in(path) if other.count("/") == path.count("/")]
+        return [other for other in found if other in (path, f"{path}.md")] or found

@@ -1,12 +1,10 @@
 """The sharing boundary beyond a private note itself: its archived original, and what listings still say about it."""
 
-import posixpath
-import re
 from collections import defaultdict
 from functools import cached_property
-from urllib.parse import unquote
 
-from pipeline.text.paths import fold, folder_of, is_markdown, stem_of
+from pipeline.text.links import full_path, links_in
+from pipeline.text.paths import fold, stem_of
 from pipeline.vault import layout
 from pipeline.vault.catalog import Catalog, Entry
 from pipeline.vault.ledger import Record
@@ -14,7 +12,6 @@ from pipeline.vault.ledger import Record
 DERIVED_KINDS = ("index", "suggestions", "theme", "generated", "daily", "card")
 """Files written from other notes. Each may be older than the moment one of those was made private."""
 
-_LINK = r"\[\[([^\[\]|#\\\n]+)|\]\(([^()#\s]+)"
 _WITHHELD = "(withheld)"
 
 
@@ -65,13 +62,7 @@ class Boundary:
         return [_WITHHELD if hidden and line.strip() else line for line, hidden in zip(lines, withheld, strict=True)]
 
     def _links_to_private(self, source: str, line: str) -> bool:
-        for by_name, relative in re.findall(_LINK, line):
-            if "://" in relative:
-                continue
-            target = by_name.strip() or posixpath.normpath(posixpath.join(folder_of(source), unquote(relative)))
-            if self._is_private_target(source, target if is_markdown(target) else f"{target}.md"):
-                return True
-        return False
+        return any(self._is_private_target(source, full_path(link, source)) for link in links_in(line, hidden_too=True))
 
     def _is_private_target(self, source: str, target: str) -> bool:
         """A target that is missing may have been moved out of sight."""

@@ -7,10 +7,12 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
+from pipeline.text.encoding import fingerprint
+
 Result = TypeVar("Result")
 
 # A new layout gets a new name, so two installed versions never share a file.
-_FILE = "cache-2.sqlite"
+_FILE = "cache-3.sqlite"
 _SCHEMA = """
     CREATE TABLE IF NOT EXISTS shelves (shelf TEXT, key TEXT, value BLOB, PRIMARY KEY (shelf, key));
     CREATE TABLE IF NOT EXISTS files (
@@ -18,6 +20,7 @@ _SCHEMA = """
         digest TEXT, id TEXT, private INTEGER, title TEXT, date TEXT, project TEXT, summary TEXT, themes TEXT
     ) WITHOUT ROWID;
 """
+_DONE = "done"
 _WAIT_SECONDS = 2
 _PASSING = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_FULL, sqlite3.SQLITE_READONLY)
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
@@ -51,6 +54,13 @@ class Cache:
         except sqlite3.OperationalError as error:
             if error.sqlite_errorcode & 0xFF not in (*_PASSING, sqlite3.SQLITE_IOERR):
                 raise
+
+    def is_done(self, job: str, inputs: object) -> bool:
+        """Whether the job was last finished on inputs that print the same, so that doing it again changes nothing."""
+        return self.get_many(_DONE, [job]).get(job) == fingerprint(ascii(inputs)).encode()
+
+    def mark_done(self, job: str, inputs: object) -> None:
+        self.put_many(_DONE, {job: fingerprint(ascii(inputs)).encode()})
 
     def get_many(self, shelf: str, keys: Iterable[str]) -> dict[str, bytes]:
         query = "SELECT key, value FROM shelves WHERE shelf = ? AND key IN (SELECT value FROM json_each(?))"

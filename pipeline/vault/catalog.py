@@ -142,10 +142,11 @@ class Catalog:
         return {path: Description(summary, themes.splitlines()) for path, (summary, themes) in found.items()}
 
     def _description(self, path: str) -> tuple[str, str] | None:
-        from pipeline.text.gist import summary_of, themes_of
+        from pipeline.text.gist import gist_of
 
         try:
             note = self.read(path)
         except OSError:
             return None
-        return summary_of(note), "\n".join(themes_of(note))
+        summary, themes = gist_of(note)
+        return summary, "\n".join(themes)

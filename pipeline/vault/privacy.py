@@ -43,8 +43,10 @@ def project_named_in(note: "Note") -> str:
 def _paths_meant(pattern: str) -> list[str]:
     """A pasted wikilink or full path counts too. Each machine keeps the vault elsewhere, so its start is guessed."""
     pattern = pattern.strip().replace("\\", "/")
-    if wikilink := re.fullmatch(r"\[\[([^|#]+).*\]\]", pattern):
-        return [pattern, wikilink[1]]
+    if pattern.startswith("[["):
+        from pipeline.text.links import target_typed
+
+        return [pattern, target_typed(pattern)]
     parts = pattern.rstrip("/").split("/")
     if parts[0] not in ("", "~"):
         return [pattern]

@@ -1,9 +1,11 @@
 """STATE.md as people type it: any heading level or letter case, checkboxes, missing sections."""
 
 import re
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from pipeline.text.frontmatter import Note
+from pipeline.text.markdown import Line, lines_of, unwrapped
 from pipeline.vault.layout import STATE
 from pipeline.vault.root import Vault
 
@@ -18,7 +20,6 @@ _SPELLINGS = {
     NEXT_UP: ("next up", "up next", "next", "next steps", "todo", "to do"),
 }
 _SECTION_BY_SPELLING = {spelling: section for section, spellings in _SPELLINGS.items() for spelling in spellings}
-_BULLET = re.compile(r"\s*(?:[-*+•]|\d+[.)])(?:\s+|$|(?=\[))(?:\[([ xX/-]?)\](?!\()\s*)?")
 _NOTHING = re.compile(r"|n a|tbd|(?:none|nothing|no blockers?)(?: yet| right now| for now| at the moment| currently)?")
 
 
@@ -28,6 +29,7 @@ class Item(NamedTuple):
     text: str
     line: int
     done: bool
+    has_box: bool = False
 
 
 class State(NamedTuple):
@@ -48,50 +50,46 @@ def read_state(vault: Vault, project: str) -> State:
 
 
 def parse_state(text: str) -> State:
+    note = Note(text)
     items: list[Item] = []
-    section, section_level, continues = "", 0, False
-    lines = _visible_lines(text)
-    for number, (line, following) in enumerate(zip(lines, [*lines[1:], ""], strict=True), 1):
-        if heading := _heading(line, following):
-            title, level, line = heading
-            known = _SECTION_BY_SPELLING.get(_words(title))
+    section, section_level = "", 0
+    for line in unwrapped(_with_labels_as_headings(lines_of(note.body, note.body_line))):
+        if line.role == "heading":
+            known = section_named(line.text)
             # A deeper heading of the person's own divides a section without ending it.
-            if known or section not in SECTIONS or level <= section_level:
-                section, section_level = known or title, level
-            continues = False
-        bullet = _BULLET.match(line)
-        content = line[bullet.end() if bullet else 0 :].strip()
-        if _NOTHING.fullmatch(" ".join(re.findall(r"[^\W_]+", content[:200].lower()))):
-            continues = False
-        elif continues and not bullet and (line[0] in " \t" or content[0].islower()):
-            items[-1] = items[-1]._replace(text=f"{items[-1].text} {content}")
-        else:
-            done = bool(bullet and bullet[1] in ("x", "X", "-")) or content[:2] == content[-2:] == "~~"
-            items.append(Item(section, content, number, done))
-            continues = True
+            if known or section not in SECTIONS or line.level <= section_level:
+                section, section_level = known or line.text, line.level
+        elif line.role != "head" and not is_nothing(line.text):
+            items.append(Item(section, line.text, line.number, line.done, line.box is not None))
     return State(text, items)
 
 
-def _visible_lines(text: str) -> list[str]:
-    """Front matter, comments and code are blanked rather than cut, so that line numbers hold."""
-    start = Note(text).body_start
-    hidden = r"(?ms)<!--.*?(?:-->|\Z)|%%[^%]*%%|^```.*?(?:^```|\Z)"
-    body = re.sub(hidden, lambda found: "\n" * found[0].count("\n"), text[start:])
-    return ("\n" * text.count("\n", 0, start) + body).split("\n")
+def section_named(title: str) -> str | None:
+    """The one of SECTIONS that a heading or a label means, however it is spelt."""
+    return _SECTION_BY_SPELLING.get(_words(title))
 
 
-def _heading(line: str, following: str) -> tuple[str, int, str] | None:
-    """The title, the level and what follows on the same line, as in `**Focus:** ship it`."""
-    marks = re.match(r" {0,3}(#{1,6})(?!#)", line)
-    rest = line[marks.end() :] if marks else line
-    label, colon, after = rest.partition(":")
-    if _words(label) in _SECTION_BY_SPELLING and not _BULLET.match(line):
-        return label, len(marks[1]) if marks else 2, after.lstrip("*_ ") if colon else ""
-    if marks and rest[:1] in " \t":
-        return rest.strip(" \t#"), len(marks[1]), ""
-    if line.strip() and not _BULLET.match(line) and re.fullmatch(r"={3,}|-{3,}", following.strip()):
-        return line.strip(), 2, ""
-    return None
+def is_bare_label(text: str) -> bool:
+    """Whether a line names one of SECTIONS and says nothing else, as `**Stuck:**` does."""
+    label, _, rest = text.partition(":")
+    return bool(section_named(label)) and not rest.strip("*_ ")
+
+
+def is_nothing(text: str) -> bool:
+    """As in "Nothing right now", or a template's empty line."""
+    return bool(_NOTHING.fullmatch(" ".join(re.findall(r"[^\W_]+", text[:200].lower()))))
+
+
+def _with_labels_as_headings(lines: Iterable[Line]) -> Iterator[Line]:
+    """`**Focus:** ship it` is a heading and an item, and `##Focus` is a heading though it lacks its space."""
+    for line in lines:
+        label, _, rest = line.text.partition(":")
+        if line.role in ("heading", "text") and section_named(label):
+            level = line.level or len(label) - len(label.lstrip("#")) or 2
+            yield line._replace(role="heading", text=label, level=level, wraps=False)
+            yield from lines_of(rest.lstrip("*_ "), line.number)
+        else:
+            yield line
 
 
 def _words(text: str) -> str:

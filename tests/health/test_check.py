@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from pipeline.health.check.content import find_secrets
 from pipeline.health.check.survey import survey
-from pipeline.text.links import Resolver, links_in, prose_of
+from pipeline.text.links import Resolver, links_in
+from pipeline.text.markdown import prose
 from pipeline.text.markup import link
 from pipeline.vault.creation import create_project
 from tests.trees import configure, snapshot, write
@@ -191,15 +192,15 @@ def test_an_overgrown_hub_and_state(vault):
 @given(st.lists(st.sampled_from([*"`\n[]()<>|#$% 1a-", "```", "<!--", "-->", KEY, "4111 1111 1111 1111"])).map("".join))
 def test_every_line_keeps_its_number(text):
     lines = text.count("\n")
-    assert find_secrets(NOTE, text)[1].count("\n") == prose_of(text).count("\n") == lines
-    assert all(1 <= found.line <= lines + 1 for found in links_in(text))
+    assert find_secrets(NOTE, text)[1].count("\n") == prose(text).count("\n") == lines
+    assert all(0 <= found.start < found.end <= len(text) for found in links_in(text))
 
 
 @given(st.text(st.sampled_from("aé #|^[]()%$`&.,'"), min_size=1, max_size=12))
-def test_every_link_that_we_write_is_followed(tmp_path, name):
+def test_every_link_that_we_write_is_followed(name):
     path = f"Ideas/a{name}a.md"
-    [written] = links_in(prose_of(link(path, "label", source="INDEX.md", in_table=True)))
-    assert Resolver(tmp_path, [path]).resolve(written, "INDEX.md") == path
+    [written] = links_in(link(path, "label", source="INDEX.md", in_table=True))
+    assert Resolver([path]).resolve(written.target, "INDEX.md") == path
 
 
 def test_real_notes_raise_few_alarms(vault, shared):

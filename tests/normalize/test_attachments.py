@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.normalize.references import find_references, retarget
+from pipeline.text.links import links_in, retarget
 from pipeline.vault import layout
 from tests.normalize.samples import PRUNING, pdf
 from tests.trees import write
@@ -49,7 +49,7 @@ def test_different_pictures_of_one_name_each_stay_with_their_note(desk):
     drops = {"1/a.md": "![](x.png)", "1/x.png": "first", "2/b.md": "![](x.png)", "2/x.png": "second"}
     desk.run(drops)
     desk.run(drops)
-    shown = {name: desk.inbox[find_references(note.body)[0].target] for name, note in desk.notes.items()}
+    shown = {name: desk.inbox[links_in(note.body)[0].target] for name, note in desk.notes.items()}
     assert (shown, len(desk.inbox), desk.waiting) == ({"a.md": b"first", "b.md": b"second"}, 4, {})
 
 
@@ -173,7 +173,7 @@ def test_attachments_reach_the_project_through_the_installed_command(desk, cli):
 
 @given(st.lists(st.sampled_from([*'[]()!<>|# \n"\\', "[[", "]]", "](", "a.png", "%20", "<img src='"])).map("".join))
 def test_retargeting_changes_only_the_references(text):
-    references = find_references(text)
+    references = links_in(text)
     changed = retarget(text, dict.fromkeys(references, "NEW"))
     for reference in references:
         changed = changed.replace("NEW", text[reference.start : reference.end], 1)

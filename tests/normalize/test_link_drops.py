@@ -6,7 +6,7 @@ import pytest
 
 from pipeline.services.web import TEMPORARY
 from pipeline.text.frontmatter import Note
-from pipeline.text.gist import summary_of, tags_of
+from pipeline.text.gist import gist_of, tags_of
 from pipeline.vault import layout
 from tests.normalize.samples import HOSTILE, PRUNING, WATERING, pdf
 from tests.normalize.test_kinds import assert_inert
@@ -79,7 +79,7 @@ def test_a_video_cannot_give_instructions(desk, youtube):
 def test_a_video_without_captions_is_filed_with_what_is_known(desk, youtube):
     youtube.uploads[A] = Upload(tracks={}, description="All about rye starters.")
     desk.run({"a.md": WATCH})
-    assert (summary_of(desk.note), desk.note.get("vp_missing")) == (
+    assert (gist_of(desk.note).summary, desk.note.get("vp_missing")) == (
         "All about rye starters.",
         "the video has no captions",
     )

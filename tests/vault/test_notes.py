@@ -5,8 +5,9 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pipeline.text.dates import parse_date
 from pipeline.text.frontmatter import Note, compose
-from pipeline.text.gist import parse_date, summary_of, tags_of, themes_of, title_of
+from pipeline.text.gist import gist_of, tags_of, title_of
 from pipeline.vault.state import parse_state
 
 OURS = {"summary": "One: line", "themes": ["a", "b c"], "vp_id": "0123"}
@@ -148,23 +149,23 @@ def test_an_ambiguous_date_is_not_guessed(typed):
 def test_what_is_extracted():
     note = Note("# The **beds**\n\n```\n#include <x>\n```\nWater the [[beds|raised beds]] daily. #garden\n")
     assert title_of(note, "a.md") == "The beds"
-    assert summary_of(note).startswith("Water the raised beds daily.")
-    assert tags_of(note) == themes_of(note) == ["garden"]
+    assert gist_of(note).summary.startswith("Water the raised beds daily.")
+    assert tags_of(note) == gist_of(note).themes == ["garden"]
 
 
 def test_pasted_colour_codes_and_export_headers_stay_out_of_a_summary():
-    assert summary_of(Note("Created: March 27, 2020\n\n\x1b[32mThe build passed.\x1b[0m")) == "The build passed."
+    assert gist_of(Note("Created: March 27, 2020\n\n\x1b[32mThe build passed.\x1b[0m")).summary == "The build passed."
 
 
 def test_a_credential_is_masked_before_the_summary_is_cut():
     secret = "Zq8" * 20
-    assert "Zq8" not in summary_of(Note(f"{'word ' * 26} api_key: {secret}"))
+    assert "Zq8" not in gist_of(Note(f"{'word ' * 26} api_key: {secret}")).summary
 
 
 @given(documents)
 def test_any_text_can_be_described(text):
     note = Note(text)
-    assert "\n" not in summary_of(note) + "".join(themes_of(note))
+    assert "\n" not in gist_of(note).summary + "".join(gist_of(note).themes)
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])

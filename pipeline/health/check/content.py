@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from pipeline.health.check.numbers import Line, has_account_figure, personal_numbers
+from pipeline.text.dates import parse_date
 from pipeline.text.frontmatter import Note
-from pipeline.text.gist import parse_date
+from pipeline.text.markdown import lines_of, prose
 from pipeline.text.secrets import Credential, find_credentials
 from pipeline.vault import layout
 from pipeline.vault.blocks import find_block
@@ -128,23 +129,24 @@ def _credential_rule(text: str, span: Credential) -> str:
     return "possible-credential" if value in _STOCK_PASSWORDS or is_link_number else "credential"
 
 
-def find_style(path: str, note: Note, prose: str) -> Iterator[Finding]:
+def find_style(path: str, note: Note) -> Iterator[Finding]:
     kind = layout.kind_of(path)
     if kind == "state" or path == layout.INDEX:
         yield from _overgrown(path, note.body)
     if kind not in (*_STRUCTURED, *_WRITTEN_BY_AGENTS) or note.get("status").lower() in ("retired", "superseded"):
         return
-    first, position = note.text.count("\n", 0, note.body_start), 0
-    for number, (line, written) in enumerate(zip(prose.split("\n"), note.text.split("\n"), strict=True), 1):
+    visible, position = prose(note.text), 0
+    headings = {line.number: line.text for line in lines_of(note.body, note.body_line) if line.level > 1}
+    for number, (line, written) in enumerate(zip(visible.split("\n"), note.text.split("\n"), strict=True), 1):
         start, position = position, position + len(line) + 1
-        if number <= first or ALLOW in written:
+        if number < note.body_line or ALLOW in written:
             continue
-        if kind in _STRUCTURED and (heading := foreign_heading(line)):
+        if kind in _STRUCTURED and (heading := foreign_heading(headings.get(number, ""))):
             yield Finding("heading-language", path, number, heading)
         if kind in _STANDING and (words := relative_date(line)):
             yield Finding("relative-date", path, number, f'"{words}"')
         has_sum = kind in (*_STANDING, *_WRITTEN_BY_AGENTS) and re.search(r"\d\d", line)
-        if has_sum and has_account_figure(Line.around(prose, start)):
+        if has_sum and has_account_figure(Line.around(visible, start)):
             yield Finding("account-figure", path, number, "an exact sum")
 
 
@@ -179,12 +181,11 @@ def relative_date(line: str) -> str | None:
     return None
 
 
-def foreign_heading(line: str) -> str | None:
+def foreign_heading(text: str) -> str | None:
     """The text of a section heading that is plainly not English. A title may be a name, so it is not judged."""
-    found = re.match(r" {0,3}#{2,6}[ \t]+(.{1,200})", line)
-    if not found or _ENGLISH.search(found[1]):
+    if not text or _ENGLISH.search(text):
         return None
-    heading = unicodedata.normalize("NFC", found[1]).strip(" #")
+    heading = unicodedata.normalize("NFC", text[:200])
     words = re.findall(r"[^\W\d_]+", heading)
     # English borrows words with é, and a capitalised word after the first is likely a name.
     accented = [word for word in words if not word.lower().replace("é", "e").isascii() and len(word.encode()) > 2]

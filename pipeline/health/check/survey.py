@@ -2,13 +2,14 @@
 
 import os
 import posixpath
+import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from pipeline.health.check.content import RULES, Finding, find_secrets, find_style
 from pipeline.text.encoding import decode, unix_lines
 from pipeline.text.frontmatter import Note
-from pipeline.text.links import Link, Resolver, links_in, prose_of
+from pipeline.text.links import Link, Resolver, links_in
 from pipeline.text.markup import one_line
 from pipeline.text.paths import fold, folder_of, is_markdown, name_of
 from pipeline.text.secrets import mask
@@ -36,7 +37,8 @@ class Survey(NamedTuple):
 
 
 class _Page(NamedTuple):
-    links: list[Link]
+    links: dict[Link, int]
+    """Each with the number of its line."""
     aliases: list[str]
     private: bool
 
@@ -54,12 +56,12 @@ def survey(vault: Vault) -> Survey:
             continue
         findings += secrets
         if is_markdown(path) and layout.kind_of(path) != "drop" and not layout.is_conflict_copy(path):
-            note, prose = Note(text), prose_of(text)
-            findings += find_style(path, note, prose)
-            pages[path] = _Page(list(links_in(prose)), note.get_list("aliases"), note.private)
+            note = Note(text)
+            findings += find_style(path, note)
+            pages[path] = _Page(dict(_links_by_line(text)), note.get_list("aliases"), note.private)
     findings += [Finding("unreadable", path, None, reason) for path, reason in unreadable.items()]
     findings += _collisions([*paths, *(f"{layout.PROJECTS}/{project}" for project in vault.projects())])
-    findings += _link_findings(vault, pages, Resolver(vault.root, [*paths, *unreadable]))
+    findings += _link_findings(vault, pages, Resolver([*paths, *unreadable]))
     order = list(RULES)
     findings.sort(key=lambda finding: (order.index(finding.rule), finding.path, finding.line or 0))
     return Survey(len(readable), [f._replace(path=mask(f.path), message=one_line(f.message, 200)) for f in findings])
@@ -98,11 +100,11 @@ def _link_findings(vault: Vault, pages: dict[str, _Page], resolver: Resolver) ->
     aliases = {fold(alias): path for path, page in pages.items() for alias in page.aliases}
     leads_to: dict[str, set[str]] = {}
     for path, page in pages.items():
-        ends = [(link, resolver.resolve(link, path) or aliases.get(fold(link.target))) for link in page.links]
+        ends = [(link, resolver.resolve(link.target, path) or aliases.get(fold(link.target))) for link in page.links]
         leads_to[path] = {end for _, end in ends if end}
-        broken = [link for link, end in ends if not end and link.promises_a_file and not _comes_later(link)]
+        broken = [link for link, end in ends if not end and _promises_a_file(link) and not _is_there(vault, link, path)]
         if broken and layout.kind_of(path) in _LINKS_CHECKED:
-            yield _broken_links(path, broken)
+            yield _broken_links(path, broken, page.links[broken[0]])
     # Until the first tick has written the hub there is nothing to be reached from.
     if indexes := [path for path in pages if layout.kind_of(path) == "index"]:
         for path in pages.keys() - reachable([*indexes, _ARRIVAL], leads_to):
@@ -111,17 +113,35 @@ def _link_findings(vault: Vault, pages: dict[str, _Page], resolver: Resolver) ->
                 yield Finding("unreached", path, None, "")
 
 
-def _comes_later(link: Link) -> bool:
-    """A new vault's pages point to files that its first tick writes."""
-    return layout.kind_of(f"{link.target}.md") == "generated" or f"{link.target}.md" == layout.INDEX
+def _links_by_line(text: str) -> Iterator[tuple[Link, int]]:
+    line, position = 1, 0
+    for link in links_in(text):
+        line, position = line + text.count("\n", position, link.start), link.start
+        yield link, line
 
 
-def _broken_links(path: str, links: list[Link]) -> Finding:
+def _promises_a_file(link: Link) -> bool:
+    """Brackets also come from formulas, shell tests and unfilled templates, and web pages link from their root."""
+    if link.form == "wiki":
+        return not re.search(r"^\s.*\s$|^[^\w]*$|^[\d\s.-]*,[\d\s,.-]*$|^:\w+:$|\{\{|\$", link.target)
+    is_a_site = re.match(r"[/~]|www\.|[\w.-]+\.(?:com|org|net|edu|io|dev)(?:/|$)", link.target)
+    return link.form in ("inline", "angled") and not is_a_site and bool(re.search(r"\.[A-Za-z]\w{1,5}$", link.target))
+
+
+def _is_there(vault: Vault, link: Link, source: str) -> bool:
+    """Though not listed: a folder, a hidden or archived file, one outside the vault, or one that a tick will write."""
+    if layout.kind_of(f"{link.target}.md") == "generated" or f"{link.target}.md" == layout.INDEX:
+        return True
+    stems = (posixpath.join(folder_of(source), link.target), link.target)
+    return any(os.path.lexists(f"{vault.root}/{stem}{extension}") for stem in stems for extension in ("", ".md"))
+
+
+def _broken_links(path: str, links: list[Link], line: int) -> Finding:
     """One finding a file: in a wiki, links to unwritten notes come by the dozen."""
     targets = list(dict.fromkeys(link.target for link in links))
     named = one_line(", ".join(targets[:_TARGETS_NAMED]), 150)
     more = f" and {len(targets) - _TARGETS_NAMED} more" if len(targets) > _TARGETS_NAMED else ""
-    return Finding("broken-link", path, links[0].line, named + more)
+    return Finding("broken-link", path, line, named + more)
 
 
 def reachable(starts: Iterable[str], leads_to: dict[str, set[str]]) -> set[str]:

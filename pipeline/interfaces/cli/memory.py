@@ -149,7 +149,7 @@ def _only_waiting(vault: Vault, project: str | None) -> str:
 
 def _gist(vault: Vault, handoff: handoffs.Handoff) -> str:
     note = read_shared(vault, handoff.path)
-    return handoffs.gist(note) if note else "(private)"
+    return handoffs.gist(note.body) if note else "(private)"
 
 
 def _handoff_data(handoff: handoffs.Handoff) -> dict[str, Any]:

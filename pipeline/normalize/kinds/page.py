@@ -10,8 +10,8 @@ from pipeline.normalize.draft import Draft, Drop, Unreadable, described
 from pipeline.normalize.links import is_web_address
 from pipeline.normalize.naming import title_for
 from pipeline.services.web import within
+from pipeline.text.dates import parse_date
 from pipeline.text.encoding import fingerprint
-from pipeline.text.gist import parse_date
 from pipeline.text.markup import address, code_block, code_span, inert
 
 MAX_HTML_BYTES = 10_000_000
