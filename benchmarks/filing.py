@@ -18,6 +18,7 @@ from benchmarks.filing_cases import Case, Tally, from_corpus, summary, tally
 from benchmarks.timing import VAULTPIPE, Shell
 from pipeline.route.reading import NONE_FITS
 from pipeline.vault import layout
+from pipeline.vault.layout import Folders
 from tests.servers.ollama import REAL_MODEL, Chat, ScriptedOllama, real_ollama
 
 MARK = re.compile(r"<!-- drop (\d+) -->")
@@ -47,11 +48,11 @@ def model_for(kind: str, case: Case, seed: int) -> Iterator[dict[str, str]]:
 
 def lay_out(vault: Path, case: Case) -> None:
     for project, state in case.states.items():
-        _add(vault / layout.PROJECTS / project, layout.STATE, f"# {project}\n\n## Focus\n\n{state}\n")
+        _add(vault / Folders().projects / project, layout.STATE, f"# {project}\n\n## Focus\n\n{state}\n")
     for note in case.filed:
-        _add(vault / layout.PROJECTS / str(note.project), note.name, note.text)
+        _add(vault / Folders().projects / str(note.project), note.name, note.text)
     for number, note in enumerate(case.drops):
-        _add(vault / layout.INCOMING, note.name, f"{note.text}\n\n<!-- drop {number} -->\n")
+        _add(vault / Folders().incoming, note.name, f"{note.text}\n\n<!-- drop {number} -->\n")
 
 
 def _add(folder: Path, name: str, text: str) -> None:
@@ -65,10 +66,10 @@ def outcome(vault: Path, case: Case) -> Tally:
     ended_in: dict[int, str | None] = {}
     for file in vault.rglob("*.md"):
         path = file.relative_to(vault).as_posix()
-        if (place := layout.place_of(path)) and layout.kind_of(path) in ("note", "task"):
+        if (place := Folders().place_of(path)) and Folders().kind_of(path) in ("note", "task"):
             for number in map(int, MARK.findall(file.read_text(errors="replace"))):
                 astray = place in layout.GENERAL_PLACES and case.drops[number].project
-                ended_in[number] = place if astray else layout.project_of(path)
+                ended_in[number] = place if astray else Folders().project_of(path)
     return tally(case.drops, [ended_in[number] for number in range(len(case.drops))])
 
 

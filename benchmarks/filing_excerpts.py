@@ -44,7 +44,7 @@ def main() -> None:
         for project in case.states:
             create_project(vault, project, "")
         with Catalog(vault) as catalog:
-            judge = ModelJudge(vault, catalog, model.Model(vault))
+            judge = ModelJudge(catalog, model.Model(vault))
         for note in sorted(long, key=lambda note: len(note.text))[: options.notes]:
             for tokens in seconds:
                 # Leaves the server with the fixed part of the prompt ready, and nothing of this note.

@@ -40,7 +40,7 @@ def recalls(documents: list[Record], queries: list[Record]) -> Iterator[list[flo
         for document in documents:
             files.create(vault / paths[document["id"]], document["text"])
         with Finder(vault, meaning=False) as by_words, Finder(vault) as by_both:
-            if reindex(vault, by_words.catalog(), Tick()).without_vectors:
+            if reindex(by_words.catalog(), Tick()).without_vectors:
                 raise SystemExit("the embedding model cannot be downloaded")
             for query in queries:
                 answers = [finder.search(query["query"], Filters(), 5) for finder in (by_words, by_both)]

@@ -42,7 +42,7 @@ from pipeline.vault.tick import Tick
 chance = numpy.random.default_rng(0)
 Embedder.embed = lambda _, texts: chance.normal(0, DIMENSIONS**-0.5, (len(texts), DIMENSIONS))
 vault = Vault.open()
-reindex(vault, Catalog(vault), Tick())
+reindex(Catalog(vault), Tick())
 """
 
 

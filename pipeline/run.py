@@ -21,11 +21,14 @@ from pipeline.telegram.account import notify, notify_failure, receive
 from pipeline.vault import files
 from pipeline.vault.cache import CacheError, is_damage
 from pipeline.vault.catalog import Catalog
-from pipeline.vault.errors import VaultError
+from pipeline.vault.errors import VaultError, reason_of
 from pipeline.vault.machine import machine_name
 from pipeline.vault.reconcile import reconcile
+from pipeline.vault.records import (
+    Filer,
+)
 from pipeline.vault.root import Vault
-from pipeline.vault.tick import LAST_TICK, Tick, last_tick, tick_lock, write_log
+from pipeline.vault.tick import LAST_TICK, Tick, Trouble, last_tick, step_trouble, tick_lock, write_log
 
 Step = Callable[[], object]
 
@@ -38,22 +41,22 @@ _STEPS_OF_STAGE = {
 _ON_EVERY_MACHINE = ("import", "context", "search", "health", "history", "notify")
 
 
-def _steps(vault: Vault, catalog: Catalog, tick: Tick) -> dict[str, Step]:
-    model = Model(vault)
+def _steps(catalog: Catalog, tick: Tick) -> dict[str, Step]:
+    model = Model(catalog.vault)
     return {
-        "follow": partial(reconcile, vault, catalog),
-        "receive": partial(receive, vault, catalog, tick),
-        "normalize": partial(normalize, vault, catalog, tick),
-        "route": partial(route, vault, catalog, tick, model),
-        "synthesize": partial(synthesize, vault, catalog, tick, model),
-        "indexes": partial(write_indexes, vault, catalog, tick),
-        "import": partial(import_step, vault, catalog, tick),
-        "daily": partial(write_daily, vault, catalog, tick),
-        "context": partial(write_context, vault, catalog, tick),
-        "search": partial(index_step, vault, catalog, tick),
-        "health": partial(take_snapshot, vault, catalog, tick),
-        "history": partial(commit_history, vault, tick),
-        "notify": partial(notify, vault, catalog, tick),
+        "follow": partial(reconcile, catalog),
+        "receive": partial(receive, catalog, tick),
+        "normalize": partial(normalize, catalog, tick),
+        "route": partial(route, catalog, tick, model),
+        "synthesize": partial(synthesize, catalog, tick, model),
+        "indexes": partial(write_indexes, catalog, tick),
+        "import": partial(import_step, catalog, tick),
+        "daily": partial(write_daily, catalog, tick),
+        "context": partial(write_context, catalog, tick),
+        "search": partial(index_step, catalog, tick),
+        "health": partial(take_snapshot, catalog, tick),
+        "history": partial(commit_history, catalog.vault, tick),
+        "notify": partial(notify, catalog, tick),
     }
 
 
@@ -76,7 +79,7 @@ def _run_locked(vault: Vault, tick: Tick, stage: str | None) -> list[str]:
         if running.exists():
             files.sweep(vault.root)
         running.touch()
-        failed = _run_steps(vault, catalog, tick, stage)
+        failed = _run_steps(catalog, tick, stage)
         with suppress(OSError):  # A full disk has already been reported by the step that met it.
             write_log(vault, tick)
             if stage is None:
@@ -87,19 +90,19 @@ def _run_locked(vault: Vault, tick: Tick, stage: str | None) -> list[str]:
 
 def take_over(vault: Vault) -> None:
     """Make this machine the one that files, proposes and writes the generated files."""
-    vault.ledger.append("filer", name=machine_name())
+    vault.ledger.append(Filer(name=machine_name()))
 
 
-def _run_steps(vault: Vault, catalog: Catalog, tick: Tick, stage: str | None) -> list[str]:
+def _run_steps(catalog: Catalog, tick: Tick, stage: str | None) -> list[str]:
+    vault = catalog.vault
     for message in vault.unknown_settings[:1]:
-        tick.problem("settings", message)
-    steps = _steps(vault, catalog, tick)
+        tick.problem(Trouble.SETTINGS, message)
+    steps = _steps(catalog, tick)
     failed = []
-    if not vault.ledger.of("filer") and not _attempt("follow", partial(take_over, vault), tick):
+    if not vault.ledger.filer and not _attempt("follow", partial(take_over, vault), tick):
         failed.append("follow")
-    if not vault.is_filer:
-        filer = vault.ledger.of("filer")[-1]["name"]
-        notice = f"{filer} files this vault. To file on this machine instead, run `vaultpipe takeover`"
+    if (filer := vault.ledger.filer) and not vault.is_filer:
+        notice = f"{filer.name} files this vault. To file on this machine instead, run `vaultpipe takeover`"
         tick.report("run", "", "notice", notice)
     for name in _STEPS_OF_STAGE[stage] if stage else steps:
         # Without knowing where the notes are, a stage could take a filed note for a new one.
@@ -116,10 +119,10 @@ def _attempt(name: str, step: Step, tick: Tick) -> bool:
     except (VaultError, OSError, CacheError) as error:
         if is_damage(error):
             raise
-        tick.problem(f"step-{name}", f"the {name} step failed: {getattr(error, 'strerror', None) or error}")
+        tick.problem(step_trouble(name), f"the {name} step failed: {reason_of(error)}")
         tick.errors.append(error)
     except Exception as error:  # noqa: BLE001
-        tick.problem(f"step-{name}", f"the {name} step failed with {type(error).__name__}; the log has the details")
+        tick.problem(step_trouble(name), f"the {name} step failed with {type(error).__name__}; the log has the details")
         tick.errors.append(error)
     else:
         return True

@@ -20,7 +20,9 @@ from pipeline.text.paths import slug
 from pipeline.vault import files, layout
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import Changed
-from pipeline.vault.privacy import is_private_project
+from pipeline.vault.records import (
+    Imported,
+)
 
 _BATCH = 500
 
@@ -42,13 +44,13 @@ class Archive:
 
     @cached_property
     def _recorded(self) -> set[str]:
-        return {key for record in self._vault.ledger.of("imported") for key in record.get("keys", [])}
+        return self._vault.ledger.keys(Imported)
 
     def record(self) -> None:
         """Note this machine's new digests in the ledger, with any that a killed run left out."""
         mine = (key for key, paths in self._paths.items() if self._vault.machine in paths)
         if keys := sorted(set(mine) - self._recorded):
-            self._vault.ledger.append("imported", keys=keys)
+            self._vault.ledger.append(Imported(keys=keys))
             self._recorded.update(keys)
 
     def keep(self, key: str, agent: str, identifier: str, gist: Gist) -> tuple[str, Digest]:
@@ -92,7 +94,7 @@ class Archive:
     def _labelled(self, digest: Digest, note: Note | None) -> Digest:
         corrected = digest_note.corrections(note) if note else {}
         project = corrected["project"] if "project" in corrected else self._project(digest)
-        return replace(digest, project=project, private=is_private_project(self._vault, project))
+        return replace(digest, project=project, private=self._vault.privacy.covers_project(project))
 
     def _project(self, digest: Digest) -> str:
         folder = digest.folder

@@ -8,6 +8,9 @@ from pipeline.memory.facts import LONGEST_FACT, TYPES, FactBook
 from pipeline.memory.tags import Tag
 from pipeline.text.encoding import fingerprint
 from pipeline.text.secrets import mask
+from pipeline.vault.records import (
+    Backfilled,
+)
 from pipeline.vault.root import Vault
 
 
@@ -23,7 +26,7 @@ class Backfill:
 
     @cached_property
     def _handled(self) -> set[str]:
-        return {key for record in self._vault.ledger.of("backfilled") for key in record.get("keys", [])}
+        return self._vault.ledger.keys(Backfilled)
 
     def save_tags(self, tags: list[Tag], digest: Digest) -> None:
         for text, typed in tags:
@@ -46,5 +49,5 @@ class Backfill:
     def finish(self) -> int:
         """The number of facts saved."""
         if self._new:
-            self._vault.ledger.append("backfilled", keys=self._new)
+            self._vault.ledger.append(Backfilled(keys=self._new))
         return self._saved

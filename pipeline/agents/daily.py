@@ -14,7 +14,10 @@ from pipeline.vault import layout
 from pipeline.vault.blocks import find_block, write_block
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import Changed
-from pipeline.vault.privacy import is_private_project
+from pipeline.vault.records import (
+    Filer,
+    Imported,
+)
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick
 
@@ -26,11 +29,12 @@ _DATE = r"\d{4}-\d\d-\d\d"
 
 def writes_daily(vault: Vault) -> bool:
     """The filing machine does; until there is one, the first that imported."""
-    first = vault.ledger.of("imported")[:1]
-    return vault.is_filer and bool(vault.ledger.last("filer") or not first or first[0]["machine"] == vault.machine)
+    first = vault.ledger.of(Imported)[:1]
+    return vault.is_filer and bool(vault.ledger.last(Filer) or not first or first[0].machine == vault.machine)
 
 
-def write_daily(vault: Vault, catalog: Catalog, tick: Tick) -> None:
+def write_daily(catalog: Catalog, tick: Tick) -> None:
+    vault = catalog.vault
     if catalog.cache.is_done("daily", _inputs(catalog)) or not writes_daily(vault):
         return
     listed = _shared_sessions(catalog)
@@ -58,12 +62,10 @@ def _inputs(catalog: Catalog) -> object:
 def _shared_sessions(catalog: Catalog) -> list[Session]:
     """Each conversation once, oldest first, without any that is private."""
     copies = list(sessions(catalog).values())
-    projects = {session.project for same in copies for session in same}
-    private = {project for project in projects if is_private_project(catalog.vault, project)}
     shared = [
         same[-1]._replace(days=sorted({day for session in same for day in session.days}))
         for same in copies
-        if not any(session.project in private or catalog.is_private(session.path) for session in same)
+        if not any(catalog.is_private(session.path) for session in same)
     ]
     return sorted(shared, key=lambda session: (session.started, session.path))
 

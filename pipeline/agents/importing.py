@@ -27,8 +27,8 @@ def _switch(vault: Vault) -> Path:
     return vault.local.state / "import-enabled"
 
 
-def import_step(vault: Vault, catalog: Catalog, tick: Tick) -> None:
-    if not is_enabled(vault):
+def import_step(catalog: Catalog, tick: Tick) -> None:
+    if not is_enabled(catalog.vault):
         _relabel(catalog)
         return
     report = import_all(catalog, tick)

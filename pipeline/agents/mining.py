@@ -14,6 +14,9 @@ from pipeline.synthesize.sources import Source
 from pipeline.text.frontmatter import Note
 from pipeline.text.markup import escape, one_line
 from pipeline.vault.catalog import Catalog
+from pipeline.vault.records import (
+    Mined,
+)
 from pipeline.vault.tick import Tick
 
 _MOST_FACTS = 3
@@ -44,7 +47,7 @@ def mine_digests(catalog: Catalog, tick: Tick) -> int:
                 facts = None
             if isinstance(facts, list):
                 offered += len(offer(catalog, _checked(facts, digest, path, catalog.is_private(path))))
-                vault.ledger.append("mined", keys=[key])
+                vault.ledger.append(Mined(keys=[key]))
             else:
                 failed += 1
     except ModelDown as error:
@@ -55,7 +58,7 @@ def mine_digests(catalog: Catalog, tick: Tick) -> int:
 
 
 def _unread(catalog: Catalog) -> list[tuple[str, str, Digest]]:
-    read = {key for record in catalog.vault.ledger.of("mined") for key in record.get("keys", [])}
+    read = catalog.vault.ledger.keys(Mined)
     unread = []
     for key, copies in sessions(catalog).items():
         path = copies[-1].path

@@ -12,6 +12,9 @@ from pipeline.text.encoding import fingerprint
 from pipeline.text.markup import one_line
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import Changed
+from pipeline.vault.records import (
+    Offered,
+)
 
 _SHELF = "memories"
 
@@ -19,7 +22,7 @@ _SHELF = "memories"
 def mirror_memories(catalog: Catalog, report: Report) -> None:
     stored = catalog.cache.get_all(_SHELF)
     # A vault that was made anew in the same place has not been offered anything, whatever the cache says.
-    if stored and not catalog.vault.ledger.of("offered"):
+    if stored and not catalog.vault.ledger.of(Offered):
         stored = {}
     stamps = {(agent, path): file_stamp(path).encode() for agent, path in memory_files()}
     changed = [(agent, path) for (agent, path), stamp in stamps.items() if stamp and stored.get(_key(path)) != stamp]

@@ -17,8 +17,10 @@ from pipeline.text.secrets import mask
 from pipeline.vault import files, layout
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
-from pipeline.vault.folders import FreeNames
-from pipeline.vault.privacy import is_private_project
+from pipeline.vault.listing import FreeNames
+from pipeline.vault.records import (
+    Offered,
+)
 from pipeline.vault.root import Vault
 
 
@@ -47,7 +49,7 @@ class Waiting(NamedTuple):
 def offer(catalog: Catalog, candidates: Iterable[Candidate]) -> list[str]:
     """Write each candidate that is new, and refresh those that still wait untouched. Gives the paths written."""
     vault = catalog.vault
-    offered = {key for record in vault.ledger.of("offered") for key in record.get("keys", [])}
+    offered = vault.ledger.keys(Offered)
     present = {entry.id: path for path, entry in catalog.entries.items() if entry.kind == "unreviewed"}
     written, new_keys = [], []
     for candidate in candidates:
@@ -66,7 +68,7 @@ def offer(catalog: Catalog, candidates: Iterable[Candidate]) -> list[str]:
         new_keys += sorted({key, words} - offered)
         offered |= {key, words}
     if new_keys:
-        vault.ledger.append("offered", keys=new_keys)
+        vault.ledger.append(Offered(keys=new_keys))
     return written
 
 
@@ -94,7 +96,7 @@ def promote(vault: Vault, path: str) -> str:
         "status": CURRENT,
         "source": note.get("source"),
         "quote": mask(note.get("quote")),
-        "private": note.private or is_private_project(vault, project) or None,
+        "private": note.private or vault.privacy.covers_project(project) or None,
     }
     content = compose(fields, f"{mask(note.body.strip())}\n")
     folder = f"{layout.MEMORY}/{kind}"
@@ -129,7 +131,9 @@ def _notes(vault: Vault) -> list[tuple[str, Note]]:
 
 
 def _waiting_note(vault: Vault, path: str) -> Note:
-    text = vault.read_text(path) if layout.kind_of(path) == "unreviewed" and ".." not in path.split("/") else None
+    text = (
+        vault.read_text(path) if vault.folders.kind_of(path) == "unreviewed" and ".." not in path.split("/") else None
+    )
     if text is None:
         raise VaultError(f"{path} is not waiting in {layout.UNREVIEWED}/")
     return Note(text)
@@ -149,7 +153,7 @@ def _note(vault: Vault, candidate: Candidate, identifier: str) -> str:
         "source": candidate.source,
         "quote": one_line(candidate.quote),
         "vp_id": identifier,
-        "vp_private": candidate.private or is_private_project(vault, candidate.project) or None,
+        "vp_private": candidate.private or vault.privacy.covers_project(candidate.project) or None,
         "vp_check": checksum(candidate.text),
     }
     return compose(fields, f"{candidate.text}\n")

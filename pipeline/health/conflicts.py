@@ -12,10 +12,11 @@ from pipeline.text.frontmatter import Note
 from pipeline.text.paths import fold, is_markdown, name_of
 from pipeline.text.secrets import mask
 from pipeline.vault import files, layout
-from pipeline.vault.boundary import DERIVED_KINDS
+from pipeline.vault.boundary import DERIVED_KINDS, Boundary
 from pipeline.vault.catalog import Catalog
-from pipeline.vault.errors import VaultError
+from pipeline.vault.errors import VaultError, reason_of
 from pipeline.vault.inbox import archive
+from pipeline.vault.layout import Folders
 from pipeline.vault.root import Vault
 
 Keep = Literal["original", "copy"]
@@ -55,9 +56,12 @@ class Versions(NamedTuple):
     copy: bytes
 
 
-def find_conflicts(vault: Vault, catalog: Catalog, *, hidden_too: bool = False) -> list[Conflict]:
+def find_conflicts(catalog: Catalog, *, hidden_too: bool = False) -> list[Conflict]:
     """Hidden files are other programs' own: Obsidian's conflict whenever it is open on two machines."""
-    uncatalogued = (copy for top in (layout.INCOMING, layout.ARCHIVE) for copy in _copies_under(vault, top))
+    vault = catalog.vault
+    uncatalogued = (
+        copy for top in (vault.folders.incoming, vault.folders.archive) for copy in _copies_under(vault, top)
+    )
     copies = sorted([*catalog.listing.conflicts, *uncatalogued])
     if hidden_too:
         copies += sorted(set(_copies_under(vault, "", hidden_too=True)) - set(copies))
@@ -146,16 +150,9 @@ def _read(vault: Vault, path: str) -> bytes | None:
     return files.read(file)
 
 
-def is_private(catalog: Catalog, conflict: Conflict) -> bool:
-    """Either version can make it so, and one that cannot be read might."""
-    if catalog.is_private(conflict.original) or catalog.is_private(conflict.copy):
-        return True
-    if not is_markdown(conflict.copy):
-        return False
-    try:
-        return any(data and Note.from_bytes(data).private for data in read_versions(catalog.vault, conflict))
-    except (OSError, VaultError):
-        return True
+def is_hidden(boundary: Boundary, conflict: Conflict) -> bool:
+    """Either version can make it private."""
+    return boundary.hides(conflict.original) or boundary.hides(conflict.copy)
 
 
 def keep_version(vault: Vault, conflict: Conflict, keep: Keep, seen: Versions | None = None) -> list[str]:
@@ -281,32 +278,32 @@ def describe(vault: Vault, conflict: Conflict) -> dict[str, Any]:
     try:
         difference = compare(read_versions(vault, conflict))
     except (OSError, VaultError) as error:
-        difference = Difference(f"cannot be compared: {getattr(error, 'strerror', None) or error}", [])
+        difference = Difference(f"cannot be compared: {reason_of(error)}", [])
     return {
         **conflict._asdict(),
         "original_exists": (vault / conflict.original).exists(),
         "summary": difference.summary,
-        "advice": _advice(conflict.original),
+        "advice": _advice(vault.folders, conflict.original),
         "difference": "\n".join(difference.lines),
     }
 
 
-def _advice(original: str) -> str:
-    if original.startswith(f"{layout.LEDGER}/"):
+def _advice(folders: Folders, original: str) -> str:
+    if original.startswith(f"{folders.ledger}/"):
         return "Two machines share one identity: set VAULTPIPE_MACHINE on one, and merge, keeping the lines of both."
-    if layout.kind_of(original) in ("index", "generated"):
+    if folders.kind_of(original) in ("index", "generated"):
         return "vaultpipe rewrites this file, so either choice is safe unless you typed in it."
     if original.startswith(".") or "/." in original:
         return "This is a hidden file, which belongs to another program. It raises no alarm."
     return ""
 
 
-def conflicts_for_agents(vault: Vault, catalog: Catalog) -> list[dict[str, Any]]:
+def conflicts_for_agents(catalog: Catalog) -> list[dict[str, Any]]:
     """Private conflicts are left out, names included."""
-    reports = [describe(vault, conflict) for conflict in _shared_conflicts(vault, catalog)]
+    reports = [describe(catalog.vault, conflict) for conflict in _shared_conflicts(catalog)]
     for report in reports:
         original = report["original"]
-        if not is_markdown(original) or layout.kind_of(original) in _WITHHELD_KINDS:
+        if not is_markdown(original) or catalog.vault.folders.kind_of(original) in _WITHHELD_KINDS:
             report["difference"] = "(the person can see it with `vaultpipe conflicts`)"
         elif len(report["difference"]) > _MOST_CHARACTERS_FOR_AGENTS:
             shortened = report["difference"][:_MOST_CHARACTERS_FOR_AGENTS]
@@ -314,10 +311,10 @@ def conflicts_for_agents(vault: Vault, catalog: Catalog) -> list[dict[str, Any]]
     return reports
 
 
-def resolve_for_agent(vault: Vault, catalog: Catalog, reference: str, keep: Keep) -> str:
+def resolve_for_agent(catalog: Catalog, reference: str, keep: Keep) -> str:
     """Carry out the choice that the person stated, and say what was done. A private conflict is not found."""
-    conflict = conflict_named(_shared_conflicts(vault, catalog), reference)
-    return outcome(vault, conflict, keep, keep_version(vault, conflict, keep))
+    conflict = conflict_named(_shared_conflicts(catalog), reference)
+    return outcome(catalog.vault, conflict, keep, keep_version(catalog.vault, conflict, keep))
 
 
 def outcome(vault: Vault, conflict: Conflict, kept: str, archived: list[str]) -> str:
@@ -326,5 +323,5 @@ def outcome(vault: Vault, conflict: Conflict, kept: str, archived: list[str]) ->
     return f"{result} Archived {' and '.join(archived)}." if archived else result
 
 
-def _shared_conflicts(vault: Vault, catalog: Catalog) -> list[Conflict]:
-    return [conflict for conflict in find_conflicts(vault, catalog) if not is_private(catalog, conflict)]
+def _shared_conflicts(catalog: Catalog) -> list[Conflict]:
+    return [conflict for conflict in find_conflicts(catalog) if not is_hidden(Boundary(catalog), conflict)]

@@ -22,8 +22,11 @@ from pipeline.services.scheduler_job import Job, Scheduler
 from pipeline.text.markup import one_line
 from pipeline.vault import layout
 from pipeline.vault.errors import VaultError
-from pipeline.vault.folders import scan
+from pipeline.vault.listing import scan
 from pipeline.vault.privacy import private_matcher
+from pipeline.vault.records import (
+    ModelUsed,
+)
 from pipeline.vault.root import Vault
 
 _MOST_UNREADABLE = 5
@@ -66,34 +69,38 @@ def examine_settings(vault: Vault) -> Iterator[Diagnosis]:
         return
     faults += _settings_without_effect(vault)
     yield from faults or [Diagnosis("ok", str(vault / layout.SETTINGS))]
-    if not vault.is_filer:
-        yield Diagnosis("ok", f"{vault.ledger.of('filer')[-1]['name']} files this vault, and this machine does not")
+    if (filer := vault.ledger.filer) and not vault.is_filer:
+        yield Diagnosis("ok", f"{filer.name} files this vault, and this machine does not")
 
 
 def _settings_without_effect(vault: Vault) -> Iterator[Diagnosis]:
     settings, projects = vault.settings, vault.projects()
     fix = "Correct the name, or start the project with `vaultpipe project NAME`."
     for rule in settings.rules:
-        if place_named(rule.to, projects) is None:
+        if place_named(vault.folders, rule.to, projects) is None:
             yield Diagnosis("failed", f"a rule files notes in {rule.to!r}, which is not a project", fix)
     for name in settings.projects:
         if vault.project_named(name) is None:
             yield Diagnosis("warning", f"[projects.{name}] is not a project", fix)
     if settings.private:
-        listing = scan(vault.root)
-        paths = [*listing.notes, *listing.attachments, *(f"{layout.PROJECTS}/{project}" for project in projects)]
+        listing = scan(vault.folders, vault.root)
+        paths = [*listing.notes, *listing.attachments, *(vault.folders.of_project(project) for project in projects)]
         for pattern in settings.private:
-            if not any(map(private_matcher([pattern]), paths)):
+            if not any(map(private_matcher([pattern], vault.folders), paths)):
                 yield Diagnosis("warning", f"the private pattern {pattern!r} hides nothing", "Check its spelling.")
 
 
 def examine_folders(vault: Vault) -> Iterator[Diagnosis]:
-    written = [vault.root, *(vault / name for name in (layout.INCOMING, layout.ARCHIVE, layout.PROJECTS)), *vault.local]
+    written = [
+        vault.root,
+        *(vault / name for name in (vault.folders.incoming, vault.folders.archive, vault.folders.projects)),
+        *vault.local,
+    ]
     fix = "Give your user access to it, and check that its disk is mounted and writable."
     faults = [
         Diagnosis("failed", f"{folder} cannot be written to", fix) for folder in written if not _is_writable(folder)
     ]
-    for path, reason in list(scan(vault.root).unreadable.items())[:_MOST_UNREADABLE]:
+    for path, reason in list(scan(vault.folders, vault.root).unreadable.items())[:_MOST_UNREADABLE]:
         faults.append(Diagnosis("failed", f"{path} cannot be read: {reason}", fix))
     for typed in vault.settings.inbox.external:
         try:
@@ -158,7 +165,7 @@ def examine_model(vault: Vault) -> Iterator[Diagnosis]:
         fix = f"`ollama list` shows the models that {layout.SETTINGS} or VAULTPIPE_MODEL can name."
         name = server.choose(vault.model)
     except ModelDown as error:
-        expected = vault.model != "auto" or vault.ledger.of("model")
+        expected = vault.model != "auto" or vault.ledger.of(ModelUsed)
         yield Diagnosis("failed", str(error), fix) if expected else Diagnosis("off", f"no model: {error}", fix)
         return
     yield _trial(vault, server, name)

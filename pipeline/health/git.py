@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pipeline.vault import files, layout
 from pipeline.vault.errors import VaultError
-from pipeline.vault.folders import files_under
+from pipeline.vault.listing import files_under
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick
 
@@ -57,7 +57,7 @@ def _stage(vault: Vault) -> None:
 
 def _files(vault: Vault) -> tuple[set[str], set[str]]:
     """What is to be kept, and what is there but cannot be: too large, or unreadable."""
-    paths, unreadable = files_under(vault.root, "", layout.INCOMING, layout.ARCHIVE)
+    paths, unreadable = files_under(vault.folders, vault.root, "", vault.folders.incoming, vault.folders.archive)
     listed, passed_over = set(paths), set(unreadable)
     for path in listed:
         file = f"{vault.root}/{path}"

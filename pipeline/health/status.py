@@ -6,25 +6,17 @@ from datetime import datetime, timedelta
 from typing import Any, Literal, NamedTuple, get_args
 
 from pipeline.health.conflicts import find_conflicts, unsettled
-from pipeline.health.flow import (
-    FILER_SILENT,
-    STALLED,
-    UNREADABLE,
-    Waiting,
-    last_heard,
-    stall,
-    unreadable_files,
-    waiting_drops,
-)
+from pipeline.health.flow import Waiting, last_heard, stall, unreadable_files, waiting_drops
 from pipeline.health.git import repository
 from pipeline.services import scheduler
 from pipeline.synthesize.arrivals import new_notes
 from pipeline.synthesize.gate import open_proposals
-from pipeline.vault import layout
 from pipeline.vault.catalog import Catalog
-from pipeline.vault.ledger import Record, time_of
+from pipeline.vault.records import (
+    Dropped,
+)
 from pipeline.vault.root import Vault
-from pipeline.vault.tick import last_tick
+from pipeline.vault.tick import Trouble, drop_in_trouble, drop_trouble, last_tick
 
 Outcome = Literal["waiting", "filed", "duplicate", "review", "failed", "deleted"]
 
@@ -42,15 +34,14 @@ class Fate(NamedTuple):
     original: str
 
 
-def fates(vault: Vault, catalog: Catalog, waiting: list[Waiting], problems: dict[str, str]) -> list[Fate]:
+def fates(catalog: Catalog, waiting: list[Waiting], problems: dict[str, str]) -> list[Fate]:
     """Every drop there has been: those that wait, then the others, newest first."""
-    latest = {record.get("name"): record for record in vault.ledger.of("drop")}
+    vault = catalog.vault
     pending = []
     for drop in waiting:
         note = vault.trail.at.get(drop.path)
-        made_from = (note and note.drop) or {}
-        reason = _why_waiting(vault, drop, latest.get(drop.path, {}), problems)
-        name, original = made_from.get("name", drop.path), made_from.get("original", "")
+        reason = _why_waiting(vault, drop, problems)
+        name, original = (note.drop.name, note.drop.original) if note and note.drop else (drop.path, "")
         pending.append(Fate(name, drop.since.isoformat(), "waiting", drop.path, reason, original))
     waits = {drop.path for drop in waiting}
     present = {*catalog.entries, *catalog.listing.attachments, *catalog.listing.unreadable}
@@ -58,53 +49,60 @@ def fates(vault: Vault, catalog: Catalog, waiting: list[Waiting], problems: dict
     return [*pending, *(fate for fate in settled if fate.outcome == "duplicate" or fate.path not in waits)]
 
 
-def _taken(vault: Vault) -> list[Record]:
-    taken: dict[object, Record] = {}
-    for record in vault.ledger.of("drop"):
+def _taken(vault: Vault) -> list[Dropped]:
+    taken: dict[object, Dropped] = {}
+    for record in vault.ledger.of(Dropped):
         # A recording or picture in review that a later note has claimed is now part of that note.
-        for path in record.get("enclosed", ()):
+        for path in record.enclosed:
             taken.pop(("review", path), None)
-        if record["outcome"] == "note":
+        if record.outcome == "note":
             # Two machines that both filed while out of touch have each recorded the same note.
-            taken[record.get("id") or id(record)] = record
-        elif record["outcome"] != "retry":
-            taken[("review", record.get("path")) if record["outcome"] == "review" else id(record)] = record
+            taken[record.id or id(record)] = record
+        elif record.outcome != "retry":
+            taken[("review", record.path) if record.outcome == "review" else id(record)] = record
     return list(taken.values())
 
 
-def _why_waiting(vault: Vault, drop: Waiting, last: Record, problems: dict[str, str]) -> str:
+def _why_waiting(vault: Vault, drop: Waiting, problems: dict[str, str]) -> str:
     if drop.empty:
         return "it is empty so far"
-    if f"drop:{drop.path}" in problems:
-        return problems[f"drop:{drop.path}"].removeprefix(f"{drop.path} ")
-    if last.get("outcome") == "retry":
-        return f"will be tried again: {last.get('reason', '')}"
+    if drop_trouble(drop.path) in problems:
+        return problems[drop_trouble(drop.path)].removeprefix(f"{drop.path} ")
+    if (last := vault.ledger.drops.latest(drop.path)) and last.outcome == "retry":
+        return f"will be tried again: {last.reason}"
     if not vault.is_filer:
         return "for the filing machine"
     if drop.path in vault.trail.at:
-        return "for the model" if "model-down" in problems else problems.get("filing", "for the next tick")
-    return "for the next tick" if drop.path.startswith(layout.INCOMING) else "for a tick after you have stopped typing"
+        return "for the model" if Trouble.MODEL_DOWN in problems else problems.get(Trouble.FILING, "for the next tick")
+    return (
+        "for the next tick"
+        if drop.path.startswith(vault.folders.incoming)
+        else "for a tick after you have stopped typing"
+    )
 
 
-def _fate(vault: Vault, record: Record, present: set[str]) -> Fate:
-    note = vault.trail.notes.get(record.get("id", ""))
-    path, reason = note.path if note else record.get("path", ""), record.get("reason", "")
+def _fate(vault: Vault, record: Dropped, present: set[str]) -> Fate:
+    note = vault.trail.notes.get(record.id)
+    path, reason = note.path if note else record.path, record.reason
     outcome: Outcome
-    if record["outcome"] == "duplicate":
+    if record.outcome == "duplicate":
         outcome = "duplicate"
     elif path not in present:
         outcome, path, reason = "deleted", "", "it was deleted, or has moved since the last tick"
     elif note is None or note.by == "unreadable":
         outcome = "failed"
     else:
-        outcome, reason = "review" if layout.place_of(path) == layout.REVIEW else "filed", note.reason
-    return Fate(record.get("name", ""), record["at"], outcome, path, reason, record.get("original", ""))
+        outcome, reason = (
+            "review" if vault.folders.place_of(path) == vault.folders.review else "filed",
+            note.placement.reason,
+        )
+    return Fate(record.name, record.at, outcome, path, reason, record.original)
 
 
 def drops_by_day(vault: Vault) -> dict[str, int]:
     """How many drops were taken on each recent day, oldest first."""
     now = vault.now()
-    counts = Counter(time_of(record).astimezone(now.tzinfo).date() for record in _taken(vault))
+    counts = Counter(record.time.astimezone(now.tzinfo).date() for record in _taken(vault))
     days = [now.date() - timedelta(days=back) for back in reversed(range(CHART_DAYS))]
     return {day.isoformat(): counts[day] for day in days}
 
@@ -138,26 +136,29 @@ class Status(NamedTuple):
     """What is stuck."""
 
 
-def read_status(vault: Vault, catalog: Catalog) -> Status:
+def read_status(catalog: Catalog) -> Status:
+    vault = catalog.vault
     tick = last_tick(vault) or {}
     ticked = datetime.fromisoformat(tick["at"]) if "at" in tick else None
-    standing, waiting = scheduler.standing(vault), waiting_drops(vault, catalog)
-    conflicts = [conflict.copy for conflict in find_conflicts(vault, catalog)]
+    standing, waiting = scheduler.standing(vault), waiting_drops(catalog)
+    conflicts = [conflict.copy for conflict in find_conflicts(catalog)]
 
     reported: dict[str, str] = tick.get("problems", {})
     problems = {key: text for key, text in reported.items() if _is_believed(vault, key)}
-    in_backlog = ticked and vault.now() - ticked < scheduler.OVERDUE and vault.is_filer and STALLED not in reported
+    in_backlog = (
+        ticked and vault.now() - ticked < scheduler.OVERDUE and vault.is_filer and Trouble.STALLED not in reported
+    )
     if not in_backlog:
         problems |= stall(vault, waiting, problems)
     problems |= unreadable_files(catalog)
     if vault.unknown_settings:
-        problems["settings"] = vault.unknown_settings[0]
+        problems[Trouble.SETTINGS] = vault.unknown_settings[0]
     if standing.fault:
         problems["scheduler"] = f"the scheduler has stopped: {standing.fault}. Run `vaultpipe doctor`"
     if conflicts:
         problems["conflicts"] = unsettled(len(conflicts))
 
-    drops = fates(vault, catalog, waiting, problems)
+    drops = fates(catalog, waiting, problems)
     kind = standing.scheduler.kind if standing.scheduler else None
     return Status(
         last_tick=ticked,
@@ -166,7 +167,7 @@ def read_status(vault: Vault, catalog: Catalog) -> Status:
         counts=_counts(catalog, drops),
         drops=drops,
         activity=drops_by_day(vault),
-        projects=_projects(vault, catalog),
+        projects=_projects(catalog),
         conflicts=conflicts,
         history=str(repository(vault)) if vault.settings.history.enabled else None,
         problems=problems,
@@ -175,20 +176,19 @@ def read_status(vault: Vault, catalog: Catalog) -> Status:
 
 def _is_believed(vault: Vault, key: str) -> bool:
     """What can be seen at a glance is looked at afresh; for the rest, the last tick is believed."""
-    kind, _, path = key.partition(":")
-    if kind == "drop" and path.startswith(f"{layout.INBOX}/"):
+    if (path := drop_in_trouble(key)) and path.startswith(f"{vault.folders.inbox}/"):
         return os.path.lexists(vault / path)
-    return key not in (STALLED, FILER_SILENT, UNREADABLE, "settings")
+    return key not in (Trouble.STALLED, Trouble.FILER_SILENT, Trouble.UNREADABLE, Trouble.SETTINGS)
 
 
 def _filer(vault: Vault) -> dict[str, Any] | None:
-    claim = vault.ledger.last("filer")
+    claim = vault.ledger.filer
     if claim is None:
         return None
     return {
-        "name": claim["name"],
+        "name": claim.name,
         "this_machine": vault.is_filer,
-        "last_heard": last_heard(vault, claim["machine"]),
+        "last_heard": last_heard(vault, claim.machine),
     }
 
 
@@ -196,13 +196,16 @@ def _counts(catalog: Catalog, drops: list[Fate]) -> dict[str, int]:
     counts = Counter(fate.outcome for fate in drops)
     # A person can also put a note in review that was never a drop.
     failed = {fate.path for fate in drops if fate.outcome == "failed"}
-    counts["review"] = sum(path.startswith(f"{layout.REVIEW}/") and path not in failed for path in catalog.entries)
+    counts["review"] = sum(
+        path.startswith(f"{catalog.vault.folders.review}/") and path not in failed for path in catalog.entries
+    )
     return {outcome: counts[outcome] for outcome in get_args(Outcome)}
 
 
-def _projects(vault: Vault, catalog: Catalog) -> list[ProjectStatus]:
+def _projects(catalog: Catalog) -> list[ProjectStatus]:
     """Those nearest to a proposal first."""
-    arrived, still_open = new_notes(vault, catalog), Counter(item.project for item in open_proposals(vault))
+    vault = catalog.vault
+    arrived, still_open = new_notes(catalog), Counter(item.project for item in open_proposals(vault))
     projects = []
     for name in vault.projects():
         new = len(arrived.get(name, ()))

@@ -17,6 +17,8 @@ from pipeline.vault import files, layout
 from pipeline.vault.boundary import Boundary
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
+from pipeline.vault.layout import Folders
+from pipeline.vault.privacy import Marks
 
 Action = Literal["append", "replace", "tick"]
 
@@ -151,7 +153,7 @@ def read_lines(catalog: Catalog, typed: str, first: int = 1, last: int | None = 
 def edit_lines(catalog: Catalog, typed: str, edit: Edit) -> str:
     """Change one line or add some, and leave every other byte as it is. Returns the path."""
     path, data = _shared_file(catalog, typed)
-    _require_editable(path)
+    _require_editable(catalog.vault.folders, path)
     if not os.access(catalog.vault / path, os.W_OK):
         raise VaultError(f"{path} is read-only")
     text, encoding = decode(data), encoding_of(data) or "utf-8"
@@ -165,12 +167,12 @@ def edit_lines(catalog: Catalog, typed: str, edit: Edit) -> str:
     return path
 
 
-def _require_editable(path: str) -> None:
-    kind, (*folders, name) = layout.kind_of(path), fold(path).split("/")
+def _require_editable(folders: Folders, path: str) -> None:
+    kind, (*parents, name) = folders.kind_of(path), fold(path).split("/")
     if kind not in _EDITABLE:
         raise VaultError(f"{path} {_NOT_YOURS.get(kind, 'is written by vaultpipe, and not edited')}")
     # Wherever such a file lies, whoever reads it takes it for the person's word.
-    if (layout.carries_authority(name) and not name.startswith("index")) or layout.DRAFTS in folders:
+    if (layout.carries_authority(name) and not name.startswith("index")) or layout.DRAFTS in parents:
         raise VaultError(f"{path} is the person's: suggest the change")
 
 
@@ -179,15 +181,15 @@ def _shared_file(catalog: Catalog, typed: str) -> tuple[str, bytes]:
     vault, boundary = catalog.vault, Boundary(catalog)
     wanted = typed.strip().removeprefix(f"{vault.root}/").removeprefix("./")
     if fold(wanted) in (fold(_TASKS), name_of(_TASKS)):
-        path = None if vault.matches_private(_TASKS) else _TASKS
-    elif is_text_original(wanted):
+        path = None if vault.privacy.matches(_TASKS) else _TASKS
+    elif is_text_original(vault.folders, wanted):
         path = wanted if boundary.notes_from(wanted) else None
     else:
         path = _note_named(wanted, catalog, boundary)
     # The catalog follows no link, but one may have been made since it looked.
-    if path and os.path.realpath(vault / path) == os.path.join(os.path.realpath(vault.root), path):
+    if path and not vault.is_through_link(path):
         data = files.read(vault / path)
-        if data is not None and not Note.from_bytes(data).private:
+        if data is not None and not vault.privacy.covers(path, Marks.of(Note.from_bytes(data))):
             return path, _shared_tasks(data, catalog, boundary) if path == _TASKS else data
     raise VaultError(f"{one_line(typed, 200)!r} is not a shared Markdown note in the vault; search gives their paths")
 

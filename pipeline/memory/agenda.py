@@ -7,7 +7,6 @@ from collections.abc import Iterable, Sequence
 from datetime import date, datetime, time, timedelta
 
 from pipeline.memory.handoffs import ATTENTION, LATEST, RECEIPTS, handoffs, label, write_latest
-from pipeline.memory.sharing import read_shared
 from pipeline.memory.tasks import Task, inbox_tasks, state_tasks
 from pipeline.text.frontmatter import Note
 from pipeline.text.markdown import Line, lines_of, unwrapped
@@ -17,6 +16,7 @@ from pipeline.text.secrets import mask
 from pipeline.vault import files, layout
 from pipeline.vault.blocks import write_block
 from pipeline.vault.catalog import Catalog, Entry
+from pipeline.vault.layout import Folders
 from pipeline.vault.root import Vault
 from pipeline.vault.state import STUCK, is_bare_label, is_nothing, parse_state
 from pipeline.vault.tick import Tick
@@ -35,7 +35,8 @@ _LONGEST_SCANNED = 200_000
 _GENERATOR = "vaultpipe"
 
 
-def write_context(vault: Vault, catalog: Catalog, tick: Tick) -> None:
+def write_context(catalog: Catalog, tick: Tick) -> None:
+    vault = catalog.vault
     _prepare_for_hooks(catalog)
     if not vault.is_filer:
         return
@@ -91,14 +92,20 @@ def write_agenda(vault: Vault, with_tasks: Sequence[str], recent: Sequence[str],
     """`with_tasks` are the STATE.md files and the notes in Inbox/_tasks/; `recent` the notes that just changed."""
     waiting = [one for one in handoffs(vault) if not one.taken]
     paths = [*(one.path for one in waiting), *with_tasks, *recent]
-    notes = {path: note for path in paths if (note := read_shared(vault, path))}
-    tasks = [task for path in with_tasks if path in notes for task in _tasks_of(path, notes[path])]
+    notes = {path: note for path in paths if (note := vault.read_shared(path))}
+    tasks = [task for path in with_tasks if path in notes for task in _tasks_of(vault.folders, path, notes[path])]
     today = vault.now().date()
     sections = {
-        "Needs attention": [_copied(line, path) for path, note in notes.items() for line in signal_lines(path, note)],
-        "Due": _due(tasks, today),
+        "Needs attention": [
+            _copied(vault.folders, line, path)
+            for path, note in notes.items()
+            for line in signal_lines(vault.folders, path, note)
+        ],
+        "Due": _due(vault.folders, tasks, today),
         "Waiting handoffs": [f"- {label(one, TODAY)}" for one in waiting],
-        "In progress": [_copied(task.text, task.source) for task in tasks if task.status == "in_progress"],
+        "In progress": [
+            _copied(vault.folders, task.text, task.source) for task in tasks if task.status == "in_progress"
+        ],
     }
     listed = [f"## {title}\n\n" + "\n".join(lines) for title, lines in sections.items() if lines]
     content = "\n\n".join([f"As of {today}.", *(listed or ["Nothing needs attention."])])
@@ -106,9 +113,9 @@ def write_agenda(vault: Vault, with_tasks: Sequence[str], recent: Sequence[str],
     return _write_tasks(vault, tasks, tick)
 
 
-def signal_lines(path: str, note: Note) -> list[str]:
+def signal_lines(folders: Folders, path: str, note: Note) -> list[str]:
     """Lines with a signal word, and whatever a STATE.md or a handoff lists as stuck or in need of attention."""
-    has_sections = layout.kind_of(path) in ("state", "handoff")
+    has_sections = folders.kind_of(path) in ("state", "handoff")
     body = note.body[:_LONGEST_SCANNED]
     if not has_sections and not _SIGNAL.search(body):
         return []
@@ -128,26 +135,26 @@ def _signals(line: Line, has_sections: bool) -> bool:
     return line.role != "text" or not is_bare_label(line.text)
 
 
-def _tasks_of(path: str, note: Note) -> list[Task]:
-    if layout.kind_of(path) == "task":
-        return inbox_tasks(path, note)
-    return state_tasks(path, note) if folder_of(path) == layout.place_of(path) else []
+def _tasks_of(folders: Folders, path: str, note: Note) -> list[Task]:
+    if folders.kind_of(path) == "task":
+        return inbox_tasks(folders, path, note)
+    return state_tasks(folders, path, note) if folder_of(path) == folders.place_of(path) else []
 
 
-def _due(tasks: Iterable[Task], today: date) -> list[str]:
+def _due(folders: Folders, tasks: Iterable[Task], today: date) -> list[str]:
     horizon = (today + timedelta(days=_DAYS_AHEAD)).isoformat()
     lines = []
     for task in sorted(tasks, key=lambda task: task.deadline or "~"):
         if task.deadline and task.deadline <= horizon:
             overdue = ", overdue" if task.deadline < today.isoformat() else ""
-            lines.append(_copied(f"{task.deadline}{overdue}: {task.text}", task.source))
+            lines.append(_copied(folders, f"{task.deadline}{overdue}: {task.text}", task.source))
         elif task.deadline_doubt:
-            lines.append(_copied(f"{task.text} ({task.deadline_doubt})", task.source))
+            lines.append(_copied(folders, f"{task.text} ({task.deadline_doubt})", task.source))
     return lines
 
 
-def _copied(line: str, path: str) -> str:
-    name = layout.project_of(path) if layout.kind_of(path) == "state" else None
+def _copied(folders: Folders, line: str, path: str) -> str:
+    name = folders.project_of(path) if folders.kind_of(path) == "state" else None
     # Emphasis and code spans read as their author meant them. Links, tags and embeds would act, so they become text.
     pieces = re.split(r"(`[^`]+`|\*+)", one_line(line, 500))
     text = "".join(piece if number % 2 else escape(piece) for number, piece in enumerate(pieces))

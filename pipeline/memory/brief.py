@@ -14,12 +14,10 @@ from pipeline.memory.facts import Fact, FactBook, by_likeness
 from pipeline.memory.handoffs import ATTENTION, Handoff, concerns, gist, handoffs
 from pipeline.memory.projects import project_spelling
 from pipeline.memory.register import HOOK_READS, derived
-from pipeline.memory.sharing import read_shared
 from pipeline.text.markup import one_line
 from pipeline.text.paths import is_markdown, name_of
 from pipeline.vault import layout
-from pipeline.vault.folders import spelling_in
-from pipeline.vault.privacy import is_private_project
+from pipeline.vault.listing import spelling_in
 from pipeline.vault.root import Vault
 from pipeline.vault.state import STUCK
 from pipeline.vault.tick import INTERVAL_SECONDS, last_tick
@@ -54,7 +52,7 @@ _MOST_READ = 15
 def brief(vault: Vault, project: str | None, agent: str = "claude", *, in_hook: bool = False) -> str:
     """Raises VaultError if the settings cannot be read, since nobody can then tell what is private."""
     project = (vault.project_named(project) or project) if project else None
-    if is_private_project(vault, project):
+    if vault.privacy.covers_project(project):
         project = None
     size, measure = limit_for(agent)
     opening = _OPENING.format(root=one_line(str(vault.root), 300), project=one_line(project or "none", 100))
@@ -94,7 +92,7 @@ def _about_the_person(vault: Vault) -> list[Part]:
 
 
 def _file(vault: Vault, title: str, path: str, weight: int = 1) -> Part:
-    note = read_shared(vault, path)
+    note = vault.read_shared(path)
     return Part(f"## {title} ({one_line(path, 200)})", "", excerpt(vault, path, note.body), weight) if note else Part()
 
 
@@ -112,7 +110,7 @@ def _handoffs(vault: Vault, untaken: Sequence[Handoff], project: str | None) -> 
     ours = [one for one in untaken if concerns(one, project)]
     parts, lines = [], []
     for number, one in enumerate(ours[: _HANDOFFS_IN_FULL + _HANDOFFS_IN_A_LINE]):
-        if note := read_shared(vault, one.path):
+        if note := vault.read_shared(one.path):
             name = one_line(f"{one.id} from {one.agent or 'the user'}", 100)
             if number < _HANDOFFS_IN_FULL:
                 sections = excerpt(vault, one.path, note.body, first=(ATTENTION, STUCK))
@@ -189,7 +187,7 @@ def _conflicts(vault: Vault, project: str | None) -> str | None:
     with suppress(OSError, ValueError, KeyError, TypeError):
         snapshot = json.loads((vault.local.state / "health.json").read_bytes())
         copies, private = set(map(str, snapshot["conflicts"])), bool(snapshot.get("private_conflicts"))
-    for folder in ("", f"{layout.CONTEXT}/", *([f"{layout.PROJECTS}/{project}/"] if project else [])):
+    for folder in ("", f"{layout.CONTEXT}/", *([f"{vault.folders.projects}/{project}/"] if project else [])):
         with suppress(OSError):
             names = [name for name in os.listdir(vault / folder) if "onflict" in name]
             copies.update(folder + name for name in filter(layout.is_conflict_copy, names))
@@ -205,7 +203,7 @@ def _conflicts(vault: Vault, project: str | None) -> str | None:
 
 def _may_be_named(vault: Vault, copy: str) -> bool:
     original = re.sub(r"(?i)\.sync-conflict-[^./]*| \([^()/]*conflict[^()/]*\)", "", copy)
-    return all(read_shared(vault, path) for path in (copy, original))
+    return all(vault.read_shared(path) for path in (copy, original))
 
 
 def recent_sessions(vault: Vault, project: str) -> list[str]:
@@ -213,7 +211,7 @@ def recent_sessions(vault: Vault, project: str) -> list[str]:
     since, spelt = (vault.now() - timedelta(days=_DAYS)).date().isoformat(), project_spelling(vault)
     lines = []
     for path in _newest_digests(vault, months={since[:7], f"{vault.now():%Y-%m}"}):
-        note = read_shared(vault, path)
+        note = vault.read_shared(path)
         if note and spelt(note.get("project")) == project and (updated := note.get("vp_updated")) >= since:
             when = updated[:16].replace("T", " ")
             lines.append(one_line(f"{when}, {note.get('agent')}: {note.get('title')[:200]} ({path})"))

@@ -3,13 +3,15 @@
 import re
 from collections.abc import Mapping
 
-from pipeline.memory.sharing import read_shared
 from pipeline.text.frontmatter import compose
 from pipeline.text.markdown import without_comments
 from pipeline.text.markup import escape, one_line
 from pipeline.text.paths import fold
 from pipeline.vault import files, layout
-from pipeline.vault.folders import spelling_in
+from pipeline.vault.listing import spelling_in
+from pipeline.vault.records import (
+    Carded,
+)
 from pipeline.vault.root import Vault
 
 _SEEN_IN = "First seen in "
@@ -24,20 +26,20 @@ _HINTS = {
 
 def make_stubs(vault: Vault, folders: Mapping[str, str]) -> list[str]:
     """A stub for each project that has never had a card; `folders` says where each is worked on. Gives the paths."""
-    had_one = {fold(record.get("project", "")) for record in vault.ledger.of("card")}
+    had_one = {fold(record.project) for record in vault.ledger.of(Carded)}
     made = []
     for project, folder in sorted(folders.items()):
         if fold(project) not in had_one:
             path = _path(vault, project)
             if files.create_missing(vault / path, _stub(project, folder)):
                 made.append(path)
-            vault.ledger.append("card", project=project)
+            vault.ledger.append(Carded(project=project))
     return made
 
 
 def filled_card(vault: Vault, project: str) -> str | None:
     """The text of a card that says something, not yet masked. None for one that is absent, private or a stub."""
-    note = read_shared(vault, _path(vault, project))
+    note = vault.read_shared(_path(vault, project))
     if note is None:
         return None
     is_stub = all(

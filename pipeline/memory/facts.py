@@ -8,14 +8,12 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from datetime import date
-from functools import cache, partial
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple, Self
 
 from pipeline.memory.projects import project_for, project_spelling
 from pipeline.memory.register import HOOK_READS, Register, Row
-from pipeline.memory.sharing import is_shared
 from pipeline.memory.tags import Tag
 from pipeline.text.encoding import decode, encode_like, fingerprint, newline_of, unix_lines
 from pipeline.text.frontmatter import Note, Value, compose
@@ -24,7 +22,7 @@ from pipeline.text.paths import name_of, slug, stem_of
 from pipeline.text.secrets import mask
 from pipeline.vault import files, layout
 from pipeline.vault.errors import VaultError
-from pipeline.vault.privacy import is_private_project
+from pipeline.vault.privacy import Marks
 from pipeline.vault.root import Vault
 
 TYPES = ("user", "feedback", "project", "reference")
@@ -60,6 +58,10 @@ class Fact(NamedTuple):
     @property
     def line(self) -> str:
         return one_line(self.text, _OPENING - 100)
+
+    @property
+    def marks(self) -> Marks:
+        return Marks(self.private, (self.project or "", self.learned_in))
 
     def holds_in(self, project: str | None) -> bool:
         return not self.project or self.project.casefold() == (project or "").casefold()
@@ -105,7 +107,7 @@ def retire(vault: Vault, reference: str, here: str | None = None) -> Fact:
 
 def scope_of(vault: Vault, type: str | None, here: str | None) -> str | None:
     """What is learned about the person holds in every project, unless it was learned in a private one."""
-    return None if type in ("user", "feedback") and not is_private_project(vault, here) else here
+    return None if type in ("user", "feedback") and not vault.privacy.covers_project(here) else here
 
 
 class FactBook:
@@ -119,7 +121,7 @@ class FactBook:
         self._register = Register(vault, "facts", folders, _describe, most_reads, concerns)
         self._by_key: dict[str, dict[str, Fact]] = defaultdict(dict)
         self._spelt = project_spelling(vault)
-        self._is_private = cache(partial(is_private_project, vault))
+        self._is_private = vault.privacy.covers_project
         for row in self._register.rows.values():
             self._add(row)
 
@@ -217,7 +219,7 @@ class FactBook:
         return fact
 
     def _is_served(self, fact: Fact) -> bool:
-        return fact.status == CURRENT and is_shared(self._vault, fact.path, None, fact.private)
+        return fact.status == CURRENT and not self._vault.privacy.covers(fact.path, fact.marks)
 
     def _with_key(self, key: str) -> list[Fact]:
         for path in self._register.unread:

@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 from pipeline.memory.projects import project_spelling
 from pipeline.memory.register import Register
-from pipeline.memory.sharing import is_shared, read_shared
 from pipeline.text.encoding import unix_lines
 from pipeline.text.frontmatter import Note, compose
 from pipeline.text.markdown import lines_of
@@ -22,7 +21,7 @@ from pipeline.text.secrets import mask
 from pipeline.vault import files, layout
 from pipeline.vault.blocks import write_block
 from pipeline.vault.errors import Changed, VaultError
-from pipeline.vault.privacy import is_private_project
+from pipeline.vault.privacy import Marks
 from pipeline.vault.root import Vault
 from pipeline.vault.state import STUCK, parse_state
 
@@ -63,7 +62,7 @@ def write_handoff(
     project = (vault.project_named(project) or one_line(project, 100)) if project else None
     now = vault.now()
     fields = {"project": project, "agent": one_line(agent, 40), "date": now.date(), "written": now.isoformat()}
-    content = compose({**fields, "private": is_private_project(vault, project) or None}, body)
+    content = compose({**fields, "private": vault.privacy.covers_project(project) or None}, body)
     path = f"{layout.HANDOFFS}/{now:%Y-%m-%d-%H%M}-{os.urandom(3).hex()}.md"
     files.create(vault / path, content)
     _refresh_latest(vault)
@@ -77,7 +76,11 @@ def handoffs(vault: Vault, most_reads: int | None = None, *, private_too: bool =
     spelt = project_spelling(vault)
     stored = map(Handoff._make, rows)
     found = (one._replace(project=spelt(one.project), taken=one.taken or one.id in taken) for one in stored)
-    shown = (one for one in found if private_too or is_shared(vault, one.path, one.project, one.private))
+    shown = (
+        one
+        for one in found
+        if private_too or not vault.privacy.covers(one.path, Marks(one.private, [one.project or ""]))
+    )
     return sorted(shown, key=lambda one: (one.written, one.path), reverse=True)
 
 
@@ -113,7 +116,7 @@ def _receipts(vault: Vault) -> list[str]:
 def write_latest(vault: Vault) -> None:
     """Show the newest shared handoff in LATEST.md, and link to the older ones that still wait."""
     shared = handoffs(vault)
-    note = read_shared(vault, shared[0].path) if shared else None
+    note = vault.read_shared(shared[0].path) if shared else None
     if note is None and not (vault / LATEST).exists():
         return
     parts = ["No handoff."]

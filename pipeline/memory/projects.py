@@ -18,10 +18,8 @@ from typing import NamedTuple
 
 from pipeline.text.encoding import fingerprint
 from pipeline.text.paths import fold, folder_of, match_name, name_of, slug
-from pipeline.vault import files, layout
+from pipeline.vault import files
 from pipeline.vault.root import Vault
-
-CLAIMS = f"{layout.LEDGER}/repositories"
 
 
 class Repository(NamedTuple):
@@ -93,7 +91,7 @@ def project_for(vault: Vault, folder: str | Path, *, share: bool = True) -> str 
     if alias := _alias(vault.settings.aliases, here, repository):
         return vault.project_named(alias) or alias
     if here.is_relative_to(root := vault.root.resolve()):
-        return layout.project_of(f"{here.relative_to(root).as_posix()}/")
+        return vault.folders.project_of(f"{here.relative_to(root).as_posix()}/")
     if repository:
         return next(name for name in _names(vault, repository) if _holds(vault, name, repository, share))
     projects = vault.projects()
@@ -145,7 +143,7 @@ def _names(vault: Vault, repository: Repository) -> list[str]:
 def _holds(vault: Vault, name: str, repository: Repository, share: bool) -> bool:
     """Claim the name if it is free, and tell whether it is this repository's."""
     key = slug(name) or fingerprint(name)
-    local, shared = vault.local.state / "repositories" / key, vault / CLAIMS / key
+    local, shared = vault.local.state / "repositories" / key, vault / vault.folders.ledger / "repositories" / key
     own = _Claim(vault.now().timestamp(), vault.machine, str(repository.root), repository.remote)
     file = f"{vault.machine}.json"
     if not _claims(local, shared):

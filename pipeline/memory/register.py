@@ -98,7 +98,7 @@ class Register:
 
 
 def _files_in(vault: Vault, folder: str) -> Iterator[str]:
-    if os.path.realpath(vault / folder) != os.path.join(os.path.realpath(vault.root), folder):
+    if vault.is_through_link(folder):
         return
     for parent, subfolders, names in os.walk(vault / folder):
         subfolders[:] = [name for name in subfolders if not name.startswith((".", "_"))]

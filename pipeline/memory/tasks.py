@@ -10,7 +10,7 @@ from pipeline.text.gist import title_of
 from pipeline.text.markup import one_line
 from pipeline.text.paths import stem_of
 from pipeline.text.secrets import mask
-from pipeline.vault import layout
+from pipeline.vault.layout import Folders
 from pipeline.vault.state import DECISIONS, IN_PROGRESS, NEXT_UP, STUCK, parse_state
 
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
@@ -71,10 +71,11 @@ class Task(NamedTuple):
     line: int
 
 
-def state_tasks(path: str, note: Note) -> list[Task]:
+def state_tasks(folders: Folders, path: str, note: Note) -> list[Task]:
     """What stands under In Progress, Stuck and Next Up, and any open checkbox elsewhere."""
     return [
         _task(
+            folders,
             item.text,
             _STATUS.get(item.section, "next"),
             deadline_in(item.text, planned=item.section == NEXT_UP),
@@ -86,7 +87,7 @@ def state_tasks(path: str, note: Note) -> list[Task]:
     ]
 
 
-def inbox_tasks(path: str, note: Note) -> list[Task]:
+def inbox_tasks(folders: Folders, path: str, note: Note) -> list[Task]:
     """Each open checkbox of a note; a note without checkboxes is one task."""
     if note.get("status").lower() in ("done", "completed", "cancelled") or note.get("done").lower() in ("true", "yes"):
         return []
@@ -95,20 +96,20 @@ def inbox_tasks(path: str, note: Note) -> list[Task]:
     if any(item.has_box for item in items):
         open_items = (item for item in items if item.has_box and not item.done)
         return [
-            _task(item.text, "inbox", _first(deadline_in(item.text, planned=True), stated), path, item.line)
+            _task(folders, item.text, "inbox", _first(deadline_in(item.text, planned=True), stated), path, item.line)
             for item in open_items
         ]
     has_title = note.has("title") or note.body.lstrip().startswith("# ") or not items
     text = title_of(note, path) if has_title else items[0].text
     in_body = deadline_in(" ; ".join(item.text for item in items[:20]), planned=False)
     in_text = deadline_in(text, planned=text != stem_of(path))
-    return [_task(text, "inbox", _first(stated, in_text, in_body), path, 1 if has_title else items[0].line)]
+    return [_task(folders, text, "inbox", _first(stated, in_text, in_body), path, 1 if has_title else items[0].line)]
 
 
 def _first(*deadlines: Deadline) -> Deadline:
     return next((deadline for deadline in deadlines if any(deadline)), Deadline())
 
 
-def _task(text: str, status: str, deadline: Deadline, path: str, line: int) -> Task:
+def _task(folders: Folders, text: str, status: str, deadline: Deadline, path: str, line: int) -> Task:
     day = deadline.day.isoformat() if deadline.day else None
-    return Task(one_line(text, _LONGEST_TEXT), layout.project_of(path), status, day, deadline.doubt, path, line)
+    return Task(one_line(text, _LONGEST_TEXT), folders.project_of(path), status, day, deadline.doubt, path, line)

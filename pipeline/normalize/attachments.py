@@ -26,7 +26,8 @@ class Attachment(NamedTuple):
 class Pool:
     """The waiting files that are not notes. A link is looked up here and never on the disk, so it reaches no other."""
 
-    def __init__(self, found: Iterable[Found]) -> None:
+    def __init__(self, found: Iterable[Found], review: str) -> None:
+        self._review = review
         self._by_path: dict[str, Found] = {}
         self._by_name: defaultdict[str, list[Found]] = defaultdict(list)
         self._recordings: defaultdict[str, list[Found]] = defaultdict(list)
@@ -75,7 +76,7 @@ class Pool:
 
     def recordings_of(self, transcript: Found) -> list[Found]:
         """Those of its name beside it, else in review."""
-        stems = [*stems_of(transcript.path), *stems_of(f"{layout.REVIEW}/{transcript.name}")]
+        stems = [*stems_of(transcript.path), *stems_of(f"{self._review}/{transcript.name}")]
         return next((self._recordings[stem] for stem in stems if stem in self._recordings), [])
 
     def parts_of(self, page: Found) -> list[Found]:

@@ -9,6 +9,9 @@ from pipeline.vault import layout
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import Changed
 from pipeline.vault.machine import app_folders
+from pipeline.vault.records import (
+    Dropped,
+)
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick
 
@@ -33,14 +36,14 @@ def external_files(vault: Vault, tick: Tick) -> list[Found]:
     return list(found.values())
 
 
-def not_yet_taken(vault: Vault, catalog: Catalog, found: list[Found]) -> list[Found]:
+def not_yet_taken(catalog: Catalog, found: list[Found]) -> list[Found]:
     """The ledger knows what was taken, by content. The cache only saves reading each file on every tick."""
     readable = {ascii((file.path, file.stamp)): file for file in found if file.size and formats.has_reader(file.name)}
     checked = catalog.cache.get_all(_UP_TO_DATE)
     doubtful = {key: file for key, file in readable.items() if key not in checked}
     if not doubtful:
         return []
-    originals = _latest_originals(vault)
+    originals = _latest_originals(catalog.vault)
     taken = {key: b"" for key, file in doubtful.items() if _is_version(file, originals.get(file.path, ""))}
     catalog.cache.keep_only(_UP_TO_DATE, readable)
     catalog.cache.put_many(_UP_TO_DATE, taken)
@@ -50,10 +53,10 @@ def not_yet_taken(vault: Vault, catalog: Catalog, found: list[Found]) -> list[Fo
 def _latest_originals(vault: Vault) -> dict[str, str]:
     """For each file, its version that was taken last. Empty while any of its links is unsettled."""
     originals: dict[str, str] = {}
-    for record in vault.ledger.of("drop"):
-        name, original = record.get("name", ""), record.get("original", "")
-        originals |= record.get("enclosed", {})
-        originals[name] = "" if record["outcome"] == "retry" or record.get("more") else original
+    for record in vault.ledger.of(Dropped):
+        name, original = record.name, record.original
+        originals |= record.enclosed
+        originals[name] = "" if record.outcome == "retry" or record.more else original
     return originals
 
 

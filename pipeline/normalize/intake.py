@@ -13,23 +13,20 @@ from pipeline.normalize.waiting import Found
 from pipeline.text.encoding import fingerprint
 from pipeline.text.frontmatter import Note
 from pipeline.text.paths import folder_of, is_markdown, linkable_name, name_of
-from pipeline.vault import layout
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
-from pipeline.vault.folders import FreeNames
-from pipeline.vault.root import Vault
+from pipeline.vault.listing import FreeNames
 from pipeline.vault.tick import Tick
-from pipeline.vault.trail import held_notes
 
 
 class Intake:
-    def __init__(self, vault: Vault, catalog: Catalog, tick: Tick) -> None:
-        self.vault, self.catalog, self.tick = vault, catalog, tick
-        self.commits = Committer(vault, tick)
+    def __init__(self, catalog: Catalog, tick: Tick) -> None:
+        self.vault, self.catalog, self.tick = catalog.vault, catalog, tick
+        self.commits = Committer(catalog.vault, tick)
         self._names = FreeNames()
 
     def is_private(self, drop: Found) -> bool:
-        matches = self.vault.matches_private
+        matches = self.vault.privacy.matches
         return matches(drop.path) or (drop.origin == "external" and matches(str(drop.file)))
 
     @cached_property
@@ -56,8 +53,8 @@ class Intake:
 
     def is_typed(self, path: str) -> bool:
         """Whether this note in the Inbox is itself a drop that has yet to be taken."""
-        waits = folder_of(path) == layout.INBOX and path not in self.vault.trail.at
-        return waits and path not in held_notes(self.vault.ledger)
+        waits = folder_of(path) == self.vault.folders.inbox and path not in self.vault.trail.at
+        return waits and path not in self.vault.trail.held
 
     def id_at(self, path: str) -> str:
         known, entry = self.vault.trail.at.get(path), self.catalog.entries.get(path)
@@ -65,10 +62,10 @@ class Intake:
 
     def is_unrecorded(self, path: str, note_id: str) -> bool:
         """Whether a crash came between writing this note and recording it."""
-        if path in self.vault.trail.at or folder_of(path) not in (layout.INBOX, layout.REVIEW):
+        if path in self.vault.trail.at or folder_of(path) not in (self.vault.folders.inbox, self.vault.folders.review):
             return False
         note = self.catalog.read(path)
-        return (note.id == note_id or not note.takes_fields) and path not in held_notes(self.vault.ledger)
+        return (note.id == note_id or not note.takes_fields) and path not in self.vault.trail.held
 
     def stamped(self, drop: Found, text: str, note_id: str, missing: str = "") -> Note:
         """The note with our bookkeeping."""
@@ -78,8 +75,9 @@ class Intake:
         extra: dict[str, str | bool] = {"vp_private": private, "vp_missing": missing}
         return Note(note.with_fields({"vp_id": note_id, **{key: value for key, value in extra.items() if value}}))
 
-    def place(self, drop: Found, data: bytes, note: Note, note_id: str, name: str, folder: str = layout.INBOX) -> Write:
+    def place(self, drop: Found, data: bytes, note: Note, note_id: str, name: str, folder: str = "") -> Write:
         """Claim a name for a new note. One that was typed in the Inbox gets its id where it is."""
+        folder = folder or self.vault.folders.inbox
         in_place = f"{folder}/{name}" == drop.path
         path = drop.path if in_place else f"{folder}/{self._names.claim(self.vault / folder, name)}"
         self._index[note_id].append(path)
@@ -121,12 +119,12 @@ class Intake:
     def refusal(self, drop: Found, data: bytes | None, reason: str) -> Plan:
         """The plan that puts a file in review as it is."""
         name = usable_name(drop.name)
-        self.commits.catch_up(f"{layout.REVIEW}/{name}")
-        there = self.vault / layout.REVIEW / name
+        self.commits.catch_up(f"{self.vault.folders.review}/{name}")
+        there = self.vault / self.vault.folders.review / name
         if data is None or not (there.is_file() and there.read_bytes() == data):
             name = self._names.claim(there.parent, name)
-        path = f"{layout.REVIEW}/{name}"
-        recorded = any(record.get("path") == path for record in self.commits.progress(drop))
+        path = f"{self.vault.folders.review}/{name}"
+        recorded = any(record.path == path for record in self.commits.progress(drop))
         plan = Plan(drop, data, "" if recorded else "review", {"path": path, "reason": reason})
         if data is not None:
             plan.beside = {path: data}

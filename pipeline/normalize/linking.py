@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from datetime import timedelta
+from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from pipeline.normalize.attachments import Attachment
@@ -15,8 +16,11 @@ from pipeline.normalize.waiting import STAGE, Found
 from pipeline.text.encoding import encode_like, fingerprint, newline_of
 from pipeline.text.frontmatter import ADDED, Note
 from pipeline.text.paths import dated_name, folder_of, name_of
-from pipeline.vault import layout
-from pipeline.vault.ledger import Record, time_of
+from pipeline.vault.layout import Folders
+from pipeline.vault.records import (
+    Dropped,
+)
+from pipeline.vault.tick import drop_trouble
 
 # Just under the ten minutes between ticks, so that the first retry is not put off to the tick after.
 _FIRST_WAIT_MINUTES = 9
@@ -42,7 +46,7 @@ def take_links(intake: Intake, drop: Found, data: bytes, found: Links) -> None:
 
 
 def _unsettled(intake: Intake, drop: Found, found: Links) -> list[Link]:
-    done = {record.get("link") for record in intake.commits.progress(drop) if record["outcome"] != "retry"}
+    done = {record.link for record in intake.commits.progress(drop) if record.outcome != "retry"}
     return [link for link in found.links if fingerprint(link.key) not in done]
 
 
@@ -51,25 +55,25 @@ def _plan(intake: Intake, plan: Plan, link: Link, front: str) -> Plan | None:
     drop, note_id = plan.drop, fingerprint(link.key)
     existing = next(iter(intake.notes_like(drop, note_id)), None)
     if existing and intake.is_unrecorded(existing, note_id):
-        return _recording(plan, existing, intake.catalog.read(existing))
+        return _recording(intake.vault.folders, plan, existing, intake.catalog.read(existing))
     if existing and not intake.catalog.read(existing).has("vp_missing"):
         return _addition(intake, plan, link, existing, Draft("link", "", comment=link.comment, front=front))
 
-    failures = [record for record in intake.commits.progress(drop) if record.get("link") == note_id]
+    failures = [record for record in intake.commits.progress(drop) if record.link == note_id]
     if pause := _pause(intake, link, failures):
-        intake.tick.report(STAGE, drop.path, "waiting", f"{pause['reason']}; it will be tried again")
+        intake.tick.report(STAGE, drop.path, "waiting", f"{pause.reason}; it will be tried again")
         _alert(intake, drop, pause)
         return None
     draft, failure = fetch(link, intake.vault.settings.inbox)
     if failure and len(failures) + 1 < failure.tries:
         minutes = max(_FIRST_WAIT_MINUTES * 2 ** len(failures), _BLOCKED_WAIT_MINUTES * failure.blocked)
-        retry = {
+        retry: dict[str, Any] = {
             "reason": failure.reason,
             "tries": len(failures) + 1,
             "wait_minutes": minutes,
             "blocked": failure.blocked,
         }
-        _alert(intake, drop, retry)
+        _alert(intake, drop, Dropped(drop.path, "retry", **retry))
         return replace(plan, outcome="retry", fields=retry)
     draft = replace(draft, front=front, missing=failure.reason if failure else "")
     if existing and (failure or not _is_bare_address(intake, existing)):
@@ -81,33 +85,41 @@ def _plan(intake: Intake, plan: Plan, link: Link, front: str) -> Plan | None:
 def _is_bare_address(intake: Intake, path: str) -> bool:
     """Whether a note still lies in review as we wrote it, so that a whole one can take its place and be filed."""
     known, note = intake.vault.trail.at.get(path), Note.from_bytes((intake.vault / path).read_bytes())
-    return bool(known and known.by == "unreadable" and known.placement["digest"] == note.digest and not note.private)
+    return bool(known and known.by == "unreadable" and known.placement.digest == note.digest and not note.private)
 
 
-def _pause(intake: Intake, link: Link, failures: list[Record]) -> Record | None:
+def _pause(intake: Intake, link: Link, failures: list[Dropped]) -> Dropped | None:
     """The failure that still has to be waited out. A block holds up every video, since each request prolongs it."""
-    blocks = [record for record in intake.vault.ledger.of("drop") if record.get("blocked")] if link.video else []
+    blocks = [record for record in intake.vault.ledger.of(Dropped) if record.blocked] if link.video else []
     for record in (*blocks[-1:], *failures[-1:]):
-        if timedelta(0) <= intake.vault.now() - time_of(record) < timedelta(minutes=record["wait_minutes"]):
+        if timedelta(0) <= intake.vault.now() - record.time < timedelta(minutes=record.wait_minutes):
             return record
     return None
 
 
-def _alert(intake: Intake, drop: Found, failure: Record) -> None:
-    if failure.get("blocked"):
-        intake.tick.problem("youtube-blocked", f"{failure['reason']}; videos wait in {layout.INCOMING} and are retried")
-    elif failure["tries"] >= _TRIES_BEFORE_ALERT:
-        intake.tick.problem(f"drop:{drop.path}", f"{drop.path} waits: {failure['reason']}")
+def _alert(intake: Intake, drop: Found, failure: Dropped) -> None:
+    if failure.blocked:
+        intake.tick.problem(
+            "youtube-blocked", f"{failure.reason}; videos wait in {intake.vault.folders.incoming} and are retried"
+        )
+    elif failure.tries >= _TRIES_BEFORE_ALERT:
+        intake.tick.problem(drop_trouble(drop.path), f"{drop.path} waits: {failure.reason}")
 
 
 def _creation(intake: Intake, plan: Plan, link: Link, draft: Draft) -> Plan:
-    attachments = intake.arrange(_document(link, draft), layout.INBOX)
+    attachments = intake.arrange(_document(link, draft), intake.vault.folders.inbox)
     note = intake.stamped(plan.drop, text_with(draft, attachments), fingerprint(link.key), draft.missing)
     # With nothing but an address to go by, filing could only send it to review with a worse reason than ours.
     known = draft.fields.get("title") or draft.comment or draft.front or intake.commits.project_of(plan.drop)
     name = dated_name(draft.title, intake.vault.now())
-    write = intake.place(plan.drop, b"", note, note.id, name, layout.INBOX if known else layout.REVIEW)
-    return replace(_recording(plan, write.path, note), note=write, beside=intake.beside(attachments, layout.INBOX))
+    write = intake.place(
+        plan.drop, b"", note, note.id, name, intake.vault.folders.inbox if known else intake.vault.folders.review
+    )
+    return replace(
+        _recording(intake.vault.folders, plan, write.path, note),
+        note=write,
+        beside=intake.beside(attachments, intake.vault.folders.inbox),
+    )
 
 
 def _document(link: Link, draft: Draft) -> list[Attachment]:
@@ -115,7 +127,7 @@ def _document(link: Link, draft: Draft) -> list[Attachment]:
     return [Attachment(name, draft.document)] if draft.document else []
 
 
-def _recording(plan: Plan, path: str, note: Note) -> Plan:
+def _recording(folders: Folders, plan: Plan, path: str, note: Note) -> Plan:
     embedded = [line[3:-2] for line in note.body[:4000].splitlines() if line.startswith("![[")]
     fields = {
         "id": note.id,
@@ -124,7 +136,7 @@ def _recording(plan: Plan, path: str, note: Note) -> Plan:
         "reason": note.get("vp_missing"),
         "attachments": embedded[:1],
     }
-    return replace(plan, outcome="note" if folder_of(path) == layout.INBOX else "review", fields=fields)
+    return replace(plan, outcome="note" if folder_of(path) == folders.inbox else "review", fields=fields)
 
 
 def _addition(intake: Intake, plan: Plan, link: Link, path: str, draft: Draft) -> Plan:

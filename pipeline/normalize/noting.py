@@ -17,7 +17,6 @@ from pipeline.text.encoding import fingerprint
 from pipeline.text.frontmatter import Note
 from pipeline.text.links import Link, retarget
 from pipeline.text.paths import folder_of, linkable_name, name_of
-from pipeline.vault import layout
 
 
 def attachments_for(
@@ -71,9 +70,9 @@ def plan_note(
     unrecorded = next((path for path in twins if intake.is_unrecorded(path, note_id)), "")
     if not unrecorded and (twin := next((path for path in twins if not intake.is_typed(path)), "")):
         return _plan_duplicate(intake, drop, data, twin, attachments)
-    attachments = intake.arrange(attachments, layout.INBOX)
+    attachments = intake.arrange(attachments, intake.vault.folders.inbox)
     note = intake.stamped(drop, text_with(draft, attachments), note_id)
-    beside = intake.beside(attachments, layout.INBOX)
+    beside = intake.beside(attachments, intake.vault.folders.inbox)
     name = note_name(drop.name, note, draft.title, intake.vault.now())
     write = None if unrecorded else intake.place(drop, data, note, note_id, name)
     path = write.path if write else unrecorded
@@ -87,7 +86,7 @@ def plan_note(
 def _plan_duplicate(intake: Intake, drop: Found, data: bytes, twin: str, attachments: list[Attachment]) -> Plan:
     """The note is there already, but the files that came with this copy may not be."""
     twin_id, folder = intake.id_at(twin), folder_of(twin)
-    if any(record.get("id", "") == twin_id for record in intake.commits.progress(drop)):
+    if any(record.id == twin_id for record in intake.commits.progress(drop)):
         return Plan(drop, data)
     added = intake.arrange([item for item in attachments if item.source], folder)
     fields = {

@@ -13,9 +13,11 @@ from pipeline.text.markup import one_line
 from pipeline.text.paths import folder_of
 from pipeline.vault import files, inbox
 from pipeline.vault.errors import Changed, VaultError
-from pipeline.vault.ledger import Record
+from pipeline.vault.records import (
+    Dropped,
+)
 from pipeline.vault.root import Vault
-from pipeline.vault.tick import Tick
+from pipeline.vault.tick import Tick, drop_trouble
 
 # Nearly all of a small drop's time is spent waiting for the disk to flush, and writers that wait together share that.
 _BATCH_PLANS = 100
@@ -57,14 +59,14 @@ class Committer:
         self.placed: set[str] = set()
         """Notes and attachments that this tick wrote, or found already in their place."""
         self.taken: set[Found] = set()
-        self.history: defaultdict[str, list[Record]] = defaultdict(list)
+        self.history: defaultdict[str, list[Dropped]] = defaultdict(list)
         """What the ledger says about the files that were dropped under each path."""
-        for record in vault.ledger.of("drop"):
-            self.history[record.get("name", "")].append(record)
+        for record in vault.ledger.of(Dropped):
+            self.history[record.name].append(record)
 
-    def progress(self, drop: Found) -> list[Record]:
+    def progress(self, drop: Found) -> list[Dropped]:
         """What the ledger says about this very file, which an earlier tick did not get to remove."""
-        return [record for record in self.history[drop.path] if record.get("stamp") == _version_of(drop)]
+        return [record for record in self.history[drop.path] if record.stamp == _version_of(drop)]
 
     def project_of(self, drop: Found) -> str | None:
         return self._vault.project_named(drop.top_folder) if drop.top_folder and drop.origin == "incoming" else None
@@ -83,10 +85,12 @@ class Committer:
         except OSError as error:
             report_error(self._tick, drop.path, error)
         except VaultError as error:
-            self._tick.problem(f"drop:{drop.path}", f"{drop.path} waits: {error}")
+            self._tick.problem(drop_trouble(drop.path), f"{drop.path} waits: {error}")
             self._tick.report(STAGE, drop.path, "waiting", str(error))
         except Exception as error:  # noqa: BLE001 - other people's parsers meet other people's files here
-            self._tick.problem(f"drop:{drop.path}", f"{drop.path} waits: reading it failed; the log has the details")
+            self._tick.problem(
+                drop_trouble(drop.path), f"{drop.path} waits: reading it failed; the log has the details"
+            )
             self._tick.errors.append(error)
 
     def add(self, plan: Plan) -> None:
@@ -138,20 +142,19 @@ class Committer:
             return True
         return False
 
-    def _entry(self, plan: Plan) -> Record:
-        about = {"kind": "drop", "name": plan.drop.path, "outcome": plan.outcome, "stamp": _version_of(plan.drop)}
-        fields = plan.fields | {
+    def _entry(self, plan: Plan) -> Dropped:
+        fields: dict[str, Any] = plan.fields | {
             "reason": one_line(plan.fields.get("reason", "")),
-            "project": self.project_of(plan.drop),
+            "outcome": plan.outcome,
         }
-        return about | {key: value for key, value in fields.items() if value}
+        return Dropped(plan.drop.path, stamp=_version_of(plan.drop), project=self.project_of(plan.drop) or "", **fields)
 
-    def _announce(self, record: Record) -> None:
-        self.history[record["name"]].append(record)
-        outcome, detail = record["outcome"], record["path"] if record["outcome"] == "note" else record["reason"]
+    def _announce(self, record: Dropped) -> None:
+        self.history[record.name].append(record)
+        outcome, detail = str(record.outcome), record.path if record.outcome == "note" else record.reason
         if outcome == "retry":
             outcome, detail = "waiting", f"{detail}; it will be tried again"
-        self._tick.report(STAGE, record["name"], outcome, detail)
+        self._tick.report(STAGE, record.name, outcome, detail)
 
     def _remove(self, plan: Plan) -> None:
         """Only if it is unchanged, and never from an external folder."""

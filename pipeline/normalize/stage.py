@@ -4,13 +4,12 @@ from pipeline.normalize import formats
 from pipeline.normalize.external import external_files, not_yet_taken
 from pipeline.normalize.waiting import STAGE, Found, dropped, settled
 from pipeline.vault.catalog import Catalog
-from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick
 
 
-def normalize(vault: Vault, catalog: Catalog, tick: Tick) -> None:
-    inside, outside = dropped(vault, catalog, tick), external_files(vault, tick)
-    changed = not_yet_taken(vault, catalog, outside) if outside else []
+def normalize(catalog: Catalog, tick: Tick) -> None:
+    inside, outside = dropped(catalog, tick), external_files(catalog.vault, tick)
+    changed = not_yet_taken(catalog, outside) if outside else []
     due = _without_attachment_folders(inside) + changed
     if not due:
         return
@@ -18,7 +17,7 @@ def normalize(vault: Vault, catalog: Catalog, tick: Tick) -> None:
     found = list(
         dict.fromkeys([*due, *inside, *(file for file in outside if changed and not formats.is_note(file.name))])
     )
-    ready = settled(vault, catalog, tick, found)
+    ready = settled(catalog, tick, found)
     for file in sorted(set(due).difference(ready), key=lambda file: file.path):
         typed = file.origin == "inbox"
         reason = (
@@ -31,7 +30,7 @@ def normalize(vault: Vault, catalog: Catalog, tick: Tick) -> None:
 
         catalog.refresh()
         try:
-            Taker(Intake(vault, catalog, tick), found, ready).take(due)
+            Taker(Intake(catalog, tick), found, ready).take(due)
         finally:
             catalog.refresh()
 

@@ -15,9 +15,10 @@ from pipeline.normalize.plans import Plan, Write
 from pipeline.normalize.waiting import Found, is_copy_of
 from pipeline.text.encoding import decode, encode_like
 from pipeline.text.paths import fold, folder_of, linkable_name, name_of
-from pipeline.vault import layout
-from pipeline.vault.folders import stamp_of
-from pipeline.vault.ledger import Record, time_of
+from pipeline.vault.listing import stamp_of
+from pipeline.vault.records import (
+    Dropped,
+)
 from pipeline.vault.root import Vault
 
 _MOST_AWAITED = 50
@@ -27,27 +28,27 @@ _AWAITED_FOR = timedelta(days=1)
 def came_early(vault: Vault) -> list[Found]:
     """Files in review that a note may yet claim. Of two with one name, neither: a link could mean the other."""
     refused = {
-        record["path"]: record
-        for record in vault.ledger.of("drop")
-        if record["outcome"] == "review" and not record.get("id")
+        record.path: record for record in vault.ledger.of(Dropped) if record.outcome == "review" and not record.id
     }
     in_use = {
-        f"{layout.REVIEW}/{item}"
+        f"{vault.folders.review}/{item}"
         for path, note in vault.trail.at.items()
-        if folder_of(path) == layout.REVIEW
+        if folder_of(path) == vault.folders.review
         for item in note.attachments
     }
     found, names = [], Counter[str]()
     for path, record in refused.items():
         if path not in in_use and (formats.is_recording(path) or _is_recent(vault, record)):
             with suppress(OSError):  # A person has settled it.
-                found.append(Found(path, vault / path, stamp_of((vault / path).lstat()), "review", layout.REVIEW))
-                names[fold(name_of(record["name"]))] += 1
+                found.append(
+                    Found(path, vault / path, stamp_of((vault / path).lstat()), "review", vault.folders.review)
+                )
+                names[fold(name_of(record.name))] += 1
     return [file for file in found if names[fold(file.name)] == 1 and not file.file.is_symlink()]
 
 
-def _is_recent(vault: Vault, record: Record) -> bool:
-    return vault.now() - time_of(record) < _AWAITED_FOR
+def _is_recent(vault: Vault, record: Dropped) -> bool:
+    return vault.now() - record.time < _AWAITED_FOR
 
 
 class Strays:
@@ -96,24 +97,20 @@ class Strays:
     def _enclosed(self) -> dict[str, str]:
         """The archived original of each file that was taken along with a note that still exists."""
         present = {note.id for note in self._vault.trail.at.values()}
-        records = (record for record in self._vault.ledger.of("drop") if record.get("id") in present)
-        return {path: original for record in records for path, original in record.get("enclosed", {}).items()}
+        records = (record for record in self._vault.ledger.of(Dropped) if record.id in present)
+        return {path: original for record in records for path, original in record.enclosed.items()}
 
     @cached_property
-    def _recent(self) -> list[tuple[str, Record]]:
+    def _recent(self) -> list[tuple[str, Dropped]]:
         """The paths of the notes that were dropped lately, with their records, oldest first."""
         notes = self._vault.trail.at.items()
         recent = [(path, note.drop) for path, note in notes if note.drop and _is_recent(self._vault, note.drop)]
-        return sorted(recent, key=lambda item: item[1]["n"])
+        return sorted(recent, key=lambda item: item[1].n)
 
     @cached_property
     def _awaited(self) -> dict[str, tuple[str, str]]:
         """By file name: the latest note that refers to such a file and lacks it, and the path that it expects."""
-        return {
-            fold(name_of(target)): (path, target)
-            for path, record in self._recent
-            for target in record.get("awaits", ())
-        }
+        return {fold(name_of(target)): (path, target) for path, record in self._recent for target in record.awaits}
 
     @cached_property
     def _transcripts(self) -> dict[str, str]:
@@ -121,7 +118,6 @@ class Strays:
         return {
             stem: path
             for path, record in self._recent
-            if formats.can_hold_speech(record["name"])
-            and not any(map(formats.is_recording, record.get("attachments", ())))
-            for stem in stems_of(name_of(record["name"]))
+            if formats.can_hold_speech(record.name) and not any(map(formats.is_recording, record.attachments))
+            for stem in stems_of(name_of(record.name))
         }

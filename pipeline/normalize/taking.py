@@ -28,7 +28,7 @@ class Taker:
         self._intake, self._vault, self._tick, self._commits = intake, intake.vault, intake.tick, intake.commits
         self._early = came_early(self._vault)
         self._found, self._ready = found, {*ready, *self._early}
-        self._pool = Pool([*found, *self._early])
+        self._pool = Pool([*found, *self._early], self._vault.folders.review)
         self._strays = Strays(intake)
         self._needed: set[Found] = set()
         """Files that a drop which is still waiting will want."""
@@ -146,7 +146,9 @@ class Taker:
         """Names of the files that held notes, and notes that wait to be filed, refer to."""
         waiting = {file.path for file in self._found}
         paths = [
-            path for path in self._intake.catalog.entries if folder_of(path) == layout.INBOX and path not in waiting
+            path
+            for path in self._intake.catalog.entries
+            if folder_of(path) == self._vault.folders.inbox and path not in waiting
         ]
         texts = (self._vault.read_text(path) or "" for path in paths)
         return {fold(name_of(link.target)) for text in texts for link in links_in(text)}

@@ -12,11 +12,10 @@ from pipeline.text.encoding import fingerprint
 from pipeline.text.paths import folder_of, name_of
 from pipeline.vault import layout
 from pipeline.vault.catalog import Catalog
-from pipeline.vault.errors import Changed
-from pipeline.vault.folders import Stamp, stamp_of
+from pipeline.vault.errors import Changed, reason_of
+from pipeline.vault.listing import Stamp, stamp_of
 from pipeline.vault.root import Vault
-from pipeline.vault.tick import Tick
-from pipeline.vault.trail import held_notes
+from pipeline.vault.tick import Tick, drop_trouble
 
 STAGE = "normalize"
 
@@ -92,53 +91,57 @@ def walk(folder: Path, path: str, tick: Tick, skip: Callable[[str, str], bool]) 
                     yield inner, Path(entry.path), stamp_of(entry.stat(follow_symlinks=False))
                 else:
                     odd = "a symbolic link" if entry.is_symlink() else "not a regular file"
-                    tick.problem(f"drop:{inner}", f"{inner} is {odd}, and is left where it is")
+                    tick.problem(drop_trouble(inner), f"{inner} is {odd}, and is left where it is")
             except OSError as error:
                 report_error(tick, inner, error)
 
 
 def report_error(tick: Tick, path: str, error: OSError) -> None:
-    reason = error.strerror or str(error)
-    tick.problem(f"drop:{path}", f"{path} could not be taken ({reason}), and will be tried again")
+    reason = reason_of(error)
+    tick.problem(drop_trouble(path), f"{path} could not be taken ({reason}), and will be tried again")
     tick.report(STAGE, path, "waiting", reason)
 
 
-def dropped(vault: Vault, catalog: Catalog, tick: Tick) -> list[Found]:
+def dropped(catalog: Catalog, tick: Tick) -> list[Found]:
     """The files in the drop folder, then those in the Inbox that are neither held nor notes that we know."""
+    vault = catalog.vault
     found = []
-    if (vault / layout.INCOMING).is_dir():
-        files = walk(vault / layout.INCOMING, layout.INCOMING, tick, lambda *_: False)
-        found += [Found(*file, "incoming", layout.INCOMING) for file in files]
-    if (vault / layout.INBOX).is_dir():
-        held = cache(lambda: held_notes(vault.ledger))  # An empty Inbox needs no ledger.
+    if (vault / vault.folders.incoming).is_dir():
+        files = walk(vault / vault.folders.incoming, vault.folders.incoming, tick, lambda *_: False)
+        found += [Found(*file, "incoming", vault.folders.incoming) for file in files]
+    if (vault / vault.folders.inbox).is_dir():
+        held = cache(lambda: vault.trail.held)  # An empty Inbox needs no ledger.
         attached = cache(lambda: _attached_in_inbox(vault))
 
         def skip(path: str, location: str) -> bool:
-            ours = path.startswith(f"{layout.INBOX}/_") and os.path.isdir(location)
-            return ours or path in held() or path in attached() or _is_known(vault, catalog, path)
+            ours = path.startswith(f"{vault.folders.inbox}/_") and os.path.isdir(location)
+            return ours or path in held() or path in attached() or _is_known(catalog, path)
 
-        found += [Found(*file, "inbox", layout.INBOX) for file in walk(vault / layout.INBOX, layout.INBOX, tick, skip)]
+        found += [
+            Found(*file, "inbox", vault.folders.inbox)
+            for file in walk(vault / vault.folders.inbox, vault.folders.inbox, tick, skip)
+        ]
     return found
 
 
 def _attached_in_inbox(vault: Vault) -> set[str]:
-    notes = (note for path, note in vault.trail.at.items() if folder_of(path) == layout.INBOX)
-    return {f"{layout.INBOX}/{item}" for note in notes for item in (note.drop or {}).get("attachments", ())}
+    notes = (note for path, note in vault.trail.at.items() if folder_of(path) == vault.folders.inbox)
+    return {f"{vault.folders.inbox}/{item}" for note in notes for item in note.attachments}
 
 
-def _is_known(vault: Vault, catalog: Catalog, path: str) -> bool:
+def _is_known(catalog: Catalog, path: str) -> bool:
     """Whether a note in the Inbox has been taken already, or was moved back there from where it was filed."""
     entry = catalog.entries.get(path)
-    known = vault.trail.notes.get(entry.id) if entry else None
-    return path in vault.trail.at or bool(known and not known.gone and known.path not in catalog.entries)
+    known = catalog.vault.trail.notes.get(entry.id) if entry else None
+    return path in catalog.vault.trail.at or bool(known and not known.gone and known.path not in catalog.entries)
 
 
-def settled(vault: Vault, catalog: Catalog, tick: Tick, found: list[Found]) -> list[Found]:
+def settled(catalog: Catalog, tick: Tick, found: list[Found]) -> list[Found]:
     """Those that have been still for long enough. A manual run waits for the ones that need only seconds more."""
-    inbox = vault.settings.inbox
+    inbox = catalog.vault.settings.inbox
     settle = inbox.settle_seconds if tick.settle is None else tick.settle
     typing = inbox.typing_minutes * 60 if tick.settle is None else 0
-    now = vault.now().timestamp()
+    now = catalog.vault.now().timestamp()
     still = _seconds_still(catalog, found, now)
     waits = {}
     for file in found:

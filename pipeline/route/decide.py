@@ -7,11 +7,14 @@ from typing import NamedTuple
 from pipeline.route.learned.examples import Candidate, Opinion
 from pipeline.text.frontmatter import Note
 from pipeline.text.paths import name_of
-from pipeline.vault import layout
 from pipeline.vault.catalog import Catalog
+from pipeline.vault.layout import Folders
+from pipeline.vault.records import (
+    By,
+)
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick
-from pipeline.vault.trail import By, Whereabouts
+from pipeline.vault.views import Whereabouts
 
 
 class Reading(NamedTuple):
@@ -33,53 +36,53 @@ class Decision(NamedTuple):
     """For a note that goes to review: the places to offer, best first."""
 
 
-def sure_place(opinion: Opinion) -> str | None:
-    return _place(opinion.ranked[0][0]) if opinion.sure else None
+def sure_place(folders: Folders, opinion: Opinion) -> str | None:
+    return folders.of_project(opinion.ranked[0][0]) if opinion.sure else None
 
 
-def decide(opinion: Opinion, reading: Reading | None, taken_from: Sequence[str] = ()) -> Decision:
+def decide(folders: Folders, opinion: Opinion, reading: Reading | None, taken_from: Sequence[str] = ()) -> Decision:
     """`reading` is None when there is no model to ask."""
-    decision = _alone(opinion) if reading is None else _together(opinion, reading)
+    decision = _alone(folders, opinion) if reading is None else _together(folders, opinion, reading)
     if decision.place in taken_from:
-        decision = _doubt(f"it looks like {_label(decision.place)}, which is where you took it from")
-    if decision.place != layout.REVIEW:
+        decision = _doubt(folders, f"it looks like {folders.label_of(decision.place)}, which is where you took it from")
+    if decision.place != folders.review:
         return decision
-    offered = [*decision.candidates, *(_place(project) for project, _ in opinion.ranked[:4])]
+    offered = [*decision.candidates, *(folders.of_project(project) for project, _ in opinion.ranked[:4])]
     return decision._replace(candidates=[place for place in dict.fromkeys(offered) if place not in taken_from][:3])
 
 
-def _alone(opinion: Opinion) -> Decision:
-    if place := sure_place(opinion):
+def _alone(folders: Folders, opinion: Opinion) -> Decision:
+    if place := sure_place(folders, opinion):
         return Decision(place, "learned", f"the learned router is sure of {_best(opinion)}")
     if not opinion.ranked:
-        return _doubt("there is no project yet")
-    return _doubt(f"the learned router is not sure; the nearest is {_best(opinion)}")
+        return _doubt(folders, "there is no project yet")
+    return _doubt(folders, f"the learned router is not sure; the nearest is {_best(opinion)}")
 
 
-def _together(opinion: Opinion, reading: Reading) -> Decision:
-    sure, chosen = sure_place(opinion), reading.place
+def _together(folders: Folders, opinion: Opinion, reading: Reading) -> Decision:
+    sure, chosen = sure_place(folders, opinion), reading.place
     routers_view = f"the learned router {'is sure of' if sure else 'leans to'} {_best(opinion)}"
     if chosen is None:
         models_view = (
             f"the model gave no usable answer ({reading.fault})" if reading.fault else "the model finds no fit"
         )
-        return _doubt(f"{models_view}, but {routers_view}" if sure else models_view)
-    if chosen in layout.GENERAL_PLACES:
+        return _doubt(folders, f"{models_view}, but {routers_view}" if sure else models_view)
+    if chosen in folders.general_places:
         if not sure:
             return Decision(chosen, "model", f"the model chose {chosen}, and no project is a sure fit")
-        return _doubt(f"the model chose {chosen}, but {routers_view}", sure, chosen)
-    project = _label(chosen)
+        return _doubt(folders, f"the model chose {chosen}, but {routers_view}", sure, chosen)
+    project = folders.label_of(chosen)
     leaders = [name for name, _ in opinion.ranked[: 2 if opinion.close_second else 1]]
     if project in leaders:
         rank = "first" if project == leaders[0] else "a close second"
         return Decision(chosen, "agreement", f"the model chose {project}, and the learned router ranks it {rank}")
     if project in opinion.thin and not sure:
         return Decision(chosen, "model", f"the model chose {project}, which has too few notes to check that against")
-    return _doubt(f"the model chose {project}, but {routers_view}", chosen)
+    return _doubt(folders, f"the model chose {project}, but {routers_view}", chosen)
 
 
-def _doubt(reason: str, *candidates: str) -> Decision:
-    return Decision(layout.REVIEW, "doubt", reason, candidates)
+def _doubt(folders: Folders, reason: str, *candidates: str) -> Decision:
+    return Decision(folders.review, "doubt", reason, candidates)
 
 
 def _best(opinion: Opinion) -> str:
@@ -87,14 +90,6 @@ def _best(opinion: Opinion) -> str:
         return "nothing"
     project, probability = opinion.ranked[0]
     return f"{project} ({min(probability, 0.99):.0%})"
-
-
-def _place(project: str) -> str:
-    return f"{layout.PROJECTS}/{project}"
-
-
-def _label(place: str) -> str:
-    return place.removeprefix(f"{layout.PROJECTS}/")
 
 
 @dataclass
@@ -128,10 +123,8 @@ class Case:
 
 def was_edited(catalog: Catalog, where: Whereabouts) -> bool:
     """Since it came to its present place."""
-    return bool(catalog.entries[where.path].digest != where.placement.get("digest"))
+    return bool(catalog.entries[where.path].digest != where.placement.digest)
 
 
-def is_being_typed(vault: Vault, catalog: Catalog, tick: Tick, where: Whereabouts) -> bool:
-    patience = vault.settings.inbox.typing_minutes * 60 if tick.settle is None else tick.settle
-    still_for = vault.now().timestamp() - catalog.entries[where.path].mtime_ns / 1e9
-    return was_edited(catalog, where) and abs(still_for) < patience
+def is_being_typed(catalog: Catalog, tick: Tick, where: Whereabouts) -> bool:
+    return was_edited(catalog, where) and tick.is_being_typed(catalog.vault, catalog.entries[where.path].mtime_ns)

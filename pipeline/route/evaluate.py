@@ -13,9 +13,8 @@ from pipeline.route.trust import is_faulty
 from pipeline.services.model import Model
 from pipeline.text.frontmatter import Note
 from pipeline.text.paths import name_of
-from pipeline.vault import layout
 from pipeline.vault.catalog import Catalog
-from pipeline.vault.root import Vault
+from pipeline.vault.layout import Folders
 from pipeline.vault.tick import Tick
 
 ROUNDS = 5
@@ -56,58 +55,65 @@ class Replay(NamedTuple):
     notice: str | None
 
 
-def replay(vault: Vault, catalog: Catalog, tick: Tick) -> Replay:
-    projects, examples = training_set(vault, catalog)
+def replay(catalog: Catalog, tick: Tick) -> Replay:
+    projects, examples = training_set(catalog)
     placed = _sample(catalog, [example.path for example in examples if example.weight != GUESSED], MOST_NOTES)
-    tried = placed + _sample(catalog, _strays(vault, catalog), len(placed) // _NOTES_FOR_EACH_STRAY)
+    tried = placed + _sample(catalog, _strays(catalog), len(placed) // _NOTES_FOR_EACH_STRAY)
     # Dealt out folder by folder, so that every round leaves each project most of its notes.
-    dealt = sorted(tried, key=_place_of)
+    dealt = sorted(tried, key=lambda path: catalog.vault.folders.place_of(path) or "")
     trials, notice = [], None
     for hidden in tick.each("Replaying", [dealt[turn::ROUNDS] for turn in range(min(ROUNDS, len(dealt)))]):
         router = _router_without(catalog, projects, examples, hidden)
         opinions = router.judge([Candidate(name_of(path), _as_dropped(catalog, path).text) for path in hidden])
-        trials += [Trial(path, _place_of(path), opinion) for path, opinion in zip(hidden, opinions, strict=True)]
+        trials += [
+            Trial(path, catalog.vault.folders.place_of(path) or "", opinion)
+            for path, opinion in zip(hidden, opinions, strict=True)
+        ]
         notice = router.notice
     trials.sort(key=lambda trial: catalog.entries[trial.path].digest)
     return Replay(trials, sum(example.weight == GUESSED for example in examples), notice)
 
 
-def ask_model(vault: Vault, catalog: Catalog, tick: Tick, model: Model, trials: Sequence[Trial]) -> list[Reading]:
+def ask_model(catalog: Catalog, tick: Tick, model: Model, trials: Sequence[Trial]) -> list[Reading]:
     """Raises ModelDown."""
-    judge = ModelJudge(vault, catalog, model)
+    judge = ModelJudge(catalog, model)
     asked = tick.each("Asking the model", trials)
     return [judge.ask(name_of(trial.path), _as_dropped(catalog, trial.path)) for trial in asked]
 
 
-def score_router(trials: Sequence[Trial]) -> Score:
-    return _score(trials, [sure_place(trial.opinion) for trial in trials])
+def score_router(folders: Folders, trials: Sequence[Trial]) -> Score:
+    return _score(folders, trials, [sure_place(folders, trial.opinion) for trial in trials])
 
 
-def score_model(trials: Sequence[Trial], readings: Sequence[Reading]) -> Score:
-    return _score(trials, [reading.place for reading in readings])
+def score_model(folders: Folders, trials: Sequence[Trial], readings: Sequence[Reading]) -> Score:
+    return _score(folders, trials, [reading.place for reading in readings])
 
 
-def score_both(trials: Sequence[Trial], readings: Sequence[Reading]) -> Score:
+def score_both(folders: Folders, trials: Sequence[Trial], readings: Sequence[Reading]) -> Score:
     """As a run would file them, which includes going without a model that it distrusts."""
-    heeded = [None] * len(readings) if is_distrusted(trials, readings) else readings
-    return _score(trials, [decide(trial.opinion, reading).place for trial, reading in zip(trials, heeded, strict=True)])
+    heeded = [None] * len(readings) if is_distrusted(folders, trials, readings) else readings
+    return _score(
+        folders,
+        trials,
+        [decide(folders, trial.opinion, reading).place for trial, reading in zip(trials, heeded, strict=True)],
+    )
 
 
-def is_distrusted(trials: Sequence[Trial], readings: Sequence[Reading]) -> bool:
-    pairs = ((sure_place(trial.opinion), reading) for trial, reading in zip(trials, readings, strict=True))
+def is_distrusted(folders: Folders, trials: Sequence[Trial], readings: Sequence[Reading]) -> bool:
+    pairs = ((sure_place(folders, trial.opinion), reading) for trial, reading in zip(trials, readings, strict=True))
     return is_faulty([reading.place == sure for sure, reading in pairs if sure and not reading.fault])
 
 
-def _score(trials: Sequence[Trial], places: Sequence[str | None]) -> Score:
+def _score(folders: Folders, trials: Sequence[Trial], places: Sequence[str | None]) -> Score:
     """A note that is in no project counts only if it is filed in one. Review is neither right nor wrong."""
     filed = [
         (trial.place, place)
         for trial, place in zip(trials, places, strict=True)
-        if place and place != layout.REVIEW and not {trial.place, place} <= set(layout.GENERAL_PLACES)
+        if place and place != folders.review and not {trial.place, place} <= set(folders.general_places)
     ]
     mistakes = Counter(sorted(pair for pair in filed if pair[0] != pair[1]))
     right = len(filed) - mistakes.total()
-    belonging = sum(trial.place not in layout.GENERAL_PLACES for trial in trials)
+    belonging = sum(trial.place not in folders.general_places for trial in trials)
     return Score(
         notes=len(trials),
         right=right,
@@ -127,13 +133,14 @@ def _router_without(
     return LearnedRouter(projects, known, catalog.cache)
 
 
-def _strays(vault: Vault, catalog: Catalog) -> list[str]:
+def _strays(catalog: Catalog) -> list[str]:
     """Notes that the person keeps outside the projects."""
+    vault = catalog.vault
     ours = {path for path, where in vault.trail.at.items() if where.by == "model"}
     return [
         path
         for path, entry in catalog.entries.items()
-        if entry.kind == "note" and layout.place_of(path) in (layout.IDEAS, layout.RESOURCES)
+        if entry.kind == "note" and vault.folders.place_of(path) in (vault.folders.ideas, vault.folders.resources)
         if path not in ours and not catalog.is_unreadable(path)
     ]
 
@@ -150,7 +157,3 @@ def _sample(catalog: Catalog, paths: list[str], size: int) -> list[str]:
 def _as_dropped(catalog: Catalog, path: str) -> Note:
     """Without our additions, and without a `project:` line that would give the answer away."""
     return Note(Note(catalog.read(path).as_written).without_fields(["project"]))
-
-
-def _place_of(path: str) -> str:
-    return layout.place_of(path) or ""

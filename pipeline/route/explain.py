@@ -5,11 +5,12 @@ from typing import NamedTuple
 from pipeline.route.move import vault_path
 from pipeline.text.links import Resolver, ends_in, target_typed
 from pipeline.text.paths import fold, folder_of
-from pipeline.vault import layout
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
-from pipeline.vault.ledger import Record
-from pipeline.vault.root import Vault
+from pipeline.vault.records import (
+    Dropped,
+    Placed,
+)
 
 _PLACED_BY = {"found": "it was here before the first tick", "person": "you put it here"}
 _OUTCOMES = {
@@ -22,9 +23,9 @@ _OUTCOMES = {
 }
 
 
-def find_note(vault: Vault, catalog: Catalog, typed: str) -> str | None:
+def find_note(catalog: Catalog, typed: str) -> str | None:
     """The file that a path, a name, an id or a title stands for. Raises if it could be several."""
-    relative = vault_path(vault, typed)
+    relative = vault_path(catalog.vault, typed)
     paths = [*catalog.entries, *catalog.listing.attachments]
     if relative in paths:
         return relative
@@ -32,8 +33,8 @@ def find_note(vault: Vault, catalog: Catalog, typed: str) -> str | None:
     matches = Resolver(paths).named(relative)
     matches = matches or [
         note.path
-        for note in vault.trail.at.values()
-        if note.id == typed or (note.drop and ends_in(note.drop["name"], wanted))
+        for note in catalog.vault.trail.at.values()
+        if note.id == typed or (note.drop and ends_in(note.drop.name, wanted))
     ]
     matches = matches or [path for path, entry in catalog.entries.items() if fold(entry.title) == wanted]
     if len(matches) > 1:
@@ -44,18 +45,18 @@ def find_note(vault: Vault, catalog: Catalog, typed: str) -> str | None:
 class Story(NamedTuple):
     path: str | None
     """None for a drop that no file stands for now: a duplicate, or a note that was deleted."""
-    records: list[Record]
+    records: list[Dropped | Placed]
     """Oldest first."""
 
 
-def story_of(vault: Vault, catalog: Catalog, typed: str) -> Story:
-    if path := find_note(vault, catalog, typed):
+def story_of(catalog: Catalog, typed: str) -> Story:
+    vault = catalog.vault
+    if path := find_note(catalog, typed):
         where = vault.trail.at.get(path)
-        key, value = ("id", where.id) if where else ("path", path)
-        records = (record for record in vault.ledger.records if record["kind"] in ("drop", "at"))
-        return Story(path, [record for record in records if record.get(key) == value])
-    drops = [record for record in vault.ledger.of("drop") if ends_in(record.get("name", ""), typed)]
-    waiting = (file.relative_to(vault.root).as_posix() for file in (vault / layout.INCOMING).rglob("*"))
+        records = (record for record in vault.ledger.records if isinstance(record, Dropped | Placed))
+        return Story(path, [record for record in records if (record.id == where.id if where else record.path == path)])
+    drops = [record for record in vault.ledger.of(Dropped) if ends_in(record.name, typed)]
+    waiting = (file.relative_to(vault.root).as_posix() for file in (vault / vault.folders.incoming).rglob("*"))
     path = next((path for path in waiting if ends_in(path, typed)), None)
     if path is None and not drops:
         alike = [path for path, entry in sorted(catalog.entries.items()) if fold(typed) in fold(entry.title)]
@@ -63,14 +64,14 @@ def story_of(vault: Vault, catalog: Catalog, typed: str) -> Story:
         raise VaultError(
             f"there is no note or drop {typed!r} in {vault.root}" + (f". Did you mean:{hint}" if hint else "")
         )
-    return Story(path, drops)
+    return Story(path, [*drops])
 
 
-def in_words(record: Record) -> str:
-    if record["kind"] == "at":
-        reason = record.get("reason") or _PLACED_BY.get(record["by"], record["by"])
-        return f"{folder_of(record['path'])}: {reason}"
-    told = f"{record.get('name')} {_OUTCOMES.get(record['outcome'], record['outcome'])}"
-    if record.get("reason"):
-        return f"{told}: {record['reason']}"
-    return f"{told} of {record['path']}" if record["outcome"] == "duplicate" and record.get("path") else told
+def in_words(record: Dropped | Placed) -> str:
+    if isinstance(record, Placed):
+        reason = record.reason or _PLACED_BY.get(record.by, record.by)
+        return f"{folder_of(record.path)}: {reason}"
+    told = f"{record.name} {_OUTCOMES.get(record.outcome, record.outcome)}"
+    if record.reason:
+        return f"{told}: {record.reason}"
+    return f"{told} of {record.path}" if record.outcome == "duplicate" and record.path else told

@@ -4,8 +4,8 @@ One that was filed without the model gets the model's summary later, when a tick
 """
 
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, suppress
 
 from pipeline.route.decide import Case, Decision, Reading, is_being_typed, sure_place
 from pipeline.route.move import Mover
@@ -15,50 +15,49 @@ from pipeline.text.encoding import encode_like
 from pipeline.text.frontmatter import ADDED, Note, Value
 from pipeline.text.gist import gist_of
 from pipeline.text.markup import one_line
-from pipeline.vault import files, layout
+from pipeline.vault import files
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import Changed
 from pipeline.vault.inbox import archive
-from pipeline.vault.ledger import Record
+from pipeline.vault.records import (
+    Described,
+    ModelUsed,
+    Moving,
+    Placed,
+)
 from pipeline.vault.root import Vault
-from pipeline.vault.tick import Tick
-from pipeline.vault.trail import Whereabouts
+from pipeline.vault.tick import Tick, Trouble
+from pipeline.vault.views import Whereabouts
 
 STAGE = "route"
 
 _SECONDS_A_TICK = 90
 
 
-def file_notes(vault: Vault, tick: Tick, mover: Mover, decided: Sequence[tuple[Case, Decision]]) -> None:
+def file_notes(vault: Vault, tick: Tick, mover: Mover, decided: Sequence[tuple[Case, Decision]]) -> bool:
+    """Tells whether all of them could be filed."""
     announcements = []
     for case, decision in decided:
         with handling(tick, case.where.path):
             announcements.append(_prepare(vault, mover, case, decision))
-    carry_out(vault, tick, mover, vault.ledger.extend(announcements))
+    return len(carry_out(vault, tick, mover, vault.ledger.extend(announcements))) == len(decided)
 
 
-def carry_out(vault: Vault, tick: Tick, mover: Mover, announcements: Sequence[Record]) -> None:
+def carry_out(vault: Vault, tick: Tick, mover: Mover, announcements: Sequence[Moving]) -> list[Placed]:
+    """Returns the moves that were made."""
     confirmations = []
     for announced in announcements:
-        source = vault.trail.notes[announced["id"]].path
+        source = vault.trail.notes[announced.id].path
         with handling(tick, source):
             confirmations.append(mover.carry_announced(announced))
-            if source != announced["path"]:
-                outcome = "review" if announced["by"] == "doubt" else "filed"
-                tick.report(STAGE, announced["path"], outcome, announced["reason"])
-    vault.ledger.extend(confirmations)
+            if source != announced.path:
+                outcome = "review" if announced.by == "doubt" else "filed"
+                tick.report(STAGE, announced.path, outcome, announced.reason)
+    return vault.ledger.extend(confirmations)
 
 
-@contextmanager
-def handling(tick: Tick, path: str) -> Iterator[None]:
-    """One note's trouble stops no other. It stays where it is, and the next tick tries again."""
-    try:
-        yield
-    except (Changed, FileNotFoundError, FileExistsError):
-        tick.report(STAGE, path, "waiting", "it changed while it was being filed")
-    except OSError as error:
-        tick.report(STAGE, path, "waiting", error.strerror or str(error))
-        tick.problem("filing", f"a note cannot be filed: {error.strerror}. It is safe in the Inbox")
+def handling(tick: Tick, path: str) -> AbstractContextManager[None]:
+    return tick.carrying_on(Trouble.FILING, "a note cannot be filed, and is safe in the Inbox", (STAGE, path))
 
 
 def described(note: Note, reading: Reading | None) -> str:
@@ -77,12 +76,12 @@ def _as_text(value: Value | None) -> str:
     return ", ".join(value) if isinstance(value, list) else str(value)
 
 
-def _prepare(vault: Vault, mover: Mover, case: Case, decision: Decision) -> Record:
+def _prepare(vault: Vault, mover: Mover, case: Case, decision: Decision) -> Moving:
     path, reading, opinion = case.where.path, case.reading, case.opinion
-    stays = layout.place_of(path) == decision.place
+    stays = vault.folders.place_of(path) == decision.place
     target = path if stays else mover.target(path, decision.place, case.where)
     text = described(case.note, reading)
-    if vault.matches_private(path) and not vault.matches_private(target):
+    if vault.privacy.matches(path) and not vault.privacy.matches(target):
         text = Note(text).with_fields({"vp_private": True})
     if text != case.note.text:
         if case.where.drop is None:  # A person moved it into the Inbox, so the first stage never archived it.
@@ -90,48 +89,44 @@ def _prepare(vault: Vault, mover: Mover, case: Case, decision: Decision) -> Reco
         files.replace(vault / path, encode_like(case.data, text), expected=case.data)
     elif files.read(vault / path) != case.data:
         raise Changed(path)
-    details = {
-        "candidates": list(decision.candidates),
-        "similar": opinion.similar if opinion else None,
-        "sure": sure_place(opinion) if opinion and decision.by == "doubt" else None,
-        "extracted": not (reading and reading.summary),
-    }
-    return {
-        "kind": "moving",
-        "id": case.where.id,
-        "path": target,
-        "digest": case.note.digest,
-        "by": decision.by,
-        "reason": one_line(decision.reason, 300),
-        **{key: value for key, value in details.items() if value},
-        **({"answered": not reading.fault} if reading else {}),
-    }
+    return Moving(
+        case.where.id,
+        target,
+        decision.by,
+        case.note.digest,
+        one_line(decision.reason, 300),
+        candidates=list(decision.candidates),
+        similar=opinion.similar if opinion else [],
+        sure=(opinion and decision.by == "doubt" and sure_place(vault.folders, opinion)) or "",
+        extracted=not (reading and reading.summary),
+        answered=not reading.fault if reading else None,
+    )
 
 
-def improve_summaries(vault: Vault, catalog: Catalog, tick: Tick, model: Model) -> None:
-    if vault.model == "none" or not vault.ledger.of("model") or distrusted_model(vault):
+def improve_summaries(catalog: Catalog, tick: Tick, model: Model) -> None:
+    vault = catalog.vault
+    if vault.model == "none" or not vault.ledger.of(ModelUsed) or distrusted_model(vault):
         return
-    done = {record["id"] for record in vault.ledger.of("described")}
+    done = {record.id for record in vault.ledger.of(Described)}
     due = [
         note
         for path, note in vault.trail.at.items()
-        if note.placement.get("extracted") and note.by != "doubt" and note.id not in done
-        if path in catalog.entries and not is_being_typed(vault, catalog, tick, note)
+        if note.placement.extracted and note.by != "doubt" and note.id not in done
+        if path in catalog.entries and not is_being_typed(catalog, tick, note)
     ]
     if not due:
         return
     with suppress(ModelDown):  # Nothing waits for these summaries, so an outage is no trouble here.
         if name := model.name:
-            _summarise(vault, catalog, tick, model, ModelRecord(vault, name), due[::-1])
+            _summarise(catalog, tick, model, ModelRecord(vault, name), due[::-1])
     catalog.refresh()
 
 
-def _summarise(
-    vault: Vault, catalog: Catalog, tick: Tick, model: Model, record: ModelRecord, due: list[Whereabouts]
-) -> None:
+def _summarise(catalog: Catalog, tick: Tick, model: Model, record: ModelRecord, due: list[Whereabouts]) -> None:
     from pipeline.route.reading import ModelJudge
 
-    judge = ModelJudge(vault, catalog, model)
+    vault = catalog.vault
+    judge = ModelJudge(catalog, model)
     stop = time.monotonic() + min(_SECONDS_A_TICK, tick.seconds_left() / 3)
     for where in tick.each("Summarising", due):
         if time.monotonic() > stop or record.faulty:
@@ -142,9 +137,9 @@ def _summarise(
                 reading = judge.ask(case.name, case.note)
                 # After a backlog the model may be unproven, and must not spoil a thousand summaries.
                 if where.by == "learned" and not reading.fault and record.wants_checks:
-                    record.add(reading.place == layout.place_of(where.path))
+                    record.add(reading.place == vault.folders.place_of(where.path))
                     record.save()
                 improved = encode_like(case.data, described(case.note, reading))
                 if reading.summary and files.replace(vault / where.path, improved, expected=case.data):
                     tick.report(STAGE, where.path, "summarised")
-            vault.ledger.append("described", id=where.id)
+            vault.ledger.append(Described(id=where.id))

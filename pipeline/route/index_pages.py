@@ -1,7 +1,6 @@
 """Each folder's INDEX.md, and the hub. The same notes always give the same bytes, and none is edited for this."""
 
 from collections import defaultdict
-from datetime import date
 from itertools import groupby
 from typing import NamedTuple
 
@@ -10,15 +9,15 @@ from pipeline.text.markup import escape, link, one_line
 from pipeline.text.paths import folder_of, name_of, stem_of
 from pipeline.vault import layout
 from pipeline.vault.blocks import retire_block, write_block
+from pipeline.vault.boundary import Boundary
 from pipeline.vault.catalog import Catalog, Entry
 from pipeline.vault.errors import Changed
-from pipeline.vault.folders import spelling_in
-from pipeline.vault.root import Vault
+from pipeline.vault.layout import Folders
+from pipeline.vault.listing import spelling_in
 from pipeline.vault.state import read_state
 from pipeline.vault.tick import Tick
 
 _BLOCK = "index"
-_OTHER_FOLDERS = (*layout.GENERAL_PLACES, layout.DECISIONS)
 
 NOTHING = "No notes yet."
 
@@ -46,24 +45,28 @@ class Section(NamedTuple):
     companions: list[str]
 
 
-def write_indexes(vault: Vault, catalog: Catalog, tick: Tick) -> None:
-    projects = [f"{layout.PROJECTS}/{name}" for name in vault.projects()]
+def write_indexes(catalog: Catalog, tick: Tick) -> None:
+    vault = catalog.vault
+    projects = [vault.folders.of_project(name) for name in vault.projects()]
     contents: dict[str, list[Entry]] = defaultdict(list)
     for path, entry in catalog.entries.items():
-        contents[layout.DECISIONS if path.startswith("Decisions/") else layout.place_of(path) or ""].append(entry)
+        contents[
+            layout.DECISIONS if path.startswith(f"{layout.DECISIONS}/") else vault.folders.place_of(path) or ""
+        ].append(entry)
     themes = [entry for entry in contents[""] if entry.kind == "theme"]
     hub = [entry for entry in contents[""] if entry.kind == "index"]
     in_use = (*layout.FILED_KINDS, "index")
-    others = [folder for folder in _OTHER_FOLDERS if any(entry.kind in in_use for entry in contents[folder])]
+    general = (*vault.folders.general_places, layout.DECISIONS)
+    others = [folder for folder in general if any(entry.kind in in_use for entry in contents[folder])]
 
     # Rendering thousands of rows takes longer than the rest of an idle tick, so what cannot have changed is skipped.
     shared = (vault.settings.private, sorted(themes))
     versions = {folder: _version(shared, contents[folder]) for folder in [*projects, *others]}
-    versions[""] = _version(versions, [*hub, *contents[layout.REVIEW]])
+    versions[""] = _version(versions, [*hub, *contents[vault.folders.review]])
     stale = [folder for folder, version in versions.items() if not catalog.cache.is_done(f"index {folder}", version)]
     if not stale:
         return
-    writer = _Writer(vault, catalog, contents, themes)
+    writer = _Writer(catalog, contents, themes)
     wrote = False
     for folder in stale:
         try:
@@ -88,8 +91,9 @@ def _version(context: object, entries: list[Entry]) -> str:
 
 
 class _Writer:
-    def __init__(self, vault: Vault, catalog: Catalog, contents: dict[str, list[Entry]], themes: list[Entry]) -> None:
-        self._vault, self._catalog, self._contents = vault, catalog, contents
+    def __init__(self, catalog: Catalog, contents: dict[str, list[Entry]], themes: list[Entry]) -> None:
+        self._vault, self._catalog, self._contents = catalog.vault, catalog, contents
+        self._boundary = Boundary(catalog)
         self._themes: dict[str, list[Entry]] = defaultdict(list)
         for theme in sorted(themes):
             if not catalog.is_unreadable(theme.path):
@@ -99,14 +103,19 @@ class _Writer:
         index = self._index_of(folder)
         notes = self._listed(folder)
         about = self._catalog.describe(entry.path for entry in notes)
-        rows = [Row(self._date(entry), entry.path, entry.title, *about[entry.path]) for entry in notes]
-        themes = [(e.path, e.title) for e in self._themes[name_of(folder)] if self._may_show(e, index)]
+        rows = [Row(self._catalog.day_of(entry), entry.path, entry.title, *about[entry.path]) for entry in notes]
+        themes = [(e.path, e.title) for e in self._themes[name_of(folder)] if self._boundary.may_tell_of(e.path, index)]
         return folder_pages(index, rows, self._companions(folder, index), themes)
 
     def hub_pages(self, projects: list[str], others: list[str]) -> dict[str, str]:
         shown = [folder for folder in projects if not self._catalog.is_private(self._index_of(folder))]
-        review = [entry for entry in self._contents[layout.REVIEW] if self._may_show(entry, layout.INDEX)]
+        review = [
+            entry
+            for entry in self._contents[self._vault.folders.review]
+            if self._boundary.may_tell_of(entry.path, layout.INDEX)
+        ]
         return hub_pages(
+            self._vault.folders,
             spelling_in(self._vault.root, layout.INDEX),
             [self._section(folder) for folder in shown],
             [self._section(folder) for folder in others if not self._catalog.is_private(self._index_of(folder))],
@@ -123,13 +132,13 @@ class _Writer:
         return wrote
 
     def _section(self, folder: str) -> Section:
-        notes, project = self._listed(folder), layout.project_of(f"{folder}/")
+        notes, project = self._listed(folder), self._vault.folders.project_of(f"{folder}/")
         own = self._companions(folder, layout.INDEX)
         has_state = project and any(
-            layout.kind_of(path) == "state" and not self._catalog.is_unreadable(path) for path in own
+            self._vault.folders.kind_of(path) == "state" and not self._catalog.is_unreadable(path) for path in own
         )
         focus = read_state(self._vault, project).focus if project and has_state else ""
-        latest = max(map(self._date, notes), default="")
+        latest = max(map(self._catalog.day_of, notes), default="")
         return Section(self._index_of(folder), name_of(folder).lstrip("_"), focus, len(notes), latest, own)
 
     def _listed(self, folder: str) -> list[Entry]:
@@ -137,27 +146,23 @@ class _Writer:
         return [
             entry
             for entry in self._contents[folder]
-            if entry.kind in layout.FILED_KINDS and self._may_show(entry, index)
+            if entry.kind in layout.FILED_KINDS and self._boundary.may_tell_of(entry.path, index)
         ]
 
     def _companions(self, folder: str, index: str) -> list[str]:
         order = ("state", "roadmap", "suggestions", *(("draft",) if index != layout.INDEX else ()))
-        found = [entry for entry in self._contents[folder] if entry.kind in order and self._may_show(entry, index)]
+        found = [
+            entry
+            for entry in self._contents[folder]
+            if entry.kind in order and self._boundary.may_tell_of(entry.path, index)
+        ]
         return [entry.path for entry in sorted(found, key=lambda entry: (order.index(entry.kind), entry.path))]
-
-    def _may_show(self, entry: Entry, index: str) -> bool:
-        return not self._catalog.is_private(entry.path) or self._vault.matches_private(index)
 
     def _index_of(self, folder: str) -> str:
         usual = f"{folder}/{layout.INDEX}"
         return (
             usual if usual in self._catalog.entries else f"{folder}/{spelling_in(self._vault / folder, layout.INDEX)}"
         )
-
-    def _date(self, entry: Entry) -> str:
-        """From the ledger rather than the disk wherever possible, so that every copy of the vault agrees."""
-        known = self._vault.trail.at.get(entry.path)
-        return entry.date or (known.dated if known else date.fromtimestamp(entry.mtime_ns / 1e9).isoformat())
 
 
 def _heading(path: str) -> str:
@@ -184,20 +189,22 @@ def folder_pages(index: str, rows: list[Row], companions: list[str], themes: lis
     return {**pages, index: _page(parts)}
 
 
-def hub_pages(hub: str, projects: list[Section], others: list[Section], in_review: int) -> dict[str, str]:
+def hub_pages(
+    folders: Folders, hub: str, projects: list[Section], others: list[Section], in_review: int
+) -> dict[str, str]:
     """The hub stays about a screen long: with many projects it shows the most active, and links to all."""
     pages = {}
     lines = [_section_line(project, hub) for project in projects]
     if len(projects) > _HUB_PROJECTS:
-        everything = f"{layout.PROJECTS}/{layout.INDEX}"
+        everything = f"{folders.projects}/{layout.INDEX}"
         pages[everything] = _page(["\n".join(_section_line(project, everything) for project in projects)])
         active = {project.page for project in sorted(projects, key=lambda p: p.latest, reverse=True)[:_HUB_PROJECTS]}
         lines = [line for line, project in zip(lines, projects, strict=True) if project.page in active]
         lines.append(f"- {link(everything, f'All {len(projects)} projects')}")
     elsewhere = [_section_line(section, hub) for section in others]
-    elsewhere += [f"- Waiting for review in `{layout.REVIEW}/`: {_count(in_review)}"] if in_review else []
+    elsewhere += [f"- Waiting for review in `{folders.review}/`: {_count(in_review)}"] if in_review else []
     parts = [
-        f"Agents start at {link(f'{layout.CONTEXT}/MyContext.md')}. New material goes in `{layout.INCOMING}/`.",
+        f"Agents start at {link(f'{layout.CONTEXT}/MyContext.md')}. New material goes in `{folders.incoming}/`.",
         "## Projects",
         "\n".join(lines) or "None yet. Start one with `vaultpipe project NAME`.",
         *(["## Elsewhere", "\n".join(elsewhere)] if elsewhere else []),

@@ -12,7 +12,6 @@ from pipeline.text.paths import fold
 from pipeline.text.secrets import mask
 from pipeline.vault import layout
 from pipeline.vault.catalog import Catalog
-from pipeline.vault.root import Vault
 from pipeline.vault.state import read_state
 
 NONE_FITS = "none fits"
@@ -25,18 +24,21 @@ _FOCUS_TOKENS = 80
 
 
 class ModelJudge:
-    def __init__(self, vault: Vault, catalog: Catalog, model: Model) -> None:
+    def __init__(self, catalog: Catalog, model: Model) -> None:
+        vault = catalog.vault
         self._model = model
-        self._places: dict[str, str | None] = {place: place for place in layout.GENERAL_PLACES} | {NONE_FITS: None}
+        self._places: dict[str, str | None] = {place: place for place in vault.folders.general_places} | {
+            NONE_FITS: None
+        }
         focus = {}
         for project in vault.projects():
-            place = f"{layout.PROJECTS}/{project}"
+            place = vault.folders.of_project(project)
             label = place if fold(project) in map(fold, self._places) else project
             self._places[label] = place
             focus[label] = "" if catalog.is_unreadable(f"{place}/{layout.STATE}") else read_state(vault, project).focus
         # The same bytes come first in every call, so that the server can reuse its work on them.
         self.instructions = f"{prompt(vault, 'route')}\n\nProjects:\n{_project_list(focus)}"
-        self._schema = _schema([*focus, *layout.GENERAL_PLACES, NONE_FITS])
+        self._schema = _schema([*focus, *vault.folders.general_places, NONE_FITS])
 
     def ask(self, name: str, note: Note, excerpt_tokens: int = EXCERPT_TOKENS) -> Reading:
         """Raises ModelDown. A reply that is still invalid at the second try comes back as a `fault`."""

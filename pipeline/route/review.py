@@ -15,8 +15,11 @@ from pipeline.text.encoding import fingerprint
 from pipeline.text.paths import name_of
 from pipeline.vault import layout
 from pipeline.vault.catalog import Catalog
-from pipeline.vault.root import Vault
-from pipeline.vault.trail import Whereabouts
+from pipeline.vault.records import (
+    Considered,
+    Placed,
+)
+from pipeline.vault.views import Whereabouts
 
 _TAUGHT_BY = ("person", "correction", "instruction")
 
@@ -37,27 +40,30 @@ class Group(NamedTuple):
     themes: list[str]
 
 
-def waiting_in_review(vault: Vault, catalog: Catalog) -> list[Doubt]:
-    prefix = f"{layout.REVIEW}/"
+def waiting_in_review(catalog: Catalog) -> list[Doubt]:
+    vault = catalog.vault
+    prefix = f"{vault.folders.review}/"
     notes = sorted(path for path in catalog.entries if path.startswith(prefix))
     about = catalog.describe(notes)
-    places = {*layout.GENERAL_PLACES, *(f"{layout.PROJECTS}/{name}" for name in vault.projects())}
+    places = {*vault.folders.general_places, *(vault.folders.of_project(name) for name in vault.projects())}
     doubts, attached = [], set()
     for path in notes:
         where = vault.trail.at.get(path)
-        record = where.placement if where else {}
+        record = where.placement if where else Placed("", path, "person")
         attached |= {prefix + item for item in where.attachments} if where else set()
-        candidates = [place for place in record.get("candidates", []) if place in places]
-        similar = [other for other in record.get("similar", []) if other in catalog.entries]
-        reason = record.get("reason") or "you put it here"
+        candidates = [place for place in record.candidates if place in places]
+        similar = [other for other in record.similar if other in catalog.entries]
+        reason = record.reason or "you put it here"
         doubts.append(Doubt(path, catalog.entries[path].title, about[path].summary, reason, candidates, similar))
-    reasons = {record.get("path"): record.get("reason", "") for record in vault.ledger.of("drop")}
+    reasons = {path: record.reason for path, record in vault.ledger.drops.refused.items()}
     others = sorted(path for path in catalog.listing.attachments if path.startswith(prefix) and path not in attached)
     return doubts + [Doubt(path, name_of(path), "", reasons.get(path) or "it is not a note", [], []) for path in others]
 
 
-def possible_projects(vault: Vault, catalog: Catalog) -> list[Group]:
-    paths = sorted(path for path, note in vault.trail.at.items() if note.by == "doubt" and path in catalog.entries)
+def possible_projects(catalog: Catalog) -> list[Group]:
+    paths = sorted(
+        path for path, note in catalog.vault.trail.at.items() if note.by == "doubt" and path in catalog.entries
+    )
     paths = [path for path in paths if not catalog.is_unreadable(path)]
     if len(paths) < 3:
         return []
@@ -65,7 +71,7 @@ def possible_projects(vault: Vault, catalog: Catalog) -> list[Group]:
 
     candidates = [Candidate(name_of(path), catalog.read(path).as_written) for path in paths]
     about, groups = catalog.describe(paths), []
-    for members in LearnedRouter(*training_set(vault, catalog), catalog.cache).groups(candidates):
+    for members in LearnedRouter(*training_set(catalog), catalog.cache).groups(candidates):
         notes = [paths[member] for member in members]
         themes = Counter(theme for path in notes for theme in about[path].themes)
         groups.append(Group(notes, [theme for theme, count in themes.most_common(3) if count > 1]))
@@ -73,13 +79,18 @@ def possible_projects(vault: Vault, catalog: Catalog) -> list[Group]:
 
 
 class SecondLook:
-    def __init__(self, vault: Vault, catalog: Catalog) -> None:
+    def __init__(self, catalog: Catalog) -> None:
+        vault = catalog.vault
         self._vault, self._catalog = vault, catalog
-        self._last_look = vault.ledger.last("considered") or {}
+        self._last_look = vault.ledger.last(Considered) or Considered("", {})
         self._last_taught: dict[str | None, int] = {}
         for note in vault.trail.at.values():
-            if note.by in _TAUGHT_BY and (place := layout.place_of(note.path)) and layout.project_of(note.path):
-                self._last_taught[place] = max(self._last_taught.get(place, 0), note.placement["n"])
+            if (
+                note.by in _TAUGHT_BY
+                and (place := vault.folders.place_of(note.path))
+                and vault.folders.project_of(note.path)
+            ):
+                self._last_taught[place] = max(self._last_taught.get(place, 0), note.placement.n)
 
     def due(self) -> list[Whereabouts]:
         doubtful = self._doubtful()
@@ -93,21 +104,21 @@ class SecondLook:
         if was_edited(self._catalog, case.where):
             return True
         if case.instruction:
-            return case.instruction.place != layout.REVIEW
-        place = case.opinion and sure_place(case.opinion)
+            return case.instruction.place != self._vault.folders.review
+        place = case.opinion and sure_place(self._vault.folders, case.opinion)
         if not place or place in case.where.taken_from:
             return False
-        if place == placement.get("sure"):
+        if place == placement.sure:
             return self._model_is_out()  # It was only the model that stood in the way.
-        if self._last_taught.get(place, 0) > placement["n"]:
+        if self._last_taught.get(place, 0) > placement.n:
             return True
         project = name_of(place)
-        return bool(self._last_look.get("projects", {}).get(project) != self._states.get(project))
+        return self._last_look.projects.get(project) != self._states.get(project)
 
     def close(self) -> None:
         """Note what is known now, so that the next tick, with or without its cache, does not look again."""
         if self._doubtful() and self._is_news():
-            self._vault.ledger.append("considered", basis=self._basis(), projects=self._states)
+            self._vault.ledger.append(Considered(basis=self._basis(), projects=self._states))
 
     def _doubtful(self) -> list[Whereabouts]:
         return [
@@ -115,7 +126,7 @@ class SecondLook:
         ]
 
     def _is_news(self) -> bool:
-        return bool(self._last_look.get("basis") != self._basis())
+        return self._last_look.basis != self._basis()
 
     def _model_is_out(self) -> bool:
         return self._vault.model == "none" or distrusted_model(self._vault) is not None

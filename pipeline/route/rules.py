@@ -8,58 +8,62 @@ from pipeline.route.decide import Decision
 from pipeline.text.frontmatter import Note
 from pipeline.text.gist import tags_of
 from pipeline.text.paths import fold, match_name, name_of
-from pipeline.vault import layout
+from pipeline.vault.layout import Folders
 from pipeline.vault.settings import Rule
-from pipeline.vault.trail import Whereabouts
+from pipeline.vault.views import Whereabouts
 
-_GENERAL = {"ideas": layout.IDEAS, "resources": layout.RESOURCES, "tasks": layout.TASKS, "_tasks": layout.TASKS}
 _NO_PROJECT = ("", "none")
 
 
-def place_named(typed: str, projects: list[str]) -> str | None:
+def place_named(folders: Folders, typed: str, projects: list[str]) -> str | None:
     """The place that a person means by `garden`, `#garden/beds`, `[[Projects/Garden]]` or `ideas`."""
-    exact = typed.removeprefix(f"{layout.PROJECTS}/")
+    exact = typed.removeprefix(f"{folders.projects}/")
     if exact in projects:  # A name may hold the very marks that are stripped below.
-        return f"{layout.PROJECTS}/{exact}"
+        return folders.of_project(exact)
     name = typed.strip().strip("[]/").lstrip("#").partition("|")[0]
     first, _, rest = name.partition("/")
-    is_path = rest and fold(first) in ("project", "projects")
+    is_path = rest and fold(first) in ("project", fold(folders.projects))
     spellings = [rest.partition("/")[0]] if is_path else [name, first]
     for spelling in spellings:
         if project := match_name(spelling, projects):
-            return f"{layout.PROJECTS}/{project}"
-    return _GENERAL.get(fold(name).removeprefix("inbox/"))
+            return folders.of_project(project)
+    general = {fold(name_of(place)).lstrip("_"): place for place in folders.general_places}
+    return general.get(fold(name).removeprefix(f"{fold(folders.inbox)}/").removeprefix("_"))
 
 
-def instructed(note: Note, where: Whereabouts, projects: list[str], rules: list[Rule]) -> Decision | None:
+def instructed(
+    folders: Folders, note: Note, where: Whereabouts, projects: list[str], rules: list[Rule]
+) -> Decision | None:
     """What the first instruction says. One that a person has overruled, by taking the note out again, is skipped."""
-    for names, source in _instructions(note, where, projects, rules):
-        places = list(dict.fromkeys(place_named(name, projects) for name in names))
+    for names, source in _instructions(folders, note, where, projects, rules):
+        places = list(dict.fromkeys(place_named(folders, name, projects) for name in names))
         usable = [place for place in places if place and place not in where.taken_from]
         if len(usable) == 1:
             return Decision(usable[0], "instruction", source)
         if usable:
-            return Decision(layout.REVIEW, "doubt", f"{source}, which is more than one place", usable)
+            return Decision(folders.review, "doubt", f"{source}, which is more than one place", usable)
         if None in places:
-            return Decision(layout.REVIEW, "doubt", f"{source}, and there is no such project")
+            return Decision(folders.review, "doubt", f"{source}, and there is no such project")
     return None
 
 
 def _instructions(
-    note: Note, where: Whereabouts, projects: list[str], rules: list[Rule]
+    folders: Folders, note: Note, where: Whereabouts, projects: list[str], rules: list[Rule]
 ) -> Iterator[tuple[list[str], str]]:
-    dropped_in = where.drop and where.drop.get("project")
+    dropped_in = where.drop.project if where.drop else ""
     if dropped_in and match_name(dropped_in, projects):
         yield [dropped_in], f"it was dropped in _incoming/{dropped_in}/"
     whole = note.get("project")
     # A project's name may hold a comma, so the value is only read as a list if it names nothing as it stands.
-    stated = [whole] if place_named(whole, projects) else note.get_list("project")
+    stated = [whole] if place_named(folders, whole, projects) else note.get_list("project")
     if stated := [name for name in stated if fold(name) not in _NO_PROJECT and "{{" not in name]:
         yield stated, f"its front matter says project: {', '.join(stated)}"
     tags = tags_of(note)[:200]
-    if naming := [tag for tag in tags if (place_named(tag, projects) or "").startswith(f"{layout.PROJECTS}/")]:
+    if naming := [
+        tag for tag in tags if (place_named(folders, tag, projects) or "").startswith(f"{folders.projects}/")
+    ]:
         yield naming, f"it is tagged {', '.join(naming)}"
-    names = [name_of(where.path), *([name_of(where.drop["name"])] if where.drop else [])]
+    names = [name_of(where.path), *([name_of(where.drop.name)] if where.drop else [])]
     for number, rule in enumerate(rules, 1):
         if _holds(rule, note, names, tags):
             yield [rule.to], f"rule {number} in the settings sends it to {rule.to}"

@@ -5,20 +5,20 @@ Turning matches into hits that pass the filters and the sharing boundary.
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
-from datetime import date
 from functools import cached_property
 from itertools import chain, islice, zip_longest
 from typing import NamedTuple, Self, TypeVar
 
 from pipeline.search.index import original_stamps, stamps_of, update_words
 from pipeline.search.query import Filters, Question
-from pipeline.search.rank import Match
+from pipeline.search.rank import Candidate, Match
 from pipeline.search.store import ORIGINALS, Indexed, Passage, Store
 from pipeline.search.vectors import Nearness, Vectors, has_vectors, unembedded
+from pipeline.text.dates import day_saved
 from pipeline.vault.boundary import DERIVED_KINDS, Boundary
 from pipeline.vault.cache import CacheError, is_damage, surviving_damage
-from pipeline.vault.catalog import Catalog, Entry
-from pipeline.vault.folders import Stamp
+from pipeline.vault.catalog import Catalog
+from pipeline.vault.listing import Stamp
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick
 
@@ -174,19 +174,22 @@ class Search:
     def notes(self, store: Store, nearness: Nearness | None, leaving_out: set[str]) -> Iterator[Hit]:
         entries = self._catalog.entries
 
-        def admits(note: Indexed) -> bool:
+        def admit(note: Indexed) -> Candidate | None:
             entry = entries.get(note.path)
-            return (
-                entry is not None
-                and note.path not in leaving_out
-                and self._filters.admit(entry.project, entry.kind, _day_of(entry))
-                and (self._filters.private or not self._boundary.hides(note.path))
-            )
+            if (
+                not entry
+                or note.path in leaving_out
+                or not self._filters.admit(entry.project, entry.kind, self._catalog.day_of(entry))
+            ):
+                return None
+            return Candidate(note, entry.kind) if self._filters.private or not self._boundary.hides(note.path) else None
 
-        for candidate, passage in Match(store, self._question, nearness, admits).ranked(self._limit):
+        for candidate, passage in Match(store, self._question, nearness, admit).ranked(self._limit):
             note, entry = candidate.note, entries[candidate.note.path]
             if entry.kind not in DERIVED_KINDS or self._filters.private or self._is_shared(note.path, passage):
-                yield Hit(note.path, note.title, entry.kind, entry.project, _day_of(entry), note.status, *passage)
+                yield Hit(
+                    note.path, note.title, entry.kind, entry.project, self._catalog.day_of(entry), note.status, *passage
+                )
 
     def _is_shared(self, path: str, passage: Passage) -> bool:
         lines = (self._catalog.vault.read_text(path) or "").split("\n")
@@ -204,18 +207,15 @@ class Search:
             if original.path not in stamps or not (notes or self._filters.private):
                 return None
             if notes:
-                return notes[0].project, _day_of(notes[0])
-            return "", date.fromtimestamp(stamps[original.path][0] // 10**9).isoformat()
+                return notes[0].project, self._catalog.day_of(notes[0])
+            return "", day_saved(stamps[original.path][0])
 
-        def admits(original: Indexed) -> bool:
+        def admit(original: Indexed) -> Candidate | None:
             found = origin(original)
-            return found is not None and self._filters.admit(found[0], "archive", found[1])
+            return (
+                Candidate(original, "archive") if found and self._filters.admit(found[0], "archive", found[1]) else None
+            )
 
-        for candidate, passage in Match(store, self._question, None, admits).ranked(self._limit):
+        for candidate, passage in Match(store, self._question, None, admit).ranked(self._limit):
             project, day = origin(candidate.note) or ("", "")
             yield Hit(candidate.note.path, candidate.note.title, "archive", project, day, "", *passage)
-
-
-def _day_of(entry: Entry) -> str:
-    """The date that a note states, else the day it was last saved."""
-    return entry.date or date.fromtimestamp(entry.mtime_ns // 10**9).isoformat()

@@ -27,7 +27,8 @@ from pipeline.vault import layout
 from pipeline.vault.blocks import find_block
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
-from pipeline.vault.folders import Stamp, stamp_of
+from pipeline.vault.layout import Folders
+from pipeline.vault.listing import Stamp, stamp_of
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick
 
@@ -56,11 +57,12 @@ class Counts(NamedTuple):
     without_vectors: int
 
 
-def index_step(vault: Vault, catalog: Catalog, tick: Tick) -> None:
+def index_step(catalog: Catalog, tick: Tick) -> None:
     """A person who is waiting for a run is not waiting for vectors, or for the words of a huge note.
 
     Scheduled ticks do both, and any search does the second.
     """
+    vault = catalog.vault
     stamps = stamps_of(catalog)
     with closing(Store(vault.local.cache)) as store:
         if not store.cache.is_kept:
@@ -71,7 +73,8 @@ def index_step(vault: Vault, catalog: Catalog, tick: Tick) -> None:
             _update_vectors(store, tick, min(_EMBEDDING_SECONDS, tick.seconds_left() / 2))
 
 
-def reindex(vault: Vault, catalog: Catalog, tick: Tick, *, vectors: bool = True) -> Counts:
+def reindex(catalog: Catalog, tick: Tick, *, vectors: bool = True) -> Counts:
+    vault = catalog.vault
     with closing(Store(vault.local.cache)) as store:
         stamps = stamps_of(catalog)
         update = update_words(vault, store, stamps, tick)
@@ -134,7 +137,7 @@ def _documents(vault: Vault, paths: Sequence[str], stamps: Mapping[str, Stamp]) 
         except OSError:
             continue  # The catalog reports it, and the next run tries again.
         if text is not None:
-            documents.append((path, stamps[path], document_of(path, text)))
+            documents.append((path, stamps[path], document_of(vault.folders, path, text)))
     return documents
 
 
@@ -153,8 +156,8 @@ def _update_vectors(store: Store, tick: Tick, seconds: float) -> None:
             vectors.forget_left_over()
 
 
-def document_of(path: str, text: str) -> Document:
-    kind = layout.kind_of(path)
+def document_of(folders: Folders, path: str, text: str) -> Document:
+    kind = folders.kind_of(path)
     # A file that is not text is found by its name alone.
     if text.count("\ufffd", 0, _SAMPLE) > _SAMPLE // 10:
         text = ""
@@ -166,7 +169,7 @@ def document_of(path: str, text: str) -> Document:
     return Document(
         title=title,
         names=" ".join([title, "" if stem == title else stem, *(note.get(key) for key in keys if key in _NAMING_KEYS)]),
-        about=" ".join([layout.project_of(path) or "", *(note.get(key) for key in keys if key not in _NAMING_KEYS)]),
+        about=" ".join([folders.project_of(path) or "", *(note.get(key) for key in keys if key not in _NAMING_KEYS)]),
         passages=_passages(note, kind) or ([] if kind in _LISTINGS else _whole(note, title)),
         status=note.get("status").casefold() if is_fact else "",
         successor=note.get("superseded_by").strip("[]") if is_fact else "",
@@ -195,9 +198,9 @@ def _without_blocks(text: str) -> str:
     return text
 
 
-def is_text_original(path: str) -> bool:
+def is_text_original(folders: Folders, path: str) -> bool:
     return (
-        path.startswith(f"{layout.ARCHIVE}/")
+        path.startswith(f"{folders.archive}/")
         and path.lower().endswith(_TEXT)
         and not layout.is_transient(name_of(path))
         and not layout.is_conflict_copy(path)
@@ -206,9 +209,9 @@ def is_text_original(path: str) -> bool:
 
 def original_stamps(vault: Vault) -> dict[str, Stamp]:
     stamps = {}
-    for folder, _, names in os.walk(vault / layout.ARCHIVE):
+    for folder, _, names in os.walk(vault / vault.folders.archive):
         prefix = os.path.relpath(folder, vault.root)
-        for path in filter(is_text_original, (f"{prefix}/{name}" for name in names)):
+        for path in (f"{prefix}/{name}" for name in names if is_text_original(vault.folders, f"{prefix}/{name}")):
             with suppress(OSError, UnicodeEncodeError):
                 path.encode()
                 if S_ISREG((found := os.lstat(vault / path)).st_mode):

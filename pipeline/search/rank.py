@@ -7,7 +7,6 @@ from itertools import islice, takewhile
 from pipeline.search.query import Question, reads_as_english
 from pipeline.search.store import Indexed, Passage, Store
 from pipeline.search.vectors import Nearness
-from pipeline.vault.layout import kind_of
 
 _MEANING_WEIGHT = 1.2
 _MEANING_WEIGHT_OTHER_LANGUAGES = 0.3
@@ -79,12 +78,12 @@ def successors_first(ranked: Sequence[Candidate], successors: Mapping[int, Candi
 
 class Match:
     def __init__(
-        self, store: Store, question: Question, nearness: Nearness | None, admits: Callable[[Indexed], bool]
+        self, store: Store, question: Question, nearness: Nearness | None, admit: Callable[[Indexed], Candidate | None]
     ) -> None:
         self._store = store
         self._question = question
         self._nearness = nearness
-        self._admits = admits
+        self._admit = admit
         self._stems = store.stems(question.words)
 
     def ranked(self, limit: int) -> Iterator[tuple[Candidate, Passage]]:
@@ -109,7 +108,7 @@ class Match:
 
     def _candidate(self, note: int) -> Candidate | None:
         indexed = self._store.note(note)
-        return Candidate(indexed, kind_of(indexed.path)) if indexed and self._admits(indexed) else None
+        return self._admit(indexed) if indexed else None
 
     def _by_words(self, count: int) -> dict[int, Candidate]:
         matches = self._store.matching_notes(self._question.for_notes(self._stems))

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from pipeline.search.query import TOKENIZER, searchable
 from pipeline.vault.cache import Cache
-from pipeline.vault.folders import Stamp
+from pipeline.vault.listing import Stamp
 
 # In bytes, so that a passage says about as much in Chinese as in English.
 PASSAGE_BYTES = 500

@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING, Any
 from pipeline.services.tokens import estimate_tokens, fit, prompt_budget
 from pipeline.text.secrets import mask
 from pipeline.vault.errors import VaultError
-from pipeline.vault.layout import PROMPTS
 from pipeline.vault.machine import asset
+from pipeline.vault.records import (
+    ModelUsed,
+)
 from pipeline.vault.root import Vault
 
 if TYPE_CHECKING:
@@ -125,7 +127,7 @@ class Model:
     def _look_up(self) -> None:
         from pipeline.services.ollama import Client, RequestFailed
 
-        had_a_model = self._vault.ledger.last("model") is not None
+        had_a_model = self._vault.ledger.last(ModelUsed) is not None
         try:
             self._client = Client(self._vault.ollama_host, REPLY_SECONDS)
             self._name = _describe(self._client).choose(self._vault.model)
@@ -134,7 +136,7 @@ class Model:
                 self._outage = ModelDown(mask(str(error))[:300])
             return
         if not had_a_model:
-            self._vault.ledger.append("model", name=self._name)
+            self._vault.ledger.append(ModelUsed(name=self._name))
 
 
 def _describe(client: Client, version: str = "") -> Server:
@@ -205,5 +207,5 @@ def _parse(reply: str | None) -> dict[str, Any]:
 
 def prompt(vault: Vault, name: str) -> str:
     """The text of `prompts/<name>.md`. A file of that name in the vault's Resources/prompts/ wins."""
-    own = vault.read_text(f"{PROMPTS}/{name}.md")
+    own = vault.read_text(f"{vault.folders.prompts}/{name}.md")
     return (own or "").strip() or asset(f"prompts/{name}.md").read_text(encoding="utf-8").strip()

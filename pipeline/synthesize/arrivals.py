@@ -6,8 +6,8 @@ from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
 from pipeline.vault import layout
-from pipeline.vault.catalog import Catalog
-from pipeline.vault.ledger import time_of
+from pipeline.vault.boundary import Boundary
+from pipeline.vault.catalog import Catalog, Entry
 from pipeline.vault.root import Vault
 from pipeline.vault.settings import Cadence
 
@@ -20,31 +20,28 @@ class Arrival(NamedTuple):
     at: datetime
 
 
-def new_notes(vault: Vault, catalog: Catalog) -> dict[str, list[Arrival]]:
+def new_notes(catalog: Catalog) -> dict[str, list[Arrival]]:
     """For each project, the notes that came after the first tick and that no block has read; oldest first."""
-    blocks = vault.ledger.of("block")
-    read_for = {(block["project"], id) for block in blocks for id in block["notes"]}
-    last_read = {id: block["n"] for block in blocks for id in block["notes"]}
-    found = {at["id"] for at in vault.ledger.of("at") if at["by"] == "found" and at["path"].startswith(layout.PROJECTS)}
+    vault, boundary = catalog.vault, Boundary(catalog)
+    folders, proposals = vault.folders, vault.ledger.proposals
     new = defaultdict(list)
     for note in vault.trail.at.values():
+        if note.by == "found" or (note.first.by == "found" and folders.project_of(note.first.path)):
+            continue
         # A note that is moved to another project is new there. One whose project was renamed has not been moved.
-        if note.by == "found" or note.id in found or last_read.get(note.id, 0) > note.placement["n"]:
+        project, read = folders.project_of(note.path), proposals.last_read.get(note.id)
+        if project is None or (read and read.n > note.placement.n) or (project, note.id) in proposals.read_for:
             continue
-        project = layout.project_of(note.path)
-        if project is None or (project, note.id) in read_for:
-            continue
-        if may_feed(catalog, note.path, f"{layout.PROJECTS}/{project}/{layout.SUGGESTIONS}"):
-            new[project].append(Arrival(note.id, note.path, time_of(note.placement)))
+        if may_feed(boundary, catalog.entries.get(note.path), f"{folders.of_project(project)}/{layout.SUGGESTIONS}"):
+            new[project].append(Arrival(note.id, note.path, note.placement.time))
     return {project: sorted(notes, key=lambda note: (note.at, note.path)) for project, notes in sorted(new.items())}
 
 
-def may_feed(catalog: Catalog, path: str, target: str) -> bool:
-    """Whether a file may be quoted in `target`. In a private project, the log is as private as the notes."""
-    entry = catalog.entries.get(path)
-    if entry is None or entry.kind not in ("note", "state") or entry.private:
-        return False
-    return not catalog.is_private(path) or catalog.vault.matches_private(target)
+def may_feed(boundary: Boundary, entry: Entry | None, log: str) -> bool:
+    """Whether a file may be quoted in a log. One that says itself that it is private never is."""
+    return bool(
+        entry and entry.kind in ("note", "state") and not entry.says_private and boundary.may_tell_of(entry.path, log)
+    )
 
 
 def is_due(notes: Sequence[Arrival], cadence: Cadence, last_block: datetime | None, now: datetime) -> bool:

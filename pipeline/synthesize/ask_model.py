@@ -12,10 +12,11 @@ from typing import Any, NamedTuple
 from pipeline.services.model import BadReply, Model, ModelDown
 from pipeline.services.tokens import estimate_tokens, head, prompt_budget
 from pipeline.synthesize.sources import Source
-from pipeline.synthesize.suggestions import TITLE_LENGTH, Proposal, Relation
+from pipeline.synthesize.suggestions import TITLE_LENGTH
 from pipeline.text.encoding import fingerprint
 from pipeline.text.markup import one_line
 from pipeline.vault.cache import Cache
+from pipeline.vault.records import Proposal, Relation
 from pipeline.vault.state import DECISIONS, FOCUS, IN_PROGRESS, NEXT_UP, STUCK, Item
 from pipeline.vault.tick import Tick
 

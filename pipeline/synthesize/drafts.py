@@ -5,12 +5,13 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from pipeline.synthesize.suggestions import ID_PATTERN, Proposal, render_proposal
+from pipeline.synthesize.suggestions import ID_PATTERN, render_proposal
 from pipeline.text.frontmatter import Note
 from pipeline.text.markdown import Line, lines_of
 from pipeline.text.markup import escape, link
 from pipeline.text.paths import fold, is_markdown, name_of
 from pipeline.vault import layout
+from pipeline.vault.records import Proposal
 from pipeline.vault.root import Vault
 
 FILES = "Which files will change"
@@ -157,6 +158,8 @@ def _words(text: str) -> str:
 
 class Draft(NamedTuple):
     path: str
+    project_log: str
+    """The path of its project's SUGGESTIONS.md."""
     text: str
     ids: tuple[str, ...]
     """The proposal that its front matter names; lacking that, all that it mentions."""
@@ -170,12 +173,11 @@ class Draft(NamedTuple):
         if proposal:
             ours += [proposal.id, proposal.text, proposal.topic, proposal.bearing, proposal.why]
             ours += render_proposal(proposal, self.path).split("\n")
-            ours.append(proposal_line(proposal, layout.project_of(self.path) or "", self.path))
+            ours.append(proposal_line(proposal, self.project_log, self.path))
         return read_answers(Note(self.text).body, ours)
 
 
-def proposal_line(proposal: Proposal, project: str, source: str) -> str:
-    log_path = f"{layout.PROJECTS}/{project}/{layout.SUGGESTIONS}"
+def proposal_line(proposal: Proposal, log_path: str, source: str) -> str:
     return f"Proposal {link(log_path, proposal.id, source=source)}: {escape(proposal.text)}"
 
 
@@ -195,4 +197,5 @@ def read_draft(vault: Vault, path: str) -> Draft:
     text = vault.read_text(path) or ""
     named = re.findall(ID_PATTERN, Note(text).get("proposal"))
     ids = named or re.findall(ID_PATTERN, f"{name_of(path)}\n{text}")
-    return Draft(path, text, tuple(dict.fromkeys(id.lower() for id in ids)))
+    log_path = f"{vault.folders.place_of(path)}/{layout.SUGGESTIONS}"
+    return Draft(path, log_path, text, tuple(dict.fromkeys(id.lower() for id in ids)))

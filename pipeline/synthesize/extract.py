@@ -17,10 +17,11 @@ from pipeline.synthesize.phrases import (
     says_nothing,
 )
 from pipeline.synthesize.sources import Source
-from pipeline.synthesize.suggestions import QUOTE_LENGTH, RELATIONS, Kind, Proposal, Relation
+from pipeline.synthesize.suggestions import QUOTE_LENGTH, RELATIONS
 from pipeline.text.gist import plain_line, sentences
 from pipeline.text.markdown import Line, lines_of, unwrapped
 from pipeline.text.markup import one_line
+from pipeline.vault.records import PassageKind, Proposal, Relation
 from pipeline.vault.state import DECISIONS, IN_PROGRESS, NEXT_UP, STUCK, Item, is_bare_label
 
 _LABEL = re.compile(r"[*_]*\w[\w &/-]*[*_]*[:：][*_]*\s*$|\*\*[\w &/-]+\*\*\s*$")
@@ -42,13 +43,13 @@ MOST_QUOTES = 5
 """Of each kind, in an item that several share."""
 
 _FEWEST_RECURRING = 3
-_NAMES: dict[Kind, str] = {"blocker": "blocker", "decision": "decision", "task": "open task"}
+_NAMES: dict[PassageKind, str] = {"blocker": "blocker", "decision": "decision", "task": "open task"}
 
 
 class Passage(NamedTuple):
     source: Source
     text: str
-    kind: Kind | None
+    kind: PassageKind | None
     settled: bool
     """It is ticked off, or says that something has happened."""
 
@@ -85,7 +86,7 @@ def _statements(paragraph: str) -> Iterator[str]:
             yield from map(str.strip, re.findall(rf".{{1,{QUOTE_LENGTH - 1}}}(?: |$)|.{{{QUOTE_LENGTH}}}", part))
 
 
-def _with_listed_kinds(lines: Iterable[Line]) -> Iterator[tuple[Line, Kind | None]]:
+def _with_listed_kinds(lines: Iterable[Line]) -> Iterator[tuple[Line, PassageKind | None]]:
     """With each list item or table row, what the heading, label or table head above it says that it is."""
     under, label_depth, in_actions = None, 0, False
     for line in lines:

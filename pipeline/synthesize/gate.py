@@ -5,10 +5,11 @@ Where each proposal stands follows from the ledger, the logs and the drafts.
 
 import os
 import re
-from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Literal, NamedTuple
+
+from msgspec.structs import replace
 
 from pipeline.synthesize.drafts import (
     HINT,
@@ -19,16 +20,22 @@ from pipeline.synthesize.drafts import (
     proposal_line,
     read_draft,
 )
-from pipeline.synthesize.suggestions import Logs, Proposal, proposals_in, render_proposal
-from pipeline.text.frontmatter import Note, compose
+from pipeline.synthesize.suggestions import Logs, render_proposal
+from pipeline.text.frontmatter import compose
 from pipeline.text.markup import escape, one_line
 from pipeline.text.paths import is_markdown, name_of, slug, stem_of
 from pipeline.text.secrets import mask
 from pipeline.vault import files, layout
 from pipeline.vault.blocks import with_block
+from pipeline.vault.boundary import Boundary
+from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
-from pipeline.vault.folders import FreeNames
-from pipeline.vault.ledger import time_of
+from pipeline.vault.layout import Folders
+from pipeline.vault.listing import FreeNames
+from pipeline.vault.records import (
+    Proposal,
+    Rejected,
+)
 from pipeline.vault.root import Vault
 
 State = Literal["open", "drafted", "ready", "rejected", "deleted"]
@@ -55,13 +62,12 @@ def open_proposals(vault: Vault) -> list[Standing]:
 def standings(vault: Vault) -> list[Standing]:
     history = Logs(vault)
     drafts = {project: list(drafts_of(vault, project)) for project in {project for project, _ in history.blocks}}
-    rejected = {record["id"] for record in vault.ledger.of("rejected")}
-    appended = {record["entry"] for record in vault.ledger.of("appended")}
+    rejected, unappended = vault.ledger.proposals.rejected, vault.ledger.proposals.unappended
     found = []
     paths: set[str] = set()
     for project, block in history.blocks:
-        for proposal in proposals_in(block):
-            paths.add(path := _draft_path(proposal, project, paths))
+        for proposal in block.proposals:
+            paths.add(path := _draft_path(vault.folders, proposal, project, paths))
             own = (draft for draft in drafts[project] if draft.is_for(proposal.id, path))
             draft = max(own, key=lambda draft: len(draft.answers(proposal)), default=None)
             state: State = "open"
@@ -69,9 +75,9 @@ def standings(vault: Vault) -> list[Standing]:
                 state = "rejected"
             elif draft:
                 state = "ready" if len(draft.answers(proposal)) == len(SECTIONS) else "drafted"
-            elif proposal.id not in history.logged(project) and block.get("entry") in appended:
+            elif proposal.id not in history.logged(project) and block.entry not in unappended:
                 state = "deleted"
-            found.append(Standing(_with_present_paths(vault, proposal), project, time_of(block), state, draft, path))
+            found.append(Standing(_with_present_paths(vault, proposal), project, block.time, state, draft, path))
     return found
 
 
@@ -83,12 +89,12 @@ def _with_present_paths(vault: Vault, proposal: Proposal) -> Proposal:
     return replace(proposal, quotes=tuple(quotes))
 
 
-def _draft_path(proposal: Proposal, project: str, taken: set[str]) -> str:
+def _draft_path(folders: Folders, proposal: Proposal, project: str, taken: set[str]) -> str:
     topic = slug(proposal.topic, 2 * _TOPIC_BYTES)
     if len(topic.encode()) > _TOPIC_BYTES:
         topic = slug(topic, _TOPIC_BYTES)
         topic = topic.rpartition("-")[0] or topic
-    stem = f"{layout.PROJECTS}/{project}/{layout.DRAFTS}/impl_{topic or proposal.id}"
+    stem = f"{folders.of_project(project)}/{layout.DRAFTS}/impl_{topic or proposal.id}"
     return f"{stem}-{proposal.id}.md" if f"{stem}.md" in taken else f"{stem}.md"
 
 
@@ -118,7 +124,7 @@ def reject(vault: Vault, typed: str, reason: str = "") -> tuple[Standing, bool]:
     id, project = standing.proposal.id, standing.project
     path = vault.project_file(project, layout.SUGGESTIONS)
     vault.ledger.append(
-        "rejected", id=id, entry=f"rejected-{id}", project=project, path=path, reason=one_line(reason, 300)
+        Rejected(id=id, entry=f"rejected-{id}", project=project, path=path, reason=one_line(reason, 300))
     )
     return standing, True
 
@@ -138,7 +144,7 @@ def start_draft(vault: Vault, typed: str) -> tuple[str, bool]:
     path = f"{folder}/{FreeNames().claim(vault / folder, name)}"
     parts = [
         f"# {escape(one_line(proposal.topic, 110))}",
-        proposal_line(proposal, standing.project, path),
+        proposal_line(proposal, f"{vault.folders.of_project(standing.project)}/{layout.SUGGESTIONS}", path),
         "<!-- " + "\n".join(HINT) + " -->",
         *(f"## {section}\n" for section in SECTIONS),
     ]
@@ -159,18 +165,18 @@ def check(vault: Vault, typed: str) -> Verdict:
 def _locate(vault: Vault, typed: str) -> str:
     """From the working folder, the vault, or any project or its drafts folder."""
     name = os.path.expanduser(typed if is_markdown(typed) else f"{typed}.md")
-    projects = [vault / f"{layout.PROJECTS}/{project}" for project in vault.projects()]
+    projects = [vault / vault.folders.of_project(project) for project in vault.projects()]
     root = vault.root.resolve()
     for bases in ([Path.cwd()], [vault.root], projects, [project / layout.DRAFTS for project in projects]):
         found = {(base / name).resolve() for base in bases if is_draft_file(base / name)}
         paths = sorted(file.relative_to(root).as_posix() for file in found if file.is_relative_to(root))
         # Anywhere else, a note that was dropped or that an agent captured could open the gate.
-        paths = [path for path in paths if layout.kind_of(path) == "draft"]
+        paths = [path for path in paths if vault.folders.kind_of(path) == "draft"]
         if len(paths) > 1:
             raise VaultError(f"several drafts have that name: {', '.join(paths)}")
         if paths:
             return paths[0]
-    raise VaultError(f"no draft at {one_line(typed, 200)}; a draft is a Markdown file in Projects/<name>/drafts/")
+    raise VaultError(f"no draft at {one_line(typed, 200)}; a draft is a Markdown file in a project's drafts/ folder")
 
 
 def _judge(vault: Vault, draft: Draft | None, standing: Standing | None) -> Verdict:
@@ -190,11 +196,9 @@ def _judge(vault: Vault, draft: Draft | None, standing: Standing | None) -> Verd
 def _shareable(vault: Vault, standing: Standing) -> Proposal:
     """Drafts and briefs reach agents. A proposal that quotes what is now private keeps only its id there."""
     proposal = standing.proposal
-    paths = [quote.path for quote in proposal.quotes]
-    if proposal.item:
-        paths.append(vault.project_file(standing.project, layout.STATE))
-    if any(vault.matches_private(path) or Note(vault.read_text(path) or "").private for path in paths):
-        return Proposal(proposal.relation, "", (), title=proposal.id, id=proposal.id)
+    with Catalog(vault) as catalog:
+        if Boundary(catalog).hides_proposal(proposal, standing.project):
+            return Proposal(proposal.relation, "", (), title=proposal.id, id=proposal.id, text=proposal.id)
     return proposal
 
 

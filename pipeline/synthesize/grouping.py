@@ -67,8 +67,7 @@ def key_of(name: str) -> str:
 
 def labels_of(note: Member, project: str) -> dict[str, Label]:
     """By stem: the note's subfolder, themes and title words, and with less weight the words of its summary."""
-    subfolder = note.path.split("/")[2:-1] if note.path.startswith("Projects/") else []
-    labels = {key_of(name): Label(name.lower(), STRONG) for name in (*subfolder[:1], *note.themes)}
+    labels = {key_of(name): Label(name.lower(), STRONG) for name in (note.subfolder, *note.themes) if name}
     for text, weight in ((note.title, STRONG), (note.summary, WEAK)):
         accented = {key_of(word): word for word in re.findall(r"\w+", text.lower()) if not word.isascii()}
         for stem, word in stems(text).items():

@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING
 from pipeline.search.query import searchable
 from pipeline.services.embeddings import Embedder, load_embedder
 from pipeline.synthesize.phrases import direction, is_settled, refusals
-from pipeline.synthesize.suggestions import Proposal
 from pipeline.text.words import STOPWORDS
+from pipeline.vault.records import Proposal
 
 if TYPE_CHECKING:
     import numpy as np

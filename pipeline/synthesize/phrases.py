@@ -7,9 +7,9 @@ blocked and decided. English has the most; Chinese, German, Spanish, French and 
 
 import re
 
-from pipeline.synthesize.suggestions import Kind
+from pipeline.vault.records import PassageKind
 
-_LABELS: dict[Kind, str] = {
+_LABELS: dict[PassageKind, str] = {
     "blocker": r"blockers?|blocked(?: on| by)?|stuck(?: on)?|impediments?|roadblocks?|waiting (?:on|for)|阻塞|卡点",
     "decision": r"decisions?(?: made| taken)?|decided|agreed|决定|决策|决议|entscheidung(?:en)?|d[eé]cisi[oó]n[ie]?s?",
     "task": r"to ?dos?|actions? (?:items?|points?)|actions|next (?:steps?|actions?)|follow ?ups?|reminder|note to self"
@@ -40,7 +40,7 @@ _CHORES = (
 )
 _SUBJECT_IS = r"(?:\b(?:is|are|remains?)|'s)(?: currently| now| still| being)? "
 
-_PHRASES: dict[Kind, tuple[str, ...]] = {
+_PHRASES: dict[PassageKind, tuple[str, ...]] = {
     "blocker": (
         rf"(?:{_WE}|^){_ADVERB}(?:blocked|stuck)(?: (?:on|by|until|because|waiting|at)\b|[,.]|$)",
         rf"(?:{_WE}|^){_ADVERB}(?:waiting (?:on|for|to hear)|awaiting)\b",
@@ -129,13 +129,13 @@ _UP = re.compile(r"\b(?:raise|increase|extend|enlarge|lengthen)\b")
 _DOWN = re.compile(r"\b(?:lower|decrease|reduce|shrink|shorten)\b")
 
 
-def kind_of_heading(heading: str) -> Kind | None:
+def kind_of_heading(heading: str) -> PassageKind | None:
     """What the list under a heading such as "Action items" holds."""
     words = " ".join(re.findall(r"[^\W\d_]+", re.sub(r"[&/]", " and ", heading[:100].partition("(")[0].lower())))
     return next((kind for kind, pattern in _LABEL_PATTERNS.items() if pattern.fullmatch(words)), None)
 
 
-def kind_by_label(text: str) -> Kind | None:
+def kind_by_label(text: str) -> PassageKind | None:
     """For "Decision: …" and the like."""
     label, _, rest = text.replace("：", ":").partition(":")
     if re.match(r"(?:TODO|ACTION)[ ,]", text):
@@ -145,7 +145,7 @@ def kind_by_label(text: str) -> Kind | None:
     return "task" if re.fullmatch(_INLINE_TASK_LABEL, label.lower()) else kind_of_heading(label)
 
 
-def kind_by_phrase(sentence: str, *, beside_code: bool = False) -> Kind | None:
+def kind_by_phrase(sentence: str, *, beside_code: bool = False) -> PassageKind | None:
     """Beside code, "we need to wrap it" mostly explains a step, so a task needs a plainer sign."""
     sentence = sentence.replace("’", "'")
     text = _FILLERS.sub("", sentence.lower())

@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date
-from typing import Any
+from itertools import count
+
+from msgspec.structs import replace
 
 from pipeline.services.model import Model, prompt
 from pipeline.synthesize.arrivals import may_feed
@@ -11,18 +13,24 @@ from pipeline.synthesize.ask_model import Answers, Reader, briefing
 from pipeline.synthesize.extract import condense, extract, recurring, sample
 from pipeline.synthesize.novelty import Known, Likeness
 from pipeline.synthesize.sources import Source
-from pipeline.synthesize.suggestions import MOST_PROPOSALS, QUOTE_LENGTH, RELATIONS, Proposal, Quote, proposals_in
-from pipeline.text.dates import parse_date
+from pipeline.synthesize.suggestions import MOST_PROPOSALS, QUOTE_LENGTH, RELATIONS
+from pipeline.text.dates import day_saved, parse_date
 from pipeline.text.encoding import fingerprint
 from pipeline.text.frontmatter import Note
 from pipeline.text.gist import gist_of, plain_line
 from pipeline.text.markup import one_line
 from pipeline.text.secrets import mask
 from pipeline.vault import layout
+from pipeline.vault.boundary import Boundary
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.layout import STATE
-from pipeline.vault.ledger import Record, time_of
-from pipeline.vault.root import Vault
+from pipeline.vault.records import (
+    Block,
+    NoteRead,
+    Proposal,
+    Quote,
+    Unanswered,
+)
 from pipeline.vault.state import DECISIONS, FOCUS, Item, parse_state
 from pipeline.vault.tick import Tick
 
@@ -54,18 +62,23 @@ class Findings:
 class Proposer:
     """A project as a block needs it: what its STATE.md says, and what it has been told before."""
 
-    def __init__(self, vault: Vault, catalog: Catalog, name: str, blocks: Sequence[Record]) -> None:
+    def __init__(self, catalog: Catalog, name: str, blocks: Sequence[Block]) -> None:
+        vault = catalog.vault
         self._vault, self._catalog, self.name = vault, catalog, name
         self._path = vault.project_file(name, layout.SUGGESTIONS)
         self._state_path = vault.project_file(name, layout.STATE)
         # Read first: a STATE.md that cannot be read is an error, and must not pass for an empty one.
         state = vault.read_text(self._state_path) or ""
-        self._items = _plain_items(state) if may_feed(catalog, self._state_path, self._path) else []
+        self._items = (
+            _plain_items(state)
+            if may_feed(Boundary(catalog), catalog.entries.get(self._state_path), self._path)
+            else []
+        )
         self._blocks = blocks
-        self._earlier = [proposal for block in self._blocks for proposal in proposals_in(block)]
+        self._earlier = [proposal for block in self._blocks for proposal in block.proposals]
 
-    def propose(self, sources: Sequence[Source], model: Model, likeness: Likeness, tick: Tick) -> Record | None:
-        """Record a block about these notes. None if they must wait; raises ModelDown."""
+    def propose(self, sources: Sequence[Source], model: Model, likeness: Likeness, tick: Tick) -> Block | None:
+        """Block a block about these notes. None if they must wait; raises ModelDown."""
         reading = None
         if model.name and not (reading := self._read(sources, model, tick)):
             return None
@@ -79,9 +92,9 @@ class Proposer:
 
     def _read(self, sources: Sequence[Source], model: Model, tick: Tick) -> Answers | None:
         """A model that fails on some notes is passed over for those. One that fails on all gets two more ticks."""
-        since = self._blocks[-1]["n"] if self._blocks else 0
-        tries = sum(r["project"] == self.name and r["n"] > since for r in self._vault.ledger.of("unanswered"))
-        rejected = {record["id"] for record in self._vault.ledger.of("rejected")}
+        since = self._blocks[-1].n if self._blocks else 0
+        tries = sum(r.project == self.name and r.n > since for r in self._vault.ledger.of(Unanswered))
+        rejected = self._vault.ledger.proposals.rejected
         earlier = sorted(self._earlier, key=lambda proposal: proposal.id in rejected)[::-1]
         system, items = briefing(prompt(self._vault, "propose"), self.name, self._items, [p.text for p in earlier])
         reader = Reader(model, self._catalog.cache, f"replies {self.name}", tries)
@@ -92,7 +105,7 @@ class Proposer:
         if reading.answered or tries + 1 >= MOST_TRIES:
             return reading
         reason = next(iter(reading.failed.values()))
-        self._vault.ledger.append("unanswered", project=self.name, reason=reason)
+        self._vault.ledger.append(Unanswered(project=self.name, reason=reason))
         tick.problem("proposals:replies", f"The model gives no usable proposals ({reason}). New notes wait for it.")
         return None
 
@@ -110,7 +123,7 @@ class Proposer:
             "without a true quotation": reading.unfounded if reading else 0,
             "for lack of room": len(offered) - len(weighed) + len(news) - shown,
         }
-        left_out = [f"{count} {why}" for why, count in counts.items() if count]
+        left_out = [f"{number} {why}" for why, number in counts.items() if number]
         findings = Findings(kept, remarks=[] if reading else recurring(sources, self.name))
         if left_out:
             findings.remarks.append(f"Left out: {'; '.join(left_out)}.")
@@ -123,33 +136,41 @@ class Proposer:
 
     def trim(self) -> Proposal | None:
         now = self._vault.now()
-        blocks = [block for block in self._blocks if any(p.get("relation") == "trim" for p in block["proposals"])]
-        if not self._items or (blocks and (now - time_of(blocks[-1])).days < TRIM_PAUSE_DAYS):
+        blocks = [block for block in self._blocks if any(p.relation == "trim" for p in block.proposals)]
+        if not self._items or (blocks and (now - blocks[-1].time).days < TRIM_PAUSE_DAYS):
             return None
-        edited = date.fromtimestamp(self._catalog.entries[self._state_path].mtime_ns / 1e9)
+        edited = date.fromisoformat(day_saved(self._catalog.entries[self._state_path].mtime_ns))
         before = [proposal for proposal in self._earlier if proposal.relation == "trim"]
         return trim_for(self._items, self._state_path, edited, now.date(), before)
 
-    def record(self, findings: Findings, sources: Sequence[Source] = ()) -> Record:
+    def record(self, findings: Findings, sources: Sequence[Source] = ()) -> Block:
         ledger = self._vault.ledger
-        taken = {fields["id"] for block in ledger.of("block") for fields in block["proposals"]}
+        taken = set(ledger.proposals.by_id)
         proposals = []
         for proposal in findings.proposals:
-            proposals.append(proposal.named(self.name, taken))
+            proposals.append(_named(proposal, self.name, taken))
             taken.add(proposals[-1].id)
         ids = [source.arrival.id for source in sources]
         brief = len(sources) <= _MOST_SUMMARIES
-        return ledger.append(
-            "block",
+        block = Block(
             entry=f"proposals-{fingerprint(f'{self.name} {ids} {sorted(taken)}', 8)}",
             project=self.name,
             path=self._path,
             by=findings.by,
             notes=ids,
-            proposals=[proposal.as_fields() for proposal in proposals],
+            proposals=proposals,
             read=[_listed(source, findings.warnings.get(source.arrival.id), brief) for source in sources],
             remarks=findings.remarks,
         )
+        return ledger.append(block)
+
+
+def _named(proposal: Proposal, project: str, taken: set[str]) -> Proposal:
+    """With its one line, and an id that depends only on what it says, unless another proposal has that one."""
+    first, *others = proposal.quotes
+    ids = (f"p-{fingerprint(f'{project} {proposal.relation} {first.text} {n}', 6)}" for n in count())
+    text = proposal.title or f"{proposal.bearing}: {first.text}" + f" (and {len(others)} more)" * bool(others)
+    return replace(proposal, id=next(id for id in ids if id not in taken), text=text)
 
 
 def _plain_items(state: str) -> list[Item]:
@@ -160,11 +181,11 @@ def _plain_items(state: str) -> list[Item]:
     return [item for item in items if item.text]
 
 
-def _listed(source: Source, warning: str | None, with_summary: bool) -> dict[str, Any]:
+def _listed(source: Source, warning: str | None, with_summary: bool) -> NoteRead:
     summary = gist_of(Note(source.text)).summary if with_summary else ""
     repeats_title = summary.rstrip(".") == source.title or source.title.endswith("…")
     about = " ".join(filter(None, ["" if repeats_title else summary, warning and f"({warning})"]))
-    return {"path": source.arrival.path, "title": source.title, "since": source.arrival.at.isoformat(), "about": about}
+    return NoteRead(source.arrival.path, source.title, source.arrival.at.isoformat(), about)
 
 
 def trim_for(

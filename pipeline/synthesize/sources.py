@@ -10,22 +10,17 @@ from typing import NamedTuple
 from pipeline.memory.brief import BRIEF_END, BRIEF_MARKER
 from pipeline.services.tokens import fit
 from pipeline.synthesize.arrivals import Arrival
-from pipeline.synthesize.suggestions import (
-    BLOCK_HEADING,
-    ID_PATTERN,
-    PREAMBLE,
-    QUOTE_LENGTH,
-    Quote,
-    proposals_in,
-    render_block,
-)
+from pipeline.synthesize.suggestions import BLOCK_HEADING, ID_PATTERN, PREAMBLE, QUOTE_LENGTH, render_block
 from pipeline.text.encoding import unix_lines
 from pipeline.text.gist import plain_line, plain_lines
 from pipeline.text.markdown import lines_of, without_payloads
 from pipeline.text.markup import one_line
 from pipeline.text.secrets import mask
 from pipeline.vault.catalog import Catalog
-from pipeline.vault.ledger import Record
+from pipeline.vault.records import (
+    Block,
+    Quote,
+)
 
 LONGEST_NOTE_TOKENS = 120_000
 """About 300 kB of English. Of a longer note, passages from its whole length are read."""
@@ -98,7 +93,7 @@ def read_sources(catalog: Catalog, arrivals: Sequence[Arrival]) -> list[Source]:
             continue  # It stays new. The catalog reports what cannot be read.
         if note.private or note.has("vp_theme") or re.fullmatch(ID_PATTERN, note.get("proposal")):
             continue
-        text = without_our_output(without_payloads(unix_lines(note.body)), catalog.vault.ledger.of("block"))
+        text = without_our_output(without_payloads(unix_lines(note.body)), catalog.vault.ledger.of(Block))
         if re.search(r"\w", text):
             text = mask(unicodedata.normalize("NFC", text)).replace("\0", "").strip()
             excerpt = fit(text, LONGEST_NOTE_TOKENS)
@@ -107,23 +102,19 @@ def read_sources(catalog: Catalog, arrivals: Sequence[Arrival]) -> list[Source]:
     return sources
 
 
-def without_our_output(text: str, blocks: Sequence[Record]) -> str:
+def without_our_output(text: str, blocks: Sequence[Block]) -> str:
     """Marked blocks and briefs go whole. A copy from a preview or a chat has no markers, and goes line by line."""
     rest = _MARKED.sub("", text)
     ids = set(re.findall(ID_PATTERN, rest))
     headed = re.search(BLOCK_HEADING, rest)
-    copied = [
-        block
-        for block in blocks
-        if "entry" in block and (headed or any(fields["id"] in ids for fields in block["proposals"]))
-    ]
+    copied = [block for block in blocks if headed or any(proposal.id in ids for proposal in block.proposals)]
     if rest == text and not copied:
         return text
     ours = {_key(line) for part in (PREAMBLE, *map(render_block, copied)) for line in part.split("\n")} - {""}
     claims = [
         _key(claim)
         for block in copied
-        for proposal in proposals_in(block)
+        for proposal in block.proposals
         for claim in (proposal.title, proposal.why, proposal.bearing, *(quote.text for quote in proposal.quotes))
         if len(claim) >= _SHORTEST_QUOTE
     ]
@@ -142,6 +133,8 @@ class Member(NamedTuple):
     day: str
     summary: str
     themes: Sequence[str]
+    subfolder: str = ""
+    """The one in its project that holds it."""
 
     @property
     def gist(self) -> str:

@@ -9,7 +9,9 @@ from typing import NamedTuple
 from pipeline.synthesize.arrivals import DAY
 from pipeline.synthesize.gate import Standing, standings
 from pipeline.synthesize.suggestions import Logs
-from pipeline.vault.ledger import Record, time_of
+from pipeline.vault.records import (
+    Block,
+)
 from pipeline.vault.root import Vault
 
 IGNORED_AFTER_DAYS = 7
@@ -40,7 +42,7 @@ def stats_of(vault: Vault) -> list[Stats]:
     return [
         measure(
             project,
-            [block for block in history.blocks_of(project) if block.get("read")],
+            [block for block in history.blocks_of(project) if block.read],
             [standing for standing in everything if standing.project == project],
             vault.settings.cadence(project).threshold,
             vault.now(),
@@ -50,9 +52,9 @@ def stats_of(vault: Vault) -> list[Stats]:
 
 
 def measure(
-    project: str, blocks: Sequence[Record], proposed: Sequence[Standing], threshold: int, now: datetime
+    project: str, blocks: Sequence[Block], proposed: Sequence[Standing], threshold: int, now: datetime
 ) -> Stats:
-    arrivals = [(datetime.fromisoformat(note["since"]), time_of(block)) for block in blocks for note in block["read"]]
+    arrivals = [(datetime.fromisoformat(note.since), block.time) for block in blocks for note in block.read]
     waits = [max(_days(since, read), 0) for since, read in arrivals] or [0]
     weeks = max(_days(min(arrivals)[0], now) / 7, 1) if arrivals else 1
     fates = Counter(_fate(standing, now) for standing in proposed)

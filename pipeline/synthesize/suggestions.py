@@ -6,19 +6,21 @@ killed in between leaves work that the next one finishes, and an entry that a pe
 
 import re
 from collections import Counter
-from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
 from functools import cached_property
-from itertools import count
-from typing import Any, Literal
+from typing import get_args
 
-from pipeline.text.encoding import fingerprint
 from pipeline.text.markup import escape, link
 from pipeline.vault import layout
 from pipeline.vault.blocks import find_block, write_block
 from pipeline.vault.errors import VaultError
-from pipeline.vault.ledger import Record, time_of
+from pipeline.vault.records import (
+    Appended,
+    Block,
+    Proposal,
+    Rejected,
+    Relation,
+)
 from pipeline.vault.root import Vault
 
 ID_PATTERN = r"(?<![0-9a-zA-Z])[pP]-[0-9a-fA-F]{6}(?![0-9a-zA-Z])"
@@ -26,10 +28,7 @@ MOST_PROPOSALS = 5
 QUOTE_LENGTH = 320
 TITLE_LENGTH = 110
 
-Kind = Literal["blocker", "decision", "task"]
-Relation = Literal["contradicts", "unblocks", "done", "touches", "new", "trim"]
-RELATIONS: tuple[Relation, ...] = ("contradicts", "unblocks", "done", "touches", "new", "trim")
-"""What a proposal does to STATE.md, the most pressing first."""
+RELATIONS: tuple[Relation, ...] = get_args(Relation)
 
 BLOCK_HEADING = r"\d{4}-\d\d-\d\d \d\d:\d\d · (?:\d+ new notes?|STATE\.md) · "
 EXTRACTED = "extracted, no model"
@@ -42,81 +41,14 @@ Proposals, not tasks. Nothing here is to be built until a person has written its
 """
 
 
-@dataclass(frozen=True)
-class Quote:
-    """A note's own words, masked and on one line."""
-
-    text: str
-    note: str
-    """The note's id, by which it can be found after a move."""
-    path: str
-    title: str
-
-
-@dataclass(frozen=True)
-class Proposal:
-    relation: Relation
-    bearing: str
-    """The relation in words, with the STATE.md item."""
-    quotes: tuple[Quote, ...]
-    item: str = ""
-    title: str = ""
-    """What to do. An extracted item has none: its quotation speaks for itself."""
-    why: str = ""
-    id: str = ""
-    kind: Kind | None = None
-    """What an extracted passage records."""
-
-    @property
-    def text(self) -> str:
-        """One line that can stand alone."""
-        more = f" (and {len(self.quotes) - 1} more)" if len(self.quotes) > 1 else ""
-        return self.title or f"{self.bearing}: {self.quotes[0].text}{more}"
-
-    @property
-    def topic(self) -> str:
-        """What a draft is named for: never the decision that the proposal would overturn."""
-        return self.title or (self.item if self.relation != "contradicts" else "") or self.quotes[0].text
-
-    def named(self, project: str, taken: Collection[str]) -> "Proposal":
-        """With an id that depends only on what it says, unless another proposal has that one."""
-        ids = (f"p-{fingerprint(f'{project} {self.relation} {self.quotes[0].text} {n}', 6)}" for n in count())
-        return replace(self, id=next(id for id in ids if id not in taken))
-
-    def as_fields(self) -> dict[str, Any]:
-        return {"id": self.id, "text": self.text, **{key: value for key, value in asdict(self).items() if value}}
-
-
-def proposals_in(block: Record) -> list[Proposal]:
-    return [
-        Proposal(
-            fields.get("relation", "new"),
-            fields.get("bearing", ""),
-            tuple(Quote(**quote) for quote in fields.get("quotes", ())),
-            fields.get("item", ""),
-            fields.get("title", "" if fields.get("quotes") else fields["text"]),
-            fields.get("why", ""),
-            fields["id"],
-            fields.get("kind"),
-        )
-        for fields in block["proposals"]
-    ]
-
-
-def unappended(vault: Vault) -> list[Record]:
-    done = {record["entry"] for record in vault.ledger.of("appended")}
-    entries = [record for kind in ("block", "rejected") for record in vault.ledger.of(kind) if "entry" in record]
-    return [record for record in entries if record["entry"] not in done]
-
-
-def append_entry(vault: Vault, record: Record, project: str) -> None:
-    """Put a `block` or `rejected` record into a project's log. Only the filing machine may, under the lock."""
+def append_entry(vault: Vault, record: Block | Rejected, project: str) -> None:
+    """Put a block or a rejection into a project's log. Only the filing machine may, under the lock."""
     if project in vault.projects():
         path = vault.project_file(project, layout.SUGGESTIONS)
-        if not find_block(vault.read_text(path) or "", record["entry"]):
-            text = render_block(record) if record["kind"] == "block" else _render_rejection(record)
-            write_block(vault / path, record["entry"], text, heading=PREAMBLE)
-    vault.ledger.append("appended", entry=record["entry"])
+        if not find_block(vault.read_text(path) or "", record.entry):
+            text = render_block(record) if isinstance(record, Block) else _render_rejection(record)
+            write_block(vault / path, record.entry, text, heading=PREAMBLE)
+    vault.ledger.append(Appended(entry=record.entry))
 
 
 def marks_in_log(vault: Vault, project: str) -> set[str]:
@@ -127,20 +59,20 @@ def marks_in_log(vault: Vault, project: str) -> set[str]:
     return {*map(str.lower, ids), *re.findall(r"(?m)^<!-- vaultpipe:begin (\S+)", text)}
 
 
-def render_block(block: Record) -> str:
-    count, source = len(block["notes"]), block["path"]
+def render_block(block: Block) -> str:
+    count, source = len(block.notes), block.path
     subject = f"{count} new note{'s' * (count != 1)}" if count else layout.STATE
-    author = f"read by {escape(block['by'])}" if block["by"] else EXTRACTED
-    parts = [f"## {time_of(block):%Y-%m-%d %H:%M} · {subject} · {author}"]
-    parts += [render_proposal(proposal, source) for proposal in proposals_in(block)] or ["Nothing worth proposing."]
+    author = f"read by {escape(block.by)}" if block.by else EXTRACTED
+    parts = [f"## {block.time:%Y-%m-%d %H:%M} · {subject} · {author}"]
+    parts += [render_proposal(proposal, source) for proposal in block.proposals] or ["Nothing worth proposing."]
     if count:
         notes = (
-            f"- {link(note['path'], note['title'], source=source)}" + f": {escape(note['about'])}" * bool(note["about"])
-            for note in block["read"]
+            f"- {link(note.path, note.title, source=source)}" + f": {escape(note.about)}" * bool(note.about)
+            for note in block.read
         )
         parts.append("**Notes read**\n\n" + "\n".join(notes))
-    if block["remarks"]:
-        parts.append(f"*{escape(' '.join(block['remarks']))}*")
+    if block.remarks:
+        parts.append(f"*{escape(' '.join(block.remarks))}*")
     return "\n\n".join(parts)
 
 
@@ -154,9 +86,9 @@ def render_proposal(proposal: Proposal, source: str) -> str:
     return "\n\n".join(parts)
 
 
-def _render_rejection(record: Record) -> str:
-    reason = f" {escape(record['reason'])}" if record["reason"] else ""
-    return f"**Rejected {record['id']}** on {time_of(record):%Y-%m-%d}.{reason}"
+def _render_rejection(record: Rejected) -> str:
+    reason = f" {escape(record.reason)}" if record.reason else ""
+    return f"**Rejected {record.id}** on {record.time:%Y-%m-%d}.{reason}"
 
 
 class Logs:
@@ -165,15 +97,14 @@ class Logs:
         self._projects = vault.projects()
         self._logs: dict[str, set[str]] = {}
 
-    def blocks_of(self, project: str) -> list[Record]:
+    def blocks_of(self, project: str) -> list[Block]:
         return [block for owner, block in self.blocks if owner == project]
 
-    def project_of(self, record: Record) -> str:
-        """For a `block` or a `rejected` record."""
-        if record["kind"] == "block":
+    def project_of(self, record: Block | Rejected) -> str:
+        if isinstance(record, Block):
             return next(owner for owner, block in self.blocks if block is record)
-        owners = (owner for owner, block in self.blocks if record["id"] in _marks(block))
-        return next(owners, str(record["project"]))
+        owners = (owner for owner, block in self.blocks if record.id in _marks(block))
+        return next(owners, record.project)
 
     def logged(self, project: str) -> set[str]:
         if project not in self._logs:
@@ -184,24 +115,24 @@ class Logs:
         return self._logs[project]
 
     @cached_property
-    def blocks(self) -> list[tuple[str, Record]]:
+    def blocks(self) -> list[tuple[str, Block]]:
         """Each block, oldest first, after the name of its project."""
-        traced = [(self._trace(block), block) for block in self._vault.ledger.of("block")]
+        traced = [(self._trace(block), block) for block in self._vault.ledger.of(Block)]
         # A block that left no trace goes where the project's others went.
-        renamed = {block["project"]: owner for owner, block in traced if owner}
-        return [(owner or renamed.get(block["project"]) or block["project"], block) for owner, block in traced]
+        renamed = {block.project: owner for owner, block in traced if owner}
+        return [(owner or renamed.get(block.project) or block.project, block) for owner, block in traced]
 
-    def _trace(self, block: Record) -> str | None:
+    def _trace(self, block: Block) -> str | None:
         """The project that still has the block in its log, else the one that has its notes, else another's log."""
         marks = _marks(block)
-        if marks & self.logged(block["project"]):
-            return str(block["project"])
-        notes = filter(None, map(self._vault.trail.notes.get, block["notes"]))
+        if marks & self.logged(block.project):
+            return block.project
+        notes = filter(None, map(self._vault.trail.notes.get, block.notes))
         # A note that was placed again since then was moved by itself, not with its folder.
-        homes = Counter(layout.project_of(note.path) for note in notes if note.placement["n"] < block["n"])
+        homes = Counter(self._vault.folders.project_of(note.path) for note in notes if note.placement.n < block.n)
         by_notes = (name for name, _ in homes.most_common() if name in self._projects)
         return next(by_notes, None) or next((name for name in self._projects if marks & self.logged(name)), None)
 
 
-def _marks(block: Record) -> set[str]:
-    return {block.get("entry", ""), *(proposal["id"] for proposal in block["proposals"])}
+def _marks(block: Block) -> set[str]:
+    return {block.entry, *(proposal.id for proposal in block.proposals)}

@@ -20,7 +20,7 @@ from pipeline.text.paths import slug
 from pipeline.vault import layout
 from pipeline.vault.blocks import find_block, retire_block, write_block
 from pipeline.vault.catalog import Catalog
-from pipeline.vault.folders import FreeNames
+from pipeline.vault.listing import FreeNames
 from pipeline.vault.tick import Tick
 
 MOST_SUMMARIES_A_WEEK = 10
@@ -64,16 +64,15 @@ def theme_files(catalog: Catalog) -> list[ThemeFile]:
 def _last_themes(catalog: Catalog, existing: Sequence[ThemeFile]) -> dict[str, dict[str, str]]:
     """For each project, the theme that each note has so far. It follows a renamed note and a renamed project."""
     vault = catalog.vault
-    notes, projects = vault.trail.notes, vault.projects()
-    records = (record for record in vault.ledger.records if record["kind"] in ("at", "seen"))
-    moved = {record["path"]: notes[record["id"]].path for record in records if record["id"] in notes}
+    projects = vault.projects()
+    moved = {path: note.path for note in vault.trail.notes.values() for path in note.former_paths}
     themes: dict[str, dict[str, str]] = {}
     for file in existing:
         paths = [path if path in vault.trail.at else moved.get(path, path) for path in file.members]
         if any(map(catalog.is_private, paths)):
             continue  # The name may have come from the note that is now private, so the rest are grouped anew.
         for path in paths:
-            project = file.project if file.project in projects else layout.project_of(path) or ""
+            project = file.project if file.project in projects else catalog.vault.folders.project_of(path) or ""
             themes.setdefault(project, {})[path] = file.name
     return themes
 

@@ -69,25 +69,27 @@ def save_account(vault: Vault, account: Account) -> None:
     path.chmod(0o600)  # `put` leaves a file alone that already has this content.
 
 
-def receive(vault: Vault, catalog: Catalog, tick: Tick) -> None:
-    account = load_account(vault)
+def receive(catalog: Catalog, tick: Tick) -> None:
+    account = load_account(catalog.vault)
     if account is None or not account.inbox:
         return
     from pipeline.services.telegram import TelegramDown, TelegramRefused
     from pipeline.telegram.receive import Reception
 
+    reception = None
     try:
         with account.connect() as bot:
-            Reception(catalog, tick, bot, account).take_all()
+            reception = Reception(catalog, tick, bot, account)
+            reception.take_all()
     except (TelegramDown, TelegramRefused, OSError) as error:
         tick.problem("telegram-inbox", f"The Telegram inbox cannot be read; messages wait there for 24 hours. {error}")
-    if not tick.manual and any(event.stage == "telegram" for event in tick.events):
+    if not tick.manual and reception and reception.dropped:
         # A scheduled tick leaves fresh files for the next one, which would delay the answer by ten minutes.
-        time.sleep(min(vault.settings.inbox.settle_seconds, _LONGEST_SETTLE_SECONDS))
+        time.sleep(min(catalog.vault.settings.inbox.settle_seconds, _LONGEST_SETTLE_SECONDS))
 
 
-def notify(vault: Vault, catalog: Catalog, tick: Tick) -> None:
-    if account := load_account(vault):
+def notify(catalog: Catalog, tick: Tick) -> None:
+    if account := load_account(catalog.vault):
         from pipeline.telegram.notify import tell_news
 
         tell_news(catalog, account, tick)

@@ -3,22 +3,22 @@
 What Telegram may not be told. Every doubt counts as private.
 """
 
-import re
 from collections.abc import Sequence
-from functools import cached_property
+from functools import partial
 from typing import NamedTuple
 
-from pipeline.health import conflicts
-from pipeline.synthesize.suggestions import Proposal, proposals_in
+from pipeline.health.conflicts import is_hidden, parse_copy
 from pipeline.telegram.news import Subject, block_key, locate_all
 from pipeline.telegram.outbox import Pending
 from pipeline.text.markup import one_line
-from pipeline.text.paths import fold, folder_of, is_markdown, name_of
+from pipeline.text.paths import folder_of, name_of
 from pipeline.vault import layout
+from pipeline.vault.boundary import Boundary
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.machine import machine_name
-from pipeline.vault.privacy import is_private_project
+from pipeline.vault.records import Block, Proposal
 from pipeline.vault.root import Vault
+from pipeline.vault.tick import drop_in_trouble
 
 GATHERED = ("review", "conflict", "alert", "recovery")
 """All waiting items of one of these kinds go into one message."""
@@ -27,8 +27,6 @@ _MOST_NOTES = 60
 _MOST_LINES = 10
 _REPLY = "a project's name"
 _NUMBERED_REPLY = "a number and a project's name on each line"
-
-_WORD = re.compile(r"[^\s/\"'`“”‘’(),:;\[\]]+")
 
 
 class Message(NamedTuple):
@@ -66,24 +64,22 @@ class Wording:
                 return Message(first.text, first.notes)
 
     def _block(self, key: str) -> Message:
-        record = next((record for record in reversed(self._vault.ledger.of("block")) if block_key(record) == key), None)
-        if record is None or self._boundary.hides_path(record["path"]):
+        record = next((record for record in reversed(self._vault.ledger.of(Block)) if block_key(record) == key), None)
+        if record is None or self._boundary.hides(record.path):
             return Message("")
-        project, proposals = record["project"], proposals_in(record)
+        project, proposals = record.project, record.proposals
         if not proposals:
             return Message(f"{project}: the new notes were read, and nothing is worth proposing.")
-        sources = locate_all(
-            self._vault, [*record["notes"], *(quote.note for one in proposals for quote in one.quotes)]
-        )
+        sources = locate_all(self._vault, [*record.notes, *(quote.note for one in proposals for quote in one.quotes)])
         state = self._vault.project_file(project, layout.STATE)
-        if self._boundary.hides_path(state) or any(map(self._boundary.hides_note, sources)):
-            return Message(f"💡 New proposals for {project} are in {record['path']}")
-        heading = f"💡 Proposals for {project}" + ("" if record.get("by") else " (extracted, not by a model)")
-        footer = f"Sources: {record['path']}\nNext: `vaultpipe draft ID` or `vaultpipe reject ID`."
+        if self._boundary.hides(state) or any(map(self._hides, sources)):
+            return Message(f"💡 New proposals for {project} are in {record.path}")
+        heading = f"💡 Proposals for {project}" + ("" if record.by else " (extracted, not by a model)")
+        footer = f"Sources: {record.path}\nNext: `vaultpipe draft ID` or `vaultpipe reject ID`."
         return Message("\n\n".join([heading, *map(_proposal, proposals), footer]))
 
     def _review(self, notes: list[Subject]) -> Message:
-        named = [note for note in notes if not self._boundary.hides_note(note)][:_MOST_NOTES]
+        named = [note for note in notes if not self._hides(note)][:_MOST_NOTES]
         if not named:
             return Message("")
         lines = [f"{one_line(name_of(note.path))}{self._candidates(note)}" for note in named]
@@ -96,20 +92,24 @@ class Wording:
         how = f"Reply with {example}, or run" if self._takes_replies else "Run"
         return Message(f"{text}\n\n{how} `vaultpipe review`.", [note.id for note in named])
 
+    def _hides(self, note: Subject) -> bool:
+        return self._boundary.hides(note.path) or bool(note.drop and self._boundary.hides_drop(note.drop))
+
     def _candidates(self, note: Subject) -> str:
         if note.by == "unreadable":
             return " (no note could be made of it)"
-        names = [place.removeprefix(f"{layout.PROJECTS}/") for place in note.candidates]
+        names = [place.removeprefix(f"{self._vault.folders.projects}/") for place in note.candidates]
         shown = [name for name in names if not self._boundary.hides_project(name)][:3]
         return f" ({' or '.join(shown)}?)" if shown else ""
 
     def _conflicts(self, copies: list[str]) -> Message:
-        hidden = self._boundary.hides_conflict
-        lines = [one_line(copy) if copy and not hidden(copy) else "a private file" for copy in copies]
+        hidden = partial(is_hidden, self._boundary)
+        lines = [one_line(copy) if copy and not hidden(parse_copy(copy, {})) else "a private file" for copy in copies]
         return Message(f"⚠️ Sync conflict:\n{_bullets(lines)}\n\nNothing was merged. Run `vaultpipe conflicts`.")
 
     def _problem(self, item: Pending) -> str:
-        private = self._boundary.hides_problem(item.key, item.text)
+        drop = drop_in_trouble(item.key)
+        private = any(map(self._boundary.hides_text, (item.text, item.key))) or (drop and self._boundary.hides(drop))
         return "something that concerns a private note" if private else item.text
 
     def _placed(self, notes: list[Subject], remark: str) -> Message:
@@ -125,12 +125,12 @@ class Wording:
         name = one_line(name_of(note.path))
         if note.gone:
             return "It has since been moved or deleted."
-        if self._boundary.hides_note(note):
+        if self._hides(note):
             return "Saved as a private note, which needs review." if note.needs_review else "Saved as a private note."
         if note.needs_review:
             return f"❓ Needs review: {name}{self._candidates(note)}"
-        place = layout.place_of(note.path) or folder_of(note.path)
-        return f"Waiting in the Inbox: {name}" if place == layout.INBOX else f"Filed in {place}: {name}"
+        place = self._vault.folders.place_of(note.path) or folder_of(note.path)
+        return f"Waiting in the Inbox: {name}" if place == self._vault.folders.inbox else f"Filed in {place}: {name}"
 
 
 def _proposal(proposal: Proposal) -> str:
@@ -144,58 +144,3 @@ def _bullets(lines: list[str]) -> str:
     lines = list(dict.fromkeys(lines))
     rest = [f"… and {len(lines) - _MOST_LINES} more"] if len(lines) > _MOST_LINES else []
     return "\n".join([*(f"• {line}" for line in lines[:_MOST_LINES]), *rest])
-
-
-class Boundary:
-    def __init__(self, catalog: Catalog) -> None:
-        self._catalog = catalog
-        self._vault = catalog.vault
-
-    def hides_project(self, project: str) -> bool:
-        return is_private_project(self._vault, project)
-
-    def hides_path(self, path: str) -> bool:
-        return self._catalog.is_private(path) or self._catalog.is_unreadable(path)
-
-    def hides_note(self, note: Subject) -> bool:
-        """Also one that was dropped under a private name, or for a private project."""
-        drop = note.drop
-        return (
-            self.hides_path(note.path)
-            or self._vault.matches_private(drop.get("name", ""))
-            or self._vault.matches_private(drop.get("path", ""))
-            or bool(drop.get("project") and self.hides_project(drop["project"]))
-        )
-
-    def hides_conflict(self, copy: str) -> bool:
-        return conflicts.is_private(self._catalog, conflicts.parse_copy(copy, {}))
-
-    def hides_problem(self, key: str, text: str) -> bool:
-        kind, _, path = key.partition(":")
-        return self.hides_text(text) or self.hides_text(key) or (kind == "drop" and self._says_private(path))
-
-    def _says_private(self, drop: str) -> bool:
-        """The catalog does not cover the drop folder."""
-        try:
-            return is_markdown(drop) and self._catalog.read(drop).private
-        except OSError:
-            return False
-
-    def hides_text(self, text: str) -> bool:
-        """Whether free text, such as an error, names something private. Names may have spaces in them."""
-        folded = fold(text)
-        if any(name in folded for name in self._private_names):
-            return True
-        if not self._vault.settings.private:
-            return False
-        words = list(_WORD.finditer(text))
-        phrases = (text[first.start() : last.end()] for at, first in enumerate(words) for last in words[at : at + 20])
-        names = (phrase.rstrip(".") for phrase in phrases)
-        paths = (path for name in names for path in (name, f"{layout.PROJECTS}/{name}/.md"))
-        return any(map(self._vault.matches_private, paths))
-
-    @cached_property
-    def _private_names(self) -> set[str]:
-        paths = [path for path in self._catalog.entries if self._catalog.is_private(path)]
-        # Every project has a STATE.md, so such a name alone tells nothing.
-        return {fold(path if layout.carries_authority(name_of(path)) else name_of(path)) for path in paths}

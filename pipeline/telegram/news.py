@@ -8,10 +8,15 @@ from pipeline.health.flow import SNAPSHOT
 from pipeline.telegram.outbox import Awaited, Outbox, Pending, load_outbox
 from pipeline.text.encoding import fingerprint
 from pipeline.text.paths import name_of
-from pipeline.vault import files, layout
-from pipeline.vault.ledger import Record, time_of
+from pipeline.vault import files
+from pipeline.vault.records import (
+    Block,
+    By,
+    Dropped,
+    TelegramSwitched,
+)
 from pipeline.vault.root import Vault
-from pipeline.vault.trail import By, Whereabouts
+from pipeline.vault.views import Whereabouts
 
 _FILE = "file:"
 
@@ -21,29 +26,30 @@ class Subject(NamedTuple):
     path: str
     by: By
     candidates: list[str]
-    drop: Record
+    drop: Dropped | None
     gone: bool
+    in_review: bool
 
     @property
     def needs_review(self) -> bool:
-        return not self.gone and self.by in ("doubt", "unreadable") and self.path.startswith(f"{layout.REVIEW}/")
+        return not self.gone and self.by in ("doubt", "unreadable") and self.in_review
 
     def id_at(self, path: str) -> str:
         """What it is known by after a move."""
         return _FILE + path if self.id.startswith(_FILE) else self.id
 
 
-def id_of(drop: Record) -> str:
-    return str(drop.get("id") or _FILE + drop["path"])
+def id_of(drop: Dropped) -> str:
+    return drop.id or _FILE + drop.path
 
 
 def locate(vault: Vault, subject_id: str) -> Subject | None:
     if not subject_id.startswith(_FILE):
         note = vault.trail.notes.get(subject_id)
-        return _note(note) if note else None
+        return _note(vault, note) if note else None
     path = subject_id.removeprefix(_FILE)
-    namesakes = [drop for drop in _refused(vault) if name_of(drop["path"]) == name_of(path)]
-    return _file(vault, path, namesakes[-1] if namesakes else {})
+    namesakes = [drop for drop in vault.ledger.drops.refused.values() if name_of(drop.path) == name_of(path)]
+    return _file(vault, path, namesakes[-1] if namesakes else None)
 
 
 def locate_all(vault: Vault, ids: Iterable[str]) -> list[Subject]:
@@ -52,23 +58,19 @@ def locate_all(vault: Vault, ids: Iterable[str]) -> list[Subject]:
 
 def in_review(vault: Vault) -> list[Subject]:
     """What the program put there. The ledger of another machine can arrive before its files do."""
-    notes = [_note(note) for path, note in vault.trail.at.items() if path.startswith(layout.REVIEW)]
-    others = {drop["path"]: _file(vault, drop["path"], drop) for drop in _refused(vault)}
-    return [
-        subject for subject in (*notes, *others.values()) if subject.needs_review and (vault / subject.path).exists()
-    ]
+    notes = [_note(vault, note) for path, note in vault.trail.at.items() if path.startswith(vault.folders.review)]
+    others = [_file(vault, path, drop) for path, drop in vault.ledger.drops.refused.items()]
+    return [subject for subject in (*notes, *others) if subject.needs_review and (vault / subject.path).exists()]
 
 
-def _refused(vault: Vault) -> list[Record]:
-    return [drop for drop in vault.ledger.of("drop") if drop["outcome"] == "review" and not drop.get("id")]
+def _note(vault: Vault, note: Whereabouts) -> Subject:
+    in_review = vault.folders.place_of(note.path) == vault.folders.review
+    return Subject(note.id, note.path, note.by, note.placement.candidates, note.drop, note.gone, in_review)
 
 
-def _note(note: Whereabouts) -> Subject:
-    return Subject(note.id, note.path, note.by, note.placement.get("candidates", []), note.drop or {}, note.gone)
-
-
-def _file(vault: Vault, path: str, drop: Record) -> Subject:
-    return Subject(_FILE + path, path, "unreadable", [], drop, gone=not (vault / path).is_file())
+def _file(vault: Vault, path: str, drop: Dropped | None) -> Subject:
+    in_review = vault.folders.place_of(path) == vault.folders.review
+    return Subject(_FILE + path, path, "unreadable", [], drop, not (vault / path).is_file(), in_review)
 
 
 def open_outbox(vault: Vault) -> Outbox:
@@ -81,7 +83,7 @@ def collect_news(vault: Vault, outbox: Outbox) -> None:
     present = [*_blocks_and_reviews(vault), *_conflicts(vault, known)]
     new = [item for item in present if _name(item) not in known]
     if new and speaker(vault) == vault.machine:
-        history = {block_key(record) for record in vault.ledger.of("block") if _is_history(vault, outbox, record)}
+        history = {block_key(record) for record in vault.ledger.of(Block) if _is_history(vault, outbox, record)}
         outbox.queue += [item for item in new if item.key not in history]
     # A block stays known even if a sync tool takes its ledger file away for a moment.
     known = {*map(_name, present), *(name for name in known if name.startswith("block "))}
@@ -91,20 +93,20 @@ def collect_news(vault: Vault, outbox: Outbox) -> None:
 
 def speaker(vault: Vault) -> str:
     """Of the machines that have Telegram, the one that announces: the filing one, or else the last to be set up."""
-    latest = {record["machine"]: record for record in vault.ledger.of("telegram")}
-    able = [record["machine"] for record in sorted(latest.values(), key=lambda record: record["n"]) if record["on"]]
-    filer = vault.ledger.last("filer")
-    if filer and filer["machine"] in able:
-        return str(filer["machine"])
-    return str(able[-1]) if able else vault.machine
+    latest = {record.machine: record for record in vault.ledger.of(TelegramSwitched)}
+    able = [record.machine for record in sorted(latest.values(), key=lambda record: record.n) if record.on]
+    filer = vault.ledger.filer
+    if filer and filer.machine in able:
+        return filer.machine
+    return able[-1] if able else vault.machine
 
 
-def block_key(record: Record) -> str:
-    return f"{record['machine']} {record['n']} {record['at']}"
+def block_key(record: Block) -> str:
+    return f"{record.machine} {record.n} {record.at}"
 
 
 def _blocks_and_reviews(vault: Vault) -> list[Pending]:
-    blocks = [Pending("block", block_key(record)) for record in vault.ledger.of("block")]
+    blocks = [Pending("block", block_key(record)) for record in vault.ledger.of(Block)]
     return [*blocks, *(Pending("review", note.id) for note in in_review(vault))]
 
 
@@ -118,9 +120,9 @@ def _conflicts(vault: Vault, known: set[str]) -> list[Pending]:
     return [*named, *(Pending("conflict", key) for key in snapshot["private_conflicts"])]
 
 
-def _is_history(vault: Vault, outbox: Outbox, record: Record) -> bool:
+def _is_history(vault: Vault, outbox: Outbox, record: Block) -> bool:
     """A vault that was still syncing during set-up brings its old blocks afterwards."""
-    return bool(record["machine"] != vault.machine and time_of(record).timestamp() < int(outbox.since))
+    return bool(record.machine != vault.machine and record.time.timestamp() < int(outbox.since))
 
 
 def _name(item: Pending) -> str:
@@ -134,7 +136,7 @@ def follow_drops(vault: Vault, outbox: Outbox) -> None:
         if not untaken and not drop.notes:
             _find_notes(vault, drop)
         notes = locate_all(vault, drop.notes)
-        if untaken or any(not note.gone and layout.place_of(note.path) == layout.INBOX for note in notes):
+        if untaken or any(not note.gone and vault.folders.place_of(note.path) == vault.folders.inbox for note in notes):
             if not drop.acknowledged:
                 outbox.queue.append(Pending("text", text="Saved. I will say where it goes.", reply_to=drop.message_id))
                 drop.acknowledged = True
@@ -149,10 +151,8 @@ def follow_drops(vault: Vault, outbox: Outbox) -> None:
 def _find_notes(vault: Vault, drop: Awaited) -> None:
     records = [
         record
-        for record in vault.ledger.of("drop")
-        if record["n"] > drop.after
-        and record.get("path")
-        and (record.get("name") == drop.path or drop.path in record.get("enclosed", ()))
+        for record in vault.ledger.of(Dropped)
+        if record.n > drop.after and record.path and (record.name == drop.path or drop.path in record.enclosed)
     ]
     drop.notes = list(map(id_of, records))
-    drop.duplicate = bool(records) and all(record["outcome"] == "duplicate" for record in records)
+    drop.duplicate = bool(records) and all(record.outcome == "duplicate" for record in records)

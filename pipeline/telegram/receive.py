@@ -13,15 +13,16 @@ from pipeline.route.move import move_by_hand
 from pipeline.route.rules import place_named
 from pipeline.services.telegram import DOWNLOAD_LIMIT, Bot, TelegramDown, TelegramRefused
 from pipeline.telegram.account import Account
-from pipeline.telegram.messages import Boundary
 from pipeline.telegram.news import locate, open_outbox
 from pipeline.telegram.outbox import Awaited, Pending, save_outbox
 from pipeline.text.markup import escape, one_line
 from pipeline.text.paths import linkable_name, name_of
 from pipeline.text.secrets.values import MASK
-from pipeline.vault import inbox, layout
+from pipeline.vault import inbox
+from pipeline.vault.boundary import Boundary
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
+from pipeline.vault.layout import Folders
 from pipeline.vault.tick import Tick
 
 HELP = (
@@ -87,6 +88,8 @@ class Reception:
         self._catalog, self._vault, self._tick, self._bot = catalog, catalog.vault, tick, bot
         self._owner, self._secret = account.chat_id, account.token.partition(":")[2]
         self._outbox = open_outbox(self._vault)
+        self.dropped = 0
+        """How many drops it has made."""
 
     def take_all(self) -> None:
         # No offset is kept between ticks: after a silent week, ids start again from a random number.
@@ -146,7 +149,7 @@ class Reception:
             return False
         if notes := self._outbox.questions.get(str(question.message_id)):
             self._outbox.queue += settle(self._catalog, notes, text, message.message_id)
-        elif place_named(text, self._vault.projects()):
+        elif place_named(self._vault.folders, text, self._vault.projects()):
             self._answer(message, "I cannot tell which note that is for, so I moved nothing. Run `vaultpipe review`.")
         else:
             return False
@@ -175,7 +178,9 @@ class Reception:
 
     def _download(self, attachment: SentFile) -> bytes:
         if attachment.size > DOWNLOAD_LIMIT:
-            raise TelegramRefused(f"a bot can fetch only files up to 20 MB. Put this one in {layout.INCOMING}.")
+            raise TelegramRefused(
+                f"a bot can fetch only files up to 20 MB. Put this one in {self._vault.folders.incoming}."
+            )
         content = self._bot.download(attachment.file_id)
         if self._secret.encode() in content:
             raise VaultError("it holds this bot's token, which must stay out of the vault.")
@@ -183,31 +188,32 @@ class Reception:
 
     def _await(self, message: telegram.Message, path: str) -> None:
         records = self._vault.ledger.records
-        self._outbox.awaited.append(Awaited(path, message.message_id, records[-1]["n"] if records else 0))
+        self._outbox.awaited.append(Awaited(path, message.message_id, records[-1].n if records else 0))
+        self.dropped += 1
         self._tick.report("telegram", path, "received")
 
     def _answer(self, message: telegram.Message, text: str) -> None:
         self._outbox.queue.append(Pending("text", text=text, reply_to=message.message_id))
 
 
-def parse_reply(text: str, count: int, projects: list[str]) -> dict[int, str] | None:
+def parse_reply(folders: Folders, text: str, count: int, projects: list[str]) -> dict[int, str] | None:
     """The place for each position in the list that was asked about. None unless all of the reply is understood."""
     text = text.strip().rstrip(".!")
-    if count == 1 and (place := place_named(text, projects)):
+    if count == 1 and (place := place_named(folders, text, projects)):
         return {0: place}
     choices: dict[int, str] = {}
     for line in filter(None, map(str.strip, re.split(r"[\n;]", text))):
-        understood = _parse_line(line, count, projects)
+        understood = _parse_line(folders, line, count, projects)
         if understood is None:
             return None
         choices |= understood
     return choices or None
 
 
-def _parse_line(line: str, count: int, projects: list[str]) -> dict[int, str] | None:
+def _parse_line(folders: Folders, line: str, count: int, projects: list[str]) -> dict[int, str] | None:
     # A project's name can begin with a number too, so try the shortest run of numbers first.
     for cut in list(re.finditer(r"[\s.:)=>,-]+", line))[: 2 * count]:
-        head, place = line[: cut.start()], place_named(line[cut.end() :], projects)
+        head, place = line[: cut.start()], place_named(folders, line[cut.end() :], projects)
         if place and head.lower() == "all":
             return dict.fromkeys(range(count), place)
         if place and re.fullmatch(r"[\d ,]+", head):
@@ -219,7 +225,7 @@ def _parse_line(line: str, count: int, projects: list[str]) -> dict[int, str] | 
 def settle(catalog: Catalog, notes: Sequence[str], text: str, message_id: int) -> list[Pending]:
     """Carry out the reply, and return the answers to it."""
     vault = catalog.vault
-    choices = parse_reply(text, len(notes), vault.projects())
+    choices = parse_reply(vault.folders, text, len(notes), vault.projects())
     if choices is None:
         return [Pending("text", text=_help(catalog, len(notes)), notes=list(notes), reply_to=message_id)]
     moved, failures = [], []
@@ -237,14 +243,14 @@ def settle(catalog: Catalog, notes: Sequence[str], text: str, message_id: int) -
 def _move(catalog: Catalog, subject_id: str, place: str) -> str:
     """Returns what the subject is known by afterwards."""
     subject = locate(catalog.vault, subject_id)
-    if subject is None or subject.gone or layout.place_of(subject.path) == place:
+    if subject is None or subject.gone or catalog.vault.folders.place_of(subject.path) == place:
         return subject_id
-    return subject.id_at(move_by_hand(catalog.vault, catalog, subject.path, place))
+    return subject.id_at(move_by_hand(catalog, subject.path, place))
 
 
 def _help(catalog: Catalog, count: int) -> str:
     boundary = Boundary(catalog)
     projects = [name for name in catalog.vault.projects() if not boundary.hides_project(name)][:_MOST_NAMES]
-    places = [*projects, layout.IDEAS, layout.RESOURCES, "tasks"]
+    places = [*projects, catalog.vault.folders.ideas, catalog.vault.folders.resources, "tasks"]
     form = "one of these" if count == 1 else f"a number from 1 to {count} (or “all”) and one of these, a line for each"
     return f"I did not understand that, and moved nothing. Reply with {form}: {', '.join(places)}."

@@ -14,6 +14,9 @@ from pipeline.telegram.notify import parse_quiet_hours
 from pipeline.telegram.outbox import outbox_file, save_outbox, waiting
 from pipeline.vault import files
 from pipeline.vault.errors import VaultError
+from pipeline.vault.records import (
+    TelegramSwitched,
+)
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import INTERVAL_SECONDS, tick_lock
 
@@ -79,7 +82,7 @@ def switch_on(vault: Vault, account: Account, owner: Owner | None = None) -> Non
         outbox.error, outbox.paused_until = "", 0
         save_outbox(vault, outbox)
         save_account(vault, account)
-        vault.ledger.append("telegram", on=True)
+        vault.ledger.append(TelegramSwitched(on=True))
 
 
 def switch_off(vault: Vault) -> bool:
@@ -90,7 +93,7 @@ def switch_off(vault: Vault) -> bool:
         for path in (outbox_file(vault), account_file(vault)):
             if (content := files.read(path)) is not None:
                 files.remove(path, expected=content)
-        vault.ledger.append("telegram", on=False)
+        vault.ledger.append(TelegramSwitched(on=False))
     return True
 
 

@@ -213,6 +213,7 @@ def _parser() -> "MarkdownIt":
 
     parser = MarkdownIt("commonmark", {"maxNesting": 100}).enable(["table", "strikethrough"])
     parser.block.ruler.at("html_block", raw_html, {"alt": ["paragraph", "reference", "blockquote"]})
+    parser.validateLink = lambda url: True  # type: ignore[method-assign]  # Nothing is rendered, so none is unsafe.
     return parser
 
 

@@ -17,7 +17,8 @@ _SCHEMA = """
     CREATE TABLE IF NOT EXISTS shelves (shelf TEXT, key TEXT, value BLOB, PRIMARY KEY (shelf, key));
     CREATE TABLE IF NOT EXISTS files (
         path TEXT PRIMARY KEY, mtime_ns INTEGER, ctime_ns INTEGER, size INTEGER, kind TEXT,
-        digest TEXT, id TEXT, private INTEGER, title TEXT, date TEXT, project TEXT, summary TEXT, themes TEXT
+        digest TEXT, id TEXT, says_private INTEGER, named TEXT,
+        title TEXT, date TEXT, project TEXT, summary TEXT, themes TEXT
     ) WITHOUT ROWID;
 """
 _DONE = "done"
@@ -61,6 +62,17 @@ class Cache:
 
     def mark_done(self, job: str, inputs: object) -> None:
         self.put_many(_DONE, {job: fingerprint(ascii(inputs)).encode()})
+
+    def remembered(self, job: str, inputs: object, work: Callable[[], Result]) -> Result:
+        """What the work gives, kept as JSON for as long as the inputs print the same."""
+        version = fingerprint(ascii(inputs))
+        if stored := self.get_many(job, [version]):
+            result: Result = json.loads(stored[version])
+            return result
+        result = work()
+        self.keep_only(job, [])
+        self.put_many(job, {version: json.dumps(result).encode()})
+        return result
 
     def get_many(self, shelf: str, keys: Iterable[str]) -> dict[str, bytes]:
         query = "SELECT key, value FROM shelves WHERE shelf = ? AND key IN (SELECT value FROM json_each(?))"

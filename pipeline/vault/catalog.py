@@ -3,13 +3,16 @@
 from collections.abc import Iterable
 from typing import NamedTuple, Self
 
+from pipeline.text.dates import day_saved
 from pipeline.text.frontmatter import Note
+from pipeline.text.gist import Gist, date_of, gist_of, title_of
+from pipeline.text.markup import one_line
 from pipeline.text.paths import folder_of, stem_of
 from pipeline.vault import layout
 from pipeline.vault.cache import Cache
-from pipeline.vault.errors import VaultError
-from pipeline.vault.folders import Listing, Stamp, is_current, scan
-from pipeline.vault.privacy import is_private_project, project_named_in
+from pipeline.vault.errors import VaultError, reason_of
+from pipeline.vault.listing import Listing, Stamp, is_current, scan, stamp_of
+from pipeline.vault.privacy import Marks
 from pipeline.vault.root import Vault
 
 
@@ -22,19 +25,15 @@ class Entry(NamedTuple):
     digest: str
     id: str
     """Its `vp_id`, or empty."""
-    private: bool
-    """What the note itself says. `Catalog.is_private` also asks the settings."""
+    says_private: bool
+    named: str
+    """The projects that it names, a line each. With `says_private` these are its `Marks`."""
     title: str
     """Masked, on one line."""
     date: str
-    """The ISO date that the note states, or empty."""
+    """The ISO date that the note states, or empty. `Catalog.day_of` always has one."""
     project: str
     """The project whose folder holds it, else the one it names, as facts, handoffs and sessions do. Or empty."""
-
-
-class Description(NamedTuple):
-    summary: str
-    themes: list[str]
 
 
 class Catalog:
@@ -47,7 +46,8 @@ class Catalog:
         self.entries: dict[str, Entry] = {row[0]: Entry._make(row) for row in rows}
         self.listing = Listing()
         self._is_complete = False
-        self._private_projects: dict[tuple[str, object], bool] = {}
+        self._arrivals: tuple[object, dict[str, str]] = (None, {})
+        self._has_arrivals = False
         self.refresh()
 
     def __enter__(self) -> Self:
@@ -59,10 +59,11 @@ class Catalog:
     def refresh(self) -> bool:
         """Tells whether any Markdown file changed."""
         self.vault.require()
-        self._private_projects.clear()
+        self.vault.privacy.forget_projects()
+        self._has_arrivals = False
         if self._is_complete and is_current(self.vault.root, self.listing):
             return False
-        self._is_complete, self.listing = False, scan(self.vault.root)
+        self._is_complete, self.listing = False, scan(self.vault.folders, self.vault.root)
         known, found = self.entries, self.listing.notes
         stale = [path for path, stamp in found.items() if path not in known or known[path][1:4] != stamp]
         fresh = [entry for path in stale if (entry := self._examine(path, found[path]))]
@@ -80,9 +81,6 @@ class Catalog:
         return True
 
     def _examine(self, path: str, stamp: Stamp) -> Entry | None:
-        from pipeline.text.gist import date_of, title_of
-        from pipeline.text.markup import one_line
-
         try:
             path.encode()
             if stamp[2] > layout.MAX_FILE_BYTES:
@@ -93,12 +91,14 @@ class Catalog:
         except FileNotFoundError:
             del self.listing.notes[path]
         except (OSError, VaultError) as error:
-            self.listing.unreadable[path] = getattr(error, "strerror", None) or str(error)
+            self.listing.unreadable[path] = reason_of(error)
         else:
-            title, kind = one_line(title_of(note, path), 200), layout.kind_of(path)
-            named = project_named_in(note) or (stem_of(path) if kind == "card" else "")
-            project = layout.project_of(path) or (named and one_line(named, 200))
-            return Entry(path, *stamp, kind, note.digest, note.id, note.private, title, date_of(note, path), project)
+            title, kind = one_line(title_of(note, path), 200), self.vault.folders.kind_of(path)
+            marks = Marks.of(note)
+            named = marks.projects[0] if marks.projects else stem_of(path) if kind == "card" else ""
+            project = self.vault.folders.project_of(path) or (named and one_line(named, 200))
+            said = (note.digest, note.id, marks.says_private, "\n".join(marks.projects), title, date_of(note, path))
+            return Entry._make((path, *stamp, kind, *said, project))
         return None
 
     def read(self, path: str) -> Note:
@@ -115,20 +115,33 @@ class Catalog:
         return False
 
     def is_private(self, path: str) -> bool:
-        """Whether a file must be kept from agents and Telegram. Archived originals are not judged here."""
+        """Whether a file is itself private. What may be served is the `Boundary`'s to say."""
         entry = self.entries.get(path)
-        if entry and (entry.private or self._in_private_project(entry.project)):
-            return True
-        return self.vault.matches_private(path)
+        return self.vault.privacy.covers(
+            path, Marks(entry.says_private, entry.named.splitlines()) if entry else Marks()
+        )
 
-    def _in_private_project(self, project: str) -> bool:
-        """Thousands of sessions name the same few projects. The settings can be reloaded between refreshes."""
-        key = (project, self.vault.matches_private)
-        if key not in self._private_projects:
-            self._private_projects[key] = is_private_project(self.vault, project)
-        return self._private_projects[key]
+    def day_of(self, entry: Entry) -> str:
+        """A note's one date: what it states, else the day that it came, else the day that it was last saved.
 
-    def describe(self, paths: Iterable[str]) -> dict[str, Description]:
+        The ledger goes before the disk so that every copy of the vault agrees.
+        """
+        return entry.date or self._arrival_days().get(entry.path) or day_saved(entry.mtime_ns)
+
+    def _arrival_days(self) -> dict[str, str]:
+        """Kept in the cache, since reading the ledger would cost a search more than all the rest."""
+        if not self._has_arrivals:
+            files = (self.vault / self.vault.folders.ledger).glob("*.jsonl")
+            version = sorted((file.name, stamp_of(file.stat())) for file in files)
+            if version != self._arrivals[0]:
+                days = self.cache.remembered(
+                    "arrivals", version, lambda: {path: note.dated for path, note in self.vault.trail.at.items()}
+                )
+                self._arrivals = version, days
+            self._has_arrivals = True
+        return self._arrivals[1]
+
+    def describe(self, paths: Iterable[str]) -> dict[str, Gist]:
         """The masked summary and themes of each note, worked out on first need."""
         rows = self.cache.db.execute("SELECT path, summary, themes FROM files WHERE summary IS NOT NULL")
         stored = {path: (summary, themes) for path, summary, themes in rows}
@@ -139,11 +152,9 @@ class Catalog:
                 query = "UPDATE files SET summary = ?, themes = ? WHERE path = ?"
                 self.cache.db.executemany(query, [(*found, path) for path, found in new.items() if found])
         found = {path: stored.get(path) or new[path] or ("", "") for path in paths}
-        return {path: Description(summary, themes.splitlines()) for path, (summary, themes) in found.items()}
+        return {path: Gist(summary, themes.splitlines()) for path, (summary, themes) in found.items()}
 
     def _description(self, path: str) -> tuple[str, str] | None:
-        from pipeline.text.gist import gist_of
-
         try:
             note = self.read(path)
         except OSError:

@@ -12,8 +12,12 @@ from typing import NamedTuple
 from pipeline.text.paths import linkable_name
 from pipeline.vault import files, layout
 from pipeline.vault.errors import VaultError
-from pipeline.vault.folders import scan, spelling_in
+from pipeline.vault.listing import scan, spelling_in
 from pipeline.vault.machine import Local, asset
+from pipeline.vault.records import (
+    Filer,
+    Held,
+)
 from pipeline.vault.root import Vault
 from pipeline.vault.state import FOCUS, SECTIONS
 
@@ -29,17 +33,17 @@ def plan_setup(vault: Vault) -> Setup:
     template = asset("vault-template")
     paths = [file.relative_to(template).as_posix() for file in template.rglob("*") if file.is_file()]
     missing = [path for path in paths if not _exists_in_any_case(vault / path)]
-    is_set_up = layout.SETTINGS not in missing and (vault / layout.INCOMING).exists()
+    is_set_up = layout.SETTINGS not in missing and (vault / vault.folders.incoming).exists()
     # The settings file is what makes a folder a vault, so it comes last: an interrupted `init` can be repeated.
     missing.sort(key=lambda path: (path == layout.SETTINGS, path))
-    return Setup(missing, [] if is_set_up or vault.ledger.of("filer") else _already_in_inbox(vault))
+    return Setup(missing, [] if is_set_up or vault.ledger.of(Filer) else _already_in_inbox(vault))
 
 
 def create_vault(vault: Vault) -> Setup:
     setup = plan_setup(vault)
     if setup.held:
-        vault.ledger.append("held", paths=setup.held)
-    for needed in (layout.INCOMING, layout.PROJECTS):
+        vault.ledger.append(Held(paths=setup.held))
+    for needed in (vault.folders.incoming, vault.folders.projects):
         files.make_folder(vault / needed)
     for path in setup.missing:
         files.create_missing(vault / path, asset(f"vault-template/{path}").read_bytes())
@@ -51,10 +55,14 @@ def _exists_in_any_case(file: Path) -> bool:
 
 
 def _already_in_inbox(vault: Vault) -> list[str]:
-    inbox = vault / layout.INBOX
+    inbox = vault / vault.folders.inbox
     names = sorted(entry.name for entry in inbox.iterdir()) if inbox.is_dir() else []
-    ours = (layout.INCOMING, layout.REVIEW, layout.TASKS, layout.ARCHIVE)
-    return [path for name in names if not layout.is_transient(name) and (path := f"{layout.INBOX}/{name}") not in ours]
+    ours = (vault.folders.incoming, vault.folders.review, vault.folders.tasks, vault.folders.archive)
+    return [
+        path
+        for name in names
+        if not layout.is_transient(name) and (path := f"{vault.folders.inbox}/{name}") not in ours
+    ]
 
 
 def create_project(vault: Vault, name: str, focus: str = "") -> tuple[str, bool]:
@@ -67,7 +75,7 @@ def create_project(vault: Vault, name: str, focus: str = "") -> tuple[str, bool]
             'so none of / \\ : * ? " < > | # ^ [ ], no _ or . at the start, no . at the end, '
             "and no name that Windows reserves"
         )
-    name = spelling_in(vault / layout.PROJECTS, name)
+    name = spelling_in(vault / vault.folders.projects, name)
     path = vault.project_file(name, layout.STATE)
     return path, files.create_missing(vault / path, _new_state(name, " ".join(focus.split()), vault.now().date()))
 
@@ -84,15 +92,20 @@ def rehearsal(vault: Vault) -> Iterator[Vault]:
     """A copy of the vault with local folders of its own, and so without Telegram. Filed attachments are empty."""
     with tempfile.TemporaryDirectory(prefix="vaultpipe-") as folder:
         scratch = Path(folder)
-        copy = Vault(scratch / "vault", model=vault.model_override, local=Local(scratch / "cache", scratch / "state"))
+        copy = Vault(
+            scratch / "vault",
+            model=vault.model_override,
+            local=Local(scratch / "cache", scratch / "state"),
+            folders=vault.folders,
+        )
         copy.clock = vault.clock
-        listing = scan(vault.root)
-        waiting = [str(file.relative_to(vault.root)) for file in (vault / layout.INCOMING).rglob("*")]
-        ledger = [str(file.relative_to(vault.root)) for file in (vault / layout.LEDGER).glob("*")]
+        listing = scan(vault.folders, vault.root)
+        waiting = [str(file.relative_to(vault.root)) for file in (vault / vault.folders.incoming).rglob("*")]
+        ledger = [str(file.relative_to(vault.root)) for file in (vault / vault.folders.ledger).glob("*")]
         for project in vault.projects():
-            (copy / layout.PROJECTS / project).mkdir(parents=True)
+            (copy / vault.folders.projects / project).mkdir(parents=True)
         for path in (*listing.notes, *listing.attachments, *waiting, *ledger):
-            whole = path in listing.notes or path == layout.SETTINGS or path.startswith(f"{layout.INBOX}/")
+            whole = path in listing.notes or path == layout.SETTINGS or path.startswith(f"{vault.folders.inbox}/")
             with suppress(OSError):  # What cannot be copied could not be worked on either.
                 _copy(vault / path, copy / path, whole=whole)
         yield copy
@@ -109,3 +122,9 @@ def _copy(source: Path, target: Path, *, whole: bool) -> None:
         target.touch()
         os.truncate(target, size if whole else 0)
     shutil.copystat(source, target)
+
+
+def release_held(vault: Vault) -> None:
+    """Let the next tick file what was in the Inbox before `init`."""
+    if vault.trail.held:
+        vault.ledger.append(Held(paths=[]))

@@ -10,3 +10,8 @@ class Changed(VaultError):
 
     def __init__(self, path: object) -> None:
         super().__init__(f"{path} changed while it was being worked on, and was left as it is")
+
+
+def reason_of(error: Exception) -> str:
+    """Without the path that the system puts in its own errors, which may be a private one."""
+    return getattr(error, "strerror", None) or str(error)

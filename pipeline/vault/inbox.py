@@ -6,7 +6,7 @@ from pipeline.text.encoding import fingerprint
 from pipeline.text.paths import name_of, safe_name
 from pipeline.vault import files, layout
 from pipeline.vault.errors import VaultError
-from pipeline.vault.folders import FreeNames
+from pipeline.vault.listing import FreeNames
 from pipeline.vault.root import Vault
 
 
@@ -16,7 +16,7 @@ def drop(vault: Vault, content: str | bytes, name: str | None = None, project: s
         raise VaultError(f"{name or 'it'} is empty, so there is nothing to add")
     if len(content) > layout.MAX_FILE_BYTES:
         raise VaultError(f"{name or 'it'} is larger than the limit of {layout.MAX_FILE_BYTES // 1_000_000} MB")
-    folder = f"{layout.INCOMING}/{require_project(vault, project)}" if project else layout.INCOMING
+    folder = f"{vault.folders.incoming}/{require_project(vault, project)}" if project else vault.folders.incoming
     # The number keeps two machines from creating one name.
     name = safe_name(name) if name else f"Untitled {int(fingerprint(content, 8), 16)}.md"
     if layout.is_transient(name) or layout.is_conflict_copy(name):
@@ -34,7 +34,7 @@ def archive(vault: Vault, name: str, data: bytes) -> str:
     The fingerprint in its name keeps links from resolving to it.
     """
     stem, extension = os.path.splitext(safe_name(name_of(name)))
-    folder = f"{layout.ARCHIVE}/{vault.now():%Y-%m}"
+    folder = f"{vault.folders.archive}/{vault.now():%Y-%m}"
     copy = 0
     while True:
         path = f"{folder}/{stem}.{fingerprint(data, 12)}{f'-{copy}' if copy else ''}{extension}"

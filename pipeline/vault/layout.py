@@ -13,17 +13,7 @@ DRAFTS = "drafts"
 
 CONTEXT = "Context"
 HANDOFFS = "Context/Handoffs"
-PROJECTS = "Projects"
-IDEAS = "Ideas"
-RESOURCES = "Resources"
-PROMPTS = "Resources/prompts"
 DECISIONS = "Decisions"
-INBOX = "Inbox"
-INCOMING = "Inbox/_incoming"
-REVIEW = "Inbox/_needs_review"
-TASKS = "Inbox/_tasks"
-ARCHIVE = "Inbox/_archive"
-LEDGER = "Inbox/_archive/ledger"
 MEMORY = "Memory"
 UNREVIEWED = "Memory/_unreviewed"
 THEMES = "Memory/themes"
@@ -31,9 +21,6 @@ CARDS = "Memory/cards"
 SESSIONS = "Sessions"
 DAILY = "Daily"
 
-TOP_FOLDERS = (CONTEXT, PROJECTS, IDEAS, RESOURCES, DECISIONS, INBOX, MEMORY, SESSIONS, DAILY)
-GENERAL_PLACES = (IDEAS, RESOURCES, TASKS)
-"""Where a note that belongs to no project can be filed."""
 
 MAX_FILE_BYTES = 50_000_000
 
@@ -47,77 +34,93 @@ Kind = Literal[
 FILED_KINDS: tuple[Kind, ...] = ("note", "task", "decision")
 """What is followed, listed in an index and can be moved."""
 
-_KIND_BY_PREFIX: tuple[tuple[str, Kind], ...] = (
-    ("inbox/_archive/", "archive"),
-    ("inbox/_incoming/", "drop"),
-    ("inbox/_tasks/", "task"),
-    ("context/today.md", "generated"),
-    ("context/tasks.json", "generated"),
-    ("context/handoffs/latest.md", "generated"),
-    ("context/handoffs/", "handoff"),
-    ("context/agents/", "instructions"),
-    ("context/", "context"),
-    ("resources/prompts/", "prompt"),
-    ("memory/_unreviewed/", "unreviewed"),
-    ("memory/themes/", "theme"),
-    ("memory/cards/", "card"),
-    ("memory/", "memory"),
-    ("sessions/", "session"),
-    ("daily/", "daily"),
-    ("decisions/", "decision"),
-    ("_bases/", "generated"),
-)
-_PREFIXES = tuple(prefix for prefix, _ in _KIND_BY_PREFIX)
+_KIND_BY_PREFIX: dict[str, Kind] = {
+    "context/today.md": "generated",
+    "context/tasks.json": "generated",
+    "context/handoffs/latest.md": "generated",
+    "context/handoffs/": "handoff",
+    "context/agents/": "instructions",
+    "context/": "context",
+    "memory/_unreviewed/": "unreviewed",
+    "memory/themes/": "theme",
+    "memory/cards/": "card",
+    "memory/": "memory",
+    "sessions/": "session",
+    "daily/": "daily",
+    "decisions/": "decision",
+    "_bases/": "generated",
+}
 _PROJECT_FILES: dict[str, Kind] = {"state.md": "state", "roadmap.md": "roadmap", "suggestions.md": "suggestions"}
 _INSTRUCTION_FILES = ("claude.md", "agents.md", "soul.md", "agents.override.md", "claude.local.md", "hermes.md")
+# Like a prompt, a template is a form that a person may edit, and no note.
+_KIND_BY_NAME: dict[str, Kind] = {**dict.fromkeys(_INSTRUCTION_FILES, "instructions"), "_template.md": "prompt"}
 _INDEX_NAME = re.compile(r"index(-\d{4})?\.md")
 _UNFINISHED = (".tmp", ".swp", ".crdownload", ".part", ".partial", ".download", ".opdownload", "~")
 
 
+class Folders:
+    """The folders that hold a person's notes, by the names that they have in one vault."""
+
+    def __init__(
+        self, projects: str = "Projects", inbox: str = "Inbox", ideas: str = "Ideas", resources: str = "Resources"
+    ) -> None:
+        self.projects, self.inbox, self.ideas, self.resources = projects, inbox, ideas, resources
+        self.incoming, self.review = f"{inbox}/_incoming", f"{inbox}/_needs_review"
+        self.tasks, self.archive = f"{inbox}/_tasks", f"{inbox}/_archive"
+        self.ledger, self.prompts = f"{self.archive}/ledger", f"{resources}/prompts"
+        self.general_places = (ideas, resources, self.tasks)
+        """Where a note that belongs to no project can be filed."""
+        self.tops = (CONTEXT, projects, ideas, resources, DECISIONS, inbox, MEMORY, SESSIONS, DAILY)
+        own: dict[str, Kind] = {
+            self.archive: "archive",
+            self.incoming: "drop",
+            self.tasks: "task",
+            self.prompts: "prompt",
+        }
+        self._kinds = {f"{folder.lower()}/": kind for folder, kind in own.items()} | _KIND_BY_PREFIX
+        self._prefixes = tuple(self._kinds)
+        self._indexed = {folder.lower() for folder in ("", projects, *self.general_places, DECISIONS, MEMORY)}
+
+    def of_project(self, project: str) -> str:
+        return f"{self.projects}/{project}"
+
+    def label_of(self, place: str) -> str:
+        """What a person calls a place: a project goes by its name alone."""
+        return place.removeprefix(f"{self.projects}/")
+
+    def project_of(self, path: str) -> str | None:
+        name, slash, _ = path[len(self.projects) + 1 :].partition("/")
+        return name if slash and path.startswith(f"{self.projects}/") and is_project_name(name) else None
+
+    def place_of(self, path: str) -> str | None:
+        """The folder that a note counts as filed in, whatever subfolder holds it. None outside the filing system."""
+        if project := self.project_of(path):
+            return self.of_project(project)
+        for place in (*self.general_places, self.review):
+            if path.startswith(f"{place}/"):
+                return place
+        return self.inbox if folder_of(path) == self.inbox else None
+
+    def kind_of(self, path: str) -> Kind:
+        """What a file is, and so who owns it. Letter case is ignored, as a Mac's disk ignores it."""
+        path, projects = path.lower(), self.projects.lower()
+        folder, _, name = path.rpartition("/")
+        if name in _KIND_BY_NAME and not path.startswith(f"{self.inbox.lower()}/"):
+            return _KIND_BY_NAME[name]
+        if _INDEX_NAME.fullmatch(name) and (folder in self._indexed or folder_of(folder) == projects):
+            return "index"
+        if path.startswith(self._prefixes):
+            return next(kind for prefix, kind in self._kinds.items() if path.startswith(prefix))
+        if folder.startswith(f"{projects}/"):
+            if name in _PROJECT_FILES:
+                return _PROJECT_FILES[name]
+            if path[len(projects) + 1 :].split("/")[1] == DRAFTS:
+                return "draft"
+        return "note"
+
+
 def is_project_name(name: str) -> bool:
     return not name.startswith(("_", "."))
-
-
-def project_of(path: str) -> str | None:
-    parts = path.split("/", 2)
-    return parts[1] if len(parts) == 3 and parts[0] == PROJECTS and is_project_name(parts[1]) else None
-
-
-def place_of(path: str) -> str | None:
-    """The folder that a note counts as filed in, whatever subfolder holds it. None outside the filing system."""
-    if project := project_of(path):
-        return f"{PROJECTS}/{project}"
-    for place in (*GENERAL_PLACES, REVIEW):
-        if path.startswith(f"{place}/"):
-            return place
-    return INBOX if folder_of(path) == INBOX else None
-
-
-def kind_of(path: str) -> Kind:
-    """What a file is, and so who owns it. Letter case is ignored, as a Mac's disk ignores it."""
-    lowered = path.lower()
-    parts = lowered.split("/")
-    name = parts[-1]
-    if name in _INSTRUCTION_FILES and parts[0] != "inbox":
-        return "instructions"
-    if name == "_template.md" and parts[0] != "inbox":
-        return "prompt"  # Like a prompt, it is a form that a person may edit, and no note.
-    if name.startswith("index") and _INDEX_NAME.fullmatch(name) and _has_index(parts[:-1]):
-        return "index"
-    if lowered.startswith(_PREFIXES):
-        return next(kind for prefix, kind in _KIND_BY_PREFIX if lowered.startswith(prefix))
-    if parts[0] == "projects" and len(parts) > 2:
-        if name in _PROJECT_FILES:
-            return _PROJECT_FILES[name]
-        if parts[2] == DRAFTS:
-            return "draft"
-    return "note"
-
-
-def _has_index(folder: list[str]) -> bool:
-    if len(folder) == 2:
-        return folder[0] == "projects" or folder == ["inbox", "_tasks"]
-    return not folder or (len(folder) == 1 and folder[0] in ("projects", "ideas", "resources", "decisions", "memory"))
 
 
 def carries_authority(name: str) -> bool:

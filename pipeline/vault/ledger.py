@@ -1,66 +1,90 @@
 """What must outlive the cache: append-only JSON Lines, one file for each machine and month.
 
-Every record has `v` (the format version), `n` (its place in the order), `at` (the time), `machine` and `kind`.
-docs/vault-format.md lists the kinds and their fields. Readers ignore kinds and fields that they do not know.
+Readers ignore kinds and fields that they do not know, and refuse a newer format.
 """
 
 import json
 import os
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from datetime import datetime
+from operator import attrgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+import msgspec
 
 from pipeline.vault import files
 from pipeline.vault.errors import VaultError
-from pipeline.vault.layout import is_conflict_copy, is_transient
+from pipeline.vault.layout import Folders, is_conflict_copy, is_transient
+from pipeline.vault.records import AnyRecord, Filer, Handled, Record
+from pipeline.vault.views import Drops, Proposals, Trail
 
 FORMAT_VERSION = 1
 
-Record = dict[str, Any]
+Kind = TypeVar("Kind", bound=Record)
 
-
-def time_of(record: Record) -> datetime:
-    return datetime.fromisoformat(record["at"])
+_DECODER = msgspec.json.Decoder(AnyRecord)
 
 
 class Ledger:
-    def __init__(self, folder: Path, machine: str, now: Callable[[], datetime]) -> None:
-        self._folder = folder
+    def __init__(self, root: Path, folders: Folders, machine: str, now: Callable[[], datetime]) -> None:
+        self._folder = root / folders.ledger
         self._machine = machine
         self._now = now
-        self.records = self._read()
+        self.records: list[Record] = []
         """Oldest first. The order comes from `n`, not from the time, so a clock that jumps cannot upset it."""
-        self._by_kind: dict[str, list[Record]] = {}
-        self._group(self.records)
+        self._by_kind: defaultdict[type, list[Any]] = defaultdict(list)
+        self._keep(self._read())
+        self._trail, self._drops, self._proposals = Trail(folders), Drops(), Proposals()
 
-    def of(self, kind: str) -> list[Record]:
-        return self._by_kind.get(kind, [])
+    @property
+    def trail(self) -> Trail:
+        return self._trail.caught_up(self.records)
 
-    def last(self, kind: str) -> Record | None:
+    @property
+    def drops(self) -> Drops:
+        return self._drops.caught_up(self.records)
+
+    @property
+    def proposals(self) -> Proposals:
+        return self._proposals.caught_up(self.records)
+
+    @property
+    def filer(self) -> Filer | None:
+        """The claim of the machine that files now."""
+        return self.last(Filer)
+
+    def of(self, kind: type[Kind]) -> list[Kind]:
+        return self._by_kind[kind]
+
+    def last(self, kind: type[Kind]) -> Kind | None:
         records = self.of(kind)
         return records[-1] if records else None
 
-    def append(self, kind: str, **fields: Any) -> Record:
-        return self.extend([{"kind": kind, **fields}])[0]
+    def keys(self, kind: type[Handled]) -> set[str]:
+        return {key for record in self.of(kind) for key in record.keys}
 
-    def extend(self, entries: list[Record]) -> list[Record]:
-        """Add records that each have a `kind`, in one write. Free text in them must already be masked."""
+    def append(self, record: Kind) -> Kind:
+        return self.extend([record])[0]
+
+    def extend(self, entries: Sequence[Kind]) -> list[Kind]:
+        """Add records in one write, and return them stamped. Free text in them must already be masked."""
         if not entries:
             return []
         now = self._now()
-        first = self.records[-1]["n"] + 1 if self.records else 1
-        stamp = {"at": now.isoformat(timespec="seconds"), "machine": self._machine}
-        records = [{"v": FORMAT_VERSION, "n": n, **stamp, **entry} for n, entry in enumerate(entries, first)]
-        lines = "".join(json.dumps(record, ensure_ascii=False, separators=(",", ":")) + "\n" for record in records)
-        files.append_lines(self._folder / f"{self._machine}-{now:%Y-%m}.jsonl", lines)
-        self.records += records
-        self._group(records)
+        first = self.records[-1].n + 1 if self.records else 1
+        stamp = {"v": FORMAT_VERSION, "at": now.isoformat(timespec="seconds"), "machine": self._machine}
+        records = [msgspec.structs.replace(entry, n=n, **stamp) for n, entry in enumerate(entries, first)]
+        files.append_lines(self._folder / f"{self._machine}-{now:%Y-%m}.jsonl", "".join(map(_line, records)))
+        self._keep(records)
         return records
 
-    def _group(self, records: list[Record]) -> None:
+    def _keep(self, records: Sequence[Record]) -> None:
+        self.records += records
         for record in records:
-            self._by_kind.setdefault(record["kind"], []).append(record)
+            self._by_kind[type(record)].append(record)
 
     def _read(self) -> list[Record]:
         try:
@@ -72,24 +96,34 @@ class Ledger:
             for name in names
             if name.endswith(".jsonl") and not is_transient(name) and not is_conflict_copy(name)
             for record in _parse((self._folder / name).read_bytes())
-            if isinstance(record, dict) and "kind" in record and "at" in record and type(record.get("n")) is int
+            if record.at
         ]
-        if any(record.get("v") != FORMAT_VERSION for record in records):
+        if any(record.v != FORMAT_VERSION for record in records):
             raise VaultError("this vault was written by a newer vaultpipe; upgrade this one before using it")
-        return sorted(records, key=lambda record: record["n"])
+        return sorted(records, key=attrgetter("n"))
 
 
-def _parse(data: bytes) -> list[Any]:
-    lines = [line for line in data.splitlines() if line]
+def _line(record: Record) -> str:
+    """By the standard library, which can spell a file name that is not valid UTF-8. msgspec refuses one."""
+    fields = dict.fromkeys(("v", "n", "at", "machine")) | msgspec.to_builtins(record)
+    return json.dumps(fields, ensure_ascii=False, separators=(",", ":")) + "\n"
+
+
+def _parse(data: bytes) -> Sequence[Record]:
     try:
-        return list(json.loads(b"[" + b",".join(lines) + b"]"))
+        return _DECODER.decode_lines(data)
     except ValueError:
-        # A crash tore a line. What it recorded was never acted on, so it is safe to pass over.
-        return [_parse_line(line) for line in lines]
+        return list(filter(None, map(_parse_line, data.splitlines())))
 
 
-def _parse_line(line: bytes) -> Any:
-    try:
-        return json.loads(line)
-    except ValueError:
-        return None
+def _parse_line(line: bytes) -> Record | None:
+    """None for a line that a crash tore. What it recorded was never acted on, so it is safe to pass over."""
+    with suppress(ValueError):
+        return _DECODER.decode(line)
+    with suppress(ValueError, TypeError):
+        fields = json.loads(line)
+        with suppress(ValueError):
+            known: Record = msgspec.convert(fields, AnyRecord)
+            return known
+        return msgspec.convert({**fields, "kind": Record.__name__}, Record)
+    return None

@@ -1,46 +1,79 @@
-"""The `private` patterns of the settings."""
+"""The one answer to whether something is private. Every doubt goes the safe way."""
 
 import fnmatch
-import os
 import re
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-from pipeline.text.paths import fold
-from pipeline.vault import layout
+from pipeline.text.paths import fold, match_name, stem_of
+from pipeline.vault.layout import Folders
 
 if TYPE_CHECKING:
     from pipeline.text.frontmatter import Note
-    from pipeline.vault.root import Vault
 
 
-def private_matcher(patterns: Sequence[str]) -> Callable[[str], bool]:
+class Marks(NamedTuple):
+    """What a file says of itself that bears on its privacy. Caches keep this, and ask `Privacy` afresh."""
+
+    says_private: bool = False
+    projects: Sequence[str] = ()
+    """Those that it names. A fact for every project names the one where it was learned."""
+
+    @classmethod
+    def of(cls, note: "Note") -> "Marks":
+        typed = [name for key in ("project", "learned_in") for name in (note.get(key), *note.get_list(key)) if name]
+        return cls(note.private, tuple(dict.fromkeys(map(_without_link, typed))))
+
+
+class Privacy:
+    def __init__(self, patterns: Sequence[str], folders: Folders, list_projects: Callable[[], list[str]]) -> None:
+        self._patterns, self._folders, self._list_projects = patterns, folders, list_projects
+        self.matches = private_matcher(patterns, folders)
+        """Whether the settings cover a path as such."""
+        self._projects: dict[str, bool] = {}
+
+    def covers(self, path: str, marks: Marks) -> bool:
+        """Whether a file is private: by its own word, by where it lies, or by any project that it belongs to."""
+        if marks.says_private or not self._patterns:
+            return marks.says_private
+        card = stem_of(path) if self._folders.kind_of(path) == "card" else None
+        projects = (self._folders.project_of(path), card, *marks.projects)
+        return self.matches(path) or any(map(self.covers_project, projects))
+
+    def covers_project(self, project: str | None) -> bool:
+        """Its facts, handoffs and sessions are then private too, however they spell its name."""
+        if not self._patterns or not project:
+            return False
+        # Thousands of sessions name the same few projects.
+        if project not in self._projects:
+            name = self._folders.project_of(f"{project}/") or project
+            names = {name, match_name(name, self._list_projects()) or name}
+            self._projects[project] = any(self.matches(f"{self._folders.of_project(name)}/.md") for name in names)
+        return self._projects[project]
+
+    def forget_projects(self) -> None:
+        """Call this when folders may have been made or renamed."""
+        self._projects.clear()
+
+
+def _without_link(typed: str) -> str:
+    """`[[garden|the garden]]` and `#garden` name the project garden."""
+    return typed.strip("[]# ").partition("|")[0]
+
+
+def private_matcher(patterns: Sequence[str], folders: Folders) -> Callable[[str], bool]:
     """A pattern covers a file or a folder with all that is in it, at any depth, in any letter case.
 
     Matching too much hides a note from an agent; matching too little leaks it. So every doubt goes the first way.
     """
     if not patterns:
         return lambda _path: False
-    globs = [glob for pattern in patterns for path in _paths_meant(fold(pattern)) for glob in _readings(path)]
+    globs = [glob for pattern in patterns for path in _paths_meant(fold(pattern), folders) for glob in _readings(path)]
     matcher = re.compile("|".join(map(fnmatch.translate, globs)))
     return lambda path: matcher.match(f"/{fold(path)}") is not None
 
 
-def is_private_project(vault: "Vault", project: str | None) -> bool:
-    """Whether the settings cover the project's notes. Its facts, handoffs and sessions are then private too."""
-    if not vault.settings.private or not project:
-        return False
-    has_folder = os.path.isdir(vault / layout.PROJECTS / project)
-    names = {project} if has_folder else {project, vault.project_named(project) or project}
-    return any(vault.matches_private(f"{layout.PROJECTS}/{name}/.md") for name in names)
-
-
-def project_named_in(note: "Note") -> str:
-    """A fact for every project names the one where it was learned, and becomes private with it."""
-    return (note.get("project") or note.get("learned_in")).strip("[]")
-
-
-def _paths_meant(pattern: str) -> list[str]:
+def _paths_meant(pattern: str, folders: Folders) -> list[str]:
     """A pasted wikilink or full path counts too. Each machine keeps the vault elsewhere, so its start is guessed."""
     pattern = pattern.strip().replace("\\", "/")
     if pattern.startswith("[["):
@@ -50,7 +83,7 @@ def _paths_meant(pattern: str) -> list[str]:
     parts = pattern.rstrip("/").split("/")
     if parts[0] not in ("", "~"):
         return [pattern]
-    tops = set(map(fold, layout.TOP_FOLDERS))
+    tops = set(map(fold, folders.tops))
     starts = [at for at in range(2, len(parts)) if parts[at] in tops or parts[at - 1] == "vault"]
     return [pattern, *("/".join(parts[start:]) for start in starts)]
 

@@ -3,23 +3,33 @@
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import date
 from pathlib import Path
 
+from msgspec.structs import asdict
+
+from pipeline.text.dates import day_saved
 from pipeline.text.encoding import fingerprint
 from pipeline.text.frontmatter import Note
 from pipeline.text.paths import folder_of, name_of
 from pipeline.vault import layout
 from pipeline.vault.catalog import Catalog, Entry
-from pipeline.vault.ledger import Record
+from pipeline.vault.layout import Folders
+from pipeline.vault.records import (
+    By,
+    Gone,
+    Moving,
+    Placed,
+    Record,
+    Seen,
+    Started,
+)
 from pipeline.vault.root import Vault
-from pipeline.vault.trail import Trail, Whereabouts
-
-_LEDGER_STAMP = ("v", "n", "at", "machine")
+from pipeline.vault.views import Trail, Whereabouts
 
 
-def reconcile(vault: Vault, catalog: Catalog) -> None:
+def reconcile(catalog: Catalog) -> None:
     """Bring the ledger in line with the folders. Notes that are new in the Inbox are left to the first stage."""
+    vault = catalog.vault
     trail = vault.trail
     present = {path: entry for path, entry in catalog.entries.items() if entry.kind in layout.FILED_KINDS}
     missing = {
@@ -29,34 +39,34 @@ def reconcile(vault: Vault, catalog: Catalog) -> None:
     replaced = [note for path, note in trail.at.items() if path in present and present[path].id in missing]
     missing.update((note.id, note) for note in replaced)
     unknown = [entry for path, entry in present.items() if path not in trail.at or trail.at[path].id in missing]
-    moved = _match(trail, missing, sorted(unknown))
+    moved = _match(vault.folders, trail, missing, sorted(unknown))
 
     found_again = {note.id for note in moved.values()}
-    started = bool(vault.ledger.of("started"))
+    started = bool(vault.ledger.of(Started))
     projects = set(vault.projects()) if moved else set()
-    records = [_move(trail, note, present[path], projects) for path, note in moved.items()]
+    records = [_move(vault.folders, trail, note, present[path], projects) for path, note in moved.items()]
     records += _departures(vault, [note for note in missing.values() if note.id not in found_again])
-    records += _arrivals(trail, [entry for entry in sorted(unknown) if entry.path not in moved], started)
+    records += _arrivals(vault.folders, trail, [entry for entry in sorted(unknown) if entry.path not in moved], started)
     records += [
-        {"kind": "seen", "id": note.id, "path": path, "digest": present[path].digest}
+        Seen(note.id, path, present[path].digest)
         for path, note in trail.at.items()
         if path in present
         and note.digest != present[path].digest
         and note.id != present[path].id
         and note.id not in missing
     ]
-    if not started and not any(map(layout.place_of, (f"{path}/" for path in catalog.listing.unreadable))):
-        records.append({"kind": "started"})
+    if not started and not any(map(vault.folders.place_of, (f"{path}/" for path in catalog.listing.unreadable))):
+        records.append(Started())
     vault.ledger.extend(records)
 
 
-def confirmation(announced: Record) -> Record:
+def confirmation(announced: Moving) -> Placed:
     """The record that says an announced move has happened."""
-    return {**{key: value for key, value in announced.items() if key not in _LEDGER_STAMP}, "kind": "at"}
+    return Placed(**asdict(announced))
 
 
-def moved_by_hand(source: str) -> str:
-    return f"you moved it here from {layout.place_of(source) or folder_of(source) or 'the top of the vault'}"
+def moved_by_hand(folders: Folders, source: str) -> str:
+    return f"you moved it here from {folders.place_of(source) or folder_of(source) or 'the top of the vault'}"
 
 
 def unused_id(trail: Trail, entry: Entry, taken: set[str]) -> str:
@@ -67,7 +77,9 @@ def unused_id(trail: Trail, entry: Entry, taken: set[str]) -> str:
     return found
 
 
-def _match(trail: Trail, missing: dict[str, Whereabouts], unknown: list[Entry]) -> dict[str, Whereabouts]:
+def _match(
+    folders: Folders, trail: Trail, missing: dict[str, Whereabouts], unknown: list[Entry]
+) -> dict[str, Whereabouts]:
     """Which known note each unknown path holds: by id, else by content, else by a name that only one of each has."""
     if not unknown:
         return {}
@@ -90,49 +102,51 @@ def _match(trail: Trail, missing: dict[str, Whereabouts], unknown: list[Entry]) 
     for candidates, key in passes:
         for entry in unknown:
             note = candidates.get(key(entry))
-            if note and entry.path not in matched and note.id not in used and _can_be(note, entry):
+            if note and entry.path not in matched and note.id not in used and _can_be(folders, note, entry):
                 matched[entry.path] = note
                 used.add(note.id)
     return matched
 
 
-def _can_be(note: Whereabouts, entry: Entry) -> bool:
+def _can_be(folders: Folders, note: Whereabouts, entry: Entry) -> bool:
     """What turns up in the Inbox after its note was deleted is a new drop, not that note put back."""
-    return not (note.gone and layout.place_of(entry.path) == layout.INBOX)
+    return not (note.gone and folders.place_of(entry.path) == folders.inbox)
 
 
-def _move(trail: Trail, note: Whereabouts, entry: Entry, projects: set[str]) -> Record:
+def _move(folders: Folders, trail: Trail, note: Whereabouts, entry: Entry, projects: set[str]) -> Record:
     announced = trail.unfinished.get(note.id)
-    if announced and announced["path"] == entry.path:
+    if announced and announced.path == entry.path:
         return confirmation(announced)
-    record = {"id": note.id, "path": entry.path, "digest": entry.digest}
-    before, after = layout.place_of(note.path), layout.place_of(entry.path)
+    before, after = folders.place_of(note.path), folders.place_of(entry.path)
     folder_renamed = (
-        note.path.startswith(f"{layout.PROJECTS}/")
-        and layout.project_of(note.path) not in projects
-        and after not in (layout.INBOX, layout.REVIEW)
+        note.path.startswith(f"{folders.projects}/")
+        and folders.project_of(note.path) not in projects
+        and after not in (folders.inbox, folders.review)
     )
     if before == after or folder_renamed:
-        return {"kind": "seen", **record}
-    return {"kind": "at", **record, "by": "correction", "reason": moved_by_hand(note.path)}
+        return Seen(note.id, entry.path, entry.digest)
+    return Placed(note.id, entry.path, "correction", entry.digest, moved_by_hand(folders, note.path))
 
 
 def _departures(vault: Vault, gone: list[Whereabouts]) -> list[Record]:
     waiting = _waiting_drops(vault) if gone else {}
     records: list[Record] = []
     for note in gone:
-        records.append({"kind": "gone", "id": note.id})
         file = waiting.get(note.id) or waiting.get(note.digest)
         # A drop in its own project's folder asks for the note to go back there.
-        if file and layout.place_of(note.path) != f"{layout.PROJECTS}/{vault.project_named(file.parent.name)}":
-            records[-1]["put_back"] = file.name
+        if file and vault.folders.place_of(note.path) != vault.folders.of_project(
+            vault.project_named(file.parent.name) or ""
+        ):
+            records.append(Gone(note.id, put_back=file.name))
+        else:
+            records.append(Gone(note.id))
     return records
 
 
 def _waiting_drops(vault: Vault) -> dict[str, Path]:
     """The Markdown files in the drop folder, by id or, lacking one, by digest."""
     waiting = {}
-    for file in (vault / layout.INCOMING).rglob("*.[mM][dD]"):
+    for file in (vault / vault.folders.incoming).rglob("*.[mM][dD]"):
         with suppress(OSError):  # The first stage reports what cannot be read.
             if file.is_file() and file.stat().st_size <= layout.MAX_FILE_BYTES:
                 note = Note.from_bytes(file.read_bytes())
@@ -140,14 +154,12 @@ def _waiting_drops(vault: Vault) -> dict[str, Path]:
     return waiting
 
 
-def _arrivals(trail: Trail, entries: list[Entry], started: bool) -> list[Record]:
+def _arrivals(folders: Folders, trail: Trail, entries: list[Entry], started: bool) -> list[Record]:
     records: list[Record] = []
     taken: set[str] = set()
     for entry in entries:
-        if layout.place_of(entry.path) not in (None, layout.INBOX):
+        if folders.place_of(entry.path) not in (None, folders.inbox):
             taken.add(note_id := unused_id(trail, entry, taken))
-            by, saved = "person" if started else "found", date.fromtimestamp(entry.mtime_ns / 1e9).isoformat()
-            records.append(
-                {"kind": "at", "id": note_id, "path": entry.path, "digest": entry.digest, "by": by, "date": saved}
-            )
+            by: By = "person" if started else "found"
+            records.append(Placed(note_id, entry.path, by, entry.digest, date=day_saved(entry.mtime_ns)))
     return records

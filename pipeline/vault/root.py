@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -11,21 +12,26 @@ from pipeline.text.encoding import decode, unix_lines
 from pipeline.text.paths import fold, match_name
 from pipeline.vault import files, layout
 from pipeline.vault.errors import VaultError
-from pipeline.vault.folders import spelling_in
+from pipeline.vault.layout import Folders
+from pipeline.vault.listing import spelling_in
 from pipeline.vault.machine import Local, app_folders, local_folders, machine_id
-from pipeline.vault.privacy import private_matcher
+from pipeline.vault.privacy import Marks, Privacy
 from pipeline.vault.settings import Settings, parse_settings
 
 if TYPE_CHECKING:
+    from pipeline.text.frontmatter import Note
     from pipeline.vault.ledger import Ledger
-    from pipeline.vault.trail import Trail
+    from pipeline.vault.views import Trail
 
 
 class Vault:
     """Reads its settings and ledger on first use and keeps them. A long-lived process calls `reload`."""
 
-    def __init__(self, root: Path, *, model: str | None = None, local: Local | None = None) -> None:
+    def __init__(
+        self, root: Path, *, model: str | None = None, local: Local | None = None, folders: Folders | None = None
+    ) -> None:
         self.root = root
+        self.folders = folders or Folders()
         self.local = local or local_folders(root)
         self.model_override = model or os.environ.get("VAULTPIPE_MODEL") or None
         self.clock: Callable[[], datetime] = lambda: datetime.now().astimezone()
@@ -45,7 +51,7 @@ class Vault:
             )
 
     def reload(self) -> None:
-        for name in ("_parsed_settings", "matches_private", "ledger", "_trail"):
+        for name in ("_parsed_settings", "privacy", "ledger"):
             vars(self).pop(name, None)
 
     def __truediv__(self, path: str) -> Path:
@@ -85,9 +91,21 @@ class Vault:
         return os.environ.get("OLLAMA_HOST") or self.settings.ollama_host or None
 
     @cached_property
-    def matches_private(self) -> Callable[[str], bool]:
-        """Whether the settings make a path private. A note can also say so itself: see `Catalog.is_private`."""
-        return private_matcher(self.settings.private)
+    def privacy(self) -> Privacy:
+        return Privacy(self.settings.private, self.folders, self.projects)
+
+    def read_shared(self, path: str) -> "Note | None":
+        """The note, unless it is private, missing, unreadable, or reached through a symbolic link."""
+        from pipeline.text.frontmatter import Note
+
+        with suppress(OSError):
+            if not self.is_through_link(path) and (self / path).stat().st_size <= layout.MAX_FILE_BYTES:
+                note = Note(self.read_text(path) or "")
+                return None if self.privacy.covers(path, Marks.of(note)) else note
+        return None
+
+    def is_through_link(self, path: str) -> bool:
+        return os.path.realpath(self / path) != os.path.join(os.path.realpath(self.root), path)
 
     @cached_property
     def machine(self) -> str:
@@ -97,27 +115,21 @@ class Vault:
     def ledger(self) -> "Ledger":
         from pipeline.vault.ledger import Ledger
 
-        return Ledger(self.root / layout.LEDGER, self.machine, self.now)
-
-    @cached_property
-    def _trail(self) -> "Trail":
-        from pipeline.vault.trail import Trail
-
-        return Trail(self.ledger)
+        return Ledger(self.root, self.folders, self.machine, self.now)
 
     @property
     def trail(self) -> "Trail":
-        return self._trail.catch_up()
+        return self.ledger.trail
 
     @property
     def is_filer(self) -> bool:
         """Whether this machine files, proposes and writes the generated files. Until one has run, any may."""
-        claim = self.ledger.last("filer")
-        return claim is None or claim["machine"] == self.machine
+        claim = self.ledger.filer
+        return claim is None or claim.machine == self.machine
 
     def projects(self) -> list[str]:
         try:
-            with os.scandir(self.root / layout.PROJECTS) as entries:
+            with os.scandir(self.root / self.folders.projects) as entries:
                 names = [entry.name for entry in entries if entry.is_dir(follow_symlinks=False)]
         except FileNotFoundError:
             return []
@@ -128,7 +140,7 @@ class Vault:
 
     def project_file(self, project: str, name: str) -> str:
         """The path of a project's STATE.md or the like, spelt as it is on disk."""
-        folder = f"{layout.PROJECTS}/{project}"
+        folder = self.folders.of_project(project)
         return f"{folder}/{spelling_in(self.root / folder, name)}"
 
 

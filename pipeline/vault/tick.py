@@ -5,11 +5,12 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import Any, NamedTuple, TypeVar
 
 from pipeline.text.markup import one_line
 from pipeline.vault import files
-from pipeline.vault.errors import VaultError
+from pipeline.vault.errors import Changed, VaultError, reason_of
 from pipeline.vault.root import Vault
 
 Item = TypeVar("Item")
@@ -20,6 +21,30 @@ LOG = "vaultpipe.log"
 
 _BYTES_A_FILE = 1_000_000
 _OLD_FILES = 3
+
+
+class Trouble(StrEnum):
+    """The keys of the problems that a later step, `status` or an alert has to recognise."""
+
+    MODEL_DOWN = "model-down"
+    FILING = "filing"
+    STALLED = "stalled"
+    FILER_SILENT = "filer-silent"
+    UNREADABLE = "unreadable"
+    SETTINGS = "settings"
+
+
+def step_trouble(step: str) -> str:
+    return f"step-{step}"
+
+
+def drop_trouble(path: str) -> str:
+    return f"drop:{path}"
+
+
+def drop_in_trouble(key: str) -> str | None:
+    """The path that `drop_trouble` was given, if it made this key."""
+    return key.removeprefix(drop_trouble("")) if key.startswith(drop_trouble("")) else None
 
 
 class Event(NamedTuple):
@@ -60,15 +85,33 @@ class Tick:
         """Something is stuck. Call it on every tick for as long as that lasts; the owner is told once for each key."""
         self.problems[key] = one_line(message, 500)
 
-    def each(self, label: str, items: Sequence[Item]) -> Iterator[Item]:
+    def each(self, label: str, items: Sequence[Item], *, at_least_seconds: float = 0) -> Iterator[Item]:
         """The items, with progress shown, for as long as time remains. The next tick takes the rest."""
+        grace = max(0, at_least_seconds - self.seconds_left()) if at_least_seconds else 0
         for done, item in enumerate(items):
-            if self.seconds_left() <= 0:
+            if self.seconds_left() + grace <= 0:
                 self.cut_short = True
                 return
             self.progress(label, done, len(items))
             yield item
         self.progress(label, len(items), len(items))
+
+    @contextmanager
+    def carrying_on(self, key: str, trouble: str, waiting: tuple[str, str] | None = None) -> Iterator[None]:
+        """One item's failure holds up no other. `waiting` is the stage and the file that the next tick tries again."""
+        try:
+            yield
+        except (OSError, VaultError) as error:
+            is_race = waiting is not None and isinstance(error, Changed | FileNotFoundError | FileExistsError)
+            if not is_race:
+                self.problem(key, f"{trouble}: {reason_of(error)}")
+            if waiting:
+                self.report(*waiting, "waiting", "it is still changing" if is_race else reason_of(error))
+
+    def is_being_typed(self, vault: Vault, mtime_ns: int) -> bool:
+        """Whether a note was saved so lately that its author may not be done."""
+        patience = vault.settings.inbox.typing_minutes * 60 if self.settle is None else self.settle
+        return abs(vault.now().timestamp() - mtime_ns / 1e9) < patience
 
     def progress(self, label: str, done: int, total: int) -> None:
         if self.on_progress and total:

@@ -281,15 +281,15 @@ def test_a_dry_run_changes_nothing(vault, talk):
 
 
 def test_a_tick_imports_only_once_that_is_turned_on(vault, home, talk, catalog, tick):
-    import_step(vault, catalog, tick)
+    import_step(catalog, tick)
     assert digests(vault) == []
     set_enabled(vault, True)
     tick.deadline = 0
-    import_step(vault, catalog, tick)
+    import_step(catalog, tick)
     assert digests(vault) == [] and tick.cut_short
     tick.deadline = float("inf")
     write(home, {".hermes/state.db": "not a database " * 100})
-    import_step(vault, catalog, tick)
+    import_step(catalog, tick)
     assert len(digests(vault)) == 1 and list(tick.problems) == ["import:hermes"]
     assert run_import("--enable", code=1)["enabled"] and not run_import("--disable")["enabled"]
 

@@ -7,7 +7,6 @@ from pipeline.agents.unreviewed import dismiss, promote, waiting
 from pipeline.memory.facts import FactBook, remember
 from pipeline.text.frontmatter import Note
 from pipeline.vault.errors import VaultError
-from pipeline.vault.layout import kind_of
 from tests.agents import recordings as made
 from tests.agents.importer import run_import
 from tests.agents.recordings import assistant, user
@@ -124,7 +123,7 @@ def test_instruction_files_are_kept_under_names_that_no_agent_obeys(vault, home)
     assert run_import()["instructions"] == 3
     copies = snapshot(vault / "Context/Agents")
     assert [name.rpartition("-")[0] for name in copies] == ["claude-claude", "claude-rules-git", "hermes-soul"]
-    assert {kind_of(f"Context/Agents/{name}") for name in copies} == {"instructions"}
+    assert {vault.folders.kind_of(f"Context/Agents/{name}") for name in copies} == {"instructions"}
     assert "Be brief ✓".encode() in next(iter(copies.values()))
     shutil.rmtree(home / ".claude")
     assert run_import()["instructions"] == 0

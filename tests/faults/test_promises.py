@@ -11,6 +11,9 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 
 from pipeline.run import run_tick
 from pipeline.vault.creation import create_vault
+from pipeline.vault.records import (
+    Block,
+)
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick
 from tests.faults.injection import FAULTS, attempt
@@ -86,7 +89,7 @@ class VaultLife(RuleBasedStateMachine):
         tree = snapshot(self.vault)
         assert sorted(mark for mark, _ in self.filed()) == sorted(self.originals)
         assert set(self.originals.values()) <= {data for path, data in tree.items() if "_archive/" in path}
-        read = [(block["project"], note) for block in self.vault.ledger.of("block") for note in block["notes"]]
+        read = [(block.project, note) for block in self.vault.ledger.of(Block) for note in block.notes]
         assert len(read) == len(set(read))
         run(self.vault)
         assert snapshot(self.vault) == tree

@@ -11,6 +11,9 @@ from datetime import datetime, timedelta
 import pytest
 
 from pipeline.run import run_tick
+from pipeline.vault.records import (
+    Block,
+)
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick
 from tests.faults.injection import FAULTS, each_failure
@@ -50,7 +53,7 @@ def assert_in_order(vault):
         "Projects/garden/img/bed.png"
     ]
     assert not [path for path in tree if path.startswith("Inbox/_incoming/")]
-    blocks = [block for block in vault.ledger.of("block") if block["notes"]]
+    blocks = [block for block in vault.ledger.of(Block) if block.notes]
     assert vault.read_text("Projects/garden/SUGGESTIONS.md").count("\n## ") == len(blocks) == 1
     assert vault.read_text("Projects/garden/INDEX.md").count("\n| 2") == 3
     assert {note.by for path, note in vault.trail.at.items() if path.startswith("Projects/")} == {"instruction"}

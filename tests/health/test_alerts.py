@@ -7,6 +7,9 @@ import pytest
 from pipeline.run import run_tick
 from pipeline.telegram import delivery, setup
 from pipeline.telegram.account import Account
+from pipeline.vault.records import (
+    Filer,
+)
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick
 from tests.servers.telegram import OWNER, TOKEN, TelegramServer
@@ -44,7 +47,7 @@ def test_a_conflict_is_told_once_and_its_copy_is_never_filed(vault, told):
 def test_a_silent_filing_machine_gives_one_alert_and_one_recovery(vault, told):
     desktop = Vault(vault.root)
     desktop.machine = "another"
-    desktop.ledger.append("filer", name="desktop")
+    desktop.ledger.append(Filer(name="desktop"))
     write(vault, {"Inbox/_incoming/peas.md": "Sow peas."})
     assert told() == []
     vault.clock = lambda: datetime.now().astimezone() + timedelta(hours=3)

@@ -11,6 +11,7 @@ from pipeline.text.links import Resolver, links_in
 from pipeline.text.markdown import prose
 from pipeline.text.markup import link
 from pipeline.vault.creation import create_project
+from pipeline.vault.layout import Folders
 from tests.trees import configure, snapshot, write
 
 STATE, NOTE = "Projects/garden/STATE.md", "Projects/garden/plan.md"
@@ -192,7 +193,7 @@ def test_an_overgrown_hub_and_state(vault):
 @given(st.lists(st.sampled_from([*"`\n[]()<>|#$% 1a-", "```", "<!--", "-->", KEY, "4111 1111 1111 1111"])).map("".join))
 def test_every_line_keeps_its_number(text):
     lines = text.count("\n")
-    assert find_secrets(NOTE, text)[1].count("\n") == prose(text).count("\n") == lines
+    assert find_secrets(Folders(), NOTE, text)[1].count("\n") == prose(text).count("\n") == lines
     assert all(0 <= found.start < found.end <= len(text) for found in links_in(text))
 
 

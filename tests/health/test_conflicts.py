@@ -23,6 +23,9 @@ from pipeline.health.conflicts import (
 )
 from pipeline.vault import files
 from pipeline.vault.errors import Changed, VaultError
+from pipeline.vault.records import (
+    Placed,
+)
 from tests.trees import configure, snapshot, write
 
 MARK = ".sync-conflict-20270102-101500-ABCDEFG"
@@ -32,7 +35,7 @@ ORIGINAL, COPY = "Projects/garden/plan.md", f"Projects/garden/plan{MARK}.md"
 def found(vault, catalog, tree):
     write(vault, tree)
     catalog.refresh()
-    return find_conflicts(vault, catalog)
+    return find_conflicts(catalog)
 
 
 def archived(vault):
@@ -64,13 +67,13 @@ def test_copies_are_found_anywhere_but_in_a_sync_tool_s_own_folders(vault, catal
     others = [f".stversions/a{MARK}.md", f"Inbox/_incoming/.syncthing.a{MARK}.md.tmp", "Ideas/On conflict.md"]
     conflicts = found(vault, catalog, dict.fromkeys(copies + hidden + others, "text"))
     assert [conflict.copy for conflict in conflicts] == copies
-    assert [conflict.copy for conflict in find_conflicts(vault, catalog, hidden_too=True)] == copies + hidden
+    assert [conflict.copy for conflict in find_conflicts(catalog, hidden_too=True)] == copies + hidden
     assert not catalog.entries.keys() & set(copies)
 
 
 def test_an_agent_is_not_shown_the_difference_of_a_file_written_from_other_notes(vault, catalog):
     found(vault, catalog, {f"Projects/garden/SUGGESTIONS{MARK}.md": "A quotation from a note that is private now."})
-    [report] = conflicts_for_agents(vault, catalog)
+    [report] = conflicts_for_agents(catalog)
     assert "quotation" not in json.dumps(report)
 
 
@@ -95,7 +98,7 @@ def test_the_winner_stays_and_the_loser_is_archived(vault, catalog, extension, o
 
 
 def test_a_copy_is_paired_with_its_note_after_that_was_moved(vault, catalog):
-    vault.ledger.append("at", id="n1", path=ORIGINAL, by="person")
+    vault.ledger.append(Placed(id="n1", path=ORIGINAL, by="person"))
     tree = {ORIGINAL: "---\nvp_id: n1\n---\none", f"Inbox/_needs_review/plan{MARK}.md": "---\nvp_id: n1\n---\ntwo"}
     assert found(vault, catalog, tree)[0].original == ORIGINAL
 
@@ -120,18 +123,18 @@ def test_an_edit_made_while_the_person_decides_survives(vault, catalog):
 def test_an_agent_neither_sees_nor_settles_a_private_conflict(vault, catalog, settings, original, copy):
     configure(vault, settings)
     assert found(vault, catalog, {ORIGINAL: original, COPY: copy})
-    assert conflicts_for_agents(vault, catalog) == []
+    assert conflicts_for_agents(catalog) == []
     with pytest.raises(VaultError, match="no conflict"):
-        resolve_for_agent(vault, catalog, COPY, "copy")
+        resolve_for_agent(catalog, COPY, "copy")
 
 
 def test_an_agent_sees_a_masked_difference_and_carries_out_the_choice(vault, catalog):
     raw = {f"Inbox/_incoming/raw{MARK}.md": "unread drop"}
     found(vault, catalog, {ORIGINAL: "api_key: Zx81kQp0vB77\n", COPY: "api_key: Ty55mWq2cD90\nbeans\n", **raw})
-    shown = json.dumps(conflicts_for_agents(vault, catalog))
+    shown = json.dumps(conflicts_for_agents(catalog))
     assert "+ beans" in shown and "- api_key" in shown
     assert not any(hidden in shown for hidden in ("Zx81", "Ty55", "unread drop"))
-    assert "Kept the copy" in resolve_for_agent(vault, catalog, "PLAN.md", "copy")
+    assert "Kept the copy" in resolve_for_agent(catalog, "PLAN.md", "copy")
     assert "beans" in vault.read_text(ORIGINAL)
 
 

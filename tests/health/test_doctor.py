@@ -10,6 +10,9 @@ from pipeline.interfaces.cli import cli as main
 from pipeline.services import scheduler as schedules
 from pipeline.services.embeddings import Embedder
 from pipeline.telegram.account import Account, account_file, save_account
+from pipeline.vault.records import (
+    ModelUsed,
+)
 from tests.servers.ollama import REAL_MODEL, ScriptedOllama, Status, real_ollama
 from tests.servers.schedulers import fake_schedulers
 from tests.servers.telegram import OWNER, TOKEN, TelegramServer
@@ -124,7 +127,7 @@ def test_the_model(doctor, monkeypatch, server, model, code, expected):
 
 def test_a_missing_ollama_fails_only_a_vault_that_has_had_a_model(vault, doctor):
     assert doctor("model", "--model", "auto").startswith("off")
-    vault.ledger.append("model", name="gemma4:26b")
+    vault.ledger.append(ModelUsed(name="gemma4:26b"))
     assert "not reachable" in doctor("model", "--model", "auto", code=1)
 
 

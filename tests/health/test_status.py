@@ -8,8 +8,13 @@ from pipeline.health.status import read_status
 from pipeline.memory.brief import alerts
 from pipeline.services import scheduler
 from pipeline.text.paths import name_of
-from pipeline.vault import layout
 from pipeline.vault.creation import create_project
+from pipeline.vault.layout import Folders
+from pipeline.vault.records import (
+    Dropped,
+    Filer,
+    Started,
+)
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import LAST_TICK, Tick
 from tests.servers.schedulers import fake_schedulers
@@ -31,7 +36,7 @@ def later(vault, **span):
 def problems(vault, catalog, tick=None):
     tick = tick or Tick()
     catalog.refresh()
-    take_snapshot(vault, catalog, tick)
+    take_snapshot(catalog, tick)
     return tick.problems
 
 
@@ -44,9 +49,9 @@ def test_a_new_vault_is_healthy(vault, cli):
 def test_every_drop_is_traced_to_its_outcome(vault, cli):
     create_project(vault, "garden")
     drops = {"garden/peas.md": "Sow peas.", "garden/kale.md": "Net the kale.", "tax.md": "File the return."}
-    write(vault / layout.INCOMING, {**drops, "blob.bin": bytes(range(256)), "empty.md": ""})
+    write(vault / Folders().incoming, {**drops, "blob.bin": bytes(range(256)), "empty.md": ""})
     cli("run", "--settle", 0)
-    write(vault / layout.INCOMING, {"again.md": "Sow peas."})
+    write(vault / Folders().incoming, {"again.md": "Sow peas."})
     (vault / "Projects/garden/kale.md").unlink()
     cli("run", "--settle", 0)
 
@@ -71,7 +76,7 @@ def test_a_busy_vault_fits_one_screen_and_a_backlog_hides_no_failure(vault, cli)
     write(vault, {f"Projects/p{number}/STATE.md": "" for number in range(30)})
     write(vault, {"Inbox/_incoming/blob.bin": bytes(range(256))})
     cli("run", "--settle", 0)
-    write(vault / layout.INCOMING, {f"{number}.md": f"Drop {number}" for number in range(100)})
+    write(vault / Folders().incoming, {f"{number}.md": f"Drop {number}" for number in range(100)})
     screen = cli("status").stdout
     assert len(screen.splitlines()) <= 24 and "blob.bin" in screen
     assert "99.md" in cli("status", "--all").stdout
@@ -82,7 +87,7 @@ def test_a_drop_that_waits_for_hours_is_a_stall_until_it_is_taken(vault, catalog
     assert problems(vault, catalog) == {}
     later(vault, hours=3)
     assert problems(vault, catalog)["stalled"].startswith("1 drop has waited")
-    assert "stalled" in read_status(vault, catalog).problems
+    assert "stalled" in read_status(catalog).problems
     (vault / DROP).unlink()
     assert problems(vault, catalog) == {}
 
@@ -92,15 +97,15 @@ def test_a_backlog_or_a_known_cause_is_no_second_alarm(vault, catalog):
     later(vault, hours=3)
     assert problems(vault, catalog, Tick(cut_short=True)) == {}
     assert list(problems(vault, catalog, Tick(problems={"model-down": "no model"}))) == ["model-down"]
-    vault.ledger.append("drop", name=DROP, outcome="retry", reason="the site is down")
+    vault.ledger.append(Dropped(name=DROP, outcome="retry", reason="the site is down"))
     assert problems(vault, catalog) == {}
-    assert "the site is down" in read_status(vault, catalog).drops[0].reason
+    assert "the site is down" in read_status(catalog).drops[0].reason
 
 
 def test_a_silent_filing_machine_is_noticed_only_while_drops_wait(vault, catalog):
     desktop = Vault(vault.root)
     desktop.machine = "another"
-    desktop.ledger.append("filer", name="desktop")
+    desktop.ledger.append(Filer(name="desktop"))
     vault.reload()
     later(vault, hours=3)
     assert problems(vault, catalog) == {}
@@ -108,7 +113,7 @@ def test_a_silent_filing_machine_is_noticed_only_while_drops_wait(vault, catalog
     assert "desktop" in problems(vault, catalog)["filer-silent"]
     later(desktop, hours=3)
     desktop.reload()
-    desktop.ledger.append("started")
+    desktop.ledger.append(Started())
     vault.reload()
     assert problems(vault, catalog) == {}
 
@@ -116,9 +121,9 @@ def test_a_silent_filing_machine_is_noticed_only_while_drops_wait(vault, catalog
 def test_a_stopped_scheduler_shows(vault, catalog):
     now = vault.now().isoformat()
     write(vault.local.state, {LAST_TICK: json.dumps({"at": now, "scheduled_at": now, "problems": {}})})
-    assert read_status(vault, catalog).problems == {}
+    assert read_status(catalog).problems == {}
     later(vault, hours=1)
-    assert list(read_status(vault, catalog).problems) == ["scheduler"]
+    assert list(read_status(catalog).problems) == ["scheduler"]
 
 
 def test_a_schedule_that_was_switched_off_shows_at_once(vault, cli, controls):
@@ -132,17 +137,17 @@ def test_a_schedule_that_never_ran_shows_in_status_and_the_brief_until_it_is_rem
     scheduler.install(vault, installed := scheduler.scheduler_for(vault))
     assert alerts(vault, None) == []
     later(vault, hours=1)
-    assert "scheduler" in read_status(vault, catalog).problems and "scheduler" in alerts(vault, None)[0]
+    assert "scheduler" in read_status(catalog).problems and "scheduler" in alerts(vault, None)[0]
     scheduler.remove(vault, installed)
-    assert (read_status(vault, catalog).problems, alerts(vault, None)) == ({}, [])
+    assert (read_status(catalog).problems, alerts(vault, None)) == ({}, [])
 
 
 def test_what_has_changed_since_the_last_tick_is_seen(vault, catalog):
     stale = {"settings": "an old typo", f"drop:{DROP}": "it could not be read"}
     write(vault.local.state, {LAST_TICK: json.dumps({"at": vault.now().isoformat(), "problems": stale})})
-    assert read_status(vault, catalog).problems == {}
+    assert read_status(catalog).problems == {}
     configure(vault, 'modle = "none"')
-    assert "modle" in read_status(vault, catalog).problems["settings"]
+    assert "modle" in read_status(catalog).problems["settings"]
 
 
 def test_a_file_that_cannot_be_read_is_a_problem(vault, catalog):

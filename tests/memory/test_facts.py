@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 
 from pipeline.memory import register
 from pipeline.memory.facts import RETIRED, SUPERSEDED, FactBook, remember, retire
-from pipeline.memory.sharing import read_shared
 from pipeline.text.frontmatter import Note
 from pipeline.vault.errors import VaultError
 from pipeline.vault.root import Vault
@@ -114,7 +113,7 @@ def test_facts_follow_a_project_that_is_started_later_under_another_spelling(vau
     assert served(vault, "My Shop") == ["Use make"]
     assert remember(vault, "Use make", project="my-shop").outcome == "known"
     configure(vault, 'private = ["Projects/My Shop"]')
-    assert served(vault, "My Shop") == [] and read_shared(vault, fact.path) is None
+    assert served(vault, "My Shop") == [] and vault.read_shared(fact.path) is None
 
 
 def test_a_fact_about_the_user_goes_with_its_project_when_that_becomes_private(vault):

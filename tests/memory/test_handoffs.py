@@ -4,6 +4,9 @@ import pytest
 
 from pipeline.memory.handoffs import LATEST, take, waiting, write_handoff
 from pipeline.vault.errors import VaultError
+from pipeline.vault.records import (
+    Filer,
+)
 from pipeline.vault.root import Vault
 from tests.trees import snapshot, write
 
@@ -19,7 +22,7 @@ def test_a_newer_handoff_does_not_hide_an_older_one(vault):
 
 
 def test_two_machines_can_take_the_same_handoff(vault, tmp_path):
-    vault.ledger.append("filer", name="here")
+    vault.ledger.append(Filer(name="here"))
     handoff = write_handoff(vault, project="shop", done="Cart")
     other = Vault(shutil.copytree(vault.root, tmp_path / "other"))
     other.machine = "elsewhere"

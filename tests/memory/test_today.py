@@ -2,6 +2,9 @@ import json
 
 from pipeline.memory.agenda import write_context
 from pipeline.memory.handoffs import LATEST, take, write_handoff
+from pipeline.vault.records import (
+    Filer,
+)
 from tests.trees import configure, snapshot, write
 
 TODAY, TASKS = "Context/Today.md", "Context/tasks.json"
@@ -23,7 +26,7 @@ STATE = """\
 
 def project(vault, catalog, tick):
     catalog.refresh()
-    write_context(vault, catalog, tick)
+    write_context(catalog, tick)
     return vault.read_text(TODAY), json.loads(vault.read_text(TASKS))["tasks"]
 
 
@@ -95,8 +98,8 @@ def test_files_of_the_same_name_that_a_person_wrote_are_kept(vault, catalog, tic
 
 
 def test_a_machine_that_does_not_file_writes_nothing(vault, catalog, tick):
-    vault.ledger.append("filer", name="here")
+    vault.ledger.append(Filer(name="here"))
     vault.machine = "elsewhere"
     before = snapshot(vault)
-    write_context(vault, catalog, tick)
+    write_context(catalog, tick)
     assert snapshot(vault) == before

@@ -6,6 +6,9 @@ from pipeline.normalize.stage import normalize
 from pipeline.text.frontmatter import Note
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.reconcile import reconcile
+from pipeline.vault.records import (
+    Dropped,
+)
 from pipeline.vault.tick import Tick
 from tests.servers import web
 from tests.servers import youtube as youtube_server
@@ -46,8 +49,8 @@ class Desk:
         self.vault.reload()
         tick = Tick(**{"settle": 0, **options})
         with Catalog(self.vault) as catalog:
-            reconcile(self.vault, catalog)
-            normalize(self.vault, catalog, tick)
+            reconcile(catalog)
+            normalize(catalog, tick)
         return tick
 
     def files(self, folder):
@@ -76,11 +79,11 @@ class Desk:
 
     @property
     def records(self):
-        return self.vault.ledger.of("drop")
+        return self.vault.ledger.of(Dropped)
 
     @property
     def outcomes(self):
-        return [record["outcome"] for record in self.records]
+        return [record.outcome for record in self.records]
 
 
 @pytest.fixture

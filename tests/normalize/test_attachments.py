@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.text.links import links_in, retarget
-from pipeline.vault import layout
+from pipeline.vault.layout import Folders
 from tests.normalize.samples import PRUNING, pdf
 from tests.trees import write
 
@@ -33,7 +33,7 @@ from tests.trees import write
 def test_a_file_that_a_note_refers_to_lies_where_the_link_expects(desk, link, dropped, placed):
     desk.run({"a.md": f"See {link}", dropped: b"picture"})
     assert (desk.note.body, desk.inbox[placed], desk.waiting) == (f"See {link}", b"picture", {})
-    assert [record.get("attachments") for record in desk.records] == [[placed]]
+    assert [record.attachments for record in desk.records] == [[placed]]
     assert b"picture" in desk.originals
     desk.run()
     assert (len(desk.inbox), len(desk.records)) == (2, 1)
@@ -42,7 +42,7 @@ def test_a_file_that_a_note_refers_to_lies_where_the_link_expects(desk, link, dr
 def test_two_notes_share_a_picture(desk):
     desk.run({"f/a.md": "A ![[x.png]]", "f/sub/b.md": "B ![[x.png]]", "f/media/x.png": "picture"})
     assert (list(desk.inbox), desk.waiting) == (["a.md", "b.md", "x.png"], {})
-    assert [record["attachments"] for record in desk.records] == [["x.png"], ["x.png"]]
+    assert [record.attachments for record in desk.records] == [["x.png"], ["x.png"]]
 
 
 def test_different_pictures_of_one_name_each_stay_with_their_note(desk):
@@ -64,17 +64,17 @@ def test_a_link_reaches_nothing_that_was_not_dropped_with_it(desk, tmp_path):
     text = f"![](../../../../key.pem) ![]({tmp_path}/key.pem) [s](../../../vaultpipe.toml) ![[x.png]]"
     desk.run({"mine/a.md": text, "theirs/b.md": "![[x.png]]", "theirs/x.png": "picture"})
     assert desk.notes["a.md"].body == text
-    assert {record["path"]: record.get("attachments") for record in desk.records} == {
-        "Inbox/a.md": None,
+    assert {record.path: record.attachments for record in desk.records} == {
+        "Inbox/a.md": [],
         "Inbox/b.md": ["x.png"],
     }
 
 
 def test_a_note_and_its_picture_wait_for_each_other(desk, monkeypatch):
     for changing in ("a.md", "x.png"):
-        write(desk.vault / layout.INCOMING, {"a.md": "![[x.png]]", "x.png": "picture"})
+        write(desk.vault / Folders().incoming, {"a.md": "![[x.png]]", "x.png": "picture"})
         monkeypatch.setattr(
-            "time.sleep", lambda _, name=changing: write(desk.vault / layout.INCOMING, {name: "![[x.png]] "})
+            "time.sleep", lambda _, name=changing: write(desk.vault / Folders().incoming, {name: "![[x.png]] "})
         )
         desk.run(settle=None)
         assert (list(desk.waiting), desk.records) == (["a.md", "x.png"], [])
@@ -92,13 +92,13 @@ def test_a_picture_that_arrives_after_its_note_follows_it(desk):
 def test_a_note_that_arrives_soon_after_its_picture_brings_it_back_from_review(desk, minutes, claimed):
     desk.run({"assets/x.png": "picture"})
     desk.run({"a.md": "![](assets/x.png)"}, later=minutes)
-    assert ("assets/x.png" in desk.inbox, "x.png" in desk.files(layout.REVIEW)) == (claimed, not claimed)
+    assert ("assets/x.png" in desk.inbox, "x.png" in desk.files(Folders().review)) == (claimed, not claimed)
 
 
 def test_of_two_pictures_in_review_with_one_name_neither_is_guessed_at(desk):
     desk.run({"1/x.png": "first", "2/x.png": "second"})
     desk.run({"a.md": "![](x.png)"})
-    assert (list(desk.inbox), len(desk.files(layout.REVIEW))) == (["a.md"], 2)
+    assert (list(desk.inbox), len(desk.files(Folders().review))) == (["a.md"], 2)
 
 
 def test_a_cover_named_in_the_front_matter_is_an_attachment(desk):
@@ -109,14 +109,14 @@ def test_a_cover_named_in_the_front_matter_is_an_attachment(desk):
 def test_a_picture_pasted_into_a_typed_note_stays_beside_it(desk):
     write(desk.vault, {"Inbox/a.md": "![[x.png]]", "Inbox/x.png": "picture", "Inbox/stray.png": "other"})
     desk.run()
-    assert (list(desk.inbox), list(desk.files(layout.REVIEW))) == (["a.md", "x.png"], ["stray.png"])
-    assert desk.records[0]["attachments"] == ["x.png"]
+    assert (list(desk.inbox), list(desk.files(Folders().review))) == (["a.md", "x.png"], ["stray.png"])
+    assert desk.records[0].attachments == ["x.png"]
 
 
 def test_an_editors_attachment_folder_in_the_inbox_is_not_a_drop(desk):
     write(desk.vault, {"Inbox/a.md": "![](media/x.png)", "Inbox/media/x.png": "picture", "Inbox/media/y.pdf": "other"})
     desk.run()
-    assert (list(desk.inbox), desk.records[0]["attachments"]) == (
+    assert (list(desk.inbox), desk.records[0].attachments) == (
         ["a.md", "media/x.png", "media/y.pdf"],
         ["media/x.png"],
     )
@@ -133,13 +133,13 @@ def test_a_recording_stays_attached_to_its_transcript(desk, transcript):
 def test_a_markdown_transcript_names_its_recording_and_keeps_its_body(desk):
     desk.run({"Walk.md": PRUNING, "Walk.m4a": "sound"})
     assert (desk.note.body, desk.note.get("vp_recording")) == (PRUNING, "[[Walk.m4a]]")
-    assert (desk.records[0]["attachments"], desk.waiting) == (["Walk.m4a"], {})
+    assert (desk.records[0].attachments, desk.waiting) == (["Walk.m4a"], {})
 
 
 def test_a_transcript_made_days_later_brings_its_recording_back_from_review(desk):
     desk.run({"Walk.m4a": "sound", "Other.m4a": "other"})
     desk.run({"Walk.txt": PRUNING}, later=3 * 24 * 60)
-    assert (desk.inbox["Walk.m4a"], list(desk.files(layout.REVIEW))) == (b"sound", ["Other.m4a"])
+    assert (desk.inbox["Walk.m4a"], list(desk.files(Folders().review))) == (b"sound", ["Other.m4a"])
     assert "![[Walk.m4a]]" in desk.note.body
 
 
@@ -152,7 +152,7 @@ def test_a_recording_that_syncs_after_its_transcript_follows_it(desk):
     assert (desk.outcomes, desk.note.digest) == (["note", "attached", "review"], digest)
 
 
-@pytest.mark.parametrize("folder", [layout.INCOMING, layout.INBOX])
+@pytest.mark.parametrize("folder", [Folders().incoming, Folders().inbox])
 def test_a_pdf_stays_attached_to_its_text(desk, folder):
     data = pdf(["Prune apple trees in winter."])
     for _ in range(2):
@@ -160,12 +160,12 @@ def test_a_pdf_stays_attached_to_its_text(desk, folder):
         desk.run()
         assert (desk.inbox["Guide.pdf"], len(desk.inbox), desk.waiting) == (data, 2, {})
     assert desk.note.body == "# Guide\n\n![[Guide.pdf]]\n\nPrune apple trees in winter.\n"
-    assert desk.records[0]["attachments"] == ["Guide.pdf"]
+    assert desk.records[0].attachments == ["Guide.pdf"]
 
 
 def test_attachments_reach_the_project_through_the_installed_command(desk, cli):
     write(desk.vault, {"Projects/garden/STATE.md": ""})
-    write(desk.vault / layout.INCOMING, {"garden/a.md": "![](assets/x.png)", "garden/assets/x.png": "picture"})
+    write(desk.vault / Folders().incoming, {"garden/a.md": "![](assets/x.png)", "garden/assets/x.png": "picture"})
     cli("normalize", "--settle", 0)
     cli("route")
     assert (desk.files("Projects/garden")["assets/x.png"], desk.inbox, desk.waiting) == (b"picture", {}, {})

@@ -75,7 +75,7 @@ def test_a_missing_folder_is_reported_and_the_vault_is_never_its_own_source(desk
         desk.vault, f'[inbox]\nexternal = ["{tmp_path}/gone", "{desk.vault / layout.CONTEXT}", "{tmp_path}/vault/.."]'
     )
     tick = desk.run()
-    assert (len(tick.problems), [record["name"] for record in desk.records]) == (2, [])
+    assert (len(tick.problems), [record.name for record in desk.records]) == (2, [])
 
 
 def test_a_renamed_file_goes_on_updating_its_note_but_a_copy_makes_its_own(desk, memos):

@@ -6,7 +6,7 @@ from tests.trees import write
 
 
 def filed_as(desk):
-    return sorted(record.get("file_as") or record["path"].removeprefix("Inbox/") for record in desk.records)
+    return sorted(record.file_as or record.path.removeprefix("Inbox/") for record in desk.records)
 
 
 @pytest.mark.parametrize(

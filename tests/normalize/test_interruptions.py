@@ -8,7 +8,8 @@ from contextlib import suppress
 
 import pytest
 
-from pipeline.vault import files, layout
+from pipeline.vault import files
+from pipeline.vault.layout import Folders
 from tests.trees import configure, write
 
 DROPS = {
@@ -34,7 +35,7 @@ def test_every_drop_is_taken_exactly_once(desk, home, monkeypatch, failure):
     monkeypatch.setattr(files, "_sync", lambda _: None)
     monkeypatch.setattr(files, "_sync_folder", lambda _: None)
     for step in itertools.count():
-        shutil.rmtree(desk.vault / layout.INBOX)
+        shutil.rmtree(desk.vault / Folders().inbox)
         shutil.rmtree(desk.vault.local.cache, ignore_errors=True)
         write(desk.vault, {"Inbox/typed.md": "Typed", "Inbox/Untitled.md": "Nameless"})
         calls = itertools.count()
@@ -59,13 +60,13 @@ def test_every_drop_is_taken_exactly_once(desk, home, monkeypatch, failure):
             "Walk.m4a", "a.md", "assets/x.png", "broken.md",
             "nameless.md", "outside.md", "talks.md", "typed.md", "walk.md",
         ], step  # fmt: skip
-        assert (desk.waiting, desk.files(layout.REVIEW)) == ({}, {"odd.bin": b"odd"}), step
+        assert (desk.waiting, desk.files(Folders().review)) == ({}, {"odd.bin": b"odd"}), step
         assert {text.encode() for text in (*DROPS.values(), "Typed", "Nameless", "Outside")} <= set(desk.originals), (
             step
         )
         assert sorted(outcome for outcome in desk.outcomes if outcome != "duplicate") == ["note"] * 7 + ["review"], step
-        made = {record["name"]: record.get("attachments") for record in desk.records if record["outcome"] == "note"}
-        assert made[f"{layout.INCOMING}/Walk.txt"] == ["Walk.m4a"], step
-        assert made[f"{layout.INCOMING}/folder/a.md"] == ["assets/x.png"], step
-        assert {f"{layout.INCOMING}/link.md", "~/Memos/outside.md"} <= made.keys(), step
+        made = {record.name: record.attachments for record in desk.records if record.outcome == "note"}
+        assert made[f"{Folders().incoming}/Walk.txt"] == ["Walk.m4a"], step
+        assert made[f"{Folders().incoming}/folder/a.md"] == ["assets/x.png"], step
+        assert {f"{Folders().incoming}/link.md", "~/Memos/outside.md"} <= made.keys(), step
     assert step > 30

@@ -7,7 +7,7 @@ import pytest
 from pipeline.services.web import TEMPORARY
 from pipeline.text.frontmatter import Note
 from pipeline.text.gist import gist_of, tags_of
-from pipeline.vault import layout
+from pipeline.vault.layout import Folders
 from tests.normalize.samples import HOSTILE, PRUNING, WATERING, pdf
 from tests.normalize.test_kinds import assert_inert
 from tests.servers.web import Reply, article, redirect
@@ -91,10 +91,10 @@ def test_a_video_without_captions_is_filed_with_what_is_known(desk, youtube):
 )
 def test_a_link_of_which_nothing_is_known_is_kept_in_review(desk, youtube, url, reason):
     desk.run({"a.md": url})
-    [kept] = desk.files(layout.REVIEW).values()
+    [kept] = desk.files(Folders().review).values()
     assert url in Note.from_bytes(kept).body
     assert reason not in Note.from_bytes(kept).body.replace("playlist?", "")
-    assert (desk.outcomes, reason in desk.records[0]["reason"], desk.waiting) == (["review"], True, {})
+    assert (desk.outcomes, reason in desk.records[0].reason, desk.waiting) == (["review"], True, {})
 
 
 def test_a_block_pauses_all_videos_for_hours(desk, youtube):
@@ -151,7 +151,7 @@ def test_a_link_to_a_pdf_keeps_the_pdf(desk, open_site, missing_at_first):
     data = pdf([WATERING])
     open_site.pages["/care%20guide"] = Reply(data, headers={"Content-Type": "application/octet-stream"})
     desk.run({"a.md": open_site.url("/care%20guide")})
-    assert (desk.inbox["care guide.pdf"], desk.records[-1]["attachments"]) == (data, ["care guide.pdf"])
+    assert (desk.inbox["care guide.pdf"], desk.records[-1].attachments) == (data, ["care guide.pdf"])
     assert "![[care guide.pdf]]" in desk.note.body
     assert WATERING in desk.note.body
 
@@ -159,7 +159,7 @@ def test_a_link_to_a_pdf_keeps_the_pdf(desk, open_site, missing_at_first):
 def test_by_default_a_loopback_link_is_kept_and_not_fetched(desk, site):
     desk.run({"a.md": site.url("/admin")})
     assert (site.requests, desk.outcomes) == ([], ["review"])
-    assert "private or loopback" in desk.records[0]["reason"]
+    assert "private or loopback" in desk.records[0].reason
 
 
 def test_a_saved_page_takes_its_folder_of_scripts_along(desk):
@@ -171,11 +171,11 @@ def test_a_saved_page_takes_its_folder_of_scripts_along(desk):
 @pytest.mark.parametrize(("added", "outcome"), [("", "note"), ("Mine.\n", "duplicate")])
 def test_a_bare_link_leaves_review_once_it_can_be_fetched_unless_it_was_edited(desk, open_site, added, outcome):
     desk.run({"a.md": open_site.url("/a")})
-    [(name, stand_in)] = desk.files(layout.REVIEW).items()
-    write(desk.vault / layout.REVIEW, {name: stand_in + added.encode()})
+    [(name, stand_in)] = desk.files(Folders().review).items()
+    write(desk.vault / Folders().review, {name: stand_in + added.encode()})
     open_site.pages["/a"] = Reply(article("Pruning apples", PRUNING, WATERING).encode())
     desk.run({"a.md": open_site.url("/a")})
-    [whole] = desk.files(layout.REVIEW).values() if added else desk.inbox.values()
-    assert (desk.outcomes, len(desk.files(layout.REVIEW) | desk.inbox)) == (["review", outcome], 1)
+    [whole] = desk.files(Folders().review).values() if added else desk.inbox.values()
+    assert (desk.outcomes, len(desk.files(Folders().review) | desk.inbox)) == (["review", outcome], 1)
     assert added.encode() in whole
     assert PRUNING.encode() in whole

@@ -13,6 +13,10 @@ from pipeline.text.encoding import decode
 from pipeline.text.frontmatter import Note
 from pipeline.text.paths import fold, name_of
 from pipeline.vault import files, layout
+from pipeline.vault.layout import Folders
+from pipeline.vault.records import (
+    Held,
+)
 from tests.trees import configure, snapshot, write
 
 DATED = r"\d{4}-\d\d-\d\d-\d{4}-"
@@ -24,8 +28,8 @@ def test_a_drop_is_archived_noted_recorded_and_removed(desk):
     assert (desk.waiting, desk.originals, list(desk.notes)) == ({}, [original], ["My plan?.md"])
     assert desk.note.as_written == original.decode()
     [record] = desk.records
-    assert (record["name"], record["path"]) == ("Inbox/_incoming/My plan?.md", "Inbox/My plan?.md")
-    assert (record["id"], record["digest"]) == (desk.note.id, desk.note.digest)
+    assert (record.name, record.path) == ("Inbox/_incoming/My plan?.md", "Inbox/My plan?.md")
+    assert (record.id, record.digest) == (desk.note.id, desk.note.digest)
     before = snapshot(desk.vault)
     shutil.rmtree(desk.vault.local.cache)
     assert desk.run().events == []
@@ -48,7 +52,7 @@ def test_an_edited_and_filed_note_is_still_a_duplicate_but_a_deleted_one_can_ret
     write(desk.vault, {"Ideas/b.md": desk.note.text + " And feed."})
     (desk.vault / "Inbox/a.md").unlink()
     desk.run({"a.md": "Prune in March."})
-    assert (desk.notes, desk.records[-1]["path"]) == ({}, "Ideas/b.md")
+    assert (desk.notes, desk.records[-1].path) == ({}, "Ideas/b.md")
     (desk.vault / "Ideas/b.md").unlink()
     desk.run({"a.md": "Prune in March."})
     assert desk.outcomes == ["note", "duplicate", "note"]
@@ -65,7 +69,7 @@ def test_names_that_a_case_blind_disk_would_confuse(desk):
     desk.run({f"{number}/{name}": f"Note {number}" for number, name in enumerate(names)})
     assert len({fold(name) for name in desk.notes}) == 5
     assert {"🙂.md", "План.md", "a_b.md"} < desk.notes.keys()
-    assert not any((desk.vault / layout.INCOMING).iterdir())
+    assert not any((desk.vault / Folders().incoming).iterdir())
 
 
 @pytest.mark.parametrize(
@@ -125,7 +129,7 @@ def test_temporary_files_are_left_alone(desk):
 
 def test_links_pipes_and_conflict_copies_are_never_followed_or_filed(desk, tmp_path):
     write(tmp_path, {"outside/secret.md": "Secret"})
-    incoming = desk.vault / layout.INCOMING
+    incoming = desk.vault / Folders().incoming
     (incoming / "link.md").symlink_to(tmp_path / "outside/secret.md")
     (incoming / "folder").symlink_to(tmp_path / "outside")
     os.mkfifo(incoming / "pipe.md")
@@ -165,26 +169,26 @@ def test_a_file_that_cannot_be_read_is_reported_and_retried(desk, monkeypatch, c
 )
 def test_what_cannot_be_read_goes_to_review_with_the_reason(desk, name, data, reason):
     desk.run({name: data, "z.md": "Good"})
-    assert (desk.files(layout.REVIEW), desk.waiting, list(desk.notes)) == ({name: data}, {}, ["z.md"])
+    assert (desk.files(Folders().review), desk.waiting, list(desk.notes)) == ({name: data}, {}, ["z.md"])
     assert data in desk.originals
-    assert [reason in record["reason"] for record in desk.records if record["outcome"] == "review"] == [True]
+    assert [reason in record.reason for record in desk.records if record.outcome == "review"] == [True]
 
 
 def test_a_file_past_the_limit_is_moved_to_review_unread(desk, monkeypatch):
     monkeypatch.setattr(layout, "MAX_FILE_BYTES", 5000)
     desk.run({"big.txt": "x" * 5001})
-    assert (list(desk.files(layout.REVIEW)), desk.originals, desk.waiting) == (["big.txt"], [], {})
-    assert "larger than the limit" in desk.records[0]["reason"]
+    assert (list(desk.files(Folders().review)), desk.originals, desk.waiting) == (["big.txt"], [], {})
+    assert "larger than the limit" in desk.records[0].reason
 
 
 def test_a_project_folder_is_recorded_and_kept(desk):
     write(desk.vault, {"Projects/Fruit Garden/STATE.md": ""})
     desk.run({"fruit-garden/deep/a.md": "One", "other/b.md": "Two"})
-    assert {record["path"]: record.get("project") for record in desk.records} == {
+    assert {record.path: record.project for record in desk.records} == {
         "Inbox/a.md": "Fruit Garden",
-        "Inbox/b.md": None,
+        "Inbox/b.md": "",
     }
-    assert [path.name for path in (desk.vault / layout.INCOMING).rglob("*")] == ["fruit-garden"]
+    assert [path.name for path in (desk.vault / Folders().incoming).rglob("*")] == ["fruit-garden"]
 
 
 def test_a_drop_that_is_private_where_it_lies_stays_private(desk):
@@ -220,8 +224,8 @@ def test_a_file_that_stays_empty_goes_to_review_after_a_day(desk):
 @pytest.mark.parametrize("modified", [0, 4e9], ids=["old", "future"])
 def test_a_manual_run_waits_out_the_settle_time_whatever_the_modification_time(desk, monkeypatch, modified):
     def put(name, text):
-        write(desk.vault / layout.INCOMING, {name: text})
-        os.utime(desk.vault / layout.INCOMING / name, (modified, modified))
+        write(desk.vault / Folders().incoming, {name: text})
+        os.utime(desk.vault / Folders().incoming / name, (modified, modified))
 
     put("still.md", "Done.")
     put("growing.md", "Half")
@@ -245,7 +249,7 @@ def test_a_drop_that_changes_before_its_removal_is_not_removed(desk, monkeypatch
     def create_then_edit(path, content, **options):
         create(path, content, **options)
         if path.parent.name == "Inbox":
-            write(desk.vault / layout.INCOMING, {"a.md": "One, and more"})
+            write(desk.vault / Folders().incoming, {"a.md": "One, and more"})
 
     monkeypatch.setattr(files, "create", create_then_edit)
     desk.run({"a.md": "One"})
@@ -258,7 +262,7 @@ def test_a_typed_note_is_left_for_minutes_then_gets_its_id_in_place(desk):
     assert desk.records == []
     desk.run(settle=None, later=2)
     assert (desk.notes["thought.md"].body, desk.originals) == ("Typing", [b"Typing"])
-    assert (desk.notes["thought.md"].id, desk.inbox["Untitled.md"]) == (desk.records[0]["id"], b"")
+    assert (desk.notes["thought.md"].id, desk.inbox["Untitled.md"]) == (desk.records[0].id, b"")
     desk.run()
     assert desk.outcomes == ["note"]
 
@@ -267,17 +271,17 @@ def test_two_typed_notes_with_the_same_words_leave_one(desk):
     write(desk.vault, {"Inbox/a.md": "Same", "Inbox/b.md": "Same"})
     desk.run()
     assert (sorted(desk.outcomes), desk.note.body) == (["duplicate", "note"], "Same")
-    assert {record["id"] for record in desk.records} == {desk.note.id}
+    assert {record.id for record in desk.records} == {desk.note.id}
 
 
 def test_held_notes_stay_until_released(desk):
     tree = {"old.md": b"![[x.png]]", "folder/older.md": b"Older"}
     write(desk.vault / "Inbox", tree)
-    desk.vault.ledger.append("held", paths=["Inbox/old.md", "Inbox/folder"])
+    desk.vault.ledger.append(Held(paths=["Inbox/old.md", "Inbox/folder"]))
     write(desk.vault, {"Inbox/x.png": "pasted later"})
     desk.run()
     assert (desk.inbox, desk.records) == ({**tree, "x.png": b"pasted later"}, [])
-    desk.vault.ledger.append("held", paths=[])
+    desk.vault.ledger.append(Held(paths=[]))
     desk.run()
     assert sorted(desk.inbox) == ["old.md", "older.md", "x.png"]
     assert desk.outcomes == ["note", "note"]
@@ -315,7 +319,7 @@ def test_the_messy_set_is_kept_as_written(desk, shared):
     assert (list(desk.waiting), set(desk.outcomes)) == (["Untitled 1.md"], {"note"})
     assert desk.originals == sorted(filter(None, drops.values()))
     for record in desk.records:
-        written = Note(decode(drops[name_of(record["name"])]).rstrip("\0"))
-        note = desk.notes[name_of(record["path"])]
+        written = Note(decode(drops[name_of(record.name)]).rstrip("\0"))
+        note = desk.notes[name_of(record.path)]
         assert note.body == written.body
         assert set(written.text.splitlines()) <= set(note.text.splitlines())

@@ -2,6 +2,7 @@ import pytest
 
 from pipeline.route.decide import Reading, decide
 from pipeline.route.learned.examples import Opinion
+from pipeline.vault.layout import Folders
 
 A, B, C, REVIEW = "Projects/a", "Projects/b", "Projects/c", "Inbox/_needs_review"
 
@@ -29,11 +30,11 @@ def opinion(sure=False, close_second=False, thin=()):
     ],
 )
 def test_the_decision_table(reading, learned, place, offered):
-    decision = decide(learned, reading)
+    decision = decide(Folders(), learned, reading)
     assert (decision.place, list(decision.candidates)) == (place, offered)
     assert decision.reason
 
 
 def test_a_note_never_returns_to_where_it_was_taken_from():
-    decision = decide(opinion(sure=True), Reading(A), taken_from=[A])
+    decision = decide(Folders(), opinion(sure=True), Reading(A), taken_from=[A])
     assert (decision.place, decision.candidates) == (REVIEW, [B, C])

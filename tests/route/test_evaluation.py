@@ -6,6 +6,7 @@ from benchmarks.filing_cases import NEW_VAULTS
 from pipeline.route import evaluate
 from pipeline.route.decide import Reading
 from pipeline.route.learned.examples import Opinion
+from pipeline.vault.layout import Folders
 from tests.sample import ON_TOPIC, drop, run
 from tests.servers.ollama import Status
 from tests.trees import snapshot, write
@@ -64,7 +65,7 @@ def test_a_hidden_note_is_judged_without_itself_or_its_copy(history, catalog, ti
     odd = "Octopuses have three hearts."
     write(history.root, {"Projects/garden/odd.md": odd, "Projects/garden/copy.md": odd, "Ideas/i.md": "Learn chess."})
     catalog.refresh()
-    trials = {trial.path: trial for trial in evaluate.replay(history, catalog, tick).trials}
+    trials = {trial.path: trial for trial in evaluate.replay(catalog, tick).trials}
     assert "Projects/garden/odd.md" not in trials
     assert not trials["Projects/garden/copy.md"].opinion.sure
     assert trials["Ideas/i.md"].place == "Ideas"
@@ -79,6 +80,6 @@ def test_review_is_neither_right_nor_wrong_and_a_filed_stray_is_wrong():
         ("Ideas", "Projects/a"),
     ]
     trials = [evaluate.Trial("", place, Opinion([])) for place, _ in cases]
-    score = evaluate.score_model(trials, [Reading(answer) for _, answer in cases])
+    score = evaluate.score_model(Folders(), trials, [Reading(answer) for _, answer in cases])
     assert score[:5] == (5, 1, 2, 0.333, 0.333)
     assert score.confused == [("Ideas", "Projects/a", 1), ("Projects/a", "Ideas", 1)]

@@ -13,8 +13,9 @@ from pipeline.route.rules import place_named
 from pipeline.run import run_tick
 from pipeline.text.frontmatter import Note
 from pipeline.vault.creation import create_project
+from pipeline.vault.layout import Folders
+from pipeline.vault.records import Dropped
 from pipeline.vault.tick import Tick
-from pipeline.vault.trail import Whereabouts
 from tests.sample import ON_TOPIC, STRAY, drop, folder_with, paths_with, run
 from tests.trees import configure, snapshot, write
 
@@ -75,8 +76,8 @@ def test_a_name_that_is_taken_is_numbered(vault):
     [("a.md", "a.md"), ("sub/a.md", "sub/a.md"), ("../a.md", "a 2.md"), ("drafts/a.md", "a 2.md")],
 )
 def test_a_note_gets_back_the_name_that_it_was_dropped_with(vault, file_as, filed_as):
-    record = {"path": "Inbox/a 2.md", "file_as": file_as}
-    where = Whereabouts("id", record["path"], "", "drop", record, "", "", drop=record)
+    vault.ledger.append(Dropped("Inbox/_incoming/a.md", "note", id="id", path="Inbox/a 2.md", file_as=file_as))
+    where = vault.trail.notes["id"]
     assert Mover(vault).target(where.path, "Projects/garden", where) == f"Projects/garden/{filed_as}"
 
 
@@ -96,7 +97,7 @@ def test_a_note_put_back_is_not_sent_where_it_was_taken_from(vault, back):
     run(vault)
     (path,) = paths_with(vault, ON_TOPIC["garden"])
     assert path.startswith(REVIEW)
-    assert "took it from" in vault.trail.at[path].reason
+    assert "took it from" in vault.trail.at[path].placement.reason
 
 
 def test_a_note_put_back_in_its_projects_drop_folder_returns(vault):
@@ -119,8 +120,8 @@ def test_a_persons_own_note_moved_to_the_inbox_is_archived_and_keeps_its_encodin
     ("typed", "project"), [("c", "C"), ("c++", "C++"), ("C#", "C#"), ("#my-blog", "My Blog 🌱"), ("[a|b]", "[a|b]")]
 )
 def test_projects_with_odd_names_are_told_apart(typed, project):
-    assert place_named(typed, ["C", "C#", "C++", "My Blog 🌱", "[a|b]"]) == f"Projects/{project}"
-    assert place_named(typed, ["C++"]) == ("Projects/C++" if typed == "c++" else None)
+    assert place_named(Folders(), typed, ["C", "C#", "C++", "My Blog 🌱", "[a|b]"]) == f"Projects/{project}"
+    assert place_named(Folders(), typed, ["C++"]) == ("Projects/C++" if typed == "c++" else None)
 
 
 def test_a_deleted_note_can_be_dropped_again(vault):

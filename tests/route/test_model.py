@@ -10,6 +10,9 @@ from pipeline.run import run_tick
 from pipeline.services.tokens import CONTEXT_TOKENS, estimate_tokens
 from pipeline.text.frontmatter import Note
 from pipeline.vault.creation import create_project
+from pipeline.vault.records import (
+    Placed,
+)
 from pipeline.vault.tick import Tick
 from tests.sample import ON_TOPIC, STRAY, drop, folder_with, paths_with, run
 from tests.servers.ollama import REAL_MODEL, Status, real_ollama
@@ -207,7 +210,7 @@ def test_the_whole_job_against_a_real_server(vault, cli):
     with real_ollama() as host:
         cli("--model", REAL_MODEL, "run", "--settle", "0", env={"OLLAMA_HOST": host})
     vault.reload()
-    assert any(record.get("answered") for record in vault.ledger.of("at"))
+    assert any(record.answered for record in vault.ledger.of(Placed))
     for name, text in ON_TOPIC.items():
         assert folder_with(vault, text) in (f"Projects/{name}", REVIEW)
     assert folder_with(vault, "sow beans") == "Projects/garden"

@@ -11,6 +11,12 @@ from pipeline.normalize.stage import normalize
 from pipeline.route.index_pages import write_indexes
 from pipeline.text.markup import link
 from pipeline.vault.errors import VaultError
+from pipeline.vault.records import (
+    Block,
+    Placed,
+    Proposal,
+    Quote,
+)
 
 PRIVATE = "---\nprivate: true\n---\n"
 KEY_LINES = [f"MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7VJTUt9Us8cK{n}" for n in range(30)]
@@ -61,7 +67,7 @@ def test_a_credential_is_neither_found_nor_served(write, search, read):
 def test_originals_are_served_only_on_request_and_while_their_note_is_shared(vault, catalog, tick, write, paths, read):
     write("Inbox/_incoming/a.md", "The walrus sleeps.\n")
     write("Inbox/_archive/stray.md", "A walrus that no record explains.\n")
-    normalize(vault, catalog, tick)
+    normalize(catalog, tick)
     note, original = paths("walrus", archived=True)
     assert (paths("walrus"), paths("walrus", kinds="archive")) == ([note], [original])
     assert read(original) == "The walrus sleeps."
@@ -84,9 +90,9 @@ def test_stale_listings_tell_nothing_of_a_note_just_made_private(vault, catalog,
     log = f"# Log\n\n## Monday\n\nRead {link(secret)}\n\n### One\n\nA walrus.\n\n## Tuesday\n\n{link(plain)} boat\n"
     write("Projects/p/SUGGESTIONS.md", log)
     write("Memory/themes/p.md", f"# Sea\n\nA walrus fell ill.\n\n## Notes\n\n- {link(secret)}\n- {link(plain)}\n")
-    vault.ledger.append("at", id="n1", path=secret, digest=catalog.read(secret).digest, by="found")
+    vault.ledger.append(Placed(id="n1", path=secret, digest=catalog.read(secret).digest, by="found"))
     catalog.refresh()
-    write_indexes(vault, catalog, tick)
+    write_indexes(catalog, tick)
     listings = ("Projects/p/INDEX.md", "Projects/p/SUGGESTIONS.md", "Memory/themes/p.md")
     assert all("walrus" in read(path) for path in listings) and len(search("walrus")) == 3
     if how == "pattern":
@@ -113,8 +119,9 @@ def test_a_general_fact_goes_private_with_the_project_where_it_was_learned(vault
 @pytest.mark.parametrize("source", ["Projects/p/STATE.md", "Projects/p/a.md"])
 def test_a_draft_is_hidden_with_what_its_proposal_quotes(vault, write, paths, read, source):
     write("Projects/p/STATE.md", "## Stuck\n- Ice\n")
-    quote = {"path": write("Projects/p/a.md", "Thaw"), "title": "a", "text": "Thaw"}
-    vault.ledger.append("block", proposals=[{"id": "p-aaaaaa", "item": "Ice", "quotes": [quote]}, {"id": "p-bbbbbb"}])
+    quote = Quote("Thaw", "", write("Projects/p/a.md", "Thaw"), "a")
+    proposals = [Proposal("unblocks", "", (quote,), "Ice", id="p-aaaaaa"), Proposal("new", "", (), id="p-bbbbbb")]
+    vault.ledger.append(Block("one", "p", "Projects/p/SUGGESTIONS.md", "", [], proposals, read=[], remarks=[]))
     draft = write("Projects/p/drafts/impl_ice.md", "---\nproposal: p-aaaaaa\n---\nwalrus")
     other = write("Projects/p/drafts/impl_other.md", "---\nproposal: p-bbbbbb\n---\nwalrus")
     assert paths("walrus") == [draft, other]
@@ -135,7 +142,7 @@ def test_the_task_list_is_served_without_tasks_just_made_private(vault, catalog,
     for name in ("boat", "walrus", "moved"):
         write(f"Inbox/_tasks/{name}.md", f"- [ ] Wash the {name}\n")
     catalog.refresh()
-    write_context(vault, catalog, tick)
+    write_context(catalog, tick)
     write("Inbox/_tasks/walrus.md", f"{PRIVATE}- [ ] Wash the walrus\n")
     (vault / "Inbox/_tasks/moved.md").unlink()
     assert [task["text"] for task in json.loads(read("Context/tasks.json"))["tasks"]] == ["Wash the boat"]

@@ -47,7 +47,7 @@ def found(finder, question):
 
 
 def test_other_words_for_the_same_thing_are_found(vault, catalog, tick, notes, embedded, write):
-    assert reindex(vault, catalog, tick).without_vectors == 0
+    assert reindex(catalog, tick).without_vectors == 0
     with Finder(vault) as finder:
         assert found(finder, "car repair") == [NOTES["car"]]
         assert found(finder, "quick car repair garage")[0] == NOTES["car"]
@@ -57,11 +57,11 @@ def test_other_words_for_the_same_thing_are_found(vault, catalog, tick, notes, e
 
 
 def test_only_scheduled_ticks_with_time_left_compute_vectors(vault, catalog, notes, embedded):
-    index_step(vault, catalog, Tick(manual=True))
-    index_step(vault, catalog, Tick(manual=False, deadline=time.monotonic()))
+    index_step(catalog, Tick(manual=True))
+    index_step(catalog, Tick(manual=False, deadline=time.monotonic()))
     assert embedded == []
     for _ in range(2):
-        index_step(vault, catalog, Tick(manual=False))
+        index_step(catalog, Tick(manual=False))
         assert len(embedded) == len(NOTES)
 
 
@@ -69,17 +69,17 @@ def test_an_edit_or_a_move_embeds_only_what_is_new(vault, catalog, tick, notes, 
     text = "# Log\n\n" + "".join(f"## Day {day}\n\n{'We sailed on. ' * 20}\n\n" for day in range(4))
     write("Ideas/log.md", text)
     catalog.refresh()
-    reindex(vault, catalog, tick)
+    reindex(catalog, tick)
     embedded.clear()
     (vault / "Ideas/log.md").unlink()
     write("Resources/log.md", f"{text}## Land\n")
     catalog.refresh()
-    assert reindex(vault, catalog, tick).without_vectors == 0
+    assert reindex(catalog, tick).without_vectors == 0
     assert embedded == ["Log ## Land"]
 
 
 def test_another_models_vectors_are_replaced(vault, catalog, tick, notes, embedded, model, monkeypatch):
-    reindex(vault, catalog, tick)
+    reindex(catalog, tick)
     monkeypatch.setattr(model, "name", "another")
     with Finder(vault) as finder:
         assert found(finder, "dough") == [NOTES["bread"]]

@@ -167,7 +167,7 @@ def test_listings_and_copies_do_not_crowd_out_notes(vault, catalog, tick, write,
     ):
         write(path, "anchor")
     catalog.refresh()
-    write_indexes(vault, catalog, tick)
+    write_indexes(catalog, tick)
     assert "anchor is steel" in vault.read_text("Projects/boat/INDEX.md")
     assert (paths("anchor"), paths("rudder")) == ([note], ["Projects/boat/INDEX.md"])
 
@@ -225,7 +225,7 @@ from pipeline.vault.catalog import Catalog
 from pipeline.search.index import index_step
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick
-index_step(vault := Vault.open(), Catalog(vault), Tick(manual=True))
+index_step(Catalog(Vault.open()), Tick(manual=True))
 cli(["search", "--keyword", "walrus"], standalone_mode=False)
 print({"numpy", "onnxruntime", "huggingface_hub"} & set(sys.modules))
 """

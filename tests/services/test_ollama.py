@@ -6,6 +6,9 @@ import pytest
 from pipeline.services import model, tokens
 from pipeline.services.model import BadReply, Model, ModelDown, survey
 from pipeline.services.tokens import estimate_tokens
+from pipeline.vault.records import (
+    ModelUsed,
+)
 from pipeline.vault.root import Vault
 from tests.servers.ollama import (
     REAL_MODEL,
@@ -90,7 +93,7 @@ def test_auto_means_none_only_until_the_vault_has_had_a_model(model_at, vault):
             ask(model_at(server.host))
         assert model_at(host, "none").name is None
     vault.reload()
-    assert len(vault.ledger.of("model")) == 1
+    assert len(vault.ledger.of(ModelUsed)) == 1
 
 
 @pytest.mark.parametrize("name", ["gemma4:31b-cloud", "gemma4:cloud", "mine", "MINE:latest"])

@@ -7,9 +7,11 @@ from pipeline.services.embeddings import load_embedder
 from pipeline.services.model import Model
 from pipeline.synthesize import novelty, themes
 from pipeline.synthesize.stage import synthesize
-from pipeline.synthesize.suggestions import proposals_in
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.reconcile import reconcile
+from pipeline.vault.records import (
+    Block,
+)
 from pipeline.vault.tick import Tick
 from tests.servers.ollama import ScriptedOllama
 
@@ -62,18 +64,18 @@ class Shop:
         tick = tick or Tick()
         self.vault.reload()
         with Catalog(self.vault) as catalog:
-            reconcile(self.vault, catalog)
-            synthesize(self.vault, catalog, tick, Model(self.vault))
+            reconcile(catalog)
+            synthesize(catalog, tick, Model(self.vault))
         return tick
 
     def propose(self, *texts):
         self.add(*texts)
         assert self.run().problems == {}
-        return proposals_in(self.blocks[-1])
+        return self.blocks[-1].proposals
 
     @property
     def blocks(self):
-        return self.vault.ledger.of("block")
+        return self.vault.ledger.of(Block)
 
     @property
     def log(self):

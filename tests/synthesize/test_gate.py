@@ -11,6 +11,10 @@ from pipeline.synthesize.drafts import BREAKAGE, FILES, HINT, QUESTIONS, ROLLBAC
 from pipeline.synthesize.gate import open_proposals
 from pipeline.synthesize.stats import stats_of
 from pipeline.vault.errors import VaultError
+from pipeline.vault.records import (
+    Filer,
+)
+from pipeline.vault.root import Vault
 
 ANSWERS = ("`tax.py` and its test", "Totals in old orders.", "git revert", "None")
 TASK = "- [ ] Ask the accountant about VAT"
@@ -74,7 +78,9 @@ def test_draft_and_brief_quote_nothing_that_has_since_been_made_private(shop, hi
 
 
 def test_another_machine_leaves_the_log_to_the_filing_machine(shop, proposal, cli):
-    shop.vault.ledger.append("filer", machine="elsewhere", name="desktop")
+    desktop = Vault(shop.vault.root)
+    desktop.machine = "elsewhere"
+    desktop.ledger.append(Filer("desktop"))
     assert "filing machine" in cli("reject", proposal.id).stdout and "Rejected" not in shop.log
     shop.run()
     assert "Rejected" in shop.log

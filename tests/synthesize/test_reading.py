@@ -7,7 +7,7 @@ import pytest
 
 from pipeline.services.tokens import CONTEXT_TOKENS, estimate_tokens
 from pipeline.synthesize import gate
-from pipeline.synthesize.suggestions import MOST_PROPOSALS, proposals_in
+from pipeline.synthesize.suggestions import MOST_PROPOSALS
 from pipeline.vault.tick import Tick
 from tests.servers.ollama import REAL_MODEL, Status, real_ollama
 
@@ -99,7 +99,7 @@ def test_every_part_of_long_notes_is_read_within_the_context(shop, server, sente
     sent = "".join(chat.user for chat in server.chats)
     assert all(one.strip() in sent for one in [*sentences, *(f"Short note {number}." for number in range(20))])
     assert all(estimate_tokens(chat.system + chat.user) + 1000 < CONTEXT_TOKENS for chat in server.chats)
-    assert len(shop.blocks) == 1 and len(shop.blocks[0]["notes"]) == 21
+    assert len(shop.blocks) == 1 and len(shop.blocks[0].notes) == 21
 
 
 def test_a_reading_that_outlasts_the_tick_goes_on_where_it_stopped(shop, server):
@@ -114,7 +114,7 @@ def test_a_reading_that_outlasts_the_tick_goes_on_where_it_stopped(shop, server)
     shop.run(tick)
     assert shop.blocks == [] and tick.cut_short
     shop.run()
-    assert len(server.chats) == 3 and len(shop.blocks[0]["notes"]) == 24
+    assert len(server.chats) == 3 and len(shop.blocks[0].notes) == 24
 
 
 def test_a_project_that_is_renamed_while_the_model_reads_gets_its_block_on_the_next_tick(shop, server):
@@ -178,5 +178,5 @@ def test_a_real_and_very_bad_model_does_no_harm(shop, monkeypatch):
         for _ in range(3):
             assert "model-down" not in shop.run().problems
     (block,) = shop.blocks
-    assert all(quote.text in f"{BANK} {BACKUP}" for proposal in proposals_in(block) for quote in proposal.quotes)
+    assert all(quote.text in f"{BANK} {BACKUP}" for proposal in block.proposals for quote in proposal.quotes)
     assert "[[Projects/shop/note001|" in shop.log

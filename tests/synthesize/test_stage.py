@@ -13,8 +13,9 @@ from markdown_it import MarkdownIt
 
 from pipeline.synthesize import gate
 from pipeline.synthesize.gate import open_proposals
-from pipeline.synthesize.suggestions import Proposal, Quote, render_proposal
+from pipeline.synthesize.suggestions import render_proposal
 from pipeline.text.markup import one_line
+from pipeline.vault.records import Proposal, Quote
 from pipeline.vault.tick import Tick
 
 TASK = "- [ ] Ask the accountant about VAT"
@@ -49,7 +50,7 @@ def test_an_idle_run_loads_nothing_that_reads_notes(shop):
         import sys
         from pipeline.synthesize.stage import Catalog, Tick, Vault, synthesize
         vault = Vault.open()
-        synthesize(vault, Catalog(vault), Tick(), None)
+        synthesize(Catalog(vault), Tick(), None)
         print([name for name in sys.modules if name.endswith(("phrases", "upkeep", "secrets", "numpy"))])
     """
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
@@ -83,7 +84,7 @@ def test_a_note_moved_to_another_project_is_new_there(shop):
     (shop.vault / "Projects/books").mkdir()
     (shop.folder / "note001.md").rename(shop.vault / "Projects/books/note001.md")
     shop.run()
-    assert [block["project"] for block in shop.blocks] == ["shop", "books"]
+    assert [block.project for block in shop.blocks] == ["shop", "books"]
 
 
 def test_the_longest_wait_and_the_shortest_gap(shop):
@@ -192,8 +193,8 @@ def test_our_own_output_is_never_input(shop):
         f"---\nsummary: We decided to add a summary.\n---\nBlocked: {proposal.id} needs a lawyer.\n\n{log}", fill=1
     )
     shop.run()
-    assert len(shop.blocks[1]["notes"]) == 3
-    assert [found["text"] for found in shop.blocks[1]["proposals"]] == [
+    assert len(shop.blocks[1].notes) == 3
+    assert [found.text for found in shop.blocks[1].proposals] == [
         f"Blocker, new to STATE.md: Blocked: {proposal.id} needs a lawyer."
     ]
 

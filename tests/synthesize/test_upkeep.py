@@ -160,6 +160,6 @@ def test_stale_projects_get_a_trim_each_one_a_week_and_none_on_adoption(unstarte
     for expected in ([], ["shop"], ["shop", "web"], ["shop", "web"]):
         unstarted.run()
         unstarted.run()
-        assert [block["project"] for block in unstarted.blocks] == expected
+        assert [block.project for block in unstarted.blocks] == expected
         unstarted.wait(days=7)
     assert "Trim STATE.md" in unstarted.log and "has not changed since" in unstarted.log

@@ -35,7 +35,7 @@ def tell(vault, server):
             tick.problem(key, message)
         target.reload()
         with Catalog(target) as catalog:
-            notify(target, catalog, tick)
+            notify(catalog, tick)
         return server.texts[before:]
 
     return step

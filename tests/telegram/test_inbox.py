@@ -5,6 +5,9 @@ import pytest
 from pipeline.run import run_tick
 from pipeline.telegram.account import receive
 from pipeline.telegram.receive import HELP
+from pipeline.vault.records import (
+    Block,
+)
 from pipeline.vault.tick import Tick
 from tests.servers.telegram import DOWNLOAD_LIMIT, OWNER, STRANGER, TOKEN, Refusal
 from tests.telegram.events import doubt
@@ -38,7 +41,7 @@ def fetch(vault, catalog):
     """Only the receive step. Returns the drops that wait."""
 
     def step(tick=None):
-        receive(vault, catalog, tick or Tick())
+        receive(catalog, tick or Tick())
         return snapshot(vault / "Inbox/_incoming")
 
     return step
@@ -107,8 +110,8 @@ def test_three_notes_bring_a_block_of_proposals_once(vault, server, run):
         server.say(f"# On {crop}\n#garden\n\nWe decided to sow the {crop} under glass.\n\n- [ ] Order seed of {crop}")
     *answers, proposals = run()
     assert len(answers) == 3 and run() == []
-    [record] = vault.ledger.of("block")
-    assert record["proposals"] and all(one["id"] in proposals["text"] for one in record["proposals"])
+    [record] = vault.ledger.of(Block)
+    assert record.proposals and all(one.id in proposals["text"] for one in record.proposals)
 
 
 def test_a_projects_name_in_reply_to_anything_else_is_not_a_note(vault, server, fetch, tell):

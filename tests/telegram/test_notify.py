@@ -10,6 +10,11 @@ from pipeline.telegram.account import notify_failure
 from pipeline.telegram.outbox import outbox_file, save_outbox, waiting
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.machine import Local
+from pipeline.vault.records import (
+    Block,
+    Filer,
+    Placed,
+)
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick
 from tests.servers.telegram import Refusal
@@ -25,7 +30,7 @@ def at(vault, hour):
 
 def conflicts(vault):
     with Catalog(vault) as catalog:
-        take_snapshot(vault, catalog, Tick())
+        take_snapshot(catalog, Tick())
 
 
 def test_without_telegram_nothing_is_sent_or_stored(vault, server, tell):
@@ -66,7 +71,7 @@ def test_an_idle_tick_loads_no_client(vault, set_up, tell):
         from pipeline.vault import root, tick
         vault = root.Vault.open()
         for step in (receive, notify):
-            step(vault, Catalog(vault), tick.Tick())
+            step(Catalog(vault), tick.Tick())
         print(sorted({"telegram", "httpx", "asyncio"} & set(sys.modules)))
     """
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "[]\n"
@@ -82,7 +87,7 @@ def test_a_long_message_arrives_as_text_and_a_failed_part_is_retried_alone(vault
     assert waiting(vault).items == 1
     assert len(tell()) == 1
     assert proposal in " ".join(server.texts)
-    assert (tell(), len(vault.ledger.of("block"))) == ([], 1)
+    assert (tell(), len(vault.ledger.of(Block))) == ([], 1)
 
 
 def test_an_outage_shows_as_a_problem_and_loses_nothing(vault, server, set_up, tell):
@@ -154,7 +159,7 @@ def test_a_backlog_of_review_notes_is_one_message_without_those_settled_meanwhil
     server.down = True
     paths = [doubt(vault, f"note {number}.md") for number in range(100)]
     tell()
-    vault.ledger.append("at", id="note 0.md", path="Ideas/note 0.md", by="correction")
+    vault.ledger.append(Placed(id="note 0.md", path="Ideas/note 0.md", by="correction"))
     (vault / paths[0]).unlink()
     server.down = False
     [text] = tell()
@@ -181,7 +186,7 @@ def test_mistyped_quiet_hours_are_reported(vault, set_up, tell):
 
 def test_nothing_private_is_sent_even_if_it_became_so_while_waiting(vault, server, set_up, tell):
     write(vault, {"Projects/garden/lump.md": "---\nprivate: true\n---\n", COPY: "b", "Ideas/plan.md": "a"})
-    vault.ledger.append("at", id="lump", path="Projects/garden/lump.md", by="person")
+    vault.ledger.append(Placed(id="lump", path="Projects/garden/lump.md", by="person"))
     set_up()
     server.down = True
     block(vault, "See the oncologist", project="clinic")
@@ -272,7 +277,7 @@ def laptop(vault, tmp_path):
 
 
 def test_one_of_several_machines_announces(vault, laptop, set_up, tell):
-    vault.ledger.append("filer", name="desk")
+    vault.ledger.append(Filer(name="desk"))
     set_up()
     set_up(laptop)
     vault.reload()

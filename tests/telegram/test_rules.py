@@ -12,6 +12,7 @@ from pipeline.telegram.outbox import Outbox, review_alerts
 from pipeline.telegram.receive import parse_reply
 from pipeline.telegram.setup import token_in
 from pipeline.vault.errors import VaultError
+from pipeline.vault.layout import Folders
 from tests.servers.telegram import TOKEN
 
 PROJECTS = ["garden", "2027 trip", "Bike-Shop"]
@@ -89,12 +90,12 @@ def test_news_alternates_and_ends_up_true(ticks, final):
     ],
 )
 def test_replies(text, count, expected):
-    assert parse_reply(text, count, PROJECTS) == expected
+    assert parse_reply(Folders(), text, count, PROJECTS) == expected
 
 
 @given(st.lists(st.sampled_from([*"0123 ,.\n;/²", "all", "garden", "ideas"])).map("".join), st.integers(1, 4))
 def test_a_reply_names_only_listed_notes_and_existing_places(text, count):
-    choices = parse_reply(text, count, PROJECTS) or {}
+    choices = parse_reply(Folders(), text, count, PROJECTS) or {}
     assert set(choices) <= set(range(count)) and set(choices.values()) <= {"Projects/garden", "Ideas"}
 
 

@@ -78,7 +78,7 @@ def test_the_inbox_can_be_added_later_and_the_code_is_not_a_note(vault, server, 
     telegram("setup", "--chat-id", str(OWNER))
     server.say("C0ffee12")
     telegram("setup", "--inbox", typed="\ny\n")
-    receive(vault, catalog, tick)
+    receive(catalog, tick)
     assert load_account(vault).inbox and (server.pending, snapshot(vault / "Inbox/_incoming")) == ([], {})
 
 

@@ -10,9 +10,13 @@ from pipeline.text.paths import dated_name, fold, safe_name
 from pipeline.vault import files
 from pipeline.vault.blocks import find_block, with_block, write_block
 from pipeline.vault.errors import Changed, VaultError
-from pipeline.vault.folders import FreeNames
 from pipeline.vault.inbox import archive, drop
-from pipeline.vault.layout import LEDGER, is_conflict_copy, kind_of
+from pipeline.vault.layout import Folders, is_conflict_copy
+from pipeline.vault.listing import FreeNames
+from pipeline.vault.records import (
+    ModelUsed,
+    Placed,
+)
 from tests.trees import snapshot, write
 
 
@@ -48,19 +52,19 @@ def test_only_scratch_files_of_dead_runs_are_swept(tmp_path):
 
 
 def test_a_torn_ledger_line_spoils_no_other(vault):
-    vault.ledger.append("model", name="one")
-    (file,) = (vault / LEDGER).iterdir()
+    vault.ledger.append(ModelUsed(name="one"))
+    (file,) = (vault / vault.folders.ledger).iterdir()
     file.write_bytes(file.read_bytes() + b'{"v":1,"n":2,"ki')
-    vault.ledger.append("model", name="two")
+    vault.ledger.append(ModelUsed(name="two"))
     vault.reload()
-    assert [record["name"] for record in vault.ledger.of("model")] == ["one", "two"]
+    assert [record.name for record in vault.ledger.of(ModelUsed)] == ["one", "two"]
 
 
 def test_a_newer_ledger_is_refused(vault):
-    write(vault, {f"{LEDGER}/x-2030-01.jsonl": '{"v":2,"n":1,"at":"2030-01-01","kind":"new"}\n'})
+    write(vault, {f"{vault.folders.ledger}/x-2030-01.jsonl": '{"v":2,"n":1,"at":"2030-01-01","kind":"new"}\n'})
     vault.reload()
     with pytest.raises(VaultError, match="newer"):
-        vault.ledger.of("at")
+        vault.ledger.of(Placed)
 
 
 def test_a_persons_file_keeps_its_text_encoding_and_line_ends(tmp_path):
@@ -132,7 +136,7 @@ def test_a_name_that_breaks_wikilinks_gets_a_markdown_link():
     ],
 )
 def test_ownership_ignores_letter_case(path, kind):
-    assert kind_of(path) == kind
+    assert Folders().kind_of(path) == kind
 
 
 def test_conflict_copies_are_recognised():

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.vault.errors import VaultError
+from pipeline.vault.layout import Folders
 from pipeline.vault.machine import asset
 from pipeline.vault.privacy import private_matcher
 from pipeline.vault.root import Vault
@@ -50,7 +51,7 @@ def test_flags_beat_the_environment_which_beats_the_file(vault, monkeypatch):
     ["Projects/health", "projects/Health/", "Projects/health/**", "health", "**/scan*", "Projects/*/scan", "scan.md"],
 )
 def test_private_patterns_as_people_write_them(pattern):
-    matches = private_matcher([pattern])
+    matches = private_matcher([pattern], Folders())
     assert matches("Projects/health/scan.md")
     assert not matches("Projects/healthy eating/soup.md")
 

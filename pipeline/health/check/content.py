@@ -12,6 +12,7 @@ from pipeline.text.markdown import lines_of, prose
 from pipeline.text.secrets import Credential, find_credentials
 from pipeline.vault import layout
 from pipeline.vault.blocks import find_block
+from pipeline.vault.layout import Folders
 
 ALLOW = "vaultpipe:allow"
 """Anywhere on a line, says that the person has looked at it and means it."""
@@ -101,9 +102,9 @@ class Finding(NamedTuple):
     """Never holds the credential, number or figure that was found."""
 
 
-def find_secrets(path: str, text: str) -> tuple[list[Finding], str]:
+def find_secrets(folders: Folders, path: str, text: str) -> tuple[list[Finding], str]:
     """Also the text with them blotted out, which is all that other rules get to quote from."""
-    wary = layout.kind_of(path) in _STANDING
+    wary = folders.kind_of(path) in _STANDING
     spans = [(_credential_rule(text, span), span) for span in find_credentials(text)]
     spans += [("personal-number", span) for span in personal_numbers(text, wary=wary)]
     if not spans:
@@ -129,8 +130,8 @@ def _credential_rule(text: str, span: Credential) -> str:
     return "possible-credential" if value in _STOCK_PASSWORDS or is_link_number else "credential"
 
 
-def find_style(path: str, note: Note) -> Iterator[Finding]:
-    kind = layout.kind_of(path)
+def find_style(folders: Folders, path: str, note: Note) -> Iterator[Finding]:
+    kind = folders.kind_of(path)
     if kind == "state" or path == layout.INDEX:
         yield from _overgrown(path, note.body)
     if kind not in (*_STRUCTURED, *_WRITTEN_BY_AGENTS) or note.get("status").lower() in ("retired", "superseded"):

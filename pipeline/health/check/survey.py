@@ -14,8 +14,9 @@ from pipeline.text.markup import one_line
 from pipeline.text.paths import fold, folder_of, is_markdown, name_of
 from pipeline.text.secrets import mask
 from pipeline.vault import layout
-from pipeline.vault.errors import VaultError
-from pipeline.vault.folders import files_under
+from pipeline.vault.errors import VaultError, reason_of
+from pipeline.vault.listing import files_under
+from pipeline.vault.privacy import Marks
 from pipeline.vault.root import Vault
 
 _ARRIVAL = f"{layout.CONTEXT}/MyContext.md"
@@ -44,23 +45,25 @@ class _Page(NamedTuple):
 
 
 def survey(vault: Vault) -> Survey:
-    paths, unreadable = files_under(vault.root, "", layout.INCOMING)
+    paths, unreadable = files_under(vault.folders, vault.root, "", vault.folders.incoming)
     findings: list[Finding] = []
     pages: dict[str, _Page] = {}
     readable = [path for path in paths if _is_text(path)] + _hidden_secrets(vault, paths)
     for path in readable:
         try:
-            secrets, text = find_secrets(path, _read(vault, path))
+            secrets, text = find_secrets(vault.folders, path, _read(vault, path))
         except (OSError, VaultError) as error:
-            unreadable[path] = getattr(error, "strerror", None) or str(error)
+            unreadable[path] = reason_of(error)
             continue
         findings += secrets
-        if is_markdown(path) and layout.kind_of(path) != "drop" and not layout.is_conflict_copy(path):
+        if is_markdown(path) and vault.folders.kind_of(path) != "drop" and not layout.is_conflict_copy(path):
             note = Note(text)
-            findings += find_style(path, note)
-            pages[path] = _Page(dict(_links_by_line(text)), note.get_list("aliases"), note.private)
+            findings += find_style(vault.folders, path, note)
+            pages[path] = _Page(
+                dict(_links_by_line(text)), note.get_list("aliases"), vault.privacy.covers(path, Marks.of(note))
+            )
     findings += [Finding("unreadable", path, None, reason) for path, reason in unreadable.items()]
-    findings += _collisions([*paths, *(f"{layout.PROJECTS}/{project}" for project in vault.projects())])
+    findings += _collisions([*paths, *(vault.folders.of_project(project) for project in vault.projects())])
     findings += _link_findings(vault, pages, Resolver([*paths, *unreadable]))
     order = list(RULES)
     findings.sort(key=lambda finding: (order.index(finding.rule), finding.path, finding.line or 0))
@@ -103,13 +106,13 @@ def _link_findings(vault: Vault, pages: dict[str, _Page], resolver: Resolver) ->
         ends = [(link, resolver.resolve(link.target, path) or aliases.get(fold(link.target))) for link in page.links]
         leads_to[path] = {end for _, end in ends if end}
         broken = [link for link, end in ends if not end and _promises_a_file(link) and not _is_there(vault, link, path)]
-        if broken and layout.kind_of(path) in _LINKS_CHECKED:
+        if broken and vault.folders.kind_of(path) in _LINKS_CHECKED:
             yield _broken_links(path, broken, page.links[broken[0]])
     # Until the first tick has written the hub there is nothing to be reached from.
-    if indexes := [path for path in pages if layout.kind_of(path) == "index"]:
+    if indexes := [path for path in pages if vault.folders.kind_of(path) == "index"]:
         for path in pages.keys() - reachable([*indexes, _ARRIVAL], leads_to):
-            waits = layout.place_of(path) in (layout.INBOX, layout.REVIEW)
-            if layout.kind_of(path) in _INDEXED and not (waits or pages[path].private or vault.matches_private(path)):
+            waits = vault.folders.place_of(path) in (vault.folders.inbox, vault.folders.review)
+            if vault.folders.kind_of(path) in _INDEXED and not (waits or pages[path].private):
                 yield Finding("unreached", path, None, "")
 
 
@@ -130,7 +133,7 @@ def _promises_a_file(link: Link) -> bool:
 
 def _is_there(vault: Vault, link: Link, source: str) -> bool:
     """Though not listed: a folder, a hidden or archived file, one outside the vault, or one that a tick will write."""
-    if layout.kind_of(f"{link.target}.md") == "generated" or f"{link.target}.md" == layout.INDEX:
+    if vault.folders.kind_of(f"{link.target}.md") == "generated" or f"{link.target}.md" == layout.INDEX:
         return True
     stems = (posixpath.join(folder_of(source), link.target), link.target)
     return any(os.path.lexists(f"{vault.root}/{stem}{extension}") for stem in stems for extension in ("", ".md"))

@@ -13,7 +13,7 @@ from pipeline.health.conflicts import (
     describe,
     find_conflicts,
     has_markers,
-    is_private,
+    is_hidden,
     is_text,
     keep_version,
     outcome,
@@ -24,6 +24,7 @@ from pipeline.health.conflicts import (
 from pipeline.interfaces.cli.common import counted, has_terminal, json_option, print_json, say, with_vault
 from pipeline.interfaces.cli.wrapping import wrapped
 from pipeline.text.encoding import decode, encode_like, newline_of
+from pipeline.vault.boundary import Boundary
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
 from pipeline.vault.root import Vault
@@ -49,8 +50,8 @@ def conflicts_command(
     if (keep and merged) or ((keep or merged) and not path):
         raise click.UsageError("name one conflict and one choice: conflicts PATH --keep original|copy")
     with Catalog(vault) as catalog:
-        conflicts = find_conflicts(vault, catalog, hidden_too=True)
-        private = {conflict for conflict in conflicts if is_private(catalog, conflict)}
+        conflicts = find_conflicts(catalog, hidden_too=True)
+        private = {conflict for conflict in conflicts if is_hidden(Boundary(catalog), conflict)}
     if path:
         conflicts = [conflict_named(conflicts, _in_vault(vault, path))]
     if keep or merged:

@@ -16,7 +16,7 @@ from pipeline.vault.machine import Local, asset
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick
 
-_SHOWN_PROJECT = f"{layout.PROJECTS}/garden"
+_SHOWN_PROJECT = "garden"
 
 
 @click.command("demo")
@@ -27,9 +27,10 @@ def demo_command(_vault_path: str | None, _model: str | None) -> None:
     vault = Vault(folder / "vault", model="none", local=Local(folder / "cache", folder / "state"))
     shutil.copytree(asset("demo"), vault.root, copy_function=shutil.copyfile)
     create_vault(vault)
-    drops = sorted(file.name for file in (vault / layout.INCOMING).iterdir())
+    drops = sorted(file.name for file in (vault / vault.folders.incoming).iterdir())
 
-    _title(f"A vault with three projects ({', '.join(vault.projects())}) and {len(drops)} drops in {layout.INCOMING}/")
+    projects = ", ".join(vault.projects())
+    _title(f"A vault with three projects ({projects}) and {len(drops)} drops in {vault.folders.incoming}/")
     say("\n".join(f"  {name}" for name in drops))
     _title("One tick: where each drop went, and why")
     with progress_bars() as on_progress:
@@ -37,8 +38,8 @@ def demo_command(_vault_path: str | None, _model: str | None) -> None:
         failed = run_tick(vault, tick)
     show_tick(tick)
     for name in (layout.INDEX, layout.SUGGESTIONS):
-        _title(f"{_SHOWN_PROJECT}/{name}")
-        lines = (vault.read_text(f"{_SHOWN_PROJECT}/{name}") or "").splitlines()
+        _title(f"{vault.folders.of_project(_SHOWN_PROJECT)}/{name}")
+        lines = (vault.read_text(f"{vault.folders.of_project(_SHOWN_PROJECT)}/{name}") or "").splitlines()
         say("\n".join(line for line in lines if not line.startswith("<!--")).strip())
     _title("Next")
     say(f"Look around:    vaultpipe --vault {shlex.quote(str(vault.root))} --model none review")

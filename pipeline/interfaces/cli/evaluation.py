@@ -31,7 +31,7 @@ def eval_command(vault: Vault, sample: int, as_json: bool) -> None:
     --model NAME: they are shown the same notes.
     """
     with Catalog(vault) as catalog, progress_bars() as on_progress:
-        report = _measure(vault, catalog, Tick(on_progress=on_progress), sample)
+        report = _measure(catalog, Tick(on_progress=on_progress), sample)
     if as_json:
         print_json(report)
     else:
@@ -40,11 +40,12 @@ def eval_command(vault: Vault, sample: int, as_json: bool) -> None:
         raise click.ClickException(f"The model was not measured: {report['model_error']}")
 
 
-def _measure(vault: Vault, catalog: Catalog, tick: Tick, sample: int) -> Report:
+def _measure(catalog: Catalog, tick: Tick, sample: int) -> Report:
     from pipeline.route import evaluate
 
-    trials, unconfirmed, notice = evaluate.replay(vault, catalog, tick)
-    scores, asked = {"learned": evaluate.score_router(trials)}, trials[:sample]
+    vault = catalog.vault
+    trials, unconfirmed, notice = evaluate.replay(catalog, tick)
+    scores, asked = {"learned": evaluate.score_router(vault.folders, trials)}, trials[:sample]
     report: Report = {"notes": len(trials), "unconfirmed": unconfirmed, "notice": notice}
     report |= dict.fromkeys(("model_name", "model_error", "model_distrusted", "seconds_a_note", *_ROWS))
     # A model notes its first use in the ledger, so it is given a scratch one to write to.
@@ -54,11 +55,14 @@ def _measure(vault: Vault, catalog: Catalog, tick: Tick, sample: int) -> Report:
         model, started = Model(stand_in), time.monotonic()
         try:
             if asked and model.name:
-                readings = evaluate.ask_model(vault, catalog, tick, model, asked)
-                scores["learned_on_sample"] = evaluate.score_router(asked)
-                scores["model"] = evaluate.score_model(asked, readings)
-                scores["both"] = evaluate.score_both(asked, readings)
-                report["model_name"], report["model_distrusted"] = model.name, evaluate.is_distrusted(asked, readings)
+                readings = evaluate.ask_model(catalog, tick, model, asked)
+                scores["learned_on_sample"] = evaluate.score_router(vault.folders, asked)
+                scores["model"] = evaluate.score_model(vault.folders, asked, readings)
+                scores["both"] = evaluate.score_both(vault.folders, asked, readings)
+                report["model_name"], report["model_distrusted"] = (
+                    model.name,
+                    evaluate.is_distrusted(vault.folders, asked, readings),
+                )
                 report["seconds_a_note"] = round((time.monotonic() - started) / len(asked), 2)
         except ModelDown as error:
             report["model_error"] = str(error)

@@ -9,6 +9,10 @@ from pipeline.route.move import move_by_hand
 from pipeline.text.secrets import mask
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
+from pipeline.vault.records import (
+    Dropped,
+    Placed,
+)
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick, tick_lock
 
@@ -30,12 +34,12 @@ def move_command(vault: Vault, note: str, destination: str) -> None:
 def move_and_index(vault: Vault, note: str, destination: str) -> str:
     """Returns what to tell the person."""
     with tick_lock(vault, wait_seconds=LOCK_WAIT_SECONDS), Catalog(vault) as catalog:
-        path = find_note(vault, catalog, note)
+        path = find_note(catalog, note)
         if path is None:
             raise VaultError(f"there is no note {note!r} in {vault.root}")
-        target = move_by_hand(vault, catalog, path, destination)
+        target = move_by_hand(catalog, path, destination)
         if vault.is_filer:
-            write_indexes(vault, catalog, Tick())
+            write_indexes(catalog, Tick())
         return mask(f"Moved to {target}" if target != path else f"It stays at {target}")
 
 
@@ -46,13 +50,14 @@ def move_and_index(vault: Vault, note: str, destination: str) -> str:
 def why_command(vault: Vault, note: str, as_json: bool) -> None:
     """Explain how a note came to be where it is, or what became of a drop."""
     with Catalog(vault) as catalog:
-        path, story = story_of(vault, catalog, note)
-    last = story[-1] if story else {}
-    steps = [{"at": record["at"], "what": mask(in_words(record))} for record in story]
-    originals = [record["original"] for record in story if record.get("original")]
-    similar = last.get("similar", [])
+        path, story = story_of(catalog, note)
+    last = story[-1] if story else None
+    placed = last if isinstance(last, Placed) else None
+    steps = [{"at": record.at, "what": mask(in_words(record))} for record in story]
+    originals = [record.original for record in story if isinstance(record, Dropped) and record.original]
+    similar = placed.similar if placed else []
     if as_json:
-        facts = {key: last.get(key) for key in ("by", "reason", "candidates")}
+        facts = {key: getattr(last, key, None) or None for key in ("by", "reason", "candidates")}
         print_json({"path": path, **facts, "similar": similar, "originals": originals, "history": steps})
         return
     say(mask(path or note), bold=True)

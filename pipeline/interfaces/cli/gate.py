@@ -5,11 +5,12 @@ from itertools import groupby
 from typing import Any
 
 import click
+import msgspec
 
 from pipeline.interfaces.cli.common import counted, json_option, print_json, say, with_vault
 from pipeline.synthesize import gate
 from pipeline.synthesize.gate import Standing, open_proposals, standings
-from pipeline.synthesize.suggestions import Logs, append_entry, unappended
+from pipeline.synthesize.suggestions import Logs, append_entry
 from pipeline.vault.errors import VaultError
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Busy, tick_lock
@@ -44,7 +45,7 @@ def suggestions_command(vault: Vault, project: str | None, everything: bool, sta
 
 def _as_json(standing: Standing) -> dict[str, Any]:
     return {
-        **standing.proposal.as_fields(),
+        **msgspec.to_builtins(standing.proposal),
         "project": standing.project,
         "date": standing.at.date().isoformat(),
         "status": standing.state,
@@ -138,7 +139,7 @@ def _append_now(vault: Vault) -> bool:
     try:
         with tick_lock(vault, wait_seconds=2):
             history = Logs(vault)
-            for record in unappended(vault):
+            for record in list(vault.ledger.proposals.unappended.values()):
                 append_entry(vault, record, history.project_of(record))
     except Busy:
         return False

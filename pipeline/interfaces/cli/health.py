@@ -28,7 +28,7 @@ def status_command(vault: Vault, everything: bool, as_json: bool) -> None:
     from pipeline.vault.catalog import Catalog
 
     with Catalog(vault) as catalog:
-        status = read_status(vault, catalog)
+        status = read_status(catalog)
     if as_json:
         print_json(status_as_json(vault, status, waiting(vault), everything=everything))
     else:

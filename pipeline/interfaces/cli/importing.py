@@ -84,7 +84,7 @@ def _import(real: Vault, *, mine: bool, restore: bool, dry_run: bool) -> tuple[R
     ):
         tick = Tick(on_progress=on_progress)
         report = import_all(catalog, tick, restore=restore)
-        write_daily(vault, catalog, tick)
+        write_daily(catalog, tick)
         if mine:
             from pipeline.agents.mining import mine_digests
 

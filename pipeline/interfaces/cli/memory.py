@@ -9,7 +9,6 @@ import click
 from pipeline.interfaces.cli.common import json_option, print_json, say, with_vault
 from pipeline.memory import facts, handoffs
 from pipeline.memory.projects import project_for
-from pipeline.memory.sharing import read_shared
 from pipeline.text.encoding import decode
 from pipeline.vault.errors import VaultError
 from pipeline.vault.root import Vault
@@ -148,7 +147,7 @@ def _only_waiting(vault: Vault, project: str | None) -> str:
 
 
 def _gist(vault: Vault, handoff: handoffs.Handoff) -> str:
-    note = read_shared(vault, handoff.path)
+    note = vault.read_shared(handoff.path)
     return handoffs.gist(note.body) if note else "(private)"
 
 

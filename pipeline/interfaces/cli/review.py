@@ -9,13 +9,11 @@ from pipeline.route.review import Doubt, Group, possible_projects, waiting_in_re
 from pipeline.text.markup import one_line
 from pipeline.text.paths import name_of
 from pipeline.text.secrets import mask
-from pipeline.vault import layout
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
 from pipeline.vault.root import Vault
 
 _GROUPS_SHOWN = 3
-_GENERAL_KEYS = {"i": layout.IDEAS, "r": layout.RESOURCES, "t": layout.TASKS}
 
 
 @click.command("review")
@@ -33,7 +31,7 @@ def review_command(vault: Vault, promote: str | None, dismiss: str | None, as_js
             say(f"Dismissed {dismiss}")
         return
     with Catalog(vault) as catalog:
-        doubts, groups = waiting_in_review(vault, catalog), possible_projects(vault, catalog)
+        doubts, groups = waiting_in_review(catalog), possible_projects(catalog)
     memories = unreviewed.waiting(vault)
     if as_json:
         print_json(
@@ -92,7 +90,7 @@ def _ask_about_note(vault: Vault, doubt: Doubt, position: str) -> None:
     _show(doubt, position)
     numbered = {str(number): place for number, place in enumerate(doubt.candidates, 1)}
     offers = "".join(f"[{key}] {name_of(place)}  " for key, place in numbered.items())
-    places = numbered | _GENERAL_KEYS
+    places = numbered | dict(zip("irt", vault.folders.general_places, strict=True))
     while (key := _key(f"{offers}[p]roject…  [i]deas  [r]esources  [t]asks", [*places, "p"])) != "s":
         try:
             if destination := places.get(key) or click.prompt("  Project (Enter goes back)", "", show_default=False):

@@ -19,10 +19,13 @@ from pipeline.interfaces.cli.common import (
 )
 from pipeline.run import run_tick, take_over
 from pipeline.text.secrets import mask
+from pipeline.vault.creation import release_held
 from pipeline.vault.errors import VaultError
+from pipeline.vault.records import (
+    Filer,
+)
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Busy, Event, Tick, tick_lock
-from pipeline.vault.trail import held_notes, release_held
 
 _MOST_LINES = 40
 _COLOURS = {"filed": "green", "proposed": "green", "review": "yellow", "waiting": "cyan"}
@@ -76,7 +79,7 @@ def synthesize_command(vault: Vault, **options: Any) -> None:
 def takeover_command(vault: Vault) -> None:
     """Make this machine the one that files and proposes. The other stops once the change has synced."""
     with tick_lock(vault, wait_seconds=30):
-        if vault.is_filer and vault.ledger.of("filer"):
+        if vault.is_filer and vault.ledger.of(Filer):
             say("This machine already files this vault.")
         else:
             take_over(vault)
@@ -104,7 +107,7 @@ def _run(
     with rehearsal(vault) if dry_run else nullcontext(vault) as target, progress_bars() as on_progress:
         tick = Tick(manual=not scheduled, settle=settle, on_progress=on_progress)
         if file_existing:
-            release_held(target.ledger)
+            release_held(target)
         try:
             failed = run_tick(target, tick, stage)
         except Busy as busy:
@@ -124,8 +127,9 @@ def _run(
 
 
 def _mention_held(vault: Vault) -> None:
-    if held := [path for path in held_notes(vault.ledger) if (vault / path).exists()]:
-        say(f"{counted(len(held), 'item')} from before init left in Inbox/. To file: `vaultpipe run --file-existing`.")
+    if held := [path for path in vault.trail.held if (vault / path).exists()]:
+        items = counted(len(held), "item")
+        say(f"{items} from before init left in {vault.folders.inbox}/. To file: `vaultpipe run --file-existing`.")
 
 
 def show_tick(tick: Tick) -> None:

@@ -81,11 +81,11 @@ def _show(hits: list[Hit]) -> None:
 def reindex_command(vault: Vault, keyword: bool, as_json: bool) -> None:
     """Bring the search cache up to date, vectors included. The first time, this downloads a 23 MB model."""
     with Catalog(vault) as catalog, progress_bars() as on_progress:
-        counts = reindex(vault, catalog, Tick(on_progress=on_progress), vectors=not keyword)
+        counts = reindex(catalog, Tick(on_progress=on_progress), vectors=not keyword)
         if not keyword:
             from pipeline.route.learned.examples import warm_router
 
-            warm_router(vault, catalog)
+            warm_router(catalog)
     for path, reason in catalog.listing.unreadable.items():
         say(f"Left out {path}: {reason}", err=True)
     if as_json:

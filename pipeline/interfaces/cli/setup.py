@@ -10,11 +10,10 @@ import click
 
 from pipeline.interfaces.cli.common import counted, dry_run_option, has_terminal, say, with_choices, with_vault
 from pipeline.vault import files, layout
-from pipeline.vault.creation import create_project, create_vault, plan_setup
+from pipeline.vault.creation import create_project, create_vault, plan_setup, release_held
 from pipeline.vault.errors import VaultError
 from pipeline.vault.inbox import drop
 from pipeline.vault.root import Vault, chosen_root, default_vault_file
-from pipeline.vault.trail import release_held
 
 
 @click.command("init")
@@ -36,7 +35,8 @@ def init_command(vault_path: str | None, model: str | None, path: str | None, dr
         say(f"{vault.root} is already a vault.")
     else:
         say(f"Adopted {vault.root}: added {counted(len(setup.missing), 'file')}, and changed none of yours.")
-        say(f"It has {counted(len(vault.projects()), 'project')}: notes are filed into the folders under Projects/.")
+        projects = counted(len(vault.projects()), "project")
+        say(f"It has {projects}: notes are filed into the folders under {vault.folders.projects}/.")
     say(_model_news(vault))
     if setup.held:
         _offer_to_file(vault, len(setup.held))
@@ -68,10 +68,11 @@ def _model_news(vault: Vault) -> str:
 
 
 def _offer_to_file(vault: Vault, count: int) -> None:
-    if has_terminal() and click.confirm(f"File the {counted(count, 'item')} already in Inbox/ at the first run?"):
-        release_held(vault.ledger)
+    items = f"{counted(count, 'item')} already in {vault.folders.inbox}/"
+    if has_terminal() and click.confirm(f"File the {items} at the first run?"):
+        release_held(vault)
     else:
-        say(f"{counted(count, 'item')} already in Inbox/ will stay put until you run `vaultpipe run --file-existing`.")
+        say(f"{items} will stay put until you run `vaultpipe run --file-existing`.")
 
 
 @click.command("project")
@@ -118,7 +119,9 @@ def _drops(vault: Vault, items: tuple[str, ...]) -> Iterator[tuple[str | bytes, 
             with open(item, "rb") as file:
                 yield file.read(enough), os.path.basename(item)
     elif (len(items) == 1 or any(map(os.path.isfile, items))) and (odd := next(filter(_is_no_file, items), None)):
-        advice = f"copy a folder into {vault / layout.INCOMING}" if os.path.isdir(odd) else "to add it as text, use -"
+        advice = (
+            f"copy a folder into {vault / vault.folders.incoming}" if os.path.isdir(odd) else "to add it as text, use -"
+        )
         raise VaultError(f"{odd} is not a file; {advice}")
     else:
         yield " ".join(items) + "\n", None

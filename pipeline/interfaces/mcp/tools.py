@@ -12,7 +12,6 @@ from pipeline.interfaces.mcp.session import Session
 from pipeline.memory import facts, handoffs
 from pipeline.memory.access import Action, Edit, edit_lines, read_lines
 from pipeline.memory.brief import brief
-from pipeline.memory.sharing import is_shared
 from pipeline.search.query import nothing_found, parse_filters
 from pipeline.text.encoding import encode
 from pipeline.text.markup import one_line
@@ -113,10 +112,10 @@ class Tools:
     def conflicts(self, path: str | None = None, keep: Literal["original", "copy"] | None = None) -> str:
         """List sync conflicts. Give path and keep only once the user has said which version to keep."""
         if path and keep:
-            return resolve_for_agent(self._vault, self._session.finder.catalog(), path, keep)
+            return resolve_for_agent(self._session.finder.catalog(), path, keep)
         if keep:
             raise VaultError("give the conflict's `path` too")
-        return answers.conflicts(conflicts_for_agents(self._vault, self._session.finder.catalog()))
+        return answers.conflicts(conflicts_for_agents(self._session.finder.catalog()))
 
     def _require_shared_fact(self, reference: str, here: str | None) -> None:
         """A private fact and a missing one get the same answer."""
@@ -126,7 +125,7 @@ class Tools:
         raise VaultError(f"no fact has the id, path or words {one_line(reference, 200)!r}; search gives their paths")
 
     def _is_shared(self, fact: facts.Fact) -> bool:
-        return is_shared(self._vault, fact.path, fact.project, fact.private)
+        return not self._vault.privacy.covers(fact.path, fact.marks)
 
 
 def _agent(ctx: Context) -> str:

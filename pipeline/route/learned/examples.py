@@ -11,7 +11,6 @@ from pipeline.text.encoding import fingerprint
 from pipeline.text.paths import name_of
 from pipeline.vault import layout
 from pipeline.vault.catalog import Catalog
-from pipeline.vault.root import Vault
 
 FOUND = 1.0
 """The weight of a note that a person placed, or that was already there."""
@@ -61,7 +60,8 @@ class Opinion(NamedTuple):
     """Paths of the most similar filed notes."""
 
 
-def training_set(vault: Vault, catalog: Catalog) -> tuple[list[Project], list[Example]]:
+def training_set(catalog: Catalog) -> tuple[list[Project], list[Example]]:
+    vault = catalog.vault
     placed = vault.trail.at
     projects = [Project(name, _text(catalog, vault.project_file(name, layout.STATE))) for name in vault.projects()]
     examples = [
@@ -73,12 +73,12 @@ def training_set(vault: Vault, catalog: Catalog) -> tuple[list[Project], list[Ex
             read=partial(_text, catalog, path),
         )
         for path, entry in sorted(catalog.entries.items())
-        if entry.kind == "note" and (project := layout.project_of(path)) and not catalog.is_unreadable(path)
+        if entry.kind == "note" and (project := vault.folders.project_of(path)) and not catalog.is_unreadable(path)
     ]
     return projects, examples
 
 
-def warm_router(vault: Vault, catalog: Catalog, *, unless_recent: bool = False) -> None:
+def warm_router(catalog: Catalog, *, unless_recent: bool = False) -> None:
     """Do the router's slow first reading of the filed notes now, so that the next drop need not wait for it."""
     count = len(catalog.entries)
     warmed_at = int(catalog.cache.get_all(_SHELF).get("notes", 0))
@@ -86,7 +86,7 @@ def warm_router(vault: Vault, catalog: Catalog, *, unless_recent: bool = False) 
         return
     from pipeline.route.learned.router import LearnedRouter
 
-    LearnedRouter(*training_set(vault, catalog), catalog.cache)
+    LearnedRouter(*training_set(catalog), catalog.cache)
     catalog.cache.put_many(_SHELF, {"notes": str(count).encode()})
 
 

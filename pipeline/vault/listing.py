@@ -13,13 +13,14 @@ from pipeline.text.paths import (
     fold,
 )
 from pipeline.vault import layout
+from pipeline.vault.errors import reason_of
+from pipeline.vault.layout import Folders
 
 Stamp = tuple[int, int, int]
 """Modification time, change time and size. Sync tools preserve the first, so it cannot tell a change alone."""
 
 stamp_of: Callable[[os.stat_result], Stamp] = attrgetter("st_mtime_ns", "st_ctime_ns", "st_size")
 
-_NOT_ENTERED = (layout.ARCHIVE, layout.INCOMING)
 _MARKDOWN = (".md", ".MD", ".Md")
 
 
@@ -42,18 +43,18 @@ class Listing:
     """Each as it was seen, for `is_current`."""
 
 
-def scan(root: Path) -> Listing:
+def scan(folders: Folders, root: Path) -> Listing:
     listing = Listing()
-    folders = [""]
-    while folders:
-        prefix = folders.pop()
+    pending = [""]
+    while pending:
+        prefix = pending.pop()
         try:
-            _scan_folder(root, prefix, listing, folders)
+            _scan_folder(folders, root, prefix, listing, pending)
         except OSError as error:
             if not prefix:
                 raise
             if not isinstance(error, FileNotFoundError):
-                listing.unreadable[prefix[:-1]] = error.strerror or str(error)
+                listing.unreadable[prefix[:-1]] = reason_of(error)
     return listing
 
 
@@ -83,13 +84,13 @@ def _opened(root: Path, prefix: str) -> Iterator[int]:
         os.close(descriptor)
 
 
-def _scan_folder(root: Path, prefix: str, listing: Listing, folders: list[str]) -> None:
+def _scan_folder(folders: Folders, root: Path, prefix: str, listing: Listing, pending: list[str]) -> None:
     with _opened(root, prefix) as folder, os.scandir(folder) as entries:
         seen = listing.folders[prefix] = Folder(stamp_of(os.fstat(folder)), [], {})
         for entry in entries:
             seen.names.append(name := entry.name)
             if not (name.endswith(_MARKDOWN) and name[0] not in ".~" and entry.is_file(follow_symlinks=False)):
-                _sort_other(root, entry, prefix, listing, folders)
+                _sort_other(folders, root, entry, prefix, listing, pending)
             elif "onflict" in name and layout.is_conflict_copy(name):
                 listing.conflicts.append(prefix + name)
             else:
@@ -98,19 +99,21 @@ def _scan_folder(root: Path, prefix: str, listing: Listing, folders: list[str]) 
                 except FileNotFoundError:
                     pass
                 except OSError as error:
-                    listing.unreadable[prefix + name] = error.strerror or str(error)
+                    listing.unreadable[prefix + name] = reason_of(error)
 
 
-def _sort_other(root: Path, entry: os.DirEntry[str], prefix: str, listing: Listing, folders: list[str]) -> None:
+def _sort_other(
+    folders: Folders, root: Path, entry: os.DirEntry[str], prefix: str, listing: Listing, pending: list[str]
+) -> None:
     name = entry.name
     path = prefix + name
     if name[0] == ".":
         if name.endswith(".icloud"):
             listing.unreadable[prefix + name[1:-7]] = "not downloaded from iCloud"
     elif entry.is_dir(follow_symlinks=False):
-        path = path if prefix else _usual_spelling(root, name)
-        if path not in _NOT_ENTERED:
-            folders.append(f"{path}/")
+        path = path if prefix else _usual_spelling(folders, root, name)
+        if path not in (folders.archive, folders.incoming):
+            pending.append(f"{path}/")
     elif not entry.is_file(follow_symlinks=False):
         return
     elif layout.is_conflict_copy(name):
@@ -119,21 +122,21 @@ def _sort_other(root: Path, entry: os.DirEntry[str], prefix: str, listing: Listi
         listing.attachments.append(path)
 
 
-def _usual_spelling(root: Path, name: str) -> str:
+def _usual_spelling(folders: Folders, root: Path, name: str) -> str:
     """On a case-blind disk an adopted `inbox` is the Inbox."""
     usual = name.capitalize()
-    is_twin = usual != name and usual in layout.TOP_FOLDERS and (root / usual).exists()
+    is_twin = usual != name and usual in folders.tops and (root / usual).exists()
     return usual if is_twin and (root / usual).samefile(root / name) else name
 
 
-def files_under(root: Path, *tops: str) -> tuple[list[str], dict[str, str]]:
+def files_under(folders: Folders, root: Path, *tops: str) -> tuple[list[str], dict[str, str]]:
     """Their paths, and the reason for each that cannot be read. The top "" leaves out the drop folder and archive."""
     paths: list[str] = []
     unreadable: dict[str, str] = {}
     for top in tops:
         prefix = f"{top}/" if top else ""
         with suppress(FileNotFoundError):
-            listing = scan(root / top)
+            listing = scan(folders, root / top)
             paths += [prefix + path for path in (*listing.notes, *listing.attachments, *listing.conflicts)]
             unreadable |= {prefix + path: reason for path, reason in listing.unreadable.items()}
     return paths, unreadable

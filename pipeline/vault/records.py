@@ -1,0 +1,269 @@
+"""Each kind of record in the ledger. docs/vault-format.md describes them as they are written.
+
+A field that has its default is left out of the file.
+"""
+
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+By = Literal[
+    "found",  # was there before the first tick
+    "person",  # written or put there by hand
+    "correction",  # moved there by hand from somewhere else
+    "drop",  # waits in the Inbox
+    "unreadable",  # in review, because nothing could be made of it
+    "doubt",  # in review, because filing was not sure
+    "instruction",  # front matter, a tag, a drop folder or a rule
+    "agreement",  # the model and the learned router
+    "model",
+    "learned",
+]
+BY_HAND: tuple[By, ...] = ("found", "person", "correction")
+DropOutcome = Literal["note", "duplicate", "review", "retry", "updated", "attached"]
+PassageKind = Literal["blocker", "decision", "task"]
+Relation = Literal["contradicts", "unblocks", "done", "touches", "new", "trim"]
+"""What a proposal does to STATE.md, the most pressing first."""
+
+
+class Record(Struct, tag_field="kind", kw_only=True, omit_defaults=True):
+    """The ledger fills these in. By itself it stands for a record of a kind that this version does not know."""
+
+    v: int = 0
+    n: int = 0
+    """Its place in the order."""
+    at: str = ""
+    machine: str = ""
+
+    @property
+    def time(self) -> datetime:
+        return datetime.fromisoformat(self.at)
+
+
+class Filer(Record, tag="filer"):
+    """This machine files from now on."""
+
+    name: str
+
+
+class Held(Record, tag="held"):
+    """These were in the Inbox before `init`, and stay put. An empty list releases them."""
+
+    paths: list[str]
+
+
+class Started(Record, tag="started"):
+    """The first tick has listed the notes that it found."""
+
+
+class Dropped(Record, tag="drop"):
+    """What became of a drop. There is one for each note that it made."""
+
+    name: str
+    """Where it was dropped."""
+    outcome: DropOutcome
+    stamp: str = ""
+    """Tells this very file from a later one of its name."""
+    original: str = ""
+    id: str = ""
+    path: str = ""
+    digest: str = ""
+    reason: str = ""
+    project: str = ""
+    """The one whose drop folder it was in."""
+    file_as: str = ""
+    """The name and subfolder that links expect, where the Inbox could not give them."""
+    attachments: list[str] = []
+    enclosed: dict[str, str] = {}
+    """The archived original of each file that was taken along, by where that was dropped."""
+    awaits: list[str] = []
+    link: str = ""
+    more: bool = False
+    """Other links of the same drop are still to come."""
+    tries: int = 0
+    wait_minutes: int = 0
+    blocked: bool = False
+
+
+class Placement(Record):
+    id: str
+    path: str
+    by: By
+    digest: str = ""
+    reason: str = ""
+    candidates: list[str] = []
+    similar: list[str] = []
+    date: str = ""
+    """The day on which a note that was not dropped had last been saved."""
+    sure: str = ""
+    """The place that the learned router was sure of, when the note went to review all the same."""
+    extracted: bool = False
+    """Its summary is not the model's."""
+    answered: bool | None = None
+    """Whether the model's reply was of use. None if it was not asked."""
+
+
+class Moving(Placement, tag="moving"):
+    """A note is about to be moved."""
+
+
+class Placed(Placement, tag="at"):
+    """A note is in this place, and why."""
+
+
+class Seen(Record, tag="seen"):
+    """A note was renamed or edited within its place."""
+
+    id: str
+    path: str
+    digest: str
+
+
+class Gone(Record, tag="gone"):
+    id: str
+    put_back: str = ""
+    """Its name among the drops, if that is where it went."""
+
+
+class ModelUsed(Record, tag="model"):
+    name: str
+
+
+class Checked(Record, tag="checked"):
+    """Whether the model agreed on notes that the learned router was sure of."""
+
+    model: str
+    agreed: list[bool]
+
+
+class Considered(Record, tag="considered"):
+    """The notes in review were weighed against this state of the projects."""
+
+    basis: str
+    projects: dict[str, str]
+
+
+class Described(Record, tag="described"):
+    """The model has summarised a note that was filed without it."""
+
+    id: str
+
+
+class TelegramSwitched(Record, tag="telegram"):
+    on: bool
+
+
+class Quote(Struct, frozen=True):
+    """A note's own words, masked and on one line."""
+
+    text: str
+    note: str
+    """The note's id, by which it can be found after a move."""
+    path: str
+    title: str
+
+
+class Proposal(Struct, frozen=True, omit_defaults=True):
+    relation: Relation
+    bearing: str
+    """The relation in words, with the STATE.md item."""
+    quotes: tuple[Quote, ...]
+    item: str = ""
+    title: str = ""
+    """What to do. An extracted item has none: its quotation speaks for itself."""
+    why: str = ""
+    kind: PassageKind | None = None
+    """What an extracted passage records."""
+    id: str = ""
+    text: str = ""
+    """One line that can stand alone. Like the id, it is set as the proposal is recorded."""
+
+    @property
+    def topic(self) -> str:
+        """What a draft is named for: never the decision that the proposal would overturn."""
+        return self.title or (self.item if self.relation != "contradicts" else "") or self.quotes[0].text
+
+
+class NoteRead(Struct):
+    path: str
+    title: str
+    since: str
+    about: str
+
+
+class Block(Record, tag="block"):
+    """Proposals that are to be appended to a project's log."""
+
+    entry: str
+    project: str
+    path: str
+    by: str
+    """The model's name, or empty."""
+    notes: list[str]
+    proposals: list[Proposal]
+    read: list[NoteRead]
+    remarks: list[str]
+
+
+class Rejected(Record, tag="rejected"):
+    id: str
+    entry: str
+    project: str
+    path: str
+    reason: str
+
+
+class Appended(Record, tag="appended"):
+    """That block or rejection is now in SUGGESTIONS.md."""
+
+    entry: str
+
+
+class Unanswered(Record, tag="unanswered"):
+    """The model gave no usable proposals on one tick."""
+
+    project: str
+    reason: str
+
+
+class Upkeep(Record, tag="upkeep"):
+    """A week's themes and trim were done."""
+
+    key: str
+
+
+class Handled(Record):
+    """These things are never taken again, even if what was made of them has been deleted."""
+
+    keys: list[str]
+
+
+class Imported(Handled, tag="imported"):
+    """Conversations."""
+
+
+class Backfilled(Handled, tag="backfilled"):
+    """Remember tags."""
+
+
+class Offered(Handled, tag="offered"):
+    """The agents' own memories."""
+
+
+class Mined(Handled, tag="mined"):
+    """Digests."""
+
+
+class Carded(Record, tag="card"):
+    """A repository has had its stub card."""
+
+    project: str
+
+
+AnyRecord = (
+    Filer | Held | Started | Dropped | Moving | Placed | Seen | Gone
+    | ModelUsed | Checked | Considered | Described | TelegramSwitched
+    | Block | Rejected | Appended | Unanswered | Upkeep
+    | Imported | Backfilled | Offered | Mined | Carded
+)  # fmt: skip

@@ -1,0 +1,209 @@
+"""What the ledger's records add up to: where each note is, what became of each drop, and what was proposed."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Self
+
+from msgspec.structs import replace
+
+from pipeline.text.paths import name_of
+from pipeline.vault.layout import Folders
+from pipeline.vault.records import (
+    Appended,
+    Block,
+    By,
+    Dropped,
+    Gone,
+    Held,
+    Moving,
+    Placed,
+    Proposal,
+    Record,
+    Rejected,
+    Seen,
+)
+
+
+@dataclass(slots=True)
+class Whereabouts:
+    id: str
+    path: str
+    digest: str
+    placement: Placed
+    """What put the note in its present place, with the reason and the time of arrival."""
+    first: Placed
+    """The first that was known of it."""
+    drop: Dropped | None = None
+    """The drop that it came from."""
+    taken_from: tuple[str, ...] = ()
+    """Places that a person took it out of."""
+    former_paths: tuple[str, ...] = ()
+    gone: bool = False
+
+    @property
+    def by(self) -> By:
+        return self.placement.by
+
+    @property
+    def dated(self) -> str:
+        """The day it arrived or, for a note that was already there, the day it was last saved before that."""
+        return self.first.date or self.first.at[:10]
+
+    @property
+    def attachments(self) -> list[str]:
+        """The files that came with it, relative to its folder."""
+        listed = self.drop.attachments if self.drop else []
+        return [item for item in listed if not item.startswith("/") and ".." not in item.split("/")]
+
+
+class View:
+    """Replays each record once, so that it costs little to ask again after more were added."""
+
+    def __init__(self) -> None:
+        self._replayed = 0
+
+    def caught_up(self, records: list[Record]) -> Self:
+        for record in records[self._replayed :]:
+            self._take(record)
+        self._replayed = len(records)
+        return self
+
+    def _take(self, record: Record) -> None:
+        raise NotImplementedError
+
+
+class Trail(View):
+    """Notes by id. A note's id is its `vp_id` or, lacking one, one that exists only in the ledger."""
+
+    def __init__(self, folders: Folders) -> None:
+        super().__init__()
+        self._folders = folders
+        self.notes: dict[str, Whereabouts] = {}
+        """Every note ever seen, those that are gone included."""
+        self.at: dict[str, Whereabouts] = {}
+        """Present notes by path."""
+        self.unfinished: dict[str, Moving] = {}
+        """Moves that were announced and not confirmed, by id."""
+        self.held: set[str] = set()
+        """Paths that were in the Inbox before `init`. They stay put until the owner says to file them."""
+        self._put_back: dict[str, tuple[str, ...]] = {}
+
+    def _take(self, record: Record) -> None:
+        match record:
+            case Placed():
+                self._place(record)
+            case Dropped() if record.id and record.outcome in ("note", "review"):
+                self._arrive(record)
+            case Dropped() if record.id in self.notes:
+                _add_to_drop(self.notes[record.id], record)
+            case Moving():
+                self.unfinished[record.id] = record
+            case Seen() if record.id in self.notes:
+                self._update(self.notes[record.id], record)
+            case Gone() if record.id in self.notes:
+                self._leave(self.notes[record.id], record)
+            case Held():
+                self.held = set(record.paths)
+
+    def _place(self, record: Placed) -> Whereabouts:
+        self.unfinished.pop(record.id, None)
+        note = self.notes.get(record.id)
+        if note is None:
+            note = Whereabouts(record.id, record.path, record.digest, record, record)
+            self.notes[note.id] = self.at[note.path] = note
+            return note
+        if record.by == "correction":
+            arrived = self._folders.place_of(record.path)
+            note.taken_from = tuple(place for place in self._left_behind(note) if place != arrived)
+        note.placement = record
+        self._update(note, record)
+        return note
+
+    def _arrive(self, drop: Dropped) -> None:
+        by: By = "drop" if drop.outcome == "note" else "unreadable"
+        note = self._place(Placed(drop.id, drop.path, by, drop.digest, drop.reason, n=drop.n, at=drop.at))
+        note.drop = drop
+        note.taken_from = self._put_back.pop(name_of(drop.name), ())
+
+    def _update(self, note: Whereabouts, record: Placed | Seen) -> None:
+        self._vacate(note)
+        if record.path != note.path:
+            note.former_paths += (note.path,)
+        note.path, note.digest, note.gone = record.path, record.digest or note.digest, False
+        self.at[note.path] = note
+
+    def _leave(self, note: Whereabouts, record: Gone) -> None:
+        self._vacate(note)
+        note.gone = True
+        if record.put_back:
+            self._put_back[record.put_back] = self._left_behind(note)
+
+    def _vacate(self, note: Whereabouts) -> None:
+        if self.at.get(note.path) is note:
+            del self.at[note.path]
+
+    def _left_behind(self, note: Whereabouts) -> tuple[str, ...]:
+        place = self._folders.place_of(note.path)
+        if place is None or place in (self._folders.inbox, self._folders.review, *note.taken_from):
+            return note.taken_from
+        return (*note.taken_from, place)
+
+
+def _add_to_drop(note: Whereabouts, record: Dropped) -> None:
+    """A later drop can bring a note more attachments, or new text from an external folder."""
+    if record.outcome == "updated":
+        note.digest = record.digest or note.digest
+    if record.attachments:
+        drop = note.drop or record
+        note.drop = replace(drop, attachments=list(dict.fromkeys([*drop.attachments, *record.attachments])))
+
+
+class Drops(View):
+    """Each list is oldest first."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.by_name: defaultdict[str, list[Dropped]] = defaultdict(list)
+        """By where the file was dropped."""
+        self.by_original: defaultdict[str, list[Dropped]] = defaultdict(list)
+        self.by_note: defaultdict[str, list[Dropped]] = defaultdict(list)
+        self.refused: dict[str, Dropped] = {}
+        """Files of which no note could be made, by their path in review."""
+
+    def latest(self, name: str) -> Dropped | None:
+        return self.by_name[name][-1] if self.by_name.get(name) else None
+
+    def _take(self, record: Record) -> None:
+        if isinstance(record, Dropped):
+            self.by_name[record.name].append(record)
+            self.by_original[record.original].append(record)
+            self.by_note[record.id].append(record)
+            if record.outcome == "review" and not record.id:
+                self.refused[record.path] = record
+
+
+class Proposals(View):
+    def __init__(self) -> None:
+        super().__init__()
+        self.by_id: dict[str, Proposal] = {}
+        self.rejected: set[str] = set()
+        self.last_read: dict[str, Block] = {}
+        """By note id, the latest block that read it."""
+        self.read_for: set[tuple[str, str]] = set()
+        """Each project's name with the id of each note that was read for it."""
+        self.unappended: dict[str, Block | Rejected] = {}
+        """What is not yet in its SUGGESTIONS.md, by entry."""
+        self._appended: set[str] = set()
+
+    def _take(self, record: Record) -> None:
+        if isinstance(record, Block):
+            self.by_id.update((proposal.id, proposal) for proposal in record.proposals)
+            self.last_read.update(dict.fromkeys(record.notes, record))
+            self.read_for.update((record.project, note) for note in record.notes)
+        elif isinstance(record, Rejected):
+            self.rejected.add(record.id)
+        elif isinstance(record, Appended):
+            self._appended.add(record.entry)
+            self.unappended.pop(record.entry, None)
+        if isinstance(record, (Block, Rejected)) and record.entry not in self._appended:
+            self.unappended[record.entry] = record
