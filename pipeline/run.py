@@ -24,9 +24,7 @@ from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError, reason_of
 from pipeline.vault.machine import machine_name
 from pipeline.vault.reconcile import reconcile
-from pipeline.vault.records import (
-    Filer,
-)
+from pipeline.vault.records import Filer
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import LAST_TICK, Tick, Trouble, last_tick, step_trouble, tick_lock, write_log
 

@@ -20,9 +20,7 @@ from pipeline.text.paths import slug
 from pipeline.vault import files, layout
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import Changed
-from pipeline.vault.records import (
-    Imported,
-)
+from pipeline.vault.records import Imported
 
 _BATCH = 500
 

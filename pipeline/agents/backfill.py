@@ -8,9 +8,7 @@ from pipeline.memory.facts import LONGEST_FACT, TYPES, FactBook
 from pipeline.memory.tags import Tag
 from pipeline.text.encoding import fingerprint
 from pipeline.text.secrets import mask
-from pipeline.vault.records import (
-    Backfilled,
-)
+from pipeline.vault.records import Backfilled
 from pipeline.vault.root import Vault
 
 

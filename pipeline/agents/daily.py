@@ -14,10 +14,7 @@ from pipeline.vault import layout
 from pipeline.vault.blocks import find_block, write_block
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import Changed
-from pipeline.vault.records import (
-    Filer,
-    Imported,
-)
+from pipeline.vault.records import Filer, Imported
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick
 

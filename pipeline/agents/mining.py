@@ -14,9 +14,7 @@ from pipeline.synthesize.sources import Source
 from pipeline.text.frontmatter import Note
 from pipeline.text.markup import escape, one_line
 from pipeline.vault.catalog import Catalog
-from pipeline.vault.records import (
-    Mined,
-)
+from pipeline.vault.records import Mined
 from pipeline.vault.tick import Tick
 
 _MOST_FACTS = 3

@@ -12,9 +12,7 @@ from pipeline.text.encoding import fingerprint
 from pipeline.text.markup import one_line
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import Changed
-from pipeline.vault.records import (
-    Offered,
-)
+from pipeline.vault.records import Offered
 
 _SHELF = "memories"
 

@@ -18,9 +18,7 @@ from pipeline.vault import files, layout
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
 from pipeline.vault.listing import FreeNames
-from pipeline.vault.records import (
-    Offered,
-)
+from pipeline.vault.records import Offered
 from pipeline.vault.root import Vault
 
 

@@ -24,9 +24,7 @@ from pipeline.vault import layout
 from pipeline.vault.errors import VaultError
 from pipeline.vault.listing import scan
 from pipeline.vault.privacy import private_matcher
-from pipeline.vault.records import (
-    ModelUsed,
-)
+from pipeline.vault.records import ModelUsed
 from pipeline.vault.root import Vault
 
 _MOST_UNREADABLE = 5

@@ -12,9 +12,7 @@ from pipeline.services import scheduler
 from pipeline.synthesize.arrivals import new_notes
 from pipeline.synthesize.gate import open_proposals
 from pipeline.vault.catalog import Catalog
-from pipeline.vault.records import (
-    Dropped,
-)
+from pipeline.vault.records import Dropped
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Trouble, drop_in_trouble, drop_trouble, last_tick
 

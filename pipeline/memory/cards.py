@@ -9,9 +9,7 @@ from pipeline.text.markup import escape, one_line
 from pipeline.text.paths import fold
 from pipeline.vault import files, layout
 from pipeline.vault.listing import spelling_in
-from pipeline.vault.records import (
-    Carded,
-)
+from pipeline.vault.records import Carded
 from pipeline.vault.root import Vault
 
 _SEEN_IN = "First seen in "

@@ -9,9 +9,7 @@ from pipeline.vault import layout
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import Changed
 from pipeline.vault.machine import app_folders
-from pipeline.vault.records import (
-    Dropped,
-)
+from pipeline.vault.records import Dropped
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick
 

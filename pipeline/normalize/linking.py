@@ -17,9 +17,7 @@ from pipeline.text.encoding import encode_like, fingerprint, newline_of
 from pipeline.text.frontmatter import ADDED, Note
 from pipeline.text.paths import dated_name, folder_of, name_of
 from pipeline.vault.layout import Folders
-from pipeline.vault.records import (
-    Dropped,
-)
+from pipeline.vault.records import Dropped
 from pipeline.vault.tick import drop_trouble
 
 # Just under the ten minutes between ticks, so that the first retry is not put off to the tick after.

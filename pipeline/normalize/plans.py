@@ -13,9 +13,7 @@ from pipeline.text.markup import one_line
 from pipeline.text.paths import folder_of
 from pipeline.vault import files, inbox
 from pipeline.vault.errors import Changed, VaultError
-from pipeline.vault.records import (
-    Dropped,
-)
+from pipeline.vault.records import Dropped
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick, drop_trouble
 

@@ -16,9 +16,7 @@ from pipeline.normalize.waiting import Found, is_copy_of
 from pipeline.text.encoding import decode, encode_like
 from pipeline.text.paths import fold, folder_of, linkable_name, name_of
 from pipeline.vault.listing import stamp_of
-from pipeline.vault.records import (
-    Dropped,
-)
+from pipeline.vault.records import Dropped
 from pipeline.vault.root import Vault
 
 _MOST_AWAITED = 50

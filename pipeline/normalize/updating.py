@@ -9,9 +9,7 @@ from pipeline.normalize.waiting import Found
 from pipeline.text.frontmatter import ADDED, Note, Value
 from pipeline.text.gist import gist_of
 from pipeline.text.paths import folder_of
-from pipeline.vault.records import (
-    Dropped,
-)
+from pipeline.vault.records import Dropped
 
 
 def plan_update(intake: Intake, drop: Found, data: bytes, draft: Draft, attachments: list[Attachment]) -> Plan | None:

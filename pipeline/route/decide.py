@@ -9,9 +9,7 @@ from pipeline.text.frontmatter import Note
 from pipeline.text.paths import name_of
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.layout import Folders
-from pipeline.vault.records import (
-    By,
-)
+from pipeline.vault.records import By
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick
 from pipeline.vault.views import Whereabouts

@@ -7,10 +7,7 @@ from pipeline.text.links import Resolver, ends_in, target_typed
 from pipeline.text.paths import fold, folder_of
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
-from pipeline.vault.records import (
-    Dropped,
-    Placed,
-)
+from pipeline.vault.records import Dropped, Placed
 
 _PLACED_BY = {"found": "it was here before the first tick", "person": "you put it here"}
 _OUTCOMES = {

@@ -19,12 +19,7 @@ from pipeline.vault import files
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import Changed
 from pipeline.vault.inbox import archive
-from pipeline.vault.records import (
-    Described,
-    ModelUsed,
-    Moving,
-    Placed,
-)
+from pipeline.vault.records import Described, ModelUsed, Moving, Placed
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick, Trouble
 from pipeline.vault.views import Whereabouts

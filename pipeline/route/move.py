@@ -18,11 +18,7 @@ from pipeline.vault.errors import Changed, VaultError
 from pipeline.vault.inbox import archive
 from pipeline.vault.listing import FreeNames
 from pipeline.vault.reconcile import confirmation, moved_by_hand, reconcile, unused_id
-from pipeline.vault.records import (
-    BY_HAND,
-    Moving,
-    Placed,
-)
+from pipeline.vault.records import BY_HAND, Moving, Placed
 from pipeline.vault.root import Vault
 from pipeline.vault.views import Whereabouts
 

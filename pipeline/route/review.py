@@ -15,10 +15,7 @@ from pipeline.text.encoding import fingerprint
 from pipeline.text.paths import name_of
 from pipeline.vault import layout
 from pipeline.vault.catalog import Catalog
-from pipeline.vault.records import (
-    Considered,
-    Placed,
-)
+from pipeline.vault.records import Considered, Placed
 from pipeline.vault.views import Whereabouts
 
 _TAUGHT_BY = ("person", "correction", "instruction")

@@ -11,10 +11,7 @@ from pipeline.route.decide import Case, Decision, decide, sure_place
 from pipeline.route.reading import ModelJudge
 from pipeline.services.model import Model, ModelDown
 from pipeline.vault.catalog import Catalog
-from pipeline.vault.records import (
-    Checked,
-    Placed,
-)
+from pipeline.vault.records import Checked, Placed
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick
 

@@ -11,9 +11,7 @@ from pipeline.services.tokens import estimate_tokens, fit, prompt_budget
 from pipeline.text.secrets import mask
 from pipeline.vault.errors import VaultError
 from pipeline.vault.machine import asset
-from pipeline.vault.records import (
-    ModelUsed,
-)
+from pipeline.vault.records import ModelUsed
 from pipeline.vault.root import Vault
 
 if TYPE_CHECKING:

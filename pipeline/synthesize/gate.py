@@ -11,15 +11,7 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from pipeline.synthesize.drafts import (
-    HINT,
-    SECTIONS,
-    Draft,
-    drafts_of,
-    is_draft_file,
-    proposal_line,
-    read_draft,
-)
+from pipeline.synthesize.drafts import HINT, SECTIONS, Draft, drafts_of, is_draft_file, proposal_line, read_draft
 from pipeline.synthesize.suggestions import Logs, render_proposal
 from pipeline.text.frontmatter import compose
 from pipeline.text.markup import escape, one_line
@@ -32,10 +24,7 @@ from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
 from pipeline.vault.layout import Folders
 from pipeline.vault.listing import FreeNames
-from pipeline.vault.records import (
-    Proposal,
-    Rejected,
-)
+from pipeline.vault.records import Proposal, Rejected
 from pipeline.vault.root import Vault
 
 State = Literal["open", "drafted", "ready", "rejected", "deleted"]

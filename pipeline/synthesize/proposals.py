@@ -24,13 +24,7 @@ from pipeline.vault import layout
 from pipeline.vault.boundary import Boundary
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.layout import STATE
-from pipeline.vault.records import (
-    Block,
-    NoteRead,
-    Proposal,
-    Quote,
-    Unanswered,
-)
+from pipeline.vault.records import Block, NoteRead, Proposal, Quote, Unanswered
 from pipeline.vault.state import DECISIONS, FOCUS, Item, parse_state
 from pipeline.vault.tick import Tick
 

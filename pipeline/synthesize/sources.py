@@ -17,10 +17,7 @@ from pipeline.text.markdown import lines_of, without_payloads
 from pipeline.text.markup import one_line
 from pipeline.text.secrets import mask
 from pipeline.vault.catalog import Catalog
-from pipeline.vault.records import (
-    Block,
-    Quote,
-)
+from pipeline.vault.records import Block, Quote
 
 LONGEST_NOTE_TOKENS = 120_000
 """About 300 kB of English. Of a longer note, passages from its whole length are read."""

@@ -11,11 +11,7 @@ from pipeline.synthesize.arrivals import Arrival, is_due, new_notes, this_monday
 from pipeline.synthesize.suggestions import Logs, append_entry
 from pipeline.text.encoding import fingerprint
 from pipeline.vault.catalog import Catalog
-from pipeline.vault.records import (
-    Block,
-    Rejected,
-    Upkeep,
-)
+from pipeline.vault.records import Block, Rejected, Upkeep
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick, Trouble
 

@@ -9,9 +9,7 @@ from typing import NamedTuple
 from pipeline.synthesize.arrivals import DAY
 from pipeline.synthesize.gate import Standing, standings
 from pipeline.synthesize.suggestions import Logs
-from pipeline.vault.records import (
-    Block,
-)
+from pipeline.vault.records import Block
 from pipeline.vault.root import Vault
 
 IGNORED_AFTER_DAYS = 7

@@ -14,13 +14,7 @@ from pipeline.text.markup import escape, link
 from pipeline.vault import layout
 from pipeline.vault.blocks import find_block, write_block
 from pipeline.vault.errors import VaultError
-from pipeline.vault.records import (
-    Appended,
-    Block,
-    Proposal,
-    Rejected,
-    Relation,
-)
+from pipeline.vault.records import Appended, Block, Proposal, Rejected, Relation
 from pipeline.vault.root import Vault
 
 ID_PATTERN = r"(?<![0-9a-zA-Z])[pP]-[0-9a-fA-F]{6}(?![0-9a-zA-Z])"

@@ -12,10 +12,7 @@ from pipeline.text.markup import one_line
 from pipeline.text.paths import folder_of
 from pipeline.vault import layout
 from pipeline.vault.catalog import Catalog
-from pipeline.vault.records import (
-    Block,
-    Started,
-)
+from pipeline.vault.records import Block, Started
 from pipeline.vault.tick import Tick
 
 _FACT_TITLE_LENGTH = 100

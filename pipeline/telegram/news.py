@@ -9,12 +9,7 @@ from pipeline.telegram.outbox import Awaited, Outbox, Pending, load_outbox
 from pipeline.text.encoding import fingerprint
 from pipeline.text.paths import name_of
 from pipeline.vault import files
-from pipeline.vault.records import (
-    Block,
-    By,
-    Dropped,
-    TelegramSwitched,
-)
+from pipeline.vault.records import Block, By, Dropped, TelegramSwitched
 from pipeline.vault.root import Vault
 from pipeline.vault.views import Whereabouts
 

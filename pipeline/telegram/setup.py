@@ -14,9 +14,7 @@ from pipeline.telegram.notify import parse_quiet_hours
 from pipeline.telegram.outbox import outbox_file, save_outbox, waiting
 from pipeline.vault import files
 from pipeline.vault.errors import VaultError
-from pipeline.vault.records import (
-    TelegramSwitched,
-)
+from pipeline.vault.records import TelegramSwitched
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import INTERVAL_SECONDS, tick_lock
 

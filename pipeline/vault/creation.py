@@ -14,10 +14,7 @@ from pipeline.vault import files, layout
 from pipeline.vault.errors import VaultError
 from pipeline.vault.listing import scan, spelling_in
 from pipeline.vault.machine import Local, asset
-from pipeline.vault.records import (
-    Filer,
-    Held,
-)
+from pipeline.vault.records import Filer, Held
 from pipeline.vault.root import Vault
 from pipeline.vault.state import FOCUS, SECTIONS
 

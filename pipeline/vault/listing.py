@@ -9,9 +9,7 @@ from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
-from pipeline.text.paths import (
-    fold,
-)
+from pipeline.text.paths import fold
 from pipeline.vault import layout
 from pipeline.vault.errors import reason_of
 from pipeline.vault.layout import Folders

@@ -14,15 +14,7 @@ from pipeline.text.paths import folder_of, name_of
 from pipeline.vault import layout
 from pipeline.vault.catalog import Catalog, Entry
 from pipeline.vault.layout import Folders
-from pipeline.vault.records import (
-    By,
-    Gone,
-    Moving,
-    Placed,
-    Record,
-    Seen,
-    Started,
-)
+from pipeline.vault.records import By, Gone, Moving, Placed, Record, Seen, Started
 from pipeline.vault.root import Vault
 from pipeline.vault.views import Trail, Whereabouts
 

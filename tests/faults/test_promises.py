@@ -11,9 +11,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 
 from pipeline.run import run_tick
 from pipeline.vault.creation import create_vault
-from pipeline.vault.records import (
-    Block,
-)
+from pipeline.vault.records import Block
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick
 from tests.faults.injection import FAULTS, attempt

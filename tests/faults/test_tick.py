@@ -11,9 +11,7 @@ from datetime import datetime, timedelta
 import pytest
 
 from pipeline.run import run_tick
-from pipeline.vault.records import (
-    Block,
-)
+from pipeline.vault.records import Block
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick
 from tests.faults.injection import FAULTS, each_failure

@@ -7,9 +7,7 @@ import pytest
 from pipeline.run import run_tick
 from pipeline.telegram import delivery, setup
 from pipeline.telegram.account import Account
-from pipeline.vault.records import (
-    Filer,
-)
+from pipeline.vault.records import Filer
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick
 from tests.servers.telegram import OWNER, TOKEN, TelegramServer

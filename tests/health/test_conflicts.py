@@ -23,9 +23,7 @@ from pipeline.health.conflicts import (
 )
 from pipeline.vault import files
 from pipeline.vault.errors import Changed, VaultError
-from pipeline.vault.records import (
-    Placed,
-)
+from pipeline.vault.records import Placed
 from tests.trees import configure, snapshot, write
 
 MARK = ".sync-conflict-20270102-101500-ABCDEFG"

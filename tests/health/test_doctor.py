@@ -10,9 +10,7 @@ from pipeline.interfaces.cli import cli as main
 from pipeline.services import scheduler as schedules
 from pipeline.services.embeddings import Embedder
 from pipeline.telegram.account import Account, account_file, save_account
-from pipeline.vault.records import (
-    ModelUsed,
-)
+from pipeline.vault.records import ModelUsed
 from tests.servers.ollama import REAL_MODEL, ScriptedOllama, Status, real_ollama
 from tests.servers.schedulers import fake_schedulers
 from tests.servers.telegram import OWNER, TOKEN, TelegramServer

@@ -10,11 +10,7 @@ from pipeline.services import scheduler
 from pipeline.text.paths import name_of
 from pipeline.vault.creation import create_project
 from pipeline.vault.layout import Folders
-from pipeline.vault.records import (
-    Dropped,
-    Filer,
-    Started,
-)
+from pipeline.vault.records import Dropped, Filer, Started
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import LAST_TICK, Tick
 from tests.servers.schedulers import fake_schedulers

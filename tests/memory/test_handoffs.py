@@ -4,9 +4,7 @@ import pytest
 
 from pipeline.memory.handoffs import LATEST, take, waiting, write_handoff
 from pipeline.vault.errors import VaultError
-from pipeline.vault.records import (
-    Filer,
-)
+from pipeline.vault.records import Filer
 from pipeline.vault.root import Vault
 from tests.trees import snapshot, write
 

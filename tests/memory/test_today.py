@@ -2,9 +2,7 @@ import json
 
 from pipeline.memory.agenda import write_context
 from pipeline.memory.handoffs import LATEST, take, write_handoff
-from pipeline.vault.records import (
-    Filer,
-)
+from pipeline.vault.records import Filer
 from tests.trees import configure, snapshot, write
 
 TODAY, TASKS = "Context/Today.md", "Context/tasks.json"

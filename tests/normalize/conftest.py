@@ -6,9 +6,7 @@ from pipeline.normalize.stage import normalize
 from pipeline.text.frontmatter import Note
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.reconcile import reconcile
-from pipeline.vault.records import (
-    Dropped,
-)
+from pipeline.vault.records import Dropped
 from pipeline.vault.tick import Tick
 from tests.servers import web
 from tests.servers import youtube as youtube_server

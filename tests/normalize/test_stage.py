@@ -14,9 +14,7 @@ from pipeline.text.frontmatter import Note
 from pipeline.text.paths import fold, name_of
 from pipeline.vault import files, layout
 from pipeline.vault.layout import Folders
-from pipeline.vault.records import (
-    Held,
-)
+from pipeline.vault.records import Held
 from tests.trees import configure, snapshot, write
 
 DATED = r"\d{4}-\d\d-\d\d-\d{4}-"

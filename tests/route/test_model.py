@@ -10,9 +10,7 @@ from pipeline.run import run_tick
 from pipeline.services.tokens import CONTEXT_TOKENS, estimate_tokens
 from pipeline.text.frontmatter import Note
 from pipeline.vault.creation import create_project
-from pipeline.vault.records import (
-    Placed,
-)
+from pipeline.vault.records import Placed
 from pipeline.vault.tick import Tick
 from tests.sample import ON_TOPIC, STRAY, drop, folder_with, paths_with, run
 from tests.servers.ollama import REAL_MODEL, Status, real_ollama

@@ -11,12 +11,7 @@ from pipeline.normalize.stage import normalize
 from pipeline.route.index_pages import write_indexes
 from pipeline.text.markup import link
 from pipeline.vault.errors import VaultError
-from pipeline.vault.records import (
-    Block,
-    Placed,
-    Proposal,
-    Quote,
-)
+from pipeline.vault.records import Block, Placed, Proposal, Quote
 
 PRIVATE = "---\nprivate: true\n---\n"
 KEY_LINES = [f"MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7VJTUt9Us8cK{n}" for n in range(30)]

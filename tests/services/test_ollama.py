@@ -6,9 +6,7 @@ import pytest
 from pipeline.services import model, tokens
 from pipeline.services.model import BadReply, Model, ModelDown, survey
 from pipeline.services.tokens import estimate_tokens
-from pipeline.vault.records import (
-    ModelUsed,
-)
+from pipeline.vault.records import ModelUsed
 from pipeline.vault.root import Vault
 from tests.servers.ollama import (
     REAL_MODEL,

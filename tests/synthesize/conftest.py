@@ -9,9 +9,7 @@ from pipeline.synthesize import novelty, themes
 from pipeline.synthesize.stage import synthesize
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.reconcile import reconcile
-from pipeline.vault.records import (
-    Block,
-)
+from pipeline.vault.records import Block
 from pipeline.vault.tick import Tick
 from tests.servers.ollama import ScriptedOllama
 

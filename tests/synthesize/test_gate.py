@@ -11,9 +11,7 @@ from pipeline.synthesize.drafts import BREAKAGE, FILES, HINT, QUESTIONS, ROLLBAC
 from pipeline.synthesize.gate import open_proposals
 from pipeline.synthesize.stats import stats_of
 from pipeline.vault.errors import VaultError
-from pipeline.vault.records import (
-    Filer,
-)
+from pipeline.vault.records import Filer
 from pipeline.vault.root import Vault
 
 ANSWERS = ("`tax.py` and its test", "Totals in old orders.", "git revert", "None")

@@ -5,9 +5,7 @@ import pytest
 from pipeline.run import run_tick
 from pipeline.telegram.account import receive
 from pipeline.telegram.receive import HELP
-from pipeline.vault.records import (
-    Block,
-)
+from pipeline.vault.records import Block
 from pipeline.vault.tick import Tick
 from tests.servers.telegram import DOWNLOAD_LIMIT, OWNER, STRANGER, TOKEN, Refusal
 from tests.telegram.events import doubt

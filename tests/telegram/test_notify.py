@@ -10,11 +10,7 @@ from pipeline.telegram.account import notify_failure
 from pipeline.telegram.outbox import outbox_file, save_outbox, waiting
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.machine import Local
-from pipeline.vault.records import (
-    Block,
-    Filer,
-    Placed,
-)
+from pipeline.vault.records import Block, Filer, Placed
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick
 from tests.servers.telegram import Refusal

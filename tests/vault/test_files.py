@@ -13,10 +13,7 @@ from pipeline.vault.errors import Changed, VaultError
 from pipeline.vault.inbox import archive, drop
 from pipeline.vault.layout import Folders, is_conflict_copy
 from pipeline.vault.listing import FreeNames
-from pipeline.vault.records import (
-    ModelUsed,
-    Placed,
-)
+from pipeline.vault.records import ModelUsed, Placed
 from tests.trees import snapshot, write
 
 

@@ -9,10 +9,7 @@ from pipeline.route.move import move_by_hand
 from pipeline.text.secrets import mask
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
-from pipeline.vault.records import (
-    Dropped,
-    Placed,
-)
+from pipeline.vault.records import Dropped, Placed
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick, tick_lock
 

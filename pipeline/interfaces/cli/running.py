@@ -21,9 +21,7 @@ from pipeline.run import run_tick, take_over
 from pipeline.text.secrets import mask
 from pipeline.vault.creation import release_held
 from pipeline.vault.errors import VaultError
-from pipeline.vault.records import (
-    Filer,
-)
+from pipeline.vault.records import Filer
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Busy, Event, Tick, tick_lock
 
