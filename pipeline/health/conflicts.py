@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from difflib import SequenceMatcher
 from typing import Any, Literal, NamedTuple
@@ -82,7 +82,7 @@ def unsettled(count: int) -> str:
     return f"{count:,} sync {'conflict is' if count == 1 else 'conflicts are'} unsettled; run `vaultpipe conflicts`"
 
 
-def parse_copy(copy: str, devices: dict[str, str]) -> Conflict:
+def parse_copy(copy: str, devices: Mapping[str, str]) -> Conflict:
     name = name_of(copy)
     if found := re.search(_SYNCTHING, name):
         tool, device, made = "Syncthing", found[6] or "", _time(*found.groups()[:5]) if found[1] else ""
@@ -104,7 +104,7 @@ def _time(*parts: str) -> str:
     return "{}-{}-{} {}:{}".format(*parts)
 
 
-def _device_name(device: str, devices: dict[str, str]) -> str:
+def _device_name(device: str, devices: Mapping[str, str]) -> str:
     """The table may hold a whole Syncthing id, of which a copy's name has only the first group."""
     wanted = fold(device)
     return next((name for key, name in devices.items() if wanted in (fold(key), fold(key[:7]))), device)

@@ -1,5 +1,6 @@
 """The `vaultpipe` command."""
 
+import gc
 import sys
 
 
@@ -9,6 +10,8 @@ def main() -> None:
         from pipeline.interfaces.hooks import main as hook
 
         sys.exit(hook(sys.argv[1:]))
+    # A command makes a row for each note and hardly any cycle, so frequent collections would only walk those rows.
+    gc.set_threshold(50_000)
     from pipeline.interfaces.cli import cli
 
     cli(prog_name="vaultpipe")

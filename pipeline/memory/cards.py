@@ -9,7 +9,6 @@ from pipeline.text.markup import escape, one_line
 from pipeline.text.paths import fold
 from pipeline.vault import files, layout
 from pipeline.vault.listing import spelling_in
-from pipeline.vault.records import Carded
 from pipeline.vault.root import Vault
 
 _SEEN_IN = "First seen in "
@@ -24,6 +23,8 @@ _HINTS = {
 
 def make_stubs(vault: Vault, folders: Mapping[str, str]) -> list[str]:
     """A stub for each project that has never had a card; `folders` says where each is worked on. Gives the paths."""
+    from pipeline.vault.records import Carded  # The brief reads cards, and must not load the ledger.
+
     had_one = {fold(record.project) for record in vault.ledger.of(Carded)}
     made = []
     for project, folder in sorted(folders.items()):

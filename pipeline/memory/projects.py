@@ -9,7 +9,7 @@ the same name is kept apart. Claims are small files that only their own machine 
 import json
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import cache
@@ -104,7 +104,7 @@ def project_spelling(vault: Vault) -> Callable[[str | None], str | None]:
     return cache(lambda name: name and (match_name(name, projects) or name))
 
 
-def _alias(aliases: dict[str, str], here: Path, repository: Repository | None) -> str | None:
+def _alias(aliases: Mapping[str, str], here: Path, repository: Repository | None) -> str | None:
     """The alias of the nearest folder. Its key is a path, or the end of one, and may hold `*`."""
     patterns = {_pattern(key): project.strip() for key, project in aliases.items()}
     folders = [here, *here.parents]

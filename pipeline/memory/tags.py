@@ -3,8 +3,6 @@
 import re
 from typing import NamedTuple
 
-from pipeline.text.markdown import without_code
-
 _TAG = re.compile(r"(?<!\\)<(/?)remember(\s[^<>]{0,200})?>", re.IGNORECASE)
 _TYPE = re.compile(r"""\btype\s*=\s*["']?(\w+)""", re.IGNORECASE)
 
@@ -20,6 +18,8 @@ def typed_tags(reply: str) -> list[Tag]:
     marks = list(_TAG.finditer(reply))
     if not marks:
         return []
+    from pipeline.text.markdown import without_code
+
     tags: dict[str, Tag] = {}
     opening = None
     for mark in _TAG.finditer(without_code(reply, marks[-1].start())):

@@ -137,4 +137,4 @@ class SecondLook:
 
     def _basis(self) -> str:
         taught = sorted(self._last_taught.items())
-        return fingerprint(repr((self._states, taught, self._vault.settings.rules, self._model_is_out())))
+        return fingerprint(repr((self._states, taught, list(self._vault.settings.rules), self._model_is_out())))

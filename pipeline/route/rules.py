@@ -1,6 +1,6 @@
 """Explicit instructions, which win over every opinion: a drop folder, front matter, a tag or a rule."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from urllib.parse import urlsplit
 
@@ -32,7 +32,7 @@ def place_named(folders: Folders, typed: str, projects: list[str]) -> str | None
 
 
 def instructed(
-    folders: Folders, note: Note, where: Whereabouts, projects: list[str], rules: list[Rule]
+    folders: Folders, note: Note, where: Whereabouts, projects: list[str], rules: Sequence[Rule]
 ) -> Decision | None:
     """What the first instruction says. One that a person has overruled, by taking the note out again, is skipped."""
     for names, source in _instructions(folders, note, where, projects, rules):
@@ -48,7 +48,7 @@ def instructed(
 
 
 def _instructions(
-    folders: Folders, note: Note, where: Whereabouts, projects: list[str], rules: list[Rule]
+    folders: Folders, note: Note, where: Whereabouts, projects: list[str], rules: Sequence[Rule]
 ) -> Iterator[tuple[list[str], str]]:
     dropped_in = where.drop.project if where.drop else ""
     if dropped_in and match_name(dropped_in, projects):

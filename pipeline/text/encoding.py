@@ -1,7 +1,6 @@
 """Bytes to text and back."""
 
 import codecs
-import hashlib
 import re
 from contextlib import suppress
 
@@ -52,4 +51,6 @@ def newline_of(text: str) -> str:
 
 
 def fingerprint(content: str | bytes, length: int = 16) -> str:
+    import hashlib  # Most stop hooks hash nothing, and this would be a tenth of their time.
+
     return hashlib.sha256(encode(content) if isinstance(content, str) else content).hexdigest()[:length]

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
 from itertools import count
 from operator import attrgetter
 from pathlib import Path
@@ -28,17 +27,17 @@ class Folder(NamedTuple):
     notes: dict[str, Stamp]
 
 
-@dataclass
 class Listing:
     """Everything but the archive, the drop folder, hidden and temporary files, and symbolic links."""
 
-    notes: dict[str, Stamp] = field(default_factory=dict)
-    attachments: list[str] = field(default_factory=list)
-    conflicts: list[str] = field(default_factory=list)
-    unreadable: dict[str, str] = field(default_factory=dict)
-    """Files and folders that are there and cannot be read, with the reason. They are not deleted ones."""
-    folders: dict[str, Folder] = field(default_factory=dict)
-    """Each as it was seen, for `is_current`."""
+    def __init__(self) -> None:
+        self.notes: dict[str, Stamp] = {}
+        self.attachments: list[str] = []
+        self.conflicts: list[str] = []
+        self.unreadable: dict[str, str] = {}
+        """Files and folders that are there and cannot be read, with the reason. They are not deleted ones."""
+        self.folders: dict[str, Folder] = {}
+        """Each as it was seen, for `is_current`."""
 
 
 def scan(folders: Folders, root: Path) -> Listing:

@@ -1,26 +1,29 @@
-"""vaultpipe.toml: the settings that every machine shares. It holds no secrets."""
+"""vaultpipe.toml: the settings that every machine shares. It holds no secrets.
+
+They are named tuples because every hook reads them, and dataclasses take a fifth of a hook's time to load.
+"""
 
 import tomllib
-from dataclasses import dataclass, field, fields, is_dataclass, replace
-from types import UnionType
-from typing import Any, get_args, get_origin
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType, UnionType
+from typing import Any, NamedTuple, get_args, get_origin
 
 from pipeline.text.paths import fold
 from pipeline.vault.errors import VaultError
 from pipeline.vault.layout import SETTINGS
 
+_EMPTY: Mapping[str, Any] = MappingProxyType({})
 
-@dataclass(frozen=True)
-class InboxSettings:
+
+class InboxSettings(NamedTuple):
     settle_seconds: float = 3
     typing_minutes: float = 5
-    external: list[str] = field(default_factory=list)
-    languages: list[str] = field(default_factory=list)
+    external: Sequence[str] = ()
+    languages: Sequence[str] = ()
     allow_private_addresses: bool = False
 
 
-@dataclass(frozen=True)
-class Rule:
+class Rule(NamedTuple):
     """Files a note in `to` when every condition that is given holds."""
 
     to: str = ""
@@ -30,8 +33,7 @@ class Rule:
     source: str = ""
 
 
-@dataclass(frozen=True)
-class Cadence:
+class Cadence(NamedTuple):
     """When a project gets a block of proposals. A wait or gap of zero is off."""
 
     threshold: int = 3
@@ -39,53 +41,47 @@ class Cadence:
     shortest_gap_hours: float = 0
 
 
-@dataclass(frozen=True)
-class ProjectSettings:
+class ProjectSettings(NamedTuple):
     threshold: int | None = None
     longest_wait_days: float | None = None
     shortest_gap_hours: float | None = None
 
 
-@dataclass(frozen=True)
-class ThemeSettings:
+class ThemeSettings(NamedTuple):
     cold_after_days: float = 60
 
 
-@dataclass(frozen=True)
-class TelegramSettings:
+class TelegramSettings(NamedTuple):
     quiet_hours: str = ""
 
 
-@dataclass(frozen=True)
-class SessionSettings:
+class SessionSettings(NamedTuple):
     hermes_private_chats: bool = False
 
 
-@dataclass(frozen=True)
-class HistorySettings:
+class HistorySettings(NamedTuple):
     enabled: bool = False
 
 
-@dataclass(frozen=True)
-class Settings:
+class Settings(NamedTuple):
     model: str = "auto"
     ollama_host: str = ""
     deadline_seconds: float = 480
-    private: list[str] = field(default_factory=list)
+    private: Sequence[str] = ()
     inbox: InboxSettings = InboxSettings()
-    rules: list[Rule] = field(default_factory=list)
+    rules: Sequence[Rule] = ()
     proposals: Cadence = Cadence()
-    projects: dict[str, ProjectSettings] = field(default_factory=dict)
+    projects: Mapping[str, ProjectSettings] = _EMPTY
     themes: ThemeSettings = ThemeSettings()
     telegram: TelegramSettings = TelegramSettings()
     sessions: SessionSettings = SessionSettings()
     history: HistorySettings = HistorySettings()
-    aliases: dict[str, str] = field(default_factory=dict)
-    devices: dict[str, str] = field(default_factory=dict)
+    aliases: Mapping[str, str] = _EMPTY
+    devices: Mapping[str, str] = _EMPTY
 
     def cadence(self, project: str) -> Cadence:
-        own = next((vars(value) for name, value in self.projects.items() if fold(name) == fold(project)), {})
-        return replace(self.proposals, **{key: value for key, value in own.items() if value is not None})
+        own = next((value._asdict() for name, value in self.projects.items() if fold(name) == fold(project)), {})
+        return self.proposals._replace(**{key: value for key, value in own.items() if value is not None})
 
 
 def parse_settings(text: str) -> tuple[Settings, list[str]]:
@@ -102,7 +98,7 @@ def parse_settings(text: str) -> tuple[Settings, list[str]]:
 
 
 def _section(shape: Any, table: dict[str, Any], prefix: str, unknown: list[str]) -> Any:
-    types = {item.name: item.type for item in fields(shape)}
+    types = shape.__annotations__
     values = {}
     for key, value in table.items():
         name = key.lower().replace("-", "_")
@@ -116,12 +112,12 @@ def _section(shape: Any, table: dict[str, Any], prefix: str, unknown: list[str])
 def _checked(shape: Any, value: Any, key: str, unknown: list[str]) -> Any:
     if isinstance(shape, UnionType):
         shape = get_args(shape)[0]
-    if get_origin(shape) is list:
+    if get_origin(shape) is Sequence:
         items = value if isinstance(value, list) else [value]
         return [_checked(get_args(shape)[0], item, key, unknown) for item in items]
-    if isinstance(value, dict) and is_dataclass(shape):
+    if isinstance(value, dict) and hasattr(shape, "_fields"):
         return _section(shape, value, f"{key}.", unknown)
-    if isinstance(value, dict) and get_origin(shape) is dict:
+    if isinstance(value, dict) and get_origin(shape) is Mapping:
         return {name: _checked(get_args(shape)[1], item, f"{key}.{name}", unknown) for name, item in value.items()}
     if shape in (str, bool) and type(value) is shape:
         return value

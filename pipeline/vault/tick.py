@@ -4,7 +4,6 @@ import json
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple, TypeVar
 
@@ -60,20 +59,27 @@ class Busy(VaultError):
     """Another run holds the lock."""
 
 
-@dataclass
 class Tick:
-    deadline: float = float("inf")
-    """On the monotonic clock."""
-    manual: bool = True
-    """A person is waiting for this run, as opposed to a scheduler."""
-    settle: float | None = None
-    """Seconds that a file must have been still, when the person has said so."""
-    on_progress: Callable[[str, int, int], None] | None = None
-    events: list[Event] = field(default_factory=list)
-    problems: dict[str, str] = field(default_factory=dict)
-    errors: list[Exception] = field(default_factory=list)
-    """What made steps fail, for the log."""
-    cut_short: bool = False
+    def __init__(
+        self,
+        deadline: float = float("inf"),
+        *,
+        manual: bool = True,
+        settle: float | None = None,
+        on_progress: Callable[[str, int, int], None] | None = None,
+    ) -> None:
+        self.deadline = deadline
+        """On the monotonic clock."""
+        self.manual = manual
+        """A person is waiting for this run, as opposed to a scheduler."""
+        self.settle = settle
+        """Seconds that a file must have been still, when the person has said so."""
+        self.on_progress = on_progress
+        self.events: list[Event] = []
+        self.problems: dict[str, str] = {}
+        self.errors: list[Exception] = []
+        """What made steps fail, for the log."""
+        self.cut_short = False
 
     def seconds_left(self) -> float:
         return self.deadline - time.monotonic()

@@ -91,8 +91,11 @@ def test_a_drop_that_waits_for_hours_is_a_stall_until_it_is_taken(vault, catalog
 def test_a_backlog_or_a_known_cause_is_no_second_alarm(vault, catalog):
     write(vault, {DROP: "Sow peas."})
     later(vault, hours=3)
-    assert problems(vault, catalog, Tick(cut_short=True)) == {}
-    assert list(problems(vault, catalog, Tick(problems={"model-down": "no model"}))) == ["model-down"]
+    hurried, without_model = Tick(), Tick()
+    hurried.cut_short = True
+    without_model.problem("model-down", "no model")
+    assert problems(vault, catalog, hurried) == {}
+    assert list(problems(vault, catalog, without_model)) == ["model-down"]
     vault.ledger.append(Dropped(name=DROP, outcome="retry", reason="the site is down"))
     assert problems(vault, catalog) == {}
     assert "the site is down" in read_status(catalog).drops[0].reason

@@ -226,7 +226,9 @@ def test_a_problem_is_told_once_and_so_is_its_end(vault, set_up, tell):
     [alert] = tell({"model": "Ollama is not reachable"})
     assert "Stuck" in alert and "Ollama is not reachable" in alert
     assert tell({"model": "Ollama is still not reachable"}) == []
-    assert tell(tick=Tick(cut_short=True)) == []
+    hurried = Tick()
+    hurried.cut_short = True
+    assert tell(tick=hurried) == []
     [recovery] = tell()
     assert "Working again" in recovery
     assert tell() == []
