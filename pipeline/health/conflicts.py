@@ -175,7 +175,7 @@ def settle(vault: Vault, conflict: Conflict, seen: Versions, winner: bytes | Non
     return archived
 
 
-class Change(NamedTuple):
+class _Hunk(NamedTuple):
     """Line numbers, counted from zero."""
 
     original: range
@@ -240,14 +240,14 @@ def _lines(text: str) -> list[str]:
     return text.removesuffix("\n").split("\n") if text else []
 
 
-def _changes(before: list[str], after: list[str]) -> list[Change]:
+def _changes(before: list[str], after: list[str]) -> list[_Hunk]:
     start = _common_start(before, after)
     tail = _common_start(before[start:][::-1], after[start:][::-1])
     old, new = before[start : len(before) - tail], after[start : len(after) - tail]
     if max(len(old), len(new)) > _MOST_LINES_MATCHED:
-        return [Change(range(start, start + len(old)), range(start, start + len(new)))]
+        return [_Hunk(range(start, start + len(old)), range(start, start + len(new)))]
     return [
-        Change(range(start + old_from, start + old_to), range(start + new_from, start + new_to))
+        _Hunk(range(start + old_from, start + old_to), range(start + new_from, start + new_to))
         for tag, old_from, old_to, new_from, new_to in SequenceMatcher(None, old, new).get_opcodes()
         if tag != "equal"
     ]
@@ -258,7 +258,7 @@ def _common_start(one: list[str], other: list[str]) -> int:
     return next(unequal, min(len(one), len(other)))
 
 
-def _hunks(changes: list[Change], before: list[str], after: list[str]) -> list[str]:
+def _hunks(changes: list[_Hunk], before: list[str], after: list[str]) -> list[str]:
     lines: list[str] = []
     shown = 0
     for number, (old, new) in enumerate(changes):

@@ -121,7 +121,7 @@ class Case:
 
 def was_edited(catalog: Catalog, where: Whereabouts) -> bool:
     """Since it came to its present place."""
-    return bool(catalog.entries[where.path].digest != where.placement.digest)
+    return catalog.entries[where.path].digest != where.placement.digest
 
 
 def is_being_typed(catalog: Catalog, tick: Tick, where: Whereabouts) -> bool:

@@ -19,14 +19,14 @@ from pipeline.vault.tick import Tick
 
 _BLOCK = "index"
 
-NOTHING = "No notes yet."
+_NOTHING = "No notes yet."
 
 _LONG_INDEX = 100
 _RECENT_NOTES = 40
 _HUB_PROJECTS = 15
 
 
-class Row(NamedTuple):
+class _Row(NamedTuple):
     date: str
     path: str
     title: str
@@ -34,7 +34,7 @@ class Row(NamedTuple):
     themes: list[str]
 
 
-class Section(NamedTuple):
+class _Section(NamedTuple):
     """A folder, as the hub shows it."""
 
     page: str
@@ -50,9 +50,8 @@ def write_indexes(catalog: Catalog, tick: Tick) -> None:
     projects = [vault.folders.of_project(name) for name in vault.projects()]
     contents: dict[str, list[Entry]] = defaultdict(list)
     for path, entry in catalog.entries.items():
-        contents[
-            layout.DECISIONS if path.startswith(f"{layout.DECISIONS}/") else vault.folders.place_of(path) or ""
-        ].append(entry)
+        place = layout.DECISIONS if path.startswith(f"{layout.DECISIONS}/") else vault.folders.place_of(path)
+        contents[place or ""].append(entry)
     themes = [entry for entry in contents[""] if entry.kind == "theme"]
     hub = [entry for entry in contents[""] if entry.kind == "index"]
     in_use = (*layout.FILED_KINDS, "index")
@@ -103,18 +102,14 @@ class _Writer:
         index = self._index_of(folder)
         notes = self._listed(folder)
         about = self._catalog.describe(entry.path for entry in notes)
-        rows = [Row(self._catalog.day_of(entry), entry.path, entry.title, *about[entry.path]) for entry in notes]
+        rows = [_Row(self._catalog.day_of(entry), entry.path, entry.title, *about[entry.path]) for entry in notes]
         themes = [(e.path, e.title) for e in self._themes[name_of(folder)] if self._boundary.may_tell_of(e.path, index)]
-        return folder_pages(index, rows, self._companions(folder, index), themes)
+        return _folder_pages(index, rows, self._companions(folder, index), themes)
 
     def hub_pages(self, projects: list[str], others: list[str]) -> dict[str, str]:
         shown = [folder for folder in projects if not self._catalog.is_private(self._index_of(folder))]
-        review = [
-            entry
-            for entry in self._contents[self._vault.folders.review]
-            if self._boundary.may_tell_of(entry.path, layout.INDEX)
-        ]
-        return hub_pages(
+        review = self._shown(self._vault.folders.review, layout.FILED_KINDS, layout.INDEX)
+        return _hub_pages(
             self._vault.folders,
             spelling_in(self._vault.root, layout.INDEX),
             [self._section(folder) for folder in shown],
@@ -128,10 +123,10 @@ class _Writer:
             wrote |= write_block(self._vault / path, _BLOCK, content, heading=_heading(path))
         for entry in neighbours:
             if entry.kind == "index" and entry.path not in pages:
-                wrote |= retire_block(self._vault / entry.path, _BLOCK, NOTHING, heading=_heading(entry.path))
+                wrote |= retire_block(self._vault / entry.path, _BLOCK, _NOTHING, heading=_heading(entry.path))
         return wrote
 
-    def _section(self, folder: str) -> Section:
+    def _section(self, folder: str) -> _Section:
         notes, project = self._listed(folder), self._vault.folders.project_of(f"{folder}/")
         own = self._companions(folder, layout.INDEX)
         has_state = project and any(
@@ -139,23 +134,18 @@ class _Writer:
         )
         focus = read_state(self._vault, project).focus if project and has_state else ""
         latest = max(map(self._catalog.day_of, notes), default="")
-        return Section(self._index_of(folder), name_of(folder).lstrip("_"), focus, len(notes), latest, own)
+        return _Section(self._index_of(folder), name_of(folder).lstrip("_"), focus, len(notes), latest, own)
 
     def _listed(self, folder: str) -> list[Entry]:
-        index = self._index_of(folder)
-        return [
-            entry
-            for entry in self._contents[folder]
-            if entry.kind in layout.FILED_KINDS and self._boundary.may_tell_of(entry.path, index)
-        ]
+        return self._shown(folder, layout.FILED_KINDS, self._index_of(folder))
+
+    def _shown(self, folder: str, kinds: tuple[str, ...], index: str) -> list[Entry]:
+        entries = (entry for entry in self._contents[folder] if entry.kind in kinds)
+        return [entry for entry in entries if self._boundary.may_tell_of(entry.path, index)]
 
     def _companions(self, folder: str, index: str) -> list[str]:
         order = ("state", "roadmap", "suggestions", *(("draft",) if index != layout.INDEX else ()))
-        found = [
-            entry
-            for entry in self._contents[folder]
-            if entry.kind in order and self._boundary.may_tell_of(entry.path, index)
-        ]
+        found = self._shown(folder, order, index)
         return [entry.path for entry in sorted(found, key=lambda entry: (order.index(entry.kind), entry.path))]
 
     def _index_of(self, folder: str) -> str:
@@ -170,7 +160,7 @@ def _heading(path: str) -> str:
     return f"# {escape(name_of(folder_of(path)).lstrip('_')) or 'Vault'} {year}".rstrip() + "\n"
 
 
-def folder_pages(index: str, rows: list[Row], companions: list[str], themes: list[tuple[str, str]]) -> dict[str, str]:
+def _folder_pages(index: str, rows: list[_Row], companions: list[str], themes: list[tuple[str, str]]) -> dict[str, str]:
     """A folder's index by path, with its yearly sub-indexes if it is long."""
     rows = sorted(sorted(rows, key=lambda row: row.path), key=lambda row: row.date, reverse=True)
     parts = [" · ".join(link(path, source=index) for path in companions)]
@@ -189,8 +179,8 @@ def folder_pages(index: str, rows: list[Row], companions: list[str], themes: lis
     return {**pages, index: _page(parts)}
 
 
-def hub_pages(
-    folders: Folders, hub: str, projects: list[Section], others: list[Section], in_review: int
+def _hub_pages(
+    folders: Folders, hub: str, projects: list[_Section], others: list[_Section], in_review: int
 ) -> dict[str, str]:
     """The hub stays about a screen long: with many projects it shows the most active, and links to all."""
     pages = {}
@@ -212,19 +202,19 @@ def hub_pages(
     return {**pages, hub: _page(parts)}
 
 
-def _section_line(section: Section, source: str) -> str:
+def _section_line(section: _Section, source: str) -> str:
     details = [_count(section.notes), *(link(path, source=source) for path in section.companions)]
     focus = f": {escape(one_line(section.focus, 100))}" if section.focus else ""
     return f"- {link(section.page, section.name, source=source)} ({', '.join(details)}){focus}"
 
 
-def _table(rows: list[Row], source: str) -> str:
+def _table(rows: list[_Row], source: str) -> str:
     lines = [
         f"| {row.date} | {link(row.path, row.title, source=source, in_table=True)} "
         f"| {escape(', '.join(row.themes))} | {escape(row.summary)} |"
         for row in rows
     ]
-    return "\n".join(["| Date | Note | Themes | Summary |", "|---|---|---|---|", *lines]) if lines else NOTHING
+    return "\n".join(["| Date | Note | Themes | Summary |", "|---|---|---|---|", *lines]) if lines else _NOTHING
 
 
 def _page(parts: list[str]) -> str:

@@ -86,6 +86,8 @@ def _render_rejection(record: Rejected) -> str:
 
 
 class Logs:
+    """Whose each block is today. The ledger has the name that a project had then, and folders get renamed."""
+
     def __init__(self, vault: Vault) -> None:
         self._vault = vault
         self._projects = vault.projects()

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from pipeline.health.check.numbers import Line, has_account_figure, personal_numbers
+from pipeline.health.check.numbers import Surroundings, has_account_figure, personal_numbers
 from pipeline.text.dates import parse_date
 from pipeline.text.frontmatter import Note
 from pipeline.text.markdown import lines_of, prose
@@ -73,24 +73,32 @@ _ENGLISH = re.compile(
 )
 
 
-class Rule(NamedTuple):
+class Standard(NamedTuple):
     severity: Literal["error", "warning"]
     title: str
     advice: str
 
 
 RULES = {
-    "credential": Rule("error", "Credentials", "Revoke it, and note only where the new one is kept."),
-    "personal-number": Rule("error", "Passport, identity, card and account numbers", "Keep it in a password manager."),
-    "possible-credential": Rule("warning", "Stock passwords and numbers in links", "Harmless, unless one is in use."),
-    "account-figure": Rule("warning", "Exact account figures", "Agents read these files; give a rough size."),
-    "relative-date": Rule("warning", "Relative dates", "They go stale; write YYYY-MM-DD."),
-    "name-collision": Rule("warning", "Names that collide on a Mac or Windows", "Rename one, or they cannot sync."),
-    "unreadable": Rule("warning", "Files that could not be checked", "Make them readable, or move them out."),
-    "overgrown": Rule("warning", "Overgrown files", "Agents read these first; move the detail into notes."),
-    "heading-language": Rule("warning", "Headings that are not English", "The text under them can be in any language."),
-    "broken-link": Rule("warning", "Files with broken links", "Some may be notes that you have yet to write."),
-    "unreached": Rule("warning", "Notes that no index reaches", "Link each, or move it into a project and run a tick."),
+    "credential": Standard("error", "Credentials", "Revoke it, and note only where the new one is kept."),
+    "personal-number": Standard(
+        "error", "Passport, identity, card and account numbers", "Keep it in a password manager."
+    ),
+    "possible-credential": Standard(
+        "warning", "Stock passwords and numbers in links", "Harmless, unless one is in use."
+    ),
+    "account-figure": Standard("warning", "Exact account figures", "Agents read these files; give a rough size."),
+    "relative-date": Standard("warning", "Relative dates", "They go stale; write YYYY-MM-DD."),
+    "name-collision": Standard("warning", "Names that collide on a Mac or Windows", "Rename one, or they cannot sync."),
+    "unreadable": Standard("warning", "Files that could not be checked", "Make them readable, or move them out."),
+    "overgrown": Standard("warning", "Overgrown files", "Agents read these first; move the detail into notes."),
+    "heading-language": Standard(
+        "warning", "Headings that are not English", "The text under them can be in any language."
+    ),
+    "broken-link": Standard("warning", "Files with broken links", "Some may be notes that you have yet to write."),
+    "unreached": Standard(
+        "warning", "Notes that no index reaches", "Link each, or move it into a project and run a tick."
+    ),
 }
 
 
@@ -147,7 +155,7 @@ def find_style(folders: Folders, path: str, note: Note) -> Iterator[Finding]:
         if kind in _STANDING and (words := relative_date(line)):
             yield Finding("relative-date", path, number, f'"{words}"')
         has_sum = kind in (*_STANDING, *_WRITTEN_BY_AGENTS) and re.search(r"\d\d", line)
-        if has_sum and has_account_figure(Line.around(visible, start)):
+        if has_sum and has_account_figure(Surroundings.around(visible, start)):
             yield Finding("account-figure", path, number, "an exact sum")
 
 

@@ -96,7 +96,7 @@ _PRICE_WORD = re.compile(r"(?i)\b(?:costs?|priced?s?|fees?|invoice|quoted?|budge
 _HEDGE = re.compile(r"(?i)(?:[~≈<>约]|\b(?:about|around|roughly|approx\w*\.?|circa|ca\.|over|under|than|up to)) ?$")
 
 
-class Line(NamedTuple):
+class Surroundings(NamedTuple):
     text: str
     start: int
     source: str
@@ -128,7 +128,7 @@ def _is_row(line: str) -> bool:
     return "|" in line[:4]
 
 
-def kind_by_label(line: Line, start: int, end: int, *, wary: bool) -> str | None:
+def kind_by_label(line: Surroundings, start: int, end: int, *, wary: bool) -> str | None:
     """The kind of personal number that `line.text[start:end]` is said to be, if any."""
     before, after = line.text[max(0, start - _REACH) : start], line.text[end : end + _REACH]
     leads = [before, line.column_heading(start)]
@@ -148,7 +148,7 @@ def personal_numbers(text: str, *, wary: bool) -> Iterator[Credential]:
     """When `wary`, a label as vague as "ID" or "Account" is enough."""
     position = 0
     while found := _MANY_DIGITS.search(text, position):
-        line = Line.around(text, found.start())
+        line = Surroundings.around(text, found.start())
         position = line.start + len(line.text)
         plain = _NO_SECRET.sub(lambda passed: "…" * len(passed[0]), line.text)  # The length stays, and so every offset.
         if _MANY_DIGITS.search(plain):
@@ -174,7 +174,7 @@ def _by_checksum(line: str) -> Iterator[tuple[str, int, int]]:
         yield from (("passport number", *found.span()) for found in _MACHINE_READABLE_PASSPORT.finditer(line))
 
 
-def _by_label(line: Line, wary: bool) -> Iterator[tuple[str, int, int]]:
+def _by_label(line: Surroundings, wary: bool) -> Iterator[tuple[str, int, int]]:
     for found in _DOCUMENT.finditer(line.text):
         digits = sum(map(str.isdigit, found[0]))
         long_enough = digits >= 6 or (digits >= 3 and len(found[0]) == 9 and found[0].isalnum())
@@ -198,12 +198,12 @@ def _passes_mod_11(text: str) -> bool:
     return sum(value << place for place, value in enumerate(values)) % 11 == 1
 
 
-def has_account_figure(line: Line) -> bool:
+def has_account_figure(line: Surroundings) -> bool:
     clauses = re.finditer(r"(?:(?!; |[.!?] [A-Z]).)++", line.text)
     return bool(_NAMED_SUM.search(line.text)) or any(_tells_a_sum(line, *clause.span()) for clause in clauses)
 
 
-def _tells_a_sum(line: Line, start: int, end: int) -> bool:
+def _tells_a_sum(line: Surroundings, start: int, end: int) -> bool:
     named, is_price = (words.search(line.text, start, end) for words in (_ACCOUNT_WORD, _PRICE_WORD))
     for money in _MONEY.finditer(line.text, start, end):
         if _HEDGE.search(line.text[max(0, money.start() - 20) : money.start()]):
