@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint install
+.PHONY: demo test sweep lint install
 
 demo: install
 	@$(BIN)/vaultpipe demo
 
 test: .venv/.dev
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto --dist worksteal
+
+sweep: .venv/.dev
+	$(BIN)/pytest -q -n auto -m sweep
 
 lint: .venv/.dev
 	$(BIN)/ruff check

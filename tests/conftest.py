@@ -1,13 +1,17 @@
 """Every test runs with a scratch home, a cleared environment and no model."""
 
 import os
+import signal
 import subprocess
 import sys
+from contextlib import chdir
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
+from pipeline.interfaces.cli import cli as command_line
 from pipeline.services.embeddings import load_embedder, why_missing
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.creation import create_vault
@@ -23,6 +27,7 @@ settings.load_profile("quick")
 # Only what finding programs and downloading the embedding model need.
 INHERITED = ("PATH", "LANG", "LC_", "HF_", "SSL_", "REQUESTS_", "CURL_", "OPENBLAS_", "VAULTPIPE_TEST_", "PYTEST_")
 MODEL_DOWNLOADS = os.environ.get("HF_HOME") or str(Path.home() / ".cache/huggingface")
+PROGRAM = str(Path(sys.executable).with_name("vaultpipe"))
 SHARED = Path(__file__).parents[2] / "shared/data"
 
 
@@ -71,17 +76,38 @@ def tick():
 
 @pytest.fixture
 def cli(home):
-    """Runs the installed command and checks its exit code (None: any)."""
+    """Runs a command in this process, and checks its exit code (None: any)."""
 
     def run(*arguments, stdin="", code=0, env=None, cwd=home):
-        command = [str(Path(sys.executable).with_name("vaultpipe")), *map(str, arguments)]
-        environment = {**os.environ, **(env or {})}
-        done = subprocess.run(command, input=stdin, env=environment, cwd=cwd, capture_output=True, text=True)
-        assert code is None or done.returncode == code, done.stdout + done.stderr
-        assert "Traceback" not in done.stderr, done.stderr
-        return done
+        words = list(map(str, arguments))
+        try:
+            with chdir(cwd):
+                done = CliRunner().invoke(
+                    command_line, words, stdin, env, catch_exceptions=False, prog_name="vaultpipe"
+                )
+        finally:
+            signal.alarm(0)  # A scheduled run sets a time limit on its process.
+        return _checked(subprocess.CompletedProcess(words, done.exit_code, done.stdout, done.stderr), code)
 
     return run
+
+
+@pytest.fixture
+def program(home):
+    """As `cli`, but starts the installed command: for hooks, real streams, and what a process reads only once."""
+
+    def run(*arguments, stdin="", code=0, env=None, cwd=home):
+        command, environment = [PROGRAM, *map(str, arguments)], os.environ | (env or {})
+        done = subprocess.run(command, input=stdin, env=environment, cwd=cwd, capture_output=True, text=True)
+        return _checked(done, code)
+
+    return run
+
+
+def _checked(done, code):
+    assert code is None or done.returncode == code, done.stdout + done.stderr
+    assert "Traceback" not in done.stderr, done.stderr
+    return done
 
 
 @pytest.fixture

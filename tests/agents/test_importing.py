@@ -59,7 +59,7 @@ def reasons(report, agent="claude"):
     return [skip["reason"] for skip in report["agents"][agent]["skips"]]
 
 
-def test_the_installed_command_imports_all_four_agents_and_writes_to_none(vault, home, talk, cli):
+def test_the_installed_command_imports_all_four_agents_and_writes_to_none(vault, home, talk, program):
     made.codex(home, [event("user_message", message="Codex here")])
     hermes, opencode = made.hermes(home), made.opencode(home)
     made.hermes_session(hermes, "h", [("user", "Hermes here")])
@@ -67,7 +67,7 @@ def test_the_installed_command_imports_all_four_agents_and_writes_to_none(vault,
     made.opencode_1_session(opencode, "o", [({"role": "user"}, [text("opencode here")])])
     hermes.close(), opencode.close()
     before = snapshot(home)
-    output = cli("import").stdout
+    output = program("import").stdout
     assert "2 found, 1 imported, 1 skipped" in output and "private chat" in output
     assert {path: data for path, data in snapshot(home).items() if not path.endswith(("-wal", "-shm"))} == before
     assert [path.parts[-3:-1] for path in digests(vault)] == [
@@ -75,7 +75,7 @@ def test_the_installed_command_imports_all_four_agents_and_writes_to_none(vault,
     ]
     assert b"private word" not in b"".join(snapshot(vault).values())
     configure(vault, "[sessions]\nhermes_private_chats = true")
-    assert "2 found, 1 imported, 1 unchanged" in cli("import").stdout
+    assert "2 found, 1 imported, 1 unchanged" in program("import").stdout
 
 
 def test_a_digest(vault, home):
@@ -213,7 +213,7 @@ def test_machines_that_have_not_synced_yet_choose_different_names(vault, talk, t
     assert only_digest(vault).name != only_digest(other).name
 
 
-def test_a_vault_made_anew_is_filled_again(vault, home, talk, cli):
+def test_a_vault_made_anew_is_filled_again(vault, home, talk):
     write(home, {".hermes/memories/USER.md": "Likes tea"})
     run_import()
     shutil.rmtree(vault.root)

@@ -1,7 +1,6 @@
 """The manual stays true. After changing a command, run `python -m tests.docs.test_manual` to rewrite its reference."""
 
 import re
-from dataclasses import fields, is_dataclass
 from pathlib import Path
 
 import click
@@ -50,14 +49,13 @@ def test_the_command_reference_is_current():
 
 
 def test_the_settings_reference_has_every_key_with_its_default():
-    expected = {f"rules.{field.name}": "" for field in fields(Rule)}
-    for name, value in vars(Settings()).items():
-        expected |= (
-            {f"{name}.{key}": item for key, item in vars(value).items()} if is_dataclass(value) else {name: value}
-        )
+    expected = {f"rules.{name}": "" for name in Rule._fields}
+    for name, value in Settings()._asdict().items():
+        is_table = hasattr(value, "_asdict")
+        expected |= {f"{name}.{key}": item for key, item in value._asdict().items()} if is_table else {name: value}
     del expected["rules"]
     rows = re.findall(r"(?m)^\| `([a-z_.]+)` \| ?`?([^|`]*)`? ?\|", (ROOT / "docs/settings.md").read_text())
-    shown = {key: "" if value in ("", [], {}) else str(value).lower() for key, value in expected.items()}
+    shown = {key: "" if value in ("", (), {}) else str(value).lower() for key, value in expected.items()}
     assert {key: default.strip().strip('"') for key, default in rows} == shown
 
 

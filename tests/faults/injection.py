@@ -2,6 +2,7 @@
 
 import errno
 import os
+import random
 import shutil
 import signal
 from contextlib import contextmanager
@@ -72,15 +73,21 @@ def _injected(injector):
         yield
 
 
-def each_failure(folder, work, fault):
-    """Fail each operation of the work in turn, from the same starting state of `folder`, and yield after each."""
+def each_failure(folder, work, fault, one_in=1):
+    """Fail each operation of the work in turn, from the same starting state of `folder`, and yield after each.
+
+    `one_in` makes it a sample: of each run of that many operations one fails, the same one every time.
+    """
+    chance, failed = random.Random(fault), 0
     start = folder.with_name(f"{folder.name}-start")
     shutil.copytree(folder, start, symlinks=True)
-    for nth in count(1):
+    for first in count(1, one_in):
+        nth = first + chance.randrange(one_in)
         if not attempt(work, nth, fault):
             break
+        failed += 1
         yield nth
         shutil.rmtree(folder)
         shutil.copytree(start, folder, symlinks=True)
-    assert nth > 3, "the work should have written something"
-    print(f"{fault}: {nth - 1} operations failed in turn")
+    assert failed >= 3, "the work should have written something"
+    print(f"{fault}: {failed} operations failed in turn")

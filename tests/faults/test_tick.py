@@ -58,8 +58,9 @@ def assert_in_order(vault):
 
 
 @pytest.mark.parametrize("fault", FAULTS)
-def test_each_file_operation_of_a_tick_fails_in_turn(world, fault):
-    for nth in each_failure(world, lambda: run_tick(Vault(world / "vault"), Tick(settle=0)), fault):
+@pytest.mark.parametrize("one_in", [pytest.param(20, id="sample"), pytest.param(1, id="all", marks=pytest.mark.sweep)])
+def test_each_file_operation_of_a_tick_fails_in_turn(world, fault, one_in):
+    for nth in each_failure(world, lambda: run_tick(Vault(world / "vault"), Tick(settle=0)), fault, one_in):
         vault = Vault(world / "vault")
         assert set(DROPS.values()) <= set(snapshot(vault).values()), nth
         assert not run(vault).problems, nth

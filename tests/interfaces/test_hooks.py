@@ -11,13 +11,13 @@ from pipeline.vault.tick import tick_lock
 from tests.trees import configure, write
 
 
-def stop(cli, reply, *options, **fields):
-    done = cli("hook", "stop", *options, stdin=json.dumps({"last_assistant_message": reply, **fields}))
+def stop(program, reply, *options, **fields):
+    done = program("hook", "stop", *options, stdin=json.dumps({"last_assistant_message": reply, **fields}))
     assert done.stdout == ""
 
 
-def start(cli, **fields):
-    output = json.loads(cli("hook", "session-start", stdin=json.dumps(fields)).stdout)["hookSpecificOutput"]
+def start(program, **fields):
+    output = json.loads(program("hook", "session-start", stdin=json.dumps(fields)).stdout)["hookSpecificOutput"]
     assert output["hookEventName"] == "SessionStart"
     return output["additionalContext"]
 
@@ -26,22 +26,22 @@ def facts(vault, project=None):
     return sorted((fact.text, fact.agent) for fact in FactBook(vault).current(project))
 
 
-def test_the_next_brief_has_the_fact_while_a_tick_holds_every_lock(cli, vault, catalog, home):
+def test_the_next_brief_has_the_fact_while_a_tick_holds_every_lock(program, vault, catalog, home):
     write(vault, {"Projects/shop/STATE.md": "## Focus\nCheckout"})
     locked = sqlite3.connect(next(vault.local.cache.glob("*.sqlite")))
     locked.execute("BEGIN EXCLUSIVE")
     with tick_lock(vault):
         reply = '<remember>Ids are list[int]</remember> <remember type="user">Likes tea</remember>'
-        stop(cli, reply, "--agent", "codex", cwd=str(home / "shop/src"))
-        here, elsewhere = start(cli, cwd=str(home / "shop")), start(cli, cwd=str(home))
+        stop(program, reply, "--agent", "codex", cwd=str(home / "shop/src"))
+        here, elsewhere = start(program, cwd=str(home / "shop")), start(program, cwd=str(home))
     locked.close()
     assert "Checkout" in here and "Ids are list[int]" in here
     assert "Likes tea" in elsewhere and "Ids are" not in elsewhere
     assert facts(vault) == [("Likes tea", "codex")]
 
 
-def test_hermes_gets_its_own_shape_on_the_first_turn_only(cli, vault):
-    cli(
+def test_hermes_gets_its_own_shape_on_the_first_turn_only(program, vault):
+    program(
         "hook",
         "stop",
         stdin=json.dumps(
@@ -49,7 +49,7 @@ def test_hermes_gets_its_own_shape_on_the_first_turn_only(cli, vault):
         ),
     )
     first, later = (
-        cli(
+        program(
             "hook",
             "session-start",
             stdin=json.dumps({"hook_event_name": "pre_llm_call", "extra": {"is_first_turn": turn}}),
@@ -60,7 +60,7 @@ def test_hermes_gets_its_own_shape_on_the_first_turn_only(cli, vault):
     assert facts(vault) == [("Tea", "hermes")]
 
 
-def test_without_the_reply_the_transcript_is_read(cli, vault, home):
+def test_without_the_reply_the_transcript_is_read(program, vault, home):
     turns = [
         ("assistant", "<remember>Earlier</remember>"),
         ("user", "<remember>Typed</remember>"),
@@ -70,39 +70,39 @@ def test_without_the_reply_the_transcript_is_read(cli, vault, home):
         json.dumps({"message": {"role": role, "content": [{"type": "text", "text": text}]}}) for role, text in turns
     ]
     write(home, {"t.jsonl": "\n".join([*lines, '{"half'])})
-    stop(cli, None, transcript_path=str(home / "t.jsonl"))
+    stop(program, None, transcript_path=str(home / "t.jsonl"))
     assert facts(vault) == [("Last", "claude")]
 
 
 @pytest.mark.parametrize(
     "stdin", ["", "\x00rubbish", "[1]", '{"cwd": 3, "extra": [], "last_assistant_message": {"a": 1}}']
 )
-def test_rubbish_does_no_harm(cli, vault, stdin):
-    assert cli("hook", "stop", stdin=stdin).stdout == ""
-    assert "vaultpipe-brief" in cli("hook", "session-start", "--newer-flag", stdin=stdin).stdout
+def test_rubbish_does_no_harm(program, vault, stdin):
+    assert program("hook", "stop", stdin=stdin).stdout == ""
+    assert "vaultpipe-brief" in program("hook", "session-start", "--newer-flag", stdin=stdin).stdout
 
 
 @pytest.mark.parametrize("arguments", [["hook"], ["hook", "nope"], ["--vault", "gone", "hook", "session-start"]])
-def test_wrong_usage_and_a_missing_vault_exit_0(cli, home, arguments):
-    done = cli(*arguments)
+def test_wrong_usage_and_a_missing_vault_exit_0(program, home, arguments):
+    done = program(*arguments)
     assert done.stdout == "" and done.stderr.startswith("vaultpipe hook:") and not (home / "gone").exists()
 
 
-def test_broken_settings_share_nothing_and_lose_nothing(cli, vault):
+def test_broken_settings_share_nothing_and_lose_nothing(program, vault):
     write(vault, {"Context/Profile.md": "Ada"})
     configure(vault, "private = [")
-    stop(cli, "<remember>Kept for later</remember>")
-    text = start(cli)
+    stop(program, "<remember>Kept for later</remember>")
+    text = start(program)
     assert "Ada" not in text and "doctor" in text
     configure(vault, "")
-    assert "Kept for later" in start(cli)
+    assert "Kept for later" in start(program)
     assert not list(vault.local.state.glob("unsaved-facts/*"))
 
 
-def test_fifty_at_once_beside_two_ticks_lose_nothing_and_store_a_fact_once(cli, vault):
+def test_fifty_at_once_beside_two_ticks_lose_nothing_and_store_a_fact_once(program, vault):
     with ThreadPoolExecutor(52) as pool:
-        ticks = [pool.submit(cli, "run") for _ in range(2)]
-        list(pool.map(lambda n: stop(cli, f"<remember>Shared</remember><remember>Own {n}</remember>"), range(50)))
+        ticks = [pool.submit(program, "run") for _ in range(2)]
+        list(pool.map(lambda n: stop(program, f"<remember>Shared</remember><remember>Own {n}</remember>"), range(50)))
     assert all(tick.result().returncode == 0 for tick in ticks)
     assert len(facts(vault)) == len(list((vault / "Memory/user").iterdir())) == 51
 

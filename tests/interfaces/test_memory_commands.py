@@ -1,9 +1,9 @@
 import json
 
 
-def test_remember_supersede_and_retire(cli, vault):
+def test_remember_supersede_and_retire(cli, program, vault):
     old = json.loads(cli("remember", "API port 8080", "--project", "shop", "--json").stdout)
-    assert old["id"] in cli("remember", "-", "--project", "shop", stdin="API port 8081").stdout
+    assert old["id"] in program("remember", "-", "--project", "shop", stdin="API port 8081").stdout
     new = json.loads(cli("remember", "API port 8081", "--supersedes", old["id"], "--json").stdout)
     text = cli("context", "shop").stdout
     assert "8081" in text and "8080" not in text

@@ -1,4 +1,4 @@
-"""A new user's first minutes, through the installed command."""
+"""A new user's first minutes."""
 
 import json
 import shutil
@@ -10,17 +10,17 @@ from tests.servers.ollama import ScriptedOllama
 from tests.trees import snapshot, write
 
 
-def test_the_first_minutes_without_naming_the_vault_again(cli, home, monkeypatch):
+def test_the_first_minutes_without_naming_the_vault_again(program, home, monkeypatch):
     monkeypatch.delenv("VAULTPIPE_VAULT")
-    assert "vaultpipe init" in cli("run", code=1).stderr
-    assert "Next" in cli("init", "my notes").stdout
+    assert "vaultpipe init" in program("run", code=1).stderr
+    assert "Next" in program("init", "my notes").stdout
     for name, focus in FOCUS.items():
-        cli("project", name, "--focus", focus)
+        program("project", name, "--focus", focus)
     write(home, {"memo.txt": ON_TOPIC["marathon"]})
-    cli("add", ON_TOPIC["garden"])
-    cli("add", "memo.txt")
-    cli("add", "-", stdin=ON_TOPIC["webshop"])
-    assert "filed" in cli("run").stdout
+    program("add", ON_TOPIC["garden"])
+    program("add", "memo.txt")
+    program("add", "-", stdin=ON_TOPIC["webshop"])
+    assert "filed" in program("run").stdout
     vault = Vault(home / "my notes")
     assert [folder_with(vault, text) for text in ON_TOPIC.values()] == [f"Projects/{name}" for name in ON_TOPIC]
     assert (home / "memo.txt").exists()
@@ -90,10 +90,10 @@ def test_an_idle_run_changes_no_byte_with_or_without_local_files(vault, cli, tmp
     assert snapshot(vault) == before
 
 
-def test_a_second_run_says_so_and_exits_0(vault, cli):
+def test_a_second_run_says_so_and_exits_0(vault, program):
     drop(vault, {"a.md": "Waiting"})
     with tick_lock(vault):
-        assert "another vaultpipe run" in cli("run", "--settle", "0").stdout
+        assert "another vaultpipe run" in program("run", "--settle", "0").stdout
     assert paths_with(vault, "Waiting") == ["Inbox/_incoming/a.md"]
 
 
@@ -108,17 +108,17 @@ def test_only_one_machine_files_until_another_takes_over(vault, cli):
     assert folder_with(vault, ON_TOPIC["garden"]) == "Projects/garden"
 
 
-def test_the_shell_completes_commands_and_options(cli):
+def test_the_shell_completes_commands_and_options(program):
     def completions(line):
         words = {"COMP_WORDS": line, "COMP_CWORD": str(line.count(" "))}
-        return cli(env={"_VAULTPIPE_COMPLETE": "bash_complete", **words}).stdout.split()
+        return program(env={"_VAULTPIPE_COMPLETE": "bash_complete", **words}).stdout.split()
 
     assert completions("vaultpipe su") == ["plain,suggestions"]
     assert completions("vaultpipe run --set") == ["plain,--settle"]
 
 
-def test_the_demo_needs_nothing_and_touches_no_vault(cli, tmp_path):
-    shown = cli("demo", env={"TMPDIR": str(tmp_path)}).stdout
+def test_the_demo_needs_nothing_and_touches_no_vault(program, tmp_path):
+    shown = program("demo", env={"TMPDIR": str(tmp_path)}).stdout
     for expected in ("filed", "review", "duplicate", "| Date | Note |", "SUGGESTIONS.md", "water barrel"):
         assert expected in shown
     assert not (tmp_path / "vault").exists()

@@ -61,10 +61,12 @@ async def over_mcp(vault):
         return [(await client.call_tool(*call)).content[0].text for call in calls if "zq" not in str(call)]
 
 
-def test_nothing_private_reaches_an_agent(cli, vault, home):
+def test_nothing_private_reaches_an_agent(cli, program, vault, home):
     fill(vault, cli)
     served = asyncio.run(over_mcp(vault))
-    served += [cli("hook", "session-start", stdin=json.dumps({"cwd": str(home / name)})).stdout for name in PROJECTS]
+    served += [
+        program("hook", "session-start", stdin=json.dumps({"cwd": str(home / name)})).stdout for name in PROJECTS
+    ]
     served.append(cli("search", "Stripe", "--limit", 100, "--json").stdout)
     for project in PROJECTS:
         proposal = re.search(r"### (p-\w+)", vault.read_text(f"Projects/{project}/SUGGESTIONS.md"))[1]

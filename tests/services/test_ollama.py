@@ -184,8 +184,8 @@ def test_a_survey_lists_the_models(vault):
 def test_the_real_server_keeps_to_the_schema_and_refuses_to_cut_a_prompt(model_at, monkeypatch):
     with real_ollama() as host:
         assert survey(host).local_models == (f"{REAL_MODEL}:latest",)
-        model = model_at(host, REAL_MODEL)
-        assert ask(model, "Is water wet?")["answer"] in ("yes", "no")
+        real = model_at(host, REAL_MODEL)
+        assert ask(real, "Is water wet?")["answer"] in ("yes", "no")
         monkeypatch.setattr(model, "fit", lambda text, _tokens: text)
         with pytest.raises(BadReply, match="context"):
-            ask(model, LONG_TEXTS["chinese"][:8000])
+            ask(real, LONG_TEXTS["chinese"][:8000])
