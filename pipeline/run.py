@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import partial
 
 from pipeline.agents.daily import write_daily
-from pipeline.agents.importing import import_step
+from pipeline.agents.importer import import_step
 from pipeline.health.flow import take_snapshot
 from pipeline.health.git import commit_history
 from pipeline.memory.agenda import write_context

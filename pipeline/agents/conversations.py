@@ -1,101 +1,142 @@
-"""From every agent's history to digests, reading only what changed since the last time."""
+"""From every agent's history to digests, reading only what changed. Each conversation found has exactly one outcome."""
 
 import json
-from collections.abc import Iterator
+from collections import Counter
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from pipeline.agents import homes
-from pipeline.agents.archive import Archive
-from pipeline.agents.backfill import Backfill
+from pipeline.agents.digest import IMPORTED, UNCHANGED, UPDATED, Digest, DigestStore
 from pipeline.agents.readers import claude, codex, hermes, opencode
-from pipeline.agents.readers.conversation import Skipped, Unreadable
-from pipeline.agents.readers.history import History, Source, refused
-from pipeline.agents.reading import Reader
-from pipeline.agents.report import (
+from pipeline.agents.readers.history import (
+    BY_CHOICE,
     DELETED,
     DUPLICATE,
     EDITED,
     EMPTY,
-    IMPORTED,
-    KEPT,
     NO_PROMPT,
-    UNCHANGED,
-    AgentReport,
-    Found,
-    Report,
+    BadHistory,
+    History,
+    Skipped,
+    Stored,
+    refused,
 )
-from pipeline.agents.sessions import session_key
+from pipeline.agents.sessions import is_plain_folder, session_key
+from pipeline.memory.facts import LONGEST_FACT, TYPES, FactBook
+from pipeline.memory.tags import typed_tags
 from pipeline.text.encoding import fingerprint
 from pipeline.text.markup import one_line
+from pipeline.text.secrets import mask
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import Changed
+from pipeline.vault.records import Backfilled
+from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick
 
+KEPT = (IMPORTED, UPDATED, UNCHANGED)
+
+# People do open an agent and close it again, but not every time.
+_MOST_EMPTY = 4
 _SHELF = "histories"
 # Raise this when the readers or the redactor improve, so that what can still be read is read again.
 _READERS = 2
-# The databases are read in this process, so they go first: the helpers read files meanwhile.
-_ORDER = ("hermes", "opencode", "claude", "codex")
 
 Memo = dict[str, list[str]]
 """For each conversation of a history, its stamp and its outcome. No stamp means that it must be tried again."""
 
 
-class _Known(NamedTuple):
-    """A history, and what the cache remembers of it under `name`."""
-
-    history: History
-    name: str
-    is_changed: bool
-    memo: Memo
+class Sighting(NamedTuple):
+    id: str
+    outcome: str
+    """One of `KEPT`, or the reason for skipping it."""
 
 
-def _histories(agent: str, with_chats: bool, stored: dict[str, bytes]) -> Iterator[_Known]:
-    finders = {"claude": claude.histories, "codex": codex.histories, "opencode": opencode.histories}
-    try:
-        histories = list(hermes.histories(with_chats) if agent == "hermes" else finders[agent]())
-    except OSError as error:
-        histories = [refused(error)]
-    for history in histories:
-        name = fingerprint(f"{_READERS} {with_chats} {agent} {history.location}")
-        stamp, memo = json.loads(stored.get(name, b"[null, {}]"))
-        yield _Known(history, name, stamp != history.stamp, memo)
+@dataclass
+class AgentReport:
+    found: list[Sighting] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+    """Whole databases that could not be read, and files that the system refused to read or write."""
+
+    def counts(self) -> dict[str, int]:
+        outcomes = Counter(found.outcome for found in self.found)
+        kept = {outcome: outcomes[outcome] for outcome in KEPT}
+        return {"found": len(self.found), **kept, "skipped": len(self.found) - sum(kept.values())}
+
+    def has_news(self) -> bool:
+        return any(found.outcome in (IMPORTED, UPDATED) for found in self.found)
+
+    def reasons(self) -> Counter[str]:
+        return Counter(found.outcome for found in self.found if found.outcome not in KEPT)
+
+    def failure(self) -> str | None:
+        if self.errors:
+            return self.errors[0] + (f" (and {len(self.errors) - 1} more)" if self.errors[1:] else "")
+        reasons = self.reasons()
+        explained = (*BY_CHOICE, EMPTY) if reasons[EMPTY] <= _MOST_EMPTY else BY_CHOICE
+        unexplained = [reason for reason, _ in reasons.most_common() if reason not in explained]
+        if unexplained and reasons.total() == len(self.found) and not reasons.keys() & {DELETED, EDITED}:
+            return f"found history and could import none of it: {unexplained[0]}"
+        return None
 
 
-def import_conversations(catalog: Catalog, archive: Archive, tick: Tick, report: Report, *, restore: bool) -> None:
+@dataclass
+class ImportReport:
+    agents: dict[str, AgentReport] = field(default_factory=lambda: {agent: AgentReport() for agent in homes.AGENTS})
+    relabelled: int = 0
+    facts: int = 0
+    memories: int = 0
+    instructions: int = 0
+    mined: int | None = None
+
+    def failures(self) -> dict[str, str]:
+        return {agent: failure for agent, report in self.agents.items() if (failure := report.failure())}
+
+    def kept_nothing(self) -> bool:
+        """Whether there is history, and none of it has ever had a digest."""
+        outcomes = {found.outcome for report in self.agents.values() for found in report.found}
+        return bool(outcomes) and not outcomes & {*KEPT, DELETED, EDITED}
+
+
+def import_conversations(catalog: Catalog, tick: Tick, report: ImportReport, *, restore: bool) -> None:
     with_chats = catalog.vault.settings.sessions.hermes_private_chats
     stored = catalog.cache.get_all(_SHELF)
-    found = {agent: list(_histories(agent, with_chats, stored)) for agent in _ORDER}
-    report.agents = {agent: AgentReport() for agent in homes.AGENTS}
     fresh: dict[str, bytes] = {}
-    backfill = Backfill(catalog.vault)
-    with Reader([known.history for same in found.values() for known in same if known.is_changed]) as reader:
-        for agent, histories in found.items():
-            run = _Run(agent, report.agents[agent], reader, archive, backfill, tick, restore)
-            for history, name, is_changed, memo in tick.each(homes.TITLES[agent], histories):
-                if not is_changed and all(run.is_settled(identifier, *known) for identifier, known in memo.items()):
-                    run.repeat(memo)
-                else:
-                    memo, is_whole = run.read(history, memo)
-                    fresh[name] = json.dumps([history.stamp if is_whole else None, memo]).encode()
-            run.finish()
+    store, backfill = DigestStore(catalog), _Backfill(catalog.vault)
+    for agent in homes.AGENTS:
+        run = _AgentImport(agent, report.agents[agent], store, backfill, tick, restore)
+        for history in tick.each(homes.TITLES[agent], _histories(agent, with_chats)):
+            name = fingerprint(f"{_READERS} {with_chats} {agent} {history.location}")
+            stamp, memo = json.loads(stored.get(name, b"[null, {}]"))
+            if stamp == history.stamp and all(run.is_settled(identifier, *known) for identifier, known in memo.items()):
+                run.repeat(memo)
+            else:
+                memo, is_whole = run.read(history, memo)
+                fresh[name] = json.dumps([history.stamp if is_whole else None, memo]).encode()
+        run.finish()
     # The cache comes last: it must never say that work is done which the vault does not hold.
     if fresh:
-        archive.record()
+        store.record()
     report.facts = backfill.finish()
     catalog.cache.put_many(_SHELF, fresh)
 
 
+def _histories(agent: str, with_chats: bool) -> list[History]:
+    finders = {"claude": claude.histories, "codex": codex.histories, "opencode": opencode.histories}
+    try:
+        return list(hermes.histories(with_chats) if agent == "hermes" else finders[agent]())
+    except OSError as error:
+        return [refused(error)]
+
+
 @dataclass
-class _Run:
+class _AgentImport:
     """The import of one agent's histories."""
 
     agent: str
     report: AgentReport
-    reader: Reader
-    archive: Archive
-    backfill: Backfill
+    store: DigestStore
+    backfill: "_Backfill"
     tick: Tick
     restore: bool
     seen: set[str] = field(default_factory=set)
@@ -104,10 +145,10 @@ class _Run:
         """Whether an earlier outcome still holds, given that the conversation has not changed."""
         key = session_key(self.agent, identifier)
         if outcome == DELETED:
-            return not self.restore and self.archive.was_deleted(key)
+            return not self.restore and self.store.was_deleted(key)
         if outcome == DUPLICATE:
             return identifier in self.seen
-        return bool(stamp) and (outcome not in (*KEPT, EDITED) or self.archive.has(key))
+        return bool(stamp) and (outcome not in (*KEPT, EDITED) or self.store.has(key))
 
     def repeat(self, memo: Memo) -> None:
         for identifier, (_, outcome) in memo.items():
@@ -126,51 +167,92 @@ class _Run:
                     memo[source.id] = known
                     self.repeat({source.id: known})
                 else:
-                    memo[source.id] = self._attempt(history, source)
+                    memo[source.id] = self._attempt(source)
                     self._count(source.id, memo[source.id][1])
-        except Unreadable as error:
+        except BadHistory as error:
             self.report.errors.append(one_line(f"cannot read {history.location}: {error}"))
             return before | memo, False
         return memo, True
 
     def finish(self) -> None:
-        self.archive.flush()
+        self.store.flush()
         for place, (identifier, outcome) in enumerate(self.report.found):
-            if outcome == IMPORTED and (error := self.archive.failed.get(session_key(self.agent, identifier))):
-                self.report.found[place] = Found(identifier, self._refused(error))
+            if outcome == IMPORTED and (error := self.store.failed.get(session_key(self.agent, identifier))):
+                self.report.found[place] = Sighting(identifier, self._refused(error))
 
     def _refused(self, error: OSError) -> str:
         self.report.errors.append(one_line(str(error)))
         return error.strerror or "refused by the system"
 
     def _count(self, identifier: str, outcome: str) -> None:
-        self.report.found.append(Found(identifier, DUPLICATE if identifier in self.seen else outcome))
+        self.report.found.append(Sighting(identifier, DUPLICATE if identifier in self.seen else outcome))
         if outcome not in (EMPTY, NO_PROMPT):
             self.seen.add(identifier)
 
-    def _attempt(self, history: History, source: Source) -> list[str]:
+    def _attempt(self, source: Stored) -> list[str]:
         try:
-            return [source.stamp, self._import(history, source)]
+            return [source.stamp, self._import(source)]
         except Skipped as reason:
             return [source.stamp, str(reason)]
-        except Unreadable as error:
+        except BadHistory as error:
             return ["", one_line(f"unreadable: {error}")]
         except (Changed, FileNotFoundError):
             return ["", "changed while it was being imported; the next import takes it"]
         except OSError as error:
             return ["", self._refused(error)]
 
-    def _import(self, history: History, source: Source) -> str:
+    def _import(self, source: Stored) -> str:
         key = session_key(self.agent, source.id)
         if source.id in self.seen:
             raise Skipped(DUPLICATE)
-        if not self.restore and self.archive.was_deleted(key):
+        if not self.restore and self.store.was_deleted(key):
             raise Skipped(DELETED)
-        gist = self.reader.gist(history, source)
-        if not gist.prompts:
-            if self.archive.has(key):
+        conversation = source.read()
+        if not conversation.prompts:
+            if self.store.has(key):
                 return UNCHANGED
-            raise Skipped(EMPTY if gist.is_empty else NO_PROMPT)
-        outcome, digest = self.archive.keep(key, self.agent, source.id, gist)
-        self.backfill.save_tags(gist.tags, digest)
+            raise Skipped(EMPTY if conversation.is_empty else NO_PROMPT)
+        outcome, digest = self.store.keep(key, self.agent, source.id, conversation)
+        self.backfill.save_tags(conversation.tagged_replies, digest)
         return outcome
+
+
+class _Backfill:
+    """Saves the `<remember>` tags that no hook caught. Each is saved once, so a fact that was deleted stays deleted."""
+
+    def __init__(self, vault: Vault) -> None:
+        self._vault = vault
+        self._new: list[str] = []
+        self._saved = 0
+
+    @cached_property
+    def _book(self) -> FactBook:
+        return FactBook(self._vault)
+
+    @cached_property
+    def _handled(self) -> set[str]:
+        return self._vault.ledger.keys(Backfilled)
+
+    def save_tags(self, replies: list[str], digest: Digest) -> None:
+        for text, typed in (tag for reply in replies for tag in typed_tags(reply)):
+            key = fingerprint(f"{digest.folder} {mask(text)}")
+            if key in self._handled or len(text) > LONGEST_FACT:
+                continue
+            # The same type and scope as the hook would have given it.
+            is_general = not digest.private and is_plain_folder(self._vault, digest.folder)
+            result = self._book.remember(
+                text,
+                type=typed if typed in TYPES else None,
+                here=None if is_general else digest.project or None,
+                agent=digest.agent,
+                day=digest.updated.date(),
+            )
+            self._saved += result.outcome == "saved"
+            self._handled.add(key)
+            self._new.append(key)
+
+    def finish(self) -> int:
+        """The number of facts saved."""
+        if self._new:
+            self._vault.ledger.append(Backfilled(keys=self._new))
+        return self._saved

@@ -5,15 +5,13 @@ from collections import Counter, defaultdict
 from functools import partial
 
 from pipeline.agents import homes
-from pipeline.agents.folders import is_plain_folder
-from pipeline.agents.sessions import WRITERS, Session, sessions
+from pipeline.agents.sessions import WRITERS, Session, is_plain_folder, sessions
 from pipeline.memory.cards import make_stubs
 from pipeline.text.markup import escape, link, one_line
 from pipeline.text.paths import fold, stem_of
 from pipeline.vault import layout
 from pipeline.vault.blocks import find_block, write_block
 from pipeline.vault.catalog import Catalog
-from pipeline.vault.errors import Changed
 from pipeline.vault.records import Filer, Imported
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick
@@ -24,7 +22,7 @@ _BLOCK = "sessions"
 _DATE = r"\d{4}-\d\d-\d\d"
 
 
-def writes_daily(vault: Vault) -> bool:
+def _writes_daily(vault: Vault) -> bool:
     """The filing machine does; until there is one, the first that imported."""
     first = vault.ledger.of(Imported)[:1]
     return vault.is_filer and bool(vault.ledger.last(Filer) or not first or first[0].machine == vault.machine)
@@ -32,7 +30,7 @@ def writes_daily(vault: Vault) -> bool:
 
 def write_daily(catalog: Catalog, tick: Tick) -> None:
     vault = catalog.vault
-    if catalog.cache.is_done("daily", _inputs(catalog)) or not writes_daily(vault):
+    if catalog.cache.is_done("daily", _inputs(catalog)) or not _writes_daily(vault):
         return
     listed = _shared_sessions(catalog)
     by_day: dict[str, list[Session]] = defaultdict(list)
@@ -77,16 +75,12 @@ def _write_days(catalog: Catalog, tick: Tick, by_day: dict[str, list[Session]]) 
 
 
 def _write_day(catalog: Catalog, tick: Tick, path: str, listed: list[Session]) -> bool:
-    try:
+    with tick.carrying_on(f"daily:{path}", f"Cannot write {path}", waiting=("import", path)):
         if listed or find_block(catalog.vault.read_text(path) or "", _BLOCK):
             heading = f"# {stem_of(path)}\n"
             write_block(catalog.vault / path, _BLOCK, _listing(catalog, path, listed), heading=heading)
-    except Changed:
-        return False
-    except OSError as error:
-        tick.problem(f"daily:{path}", f"Cannot write {path}: {error.strerror}")
-        return False
-    return True
+        return True
+    return False
 
 
 def _listing(catalog: Catalog, path: str, listed: list[Session]) -> str:

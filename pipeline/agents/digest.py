@@ -1,17 +1,32 @@
-"""What is kept of a conversation, and how it grows. Nothing here touches a file."""
+"""What is kept of a conversation: how it grows, how it reads as a note, and where the vault keeps it.
 
+A digest's `vp_id` is `session-<key>-<machine>`, so it is found wherever the person moves it, and no two machines
+ever write one file. The ledger's `imported` records tell a digest that was deleted from one that was never made.
+"""
+
+import os
 import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import date, datetime
+from functools import cached_property
 
-from pipeline.agents.readers.conversation import Conversation
-from pipeline.memory.tags import Tag, typed_tags
-from pipeline.text.encoding import unix_lines
-from pipeline.text.markup import one_line
+from pipeline.agents.readers.history import EDITED, Conversation, Skipped
+from pipeline.agents.sessions import WRITERS, checksum, digest_paths, note_id, project_label
+from pipeline.text.encoding import decode, fingerprint, newline_of, unix_lines
+from pipeline.text.frontmatter import Note, Value, compose
+from pipeline.text.markup import escape, one_line, without_controls
+from pipeline.text.paths import slug
 from pipeline.text.secrets import mask
+from pipeline.vault import files, layout
+from pipeline.vault.blocks import find_block, with_block
+from pipeline.vault.catalog import Catalog
+from pipeline.vault.errors import Changed
+from pipeline.vault.records import Imported
+
+IMPORTED, UPDATED, UNCHANGED = "imported", "updated", "unchanged"
 
 PROMPTS = 8
 PROMPT_CHARACTERS = 500
@@ -20,8 +35,15 @@ _TITLE_CHARACTERS = 80
 _LISTED = 300
 # Enough of what follows a cut to recognise any credential that starts before it.
 _LOOKAHEAD = 600
+# What `without_controls` leaves in: codes that move the cursor or erase, and the rarer line ends.
+_CURSOR_CODES = r"\x1b\[[\d;?]*+[A-Za-z]|[\v\f\x1c-\x1f\x85]"
 
-_TERMINAL_CODES = r"\x1b\[[0-9;?]*+[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
+_BLOCK = "digest"
+_PROMPTS, _REPLY, _FILES, _TOOLS = "Prompts", "Last reply", "Files changed", "Tools used"
+_PARTS = r"(?m)^## (.+)$|^(`{3,}+)text\n((?s:.*?))\n\2$"
+# A person may correct these two. `vp_check` tells their values, and their edits in the block, from ours.
+_CORRECTABLE = ("title", "project")
+_BATCH = 500
 
 
 @dataclass(frozen=True)
@@ -44,61 +66,30 @@ class Digest:
     private: bool = False
 
 
-@dataclass(frozen=True)
-class Gist:
-    """The little that a digest takes from a conversation. Every text but the tags is masked and shortened."""
-
-    title: str
-    folder: str
-    started: float | None
-    updated: float | None
-    prompt_times: list[float]
-    prompts: list[str]
-    reply: str
-    files: list[str]
-    tools: list[str]
-    tags: list[Tag]
-    is_empty: bool
-
-
-def gist_of(conversation: Conversation) -> Gist:
-    return Gist(
-        title=_title(conversation.title),
-        folder=_name(conversation.folder),
-        started=conversation.started,
-        updated=conversation.updated,
-        prompt_times=[prompt.time for prompt in conversation.prompts if prompt.time],
-        prompts=[excerpt(prompt.text, PROMPT_CHARACTERS) for prompt in conversation.prompts[:PROMPTS]],
-        reply=excerpt(conversation.reply, REPLY_CHARACTERS),
-        files=_names(_relative(path, conversation.folder) for path in set(conversation.files)),
-        tools=_names(set(conversation.tools)),
-        tags=[tag for reply in conversation.tagged_replies for tag in typed_tags(reply)],
-        is_empty=conversation.is_empty,
-    )
-
-
-def digest_of(agent: str, identifier: str, gist: Gist, earlier: Digest | None, now: datetime) -> Digest:
+def digest_of(agent: str, identifier: str, said: Conversation, earlier: Digest | None, now: datetime) -> Digest:
     """The digest of a conversation with at least one prompt. It keeps all that `earlier` holds.
 
     Agents prune and compact their histories, so the source can have lost what the digest still knows.
     """
-    started = _local(gist.started) or (earlier.started if earlier else now.replace(microsecond=0))
-    untitled = earlier.title if earlier else one_line(gist.prompts[0], _TITLE_CHARACTERS)
+    prompts = [excerpt(prompt.text, PROMPT_CHARACTERS) for prompt in said.prompts[:PROMPTS]]
+    started = _local(said.started) or (earlier.started if earlier else now.replace(microsecond=0))
+    title = one_line(excerpt(said.title, 2 * _TITLE_CHARACTERS), _TITLE_CHARACTERS)
+    untitled = earlier.title if earlier else one_line(prompts[0], _TITLE_CHARACTERS)
     # Days already recorded stay as they are, even if the time zone has changed since.
     known_until = earlier.updated.timestamp() + 1 if earlier else 0
-    days = {date.fromtimestamp(time) for time in gist.prompt_times if time >= known_until}
+    days = {date.fromtimestamp(time) for _, time in said.prompts if time and time >= known_until}
     digest = Digest(
         agent=agent,
         id=identifier,
-        title=gist.title or untitled or "Untitled",
-        folder=gist.folder,
+        title=title or untitled or "Untitled",
+        folder=excerpt(said.folder, 1000).replace("\n", " "),
         started=started,
-        updated=_local(gist.updated) or started,
+        updated=_local(said.updated) or started,
         days=sorted(day.isoformat() for day in days),
-        prompts=gist.prompts,
-        reply=gist.reply,
-        files=gist.files,
-        tools=gist.tools,
+        prompts=prompts,
+        reply=excerpt(said.reply, REPLY_CHARACTERS),
+        files=_names(_relative(path, said.folder) for path in set(said.files)),
+        tools=_names(set(said.tools)),
     )
     return _grown(earlier, digest) if earlier else replace(digest, days=digest.days or [started.date().isoformat()])
 
@@ -134,16 +125,8 @@ def excerpt(text: str, limit: int) -> str:
 
 
 def _masked(text: str) -> str:
-    plain = re.sub(_TERMINAL_CODES, "", unix_lines(text)).replace("<!-- vaultpipe:", "<!-- vaultpipe ")
-    return mask(plain).strip()
-
-
-def _title(text: str) -> str:
-    return one_line(excerpt(text, 2 * _TITLE_CHARACTERS), _TITLE_CHARACTERS)
-
-
-def _name(text: str) -> str:
-    return excerpt(text, 1000).replace("\n", " ")
+    plain = without_controls(re.sub(_CURSOR_CODES, "", unix_lines(text)))
+    return mask(plain.replace("<!-- vaultpipe:", "<!-- vaultpipe ")).strip()
 
 
 def _names(names: Iterable[str]) -> list[str]:
@@ -161,3 +144,220 @@ def _relative(path: str, folder: str) -> str:
 
 def _local(time: float | None) -> datetime | None:
     return None if time is None else datetime.fromtimestamp(int(time)).astimezone()
+
+
+def render_digest(digest: Digest, identifier: str, before: Note | None = None) -> str:
+    """The note. Of `before`, it keeps all that the person added, corrected or edited."""
+    content = _content(digest)
+    corrected = corrections(before) if before else {}
+    # The check of a corrected value must go on differing from it.
+    checks = ["theirs" if key in corrected else checksum(getattr(digest, key)) for key in _CORRECTABLE]
+    fields: dict[str, Value | None] = {
+        "title": digest.title,
+        "date": digest.started.date(),
+        "agent": digest.agent,
+        "session": digest.id,
+        "project": digest.project,
+        "folder": digest.folder,
+        "vp_id": identifier,
+        "vp_private": digest.private or None,
+        "vp_started": digest.started.isoformat(),
+        "vp_updated": digest.updated.isoformat(),
+        "vp_days": " ".join(digest.days),
+        "vp_check": " ".join([checksum(content), *checks]),
+    }
+    if before is None:
+        return compose(fields, with_block("", _BLOCK, content))
+    if not can_update(before):
+        # Privacy must reach even a digest that is no longer ours to regenerate.
+        return before.with_fields({"vp_private": True}) if digest.private else before.text
+    fields |= corrected
+    theirs = before.without_fields(list(fields)).removeprefix("---\n")
+    return with_block(compose(fields, "").removesuffix("---\n") + theirs, _BLOCK, content)
+
+
+def _content(digest: Digest) -> str:
+    sections = {
+        _PROMPTS: digest.prompts,
+        _REPLY: [digest.reply] if digest.reply else [],
+        _FILES: ["\n".join(digest.files)] if digest.files else [],
+        _TOOLS: ["\n".join(digest.tools)] if digest.tools else [],
+    }
+    parts = [f"# {escape(digest.title)}"]
+    for heading, texts in sections.items():
+        parts += [f"## {heading}", *map(fenced, texts)] if texts else []
+    return "\n\n".join(parts)
+
+
+def fenced(text: str) -> str:
+    """Whatever people and models wrote stands in a fence, as text. Unlike a `code_block`, it reads back unchanged."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("``+", text))])
+    return f"{fence}text\n{text}\n{fence}"
+
+
+def can_update(note: Note) -> bool:
+    """False once the person has edited between the markers, perhaps to remove something for good."""
+    block = find_block(note.text, _BLOCK)
+    is_sound = note.takes_fields and note.text.startswith("---\n")
+    return is_sound and block is not None and note.get("vp_check").split()[:1] == [checksum(block[1])]
+
+
+def corrections(note: Note) -> dict[str, str]:
+    checks = dict(zip(_CORRECTABLE, note.get("vp_check").split()[1:], strict=False))
+    return {key: note.get(key) for key, check in checks.items() if checksum(note.get(key)) != check}
+
+
+def parse_digest(note: Note) -> Digest | None:
+    """None if the note has lost the front matter of a digest."""
+    try:
+        started, updated = (_time(note.get(key)) for key in ("vp_started", "vp_updated"))
+    except ValueError:
+        return None
+    block = find_block(note.text, _BLOCK)
+    sections: dict[str, list[str]] = {name: [] for name in (_PROMPTS, _REPLY, _FILES, _TOOLS)}
+    heading = ""
+    for part in re.finditer(_PARTS, block[1] if block else ""):
+        heading = part[1] or heading
+        if not part[1] and heading in sections:
+            sections[heading].append(part[3])
+    title = re.match(r"# (.*)", block[1] if block else "")
+    return Digest(
+        agent=note.get("agent"),
+        id=note.get("session"),
+        title=re.sub(r"\\(.)", r"\1", title[1]) if title else note.get("title"),
+        folder=note.get("folder"),
+        started=started,
+        updated=updated,
+        days=note.get("vp_days").split(),
+        prompts=sections[_PROMPTS],
+        reply="".join(sections[_REPLY]),
+        files=[line for text in sections[_FILES] for line in text.split("\n")],
+        tools=[line for text in sections[_TOOLS] for line in text.split("\n")],
+        project=note.get("project"),
+        private=note.has("vp_private"),
+    )
+
+
+def _time(text: str) -> datetime:
+    time = datetime.fromisoformat(text)
+    return time if time.tzinfo else time.astimezone()
+
+
+class DigestStore:
+    """Finds a conversation's digests, and writes the ones that are this machine's."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self._vault = catalog.vault
+        self._paths = digest_paths(catalog)
+        self._projects: dict[str, str] = {}
+        self._unwritten: dict[str, tuple[str, str]] = {}
+        self.failed: dict[str, OSError] = {}
+        """By key, the new digests that could not be written after all."""
+
+    def has(self, key: str) -> bool:
+        return key in self._paths
+
+    def was_deleted(self, key: str) -> bool:
+        return not self.has(key) and key in self._recorded
+
+    @cached_property
+    def _recorded(self) -> set[str]:
+        return self._vault.ledger.keys(Imported)
+
+    def record(self) -> None:
+        """Note this machine's new digests in the ledger, with any that a killed run left out."""
+        mine = (key for key, paths in self._paths.items() if self._vault.machine in paths)
+        if keys := sorted(set(mine) - self._recorded):
+            self._vault.ledger.append(Imported(keys=keys))
+            self._recorded.update(keys)
+
+    def keep(self, key: str, agent: str, identifier: str, conversation: Conversation) -> tuple[str, Digest]:
+        """Write or update the digest. Gives the outcome and the digest. A new one waits for `flush`."""
+        paths = self._paths.get(key, {})
+        path = paths.get(self._vault.machine)
+        data, note, earlier = self._read(path) if path else (b"", None, self._newest(list(paths.values())))
+        if paths and earlier is None:
+            raise Skipped(EDITED)
+        digest = digest_of(agent, identifier, conversation, earlier, self._vault.now())
+        if path and note and earlier:
+            if not can_update(note):
+                if digest.updated > earlier.updated:
+                    raise Skipped(EDITED)
+                return UNCHANGED, earlier
+            digest = self._labelled(digest, note)
+            return (UPDATED if digest != earlier and self._update(path, key, digest, note, data) else UNCHANGED), digest
+        # Another machine's digest is enough, unless the conversation went on here.
+        if earlier and digest.updated <= earlier.updated:
+            return UNCHANGED, earlier
+        digest = self._labelled(digest, None)
+        self._create(key, digest)
+        return IMPORTED, digest
+
+    def relabel(self) -> tuple[int, bool]:
+        """Bring the project and privacy of this machine's digests in line with the settings.
+
+        Gives the number changed, and whether all could be looked at.
+        """
+        changed, is_whole = 0, True
+        for key, paths in self._paths.items():
+            if path := paths.get(self._vault.machine):
+                try:
+                    data, note, digest = self._read(path)
+                    if digest and (labelled := self._labelled(digest, note)) != digest:
+                        changed += self._update(path, key, labelled, note, data)
+                except (OSError, Changed):
+                    is_whole = False
+        return changed, is_whole
+
+    def _labelled(self, digest: Digest, note: Note | None) -> Digest:
+        corrected = corrections(note) if note else {}
+        project = corrected["project"] if "project" in corrected else self._project(digest)
+        return replace(digest, project=project, private=self._vault.privacy.covers_project(project))
+
+    def _project(self, digest: Digest) -> str:
+        folder = digest.folder
+        if folder not in self._projects:
+            self._projects[folder] = project_label(self._vault, folder)
+        found = self._projects[folder]
+        # A worktree that has been removed no longer tells which repository it belonged to.
+        is_guess = not os.path.isdir(folder) and slug(found) not in map(slug, self._vault.settings.aliases.values())
+        return digest.project if digest.project and is_guess else found
+
+    def _read(self, path: str) -> tuple[bytes, Note, Digest | None]:
+        data = (self._vault / path).read_bytes()
+        note = Note(unix_lines(decode(data)))
+        return data, note, parse_digest(note)
+
+    def _newest(self, paths: list[str]) -> Digest | None:
+        digests = filter(None, (self._read(path)[2] for path in paths))
+        return max(digests, key=lambda digest: digest.updated, default=None)
+
+    def _create(self, key: str, digest: Digest) -> None:
+        identifier = note_id(key, self._vault.machine)
+        name = f"{digest.started:%Y-%m-%d}-{slug(digest.title, 60) or 'session'}-{fingerprint(identifier, 8)}.md"
+        path = f"{layout.SESSIONS}/{digest.agent}/{digest.started:%Y-%m}/{name}"
+        if os.path.lexists(self._vault / path):
+            raise Skipped(EDITED)
+        self._unwritten[key] = (path, render_digest(digest, identifier))
+        if len(self._unwritten) >= _BATCH:
+            self.flush()
+
+    def flush(self) -> None:
+        """Write the new digests, many at once: one after another, most of an import would be waiting for the disk."""
+        if not self._unwritten:
+            return
+        from concurrent.futures import ThreadPoolExecutor
+
+        batch, self._unwritten = self._unwritten, {}
+        with ThreadPoolExecutor(WRITERS) as pool:
+            writes = {key: pool.submit(files.create, self._vault / path, text) for key, (path, text) in batch.items()}
+        for key, write in writes.items():
+            try:
+                write.result()
+                self._paths.setdefault(key, {})[self._vault.machine] = batch[key][0]
+            except OSError as error:
+                self.failed[key] = error
+
+    def _update(self, path: str, key: str, digest: Digest, note: Note, data: bytes) -> bool:
+        text = render_digest(digest, note_id(key, self._vault.machine), note)
+        return files.replace(self._vault / path, text.replace("\n", newline_of(decode(data))), expected=data)

@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from pipeline.agents import digest_note
-from pipeline.agents.digest import Digest
+from pipeline.agents.digest import Digest, parse_digest
 from pipeline.agents.sessions import checksum, sessions
-from pipeline.agents.unreviewed import Candidate, offer
+from pipeline.agents.unreviewed import NewMemory, offer
 from pipeline.memory.facts import TYPES
 from pipeline.services.model import BadReply, Model, ModelDown, prompt
 from pipeline.synthesize.arrivals import Arrival
@@ -60,7 +59,7 @@ def _unread(catalog: Catalog) -> list[tuple[str, str, Digest]]:
     unread = []
     for key, copies in sessions(catalog).items():
         path = copies[-1].path
-        digest = digest_note.parse(Note(catalog.vault.read_text(path) or ""))
+        digest = parse_digest(Note(catalog.vault.read_text(path) or ""))
         if digest and (version := f"{key}-{checksum(_record(digest))}") not in read:
             unread.append((version, path, digest))
     return sorted(unread, key=lambda one: (one[2].updated, one[1]))
@@ -70,7 +69,7 @@ def _record(digest: Digest) -> str:
     return "\n\n".join([*(f"Person: {text}" for text in digest.prompts), f"Agent: {digest.reply}"])
 
 
-def _checked(facts: list[Any], digest: Digest, path: str, private: bool) -> Iterator[Candidate]:
+def _checked(facts: list[Any], digest: Digest, path: str, private: bool) -> Iterator[NewMemory]:
     said = Source(Arrival(digest.id, path, digest.updated), digest.title, "\n\n".join([*digest.prompts, digest.reply]))
     for fact in facts[:_MOST_FACTS]:
         match fact:
@@ -78,4 +77,4 @@ def _checked(facts: list[Any], digest: Digest, path: str, private: bool) -> Iter
                 if quote := said.find(claimed):
                     line = escape(one_line(text, _FACT_CHARACTERS))
                     kind = str(rest.get("type"))
-                    yield Candidate(digest.agent, digest.project, "", kind, line, "", quote.text, path, private)
+                    yield NewMemory(digest.agent, digest.project, "", kind, line, "", quote.text, path, private)

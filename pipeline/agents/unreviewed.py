@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from pipeline.agents.sessions import checksum
 from pipeline.memory.facts import CURRENT, TYPES, scope_of
-from pipeline.text.encoding import fingerprint, unix_lines
+from pipeline.text.encoding import decode, fingerprint, unix_lines
 from pipeline.text.frontmatter import Note, compose
 from pipeline.text.markup import one_line
 from pipeline.text.paths import slug, stem_of
@@ -18,11 +18,12 @@ from pipeline.vault import files, layout
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
 from pipeline.vault.listing import FreeNames
+from pipeline.vault.privacy import Marks
 from pipeline.vault.records import Offered
 from pipeline.vault.root import Vault
 
 
-class Candidate(NamedTuple):
+class NewMemory(NamedTuple):
     agent: str
     project: str
     name: str
@@ -36,7 +37,7 @@ class Candidate(NamedTuple):
     private: bool = False
 
 
-class Waiting(NamedTuple):
+class WaitingMemory(NamedTuple):
     path: str
     project: str | None
     text: str
@@ -44,23 +45,23 @@ class Waiting(NamedTuple):
     quote: str
 
 
-def offer(catalog: Catalog, candidates: Iterable[Candidate]) -> list[str]:
-    """Write each candidate that is new, and refresh those that still wait untouched. Gives the paths written."""
+def offer(catalog: Catalog, memories: Iterable[NewMemory]) -> list[str]:
+    """Write each memory that is new, and refresh those that still wait untouched. Gives the paths written."""
     vault = catalog.vault
     offered = vault.ledger.keys(Offered)
     present = {entry.id: path for path, entry in catalog.entries.items() if entry.kind == "unreviewed"}
     written, new_keys = [], []
-    for candidate in candidates:
-        text = mask(candidate.text)
-        words = fingerprint(" ".join([candidate.project, *text.casefold().split()]))
-        key = fingerprint(candidate.origin) if candidate.origin else words
+    for memory in memories:
+        text = mask(memory.text)
+        words = fingerprint(" ".join([memory.project, *text.casefold().split()]))
+        key = fingerprint(memory.origin) if memory.origin else words
         identifier = f"memory-{key}-{vault.machine}"
-        name = slug(mask(candidate.name) or text, 50) or "memory"
-        content = _note(vault, candidate._replace(name=name, text=text), identifier)
+        name = slug(mask(memory.name) or text, 50) or "memory"
+        content = _note(vault, memory._replace(name=name, text=text), identifier)
         if path := present.get(identifier):
             written += [path] if _refresh(vault, path, content) else []
         elif key not in offered and words not in offered:
-            stem = f"{_prefix(candidate.project, candidate.agent)}--{name}-{fingerprint(identifier, 6)}"
+            stem = f"{_prefix(memory.project, memory.agent)}--{name}-{fingerprint(identifier, 6)}"
             path = f"{layout.UNREVIEWED}/{stem}.md"
             written += [path] if files.create_missing(vault / path, content) else []
         new_keys += sorted({key, words} - offered)
@@ -70,11 +71,13 @@ def offer(catalog: Catalog, candidates: Iterable[Candidate]) -> list[str]:
     return written
 
 
-def waiting(vault: Vault) -> list[Waiting]:
+def waiting(vault: Vault) -> list[WaitingMemory]:
     """What there is to review. A memory that two machines have mirrored is listed once."""
     notes = {_identity(note) or path: (path, note) for path, note in reversed(_notes(vault))}
     return sorted(
-        Waiting(path, note.get("project") or None, mask(note.body.strip()), note.get("agent"), mask(note.get("quote")))
+        WaitingMemory(
+            path, note.get("project") or None, mask(note.body.strip()), note.get("agent"), mask(note.get("quote"))
+        )
         for path, note in notes.values()
     )
 
@@ -85,6 +88,8 @@ def promote(vault: Vault, path: str) -> str:
     project, agent = note.get("project"), note.get("agent")
     kind = note.get("type").lower() if note.get("type").lower() in TYPES else "project" if project else "reference"
     scope = scope_of(vault, kind, project or None)
+    folder = f"{layout.MEMORY}/{kind}"
+    name = f"{_prefix(project, agent)}--{slug(note.get('name') or stem_of(path), 60)}.md"
     fields = {
         "type": kind,
         "project": scope,
@@ -94,11 +99,9 @@ def promote(vault: Vault, path: str) -> str:
         "status": CURRENT,
         "source": note.get("source"),
         "quote": mask(note.get("quote")),
-        "private": note.private or vault.privacy.covers_project(project) or None,
+        "private": vault.privacy.covers(f"{folder}/{name}", Marks.of(note)) or None,
     }
     content = compose(fields, f"{mask(note.body.strip())}\n")
-    folder = f"{layout.MEMORY}/{kind}"
-    name = f"{_prefix(project, agent)}--{slug(note.get('name') or stem_of(path), 60)}.md"
     # The fact is already there if an earlier promotion was interrupted.
     if vault.read_text(f"{folder}/{name}") != content:
         name = FreeNames().claim(vault / folder, name)
@@ -129,9 +132,8 @@ def _notes(vault: Vault) -> list[tuple[str, Note]]:
 
 
 def _waiting_note(vault: Vault, path: str) -> Note:
-    text = (
-        vault.read_text(path) if vault.folders.kind_of(path) == "unreviewed" and ".." not in path.split("/") else None
-    )
+    is_inside = vault.folders.kind_of(path) == "unreviewed" and ".." not in path.split("/")
+    text = vault.read_text(path) if is_inside else None
     if text is None:
         raise VaultError(f"{path} is not waiting in {layout.UNREVIEWED}/")
     return Note(text)
@@ -141,26 +143,26 @@ def _prefix(project: str, agent: str) -> str:
     return slug(project, 40) or slug(agent, 40) or "general"
 
 
-def _note(vault: Vault, candidate: Candidate, identifier: str) -> str:
+def _note(vault: Vault, memory: NewMemory, identifier: str) -> str:
     fields = {
-        "name": candidate.name,
-        "type": candidate.type if candidate.type in TYPES else None,
-        "project": candidate.project,
-        "agent": candidate.agent,
+        "name": memory.name,
+        "type": memory.type if memory.type in TYPES else None,
+        "project": memory.project,
+        "agent": memory.agent,
         "date": vault.now().date(),
-        "source": candidate.source,
-        "quote": one_line(candidate.quote),
+        "source": memory.source,
+        "quote": one_line(memory.quote),
         "vp_id": identifier,
-        "vp_private": candidate.private or vault.privacy.covers_project(candidate.project) or None,
-        "vp_check": checksum(candidate.text),
+        "vp_private": memory.private or vault.privacy.covers_project(memory.project) or None,
+        "vp_check": checksum(memory.text),
     }
-    return compose(fields, f"{candidate.text}\n")
+    return compose(fields, f"{memory.text}\n")
 
 
 def _refresh(vault: Vault, path: str, content: str) -> bool:
     """Only the words follow the agent's, and only until the person edits them."""
     data = (vault / path).read_bytes()
-    old, new = Note(unix_lines(Note.from_bytes(data).text)), Note(content)
+    old, new = Note(unix_lines(decode(data))), Note(content)
     if checksum(old.body) != old.get("vp_check") or checksum(old.body) == checksum(new.body):
         return False
     updated = Note(old.with_fields({"vp_check": new.get("vp_check")}))

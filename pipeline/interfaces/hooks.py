@@ -74,7 +74,7 @@ def _reply(payload: dict[str, Any]) -> str:
     reply = _field(payload, "last_assistant_message") or _field(payload, "assistant_response")
     transcript = payload.get("transcript_path")
     if not reply and isinstance(transcript, str) and os.path.isfile(os.path.expanduser(transcript)):
-        from pipeline.agents.wiring.transcripts import last_reply
+        from pipeline.agents.readers import last_reply
 
         return last_reply(os.path.expanduser(transcript))
     return reply if isinstance(reply, str) else ""

@@ -7,8 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.agents.readers import claude, codex, hermes, opencode
-from pipeline.agents.readers.conversation import Skipped, Unreadable
-from pipeline.agents.report import PRIVATE_CHAT, SCHEDULED, SUBAGENT
+from pipeline.agents.readers.history import PRIVATE_CHAT, SCHEDULED, SUBAGENT, BadHistory, Skipped
 from pipeline.memory.brief import BRIEF_END, BRIEF_MARKER
 from tests.agents import recordings as made
 from tests.agents.recordings import ID, assistant, codex_line, event, item, text, tool_result, tool_use, user
@@ -256,7 +255,7 @@ def test_hermes_old_columns_are_optional_and_renamed_ones_are_named(home):
     assert prompts(read(hermes.histories(False))["s"]) == ["hello"]
     writer.execute("ALTER TABLE messages RENAME content TO body")
     writer.close()
-    with pytest.raises(Unreadable, match="no column content"):
+    with pytest.raises(BadHistory, match="no column content"):
         read(hermes.histories(False))
 
 

@@ -8,7 +8,7 @@ from pipeline.memory.facts import FactBook, remember
 from pipeline.text.frontmatter import Note
 from pipeline.vault.errors import VaultError
 from tests.agents import recordings as made
-from tests.agents.importer import run_import
+from tests.agents.machines import run_import
 from tests.agents.recordings import assistant, user
 from tests.servers.ollama import REAL_MODEL, ScriptedOllama, dead_host, real_ollama
 from tests.trees import configure, snapshot, write
@@ -37,6 +37,13 @@ def test_every_agent_s_memories_wait_for_review(vault, home, memory):
         *((None, text) for text in ("Likes tea", "Lives in Oslo", "Uses uv")),
     }
     assert facts(vault, "web-shop") == []
+
+
+def test_memories_written_into_claude_s_index_are_told_from_its_entries(vault, memory):
+    index = "# M\n* **[Ports](ports.md)**: which\n- Uses uv, see [it](uv.md)\n\n## N\n- [Site](https://a.example)\n"
+    write(memory.parent, {"MEMORY.md": index})
+    run_import()
+    assert "- Uses uv, see [it](uv.md)\n- [Site](https://a.example)" in [one.text for one in waiting(vault)]
 
 
 @pytest.mark.parametrize("settle", [promote, dismiss, lambda vault, path: (vault / path).unlink()])

@@ -8,6 +8,7 @@ import pytest
 
 from pipeline.memory.facts import FactBook
 from pipeline.vault.tick import tick_lock
+from tests.agents import recordings as made
 from tests.trees import configure, write
 
 
@@ -72,6 +73,25 @@ def test_without_the_reply_the_transcript_is_read(program, vault, home):
     write(home, {"t.jsonl": "\n".join([*lines, '{"half'])})
     stop(program, None, transcript_path=str(home / "t.jsonl"))
     assert facts(vault) == [("Last", "claude")]
+
+
+def test_codex_s_rollout_is_read_too(program, vault, home):
+    def said(role, words):
+        return made.codex_line("response_item", type="message", role=role, content=[{"type": "text", "text": words}])
+
+    turn = [said("user", "Go on"), said("assistant", "<remember>First</remember>"), said("assistant", "Done.")]
+    rollout = made.codex(home, [said("assistant", "<remember>Earlier</remember>"), *turn])
+    stop(program, None, transcript_path=str(rollout))
+    assert facts(vault) == [("First", "codex")]
+
+
+def test_a_turn_without_a_tag_loads_no_reader(program, vault, home):
+    transcript = made.claude(
+        home, [made.assistant("<remember>Earlier</remember>"), made.user("Go"), made.assistant("Ok")]
+    )
+    payload = json.dumps({"transcript_path": str(transcript)})
+    loaded = program("hook", "stop", stdin=payload, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+    assert "pipeline.agents.readers" in loaded and "msgspec" not in loaded
 
 
 @pytest.mark.parametrize(

@@ -1,17 +1,28 @@
 """Claude Code: `projects/<folder>/<uuid>.jsonl`, one conversation a file."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from pipeline.agents import homes
-from pipeline.agents.readers.conversation import Conversation, Skipped, Unreadable, element, without_injected
-from pipeline.agents.readers.history import History, file_stamp, refused, single, walk
-from pipeline.agents.readers.records import Shape, mapping, read_records, string, texts
-from pipeline.agents.report import SUBAGENT
+from pipeline.agents.readers.history import (
+    SUBAGENT,
+    BadHistory,
+    Conversation,
+    History,
+    Skipped,
+    element,
+    file_stamp,
+    refused,
+    single,
+    walk,
+    without_injected,
+)
+from pipeline.agents.readers.storage import Shape, fitted, mapping, parse_json, read_records, string, texts
 
 _NOT_TYPED = (
     "<local-command-",
@@ -48,6 +59,7 @@ class _Block(Shape):
 
 class _Message(Shape):
     id: Any = None
+    role: Any = None
     model: Any = None
     content: str | list[_Block] | None = None
 
@@ -70,7 +82,7 @@ class _Attachment(_Said):
     prompt: Any = None
 
 
-class _Line(_Said):
+class _TranscriptLine(_Said):
     uuid: str | None = None
     timestamp: Any = None
     cwd: Any = None
@@ -98,8 +110,8 @@ def histories() -> Iterator[History]:
 
 def first_folder(path: Path) -> str:
     """The working folder in which a transcript starts; empty if it does not say."""
-    with suppress(OSError, Unreadable):
-        return next((string(line.cwd) for line in read_records(path, _Line) if line.cwd), "")
+    with suppress(OSError, BadHistory):
+        return next((string(line.cwd) for line in read_records(path, _TranscriptLine) if line.cwd), "")
     return ""
 
 
@@ -108,11 +120,12 @@ def _read(identifier: str, paths: list[str]) -> Conversation:
         raise Skipped(SUBAGENT)
     if not re.fullmatch(r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}", identifier):
         raise Skipped("the file is not named after a conversation")
-    transcript = _Transcript()
-    for path in paths:
-        for line in read_records(path, _Line):
-            transcript.take(line)
-    return transcript.finish()
+    return _Transcript().read(chain.from_iterable(read_records(path, _TranscriptLine) for path in paths))
+
+
+def read_lines(lines: Iterable[bytes]) -> Conversation:
+    """A part of a transcript."""
+    return _Transcript().read(fitted(parse_json(line), _TranscriptLine) for line in lines)
 
 
 class _Transcript:
@@ -124,12 +137,22 @@ class _Transcript:
         self.queued: list[str] = []
         self.reply_id: object = None
 
-    def take(self, line: _Line) -> None:
+    def read(self, lines: Iterable[_TranscriptLine]) -> Conversation:
+        for line in lines:
+            self._take(line)
+        conversation = self.conversation
+        conversation.title = next(filter(None, map(self.titles.get, _TITLES)), "")
+        # `/clear` is housekeeping, but `/init` alone can start real work.
+        if conversation.reply and not conversation.prompts and self.last_command:
+            conversation.add_prompt(*self.last_command)
+        return conversation
+
+    def _take(self, line: _TranscriptLine) -> None:
         if line.is_sidechain or line.uuid in self.seen:
             return
         if line.uuid:
             self.seen.add(line.uuid)
-        kind, conversation = line.type, self.conversation
+        kind, conversation = line.type or string(line.message and line.message.role), self.conversation
         if not conversation.folder or kind == "relocated":
             conversation.folder = string(line.relocated_cwd or line.cwd) or conversation.folder
         if kind == "assistant" and line.message:
@@ -143,15 +166,7 @@ class _Transcript:
         elif kind != "system" and (line.uuid or line.message or not kind):
             conversation.is_empty = False
 
-    def finish(self) -> Conversation:
-        conversation = self.conversation
-        conversation.title = next(filter(None, map(self.titles.get, _TITLES)), "")
-        # `/clear` is housekeeping, but `/init` alone can start real work.
-        if conversation.reply and not conversation.prompts and self.last_command:
-            conversation.add_prompt(*self.last_command)
-        return conversation
-
-    def _user(self, line: _Line, content: str | list[_Block] | None) -> None:
+    def _user(self, line: _TranscriptLine, content: str | list[_Block] | None) -> None:
         said, is_result = [content] if isinstance(content, str) else [], False
         for block in content if isinstance(content, list) else ():
             if block.type == "tool_result":
@@ -181,7 +196,7 @@ class _Transcript:
         elif not self.conversation.reply:
             self.last_command = element("command-name", text), time
 
-    def _assistant(self, line: _Line, message: _Message) -> None:
+    def _assistant(self, line: _TranscriptLine, message: _Message) -> None:
         self.conversation.is_empty = False
         if line.is_api_error_message or message.model == "<synthetic>":
             return

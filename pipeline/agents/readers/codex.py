@@ -1,21 +1,94 @@
-"""Codex: rollout files, live, archived or compressed. Several can belong to one conversation."""
+"""Codex: rollout files, live, archived or compressed. Several can belong to one conversation.
+
+They come in three generations: bare messages, legacy events and paginated items.
+"""
 
 import os
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from pipeline.agents import homes
-from pipeline.agents.readers.codex_rollout import read_rollouts, thread_id, typed
-from pipeline.agents.readers.conversation import Conversation, Unreadable
-from pipeline.agents.readers.database import open_database
-from pipeline.agents.readers.history import History, Source, file_stamp, refused, walk
-from pipeline.agents.readers.records import read_records, string
+from pipeline.agents.readers.history import (
+    SUBAGENT,
+    BadHistory,
+    Conversation,
+    History,
+    Skipped,
+    Stored,
+    element,
+    file_stamp,
+    patched_files,
+    refused,
+    walk,
+    without_injected,
+)
+from pipeline.agents.readers.storage import (
+    Shape,
+    fitted,
+    mapping,
+    mappings,
+    open_database,
+    parse_json,
+    read_document,
+    read_records,
+    string,
+    strings,
+    texts,
+)
+from pipeline.text.encoding import decode
 
 _ROLLOUT = r"rollout-(?:\d{4}-\d\d-\d\d(?:T\d\d-\d\d-\d\d)?-)?([^_]+?)(?:_.+)?\.(?:jsonl|json)"
+_NOT_TYPED = (
+    "# AGENTS.md instructions",
+    "<user_instructions>",
+    "<turn_aborted>",
+    "<user_shell_command>",
+    "<user_action>",
+    "<skill>",
+    "<subagent_notification>",
+    "<recommended_plugins>",
+    "<codex_internal_context",
+    "<hook_prompt",
+    "<image",
+    "</image>",
+)
+_ITEM_TOOLS = {"CommandExecution": "shell", "FileChange": "apply_patch", "WebSearch": "web_search"}
+
+_Said = tuple[str, str, object]
+"""Who spoke ("user", "assistant", or "commentary" for an assistant's talk of progress), what, and when."""
+
+
+class _Item(Shape):
+    """A header, an event, a model's item or a completed item. In the bare generation, a whole line."""
+
+    type: str | None = None
+    id: Any = None
+    role: Any = None
+    content: Any = None
+    message: Any = None
+    text: Any = None
+    phase: Any = None
+    last_agent_message: Any = None
+    num_turns: Any = None
+    name: Any = None
+    arguments: Any = None
+    input: Any = None
+    action: Any = None
+    server: Any = None
+    tool: Any = None
+    changes: dict[str, Shape] | None = None
+    success: Any = None
+    status: Any = "completed"
+    timestamp: Any = None
+    cwd: Any = None
+    source: Any = None
+    item: "_Item | None" = None
+    payload: "_Item | None" = None
 
 
 def histories() -> Iterator[History]:
@@ -26,21 +99,7 @@ def histories() -> Iterator[History]:
     for name, paths in rollouts.items():
         title = titles.get(name, "")
         stamp = f"{file_stamp(*paths)} {title[:200]}"
-        yield History(paths[0], stamp, partial(_sources, name, stamp, paths, title), is_single=True)
-
-
-def _sources(name: str, stamp: str, paths: list[str], title: str) -> list[Source]:
-    """The id is the header's. The file's name repeats it, unless somebody has renamed the file."""
-    identifier = name
-    with suppress(OSError, Unreadable):  # Reading the conversation will report it.
-        identifier = thread_id(paths[0]) or name
-    return [Source(identifier, stamp, partial(_read, paths, title))]
-
-
-def _read(paths: list[str], title: str) -> Conversation:
-    conversation = read_rollouts(paths)
-    conversation.title = title
-    return conversation
+        yield History(paths[0], stamp, partial(_sources, name, stamp, paths, title))
 
 
 def _rollouts(errors: list[OSError]) -> dict[str, list[str]]:
@@ -61,19 +120,178 @@ def _rollouts(errors: list[OSError]) -> dict[str, list[str]]:
 def _titles() -> dict[str, str]:
     """The name that the person gave, else the one in the index, else Codex's own. None of them is essential."""
     automatic, indexed, named = {}, {}, {}
-    with suppress(OSError, Unreadable):
+    with suppress(OSError, BadHistory):
         for entry in read_records(homes.home("codex") / "session_index.jsonl", dict):
             indexed[string(entry.get("id"))] = string(entry.get("thread_name"))
     newest_last = sorted(_databases().glob("state_*.sqlite"), key=lambda path: (len(path.name), path.name))
     if newest_last:
-        with suppress(Unreadable), open_database(newest_last[-1]) as database:
+        with suppress(BadHistory), open_database(newest_last[-1]) as database:
             for row in database.rows(database.select("threads", "id", "name title")):
-                automatic[row["id"]], named[row["id"]] = typed(row["title"]), string(row["name"])
+                automatic[row["id"]], named[row["id"]] = _typed(row["title"]), string(row["name"])
     return {key: title for titles in (automatic, indexed, named) for key, title in titles.items() if title}
 
 
 def _databases() -> Path:
     with suppress(OSError, ValueError):
-        if moved := string(tomllib.loads((homes.home("codex") / "config.toml").read_text()).get("sqlite_home")):
+        settings = tomllib.loads(decode((homes.home("codex") / "config.toml").read_bytes()))
+        if moved := string(settings.get("sqlite_home")):
             return homes.home("codex") / os.path.expanduser(moved)
     return homes.codex_databases()
+
+
+def _sources(name: str, stamp: str, paths: list[str], title: str) -> list[Stored]:
+    """The id is the header's. The file's name repeats it, unless somebody has renamed the file."""
+    identifier = name
+    with suppress(OSError, BadHistory):  # Reading the conversation will report it.
+        first = next(_lines(paths[0]), _Item())
+        if first.type in ("session_meta", None):
+            identifier = string((first.payload or first).id) or name
+    return [Stored(identifier, stamp, partial(_read, paths, title))]
+
+
+def _read(paths: list[str], title: str) -> Conversation:
+    """A later file either repeats the earlier turns or only points at them."""
+    whole, *others = (_Rollout().read(_lines(path)) for path in paths)
+    whole.title = title
+    for later in others:
+        earlier = {prompt.text for prompt in whole.prompts}
+        whole.prompts += [prompt for prompt in later.prompts if prompt.text not in earlier]
+        whole.reply = later.reply or whole.reply
+        whole.tagged_replies += later.tagged_replies
+        whole.edits += later.edits
+        whole.tools += later.tools
+        whole.note_time(later.updated)
+    return whole
+
+
+def read_lines(lines: Iterable[bytes]) -> Conversation:
+    """A part of a rollout."""
+    return _Rollout().read(fitted(parse_json(line), _Item) for line in lines)
+
+
+def _lines(path: str) -> Iterator[_Item]:
+    if not path.endswith(".json"):
+        return read_records(path, _Item)
+    document = read_document(Path(path))
+    return (fitted(record, _Item) for record in (document.get("session"), *mappings(document.get("items"))))
+
+
+class _Rollout:
+    def __init__(self) -> None:
+        self.conversation = Conversation()
+        self.has_header = False
+        # Everything said is stored twice. Events are cleaner, but the oldest files have none.
+        self.events: list[_Said] = []
+        self.messages: list[_Said] = []
+        self.proposed_files: list[str] = []
+
+    def read(self, lines: Iterable[_Item]) -> Conversation:
+        for line in lines:
+            self._take(line)
+        conversation = self.conversation
+        for text, time in self._said_by("user"):
+            conversation.add_prompt(text, time)
+        # Talk of progress is the last reply only where there is no other.
+        for text, time in (*self._said_by("commentary"), *self._said_by("assistant")):
+            conversation.add_reply(text, time)
+        if not conversation.edits:
+            conversation.add_edit(self.proposed_files)
+        return conversation
+
+    def _take(self, line: _Item) -> None:
+        kind, item = line.type, line.payload or line
+        if kind not in ("session_meta", "turn_context") and item.role not in ("user", "developer"):
+            self.conversation.is_empty = False
+        if kind == "event_msg":
+            self._event(item, line.timestamp)
+        elif kind in ("session_meta", None) and not self.has_header:
+            self._header(item, line.timestamp)
+        elif kind == "turn_context":
+            self.conversation.folder = self.conversation.folder or string(item.cwd)
+        elif kind == "response_item" or not line.payload:
+            self._model_item(item, line.timestamp)
+
+    def _said_by(self, role: str) -> list[tuple[str, object]]:
+        in_events = [(text, time) for speaker, text, time in self.events if speaker == role]
+        return in_events or [(text, time) for speaker, text, time in self.messages if speaker == role]
+
+    def _header(self, header: _Item, time: object) -> None:
+        """Only the first counts: a fork copies its parent's after its own."""
+        self.has_header = True
+        if mapping(header.source).keys() & {"subagent", "internal"}:
+            raise Skipped(SUBAGENT)
+        self.conversation.folder = string(header.cwd)
+        self.conversation.note_time(header.timestamp or time)
+
+    def _event(self, event: _Item, time: object) -> None:
+        kind = event.type
+        if kind == "item_completed" and event.item:
+            self._completed_item(event.item, time)
+        elif kind == "user_message":
+            self.events.append(("user", _typed(event.message), time))
+        elif kind == "agent_message":
+            self.events.append((_speaker(event), string(event.message), time))
+        elif kind == "task_complete" and event.last_agent_message:
+            self.events.append(("assistant", string(event.last_agent_message), time))
+        elif kind == "patch_apply_end":
+            self.conversation.add_edit(strings(event.changes) if event.success else [])
+        elif kind == "thread_rolled_back" and isinstance(event.num_turns, int):
+            _withdraw(self.events, event.num_turns)
+            _withdraw(self.messages, event.num_turns)
+
+    def _completed_item(self, item: _Item, time: object) -> None:
+        kind = item.type
+        if kind == "UserMessage":
+            self.events.append(("user", _typed(item.content), time))
+        elif kind in ("AgentMessage", "Plan"):
+            self.events.append((_speaker(item), "\n\n".join(texts(item.content or item.text)), time))
+        elif kind == "McpToolCall":
+            self.conversation.tools.append(f"mcp__{string(item.server)}__{string(item.tool)}")
+        elif kind in _ITEM_TOOLS:
+            self.conversation.tools.append(_ITEM_TOOLS[kind])
+            if kind == "FileChange":
+                self.conversation.add_edit(strings(item.changes) if item.status == "completed" else [])
+
+    def _model_item(self, item: _Item, time: object) -> None:
+        kind = item.type
+        if kind in ("function_call", "custom_tool_call"):
+            self.conversation.tools.append(string(item.name))
+            self.proposed_files += _files_in_call(item)
+        elif kind in ("local_shell_call", "web_search_call"):
+            self.conversation.tools.append(kind.removesuffix("_call"))
+            self.proposed_files += _files_in_arguments(item.action)
+        elif kind == "message" and item.role == "user":
+            if not self.conversation.folder:
+                self.conversation.folder = element("cwd", element("environment_context", "".join(texts(item.content))))
+            if text := _typed(item.content):
+                self.messages.append(("user", text, time))
+        elif kind == "message" and item.role == "assistant":
+            self.messages.append((_speaker(item), "\n\n".join(texts(item.content)), time))
+
+
+def _typed(content: object) -> str:
+    """The person's own words in a message with the role `user`."""
+    blocks = (without_injected(block) for block in texts(content))
+    text = "\n\n".join(block for block in blocks if block and not block.startswith(_NOT_TYPED))
+    return text.split("## My request for Codex:", 1)[-1].strip()
+
+
+def _speaker(reply: _Item) -> str:
+    return "commentary" if reply.phase == "commentary" else "assistant"
+
+
+def _files_in_call(call: _Item) -> list[str]:
+    """A patch is a tool's whole input, one of its JSON arguments, or part of a shell command."""
+    if call.input:
+        return patched_files(string(call.input))
+    return _files_in_arguments(parse_json(call.arguments)) if "*** Begin Patch" in string(call.arguments) else []
+
+
+def _files_in_arguments(arguments: object) -> list[str]:
+    words = (text for value in mapping(arguments).values() for text in strings(value) or [string(value)])
+    return patched_files("\n".join(words))
+
+
+def _withdraw(said: list[_Said], turns: int) -> None:
+    while turns > 0 and said:
+        turns -= said.pop()[0] == "user"

@@ -6,21 +6,33 @@ from functools import partial
 from pathlib import Path
 
 from pipeline.agents import homes
-from pipeline.agents.readers.conversation import Conversation, Skipped, patched_files
-from pipeline.agents.readers.database import Database, database_stamp, open_database
-from pipeline.agents.readers.history import History, Source, file_stamp, single
-from pipeline.agents.readers.records import (
-    Record,
-    decode,
+from pipeline.agents.readers.history import (
+    PRIVATE_CHAT,
+    SCHEDULED,
+    SUBAGENT,
+    Conversation,
+    History,
+    Skipped,
+    Stored,
+    file_stamp,
+    patched_files,
+    single,
+)
+from pipeline.agents.readers.storage import (
+    Database,
+    JsonObject,
+    database_stamp,
     mapping,
     mappings,
+    open_database,
+    parse_json,
+    parse_object,
     read_document,
     read_records,
     string,
     strings,
     texts,
 )
-from pipeline.agents.report import PRIVATE_CHAT, SCHEDULED, SUBAGENT
 
 # Hermes keeps adding messaging apps, so every source that is not known to be the person's own desk is private.
 _AT_THE_DESK = ("cli", "tui", "desktop", "acp", "local", "dashboard", "webui")
@@ -46,7 +58,7 @@ def histories(with_chats: bool) -> Iterator[History]:
             yield single(str(path), identifier, file_stamp(path), partial(_read_file, path, with_chats))
 
 
-def _sources(path: Path, with_chats: bool) -> Iterator[Source]:
+def _sources(path: Path, with_chats: bool) -> Iterator[Stored]:
     with open_database(path) as database:
         sessions = {row["id"]: row for row in database.rows(database.select("sessions", "id source", _SESSION_COLUMNS))}
         database.select("messages", "id session_id role content")
@@ -55,23 +67,25 @@ def _sources(path: Path, with_chats: bool) -> Iterator[Source]:
         for identifier, session in sessions.items():
             rows, parent = messages.get(identifier, {}), sessions.get(session["parent_session_id"], {})
             stamp = f"{rows.get('summary')} {session['title']} {session['cwd']} {parent.get('end_reason')}"
-            yield Source(str(identifier), stamp, partial(_read_session, database, session, parent, rows, with_chats))
+            yield Stored(str(identifier), stamp, partial(_read_session, database, session, parent, rows, with_chats))
 
 
-def _read_session(database: Database, session: Record, parent: Record, rows: Record, with_chats: bool) -> Conversation:
+def _read_session(
+    database: Database, session: JsonObject, parent: JsonObject, rows: JsonObject, with_chats: bool
+) -> Conversation:
     if _is_subagent(session, parent):
         raise Skipped(SUBAGENT)
     _check_source(session["source"], with_chats)
-    folder = string(session["cwd"] or session["git_repo_root"] or mapping(decode(session["model_config"])).get("cwd"))
+    folder = string(session["cwd"] or session["git_repo_root"] or parse_object(session["model_config"]).get("cwd"))
     conversation = Conversation(title=string(session["title"]), folder=folder)
     conversation.note_time(session["started_at"])
     _take(conversation, database.rows_of(rows, database.select("messages", "role content", _MESSAGE_COLUMNS), "id"))
     return conversation
 
 
-def _is_subagent(session: Record, parent: Record) -> bool:
+def _is_subagent(session: JsonObject, parent: JsonObject) -> bool:
     """A session with a parent can also be a branch, a fresh start, or the sequel to a compressed one."""
-    settings = mapping(decode(session["model_config"]))
+    settings = parse_object(session["model_config"])
     if "_delegate_from" in settings or session["source"] in ("subagent", "tool"):
         return True
     if not session["parent_session_id"] or "_branched_from" in settings or "_reset_from" in settings:
@@ -102,7 +116,7 @@ def _read_file(path: Path, with_chats: bool) -> Conversation:
     return conversation
 
 
-def _take(conversation: Conversation, messages: Iterable[Record]) -> None:
+def _take(conversation: Conversation, messages: Iterable[JsonObject]) -> None:
     # Compaction writes the messages that it keeps a second time, some with a new time.
     compacted: set[str] = set()
     for message in messages:
@@ -121,28 +135,28 @@ def _take(conversation: Conversation, messages: Iterable[Record]) -> None:
             conversation.add_reply(_content(message), time)
             _take_calls(conversation, message.get("tool_calls"))
         elif role == "tool" and conversation.awaits_result(call := string(message.get("tool_call_id"))):
-            result = mapping(decode(message.get("content")))
+            result = parse_object(message.get("content"))
             failed = result.get("error") or result.get("success") is False
             conversation.correct_edit(call, [] if failed else strings(result.get("files_modified")) or None)
 
 
 def _take_calls(conversation: Conversation, calls: object) -> None:
-    for call in mappings(decode(calls) or calls):
+    for call in mappings(parse_json(calls) or calls):
         function = mapping(call.get("function")) or call
         conversation.tools.append(string(function.get("name")))
         if function.get("name") in ("write_file", "patch"):
-            arguments = mapping(decode(function.get("arguments")) or function.get("arguments"))
+            arguments = mapping(parse_json(function.get("arguments")) or function.get("arguments"))
             names = patched_files(string(arguments.get("patch"))) or [string(arguments.get("path"))]
             conversation.add_edit(names, string(call.get("id")))
 
 
-def _content(message: Record) -> str:
+def _content(message: JsonObject) -> str:
     """The message's text, without the summary that compaction may have joined to it."""
     content = message.get("content")
     if not content:
         return ""
     if isinstance(content, str) and content.startswith("\0json:"):
-        content = decode(content.removeprefix("\0json:"))
+        content = parse_json(content.removeprefix("\0json:"))
     text = "\n\n".join(texts(content)).strip()
     if text.startswith("[PRIOR CONTEXT"):
         return text.partition("]")[2].partition("[END OF PRIOR CONTEXT")[0].strip()

@@ -1,15 +1,149 @@
-"""Where conversations are kept, and how to tell cheaply that they have not changed."""
+"""What a reader gives: a conversation, the history that holds it, and why one may be left out."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
-from pipeline.agents.readers.conversation import Conversation, Unreadable
+from pipeline.memory.brief import BRIEF_MARKER
+
+# The reasons that are somebody's choice. Any other may mean that an agent has changed its format.
+SUBAGENT = "a subagent's work"
+PRIVATE_CHAT = "a private chat from a messaging app"
+SCHEDULED = "a scheduled job"
+DUPLICATE = "a second copy of a conversation"
+DELETED = "you deleted its digest"
+EDITED = "you edited its digest between the markers"
+BY_CHOICE = (SUBAGENT, PRIVATE_CHAT, SCHEDULED, DUPLICATE, DELETED, EDITED)
+
+NO_PROMPT = "no typed prompt was found"
+EMPTY = "closed before anything was said"
+
+# Elements that agents, editors and our own hook put around what a person typed.
+_INJECTED = (
+    "<(system-reminder|ide_opened_file|ide_selection|ide_diagnostics|environment_context|memory-context"
+    f"|{BRIEF_MARKER.strip('<>')})(?: [^<>]{{0,200}})?>"
+)
 
 
-class Source(NamedTuple):
+class Skipped(Exception):
+    """A conversation that gets no digest. The message is the reason."""
+
+
+class BadHistory(Exception):
+    """A history that is damaged or in a form we do not know. The message is the reason."""
+
+
+class Prompt(NamedTuple):
+    text: str
+    time: float | None
+
+
+@dataclass
+class Conversation:
+    """Times are seconds since the epoch. Nothing here has been masked yet."""
+
+    title: str = ""
+    folder: str = ""
+    started: float | None = None
+    updated: float | None = None
+    prompts: list[Prompt] = field(default_factory=list)
+    reply: str = ""
+    tagged_replies: list[str] = field(default_factory=list)
+    edits: list[list[str]] = field(default_factory=list)
+    """The files that each tool call changed."""
+    tools: list[str] = field(default_factory=list)
+    is_empty: bool = True
+    """Whether it holds only bookkeeping, as opposed to something that we may have failed to understand."""
+    _edit_of_call: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def files(self) -> list[str]:
+        return [name for names in self.edits for name in names]
+
+    def add_edit(self, names: list[str], call: str | None = None) -> None:
+        """Local models use one id for many calls, so a result belongs to the latest call with its id."""
+        if call:
+            self._edit_of_call[call] = len(self.edits)
+        self.edits.append(names)
+
+    def awaits_result(self, call: str | None) -> bool:
+        return call in self._edit_of_call
+
+    def correct_edit(self, call: str | None, names: list[str] | None) -> None:
+        """What the call really changed, going by its result: nothing if it failed, None if it is as asked."""
+        place = self._edit_of_call.pop(call or "", None)
+        if place is not None and names is not None:
+            self.edits[place] = names
+
+    def note_time(self, value: object) -> float | None:
+        time = _seconds(value)
+        if time is not None:
+            if self.started is None or time < self.started:
+                self.started = time
+            if self.updated is None or time > self.updated:
+                self.updated = time
+        return time
+
+    def add_prompt(self, text: str, time: object = None) -> None:
+        if typed := without_injected(text):
+            self.prompts.append(Prompt(typed, self.note_time(time)))
+
+    def add_reply(self, text: str, time: object = None) -> bool:
+        """Tells whether it said anything."""
+        if not (text := without_injected(text)):
+            return False
+        self.reply = text
+        self.note_time(time)
+        if "</" in text and "remember" in text.lower():
+            self.tagged_replies.append(text)
+        return True
+
+
+def _seconds(value: object) -> float | None:
+    """A time written as ISO text, seconds or milliseconds; None for anything else."""
+    if isinstance(value, str):
+        try:
+            value = datetime.fromisoformat(value).timestamp()
+        except (ValueError, OverflowError):
+            return None
+    if not isinstance(value, (float, int)) or not 86_400 < value < 1e13:
+        return None
+    return value / 1000 if value > 1e10 else value
+
+
+def without_injected(text: str) -> str:
+    if "<" not in text:
+        return text.strip()
+    pieces, position = [], 0
+    unclosed: set[str] = set()
+    for opening in re.finditer(_INJECTED, text):
+        if opening.start() < position or opening[1] in unclosed:
+            continue
+        closing = f"</{opening[1]}>"
+        if (end := text.find(closing, opening.end())) < 0:
+            unclosed.add(opening[1])
+            continue
+        pieces.append(text[position : opening.start()])
+        position = end + len(closing)
+    # An agent may have cut our brief short; nothing that follows its start is the person's.
+    return ("".join(pieces) + text[position:]).partition(f"{BRIEF_MARKER}\n")[0].strip()
+
+
+def element(name: str, text: str) -> str:
+    """What stands between `<name>` and `</name>`."""
+    return text.partition(f"<{name}>")[2].partition(f"</{name}>")[0].strip()
+
+
+def patched_files(patch: str) -> list[str]:
+    """The files named in the patch format that Codex and opencode share."""
+    return [name.strip() for name in re.findall(r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", patch)]
+
+
+class Stored(NamedTuple):
     """One conversation, not read yet. `stamp` changes whenever the conversation does."""
 
     id: str
@@ -22,9 +156,7 @@ class History(NamedTuple):
 
     location: str
     stamp: str
-    sources: Callable[[], Iterable[Source]]
-    is_single: bool = False
-    """Whether it is one conversation, which another process can read just as well."""
+    sources: Callable[[], Iterable[Stored]]
 
 
 def file_stamp(*paths: str | os.PathLike[str]) -> str:
@@ -42,14 +174,14 @@ def file_stamp(*paths: str | os.PathLike[str]) -> str:
 
 def single(location: str, identifier: str, stamp: str, read: Callable[[], Conversation]) -> History:
     """The history of an agent that keeps each conversation in a file of its own."""
-    return History(location, stamp, partial(list, [Source(identifier, stamp, read)]), is_single=True)
+    return History(location, stamp, lambda: [Stored(identifier, stamp, read)])
 
 
 def refused(error: OSError) -> History:
     """A folder that cannot be listed must be reported, or it would pass for an empty one."""
 
     def fail() -> NoReturn:
-        raise Unreadable(error.strerror)
+        raise BadHistory(error.strerror)
 
     return History(str(error.filename), "refused", fail)
 

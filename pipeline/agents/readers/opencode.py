@@ -9,11 +9,29 @@ from functools import partial
 from pathlib import Path
 
 from pipeline.agents import homes
-from pipeline.agents.readers.conversation import Conversation, Skipped, Unreadable, patched_files
-from pipeline.agents.readers.database import Database, database_stamp, open_database
-from pipeline.agents.readers.history import History, Source, file_stamp, single
-from pipeline.agents.readers.records import Record, decode, mapping, mappings, read_document, string, strings
-from pipeline.agents.report import SUBAGENT
+from pipeline.agents.readers.history import (
+    SUBAGENT,
+    BadHistory,
+    Conversation,
+    History,
+    Skipped,
+    Stored,
+    file_stamp,
+    patched_files,
+    single,
+)
+from pipeline.agents.readers.storage import (
+    Database,
+    JsonObject,
+    database_stamp,
+    mapping,
+    mappings,
+    open_database,
+    parse_object,
+    read_document,
+    string,
+    strings,
+)
 
 _SESSION_COLUMNS = "title directory parent_id time_created time_updated"
 
@@ -31,7 +49,7 @@ def histories() -> Iterator[History]:
         yield single(str(path), identifier, stamp, partial(_read_files, storage, path, identifier))
 
 
-def _sources(path: Path) -> Iterator[Source]:
+def _sources(path: Path) -> Iterator[Stored]:
     """An upgraded database has both versions' tables, with the same ids; the newer wins."""
     with open_database(path) as database:
         newer: set[str] = set()
@@ -51,16 +69,16 @@ def _sources(path: Path) -> Iterator[Source]:
                 yield _source(session, both, partial(_read_version_1, database, session, *both))
 
 
-def _summaries(database: Database, table: str, required: str) -> dict[str, Record]:
+def _summaries(database: Database, table: str, required: str) -> dict[str, JsonObject]:
     """Parts change after their session's time of update, so each table is asked for its own."""
     database.select(table, required)
     changed = "total(time_updated)" if "time_updated" in database.columns(table) else "total(length(data))"
     return database.rows_by_session(table, f"count(*) || ' ' || CAST({changed} AS INTEGER)")
 
 
-def _source(session: Record, tables: list[Record], read: "partial[Conversation]") -> Source:
+def _source(session: JsonObject, tables: list[JsonObject], read: "partial[Conversation]") -> Stored:
     marks = [session["time_updated"], session["title"], session["directory"], *(rows.get("summary") for rows in tables)]
-    return Source(str(session["id"]), " ".join(map(str, marks)), read)
+    return Stored(str(session["id"]), " ".join(map(str, marks)), read)
 
 
 def _begin(title: object, folder: object, parent: object, started: object) -> Conversation:
@@ -72,10 +90,10 @@ def _begin(title: object, folder: object, parent: object, started: object) -> Co
     return conversation
 
 
-def _read_version_2(database: Database, session: Record, rows: Record) -> Conversation:
+def _read_version_2(database: Database, session: JsonObject, rows: JsonObject) -> Conversation:
     conversation = _begin(session["title"], session["directory"], session["parent_id"], session["time_created"])
     for row in database.rows_of(rows, database.select("session_message", "type data", "time_created"), "seq"):
-        message = mapping(decode(row["data"]))
+        message = parse_object(row["data"])
         parts = [{"type": "text", "text": message.get("text")}, *mappings(message.get("content"))]
         if row["type"] == "assistant":
             conversation.add_edit(strings(mapping(message.get("snapshot")).get("files")))
@@ -83,15 +101,15 @@ def _read_version_2(database: Database, session: Record, rows: Record) -> Conver
     return conversation
 
 
-def _read_version_1(database: Database, session: Record, messages: Record, parts: Record) -> Conversation:
+def _read_version_1(database: Database, session: JsonObject, messages: JsonObject, parts: JsonObject) -> Conversation:
     conversation = _begin(session["title"], session["directory"], session["parent_id"], session["time_created"])
     order = "time_created, id"
-    by_message: dict[str, list[Record]] = {}
+    by_message: dict[str, list[JsonObject]] = {}
     for row in database.rows_of(parts, database.select("part", "id message_id data", "time_created"), order):
-        by_message.setdefault(row["message_id"], []).append(_without_output(mapping(decode(row["data"]))))
+        by_message.setdefault(row["message_id"], []).append(_without_output(parse_object(row["data"])))
     is_compacting = False
     for row in database.rows_of(messages, database.select("message", "id data", "time_created"), order):
-        message, own_parts = mapping(decode(row["data"])), by_message.get(row["id"], [])
+        message, own_parts = parse_object(row["data"]), by_message.get(row["id"], [])
         # The answer to a request for compaction is a summary, whether or not it is marked as one.
         kinds = [part.get("type") for part in own_parts]
         if is_compacting and message.get("role") == "assistant":
@@ -102,7 +120,7 @@ def _read_version_1(database: Database, session: Record, messages: Record, parts
     return conversation
 
 
-def _without_output(part: Record) -> Record:
+def _without_output(part: JsonObject) -> JsonObject:
     if state := mapping(part.get("state")):
         part["state"] = {"status": state.get("status"), "input": state.get("input")}
     return part
@@ -117,7 +135,7 @@ def _stored_id(path: Path) -> str:
 
 def _read_files(storage: Path, path: Path, identifier: str) -> Conversation:
     if not (session := read_document(path)):
-        raise Unreadable("the file holds no JSON object")
+        raise BadHistory("the file holds no JSON object")
     started = mapping(session.get("time")).get("created")
     conversation = _begin(session.get("title"), session.get("directory"), session.get("parentID"), started)
     for message in _documents(storage / "message" / identifier):
@@ -125,11 +143,11 @@ def _read_files(storage: Path, path: Path, identifier: str) -> Conversation:
     return conversation
 
 
-def _documents(folder: Path) -> Iterator[Record]:
+def _documents(folder: Path) -> Iterator[JsonObject]:
     return map(read_document, sorted(folder.glob("*.json")))
 
 
-def _take(conversation: Conversation, message: Record, parts: Iterable[Record], stored: object) -> None:
+def _take(conversation: Conversation, message: JsonObject, parts: Iterable[JsonObject], stored: object) -> None:
     role, time = message.get("role"), mapping(message.get("time")).get("created") or stored
     conversation.is_empty = False
     said = []
@@ -146,7 +164,7 @@ def _take(conversation: Conversation, message: Record, parts: Iterable[Record], 
         conversation.add_reply("\n\n".join(said), time)
 
 
-def _take_tool(conversation: Conversation, name: str, state: Record) -> None:
+def _take_tool(conversation: Conversation, name: str, state: JsonObject) -> None:
     conversation.tools.append(name)
     arguments = mapping(state.get("input"))
     if state.get("status") != "completed":

@@ -1,37 +1,82 @@
-"""What `connect`, `disconnect` and `doctor` ask about an agent's wiring."""
+"""Connecting an agent: planning and making the changes to its files, with backups, and telling whether they work.
 
+A file in doubt is left alone, and the agent itself is never started.
+"""
+
+import difflib
+import json
 import os
 import shutil
-from typing import Any, Literal, NamedTuple, Protocol
+import stat
+import subprocess
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
 
 from pipeline.agents import homes
-from pipeline.agents.wiring import claude, codex, hermes, opencode
-from pipeline.agents.wiring.changes import Change, plan
-from pipeline.agents.wiring.commands import START, STOP, Command, without_environment
-from pipeline.agents.wiring.parts import Block, Part, Setting
-from pipeline.text.encoding import decode, unix_lines
-from pipeline.vault import files
+from pipeline.agents.wiring.parts import (
+    START,
+    STOP,
+    TIMEOUT_SECONDS,
+    Instructions,
+    Invocation,
+    Setting,
+    WiringPart,
+    obstacle,
+    parts_of,
+    without_environment,
+)
+from pipeline.text.encoding import decode, encode_like, fingerprint, unix_lines
+from pipeline.text.markup import one_line
+from pipeline.text.secrets import mask
+from pipeline.vault import files, layout
+from pipeline.vault.machine import app_folders
 from pipeline.vault.root import Vault
 
+ADVICE = {
+    "claude": (
+        "Start a new session. Hooks run only in folders that you have trusted, and each MCP tool needs your approval."
+    ),
+    "codex": "Open /hooks in Codex and trust both hooks. It skips a new or changed hook until you do.",
+    "hermes": (
+        "Start Hermes in a terminal and approve both hooks; without a terminal it skips them. "
+        "MCP needs hermes-agent[mcp]. Whoever can chat with this Hermes can learn what the vault shares."
+    ),
+    "opencode": "Restart opencode. The plugin needs version 1.18.29 or later.",
+}
+"""What the person must still approve."""
 
-class Wiring(Protocol):
-    ADVICE: str
-    """What the person must still approve."""
-
-    def parts(self, vault: Vault) -> list[Part]: ...
-
-    def obstacle(self) -> str | None:
-        """A setting of the person's own that keeps the wiring from working."""
+_READ_ONLY = "it is read-only; `vaultpipe connect --print` gives the entries for its source"
+_LONGEST_SHOWN_LINE = 600
+_SERVER_SECONDS = 30
 
 
-WIRINGS: dict[str, Wiring] = {"claude": claude, "codex": codex, "hermes": hermes, "opencode": opencode}
+class FileChange(NamedTuple):
+    path: Path
+    before: bytes | None = None
+    after: bytes | None = None
+    """None for no file."""
+    first: bool = False
+    """The file holds nothing of ours yet, so this is the state that `disconnect` should bring back."""
+    refusal: str | None = None
+
+    def diff(self) -> list[str]:
+        """Only the lines that differ, masked: these files hold other tools' keys."""
+        old, new = (unix_lines(decode(data or b"")).splitlines() for data in (self.before, self.after))
+        lines = [line for line in list(difflib.unified_diff(old, new, n=0))[2:] if not line.startswith("@@")]
+        return [
+            line if len(line) <= _LONGEST_SHOWN_LINE else f"{line[0]}…{line[-_LONGEST_SHOWN_LINE:]}"
+            for line in map(mask, lines)
+        ]
 
 
 class WiringState(NamedTuple):
     agent: str
     status: Literal["connected", "not connected", "broken"]
     problems: list[str]
-    commands: dict[str, Command]
+    commands: dict[str, Invocation]
     """As configured: by hook, and under `mcp`."""
 
 
@@ -39,31 +84,114 @@ def installed() -> list[str]:
     return list(filter(homes.is_installed, homes.AGENTS))
 
 
-def connecting(vault: Vault, agent: str) -> list[Change]:
-    return plan(WIRINGS[agent].parts(vault), connecting=True)
+def connecting(vault: Vault, agent: str) -> list[FileChange]:
+    return _plan(parts_of(vault, agent), connecting=True)
 
 
-def disconnecting(vault: Vault, agent: str, staying: list[str]) -> list[Change]:
+def disconnecting(vault: Vault, agent: str, staying: list[str]) -> list[FileChange]:
     """An instruction file that is linked to one of an agent that stays connected keeps its block."""
     connected = [other for other in staying if wiring_state(vault, other).commands]
-    shared = {os.path.realpath(part.path) for other in connected for part in WIRINGS[other].parts(vault) if part.wanted}
-    parts = [part for part in WIRINGS[agent].parts(vault) if os.path.realpath(part.path) not in shared]
-    return plan(parts, connecting=False)
+    shared = {os.path.realpath(part.path) for other in connected for part in parts_of(vault, other) if part.wanted}
+    parts = [part for part in parts_of(vault, agent) if os.path.realpath(part.path) not in shared]
+    return _plan(parts, connecting=False)
 
 
 def as_data(vault: Vault, agent: str) -> dict[str, Any]:
     """Each file's entries: `merge` into settings, `append` to instructions, or the whole `text` of a file."""
-    texts: dict[str, tuple[Part, str]] = {}
-    for part in WIRINGS[agent].parts(vault):
+    texts: dict[str, tuple[WiringPart, str]] = {}
+    for part in parts_of(vault, agent):
         if part.wanted:
             texts[str(part.path)] = part, part.add(texts.get(str(part.path), (part, ""))[1])
     entries = [
         {"path": path, "format": part.syntax.name, "merge": part.syntax.load(text)}
         if isinstance(part, Setting)
-        else {"path": path, "append" if isinstance(part, Block) else "text": text}
+        else {"path": path, "append" if isinstance(part, Instructions) else "text": text}
         for path, (part, text) in texts.items()
     ]
-    return {"files": entries, "then": WIRINGS[agent].ADVICE}
+    return {"files": entries, "then": ADVICE[agent]}
+
+
+def _plan(parts: Sequence[WiringPart], *, connecting: bool) -> list[FileChange]:
+    """A change for each file that needs one or cannot have one."""
+    by_file: dict[Path, list[WiringPart]] = {}
+    for part in parts:
+        by_file.setdefault(Path(os.path.realpath(part.path)), []).append(part)
+    changes = [_plan_file(same_file, connecting) for same_file in by_file.values()]
+    return [change for change in changes if change.refusal or change.before != change.after]
+
+
+def _plan_file(parts: list[WiringPart], connecting: bool) -> FileChange:
+    path = parts[0].path
+    wanted = [part for part in parts if part.wanted]
+    # Two of an agent's files may be links to one, which then keeps what either of them wants.
+    unwanted = [part.remove for part in parts if not any(type(part) is type(other) for other in wanted)]
+    connect, disconnect = [*unwanted, *(part.add for part in wanted)], [part.remove for part in parts]
+    try:
+        before = files.read(path)
+        bare = _edited(before or b"", disconnect)
+        if connecting and wanted:
+            after: bytes | None = _edited(before or b"", connect)
+        elif bare == (before or b""):
+            after = before
+        else:
+            after = _restored(parts, bare, [*connect, *disconnect])
+        if before not in (None, after) and not (path.stat().st_mode & stat.S_IWUSR and os.access(path, os.W_OK)):
+            return FileChange(path, refusal=_READ_ONLY)
+    except (ValueError, RecursionError) as error:
+        return FileChange(path, refusal=f"it could not be edited: {mask(str(error))}. Correct it and try again")
+    except OSError as error:
+        return FileChange(path, refusal=f"it could not be read: {error.strerror}")
+    return FileChange(path, before, after, first=bare == (before or b""))
+
+
+def _restored(parts: list[WiringPart], bare: bytes, round_trip: list[Callable[[str], str]]) -> bytes | None:
+    """The very bytes from before `connect` if nothing else has changed since; else just the file without our parts."""
+    original = files.read(_backups(Path(os.path.realpath(parts[0].path))) / "original")
+    if original is None:
+        return None if bare.strip() in (b"", b"{}") else bare
+    if _edited(original, round_trip) == bare:
+        return original
+    return _edited(bare, [partial(part.keep_empty, decode(original)) for part in parts])
+
+
+def _edited(data: bytes, edits: Sequence[Callable[[str], str]]) -> bytes:
+    """The edits see Unix line ends. The file keeps its own, and its encoding."""
+    original = decode(data)
+    windows = 0 < original.count("\r\n") == original.count("\n")
+    text = original.replace("\r\n", "\n") if windows else original
+    for edit in edits:
+        text = edit(text)
+    text = text.replace("\n", "\r\n") if windows else text
+    if text != original and encode_like(data, original) != data:
+        raise ValueError("its encoding would not survive; save it as UTF-8")
+    return data if text == original else encode_like(data, text)
+
+
+def apply(change: FileChange) -> Path | None:
+    """Write through any symbolic link, keeping the file's permissions. Gives the backup, if there was a file."""
+    target, backup = Path(os.path.realpath(change.path)), None
+    original = _backups(target) / "original"
+    if change.before is not None:
+        backup = _backups(target) / f"{fingerprint(change.before, 8)}-{target.name}"
+        files.put(backup, change.before, mode=0o600)
+    if change.first and change.before is not None:
+        files.put(original, change.before, mode=0o600)
+    elif change.first and (stale := files.read(original)) is not None:
+        files.remove(original, expected=stale)
+    if change.after is None:
+        files.remove(target, expected=change.before or b"")
+        if target.parent.name == "plugins":
+            files.remove_if_empty(target.parent)
+    elif change.before is None:
+        files.create(target, change.after, mode=0o600)
+    else:
+        files.replace(target, change.after, expected=change.before)
+    return backup
+
+
+def _backups(target: Path) -> Path:
+    """Not beside the file, where a dotfiles repository would pick up the keys in it."""
+    return app_folders().state / "agent-backups" / fingerprint(os.fsencode(target), 12)
 
 
 def wiring_states(vault: Vault) -> list[WiringState]:
@@ -72,9 +200,9 @@ def wiring_states(vault: Vault) -> list[WiringState]:
 
 
 def wiring_state(vault: Vault, agent: str) -> WiringState:
-    commands: dict[str, Command] = {}
+    commands: dict[str, Invocation] = {}
     problems, has_any = [], False
-    for part in WIRINGS[agent].parts(vault):
+    for part in parts_of(vault, agent):
         try:
             text = unix_lines(decode(files.read(part.path) or b""))
             present = part.remove(text) != text
@@ -83,16 +211,16 @@ def wiring_state(vault: Vault, agent: str) -> WiringState:
             problems.append(f"{part.path} cannot be read or parsed")
             continue
         has_any |= present
-        if part.wanted and not present and part.purpose == "instructions":
+        if part.wanted and not present and part.instructs:
             problems.append(f"{part.path} lacks the instructions")
     if not has_any:
         return WiringState(agent, "not connected", [], {})
     faults = (_fault(vault, name, commands.get(name)) for name in (START, STOP, "mcp"))
-    problems = list(dict.fromkeys(filter(None, [*problems, *faults, WIRINGS[agent].obstacle()])))
+    problems = list(dict.fromkeys(filter(None, [*problems, *faults, obstacle(agent)])))
     return WiringState(agent, "broken" if problems else "connected", problems, commands)
 
 
-def _fault(vault: Vault, name: str, command: Command | None) -> str | None:
+def _fault(vault: Vault, name: str, command: Invocation | None) -> str | None:
     if command is None:
         return "the MCP server is missing or switched off" if name == "mcp" else f"the {name} hook is missing"
     program, *arguments = without_environment(command.words) or [""]
@@ -100,3 +228,65 @@ def _fault(vault: Vault, name: str, command: Command | None) -> str | None:
         return f"it runs {program}, which is not there"
     named = arguments[arguments.index("--vault") + 1] if "--vault" in arguments[:-1] else str(vault.root)
     return None if os.path.realpath(named) == os.path.realpath(vault.root) else f"it uses another vault, {named}"
+
+
+def round_trip(vault: Vault, state: WiringState) -> list[str]:
+    """Run the commands just as they stand in the agent's settings, and tell what failed.
+
+    A trial fact goes in through one hook, must come out of the other, and is deleted again.
+    """
+    token = os.urandom(6).hex()
+    folder = vault / layout.MEMORY / "user"
+    new_folders = [path for path in (folder, folder.parent) if not path.exists()]
+    try:
+        faults = [_hooks_fault(state, f"Trial {token} of vaultpipe connect"), _server_fault(state.commands["mcp"])]
+    finally:
+        for trial in folder.glob(f"trial-{token}-*.md"):
+            files.remove(trial, expected=trial.read_bytes())
+        for path in new_folders:
+            files.remove_if_empty(path)
+    return [fault for fault in faults if fault]
+
+
+def _hooks_fault(state: WiringState, fact: str) -> str | None:
+    from pipeline.memory.brief import BRIEF_MARKER
+
+    reply = f'Done. <remember type="user">{fact}</remember>'
+    said = {"extra": {"assistant_response": reply}} if state.agent == "hermes" else {"last_assistant_message": reply}
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            stop, start = (_run(state.commands[hook], folder, fields) for hook, fields in ((STOP, said), (START, {})))
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return f"a hook could not be run: {one_line(str(error), 300)}"
+    brief, complaint = decode(start.stdout), one_line(decode(stop.stderr or start.stderr), 300) or "it gave no reason"
+    if stop.returncode or start.returncode or BRIEF_MARKER not in brief:
+        return f"the hooks failed: {complaint}"
+    return None if fact in brief else f"a fact given to the stop hook was not in the next brief: {complaint}"
+
+
+def _run(command: Invocation, folder: str, fields: Mapping[str, object]) -> subprocess.CompletedProcess[bytes]:
+    return subprocess.run(
+        command.words,
+        input=json.dumps({"session_id": "check", "cwd": folder, **fields}).encode(),
+        cwd=folder,
+        env={name: os.environ[name] for name in ("HOME", "PATH") if name in os.environ},
+        capture_output=True,
+        timeout=TIMEOUT_SECONDS,
+    )
+
+
+def _server_fault(command: Invocation) -> str | None:
+    import asyncio
+
+    from mcp import Client, MCPError, StdioServerParameters
+
+    async def list_tools() -> int:
+        environment = {name: str(value) for name, value in command.environment.items()}
+        server = StdioServerParameters(command=command.words[0], args=command.words[1:], env=environment)
+        async with asyncio.timeout(_SERVER_SECONDS), Client(server) as client:
+            return len((await client.list_tools()).tools)
+
+    try:
+        return None if asyncio.run(list_tools()) else "the MCP server offers no tools"
+    except (OSError, MCPError, ExceptionGroup):
+        return "the MCP server did not answer"

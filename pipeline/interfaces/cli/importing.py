@@ -6,9 +6,10 @@ from typing import Any
 import click
 
 from pipeline.agents import homes
+from pipeline.agents.conversations import KEPT, AgentReport, ImportReport
 from pipeline.agents.daily import write_daily
-from pipeline.agents.importing import import_all, is_enabled, set_enabled
-from pipeline.agents.report import KEPT, PRIVATE_CHAT, AgentReport, Report
+from pipeline.agents.importer import import_all, is_enabled, set_enabled
+from pipeline.agents.readers.history import PRIVATE_CHAT
 from pipeline.interfaces.cli.common import (
     counted,
     dry_run_option,
@@ -73,7 +74,7 @@ def _disable(vault: Vault, dry_run: bool, as_json: bool) -> None:
         say(f"Ticks on this machine {'would' if dry_run else 'will'} not import. The digests stay.")
 
 
-def _import(real: Vault, *, mine: bool, restore: bool, dry_run: bool) -> tuple[Report, Tick]:
+def _import(real: Vault, *, mine: bool, restore: bool, dry_run: bool) -> tuple[ImportReport, Tick]:
     from pipeline.vault.creation import rehearsal
 
     with (
@@ -92,7 +93,7 @@ def _import(real: Vault, *, mine: bool, restore: bool, dry_run: bool) -> tuple[R
     return report, tick
 
 
-def _as_json(report: Report) -> dict[str, Any]:
+def _as_json(report: ImportReport) -> dict[str, Any]:
     agents = {agent: _agent_as_json(account) for agent, account in report.agents.items()}
     totals = {name: sum(counts[name] for counts in agents.values()) for name in AgentReport().counts()}
     return {**totals, **vars(report), "agents": agents}
@@ -103,7 +104,7 @@ def _agent_as_json(account: AgentReport) -> dict[str, Any]:
     return {**account.counts(), "skips": skips, "errors": account.errors}
 
 
-def _print(report: Report) -> None:
+def _print(report: ImportReport) -> None:
     for agent, account in report.agents.items():
         counts = ", ".join(f"{number:,} {name}" for name, number in account.counts().items() if number)
         say(f"{homes.TITLES[agent]:<12} {counts or ('cannot be read' if account.errors else 'no history found')}")

@@ -55,7 +55,7 @@ def review_command(vault: Vault, promote: str | None, dismiss: str | None, as_js
         _list(doubts, memories)
 
 
-def _list(doubts: list[Doubt], memories: list[unreviewed.Waiting]) -> None:
+def _list(doubts: list[Doubt], memories: list[unreviewed.WaitingMemory]) -> None:
     for doubt in doubts:
         _show(doubt)
     for memory in memories:

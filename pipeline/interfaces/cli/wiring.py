@@ -7,7 +7,8 @@ import click
 
 from pipeline.agents import homes
 from pipeline.agents.wiring import connections
-from pipeline.agents.wiring.changes import Change, apply
+from pipeline.agents.wiring.connections import FileChange, apply, round_trip
+from pipeline.agents.wiring.parts import obstacle
 from pipeline.interfaces.cli.common import (
     dry_run_option,
     has_terminal,
@@ -82,7 +83,7 @@ def disconnect_command(
 
 
 def _change(
-    agents: list[str], plan: Callable[[str], list[Change]], dry_run: bool, yes: bool, as_json: bool, *, advise: bool
+    agents: list[str], plan: Callable[[str], list[FileChange]], dry_run: bool, yes: bool, as_json: bool, *, advise: bool
 ) -> None:
     planned = {agent: plan(agent) for agent in agents}
     if not as_json:
@@ -109,7 +110,7 @@ def _change(
         raise VaultError("\n".join(map(str, errors)))
 
 
-def _show(agent: str, changes: list[Change]) -> None:
+def _show(agent: str, changes: list[FileChange]) -> None:
     say(homes.TITLES[agent] + ("" if changes else ": nothing to change"), bold=True)
     for change in changes:
         say(f"  {change.path}{_remark(change)}")
@@ -117,7 +118,7 @@ def _show(agent: str, changes: list[Change]) -> None:
             say(f"    {line}", fg="green" if line.startswith("+") else "red")
 
 
-def _remark(change: Change) -> str:
+def _remark(change: FileChange) -> str:
     if change.refusal:
         return " (left alone)"
     if change.before is None:
@@ -125,7 +126,7 @@ def _remark(change: Change) -> str:
     return " (deleted)" if change.after is None else ""
 
 
-def _made(change: Change, dry_run: bool) -> dict[str, object]:
+def _made(change: FileChange, dry_run: bool) -> dict[str, object]:
     refusal, backup = change.refusal, None
     if not (refusal or dry_run):
         try:
@@ -137,13 +138,10 @@ def _made(change: Change, dry_run: bool) -> dict[str, object]:
 
 
 def _advice(agent: str) -> str:
-    wiring = connections.WIRINGS[agent]
-    return wiring.ADVICE + (f" Note that {obstacle}." if (obstacle := wiring.obstacle()) else "")
+    return connections.ADVICE[agent] + (f" Note that {found}." if (found := obstacle(agent)) else "")
 
 
 def _check(vault: Vault, agents: list[str], as_json: bool, *, all_needed: bool) -> None:
-    from pipeline.agents.wiring.round_trip import round_trip
-
     results = {}
     for agent in agents:
         state = connections.wiring_state(vault, agent)

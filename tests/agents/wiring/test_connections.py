@@ -148,7 +148,7 @@ def test_codex_hooks_join_those_in_its_config(vault, home):
     assert snapshot(home) == before
 
 
-def test_the_commands_work_from_a_path_with_spaces_and_quotes(cli, home, tmp_path):
+def test_the_commands_work_from_a_path_with_spaces_and_quotes(program, home, tmp_path):
     create_vault(vault := Vault(tmp_path / 'Ada\'s "$HOME" notes; 笔记'))
     write(home, {".claude/CLAUDE.md": "", ".hermes/SOUL.md": "Hermes"})
     run("--vault", vault.root, "connect", "--check", code=1)
@@ -156,10 +156,10 @@ def test_the_commands_work_from_a_path_with_spaces_and_quotes(cli, home, tmp_pat
     line = json.loads((home / ".claude/settings.json").read_text())["hooks"]["SessionStart"][0]["hooks"][0]["command"]
     assert "笔记" in subprocess.run(line, shell=True, input="{}", env={}, capture_output=True, text=True).stdout
     before = snapshot(vault)
-    assert "came out of the other" in cli("--vault", vault.root, "connect", "--check", "hermes").stdout
+    assert "came out of the other" in program("--vault", vault.root, "connect", "--check", "hermes").stdout
     assert snapshot(vault) == before
     write(vault, {"vaultpipe.toml": "private = ["})
-    assert "not valid TOML" in cli("--vault", vault.root, "connect", "--check", "claude", code=1).stdout
+    assert "not valid TOML" in program("--vault", vault.root, "connect", "--check", "claude", code=1).stdout
 
 
 MOCK = """

@@ -6,7 +6,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.agents.wiring.documents import JSON, JSONC, TOML, YAML, Document
+from pipeline.agents.wiring.syntaxes import JSON, JSONC, TOML, YAML, SettingsText
 
 ENTRY = {"command": '/a b/it\'s "ü" #1: x', "args": ["mcp"]}
 SAMPLES = [
@@ -42,14 +42,14 @@ def add_and_remove(document):
 
 @pytest.mark.parametrize(("syntax", "text"), SAMPLES)
 def test_adding_and_removing_leaves_the_text_as_it_was(syntax, text):
-    document = Document(text, syntax)
+    document = SettingsText(text, syntax)
     add_and_remove(document)
     assert document.text == text if syntax != TOML else document.text.split() == text.split()
 
 
 @pytest.mark.parametrize("text", ["hooks: {}  # none\nmcp:\n", "hooks:\n  stop: []\nmcp: ~", "{}\n", ""])
 def test_empty_yaml_values_are_filled(text):
-    document = Document(text, YAML)
+    document = SettingsText(text, YAML)
     document.put(("hooks", "stop", 0), ENTRY)
     document.put(("mcp", "ours"), ENTRY)
     assert yaml.safe_load(document.text) == {"hooks": {"stop": [ENTRY]}, "mcp": {"ours": ENTRY}}
@@ -70,7 +70,7 @@ def test_empty_yaml_values_are_filled(text):
 )
 def test_what_cannot_be_edited_safely_is_refused(syntax, text):
     with pytest.raises(ValueError, match=r"\w"):
-        Document(text, syntax).put(("mcp", "ours"), ENTRY)
+        SettingsText(text, syntax).put(("mcp", "ours"), ENTRY)
 
 
 words = st.text("ab #:-,\"'{}/*\\é\n", max_size=6)
@@ -91,6 +91,6 @@ WRITERS = [
 @given(values, values, st.sampled_from(WRITERS))
 def test_other_values_survive(theirs, last, writer):
     data = json.loads(json.dumps({"hooks": {"stop": [{"x": theirs}]}, "mcp": {"theirs": theirs}, "z": last}))
-    document = Document(writer[1](data), writer[0])
+    document = SettingsText(writer[1](data), writer[0])
     add_and_remove(document)
     assert writer[0].load(document.text) == data

@@ -11,18 +11,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.masking import made_up
-from pipeline.agents import digest_note, reading
-from pipeline.agents.digest import digest_of, excerpt, gist_of
-from pipeline.agents.folders import project_label
-from pipeline.agents.importing import import_step, set_enabled
+from pipeline.agents.digest import can_update, corrections, digest_of, excerpt, parse_digest, render_digest
+from pipeline.agents.importer import import_step, set_enabled
 from pipeline.agents.readers import claude
-from pipeline.agents.readers.conversation import Conversation, Prompt
-from pipeline.agents.report import DELETED, DUPLICATE, EDITED, EMPTY
+from pipeline.agents.readers.history import DELETED, DUPLICATE, EDITED, EMPTY, Conversation, Prompt
+from pipeline.agents.sessions import project_label
 from pipeline.memory.cards import filled_card
 from pipeline.text.frontmatter import Note
+from pipeline.text.secrets import MASK
 from pipeline.vault import files
 from tests.agents import recordings as made
-from tests.agents.importer import digests, only_digest, run_import
+from tests.agents.machines import digests, only_digest, run_import
 from tests.agents.recordings import ID, assistant, event, text, tool_use, user
 from tests.trees import configure, snapshot, write
 
@@ -52,7 +51,7 @@ def go_on(home, at=60):
 
 
 def parsed(path):
-    return digest_note.parse(Note(path.read_text()))
+    return parse_digest(Note(path.read_text()))
 
 
 def reasons(report, agent="claude"):
@@ -99,6 +98,11 @@ def test_no_credential_enters_the_vault_even_where_a_text_is_cut(vault, home):
     everything = repr(snapshot(vault)).lower()
     assert everything.count("api_key") >= 4
     assert not any(piece[:6].lower() in everything for pieces in secrets for piece in pieces)
+
+
+def test_a_terminal_s_codes_neither_stay_nor_hide_a_credential():
+    line, (secret,) = made_up("\x1b[2K\x1b[01;31m\x1b[Ktoken: {a30}\x1b[m\x07", random.Random(1))
+    assert excerpt(line, 500) == f"token: {MASK}" and secret in line
 
 
 def test_a_huge_credential_does_not_pull_an_unmasked_cut_into_view():
@@ -262,17 +266,6 @@ def test_a_full_disk_is_reported_and_the_next_import_catches_up(vault, talk, mon
     assert run_import()["imported"] == 1
 
 
-def test_helpers_read_a_backlog_exactly_as_one_process_does(vault, home, talk, tmp_path, monkeypatch):
-    made.codex(home, [event("user_message", message="Codex here")])
-    made.claude(home, [], made.new_id(1)).write_bytes(b"\0\1\n")
-    other = shutil.copytree(vault.root, tmp_path / "other")
-    alone = run_import("--vault", other)
-    monkeypatch.setattr(reading, "_WORTH_HELPERS", 1)
-    monkeypatch.delattr(claude._Transcript, "finish")  # Only another process can still read the good file.
-    assert run_import() == alone
-    assert snapshot(vault / "Sessions") == snapshot(other / "Sessions")
-
-
 def test_a_dry_run_changes_nothing(vault, talk):
     before = snapshot(vault)
     report = run_import("--dry-run", "--enable")
@@ -396,11 +389,11 @@ TEXTS = st.lists(st.sampled_from(MARKUP) | st.text(max_size=5), max_size=8).map(
 def test_any_text_stays_text_and_reads_back(title, prompts, reply, name):
     now = datetime(2026, 11, 3, tzinfo=UTC)
     said = [Prompt(prompt, None) for prompt in prompts]
-    gist = gist_of(Conversation(title, name, prompts=said, reply=reply, edits=[[name]], tools=[name]))
-    digest = digest_of("claude", "1.10", gist, None, now)
-    note = Note(digest_note.render(digest, "session-k-m"))
-    assert digest_note.parse(note) == digest
-    assert digest_note.can_update(note) and not digest_note.corrections(note)
-    assert digest_of("claude", "1.10", gist, digest, now) == digest
+    conversation = Conversation(title, name, prompts=said, reply=reply, edits=[[name]], tools=[name])
+    digest = digest_of("claude", "1.10", conversation, None, now)
+    note = Note(render_digest(digest, "session-k-m"))
+    assert parse_digest(note) == digest
+    assert can_update(note) and not corrections(note)
+    assert digest_of("claude", "1.10", conversation, digest, now) == digest
     fields = yaml.safe_load(note.text[4 : note.body_start - 4])
     assert (fields["title"], fields["session"]) == (digest.title, "1.10")

@@ -1,14 +1,20 @@
-"""One import of everything that the agents on this machine keep, by hand or as a step of the tick."""
+"""One import of everything that the agents on this machine keep, by hand or as a step of the tick.
+
+Every tick loads this module, so it loads the readers only where importing is switched on.
+"""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pipeline.agents import homes
-from pipeline.agents.report import IMPORTED, UPDATED, Report
 from pipeline.agents.sessions import digest_paths
 from pipeline.vault import files
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick
+
+if TYPE_CHECKING:
+    from pipeline.agents.conversations import ImportReport
 
 
 def is_enabled(vault: Vault) -> bool:
@@ -35,23 +41,19 @@ def import_step(catalog: Catalog, tick: Tick) -> None:
     for agent, failure in report.failures().items():
         tick.problem(f"import:{agent}", f"Importing from {homes.TITLES[agent]}: {failure}")
     for agent, account in report.agents.items():
-        counts = account.counts()
-        if counts[IMPORTED] or counts[UPDATED]:
-            tick.report("import", homes.TITLES[agent], IMPORTED, f"{counts[IMPORTED]} new, {counts[UPDATED]} updated")
+        if account.has_news():
+            news = "{imported} new, {updated} updated".format_map(account.counts())
+            tick.report("import", homes.TITLES[agent], "imported", news)
 
 
-def import_all(catalog: Catalog, tick: Tick, *, restore: bool = False) -> Report:
+def import_all(catalog: Catalog, tick: Tick, *, restore: bool = False) -> "ImportReport":
     """The caller holds the tick's lock. With `restore`, digests that the person deleted are made again."""
-    from pipeline.agents.archive import Archive
-    from pipeline.agents.conversations import import_conversations
-    from pipeline.agents.instructions import copy_instructions
-    from pipeline.agents.mirroring import mirror_memories
+    from pipeline.agents.conversations import ImportReport, import_conversations
+    from pipeline.agents.memories import copy_instructions, mirror_memories
 
-    report = Report(relabelled=_relabel(catalog))
-    import_conversations(catalog, Archive(catalog), tick, report, restore=restore)
-    if report.facts or any(
-        found.outcome in (IMPORTED, UPDATED) for one in report.agents.values() for found in one.found
-    ):
+    report = ImportReport(relabelled=_relabel(catalog))
+    import_conversations(catalog, tick, report, restore=restore)
+    if report.facts or any(account.has_news() for account in report.agents.values()):
         catalog.refresh()
     mirror_memories(catalog, report)
     copy_instructions(catalog, report)
@@ -68,9 +70,9 @@ def _relabel(catalog: Catalog) -> int:
         return 0
     changed, is_whole = 0, True
     if digest_paths(catalog):
-        from pipeline.agents.archive import Archive
+        from pipeline.agents.digest import DigestStore
 
-        changed, is_whole = Archive(catalog).relabel()
+        changed, is_whole = DigestStore(catalog).relabel()
     if changed:
         catalog.refresh()
     if is_whole:
