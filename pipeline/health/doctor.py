@@ -18,7 +18,7 @@ from pipeline.services import scheduler as schedules
 from pipeline.services.embeddings import REPOSITORY, can_run, load_embedder, why_missing
 from pipeline.services.model import PREFERRED_MODEL, REPLY_SECONDS, ModelDown, Server, survey
 from pipeline.services.ollama import Client, RequestFailed
-from pipeline.services.scheduler_job import Job, Scheduler
+from pipeline.services.scheduler import Job, Scheduler
 from pipeline.text.markup import one_line
 from pipeline.vault import layout
 from pipeline.vault.errors import VaultError

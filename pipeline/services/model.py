@@ -7,7 +7,8 @@ import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from pipeline.services.tokens import estimate_tokens, fit, prompt_budget
+from pipeline.services.tokens import fit, prompt_budget
+from pipeline.text.encoding import encode
 from pipeline.text.secrets import mask
 from pipeline.vault.errors import VaultError
 from pipeline.vault.machine import asset
@@ -16,10 +17,7 @@ from pipeline.vault.root import Vault
 
 if TYPE_CHECKING:
     from pipeline.services.ollama import Client
-    from pipeline.vault.root import Vault
 
-
-__all__ = ["BadReply", "Model", "ModelDown", "Server", "estimate_tokens", "fit", "prompt_budget", "survey"]
 
 PREFERRED_MODEL = "gemma4:26b"
 REPLY_SECONDS = 180
@@ -75,10 +73,15 @@ def survey(host: str | None) -> Server:
 
 
 class Model:
-    """This vault's model for the length of one tick. Costs nothing until it is used, and remembers an outage."""
+    """This vault's model for the length of one tick. Costs nothing until it is used, and remembers an outage.
 
-    def __init__(self, vault: Vault) -> None:
+    The ledger notes that a vault has had a model, after which its absence is an outage. Without `on_record`, as for a
+    trial, the ledger is neither asked nor told.
+    """
+
+    def __init__(self, vault: Vault, *, on_record: bool = True) -> None:
         self._vault = vault
+        self._on_record = on_record
         self._client: Client | None = None
         self._name: str | None = None
         self._looked_up = vault.model == "none"
@@ -111,7 +114,8 @@ class Model:
         system = _as_plain_text(system)
         budget = prompt_budget(system, max_tokens)
         if budget < _SMALLEST_MESSAGE_TOKENS:
-            raise ModelDown("the instructions for the model leave no room for a note; see Resources/prompts/")
+            folder = self._vault.folders.prompts
+            raise ModelDown(f"the instructions for the model leave no room for a note; see {folder}/")
         try:
             reply = self._client.complete(name, system, fit(_as_plain_text(user), budget), schema, max_tokens)
         except RequestFailed as error:
@@ -125,7 +129,7 @@ class Model:
     def _look_up(self) -> None:
         from pipeline.services.ollama import Client, RequestFailed
 
-        had_a_model = self._vault.ledger.last(ModelUsed) is not None
+        had_a_model = self._on_record and self._vault.ledger.last(ModelUsed) is not None
         try:
             self._client = Client(self._vault.ollama_host, REPLY_SECONDS)
             self._name = _describe(self._client).choose(self._vault.model)
@@ -133,7 +137,7 @@ class Model:
             if had_a_model or self._vault.model != "auto":
                 self._outage = ModelDown(mask(str(error))[:300])
             return
-        if not had_a_model:
+        if self._on_record and not had_a_model:
             self._vault.ledger.append(ModelUsed(name=self._name))
 
 
@@ -184,7 +188,7 @@ def _answers_at_all(host: str | None, name: str) -> bool:
 
 def _as_plain_text(text: str) -> str:
     text = re.sub(_TURN_MARKER, lambda marker: "(" + re.sub(r"[][<>|｜]", "", marker[0]) + ")", mask(text))
-    return text.encode(errors="replace").decode()
+    return encode(text).decode()
 
 
 def _parse(reply: str | None) -> dict[str, Any]:
@@ -195,7 +199,7 @@ def _parse(reply: str | None) -> dict[str, Any]:
         reply = re.sub(r"\A(?i:json)", "", reply.partition("```")[2].rpartition("```")[0])
     try:
         # The round trip replaces half emoji ("\ud83d"), which could not be written to a file.
-        value = json.loads(json.dumps(json.loads(reply), ensure_ascii=False).encode(errors="replace"))
+        value = json.loads(encode(json.dumps(json.loads(reply), ensure_ascii=False)))
     except (ValueError, RecursionError) as error:
         raise BadReply("the model's reply is not JSON") from error
     if not isinstance(value, dict):
@@ -204,6 +208,6 @@ def _parse(reply: str | None) -> dict[str, Any]:
 
 
 def prompt(vault: Vault, name: str) -> str:
-    """The text of `prompts/<name>.md`. A file of that name in the vault's Resources/prompts/ wins."""
+    """The text of `prompts/<name>.md`. A file of that name among the vault's own prompts wins."""
     own = vault.read_text(f"{vault.folders.prompts}/{name}.md")
     return (own or "").strip() or asset(f"prompts/{name}.md").read_text(encoding="utf-8").strip()

@@ -1,6 +1,6 @@
 """The `ollama` library's client, with the parts of the server's API that it leaves out.
 
-Importing this module loads httpx and pydantic. `pipeline.services.ollama` does so only when there is work.
+Importing this module loads httpx and pydantic. `pipeline.services.model` does so only when there is work.
 """
 
 from typing import Any

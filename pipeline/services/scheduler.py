@@ -1,32 +1,176 @@
-"""A vault's schedule: launchd on macOS, a systemd user timer elsewhere."""
+"""A vault's schedule: a launch agent on macOS, a systemd user timer elsewhere."""
 
 import json
 import os
+import plistlib
 import re
 import shlex
+import subprocess
 import sys
 import time
+from collections.abc import Mapping
 from datetime import datetime, timedelta
+from pathlib import Path
 from typing import NamedTuple
+from xml.parsers.expat import ExpatError
 
-from pipeline.services.scheduler_job import Job, Scheduler, carried_environment, control
-from pipeline.services.scheduler_launchd import Launchd
-from pipeline.services.scheduler_systemd import Systemd
-from pipeline.text.encoding import fingerprint
+from pipeline.text.encoding import decode, fingerprint
 from pipeline.vault import files
 from pipeline.vault.errors import VaultError
-from pipeline.vault.machine import command_line
+from pipeline.vault.machine import asset, command_line
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import INTERVAL_SECONDS, LAST_TICK, last_tick
 
-SCHEDULERS: dict[str, type[Launchd | Systemd]] = {"launchd": Launchd, "systemd": Systemd}
 NATIVE = "launchd" if sys.platform == "darwin" else "systemd"
-OVERDUE = timedelta(seconds=3 * INTERVAL_SECONDS)
 
-_ONE_MISSED = timedelta(seconds=1.5 * INTERVAL_SECONDS)
+_INTERVAL = timedelta(seconds=INTERVAL_SECONDS)
+OVERDUE = 3 * _INTERVAL
+_ONE_MISSED = 1.5 * _INTERVAL
 _RESTART_TRIES = 4
 _INSTALLED = "schedule-installed"
 """Its age lets the agents' brief notice a schedule that never ran at all."""
+
+# A scheduler reads no shell profile. Only these are carried over, so that no secret lands in a unit file.
+_CARRIED_PATHS = (
+    "HOME VAULTPIPE_HOME XDG_CACHE_HOME XDG_CONFIG_HOME XDG_DATA_HOME XDG_STATE_HOME HF_HOME HF_HUB_CACHE "
+    "CLAUDE_CONFIG_DIR CODEX_HOME HERMES_HOME SSL_CERT_FILE SSL_CERT_DIR REQUESTS_CA_BUNDLE"
+)
+_CARRIED_ADDRESSES = (
+    "OLLAMA_HOST VAULTPIPE_TELEGRAM_API HF_ENDPOINT HTTP_PROXY HTTPS_PROXY NO_PROXY http_proxy https_proxy no_proxy"
+)
+_CARRIED_TEXT = "VAULTPIPE_MODEL VAULTPIPE_MACHINE HF_HUB_OFFLINE LANG LC_ALL TZ"
+# macOS lets a terminal into these, but not a launch agent.
+_PROTECTED = ("~/Desktop", "~/Documents", "~/Downloads", "~/Library/Mobile Documents", "~/Library/CloudStorage")
+_SYSTEMCTL = ("systemctl", "--user")
+_LAUNCHER = "/usr/bin/env"
+
+
+class Job(NamedTuple):
+    """What a scheduler is asked to run for one vault."""
+
+    command: list[str]
+    environment: dict[str, str]
+
+
+class Launchd:
+    kind = "launchd"
+
+    def __init__(self, name: str) -> None:
+        self._label = f"local.{name}"
+        self._plist = Path.home() / "Library" / "LaunchAgents" / f"{self._label}.plist"
+        domain = f"gui/{os.getuid()}"
+        self._target = f"{domain}/{self._label}"
+        self.files = [self._plist]
+        self.start_commands = [
+            ["launchctl", "enable", self._target],
+            ["launchctl", "bootstrap", domain, str(self._plist)],
+        ]
+
+    def render(self, job: Job, log_folder: Path) -> dict[Path, str]:
+        agent = plistlib.loads(asset("launchd/vaultpipe.plist").read_bytes())
+        agent |= {
+            "Label": self._label,
+            "ProgramArguments": job.command,
+            "EnvironmentVariables": job.environment,
+            "StandardErrorPath": self.errors(log_folder),
+        }
+        return {self._plist: plistlib.dumps(agent).decode()}
+
+    def read(self) -> Job:
+        try:
+            agent = plistlib.loads(self._plist.read_bytes())
+            return Job(agent["ProgramArguments"], agent.get("EnvironmentVariables", {}))
+        except (ExpatError, KeyError, ValueError) as cause:
+            raise VaultError(f"{self._plist} is damaged.") from cause
+
+    def stop(self) -> None:
+        _succeeds("launchctl", "bootout", self._target)
+
+    def is_active(self) -> bool:
+        return _succeeds("launchctl", "print", self._target)
+
+    def next_tick(self, last: datetime | None, now: datetime) -> datetime:
+        """An estimate: launchd counts from when it loaded the agent, and does not tell."""
+        return now + _INTERVAL - (now - (last or now)) % _INTERVAL
+
+    def errors(self, log_folder: Path) -> str:
+        return str(log_folder / "launchd.log")
+
+    def advice(self, root: Path) -> str | None:
+        if not any(root.resolve().is_relative_to(Path(place).expanduser()) for place in (*_PROTECTED, "/Volumes")):
+            return None
+        return (
+            f"macOS keeps background jobs out of {root}, although a run in Terminal works. Move the vault to ~/vault, "
+            f"or give {os.path.realpath(sys.executable)} Full Disk Access in System Settings, Privacy & Security."
+        )
+
+
+class Systemd:
+    kind = "systemd"
+
+    def __init__(self, name: str) -> None:
+        folder = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "systemd" / "user"
+        self._name = name
+        self._service, self._timer = folder / f"{name}.service", folder / f"{name}.timer"
+        self.files = [self._service, self._timer]
+        self.start_commands = [[*_SYSTEMCTL, "daemon-reload"], [*_SYSTEMCTL, "enable", "--now", self._timer.name]]
+
+    def render(self, job: Job, log_folder: Path) -> dict[Path, str]:
+        """Errors go to the journal, so `log_folder` is not used."""
+        # systemd refuses quotes and backslashes in a program's own path, and does not undo `$$` there.
+        command = [_LAUNCHER, *job.command] if set(job.command[0]) & set("\"'\\$") else job.command
+        values = {
+            "name": self._name,
+            "command": " ".join(_quote(word).replace("$", "$$") for word in command),
+            "environment": " ".join(_quote(f"{name}={value}") for name, value in job.environment.items()),
+        }
+        return {
+            path: asset(f"systemd/vaultpipe{path.suffix}").read_text(encoding="utf-8").format(**values)
+            for path in self.files
+        }
+
+    def read(self) -> Job:
+        try:
+            unit = self._service.read_text(encoding="utf-8")
+            program, *arguments = (word.replace("$$", "$") for word in _words(unit, "ExecStart"))
+            environment = dict(word.split("=", 1) for word in _words(unit, "Environment"))
+        except ValueError as cause:
+            raise VaultError(f"{self._service} is damaged.") from cause
+        return Job(arguments if program == _LAUNCHER else [program, *arguments], environment)
+
+    def stop(self) -> None:
+        _succeeds(*_SYSTEMCTL, "disable", "--now", self._timer.name)
+
+    def is_active(self) -> bool:
+        return _succeeds(*_SYSTEMCTL, "is-active", "--quiet", self._timer.name)
+
+    def next_tick(self, last: datetime | None, now: datetime) -> datetime:
+        hour = now.replace(minute=0, second=0, microsecond=0)
+        return now + _INTERVAL - (now - hour) % _INTERVAL
+
+    def errors(self, log_folder: Path) -> str:
+        return f"`journalctl --user -u {self._service.name}`"
+
+    def advice(self, root: Path) -> str | None:
+        return "It runs while you are logged in. On an always-on machine, also run `loginctl enable-linger`."
+
+
+def _quote(word: str) -> str:
+    # A JSON string uses only escapes that systemd knows too.
+    quoted = word if re.fullmatch(r"[\w/.:=-]+", word) else json.dumps(word, ensure_ascii=False)
+    return quoted.replace("%", "%%")
+
+
+def _words(unit: str, key: str) -> list[str]:
+    values = [line.removeprefix(f"{key}=") for line in unit.split("\n") if line.startswith(f"{key}=")]
+    return shlex.split(" ".join(values).replace("%%", "%"))
+
+
+Scheduler = Launchd | Systemd
+"""One vault's entry in one scheduler. `errors` tells where to read why a tick did not start, and `advice` what the
+person may still have to do before ticks run unattended."""
+
+SCHEDULERS: dict[str, type[Scheduler]] = {"launchd": Launchd, "systemd": Systemd}
 
 
 class Standing(NamedTuple):
@@ -76,6 +220,26 @@ def job_for(vault: Vault) -> Job:
     return job
 
 
+def carried_environment(environ: Mapping[str, str]) -> dict[str, str]:
+    """The part of a shell's environment that a scheduled tick needs in order to behave like a manual one."""
+    present = {name: value for name, value in environ.items() if value}
+    carried = {name: present[name] for name in _CARRIED_TEXT.split() if name in present}
+    for name in _CARRIED_PATHS.split():
+        if name in present:
+            carried[name] = os.path.abspath(os.path.expanduser(present[name]))
+    for name in _CARRIED_ADDRESSES.split():
+        if name in present and "@" not in present[name]:
+            carried[name] = present[name]
+    folders = [folder for folder in present.get("PATH", os.defpath).split(os.pathsep) if os.path.isabs(folder)]
+    carried["PATH"] = os.pathsep.join(dict.fromkeys(folders))
+    return dict(sorted(carried.items()))
+
+
+def withheld_variables(environ: Mapping[str, str]) -> list[str]:
+    """Addresses that are not carried over because they hold a user name or a password."""
+    return [name for name in _CARRIED_ADDRESSES.split() if "@" in environ.get(name, "")]
+
+
 def install(vault: Vault, scheduler: Scheduler) -> None:
     """Write the files and start them. Doing so again replaces them."""
     rendered = scheduler.render(job_for(vault), vault.local.state)
@@ -108,7 +272,7 @@ def _start(scheduler: Scheduler, tries: int) -> None:
     """launchd refuses a label until the tick that it was told to stop has exited."""
     try:
         for command in scheduler.start_commands:
-            control(*command)
+            _control(*command)
     except VaultError:
         if tries == 1:
             raise
@@ -121,3 +285,21 @@ def _take_down(scheduler: Scheduler) -> None:
     for path in scheduler.files:
         if (content := files.read(path)) is not None:
             files.remove(path, expected=content)
+
+
+def _control(*command: str) -> None:
+    """Run systemctl or launchctl."""
+    try:
+        done = subprocess.run(command, capture_output=True, timeout=30, check=False)
+    except (OSError, subprocess.TimeoutExpired) as cause:
+        raise VaultError(f"`{command[0]}` could not be run: {cause}") from cause
+    if done.returncode:
+        raise VaultError(f"`{' '.join(command)}` failed: {decode(done.stderr).strip() or f'exit {done.returncode}'}")
+
+
+def _succeeds(*command: str) -> bool:
+    try:
+        _control(*command)
+    except VaultError:
+        return False
+    return True

@@ -7,6 +7,8 @@ on the high side, for gemma and for small models that spell Chinese out in bytes
 import math
 import re
 
+from pipeline.text.encoding import encode
+
 CONTEXT_TOKENS = 8192
 """The `num_ctx` of every request: another value would make the server load the model again."""
 
@@ -21,7 +23,7 @@ _ENCODED = re.compile(r"[A-Za-z0-9+/=%_-]{24,}")  # Hashes and base64 break into
 
 def estimate_tokens(text: str) -> int:
     """An upper estimate of the number of tokens in `text`."""
-    wide_bytes = len(text.encode(errors="replace")) - len(text.encode("ascii", errors="ignore"))
+    wide_bytes = len(encode(text)) - len(text.encode("ascii", errors="ignore"))
     encoded = sum(map(len, _ENCODED.findall(text)))
     return len(_TOKEN.findall(text)) + math.ceil(wide_bytes * 5 / 6 + encoded / 4)
 

@@ -17,8 +17,8 @@ from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 from mcp.types import Implementation
 
-from pipeline.interfaces.mcp.server import build_server
-from pipeline.interfaces.mcp.session import Session
+from pipeline.interfaces.mcp import build_server
+from pipeline.interfaces.mcp.tools import Tools
 from pipeline.services import embeddings
 
 COMMAND = str(Path(sys.executable).with_name("vaultpipe"))
@@ -39,8 +39,8 @@ def folder(vault, home, monkeypatch):
 
 @pytest.fixture
 def call(vault, folder):
-    with closing(Session(vault, folder)) as session:
-        server = build_server(session)
+    with closing(Tools(vault, folder)) as tools:
+        server = build_server(tools)
 
         async def ask(tool, arguments):
             async with Client(server) as client:

@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.services import scheduler as schedules
-from pipeline.services.scheduler_job import Job, carried_environment
+from pipeline.services.scheduler import Job, carried_environment
 from pipeline.vault.creation import create_vault
 from pipeline.vault.errors import VaultError
 from pipeline.vault.root import Vault

@@ -35,7 +35,7 @@ from pipeline.vault import files, layout
 from pipeline.vault.machine import app_folders
 from pipeline.vault.root import Vault
 
-ADVICE = {
+_ADVICE = {
     "claude": (
         "Start a new session. Hooks run only in folders that you have trusted, and each MCP tool needs your approval."
     ),
@@ -96,6 +96,10 @@ def disconnecting(vault: Vault, agent: str, staying: list[str]) -> list[FileChan
     return _plan(parts, connecting=False)
 
 
+def advice(agent: str) -> str:
+    return _ADVICE[agent] + (f" Note that {found}." if (found := obstacle(agent)) else "")
+
+
 def as_data(vault: Vault, agent: str) -> dict[str, Any]:
     """Each file's entries: `merge` into settings, `append` to instructions, or the whole `text` of a file."""
     texts: dict[str, tuple[WiringPart, str]] = {}
@@ -108,7 +112,7 @@ def as_data(vault: Vault, agent: str) -> dict[str, Any]:
         else {"path": path, "append" if isinstance(part, Instructions) else "text": text}
         for path, (part, text) in texts.items()
     ]
-    return {"files": entries, "then": ADVICE[agent]}
+    return {"files": entries, "then": _ADVICE[agent]}
 
 
 def _plan(parts: Sequence[WiringPart], *, connecting: bool) -> list[FileChange]:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from pipeline.text.encoding import encode
 from pipeline.vault.cache import surviving_damage
 from pipeline.vault.errors import VaultError
 from pipeline.vault.root import Vault, chosen_root
@@ -38,6 +39,11 @@ def with_vault(handler: Handler, *, must_exist: bool = True) -> Handler:
     return command
 
 
+def with_any_vault(handler: Handler) -> Handler:
+    """As `with_vault`, for a command that has something to do even if the vault is not there."""
+    return with_vault(handler, must_exist=False)
+
+
 def with_choices(handler: Handler) -> Handler:
     """For commands that work without a vault. The handler gets the values of --vault and --model first.
 
@@ -63,13 +69,20 @@ def with_choices(handler: Handler) -> Handler:
 
 def say(text: str = "", *, err: bool = False, **style: Any) -> None:
     """Print text that may come from a note or a file name, which must not drive the terminal."""
-    safe = text.translate(_CONTROLS).encode(errors="replace").decode()
-    click.secho(safe, err=err, **style)
+    click.secho(encode(text.translate(_CONTROLS)).decode(), err=err, **style)
 
 
 def print_json(value: object) -> None:
     """One line, for any reader that splits on line ends."""
     click.echo(json.dumps(value, default=str))
+
+
+def show(as_json: bool, data: object, *lines: str) -> None:
+    """A command's result: the data with --json, else the lines."""
+    if as_json:
+        print_json(data)
+    else:
+        say("\n".join(lines))
 
 
 def counted(number: int, noun: str) -> str:

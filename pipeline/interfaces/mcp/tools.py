@@ -1,34 +1,70 @@
-"""The tools. Each docstring is what agents are shown, in every session, so it is short."""
+"""The tools. Each docstring is what agents are shown, in every session, so it is short.
 
+Results are plain text, which costs an agent fewer tokens than JSON.
+"""
+
+import functools
+import threading
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import Literal
+from pathlib import Path
+from typing import Any, Literal
 
 from mcp.server.mcpserver import Context
+from mcp.server.mcpserver.exceptions import ToolError
 
 from pipeline.agents.homes import agent_named
 from pipeline.health.conflicts import conflicts_for_agents, resolve_for_agent
-from pipeline.interfaces.mcp import answers
-from pipeline.interfaces.mcp.session import Session
 from pipeline.memory import facts, handoffs
-from pipeline.memory.access import Action, Edit, edit_lines, read_lines
+from pipeline.memory.access import Action, Edit, Excerpt, edit_lines, read_lines
 from pipeline.memory.brief import brief
+from pipeline.memory.facts import Remembered
+from pipeline.memory.projects import project_for
+from pipeline.search.finder import Finder, Hit
 from pipeline.search.query import nothing_found, parse_filters
 from pipeline.text.encoding import encode
 from pipeline.text.markup import one_line
+from pipeline.text.secrets import mask
 from pipeline.vault import inbox
 from pipeline.vault.errors import VaultError
+from pipeline.vault.root import Vault
 
 _MOST_RESULTS = 30
+_OUTCOMES = {"saved": "Saved", "known": "Already known", "revived": "Current again"}
 
 
 class Tools:
-    def __init__(self, session: Session) -> None:
-        self._session = session
-        self._vault = session.vault
+    """What a server keeps between calls. `folder` is where the client works, if it started the server there."""
+
+    def __init__(self, vault: Vault, folder: Path | None) -> None:
+        self._vault = vault
+        self._folder = folder
+        self._finder = Finder(vault)
+        self._one_at_a_time = threading.Lock()
+
+    def close(self) -> None:
+        self._finder.close()
+
+    def guarded(self, tool: Callable[..., str]) -> Callable[..., str]:
+        """The tool, run on the settings as they are at each call, with any failure put into words for the agent."""
+
+        @functools.wraps(tool)
+        def call(**arguments: Any) -> str:
+            with self._one_at_a_time:
+                try:
+                    self._vault.require()
+                    self._vault.reload()
+                    answer = self._finder.surviving_damage(lambda: tool(**arguments))
+                except (VaultError, OSError) as error:
+                    raise ToolError(mask(str(error))) from error
+            # A file name that is not valid UTF-8 cannot be sent as JSON.
+            return encode(answer).decode()
+
+        return call
 
     def brief(self, ctx: Context, project: str | None = None) -> str:
         """Who the user is, where the project stands, waiting handoffs and known facts. Call it once, on arrival."""
-        return brief(self._vault, self._session.project(project, share=False), _agent(ctx))
+        return brief(self._vault, self._project(project, share=False), _agent(ctx))
 
     def search(
         self,
@@ -42,12 +78,12 @@ class Tools:
     ) -> str:
         """Find passages by words and meaning. kind: note, task, memory, session, handoff... Dates: YYYY-MM-DD."""
         filters = parse_filters(self._vault, project=project, kinds=kind, since=since, until=until, archived=archived)
-        found = self._session.finder.search(query, filters, min(max(limit, 1), _MOST_RESULTS))
-        return answers.hits(found) or nothing_found(self._vault, filters)
+        found = self._finder.search(query, filters, min(max(limit, 1), _MOST_RESULTS))
+        return "\n\n".join(map(_hit, found)) or nothing_found(self._vault, filters)
 
     def read(self, path: str, start_line: int = 1, end_line: int | None = None, start_column: int = 1) -> str:
         """Read a note, with line numbers. Context/tasks.json lists the open tasks."""
-        return answers.excerpt(read_lines(self._session.finder.catalog(), path, start_line, end_line, start_column))
+        return _excerpt(read_lines(self._finder.catalog(), path, start_line, end_line, start_column))
 
     def edit(
         self, path: str, action: Action, text: str = "", expected: str | None = None, line: int | None = None
@@ -56,7 +92,7 @@ class Tools:
 
         replace: put text in its place. tick: tick its box. append: add text after it, or at the end without expected.
         """
-        return f"Edited {edit_lines(self._session.finder.catalog(), path, Edit(action, text, expected, line))}"
+        return f"Edited {edit_lines(self._finder.catalog(), path, Edit(action, text, expected, line))}"
 
     def remember(
         self,
@@ -70,7 +106,7 @@ class Tools:
         """Save one lasting fact for every agent. supersedes or retire: the id, path or words of an outdated fact."""
         if retire and text:
             raise VaultError("to put a new fact in an old one's place, use `supersedes`")
-        here = self._session.project(None)
+        here = self._project(None)
         if reference := retire or supersedes:
             self._require_shared_fact(reference, project or here)
         if retire:
@@ -79,7 +115,7 @@ class Tools:
         result = facts.remember(
             self._vault, text, type=type, project=project, here=here, agent=agent, supersedes=supersedes, revive=revive
         )
-        return answers.remembered(result, with_path=self._is_shared(result.fact))
+        return _remembered(result, with_path=self._is_shared(result.fact))
 
     def drop(self, text: str, title: str | None = None, project: str | None = None) -> str:
         """Put a Markdown note or a link in the Inbox. It is filed on the next run, in project if you name one."""
@@ -106,16 +142,21 @@ class Tools:
         if take:
             return f"Taken: {handoffs.take(self._vault, take, agent=_agent(ctx)).id}"
         parts = {"done": done, "attention": attention, "blocked": blocked}
-        new = handoffs.write_handoff(self._vault, project=self._session.project(project), agent=_agent(ctx), **parts)
+        new = handoffs.write_handoff(self._vault, project=self._project(project), agent=_agent(ctx), **parts)
         return f"Left for {new.project or 'any project'}: {new.path}"
 
     def conflicts(self, path: str | None = None, keep: Literal["original", "copy"] | None = None) -> str:
         """List sync conflicts. Give path and keep only once the user has said which version to keep."""
         if path and keep:
-            return resolve_for_agent(self._session.finder.catalog(), path, keep)
+            return resolve_for_agent(self._finder.catalog(), path, keep)
         if keep:
             raise VaultError("give the conflict's `path` too")
-        return answers.conflicts(conflicts_for_agents(self._session.finder.catalog()))
+        return _conflicts(conflicts_for_agents(self._finder.catalog()))
+
+    def _project(self, named: str | None, *, share: bool = True) -> str | None:
+        if named and named.strip():
+            return self._vault.project_named(named) or named.strip()
+        return project_for(self._vault, self._folder, share=share) if self._folder else None
 
     def _require_shared_fact(self, reference: str, here: str | None) -> None:
         """A private fact and a missing one get the same answer."""
@@ -133,3 +174,39 @@ def _agent(ctx: Context) -> str:
     client = ctx.session.client_params
     name: str = client.client_info.name if client else "mcp"
     return agent_named(name) or agent_named(name.partition("-")[0]) or name
+
+
+def _hit(hit: Hit) -> str:
+    about = ", ".join(filter(None, ("" if hit.title in hit.path else hit.title, hit.kind, hit.status, hit.date)))
+    lines = _numbered(hit.passage.split("\n"), hit.line, blank_too=False)
+    return f"{mask(hit.path)} ({about})\n{lines}"
+
+
+def _excerpt(part: Excerpt) -> str:
+    last = part.first_line + len(part.lines) - 1
+    more = f"\n(read on with start_line={last + 1})" if last < part.total_lines else ""
+    heading = f"{mask(part.path)} (lines {part.first_line}-{last} of {part.total_lines})"
+    return f"{heading}\n{_numbered(part.lines, part.first_line, blank_too=True)}{more}"
+
+
+def _numbered(lines: Sequence[str], first: int, *, blank_too: bool) -> str:
+    return "\n".join(f"{number}\t{line}" for number, line in enumerate(lines, first) if blank_too or line)
+
+
+def _remembered(result: Remembered, *, with_path: bool) -> str:
+    fact = result.fact
+    outcome = _OUTCOMES.get(result.outcome, f"Not saved, because it was {result.outcome}")
+    lines = [f"{outcome} ({fact.project or 'every project'}), id {fact.id}" + (f": {fact.path}" if with_path else "")]
+    if result.twins:
+        lines += ["Similar, and still current:", *(f"- {twin.id}: {twin.line}" for twin in result.twins)]
+        lines.append("If yours replaces one, call again with supersedes set to its id.")
+    return "\n".join(lines)
+
+
+def _conflicts(reports: Sequence[Mapping[str, Any]]) -> str:
+    if not reports:
+        return "No conflicts."
+    shown = (
+        "\n".join(f"{key}: {mask(str(value))}" for key, value in report.items() if value != "") for report in reports
+    )
+    return "\n\n".join([*shown, "The device is a clue, not a verdict. Ask the user which version to keep."])

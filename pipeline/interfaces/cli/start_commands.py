@@ -1,19 +1,37 @@
-"""`init`, `project` and `add`."""
+"""`init`, `demo`, `project`, `add` and `schedule`. Each loads for itself what `add` does not need."""
 
 import os
 import re
 import shlex
+import shutil
 import sys
+import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 
 import click
 
-from pipeline.interfaces.cli.common import counted, dry_run_option, has_terminal, say, with_choices, with_vault
+from pipeline.interfaces.cli.common import (
+    counted,
+    dry_run_option,
+    has_terminal,
+    json_option,
+    print_json,
+    progress_bars,
+    say,
+    with_any_vault,
+    with_choices,
+    with_vault,
+)
+from pipeline.text.markdown import without_comments
 from pipeline.vault import files, layout
 from pipeline.vault.creation import create_project, create_vault, plan_setup, release_held
 from pipeline.vault.errors import VaultError
 from pipeline.vault.inbox import drop
+from pipeline.vault.machine import Local, asset
 from pipeline.vault.root import Vault, chosen_root, default_vault_file
+
+_SHOWN_PROJECT = "garden"
 
 
 @click.command("init")
@@ -75,6 +93,42 @@ def _offer_to_file(vault: Vault, count: int) -> None:
         say(f"{items} will stay put until you run `vaultpipe run --file-existing`.")
 
 
+@click.command("demo")
+@with_choices
+def demo_command(_vault_path: str | None, _model: str | None) -> None:
+    """Run the pipeline on a sample vault in a temporary folder. Your own vault is not touched."""
+    from pipeline.interfaces.cli.run_commands import show_tick
+    from pipeline.run import run_tick
+    from pipeline.vault.tick import Tick
+
+    folder = Path(tempfile.mkdtemp(prefix="vaultpipe-demo-"))
+    vault = Vault(folder / "vault", model="none", local=Local(folder / "cache", folder / "state"))
+    shutil.copytree(asset("demo"), vault.root, copy_function=shutil.copyfile)
+    create_vault(vault)
+    drops = sorted(file.name for file in (vault / vault.folders.incoming).iterdir())
+
+    projects = ", ".join(vault.projects())
+    _title(f"A vault with three projects ({projects}) and {len(drops)} drops in {vault.folders.incoming}/")
+    say("\n".join(f"  {name}" for name in drops))
+    _title("One tick: where each drop went, and why")
+    with progress_bars() as on_progress:
+        tick = Tick(settle=0, on_progress=on_progress)
+        failed = run_tick(vault, tick)
+    show_tick(tick)
+    for path in (vault.project_file(_SHOWN_PROJECT, name) for name in (layout.INDEX, layout.SUGGESTIONS)):
+        _title(path)
+        say(re.sub(r"\n{3,}", "\n\n", without_comments(vault.read_text(path) or "")).strip())
+    _title("Next")
+    say(f"Look around:    vaultpipe --vault {shlex.quote(str(vault.root))} --model none review")
+    say("Make your own:  vaultpipe init")
+    if failed:
+        raise SystemExit(1)
+
+
+def _title(text: str) -> None:
+    say(f"\n{text}\n", bold=True, fg="blue")
+
+
 @click.command("project")
 @click.argument("name")
 @click.option("--focus", default="", help="A sentence on what the project is about. Filing goes by it at first.")
@@ -119,9 +173,8 @@ def _drops(vault: Vault, items: tuple[str, ...]) -> Iterator[tuple[str | bytes, 
             with open(item, "rb") as file:
                 yield file.read(enough), os.path.basename(item)
     elif (len(items) == 1 or any(map(os.path.isfile, items))) and (odd := next(filter(_is_no_file, items), None)):
-        advice = (
-            f"copy a folder into {vault / vault.folders.incoming}" if os.path.isdir(odd) else "to add it as text, use -"
-        )
+        incoming = vault / vault.folders.incoming
+        advice = f"copy a folder into {incoming}" if os.path.isdir(odd) else "to add it as text, use -"
         raise VaultError(f"{odd} is not a file; {advice}")
     else:
         yield " ".join(items) + "\n", None
@@ -133,3 +186,86 @@ def _is_no_file(item: str) -> bool:
         return False
     like_a_name = " " not in item and item.lower().endswith((".md", ".txt", ".pdf", ".srt", ".vtt"))
     return like_a_name or item.startswith(("/", "./", "../", "~/")) or ("/" in item and os.path.isdir(item))
+
+
+@click.group("schedule")
+def schedule_command() -> None:
+    """Run every ten minutes, with launchd on macOS and a systemd user timer on Linux."""
+
+
+@schedule_command.command()
+@click.option("--scheduler", "kind", type=click.Choice(["launchd", "systemd"]), help="Default: this system's own.")
+@dry_run_option
+@with_vault
+def install(vault: Vault, kind: str | None, dry_run: bool) -> None:
+    """Start the schedule.
+
+    It gets this shell's model, Ollama host and folders. Repeat the command after changing those.
+    """
+    from pipeline.services import scheduler as schedules
+
+    scheduler = schedules.scheduler_for(vault, kind or schedules.NATIVE)
+    for name in schedules.withheld_variables(os.environ):
+        say(f"{name} holds a user name or password, so scheduled ticks will not get it.", err=True, fg="yellow")
+    if dry_run:
+        for path, text in scheduler.render(schedules.job_for(vault), vault.local.state).items():
+            say(f"==> {path}", bold=True)
+            say(text)
+        return
+    schedules.install(vault, scheduler)
+    say(f"{scheduler.kind} now runs a tick on {vault.root} every ten minutes.")
+    for path in scheduler.files:
+        say(f"  {path}")
+    if advice := scheduler.advice(vault.root):
+        say(advice, fg="yellow")
+
+
+@schedule_command.command()
+@dry_run_option
+@with_any_vault
+def remove(vault: Vault, dry_run: bool) -> None:
+    """Stop the schedule and delete its files. The vault need not exist any more."""
+    from pipeline.services import scheduler as schedules
+
+    scheduler = schedules.installed(vault)
+    if scheduler is None:
+        say(f"There is no schedule for {vault.root}.")
+        return
+    if not dry_run:
+        schedules.remove(vault, scheduler)
+    for path in scheduler.files:
+        say(f"{'Would remove' if dry_run else 'Removed'} {path}")
+
+
+@schedule_command.command("show")
+@json_option
+@with_vault
+def show_schedule(vault: Vault, as_json: bool) -> None:
+    """What is scheduled, and when it runs next."""
+    from pipeline.services import scheduler as schedules
+
+    scheduler, active, last, due, _ = schedules.standing(vault)
+    job = scheduler.read() if scheduler else schedules.job_for(vault)
+    if as_json:
+        print_json(
+            {
+                "installed": scheduler is not None,
+                "active": active,
+                "scheduler": scheduler.kind if scheduler else schedules.NATIVE,
+                "files": scheduler.files if scheduler else [],
+                "command": job.command,
+                "environment": job.environment,
+                "last_tick": last and last.isoformat(),
+                "next_tick": due and due.isoformat(timespec="seconds"),
+            }
+        )
+        return
+    if scheduler is None:
+        say("Not installed. `vaultpipe schedule install` would run this every ten minutes:")
+    else:
+        say(f"Installed, and {scheduler.kind} is {'running it' if active else 'not running it'}.")
+        say(f"  Last tick    {last:%Y-%m-%d %H:%M}" if last else "  Last tick    none yet")
+        say(f"  Next tick    about {due:%H:%M}" if due else "  Next tick    none; run `vaultpipe schedule install`")
+        say(f"  Files        {', '.join(map(str, scheduler.files))}")
+    say(f"  Command      {shlex.join(job.command)}")
+    say(f"  Environment  {' '.join(f'{name}={shlex.quote(value)}' for name, value in job.environment.items())}")

@@ -1,4 +1,4 @@
-"""`run`, its three stages, and `takeover`."""
+"""`run` and its three stages."""
 
 import signal
 from collections import Counter
@@ -15,15 +15,14 @@ from pipeline.interfaces.cli.common import (
     print_json,
     progress_bars,
     say,
-    with_vault,
+    with_any_vault,
 )
-from pipeline.run import run_tick, take_over
+from pipeline.run import run_tick
 from pipeline.text.secrets import mask
-from pipeline.vault.creation import release_held
+from pipeline.vault.creation import rehearsal, release_held
 from pipeline.vault.errors import VaultError
-from pipeline.vault.records import Filer
 from pipeline.vault.root import Vault
-from pipeline.vault.tick import Busy, Event, Tick, tick_lock
+from pipeline.vault.tick import Busy, Event, Tick
 
 _MOST_LINES = 40
 _COLOURS = {"filed": "green", "proposed": "green", "review": "yellow", "waiting": "cyan"}
@@ -39,7 +38,7 @@ def _tick_options(handler: Handler) -> Handler:
         help="Take files that have been still for this long, notes typed in the Inbox too.",
     )
     # The tick itself finds out that the vault has vanished, so that it can tell the owner.
-    return settle(dry_run_option(json_option(with_vault(handler, must_exist=False))))
+    return settle(dry_run_option(json_option(with_any_vault(handler))))
 
 
 @click.command("run")
@@ -72,18 +71,6 @@ def synthesize_command(vault: Vault, **options: Any) -> None:
     _run(vault, "synthesize", **options)
 
 
-@click.command("takeover")
-@with_vault
-def takeover_command(vault: Vault) -> None:
-    """Make this machine the one that files and proposes. The other stops once the change has synced."""
-    with tick_lock(vault, wait_seconds=30):
-        if vault.is_filer and vault.ledger.of(Filer):
-            say("This machine already files this vault.")
-        else:
-            take_over(vault)
-            say("This machine files this vault from now on.")
-
-
 def _run(
     vault: Vault,
     stage: str | None,
@@ -101,7 +88,6 @@ def _run(
             signal.alarm(_GRACE_SECONDS + int(min(vault.settings.deadline_seconds, 86_400)))
     if dry_run:
         vault.require()
-        from pipeline.vault.creation import rehearsal
     with rehearsal(vault) if dry_run else nullcontext(vault) as target, progress_bars() as on_progress:
         tick = Tick(manual=not scheduled, settle=settle, on_progress=on_progress)
         if file_existing:

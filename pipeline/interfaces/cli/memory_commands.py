@@ -1,4 +1,4 @@
-"""Shared memory from the shell: remember, handoff, context and hook."""
+"""Shared memory from the shell: `remember`, `handoff`, `context` and `hook`."""
 
 import sys
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from pipeline.interfaces.cli.common import json_option, print_json, say, with_vault
+from pipeline.interfaces.cli.common import json_option, show, with_vault
 from pipeline.memory import facts, handoffs
 from pipeline.memory.projects import project_for
 from pipeline.text.encoding import decode
@@ -51,19 +51,18 @@ def remember_command(
     if listing:
         current = facts.FactBook(vault).current(_project(vault, project, share=False))
         lines = [f"{fact.id}  {fact.day}  {fact.line}" for fact in current]
-        _report(as_json, {"facts": list(map(_fact_data, current))}, lines or ["No facts yet."])
+        show(as_json, {"facts": list(map(_fact_data, current))}, *lines or ["No facts yet."])
     elif retire:
         fact = facts.retire(vault, retire, _project(vault, project, share=False))
-        _report(as_json, _fact_data(fact), [f"Retired: {fact.path}"])
+        show(as_json, _fact_data(fact), f"Retired: {fact.path}")
     else:
         here = None if project else _project(vault, None)
-        words = decode(sys.stdin.buffer.read()) if text == ("-",) else " ".join(text)
-        revive = (facts.SUPERSEDED, facts.RETIRED)
+        words, revive = _typed(text), (facts.SUPERSEDED, facts.RETIRED)
         result = facts.remember(
             vault, words, type=type, project=project, here=here, agent=agent, supersedes=supersedes, revive=revive
         )
         data = {**_fact_data(result.fact), "outcome": result.outcome, "twins": list(map(_fact_data, result.twins))}
-        _report(as_json, data, _remembered(result))
+        show(as_json, data, *_remembered(result))
 
 
 def _remembered(result: facts.Remembered) -> list[str]:
@@ -116,17 +115,16 @@ def handoff_command(
     if writing + (take is not None) + listing > 1:
         raise click.UsageError("Leave a handoff, --take one or --list them: one at a time.")
     if writing:
-        plain = decode(sys.stdin.buffer.read()) if text == ("-",) else " ".join(text)
-        parts = {"done": done, "attention": (plain, *attention), "blocked": blocked}
+        parts = {"done": done, "attention": (_typed(text), *attention), "blocked": blocked}
         new = handoffs.write_handoff(vault, project=_project(vault, project), agent=agent, **parts)
-        _report(as_json, _handoff_data(new), [f"Left for {new.project or 'any project'}: {new.path}"])
+        show(as_json, _handoff_data(new), f"Left for {new.project or 'any project'}: {new.path}")
     elif take is not None:
         taken = handoffs.take(vault, take or _only_waiting(vault, project), agent=agent, private_too=True)
-        _report(as_json, _handoff_data(taken), [f"Taken: {taken.path}"])
+        show(as_json, _handoff_data(taken), f"Taken: {taken.path}")
     else:
         waiting = _waiting(vault, _project(vault, project, share=False))
         lines = [f"{one.id}  {one.project or 'any project'}  {_gist(vault, one)}" for one in waiting]
-        _report(as_json, {"handoffs": list(map(_handoff_data, waiting))}, lines or ["No handoff is waiting."])
+        show(as_json, {"handoffs": list(map(_handoff_data, waiting))}, *lines or ["No handoff is waiting."])
 
 
 def _waiting(vault: Vault, project: str | None) -> list[handoffs.Handoff]:
@@ -168,7 +166,7 @@ def context_command(vault: Vault, name: str | None, project: str | None, agent: 
 
     project = _project(vault, name or project, share=False)
     text = brief(vault, project, agent_named(agent) or agent)
-    _report(as_json, {"project": project, "brief": text}, [text])
+    show(as_json, {"project": project, "brief": text}, text)
 
 
 @click.command("hook")
@@ -189,8 +187,5 @@ def _project(vault: Vault, typed: str | None, *, share: bool = True) -> str | No
     return (vault.project_named(typed) or typed) if typed else project_for(vault, Path.cwd(), share=share)
 
 
-def _report(as_json: bool, data: dict[str, Any], lines: list[str]) -> None:
-    if as_json:
-        print_json(data)
-    else:
-        say("\n".join(lines))
+def _typed(words: tuple[str, ...]) -> str:
+    return decode(sys.stdin.buffer.read()) if words == ("-",) else " ".join(words)

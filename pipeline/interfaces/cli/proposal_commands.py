@@ -1,13 +1,12 @@
-"""The human gate: suggestions, draft, gate and reject."""
+"""The human gate: `suggestions`, `draft`, `gate` and `reject`."""
 
-import sys
 from itertools import groupby
 from typing import Any
 
 import click
 import msgspec
 
-from pipeline.interfaces.cli.common import counted, json_option, print_json, say, with_vault
+from pipeline.interfaces.cli.common import counted, json_option, print_json, say, show, with_vault
 from pipeline.synthesize import gate
 from pipeline.synthesize.gate import Standing, open_proposals, standings
 from pipeline.synthesize.suggestions import Logs, append_entry
@@ -91,11 +90,8 @@ def _show_stats(vault: Vault, only: str | None, as_json: bool) -> None:
 def draft_command(vault: Vault, id: str, as_json: bool) -> None:
     """Start the draft for proposal ID: four empty sections for you to write."""
     path, created = gate.start_draft(vault, id)
-    if as_json:
-        print_json({"path": path, "created": created})
-        return
-    say(f"{'Created' if created else 'There is a draft already:'} {vault / path}")
-    say(f"Write its four sections, then run `vaultpipe gate {id}`.")
+    news = f"{'Created' if created else 'There is a draft already:'} {vault / path}"
+    show(as_json, {"path": path, "created": created}, news, f"Write its four sections, then run `vaultpipe gate {id}`.")
 
 
 @click.command("gate")
@@ -108,12 +104,9 @@ def gate_command(vault: Vault, id: str, as_json: bool) -> None:
     ID is a proposal's id, or the path of a draft.
     """
     verdict = gate.check(vault, id)
-    if as_json:
-        print_json(verdict._asdict())
-    else:
-        say(verdict.message)
+    show(as_json, verdict._asdict(), verdict.message)
     if not verdict.passed:
-        sys.exit(1)
+        raise SystemExit(1)
 
 
 @click.command("reject")

@@ -1,4 +1,4 @@
-"""`search` and `reindex`."""
+"""`search` and `reindex`. They stand apart from the other commands of shared memory, so that a search loads no more."""
 
 import sys
 

@@ -1,0 +1,295 @@
+"""`import`, `connect`, `disconnect` and `mcp`. The wiring and the server are slow to load, so they load late."""
+
+import json
+from collections.abc import Callable
+from contextlib import closing, nullcontext, suppress
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from pipeline.agents import homes
+from pipeline.agents.conversations import KEPT, AgentReport, ImportReport
+from pipeline.agents.daily import write_daily
+from pipeline.agents.importer import import_all, is_enabled, set_enabled
+from pipeline.agents.readers.history import PRIVATE_CHAT
+from pipeline.interfaces.cli.common import (
+    counted,
+    dry_run_option,
+    has_terminal,
+    json_option,
+    print_json,
+    progress_bars,
+    say,
+    show,
+    with_any_vault,
+    with_vault,
+)
+from pipeline.vault import layout
+from pipeline.vault.catalog import Catalog
+from pipeline.vault.creation import rehearsal
+from pipeline.vault.errors import VaultError
+from pipeline.vault.root import Vault
+from pipeline.vault.tick import Tick, tick_lock
+
+if TYPE_CHECKING:
+    from pipeline.agents.wiring.connections import FileChange
+
+_WAIT_SECONDS = 60
+_LOOPBACK = "127.0.0.1"
+_PORT = 8765
+
+_Planner = Callable[[str], list["FileChange"]]
+_Adviser = Callable[[str], str]
+
+
+@click.command("import")
+@click.option("--enable/--disable", "every_tick", default=None, help="Import on every tick of this machine, or stop.")
+@click.option("--mine", is_flag=True, help="Also have the model find lasting facts in the digests, for review.")
+@click.option("--restore", is_flag=True, help="Make the digests that you deleted again.")
+@dry_run_option
+@json_option
+@with_vault
+def import_command(
+    vault: Vault, every_tick: bool | None, mine: bool, restore: bool, dry_run: bool, as_json: bool
+) -> None:
+    """Keep a digest of each conversation with Claude Code, Codex, Hermes and opencode.
+
+    The agents' own files are only read. Credentials are masked, and no digest is ever deleted.
+    """
+    if every_tick is not None and not dry_run:
+        set_enabled(vault, every_tick)
+    if every_tick is False:
+        news = f"Ticks on this machine {'would' if dry_run else 'will'} not import. The digests stay."
+        show(as_json, {"enabled": is_enabled(vault), "dry_run": dry_run}, news)
+        return
+    report, tick = _import(vault, mine=mine, restore=restore, dry_run=dry_run)
+    failures = [f"{homes.TITLES[agent]}: {failure}" for agent, failure in report.failures().items()]
+    if report.kept_nothing() and not failures:
+        failures.append("found history and imported none of it")
+    failures += tick.problems.values()
+    if as_json:
+        print_json({**_as_json(report), "failures": failures, "enabled": is_enabled(vault), "dry_run": dry_run})
+    else:
+        _show_import(report)
+        if dry_run:
+            say("This was a dry run: nothing was changed.")
+        elif is_enabled(vault):
+            say("Every tick on this machine imports what is new.")
+        else:
+            say("Agents delete old conversations. To import on every tick: vaultpipe import --enable")
+    if failures:
+        raise click.ClickException("\n".join(failures))
+
+
+def _import(real: Vault, *, mine: bool, restore: bool, dry_run: bool) -> tuple[ImportReport, Tick]:
+    with (
+        rehearsal(real) if dry_run else nullcontext(real) as vault,
+        tick_lock(vault, wait_seconds=_WAIT_SECONDS),
+        Catalog(vault) as catalog,
+        progress_bars() as on_progress,
+    ):
+        tick = Tick(on_progress=on_progress)
+        report = import_all(catalog, tick, restore=restore)
+        write_daily(catalog, tick)
+        if mine:
+            from pipeline.agents.mining import mine_digests
+
+            report.mined = mine_digests(catalog, tick)
+    return report, tick
+
+
+def _as_json(report: ImportReport) -> dict[str, Any]:
+    agents = {agent: _agent_as_json(account) for agent, account in report.agents.items()}
+    totals = {name: sum(counts[name] for counts in agents.values()) for name in AgentReport().counts()}
+    return {**totals, **vars(report), "agents": agents}
+
+
+def _agent_as_json(account: AgentReport) -> dict[str, Any]:
+    skips = [{"id": found.id, "reason": found.outcome} for found in account.found if found.outcome not in KEPT]
+    return {**account.counts(), "skips": skips, "errors": account.errors}
+
+
+def _show_import(report: ImportReport) -> None:
+    for agent, account in report.agents.items():
+        counts = ", ".join(f"{number:,} {name}" for name, number in account.counts().items() if number)
+        say(f"{homes.TITLES[agent]:<12} {counts or ('cannot be read' if account.errors else 'no history found')}")
+        for reason, number in account.reasons().most_common():
+            hint = " (see sessions.hermes_private_chats)" if reason == PRIVATE_CHAT else ""
+            say(f"{'':<12}   {number:,} skipped: {reason}{hint}")
+    extras = (
+        (report.relabelled, "digest", "given a new project or privacy"),
+        (report.facts, "fact", "saved from <remember> tags"),
+        (report.memories, "note", f"from the agents' own memories in {layout.UNREVIEWED}/; see `vaultpipe review`"),
+        (report.instructions, "instruction file", "copied"),
+    )
+    for number, noun, what in extras:
+        if number:
+            say(f"{counted(number, noun)} {what}")
+    if report.mined is not None:
+        say(f"{counted(report.mined, 'fact')} mined into {layout.UNREVIEWED}/; see `vaultpipe review`")
+
+
+def _agents(_context: click.Context, _parameter: click.Parameter, typed: tuple[str, ...]) -> list[str]:
+    if unknown := [name for name in typed if not homes.agent_named(name)]:
+        raise click.BadParameter(f"{unknown[0]!r} is not one of {', '.join(homes.AGENTS)}")
+    return [agent for agent in homes.AGENTS if agent in map(homes.agent_named, typed)]
+
+
+agents_argument = click.argument("named", metavar="[AGENT]...", nargs=-1, callback=_agents)
+yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first. Without a terminal, it never asks.")
+
+
+@click.command("connect")
+@agents_argument
+@click.option("--print", "printing", is_flag=True, help="Give the entries as JSON, and change nothing.")
+@click.option("--check", is_flag=True, help="Prove the round trip by running the commands as configured.")
+@dry_run_option
+@yes_option
+@json_option
+@with_vault
+def connect_command(
+    vault: Vault, named: list[str], printing: bool, check: bool, dry_run: bool, yes: bool, as_json: bool
+) -> None:
+    """Give each installed agent the instructions, the hooks and the MCP server.
+
+    AGENT is claude, codex, hermes or opencode.
+    """
+    from pipeline.agents.wiring import connections
+
+    if printing and check:
+        raise click.UsageError("Give --print or --check, not both.")
+    agents = named or connections.installed()
+    if printing:
+        data = {agent: connections.as_data(vault, agent) for agent in agents or homes.AGENTS}
+        click.echo(json.dumps(data, indent=None if as_json else 2))
+    elif check:
+        _check(vault, agents, as_json, all_needed=bool(named))
+    elif agents or as_json:
+        _change(agents, partial(connections.connecting, vault), dry_run, yes, as_json, connections.advice)
+    else:
+        say(f"None of {', '.join(homes.TITLES.values())} is installed. Name one to wire it up all the same.")
+
+
+@click.command("disconnect")
+@agents_argument
+@dry_run_option
+@yes_option
+@json_option
+@with_any_vault
+def disconnect_command(vault: Vault, named: list[str], dry_run: bool, yes: bool, as_json: bool) -> None:
+    """Take out what connect put in. The vault is not touched, and need not exist any more."""
+    from pipeline.agents.wiring import connections
+
+    agents = named or [agent for agent in homes.AGENTS if connections.disconnecting(vault, agent, [])]
+    staying = [agent for agent in homes.AGENTS if agent not in agents]
+    if agents or as_json:
+        _change(agents, partial(connections.disconnecting, vault, staying=staying), dry_run, yes, as_json)
+    else:
+        say("No agent is connected.")
+
+
+def _change(
+    agents: list[str], plan: _Planner, dry_run: bool, yes: bool, as_json: bool, advise: _Adviser | None = None
+) -> None:
+    planned = {agent: plan(agent) for agent in agents}
+    if not as_json:
+        for agent, changes in planned.items():
+            _show_changes(agent, changes)
+        is_any_change = any(not change.refusal for changes in planned.values() for change in changes)
+        if is_any_change and has_terminal() and not (yes or dry_run):
+            click.confirm("Make these changes?", default=True, abort=True)
+    # Planned afresh: a running agent rewrites its own files, and two agents may share one.
+    done = {agent: [_made(change, dry_run) for change in plan(agent)] for agent in agents}
+    advice = {agent: advise(agent) for agent in agents if advise}
+    if as_json:
+        print_json({agent: {"files": done[agent], "then": advice.get(agent)} for agent in agents})
+    elif dry_run:
+        say("Nothing was changed.")
+    else:
+        for agent in agents:
+            for file in done[agent]:
+                if not file["error"]:
+                    say(f"Changed {file['path']}" + (f" (backup: {file['backup']})" if file["backup"] else ""))
+        for agent, words in advice.items():
+            say(f"{homes.TITLES[agent]}: {words}")
+    if errors := [file["error"] for files in done.values() for file in files if file["error"]]:
+        raise VaultError("\n".join(map(str, errors)))
+
+
+def _show_changes(agent: str, changes: list["FileChange"]) -> None:
+    say(homes.TITLES[agent] + ("" if changes else ": nothing to change"), bold=True)
+    for change in changes:
+        say(f"  {change.path}{_remark(change)}")
+        for line in [] if change.path.suffix == ".js" else change.diff():
+            say(f"    {line}", fg="green" if line.startswith("+") else "red")
+
+
+def _remark(change: "FileChange") -> str:
+    if change.refusal:
+        return " (left alone)"
+    if change.before is None:
+        return " (new)"
+    return " (deleted)" if change.after is None else ""
+
+
+def _made(change: "FileChange", dry_run: bool) -> dict[str, object]:
+    from pipeline.agents.wiring.connections import apply
+
+    refusal, backup = change.refusal, None
+    if not (refusal or dry_run):
+        try:
+            backup = apply(change)
+        except (VaultError, OSError) as error:
+            refusal = getattr(error, "strerror", None) or "it changed meanwhile; run the command again"
+    failure = refusal and f"{change.path} was left alone: {refusal}"
+    return {"path": str(change.path), "diff": change.diff(), "backup": backup, "error": failure}
+
+
+def _check(vault: Vault, agents: list[str], as_json: bool, *, all_needed: bool) -> None:
+    from pipeline.agents.wiring.connections import round_trip, wiring_state
+
+    results = {}
+    for agent in agents:
+        state = wiring_state(vault, agent)
+        problems = round_trip(vault, state) if state.status == "connected" else state.problems
+        results[agent] = {"status": "broken" if problems else state.status, "problems": problems}
+        if not as_json:
+            worked = "a fact went in through one hook and came out of the other, and the MCP server answers"
+            say(f"{homes.TITLES[agent]}: {'; '.join(problems) or (worked if state.commands else state.status)}")
+    if as_json:
+        print_json(results)
+    statuses = [result["status"] for result in results.values()]
+    if "connected" not in statuses or "broken" in statuses or (all_needed and "not connected" in statuses):
+        raise VaultError("the check failed; `vaultpipe connect` writes the entries afresh")
+
+
+@click.command("mcp")
+@click.option("--http", is_flag=True, help="Listen on a port instead of standard input. Clients need the token.")
+@click.option("--host", metavar="ADDRESS", help=f"With --http. Default: {_LOOPBACK}, this machine alone.")
+@click.option("--port", type=click.IntRange(0, 65535), help=f"With --http. Default: {_PORT}.")
+@click.option("--show-token", is_flag=True, help="Print the token for --http, and stop.")
+@with_vault
+def mcp_command(vault: Vault, http: bool, host: str | None, port: int | None, show_token: bool) -> None:
+    """Serve the vault to agents over the Model Context Protocol. `connect` sets this up for each agent."""
+    if not http and (host is not None or port is not None):
+        raise click.UsageError("--host and --port need --http.")
+    from pipeline.interfaces.mcp import build_server, serve_http, stored_token, token_file
+    from pipeline.interfaces.mcp.tools import Tools
+
+    if show_token:
+        say(stored_token(vault))
+        return
+
+    def announce(address: str) -> None:
+        say(f"Serving {vault.root} at {address}\nThe token is in {token_file(vault)}", err=True)
+        if host not in (None, "", _LOOPBACK, "::1", "localhost"):
+            say("This is plain HTTP: use it only inside a VPN, or behind a proxy that adds TLS.", err=True)
+
+    with closing(Tools(vault, None if http else Path.cwd())) as tools, suppress(KeyboardInterrupt):
+        server = build_server(tools)
+        if http:
+            serve_http(server, stored_token(vault), host or _LOOPBACK, _PORT if port is None else port, announce)
+        else:
+            server.run()

@@ -1,0 +1,266 @@
+"""`review`, `move`, `why` and `eval`."""
+
+import time
+from typing import Any
+
+import click
+
+from pipeline.agents import unreviewed
+from pipeline.interfaces.cli.common import (
+    counted,
+    has_terminal,
+    json_option,
+    print_json,
+    progress_bars,
+    say,
+    with_vault,
+)
+from pipeline.route.explain import find_note, in_words, story_of
+from pipeline.route.index_pages import write_indexes
+from pipeline.route.move import move_by_hand
+from pipeline.route.review import Doubt, Group, possible_projects, waiting_in_review
+from pipeline.services.model import Model, ModelDown
+from pipeline.text.markup import one_line
+from pipeline.text.paths import name_of
+from pipeline.text.secrets import mask
+from pipeline.vault.catalog import Catalog
+from pipeline.vault.errors import VaultError
+from pipeline.vault.records import Dropped, Placed
+from pipeline.vault.root import Vault
+from pipeline.vault.tick import Tick, tick_lock
+
+_GROUPS_SHOWN = 3
+_LOCK_WAIT_SECONDS = 20
+_ROWS = {"learned": "learned router", "learned_on_sample": "learned router", "model": "model", "both": "both"}
+
+_Scores = dict[str, Any]
+
+
+@click.command("review")
+@click.option("--promote", metavar="PATH", help="Make an agent's own memory a shared fact.")
+@click.option("--dismiss", metavar="PATH", help="Drop an agent's own memory for good.")
+@json_option
+@with_vault
+def review_command(vault: Vault, promote: str | None, dismiss: str | None, as_json: bool) -> None:
+    """Settle doubtful notes and unreviewed memories, one key each. Without a terminal, list them."""
+    if promote or dismiss:
+        if promote:
+            say(f"Promoted to {unreviewed.promote(vault, promote)}")
+        if dismiss:
+            unreviewed.dismiss(vault, dismiss)
+            say(f"Dismissed {dismiss}")
+        return
+    with Catalog(vault) as catalog:
+        doubts, groups = waiting_in_review(catalog), possible_projects(catalog)
+    memories = unreviewed.waiting(vault)
+    if as_json:
+        listed: dict[str, list[Any]] = {"notes": doubts, "possible_projects": groups, "memories": memories}
+        print_json({name: [row._asdict() for row in rows] for name, rows in listed.items()})
+        return
+    for group in sorted(groups, key=lambda group: -len(group.notes))[:_GROUPS_SHOWN]:
+        _suggest(group)
+    if not doubts and not memories:
+        say("Nothing needs review.")
+    elif has_terminal():
+        for number, doubt in enumerate(doubts, 1):
+            _ask_about_note(vault, doubt, f"{number}/{len(doubts)} ")
+        for memory in memories:
+            _ask_about_memory(vault, memory.path, memory.text)
+    else:
+        _list(doubts, memories)
+
+
+def _list(doubts: list[Doubt], memories: list[unreviewed.WaitingMemory]) -> None:
+    for doubt in doubts:
+        _show_doubt(doubt)
+    for memory in memories:
+        _show_memory(memory.path, memory.text)
+    say("\nSettle a note with `vaultpipe move NOTE DEST`, or run `vaultpipe review` in a terminal.")
+    if memories:
+        say("Settle a memory with `vaultpipe review --promote PATH` or `--dismiss PATH`.")
+
+
+def _suggest(group: Group) -> None:
+    about = f" ({', '.join(group.themes)})" if group.themes else ""
+    say(f"{counted(len(group.notes), 'note')} seem to belong together{about}:", bold=True)
+    for path in group.notes[:8]:
+        say(f"  {mask(name_of(path))}")
+    say('If they deserve a project, start it with `vaultpipe project NAME --focus "..."`.\n')
+
+
+def _show_doubt(doubt: Doubt, position: str = "") -> None:
+    say(f"\n{position}{mask(doubt.title)}", bold=True)
+    rows = [("File", [doubt.path]), ("Says", [doubt.summary]), ("Why here", [doubt.reason])]
+    for label, values in [*rows, ("Most like", doubt.similar), ("Could go to", [", ".join(doubt.candidates)])]:
+        for number, value in enumerate(filter(None, values)):
+            say(f"  {'' if number else label:12} {mask(value)}")
+
+
+def _show_memory(path: str, text: str) -> None:
+    say(f"\n{path}", bold=True)
+    say(f"  {one_line(text, 600)}")
+
+
+def _ask_about_note(vault: Vault, doubt: Doubt, position: str) -> None:
+    _show_doubt(doubt, position)
+    numbered = {str(number): place for number, place in enumerate(doubt.candidates, 1)}
+    offers = "".join(f"[{key}] {name_of(place)}  " for key, place in numbered.items())
+    places = numbered | dict(zip("irt", vault.folders.general_places, strict=True))
+    while (key := _key(f"{offers}[p]roject…  [i]deas  [r]esources  [t]asks", [*places, "p"])) != "s":
+        try:
+            if destination := places.get(key) or click.prompt("  Project (Enter goes back)", "", show_default=False):
+                say(f"  {_move_and_index(vault, doubt.path, destination)}", fg="green")
+                return
+        except VaultError as error:
+            say(f"  {error}", fg="red")
+
+
+def _ask_about_memory(vault: Vault, path: str, text: str) -> None:
+    _show_memory(path, text)
+    key = _key("[p]romote to shared memory  [d]ismiss", ["p", "d"])
+    if key == "p":
+        say(f"  Promoted to {unreviewed.promote(vault, path)}", fg="green")
+    elif key == "d":
+        unreviewed.dismiss(vault, path)
+        say("  Dismissed", fg="green")
+
+
+def _key(offers: str, choices: list[str]) -> str:
+    """One of the choices, or `s` to skip. `q` ends the command."""
+    say(f"  {offers}  [s]kip  [q]uit", fg="cyan")
+    while (key := click.getchar().lower()) not in (*choices, "s"):
+        if key == "q":
+            raise click.exceptions.Exit
+    return key
+
+
+@click.command("move")
+@click.argument("note")
+@click.argument("destination", metavar="DEST")
+@with_vault
+def move_command(vault: Vault, note: str, destination: str) -> None:
+    """Move a note to a project, Ideas, Resources or tasks. Filing learns from it.
+
+    NOTE is a path, a name or a title. Moving the file in Obsidian or Finder teaches it just the same.
+    """
+    say(_move_and_index(vault, note, destination))
+
+
+def _move_and_index(vault: Vault, note: str, destination: str) -> str:
+    """Returns what to tell the person."""
+    with tick_lock(vault, wait_seconds=_LOCK_WAIT_SECONDS), Catalog(vault) as catalog:
+        path = find_note(catalog, note)
+        if path is None:
+            raise VaultError(f"there is no note {note!r} in {vault.root}")
+        target = move_by_hand(catalog, path, destination)
+        if vault.is_filer:
+            write_indexes(catalog, Tick())
+        return mask(f"Moved to {target}" if target != path else f"It stays at {target}")
+
+
+@click.command("why")
+@click.argument("note")
+@json_option
+@with_vault
+def why_command(vault: Vault, note: str, as_json: bool) -> None:
+    """Explain how a note came to be where it is, or what became of a drop."""
+    with Catalog(vault) as catalog:
+        path, story = story_of(catalog, note)
+    last = story[-1] if story else None
+    placed = last if isinstance(last, Placed) else None
+    steps = [{"at": record.at, "what": mask(in_words(record))} for record in story]
+    originals = [record.original for record in story if isinstance(record, Dropped) and record.original]
+    similar = placed.similar if placed else []
+    if as_json:
+        facts = {key: getattr(last, key, None) or None for key in ("by", "reason", "candidates")}
+        print_json({"path": path, **facts, "similar": similar, "originals": originals, "history": steps})
+        return
+    say(mask(path or note), bold=True)
+    for step in steps:
+        say(f"  {step['at'][:16].replace('T', ' ')}  {step['what']}")
+    if not steps:
+        say("  No tick has handled it: it is waiting for one, or you put it here.")
+    for label, paths in (("Most like", similar), ("Original", originals[:1])):
+        for number, other in enumerate(paths):
+            say(f"  {'' if number else label:16}  {mask(other)}")
+
+
+@click.command("eval")
+@click.option(
+    "--sample", type=click.IntRange(min=0), default=60, show_default=True, help="How many notes to show the model."
+)
+@json_option
+@with_vault
+def eval_command(vault: Vault, sample: int, as_json: bool) -> None:
+    """Measure filing on the notes that you placed yourself. Changes nothing.
+
+    Each note is hidden from the learned router and filed again. To compare models, run it once for each with
+    --model NAME: they are shown the same notes.
+    """
+    with Catalog(vault) as catalog, progress_bars() as on_progress:
+        report = _measure(catalog, Tick(on_progress=on_progress), sample)
+    if as_json:
+        print_json(report)
+    else:
+        _show_scores(report)
+    if report["model_error"]:
+        raise click.ClickException(f"The model was not measured: {report['model_error']}")
+
+
+def _measure(catalog: Catalog, tick: Tick, sample: int) -> _Scores:
+    from pipeline.route import evaluate
+
+    vault = catalog.vault
+    trials, unconfirmed, notice = evaluate.replay(catalog, tick)
+    scores, asked = {"learned": evaluate.score_router(vault.folders, trials)}, trials[:sample]
+    report: _Scores = {"notes": len(trials), "unconfirmed": unconfirmed, "notice": notice}
+    report |= dict.fromkeys(("model_name", "model_error", "model_distrusted", "seconds_a_note", *_ROWS))
+    model, started = Model(vault, on_record=False), time.monotonic()
+    try:
+        if asked and model.name:
+            readings = evaluate.ask_model(catalog, tick, model, asked)
+            scores["learned_on_sample"] = evaluate.score_router(vault.folders, asked)
+            scores["model"] = evaluate.score_model(vault.folders, asked, readings)
+            scores["both"] = evaluate.score_both(vault.folders, asked, readings)
+            report["model_name"] = model.name
+            report["model_distrusted"] = evaluate.is_distrusted(vault.folders, asked, readings)
+            report["seconds_a_note"] = round((time.monotonic() - started) / len(asked), 2)
+    except ModelDown as error:
+        report["model_error"] = str(error)
+    for key, score in scores.items():
+        report[key] = score._asdict() | {"confused": [pair._asdict() for pair in score.confused]}
+    return report
+
+
+def _show_scores(report: _Scores) -> None:
+    if report["notes"]:
+        say(f"{'':16}{'Notes':>6}{'Right':>7}{'Wrong':>7}{'Precision':>11}{'Coverage':>10}", bold=True)
+        for label, row in ((label, report[key]) for key, label in _ROWS.items() if report[key]):
+            precision, coverage = ("-" if row[key] is None else f"{row[key]:.0%}" for key in ("precision", "coverage"))
+            say(f"{label:16}{row['notes']:6}{row['right']:7}{row['wrong']:7}{precision:>11}{coverage:>10}")
+        say("\nPrecision: of the notes filed, the share filed right. Coverage: of the projects' notes, the same.")
+        _show_model(report)
+        _show_confusions("the learned router", report["learned"])
+        _show_confusions("the model", report["model"])
+    else:
+        say("There is nothing to measure yet: no project holds a note that you placed yourself.")
+    if report["unconfirmed"]:
+        say(f"\nNot scored: {counted(report['unconfirmed'], 'note')} that vaultpipe filed itself.")
+    if report["notice"]:
+        say(f"\nNote: {report['notice']}.")
+
+
+def _show_model(report: _Scores) -> None:
+    if report["model_name"]:
+        say(f"The model is {report['model_name']}, and took {report['seconds_a_note']} s a note.")
+    elif not report["model_error"]:
+        say("No model was asked.")
+    if report["model_distrusted"]:
+        say("It keeps contradicting filings that are sure, so a run would go without it.")
+
+
+def _show_confusions(who: str, row: _Scores | None) -> None:
+    if row and row["confused"]:
+        say(f"\nMost often confused by {who}", bold=True)
+        for pair in row["confused"]:
+            say(f"{pair['notes']:6}  {pair['belongs_in']} filed in {pair['filed_in']}")
