@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from pipeline.health.conflicts import find_conflicts, is_hidden, unsettled
-from pipeline.normalize.waiting import dropped
+from pipeline.normalize.scan import dropped
 from pipeline.text.encoding import fingerprint
 from pipeline.text.paths import folder_of
 from pipeline.vault import files

@@ -1,100 +1,298 @@
-"""Which of the files dropped with a note belong to it, and where each must lie for the note's links to resolve."""
+"""Which files belong with a note, and where each must lie for the note's links to resolve."""
 
 import posixpath
-from collections import defaultdict
-from collections.abc import Iterable
+import re
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import timedelta
+from functools import cached_property
+from itertools import takewhile
 from typing import NamedTuple
 
-from pipeline.normalize import formats
-from pipeline.normalize.waiting import Found
-from pipeline.text.links import Link, links_in
-from pipeline.text.paths import fold, folder_of, name_of
+from pipeline.normalize.kinds import Conversion
+from pipeline.normalize.scan import Drop, Scan, can_hold_speech, has_reader, is_copy_of, is_note, is_recording
+from pipeline.text.encoding import decode
+from pipeline.text.links import Link, Resolver, links_in, retarget
+from pipeline.text.paths import LONGEST_NAME_BYTES, fold, folder_of, linkable_name, name_of, safe_name
 from pipeline.vault import layout
+from pipeline.vault.catalog import Catalog
+from pipeline.vault.errors import Changed
+from pipeline.vault.listing import stamp_of
+from pipeline.vault.records import Dropped
+from pipeline.vault.root import Vault
 
 # Folders that mean something beside a note, and so cannot hold its attachments.
 _RESERVED = {"drafts", "prompts", "_incoming", "_needs_review", "_tasks", "_archive"}
+_MOST_AWAITED = 50
+_AWAITED_FOR = timedelta(days=1)
 
 
-class Attachment(NamedTuple):
+class AttachedFile(NamedTuple):
     path: str
     """Relative to the note."""
     data: bytes
-    source: Found | None = None
+    source: Drop | None = None
     references: tuple[Link, ...] = ()
+
+
+class Parcel(NamedTuple):
+    """A drop with all that was read for it, so that planning has no dropped file left to open."""
+
+    drop: Drop
+    data: bytes
+    converted: Conversion
+    attachments: list[AttachedFile]
+    enclosed: dict[Drop, bytes]
+    """The files that are taken along."""
+    awaits: list[str]
+    """The files that it refers to and that are neither here nor in the vault."""
+    folder: str
+    """What the note keeps of its dropped path when it is filed."""
 
 
 class Pool:
     """The waiting files that are not notes. A link is looked up here and never on the disk, so it reaches no other."""
 
-    def __init__(self, found: Iterable[Found], review: str) -> None:
-        self._review = review
-        self._by_path: dict[str, Found] = {}
-        self._by_name: defaultdict[str, list[Found]] = defaultdict(list)
-        self._recordings: defaultdict[str, list[Found]] = defaultdict(list)
-        self._page_parts: defaultdict[str, list[Found]] = defaultdict(list)
-        for file in found:
-            if formats.is_note(file.name):
-                continue
-            self._by_path[file.path] = file
-            self._by_name[fold(file.name)].append(file)
-            if formats.is_recording(file.name):
-                self._recordings[stems_of(file.path)[0]].append(file)
-            page, is_part, _ = file.path.partition("_files/")
+    def __init__(self, catalog: Catalog, waiting: Scan) -> None:
+        self._catalog, self._vault, self._found = catalog, catalog.vault, waiting.found
+        self.strays, self.in_review = Strays(catalog.vault), _came_early(catalog.vault)
+        self._ready = {*waiting.ready, *self.in_review}
+        self._reserved: set[Drop] = set()
+        self._files = {file.path: file for file in (*waiting.found, *self.in_review) if not is_note(file.name)}
+        self._recordings: defaultdict[str, list[Drop]] = defaultdict(list)
+        self._page_parts: defaultdict[str, list[Drop]] = defaultdict(list)
+        by_root = defaultdict(list)
+        for path, file in self._files.items():
+            by_root[file.root].append(path)
+            if is_recording(file.name):
+                self._recordings[_stems_of(path)[0]].append(file)
+            page, is_part, _ = path.partition("_files/")
             if is_part:
                 self._page_parts[page].append(file)
+        self._resolvers = {root: Resolver(paths) for root, paths in by_root.items()}
 
-    def __bool__(self) -> bool:
-        return bool(self._by_path)
+    def is_free(self, drop: Drop) -> bool:
+        """Whether it has settled, and is not wanted by a note that has to wait or that lies in the Inbox."""
+        if drop not in self._ready or drop in self._reserved:
+            return False
+        return drop.origin != "inbox" or is_note(drop.name) or fold(drop.name) not in self._used_in_inbox
 
-    def referred_to(self, note: Found, text: str) -> dict[Link, Found | None]:
+    def parcel(self, drop: Drop, data: bytes, converted: Conversion, home: str) -> Parcel:
+        """`home` is the folder that it was dropped into. Raises Changed while any of its files has not settled."""
+        linked = self._referred_to(drop, converted.body) if converted.kind in ("markdown", "text") else {}
+        referred = {link: file for link, file in linked.items() if file and file.fits}
+        recordings = [file for file in self._recordings_of(drop) if file.fits] if can_hold_speech(drop.name) else []
+        parts = [file for file in self._parts_of(drop) if file.fits] if converted.kind == "page" else []
+        if not self._ready.issuperset([*referred.values(), *recordings, *parts]):
+            raise Changed(drop.path)
+        attachments = _attached(referred, recordings) + document_of(converted, drop.name)
+        enclosed = {item.source: item.data for item in attachments if item.source}
+        enclosed |= {file: file.read() for file in parts}
+        lacking = (link.target for link in linked if link not in referred)
+        absent = {posixpath.normpath(target) for target in lacking if fold(name_of(target)) not in self._in_vault}
+        awaits = sorted(filter(_can_stay, absent))[:_MOST_AWAITED]
+        return Parcel(drop, data, converted, attachments, enclosed, awaits, self._kept_folder(drop, home))
+
+    def end_turn(self, left_waiting: list[Drop]) -> None:
+        """Keep back the files that these drops will want, and learn of the notes that were recorded."""
+        self.strays = Strays(self._vault)
+        for drop in left_waiting if self._files else ():
+            if is_note(drop.name) and drop.fits:
+                try:
+                    referred = self._referred_to(drop, decode(drop.file.read_bytes()))
+                    self._reserved.update(filter(None, referred.values()))
+                except OSError:  # Any file beside it could be one that it refers to.
+                    beside = (file for file in self._found if file.top_folder == drop.top_folder)
+                    self._reserved.update(file for file in beside if not has_reader(file.name))
+            if has_reader(drop.name):
+                self._reserved.update(self._recordings_of(drop), self._parts_of(drop))
+
+    def _referred_to(self, note: Drop, text: str) -> dict[Link, Drop | None]:
         """Each local file that the note refers to; None for one that is not here."""
-        references = [link for link in links_in(text) if link.is_to_attachment]
-        files = {target: self._resolve(note, target) for target in {reference.target for reference in references}}
-        return {reference: files[reference.target] for reference in references}
+        links = [link for link in links_in(text) if link.is_to_attachment]
+        files = {target: self._file_meant(note, target) for target in {link.target for link in links}}
+        return {link: files[link.target] for link in links}
 
-    def _resolve(self, note: Found, target: str) -> Found | None:
-        """By its path from the note, else by name as Obsidian would: in what was dropped with it, then in review."""
-        folder = folder_of(note.path)
-        wanted = posixpath.normpath(f"{folder}/{target}")
-        if exact := self._by_path.get(wanted):
+    def _file_meant(self, note: Drop, target: str) -> Drop | None:
+        """The one at that very path. Else in what was dropped with the note, by its ending or name. Else in review."""
+        if exact := self._files.get(posixpath.normpath(f"{folder_of(note.path)}/{target}")):
             return exact
-        named = self._by_name.get(fold(name_of(target)), [])
-        near = [
-            file
-            for file in named
-            if file.root == note.root and (file.top_folder in ("", note.top_folder) or not note.top_folder)
-        ]
-        return max(
-            near,
-            key=lambda file: (
-                fold(file.path).endswith(fold(f"/{target}")),
-                len(posixpath.commonpath([file.path, wanted])),
-                -len(file.path),
-            ),
-            default=next((file for file in named if file.origin == "review"), None),
-        )
+        for wanted in (target, name_of(target)):
+            # Outwards from the note, so that in an export each note finds the picture in its own part.
+            folder = note.path
+            while folder != note.root:
+                folder = folder_of(folder)
+                file = self._resolve(note.root, wanted, f"{folder}/{note.name}")
+                is_within = file and file.path.startswith(f"{folder}/")
+                if file and is_within and (file.top_folder in ("", note.top_folder) or not note.top_folder):
+                    return file
+        return self._resolve(self._vault.folders.review, name_of(target), note.path)
 
-    def recordings_of(self, transcript: Found) -> list[Found]:
+    def _resolve(self, root: str, target: str, source: str) -> Drop | None:
+        path = self._resolvers[root].resolve(target, source) if root in self._resolvers else None
+        return self._files[path] if path else None
+
+    def _recordings_of(self, transcript: Drop) -> list[Drop]:
         """Those of its name beside it, else in review."""
-        stems = [*stems_of(transcript.path), *stems_of(f"{self._review}/{transcript.name}")]
+        stems = [*_stems_of(transcript.path), *_stems_of(f"{self._vault.folders.review}/{transcript.name}")]
         return next((self._recordings[stem] for stem in stems if stem in self._recordings), [])
 
-    def parts_of(self, page: Found) -> list[Found]:
+    def _parts_of(self, page: Drop) -> list[Drop]:
         """The scripts, styles and pictures that a browser saved in a folder beside a page."""
         return self._page_parts.get(page.path.rpartition(".")[0], [])
 
+    def _kept_folder(self, note: Drop, home: str) -> str:
+        """Notes that link to each other by path keep the folders that those links spell out, so no body changes."""
+        if folder_of(note.path) == home:
+            return ""
+        parts = folder_of(note.path).split("/")
+        linked = (place for place in range(len(parts)) if "/".join(parts[: place + 1]) in self._linked_folders)
+        kept = parts[max(next(linked, len(parts)), home.count("/") + 1) :]
+        return "" if any(fold(part) in _RESERVED or usable_name(part) != part for part in kept) else "/".join(kept)
 
-def stems_of(path: str) -> tuple[str, str]:
+    @cached_property
+    def _linked_folders(self) -> set[str]:
+        notes = [file for file in self._found if is_note(file.name) and file.fits]
+        siblings, folders = Resolver(note.path for note in notes), set[str]()
+        for note in notes:
+            with suppress(OSError):  # Taking the note will meet the same failure, and report it.
+                for target in {link.target for link in links_in(decode(note.file.read_bytes())) if "/" in link.target}:
+                    folders.update(_folders_in(note.path, target, siblings))
+        return folders
+
+    @cached_property
+    def _used_in_inbox(self) -> set[str]:
+        """Names of the files that held notes, and notes that wait to be filed, refer to."""
+        paths = self._catalog.entries.keys() - {file.path for file in self._found}
+        texts = (self._vault.read_text(path) or "" for path in paths if folder_of(path) == self._vault.folders.inbox)
+        return {fold(name_of(link.target)) for text in texts for link in links_in(text)}
+
+    @cached_property
+    def _in_vault(self) -> set[str]:
+        return {fold(name_of(path)) for path in self._catalog.listing.attachments}
+
+
+class Strays:
+    """Files whose note was taken before them: a sync delivers in any order, and a transcript takes time to make.
+
+    It reads the ledger once, so more recorded notes need a new one.
+    """
+
+    def __init__(self, vault: Vault) -> None:
+        self._vault = vault
+
+    @cached_property
+    def enclosed(self) -> dict[str, str]:
+        """The archived original of each file that was taken along with a note that still exists."""
+        by_note = self._vault.ledger.drops.by_note
+        records = [record for note in self._vault.trail.at.values() for record in by_note.get(note.id, ())]
+        records.sort(key=lambda record: record.n)
+        return {path: original for record in records for path, original in record.enclosed.items()}
+
+    def went_with_note(self, file: Drop, data: bytes) -> bool:
+        return file.path in self.enclosed and is_copy_of(self.enclosed[file.path], data)
+
+    @cached_property
+    def awaited(self) -> dict[str, tuple[str, str]]:
+        """By folded file name: the latest note that refers to such a file and lacks it, and the path it expects."""
+        return {fold(name_of(target)): (path, target) for path, record in self._recent for target in record.awaits}
+
+    def transcript_of(self, file: Drop) -> tuple[str, str]:
+        """For a recording: the latest note that could be its transcript and has none, and its name there. Or empty."""
+        path = is_recording(file.name) and self._transcripts.get(_stems_of(file.name)[0])
+        return (path, linkable_name(file.name)) if path else ("", "")
+
+    @cached_property
+    def _transcripts(self) -> dict[str, str]:
+        return {
+            stem: path
+            for path, record in self._recent
+            if can_hold_speech(record.name) and not any(map(is_recording, record.attachments))
+            for stem in _stems_of(name_of(record.name))
+        }
+
+    @cached_property
+    def _recent(self) -> list[tuple[str, Dropped]]:
+        """The paths of the notes that were dropped lately, with their records, oldest first."""
+        notes = self._vault.trail.at.items()
+        recent = [(path, note.drop) for path, note in notes if note.drop and _is_recent(self._vault, note.drop)]
+        return sorted(recent, key=lambda item: item[1].n)
+
+
+def text_with(converted: Conversion, attachments: Sequence[AttachedFile]) -> str:
+    """Embeds what the note does not refer to itself. A link changes only if its file could not keep its path."""
+    moved = {
+        link: item.path
+        for item in attachments
+        for link in item.references
+        if posixpath.normpath(link.target) != item.path
+    }
+    embeds = [item.path for item in attachments if not item.references]
+    return replace(converted, body=retarget(converted.body, moved)).text(embeds)
+
+
+def document_of(converted: Conversion, name: str) -> list[AttachedFile]:
+    """The PDF that a note was made from, if it was."""
+    name = name if name.lower().endswith(".pdf") else f"{name}.pdf"
+    return [AttachedFile(linkable_name(name), converted.document)] if converted.document else []
+
+
+def usable_name(name: str) -> str:
+    """The name as it is, since a disk already holds it, unless it is too long or could not be shown."""
+    printable = not re.search(r"[\x00-\x1f\ud800-\udfff]", name)
+    return name if printable and len(name.encode()) <= LONGEST_NAME_BYTES else safe_name(name)
+
+
+def _attached(referred: Mapping[Link, Drop], recordings: Sequence[Drop]) -> list[AttachedFile]:
+    grouped = defaultdict(list)
+    for link, file in referred.items():
+        path = posixpath.normpath(link.target) if _can_stay(link.target) else linkable_name(file.name)
+        grouped[path, file].append(link)
+    attachments = [AttachedFile(path, file.read(), file, tuple(links)) for (path, file), links in grouped.items()]
+    unlinked = (file for file in recordings if file not in referred.values())
+    return attachments + [AttachedFile(linkable_name(file.name), file.read(), file) for file in unlinked]
+
+
+def _can_stay(target: str) -> bool:
+    """Whether a link can keep its path: it must lead to an ordinary place in or under the note's folder."""
+    parts = posixpath.normpath(target).split("/")
+    return all(part and not layout.is_transient(part) for part in parts) and fold(parts[0]) not in _RESERVED
+
+
+def _folders_in(source: str, target: str, notes: Resolver) -> set[str]:
+    """The outermost folders that a link to another of these notes leads through.
+
+    Its path starts at the note that holds it or, as Obsidian allows, at any folder above the other.
+    """
+    target = fold(target).removesuffix(".md")  # A note that was dropped without an extension is about to get it.
+    if relative := notes.ending_in(posixpath.normpath(f"{folder_of(source)}/{target}")):
+        ends = [source.split("/"), relative[0].split("/")]
+        alike = list(takewhile(lambda parts: len(set(parts)) == 1, zip(*ends, strict=False)))
+        return {"/".join(end[: len(alike) + 1]) for end in ends}
+    return {path.rsplit("/", target.count("/"))[0] for path in notes.ending_in(target)}
+
+
+def _came_early(vault: Vault) -> list[Drop]:
+    """Files in review that a note may yet claim. Of two with one name, neither: a link could mean the other."""
+    review = vault.folders.review
+    notes = (note for path, note in vault.trail.at.items() if folder_of(path) == review)
+    in_use = {f"{review}/{item}" for note in notes for item in note.attachments}
+    found, names = [], Counter[str]()
+    for path, record in vault.ledger.drops.refused.items():
+        if path not in in_use and (is_recording(path) or _is_recent(vault, record)):
+            with suppress(OSError):  # A person has settled it.
+                found.append(Drop(path, vault / path, stamp_of((vault / path).lstat()), "review", review))
+                names[fold(name_of(record.name))] += 1
+    return [file for file in found if names[fold(file.name)] == 1 and not file.file.is_symlink()]
+
+
+def _is_recent(vault: Vault, record: Dropped) -> bool:
+    return vault.now() - record.time < _AWAITED_FOR
+
+
+def _stems_of(path: str) -> tuple[str, str]:
     """Without one extension and without two: `talk.m4a` goes with `talk.txt`, `talk.m4a.txt` and `talk.en.srt`."""
     stem = posixpath.splitext(fold(path))[0]
     return stem, posixpath.splitext(stem)[0]
-
-
-def is_reserved(folder: str) -> bool:
-    return fold(folder) in _RESERVED
-
-
-def can_stay(target: str) -> bool:
-    """Whether a link can keep its path: it must lead to an ordinary place in or under the note's folder."""
-    parts = posixpath.normpath(target).split("/")
-    return all(part and not layout.is_transient(part) for part in parts) and not is_reserved(parts[0])

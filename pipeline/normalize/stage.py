@@ -1,41 +1,73 @@
-"""The first stage: whatever was dropped becomes a note in the Inbox, or goes to review with the reason."""
+"""The first stage: whatever was dropped becomes a note in the Inbox, or goes to review with the reason.
 
-from pipeline.normalize import formats
-from pipeline.normalize.external import external_files, not_yet_taken
-from pipeline.normalize.waiting import STAGE, Found, dropped, settled
+Most ticks find nothing to take, so all but the scan is imported where it is used.
+"""
+
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+from pipeline.normalize.scan import Drop, Scan, scan, turn_of
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.tick import Tick
 
+if TYPE_CHECKING:
+    from pipeline.normalize.attachments import Pool
+    from pipeline.normalize.commit import Batch
+
 
 def normalize(catalog: Catalog, tick: Tick) -> None:
-    inside, outside = dropped(catalog, tick), external_files(catalog.vault, tick)
-    changed = not_yet_taken(catalog, outside) if outside else []
-    due = _without_attachment_folders(inside) + changed
-    if not due:
-        return
-    # Files that are not due themselves may be attachments of those that are.
-    found = list(
-        dict.fromkeys([*due, *inside, *(file for file in outside if changed and not formats.is_note(file.name))])
-    )
-    ready = settled(catalog, tick, found)
-    for file in sorted(set(due).difference(ready), key=lambda file: file.path):
-        typed = file.origin == "inbox"
-        reason = (
-            "it is empty so far" if not file.size else "it was edited a moment ago" if typed else "it is still changing"
-        )
-        tick.report(STAGE, file.path, "waiting", reason)
-    if ready:
-        from pipeline.normalize.intake import Intake
-        from pipeline.normalize.taking import Taker
-
+    waiting = scan(catalog, tick)
+    if waiting.ready:
         catalog.refresh()
         try:
-            Taker(Intake(catalog, tick), found, ready).take(due)
+            _take_in_turns(catalog, tick, waiting)
         finally:
             catalog.refresh()
 
 
-def _without_attachment_folders(found: list[Found]) -> list[Found]:
-    """A folder in the Inbox that has no note in it is where an editor keeps pasted files, not a drop."""
-    with_notes = {"", *(file.top_folder for file in found if file.origin == "inbox" and formats.is_note(file.name))}
-    return [file for file in found if file.origin != "inbox" or file.top_folder in with_notes]
+def _take(drop: Drop, pool: "Pool", batch: "Batch") -> None:
+    """The way of one drop: it is read, converted and planned, and the batch commits the plan."""
+    from pipeline.normalize import kinds, plan
+
+    preview = batch.preview
+    with batch.guarding(drop):
+        if preview.is_in_place(drop) or not pool.is_free(drop):
+            return None
+        if not drop.fits:
+            return batch.add(plan.for_oversized(preview, drop))
+        data = drop.read()
+        if decided := plan.for_stray(preview, pool.strays, drop, data) or plan.for_blank(preview, drop, data):
+            return batch.add(decided)
+        try:
+            converted = kinds.convert(kinds.Original(drop.name, data))
+        except kinds.Unconvertible as error:
+            return batch.add(plan.for_review(preview, drop, data, str(error)))
+        if isinstance(converted, kinds.Conversion):
+            return batch.add(plan.for_note(preview, pool.parcel(drop, data, converted, preview.home_of(drop))))
+        from pipeline.normalize.link_drops import take_links
+
+        return take_links(batch, drop, data, converted)
+
+
+def _take_in_turns(catalog: Catalog, tick: Tick, waiting: Scan) -> None:
+    """Each turn is committed before the next, so that the ledger says which files have gone with a note."""
+    from pipeline.normalize.attachments import Pool
+    from pipeline.normalize.commit import Batch
+    from pipeline.normalize.plan import Plan
+
+    pool, batch = Pool(catalog, waiting), Batch(catalog, tick)
+    for _, turn in groupby(tick.each("Reading drops", waiting.due), turn_of):
+        tried = []
+        for drop in turn:
+            tried.append(drop)
+            _take(drop, pool, batch)
+        batch.commit()
+        while batch.set_back:
+            _take(batch.set_back.pop(0), pool, batch)
+            batch.commit()
+        pool.end_turn([drop for drop in tried if drop not in batch.taken])
+    for file in pool.in_review:
+        with batch.guarding(file):
+            if file.path in pool.strays.enclosed and pool.strays.went_with_note(file, data := file.read()):
+                batch.add(Plan(file, data))
+    batch.commit()

@@ -5,20 +5,24 @@ import re
 from contextlib import suppress
 
 
-def encoding_of(data: bytes) -> str | None:
-    """None for what is not text. Trailing NUL bytes are padding left by a crashed editor, not a sign of that."""
+def encoding_of(data: bytes, declared: str | None = None) -> str | None:
+    """None for what is not text. Trailing NUL bytes are padding left by a crashed editor, not a sign of that.
+
+    A `declared` encoding wins, unless it is unknown or the bytes are not in it.
+    """
     # What is valid UTF-8 needs no guess, and loading the detector would double the time of every hook.
-    with suppress(UnicodeDecodeError):
-        if "\0" not in data.decode().rstrip("\0"):
-            return "utf-8-sig" if data.startswith(codecs.BOM_UTF8) else "utf-8"
+    for encoding in filter(None, (declared, "utf-8")):
+        with suppress(LookupError, ValueError):
+            if "\0" not in data.decode(encoding).rstrip("\0"):
+                return "utf-8-sig" if encoding == "utf-8" and data.startswith(codecs.BOM_UTF8) else encoding
     import chardet
 
     return chardet.detect(data, prefer_superset=True, max_bytes=len(data))["encoding"]
 
 
-def decode(data: bytes) -> str:
-    """The text as its author saw it, line ends included."""
-    return data.decode(encoding_of(data) or "utf-8", errors="replace")
+def decode(data: bytes, encoding: str | None = None) -> str:
+    """The text as its author saw it, line ends included. `encoding` is for a caller that has asked `encoding_of`."""
+    return data.decode(encoding or encoding_of(data) or "utf-8", errors="replace")
 
 
 def encode_like(original: bytes, text: str) -> bytes:

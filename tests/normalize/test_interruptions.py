@@ -1,15 +1,12 @@
-"""Stop the stage at each of its writes in turn, then run it again."""
+"""Stop the stage at each of its file operations in turn, then run it again."""
 
-import errno
-import itertools
 import re
-import shutil
-from contextlib import suppress
 
 import pytest
 
 from pipeline.vault import files
 from pipeline.vault.layout import Folders
+from tests.faults.injection import each_failure
 from tests.trees import configure, write
 
 DROPS = {
@@ -24,43 +21,28 @@ DROPS = {
 }
 
 
-class Killed(BaseException):
-    pass
+def visible(tree):
+    """Without the scratch files that a fault leaves for a later tick to sweep."""
+    return {path: data for path, data in tree.items() if ".vaultpipe-" not in path}
 
 
-@pytest.mark.parametrize("failure", [Killed(), OSError(errno.ENOSPC, "No space left")], ids=["kill", "full disk"])
-def test_every_drop_is_taken_exactly_once(desk, home, monkeypatch, failure):
+@pytest.mark.parametrize("fault", ["kill", "one error"])
+def test_every_drop_is_taken_exactly_once(desk, home, tmp_path, monkeypatch, fault):
     configure(desk.vault, '[inbox]\nexternal = ["~/Memos"]')
     write(home, {"Memos/outside.md": "Outside"})
+    write(desk.vault, {"Inbox/typed.md": "Typed", "Inbox/Untitled.md": "Nameless"})
+    write(desk.vault / Folders().incoming, DROPS)
+    # The sweep of a whole tick fails each flush too.
     monkeypatch.setattr(files, "_sync", lambda _: None)
     monkeypatch.setattr(files, "_sync_folder", lambda _: None)
-    for step in itertools.count():
-        shutil.rmtree(desk.vault / Folders().inbox)
-        shutil.rmtree(desk.vault.local.cache, ignore_errors=True)
-        write(desk.vault, {"Inbox/typed.md": "Typed", "Inbox/Untitled.md": "Nameless"})
-        calls = itertools.count()
-
-        def failing(real, step=step, calls=calls):
-            def call(*arguments, **options):
-                if next(calls) == step:
-                    raise failure
-                return real(*arguments, **options)
-
-            return call
-
-        with monkeypatch.context() as patch, suppress(type(failure)):
-            for name in ("create", "replace", "append_lines", "remove", "move"):
-                patch.setattr(files, name, failing(getattr(files, name)))
-            desk.run(DROPS)
-        if next(calls) <= step:
-            break
+    for step in each_failure(tmp_path, desk.run, fault):
         assert desk.run(later=1).problems == {}, step
-        names = sorted(re.sub(r"^[\d-]+| too| 2", "", name) for name in desk.inbox)
+        names = sorted(re.sub(r"^[\d-]+| too| 2", "", name) for name in visible(desk.inbox))
         assert names == [
             "Walk.m4a", "a.md", "assets/x.png", "broken.md",
             "nameless.md", "outside.md", "talks.md", "typed.md", "walk.md",
         ], step  # fmt: skip
-        assert (desk.waiting, desk.files(Folders().review)) == ({}, {"odd.bin": b"odd"}), step
+        assert (desk.waiting, visible(desk.files(Folders().review))) == ({}, {"odd.bin": b"odd"}), step
         assert {text.encode() for text in (*DROPS.values(), "Typed", "Nameless", "Outside")} <= set(desk.originals), (
             step
         )

@@ -9,11 +9,10 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from pipeline.normalize import formats
-from pipeline.normalize.draft import Drop, Unreadable
+from pipeline.normalize.kinds import Original, Unconvertible, convert
 from pipeline.normalize.kinds import pdf as pdf_kind
-from pipeline.normalize.links import Link
-from pipeline.normalize.paragraphs import split_wall
+from pipeline.normalize.kinds.addresses import WebLink
+from pipeline.normalize.kinds.speech import split_wall
 from pipeline.text.frontmatter import Note
 from pipeline.text.gist import tags_of
 from pipeline.text.markup import inert
@@ -46,7 +45,7 @@ MEMOS = {
 
 
 def read(name, content):
-    return formats.read(Drop(name, content.encode() if isinstance(content, str) else content))
+    return convert(Original(name, content.encode() if isinstance(content, str) else content))
 
 
 def assert_inert(text):
@@ -128,6 +127,24 @@ def test_a_memo_is_titled_by_its_name_if_a_person_chose_it(name, title):
     assert read(name, "Ring the nursery today. Then dig.").title == title
 
 
+@pytest.mark.parametrize("text", ["\n# Plan\nDig", "Run this\n```\ndig\n```", "Run this\n~~~sh\ndig\n~~~"])
+def test_text_with_a_title_or_a_fence_is_markdown_and_is_kept_as_it_is(text):
+    assert read("a.txt", text).text() == text
+
+
+@pytest.mark.parametrize(
+    ("data", "charset", "text"),
+    [
+        ("Ã©".encode("latin-1"), "latin-1", "Ã©"),
+        ("é".encode(), "ascii", "é"),
+        ("é".encode(), "no-such-charset", "é"),
+        ("é".encode("utf-8-sig"), "utf-8", "é"),
+    ],
+)
+def test_a_declared_charset_wins_unless_it_cannot_be_right(data, charset, text):
+    assert Original("a", data, charset).text == text
+
+
 def test_the_owners_front_matter_and_tags_in_text_are_kept():
     note = Note(read("a.txt", "---\nproject: garden\n---\nDig the bed #soil").text())
     assert (note.get("project"), tags_of(note)) == ("garden", ["soil"])
@@ -137,7 +154,7 @@ def test_the_owners_front_matter_and_tags_in_text_are_kept():
     "content", ['{"name": "x"}', '[{"text": "a to-do"}]', "3", '{"text": 3}', '{"segments": [1]}', "[" * 9999]
 )
 def test_other_json_is_refused(content):
-    with pytest.raises(Unreadable, match="JSON"):
+    with pytest.raises(Unconvertible, match="JSON"):
         read("a.json", content)
 
 
@@ -154,11 +171,11 @@ def test_other_json_is_refused(content):
     ],
 )
 def test_link_files(drop):
-    assert read(*drop).links == [Link("https://example.test/a%20b", "Rye")]
+    assert read(*drop).links == [WebLink("https://example.test/a%20b", "Rye")]
 
 
 def test_a_link_file_may_point_only_to_the_web():
-    with pytest.raises(Unreadable, match="http"):
+    with pytest.raises(Unconvertible, match="http"):
         read("a.url", "[InternetShortcut]\nURL=file:///notes.txt")
 
 
@@ -207,7 +224,7 @@ def test_a_page_cannot_give_instructions():
 
 @pytest.mark.parametrize("shown", ["", "<p>You need to enable JavaScript to run this app.</p>"])
 def test_a_page_without_an_article_is_refused(shown):
-    with pytest.raises(Unreadable, match="no article"):
+    with pytest.raises(Unconvertible, match="no article"):
         read("app.html", f"<html><body><div id=root>{shown}</div><script>start()</script></body></html>")
 
 
@@ -219,10 +236,10 @@ def test_a_pdf_becomes_paragraphs_that_give_no_instructions():
 
 
 def test_a_scan_and_a_pdf_that_takes_too_long_are_refused(monkeypatch):
-    with pytest.raises(Unreadable, match="scan"):
+    with pytest.raises(Unconvertible, match="scan"):
         read("scan.pdf", pdf([], ["2"]))
     monkeypatch.setattr(pdf_kind, "SECONDS", 0.001)
-    with pytest.raises(Unreadable, match="within"):
+    with pytest.raises(Unconvertible, match="within"):
         read("slow.pdf", pdf([PRUNING]))
 
 
@@ -249,7 +266,7 @@ def test_splitting_speech_loses_nothing(text):
 def test_any_text_is_read_or_refused_with_a_reason(name, text):
     try:
         found = read(name, text)
-    except Unreadable as error:
+    except Unconvertible as error:
         assert str(error)
     else:
         assert getattr(found, "links", None) or isinstance(found.text(), str)

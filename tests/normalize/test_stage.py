@@ -4,7 +4,6 @@ import errno
 import os
 import re
 import shutil
-import time
 from pathlib import Path
 
 import pytest
@@ -12,9 +11,8 @@ import pytest
 from pipeline.text.encoding import decode
 from pipeline.text.frontmatter import Note
 from pipeline.text.paths import fold, name_of
-from pipeline.vault import files, layout
+from pipeline.vault import layout
 from pipeline.vault.layout import Folders
-from pipeline.vault.records import Held
 from tests.trees import configure, snapshot, write
 
 DATED = r"\d{4}-\d\d-\d\d-\d{4}-"
@@ -111,31 +109,6 @@ def test_the_authors_front_matter_survives(desk, text):
     assert re.sub(r"vp_id: .*\n", "", desk.note.text) == text
 
 
-def test_temporary_files_are_left_alone(desk):
-    names = [
-        "a.md.tmp",
-        ".a.md.swp",
-        "a.md~",
-        "x.pdf.crdownload",
-        ".syncthing.a.md.tmp",
-        ".DS_Store",
-        "x.download/a.md",
-    ]
-    tick = desk.run(dict.fromkeys(names, "text"))
-    assert (sorted(desk.waiting), desk.records, tick.problems) == (sorted(names), [], {})
-
-
-def test_links_pipes_and_conflict_copies_are_never_followed_or_filed(desk, tmp_path):
-    write(tmp_path, {"outside/secret.md": "Secret"})
-    incoming = desk.vault / Folders().incoming
-    (incoming / "link.md").symlink_to(tmp_path / "outside/secret.md")
-    (incoming / "folder").symlink_to(tmp_path / "outside")
-    os.mkfifo(incoming / "pipe.md")
-    tick = desk.run({"a.sync-conflict-20270101-101010-ABCDEFG.md": "Theirs", "good.md": "Good"})
-    assert (list(desk.notes), desk.originals, len(tick.problems)) == (["good.md"], [b"Good"], 3)
-    assert len(os.listdir(incoming)) == 4
-
-
 @pytest.mark.parametrize("code", [errno.EDEADLK, errno.EPERM])
 def test_a_file_that_cannot_be_read_is_reported_and_retried(desk, monkeypatch, code):
     read = Path.read_bytes
@@ -203,66 +176,11 @@ def test_a_drop_that_is_private_where_it_lies_stays_private(desk):
     assert "private" in tick.problems["drop:Inbox/_incoming/diary/c.md"]
 
 
-def test_an_empty_file_waits_without_a_sleep_and_is_then_filed_whole(desk, monkeypatch):
-    monkeypatch.setattr(time, "sleep", lambda _: pytest.fail("slept"))
-    assert [event.outcome for event in desk.run({"a.md": ""}, settle=None).events] == ["waiting"]
-    desk.run({"a.md": "First half, "}, settle=None, manual=False)
-    assert desk.records == []
-    desk.run({"a.md": "First half, second half."}, settle=None, manual=False, later=1)
-    assert (desk.note.body, desk.outcomes) == ("First half, second half.", ["note"])
-
-
 def test_a_file_that_stays_empty_goes_to_review_after_a_day(desk):
-    desk.run({"a.md": "", "b.txt": "\ufeff \r\n"})
+    desk.run({"a.md": "", "b.txt": "\ufeff \r\n", "c.txt": " \r\n".encode("utf-16")})
     assert desk.records == []
     desk.run(later=25 * 60)
-    assert desk.outcomes == ["review", "review"]
-
-
-@pytest.mark.parametrize("modified", [0, 4e9], ids=["old", "future"])
-def test_a_manual_run_waits_out_the_settle_time_whatever_the_modification_time(desk, monkeypatch, modified):
-    def put(name, text):
-        write(desk.vault / Folders().incoming, {name: text})
-        os.utime(desk.vault / Folders().incoming / name, (modified, modified))
-
-    put("still.md", "Done.")
-    put("growing.md", "Half")
-    assert desk.run(settle=None, manual=False).events[0].outcome == "waiting"
-    slept = []
-    monkeypatch.setattr(time, "sleep", lambda seconds: (slept.append(seconds), put("growing.md", "Half and more")))
-    desk.run(settle=None)
-    assert (list(desk.notes), list(desk.waiting), len(slept)) == (["still.md"], ["growing.md"], 1)
-
-
-def test_a_disk_whose_clock_is_ahead_only_delays_a_drop(desk):
-    desk.run({"a.md": "Text"}, settle=None, manual=False, later=-600)
-    assert desk.notes == {}
-    desk.run(settle=None, manual=False, later=10)
-    assert list(desk.notes) == ["a.md"]
-
-
-def test_a_drop_that_changes_before_its_removal_is_not_removed(desk, monkeypatch):
-    create = files.create
-
-    def create_then_edit(path, content, **options):
-        create(path, content, **options)
-        if path.parent.name == "Inbox":
-            write(desk.vault / Folders().incoming, {"a.md": "One, and more"})
-
-    monkeypatch.setattr(files, "create", create_then_edit)
-    desk.run({"a.md": "One"})
-    assert desk.waiting == {"a.md": b"One, and more"}
-
-
-def test_a_typed_note_is_left_for_minutes_then_gets_its_id_in_place(desk):
-    write(desk.vault, {"Inbox/thought.md": "Typing", "Inbox/Untitled.md": ""})
-    desk.run(settle=None, later=4)
-    assert desk.records == []
-    desk.run(settle=None, later=2)
-    assert (desk.notes["thought.md"].body, desk.originals) == ("Typing", [b"Typing"])
-    assert (desk.notes["thought.md"].id, desk.inbox["Untitled.md"]) == (desk.records[0].id, b"")
-    desk.run()
-    assert desk.outcomes == ["note"]
+    assert desk.outcomes == ["review"] * 3
 
 
 def test_two_typed_notes_with_the_same_words_leave_one(desk):
@@ -272,38 +190,10 @@ def test_two_typed_notes_with_the_same_words_leave_one(desk):
     assert {record.id for record in desk.records} == {desk.note.id}
 
 
-def test_held_notes_stay_until_released(desk):
-    tree = {"old.md": b"![[x.png]]", "folder/older.md": b"Older"}
-    write(desk.vault / "Inbox", tree)
-    desk.vault.ledger.append(Held(paths=["Inbox/old.md", "Inbox/folder"]))
-    write(desk.vault, {"Inbox/x.png": "pasted later"})
-    desk.run()
-    assert (desk.inbox, desk.records) == ({**tree, "x.png": b"pasted later"}, [])
-    desk.vault.ledger.append(Held(paths=[]))
-    desk.run()
-    assert sorted(desk.inbox) == ["old.md", "older.md", "x.png"]
-    assert desk.outcomes == ["note", "note"]
-
-
-def test_a_note_put_back_in_the_inbox_is_not_a_new_drop(desk):
-    desk.run({"a.md": "One"})
-    for source, target in (("Inbox/a.md", "Ideas/a.md"), ("Ideas/a.md", "Inbox/b.md")):
-        files.move(desk.vault / source, desk.vault / target)
-        desk.run()
-    assert (desk.outcomes, list(desk.notes)) == (["note"], ["b.md"])
-
-
 def test_a_reader_that_crashes_holds_up_nothing_else(desk, monkeypatch):
-    monkeypatch.setattr("pipeline.normalize.kinds.captions.read", lambda _: 1 / 0)
+    monkeypatch.setattr("pipeline.normalize.kinds.speech.read_captions", lambda _: 1 / 0)
     tick = desk.run({"a.srt": "odd", "b.txt": "Fine"})
     assert (list(desk.waiting), len(desk.notes), list(tick.problems)) == (["a.srt"], 1, ["drop:Inbox/_incoming/a.srt"])
-
-
-def test_a_backlog_is_written_in_batches_that_know_of_each_other(desk):
-    drops = {f"{name}.md": f"Note {number} ![[x.png]]" for number in range(30) for name in (number, f"{number} copy")}
-    desk.run({**{f"plain {number}.md": f"Plain {number}" for number in range(120)}, **drops, "x.png": "picture"})
-    assert (len(desk.notes), desk.outcomes.count("duplicate"), desk.waiting) == (150, 30, {})
-    assert not [name for name in desk.notes if "copy" in name]
 
 
 def test_past_the_deadline_drops_wait(desk):

@@ -1,1 +1,154 @@
-"""One module for each kind of drop. Each turns bytes into a draft of a note and touches no file."""
+"""Converting a drop: an `Original` goes in, and a `Conversion`, a `LinkList` or `Unconvertible` comes out.
+
+Each module here reads one kind, is loaded only when such a drop comes, and touches no file.
+"""
+
+import os
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from pipeline.normalize.scan import READER_OF, extension_of, is_recording
+from pipeline.text.encoding import decode, encode, encoding_of, fingerprint
+from pipeline.text.frontmatter import ADDED, Note, Value
+from pipeline.text.gist import plain_lines, sentences
+from pipeline.text.markdown import without_payloads
+from pipeline.text.markup import inert, one_line, property_text, without_controls
+from pipeline.text.secrets import mask
+
+if TYPE_CHECKING:
+    from pipeline.normalize.kinds.addresses import LinkList
+
+_TITLE_LENGTH = 70
+UNTITLED = re.compile(
+    r"(?:untitled|unbenannt|sans titre|senza titolo|sin título|sem título|без названия"
+    r"|未命名|無題|無題のファイル|무제)[ \d()_-]*",
+    re.IGNORECASE,
+)
+# Words that recorders, scanners and browsers put in the names they make up.
+_MADE_UP = re.compile(
+    r"new|my|voice|voicememo|audio|memo|note|recording|rec|record|transcript|transcription|text|document|doc|file|scan"
+    r"|output|download|index|page|subtitles|captions|message|whatsapp|ptt|wa|at|am|pm|en|m4a|mp3|wav|ogg|[a-z]",
+    re.IGNORECASE,
+)
+
+
+class Unconvertible(Exception):
+    """Nothing can be made of a drop. The message is the reason that the person is given."""
+
+
+@dataclass(frozen=True)
+class Original:
+    name: str
+    data: bytes
+    charset: str | None = None
+    """The encoding that a server declared."""
+
+    @property
+    def stem(self) -> str:
+        return os.path.splitext(self.name)[0]
+
+    @cached_property
+    def text(self) -> str:
+        if (encoding := encoding_of(self.data, self.charset)) is None:
+            raise Unconvertible("it is not text, or not in an encoding that can be recognised")
+        return decode(self.data, encoding).rstrip("\0").removeprefix("\ufeff")
+
+
+@dataclass(frozen=True)
+class Conversion:
+    """A note that is yet to be written. Without a `title`, `body` is the whole note as its author wrote it."""
+
+    kind: str
+    body: str
+    title: str = ""
+    fields: Mapping[str, Value | None] = field(default_factory=dict)
+    id: str = ""
+    """Derived from the content, so that the same content makes one note. The note's digest if empty."""
+    front: str = ""
+    """The person's own front matter block."""
+    comment: str = ""
+    """What the person wrote with a link."""
+    document: bytes | None = None
+    """The PDF that stays attached."""
+    missing: str = ""
+    """Why what a link points to is not in the note. Kept out of the body, where it would be summarised."""
+
+    def text(self, embeds: Sequence[str] = ()) -> str:
+        if not self.title:
+            return with_recordings(self.body, embeds) if embeds else self.body
+        parts = [f"# {inert(self.title)}", self.comment, *(f"![[{name}]]" for name in embeds), self.body]
+        return with_own_fields(self.front + "\n\n".join(filter(None, parts)) + "\n", self.properties)
+
+    @property
+    def properties(self) -> dict[str, Value]:
+        return {key: value for key, value in self.fields.items() if value}
+
+
+def convert(drop: Original) -> "Conversion | LinkList":
+    """Raises Unconvertible."""
+    extension = _extension_for(drop)
+    if is_recording(drop.name):
+        raise Unconvertible("it is a recording without a transcript; drop one of the same name")
+    if extension not in READER_OF:
+        raise Unconvertible(f"{extension} files cannot be read, and no note dropped with it refers to it")
+    module, function = READER_OF[extension].split(".")
+    found: Conversion | LinkList = getattr(import_module(f"{__name__}.{module}"), function)(drop)
+    return found
+
+
+def _extension_for(drop: Original) -> str:
+    """A PDF is one whatever it is called, and a file without an extension is what its first bytes say."""
+    if drop.data.startswith(b"%PDF-"):
+        return ".pdf"
+    if extension := extension_of(drop.name):
+        return extension
+    if re.match(r"(?i)\s*<(?:!doctype html|html)\b", drop.text):
+        return ".html"
+    return ".vtt" if re.match(r"WEBVTT\b|1\s+[\d:,]{8,12} --> ", drop.text) else ""
+
+
+def with_own_fields(text: str, fields: Mapping[str, Value]) -> str:
+    """Add fields that describe the source. They are part of the note, unlike the summary that filing adds."""
+    return Note(Note(text).with_fields(fields)).without_fields([ADDED])
+
+
+def with_recordings(text: str, names: Sequence[str]) -> str:
+    """Link to recordings from the front matter, since the body is not ours to change."""
+    return Note(text).with_fields({"vp_recording": [f"[[{name}]]" for name in names]})
+
+
+def described(title: str, **fields: Value | None) -> dict[str, Value | None]:
+    """Front matter from other people's words."""
+    return {
+        key: property_text(value) if isinstance(value, str) else value
+        for key, value in {"title": title, **fields}.items()
+    }
+
+
+def title_for(stem: str, text: str) -> str:
+    """The file's name if a person chose it, else the first words of the text."""
+    words = re.findall(r"m4a|mp3|[^\W\d_]+", stem, re.IGNORECASE)
+    chosen = not UNTITLED.fullmatch(stem) and not all(map(_MADE_UP.fullmatch, words))
+    return one_line(stem.replace("_", " ")) if chosen else first_words(text) or stem
+
+
+def first_words(markdown: str) -> str:
+    text = without_controls(unicodedata.normalize("NFC", without_payloads(markdown)[:4000]))
+    lines = (line.lstrip("# ") for line in plain_lines(mask(text)))
+    opening = next((line for line in lines if re.search(r"\w", line)), "")
+    title = ""
+    for sentence in sentences(opening):
+        title = f"{title} {sentence}".strip()
+        if len(title.encode()) >= 20:
+            break
+    return one_line(title, _TITLE_LENGTH).rstrip(".。")
+
+
+def words_id(speech: str) -> str:
+    """Equal for the same words, so that Whisper's five files for one recording make one note."""
+    return fingerprint(encode(unicodedata.normalize("NFC", speech)).translate(None, b" \t\r\n"))

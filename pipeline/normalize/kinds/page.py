@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from html import unescape
 from typing import Any
 
-from pipeline.normalize.draft import Draft, Drop, Unreadable, described
-from pipeline.normalize.links import is_web_address
-from pipeline.normalize.naming import title_for
+from pipeline.normalize.kinds import Conversion, Original, Unconvertible, described, title_for
+from pipeline.normalize.kinds.addresses import is_web_address
 from pipeline.services.web import within
 from pipeline.text.dates import parse_date
 from pipeline.text.encoding import fingerprint
@@ -27,22 +26,19 @@ _BLOCKS = ("p", "head", "list", "quote", "table", "div")
 _EMPHASIS = {"#b": "**", "#i": "*"}
 
 
-def read(drop: Drop) -> Draft:
-    refuse_if_large(drop.data)
-    return article(drop.text, drop.stem)
-
-
 def refuse_if_large(data: bytes) -> None:
     if len(data) > MAX_HTML_BYTES:
-        raise Unreadable(f"it is larger than the limit of {MAX_HTML_BYTES // 1_000_000} MB for a web page")
+        raise Unconvertible(f"it is larger than the limit of {MAX_HTML_BYTES // 1_000_000} MB for a web page")
 
 
-def article(html: str, name: str, url: str | None = None) -> Draft:
+def read(drop: Original, url: str | None = None) -> Conversion:
+    refuse_if_large(drop.data)
+    html = drop.text
     try:
         found = within(SECONDS, lambda: _extract(html, url))
         blocks = [block for block in _blocks(found.body) if block] if found else []
     except (TimeoutError, RecursionError):
-        raise Unreadable("the page is too intricate to reduce to an article") from None
+        raise Unconvertible("the page is too intricate to reduce to an article") from None
     title = (found.title or "").strip() if found else ""
     heading = blocks.pop(0) if blocks[:1] == [f"## {inert(title)}"] else ""
     own = _own_title(title, html)
@@ -50,11 +46,11 @@ def article(html: str, name: str, url: str | None = None) -> Draft:
         title = own
     body = "\n\n".join(blocks)
     if not body or (len(body) < _LONGEST_WALL and _WALL.search(body)):
-        raise Unreadable("no article was found in the page (it may need JavaScript or a login)")
-    title = title or title_for(name, body)
+        raise Unconvertible("no article was found in the page (it may need JavaScript or a login)")
+    title = title or title_for(drop.stem, body)
     fields = described(title, author=found.author, published=parse_date(found.date or ""))
     source = url or found.url or ""
-    return Draft(
+    return Conversion(
         "page", body, title, {**fields, "source": is_web_address(source) and address(source)}, fingerprint(body)
     )
 

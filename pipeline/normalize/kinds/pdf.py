@@ -5,11 +5,11 @@ import re
 import subprocess
 import sys
 from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
-from pipeline.normalize.draft import Draft, Drop, Unreadable, described
-from pipeline.normalize.naming import title_for
-from pipeline.normalize.paragraphs import join, split_wall
+from pipeline.normalize.kinds import Conversion, Original, Unconvertible, described, title_for
+from pipeline.normalize.kinds.speech import join, split_wall
 from pipeline.text.encoding import fingerprint
 from pipeline.text.markup import inert
 
@@ -23,30 +23,30 @@ _NO_TITLE = re.compile(
 )
 
 
-def read(drop: Drop) -> Draft:
+def read(drop: Original) -> Conversion:
     found = _extract(drop.data)
     pages: list[str] = found["pages"]
     if all(len(re.sub(r"[\W\d]+", "", page)) < _LEAST_LETTERS_A_PAGE for page in pages):
-        raise Unreadable("it has no text: it is probably a scan, which needs OCR first")
+        raise Unconvertible("it has no text: it is probably a scan, which needs OCR first")
     body = "\n\n".join(inert(paragraph) for page in pages for paragraph in _paragraphs(page))
     stated = found["title"].strip()
     title = stated if stated and not _NO_TITLE.search(stated) else title_for(drop.stem, body)
-    return Draft(
+    return Conversion(
         "pdf", body, title, described(title, author=found["author"]), fingerprint(drop.data), document=drop.data
     )
 
 
 def _extract(data: bytes) -> Any:
     """In a process of its own: a file that crashes or hangs the PDF library must not take the tick with it."""
-    command = [sys.executable, "-P", "-m", "pipeline.normalize.kinds.pdf_text"]
+    command = [sys.executable, "-P", str(Path(__file__).with_name("pdf_text.py"))]  # By path, to load nothing else.
     try:
         found = json.loads(subprocess.run(command, input=data, capture_output=True, timeout=SECONDS, check=True).stdout)
     except subprocess.TimeoutExpired:
-        raise Unreadable(f"its text could not be read within {SECONDS:g} seconds") from None
+        raise Unconvertible(f"its text could not be read within {SECONDS:g} seconds") from None
     except subprocess.CalledProcessError:
-        raise Unreadable("the PDF reader failed on it") from None
+        raise Unconvertible("the PDF reader failed on it") from None
     if "refused" in found:
-        raise Unreadable(found["refused"])
+        raise Unconvertible(found["refused"])
     return found
 
 

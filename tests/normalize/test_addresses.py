@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.normalize.links import MAX_LINKS, Link, find_links, video_id
+from pipeline.normalize.kinds.addresses import MAX_LINKS, WebLink, find_links, video_id
 
 A, B = "-Abc_123xyZ", "Zyx987-cba_"
 
@@ -71,6 +71,8 @@ def test_links_that_are_not_one_video(url):
         (f"这个很好https://youtu.be/{A}值得看", ["这个很好 值得看"]),
         (f"- https://youtu.be/{A} first\n- https://youtu.be/{B} - second", ["first", "second"]),
         (f"https://youtu.be/{A}:good", ["good"]),
+        (f"https://youtu.be/{A} on C# and F#", ["on C# and F#"]),
+        (f"- https://youtu.be/{A} good %%for Bo%%", ["good %%for Bo%%"]),
         ("https://youtu.be/" + A.replace("_", "\\_"), [""]),
         (f"https://youtu.be/{A}\n\n{'Try this on the pears. ' * 20}", [("Try this on the pears. " * 20).strip()]),
         (f"https://youtu.be/{A} good\nhttps://example.test/a", ["good", ""]),
@@ -90,6 +92,10 @@ def test_comments_go_with_their_link(text, comments):
         f"# Plan\n\nPrune in March.\n\nhttps://youtu.be/{A}",
         f"{'A long thought about pruning. ' * 12}\nhttps://youtu.be/{A}",
         f"- [ ] watch https://youtu.be/{A}",
+        f"- [/] watch https://youtu.be/{A}",
+        f"```\nhttps://youtu.be/{A}\n```",
+        f"~~~\nhttps://youtu.be/{A}\n~~~",
+        "# [Rye](https://example.test/rye)",
         f"![](https://youtu.be/{A})",
         f"milk\neggs\nrye\nsalt\nhttps://youtu.be/{A}",
         f"Call Bo.\nBuy milk.\nVideo: https://youtu.be/{A}\nPay rent.",
@@ -105,8 +111,8 @@ def test_a_note_that_mentions_a_link_stays_a_note(text):
 
 def test_pages_keep_their_brackets_and_lose_their_trackers():
     wiki = "https://example.test/wiki/Rye_(grain)"
-    assert find_links(f"({wiki}).") == [Link(wiki)]
-    assert find_links(f"[Rye]({wiki})") == [Link(wiki, "Rye")]
+    assert find_links(f"({wiki}).") == [WebLink(wiki)]
+    assert find_links(f"[Rye]({wiki})") == [WebLink(wiki, "Rye")]
     assert len(find_links("https://example.test/a?p=1&utm_source=x#top\nhttp://www.Example.test/a?p=1")) == 1
     assert len(find_links("https://example.test/a?p=1\nhttps://example.test/a?p=2")) == 2
     assert len(find_links("https://example.test/#/a\nhttps://example.test/#/b")) == 2

@@ -1,9 +1,16 @@
-"""Tell a drop of links from a note that mentions one, and find the video that a URL names."""
+"""Web addresses: telling a drop of links from a note that mentions one, link files, and the video that a URL names."""
 
+import plistlib
 import re
 from dataclasses import dataclass, replace
 from itertools import groupby
+from typing import NamedTuple
 from urllib.parse import parse_qs, parse_qsl, urlencode, urlsplit, urlunsplit
+from xml.parsers.expat import ExpatError
+
+from pipeline.normalize.kinds import Original, Unconvertible
+from pipeline.text.frontmatter import Note
+from pipeline.text.markdown import lines_of
 
 MAX_LINKS = 100
 # Comments are measured in UTF-8 bytes, which weighs a Chinese character like the three letters it is worth.
@@ -29,14 +36,15 @@ _LINK = re.compile(
 )
 # Phones put direction marks around a link that is shared, and editors escape its underscores.
 _PASTED_IN = re.compile(r"[\u200b\u200e\u200f\u202a-\u202e\u2066-\u2069]|\\(?=[_&])")
-_BULLET = re.compile(r"\s*(?:[-*+•]|\d{1,3}[.)])\s+")
-_HEADING = re.compile(r"#{1,6}\s+")
-_NOTE_MARKUP = re.compile(r"!\[|```|`http|\[[ xX]\] |<iframe|^\s{0,3}[>|]", re.MULTILINE)
+_NOTE_MARKUP = re.compile(r"!\[|`http|\[[ xX]\] |<iframe|^\s{0,3}[>|]", re.MULTILINE)
 _FILLER = " *!?\t-–—:,;.|()\"'“”，。：、（）「」"
+
+_SECTION = re.compile(r"^[ \t]*\[InternetShortcut\](.*?)(?=^[ \t]*\[|\Z)", re.IGNORECASE | re.MULTILINE | re.DOTALL)
+_URL = re.compile(r"^[ \t]*URL[ \t]*=(.*)", re.IGNORECASE | re.MULTILINE)
 
 
 @dataclass(frozen=True)
-class Link:
+class WebLink:
     """`label` is what the link was called; `comment` is what the person wrote with it."""
 
     url: str
@@ -53,6 +61,13 @@ class Link:
         if self.video:
             return f"youtube:{self.video}"
         return clean_url(self.url).split("://", 1)[1].removeprefix("www.").rstrip("/")
+
+
+class LinkList(NamedTuple):
+    """A drop whose notes have to be fetched."""
+
+    links: list[WebLink]
+    front: str = ""
 
 
 def is_youtube(url: str) -> bool:
@@ -97,40 +112,86 @@ def is_web_address(url: str) -> bool:
     return parts.scheme in ("http", "https") and bool(parts.hostname)
 
 
-@dataclass(frozen=True)
-class _Line:
-    links: list[Link]
+def read_webloc(drop: Original) -> LinkList:
+    """A link file from a Mac."""
+    try:
+        return _link_file(drop, plistlib.loads(drop.data)["URL"])
+    except (ValueError, ExpatError, LookupError, TypeError, AttributeError, RecursionError):
+        raise Unconvertible("it is a damaged link file, with no address in it") from None
+
+
+def read_url(drop: Original) -> LinkList:
+    """A link file from Windows."""
+    text = "\n".join(drop.text.splitlines())
+    section = _SECTION.search(text)
+    setting = _URL.search(section[1] if section else text)
+    return _link_file(drop, setting[1] if setting else text)
+
+
+def _link_file(drop: Original, url: str) -> LinkList:
+    url = url.strip().strip('"')
+    if "\n" in url or not is_web_address(url):
+        raise Unconvertible("it holds no http or https address")
+    return LinkList([WebLink(url, drop.stem)])
+
+
+def link_list(note: Note) -> LinkList | None:
+    """A note with a title of its own, such as a web clipping, or one that we made, is more than its links."""
+    if note.has("title") or note.id or not note.takes_fields:
+        return None
+    links = find_links(note.body)
+    return LinkList(links, note.text[: note.body_start]) if links else None
+
+
+class _LinkLine(NamedTuple):
+    links: list[WebLink]
     words: str
     mid_sentence: bool
+    is_heading: bool
+
+    @property
+    def says_something(self) -> bool:
+        return bool(self.words) or self.is_heading
 
 
-def find_links(body: str) -> list[Link]:
+def find_links(body: str) -> list[WebLink]:
     """The links of a drop that is nothing but links, or videos with a short comment. Empty for a note."""
     if len(body) > _DROP_LENGTH or not re.search(r"(?i)://|youtu|www\.", body) or _NOTE_MARKUP.search(body):
         return []
-    lines = [_read_line(line) for line in _PASTED_IN.sub("", body).strip().splitlines()]
+    body = _PASTED_IN.sub("", body).strip()
+    # Most notes have more lines than any comment, and are not parsed past those.
+    lines, room = [], _COMMENT_LINES + body.lower().count("youtu")
+    for line in map(_read_line, body.splitlines()):
+        if line is None or not (room := room - line.says_something):
+            return []
+        lines.append(line)
     links = [link for line in lines for link in line.links]
     if not 0 < len(links) <= MAX_LINKS or not all(is_web_address(link.url) for link in links):
         return []
-    if any(line.words for line in lines) and not _only_comments(lines):
-        return []
-    return _merged(_with_comments(lines))
+    return _merged(_with_comments(lines)) if _only_comments(lines) else []
 
 
-def _read_line(line: str) -> _Line:
-    line = line[bullet.end() :] if (bullet := _BULLET.match(line)) else line
+def _read_line(written: str) -> _LinkLine | None:
+    """None for a task or a fence, which only a note has."""
+    line, is_heading = written.strip(), False
+    for shown in lines_of(line) if line else ():
+        if shown.role == "code" or shown.box is not None:
+            return None
+        is_heading = shown.role == "heading"
+        if shown.written == line:  # Otherwise it has hidden words, which must not be lost.
+            line = shown.text
     links, around, position = [], [], 0
     for match in _LINK.finditer(line):
         url = match["target"] or _without_punctuation(match["bare"])
         label = "" if match["label"] == url else match["label"] or ""
-        links.append(Link(url if url.lower().startswith("http") else f"https://{url}", label))
+        links.append(WebLink(url if url.lower().startswith("http") else f"https://{url}", label))
         around.append(line[position : match.start()])
         position = match.end()
     around.append(line[position:])
     if not links:
-        return _Line([], line.strip(), False)
+        return _LinkLine([], line, False, is_heading)
     pieces = [piece.strip() for piece in around if piece.strip(_FILLER)]
-    return _Line(links, " ".join(pieces).strip(" -–—:,;|：，"), len(pieces) > len(links))
+    return _LinkLine(links, " ".join(pieces).strip(" -–—:,;|：，"), len(pieces) > len(links), is_heading)
 
 
 def _without_punctuation(url: str) -> str:
@@ -140,27 +201,27 @@ def _without_punctuation(url: str) -> str:
     return url[: max(len(url.rstrip(")")), len(url) - extra)].rstrip(".,;:!?") if extra > 0 else url
 
 
-def _only_comments(lines: list[_Line]) -> bool:
+def _only_comments(lines: list[_LinkLine]) -> bool:
     """Only a video takes a comment: a page is fetched for no more than a bare link."""
-    written = [line for line in lines if line.words]
+    written = [line for line in lines if line.says_something]
     videos = {link.video for line in lines for link in line.links} - {None}
     has_pages = any(not link.video for line in lines for link in line.links)
     if has_pages and not all(line.links and all(link.video for link in line.links) for line in written):
         return False
-    if len(written) > 1 and any(_HEADING.match(line.words) for line in written):
+    if len(written) > 1 and any(line.is_heading for line in written):
         return False
     size = sum(len(line.words.encode()) for line in written)
     return size <= _comment_bytes(lines) * len(videos) and len(written) < _COMMENT_LINES + len(videos)
 
 
-def _comment_bytes(lines: list[_Line]) -> int:
+def _comment_bytes(lines: list[_LinkLine]) -> int:
     """Words that follow a link are about it; words around one are more likely a note."""
     if any(line.mid_sentence for line in lines):
         return _ASIDE_BYTES
     return _COMMENT_AFTER_BYTES if lines[0].links and not lines[0].words else _COMMENT_BYTES
 
 
-def _with_comments(lines: list[_Line]) -> list[Link]:
+def _with_comments(lines: list[_LinkLine]) -> list[WebLink]:
     """Words belong to the links on their line, else to those in their paragraph, else to all."""
     blocks = [list(block) for filled, block in groupby(lines, lambda line: bool(line.links or line.words)) if filled]
     for_all = [line.words for block in blocks if not any(line.links for line in block) for line in block]
@@ -168,13 +229,13 @@ def _with_comments(lines: list[_Line]) -> list[Link]:
     for block in blocks:
         for_block = [line.words for line in block if not line.links]
         for line in block:
-            comment = "\n".join(_HEADING.sub("", words, 1) for words in (*for_all, *for_block, line.words) if words)
+            comment = "\n".join(filter(None, (*for_all, *for_block, line.words)))
             links += [replace(link, comment=comment) for link in line.links]
     return links
 
 
-def _merged(links: list[Link]) -> list[Link]:
-    merged: dict[str, Link] = {}
+def _merged(links: list[WebLink]) -> list[WebLink]:
+    merged: dict[str, WebLink] = {}
     for link in links:
         first = merged.setdefault(link.key, link)
         comments = dict.fromkeys([*first.comment.splitlines(), *link.comment.splitlines()])

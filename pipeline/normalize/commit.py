@@ -1,0 +1,145 @@
+"""Carry out plans: archive, write, record, remove. Any step can be repeated after a crash."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import replace
+
+from msgspec import structs
+
+from pipeline.normalize.plan import Plan, Preview, Wait
+from pipeline.normalize.scan import STAGE, Drop, report_error
+from pipeline.text.markup import one_line
+from pipeline.text.paths import folder_of
+from pipeline.vault import files, inbox
+from pipeline.vault.catalog import Catalog
+from pipeline.vault.errors import Changed
+from pipeline.vault.records import Dropped
+from pipeline.vault.tick import Tick, drop_trouble
+
+# Nearly all of a small drop's time is spent waiting for the disk to flush, and writers that wait together share that.
+_BATCH_PLANS = 100
+_BATCH_BYTES = 20_000_000
+_WRITERS = 16
+
+
+class Batch:
+    """Collects plans, shows them in its `preview`, and commits them when it is full or is told to."""
+
+    def __init__(self, catalog: Catalog, tick: Tick) -> None:
+        self._vault, self.tick, self.preview = catalog.vault, tick, Preview(catalog)
+        self._plans: list[Plan] = []
+        self._bytes = 0
+        self.taken: set[Drop] = set()
+        self.set_back: list[Drop] = []
+        """Drops that need a new plan, since theirs joined a note that could not be written."""
+
+    @contextmanager
+    def guarding(self, drop: Drop) -> Iterator[None]:
+        """Whatever goes wrong with one drop leaves it waiting, and the others go on."""
+        key, waits = drop_trouble(drop.path), f"{drop.path} waits"
+        try:
+            with self.tick.carrying_on(key, waits, (STAGE, drop.path)):
+                yield
+        except Exception as error:  # noqa: BLE001 - other people's parsers meet other people's files here
+            self.tick.problem(key, f"{waits}: reading it failed; the log has the details")
+            self.tick.errors.append(error)
+
+    def add(self, plan: Plan | Wait) -> None:
+        if plan.problem:
+            self.tick.problem(*plan.problem)
+        if isinstance(plan, Wait):
+            if plan.reason:
+                self.tick.report(STAGE, plan.drop.path, "waiting", plan.reason)
+            return
+        self.preview.expect(plan)
+        self._plans.append(plan)
+        self._bytes += len(plan.data or b"") + sum(map(len, (*plan.beside.values(), *plan.enclosed.values())))
+        if len(self._plans) >= _BATCH_PLANS or self._bytes >= _BATCH_BYTES:
+            self.commit()
+
+    def commit(self) -> None:
+        plans, self._plans, self._bytes = self._plans, [], 0
+        self.preview.forget_expected()
+        written = self._write_all(plans)
+        try:
+            records = self._vault.ledger.extend([plan.record for plan in written if plan.record])
+        except OSError as error:
+            for plan in written:
+                report_error(self.tick, plan.drop.path, error)
+            return
+        for record in records:
+            self._announce(record)
+        for plan in written:
+            if plan.finishes:
+                with self.guarding(plan.drop):
+                    self._remove(plan)
+
+    def _write_all(self, plans: list[Plan]) -> list[Plan]:
+        """Those that succeeded, in order. One that joins a note of this batch is written only once that note is."""
+        makers: dict[str, Plan] = {}
+        follows: dict[Plan, Plan] = {}
+        for plan in plans:
+            if plan.joins in makers:
+                follows[plan] = makers[plan.joins]
+            if plan.makes:
+                makers[plan.makes] = plan
+        first = [plan for plan in plans if plan not in follows]
+        with ThreadPoolExecutor(_WRITERS) as writers:
+            written = dict(zip(first, (writers.map if len(first) > _WRITERS else map)(self._write, first), strict=True))
+        for plan, maker in follows.items():
+            if written.get(maker):
+                written[plan] = self._write(plan)
+            else:
+                self.set_back.append(plan.drop)
+        return list(filter(None, map(written.get, plans)))
+
+    def _write(self, plan: Plan) -> Plan | None:
+        """The plan with its record complete, or None if anything failed."""
+        with self.guarding(plan.drop):
+            if not plan.drop.is_unchanged():
+                raise Changed(plan.drop.path)
+            record = plan.record and self._archive(plan, plan.record)
+            for path, data in plan.replaces.items():
+                files.remove(self._vault / path, expected=data)
+            for path, data in plan.beside.items():
+                files.create_missing(self._vault / path, data)
+            if plan.note:
+                files.replace(self._vault / plan.note.path, plan.note.content, expected=plan.note.expected)
+            return replace(plan, record=record)
+        return None
+
+    def _archive(self, plan: Plan, record: Dropped) -> Dropped:
+        """Keep the originals. Returns the record with where they lie, and with what is said of every drop."""
+        return structs.replace(
+            record,
+            original="" if plan.data is None else inbox.archive(self._vault, plan.drop.name, plan.data),
+            enclosed={file.path: inbox.archive(self._vault, file.name, data) for file, data in plan.enclosed.items()},
+            stamp=plan.drop.version,
+            project=self.preview.project_of(plan.drop),
+            reason=one_line(record.reason),
+        )
+
+    def _announce(self, record: Dropped) -> None:
+        outcome, detail = str(record.outcome), record.path if record.outcome == "note" else record.reason
+        if outcome == "retry":
+            outcome, detail = "waiting", f"{detail}; it will be tried again"
+        self.tick.report(STAGE, record.name, outcome, detail)
+
+    def _remove(self, plan: Plan) -> None:
+        """Only if it is unchanged, and never from an external folder."""
+        drop = plan.drop
+        if drop.origin != "external" and drop.path not in self.preview.placed:
+            if plan.data is None:
+                files.move(drop.file, self._vault / plan.moves_to)
+            else:
+                files.remove(drop.file, expected=plan.data)
+            self._tidy(drop)
+        self.taken.add(drop)
+
+    def _tidy(self, drop: Drop) -> None:
+        """A dropped folder goes when its last file does. A project's drop folder stays for the next drop."""
+        folder, home = folder_of(drop.path), self.preview.home_of(drop)
+        while folder != home:
+            files.remove_if_empty(self._vault / folder)
+            folder = folder_of(folder)

@@ -1,0 +1,190 @@
+"""Make a note of each link in a drop, with back-off between tries. The drop waits until all of them are settled."""
+
+from dataclasses import replace
+from datetime import timedelta
+from urllib.parse import unquote, urlsplit
+
+from pipeline.normalize.attachments import AttachedFile, document_of, text_with
+from pipeline.normalize.commit import Batch
+from pipeline.normalize.kinds import Conversion, with_own_fields
+from pipeline.normalize.kinds.addresses import LinkList, WebLink
+from pipeline.normalize.kinds.fetched import fetch
+from pipeline.normalize.plan import (
+    Plan,
+    Preview,
+    Problem,
+    Wait,
+    Write,
+    arranged,
+    note_name,
+    paths_of,
+    rewrite,
+    stamped,
+    stuck,
+)
+from pipeline.normalize.scan import Drop
+from pipeline.services.web import FetchFailed
+from pipeline.text.encoding import encode, fingerprint, newline_of
+from pipeline.text.frontmatter import ADDED, Note
+from pipeline.text.links import links_in
+from pipeline.text.paths import folder_of, name_of
+from pipeline.vault.records import Dropped
+
+# Just under the ten minutes between ticks, so that the first retry is not put off to the tick after.
+_FIRST_WAIT_MINUTES = 9
+_BLOCKED_WAIT_MINUTES = 180
+_TRIES_BEFORE_ALERT = 3
+
+
+def take_links(batch: Batch, drop: Drop, data: bytes, found: LinkList) -> None:
+    """Each link is recorded as soon as it is fetched, so that a later tick need only do the rest."""
+    preview = batch.preview
+    left = _unsettled(preview, drop, found)
+    for link in left.copy():
+        if batch.tick.seconds_left() <= 0:
+            batch.tick.cut_short = True
+            return
+        planner = _LinkPlanner(preview, drop, data, link, found.front, more=len(left) > 1)
+        plan = planner.without_fetching() or planner.after_fetching(*fetch(link, preview.vault.settings.inbox))
+        batch.add(plan)
+        if isinstance(plan, Plan):
+            batch.commit()
+            left = _unsettled(preview, drop, found)
+    if not left:
+        batch.add(Plan(drop, data))
+
+
+def _unsettled(preview: Preview, drop: Drop, found: LinkList) -> list[WebLink]:
+    done = {record.link for record in preview.progress(drop) if record.outcome != "retry"}
+    return [link for link in found.links if fingerprint(link.key) not in done]
+
+
+class _LinkPlanner:
+    """Decides about one link of a drop. Like all planning, it only reads."""
+
+    def __init__(self, preview: Preview, drop: Drop, data: bytes, link: WebLink, front: str, *, more: bool) -> None:
+        self._preview, self._drop, self._data, self._link, self._front = preview, drop, data, link, front
+        # An external file is never removed, so its last record has to say that nothing more is to come.
+        self._more = more
+        self._folders, self._id = preview.vault.folders, fingerprint(link.key)
+        self._existing = next(iter(preview.notes_like(drop, self._id)), "")
+        self._failures = [record for record in preview.progress(drop) if record.link == self._id]
+
+    def without_fetching(self) -> Plan | Wait | None:
+        """None if the link has to be fetched."""
+        if self._existing:
+            note = Note.from_bytes(self._preview.read(self._existing))
+            if self._preview.is_unrecorded(self._existing, self._id):
+                return Plan(self._drop, self._data, self._record_of(self._existing, note))
+            if not note.has("vp_missing"):
+                return self._addition(Conversion("link", "", comment=self._link.comment, front=self._front))
+        if pause := self._pause():
+            return Wait(self._drop, f"{pause.reason}; it will be tried again", self._problem(pause))
+        return None
+
+    def after_fetching(self, fetched: Conversion, failure: FetchFailed | None) -> Plan | Wait:
+        if failure and len(self._failures) + 1 < failure.tries:
+            return self._retry(failure)
+        fetched = replace(fetched, front=self._front, missing=failure.reason if failure else "")
+        if self._existing and (failure or not self._is_bare_address()):
+            return self._addition(fetched)
+        return self._creation(fetched)
+
+    def _pause(self) -> Dropped | None:
+        """The failure that still has to be waited out. A block holds up every video, since each request prolongs it."""
+        vault = self._preview.vault
+        blocks = [record for record in vault.ledger.of(Dropped) if record.blocked] if self._link.video else []
+        for record in (*blocks[-1:], *self._failures[-1:]):
+            if timedelta(0) <= vault.now() - record.time < timedelta(minutes=record.wait_minutes):
+                return record
+        return None
+
+    def _retry(self, failure: FetchFailed) -> Plan:
+        record = Dropped(
+            self._drop.path,
+            "retry",
+            reason=failure.reason,
+            link=self._id,
+            more=self._more,
+            tries=len(self._failures) + 1,
+            wait_minutes=max(_FIRST_WAIT_MINUTES * 2 ** len(self._failures), _BLOCKED_WAIT_MINUTES * failure.blocked),
+            blocked=failure.blocked,
+        )
+        return Plan(self._drop, self._data, record, problem=self._problem(record))
+
+    def _problem(self, failure: Dropped) -> Problem | None:
+        if failure.blocked:
+            return "youtube-blocked", f"{failure.reason}; videos wait in {self._folders.incoming} and are retried"
+        return stuck(self._drop, failure.reason) if failure.tries >= _TRIES_BEFORE_ALERT else None
+
+    def _is_bare_address(self) -> bool:
+        """Whether its note still lies in review as we wrote it, so that a whole one can take its place and be filed."""
+        known, note = self._preview.known_at(self._existing), Note.from_bytes(self._preview.read(self._existing))
+        return bool(known and known.by == "unreadable" and known.placement.digest == note.digest and not note.private)
+
+    def _creation(self, fetched: Conversion) -> Plan | Wait:
+        preview, drop = self._preview, self._drop
+        attachments, beside = arranged(preview, self._document(fetched), self._folders.inbox)
+        note = stamped(preview, drop, text_with(fetched, attachments), self._id, fetched.missing)
+        if isinstance(note, Wait):
+            return note
+        # With nothing but an address to go by, filing could only send it to review with a worse reason than ours.
+        known = fetched.fields.get("title") or fetched.comment or fetched.front or preview.project_of(drop)
+        folder = self._folders.inbox if known else self._folders.review
+        write = Write(preview.free_path(folder, note_name(preview, drop, note, fetched.title)), encode(note.text))
+        stand_in = {self._existing: preview.read(self._existing)} if self._existing else {}
+        return Plan(drop, self._data, self._record_of(write.path, note), write, beside, replaces=stand_in)
+
+    def _record_of(self, path: str, note: Note) -> Dropped:
+        """From the note alone, which is all that a crash leaves. Its PDF is embedded under the title."""
+        opening = note.body[:4000]
+        embedded = [link.target for link in links_in(opening) if opening.endswith("![[", 0, link.start)]
+        return Dropped(
+            self._drop.path,
+            "note" if folder_of(path) == self._folders.inbox else "review",
+            id=note.id,
+            path=path,
+            digest=note.digest,
+            reason=note.get("vp_missing"),
+            attachments=embedded[:1],
+            link=self._id,
+            more=self._more,
+        )
+
+    def _addition(self, fetched: Conversion) -> Plan:
+        """Append to the note that the link already has: a new comment, and what could not be fetched before."""
+        path, stored = self._existing, self._preview.read(self._existing)
+        note = Note.from_bytes(stored)
+        completes = bool(fetched.body) and not fetched.missing
+        attachments, beside = arranged(self._preview, self._document(fetched), folder_of(path))
+        embeds = [f"![[{item.path}]]" for item in attachments]
+        text = _appended(note.text, [*embeds, *(fetched.body.split("\n\n") if completes else ()), fetched.comment])
+        if text != note.text and (self._preview.is_private(self._drop) or Note(fetched.front).private):
+            text = Note(text).with_fields({"vp_private": True})
+        if completes:
+            # The summary that filing added was of the bare link.
+            text = with_own_fields(Note(text).without_fields(["vp_missing", *note.get_list(ADDED)]), fetched.properties)
+        change = "the same as" if text == note.text else "it completes" if completes else "its comment was added to"
+        record = Dropped(
+            self._drop.path,
+            "duplicate",
+            id=self._preview.id_at(path),
+            path=path,
+            reason=f"{change} {path}",
+            attachments=paths_of(attachments),
+            link=self._id,
+            more=self._more,
+        )
+        return Plan(self._drop, self._data, record, rewrite(path, stored, text), beside, joins=path)
+
+    def _document(self, fetched: Conversion) -> list[AttachedFile]:
+        return document_of(fetched, unquote(name_of(urlsplit(self._link.url).path)) or fetched.title)
+
+
+def _appended(text: str, paragraphs: list[str]) -> str:
+    """With those of the paragraphs that it does not have yet."""
+    newline = newline_of(text)
+    ended = text if text.endswith(newline) else text + newline
+    written = (paragraph.replace("\n", newline) + newline for paragraph in paragraphs if paragraph)
+    new = [paragraph for paragraph in written if newline + paragraph not in ended]
+    return newline.join([ended, *new]) if new else text
