@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 from functools import cached_property
-from itertools import takewhile
+from itertools import groupby, takewhile
 from typing import NamedTuple
 
 from pipeline.normalize.kinds import Conversion
@@ -155,7 +155,10 @@ class Pool:
     @cached_property
     def _linked_folders(self) -> set[str]:
         notes = [file for file in self._found if is_note(file.name) and file.fits]
-        siblings, folders = Resolver(note.path for note in notes), set[str]()
+        # These links name a folder. Looking only in those of that name keeps a thousand `index.md` from being compared.
+        by_folder = groupby(sorted((note.path for note in notes), key=_folder_name), _folder_name)
+        siblings = {name: Resolver(paths) for name, paths in by_folder}
+        folders: set[str] = set()
         for note in notes:
             with suppress(OSError):  # Taking the note will meet the same failure, and report it.
                 for target in {link.target for link in links_in(decode(note.file.read_bytes())) if "/" in link.target}:
@@ -261,17 +264,25 @@ def _can_stay(target: str) -> bool:
     return all(part and not layout.is_transient(part) for part in parts) and fold(parts[0]) not in _RESERVED
 
 
-def _folders_in(source: str, target: str, notes: Resolver) -> set[str]:
+def _folders_in(source: str, target: str, siblings: Mapping[str, Resolver]) -> set[str]:
     """The outermost folders that a link to another of these notes leads through.
 
     Its path starts at the note that holds it or, as Obsidian allows, at any folder above the other.
     """
     target = fold(target).removesuffix(".md")  # A note that was dropped without an extension is about to get it.
-    if relative := notes.ending_in(posixpath.normpath(f"{folder_of(source)}/{target}")):
+
+    def ending_in(path: str) -> list[str]:
+        return siblings[name].ending_in(path) if (name := _folder_name(path)) in siblings else []
+
+    if relative := ending_in(posixpath.normpath(f"{folder_of(source)}/{target}")):
         ends = [source.split("/"), relative[0].split("/")]
         alike = list(takewhile(lambda parts: len(set(parts)) == 1, zip(*ends, strict=False)))
         return {"/".join(end[: len(alike) + 1]) for end in ends}
-    return {path.rsplit("/", target.count("/"))[0] for path in notes.ending_in(target)}
+    return {path.rsplit("/", target.count("/"))[0] for path in ending_in(target)}
+
+
+def _folder_name(path: str) -> str:
+    return fold(name_of(folder_of(path)))
 
 
 def _came_early(vault: Vault) -> list[Drop]:

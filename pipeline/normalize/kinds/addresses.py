@@ -3,7 +3,7 @@
 import plistlib
 import re
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import groupby, islice
 from typing import NamedTuple
 from urllib.parse import parse_qs, parse_qsl, urlencode, urlsplit, urlunsplit
 from xml.parsers.expat import ExpatError
@@ -149,26 +149,30 @@ class _LinkLine(NamedTuple):
     mid_sentence: bool
     is_heading: bool
 
-    @property
-    def says_something(self) -> bool:
-        return bool(self.words) or self.is_heading
-
 
 def find_links(body: str) -> list[WebLink]:
     """The links of a drop that is nothing but links, or videos with a short comment. Empty for a note."""
     if len(body) > _DROP_LENGTH or not re.search(r"(?i)://|youtu|www\.", body) or _NOTE_MARKUP.search(body):
         return []
     body = _PASTED_IN.sub("", body).strip()
-    # Most notes have more lines than any comment, and are not parsed past those.
-    lines, room = [], _COMMENT_LINES + body.lower().count("youtu")
+    if _says_too_much(body):
+        return []
+    lines = []
     for line in map(_read_line, body.splitlines()):
-        if line is None or not (room := room - line.says_something):
+        if line is None:
             return []
         lines.append(line)
     links = [link for line in lines for link in line.links]
     if not 0 < len(links) <= MAX_LINKS or not all(is_web_address(link.url) for link in links):
         return []
     return _merged(_with_comments(lines)) if _only_comments(lines) else []
+
+
+def _says_too_much(body: str) -> bool:
+    """Whether more lines have words than its videos could have comments. This spares most notes the parser."""
+    videos = body.lower().count("youtu")
+    worded = (line for line in body.splitlines() if re.search(r"[^\W\d_]", _LINK.sub("", line)))
+    return any(islice(worded, _COMMENT_LINES + videos if videos else 0, None))
 
 
 def _read_line(written: str) -> _LinkLine | None:
@@ -203,7 +207,7 @@ def _without_punctuation(url: str) -> str:
 
 def _only_comments(lines: list[_LinkLine]) -> bool:
     """Only a video takes a comment: a page is fetched for no more than a bare link."""
-    written = [line for line in lines if line.says_something]
+    written = [line for line in lines if line.words or line.is_heading]
     videos = {link.video for line in lines for link in line.links} - {None}
     has_pages = any(not link.video for line in lines for link in line.links)
     if has_pages and not all(line.links and all(link.video for link in line.links) for line in written):
