@@ -32,8 +32,6 @@ LONGEST_FACT = 20_000
 _OPENING = 600
 _MOST_TWINS = 3
 
-_FIRST_IDEOGRAPH = "\u2e80"
-
 
 class Fact(NamedTuple):
     path: str
@@ -297,20 +295,12 @@ def _is_literal(word: str) -> bool:
 
 def by_likeness(text: str, others: Sequence[str]) -> list[tuple[int, float]]:
     """The index of each other text and the share of words that it has in common with this one, the most alike first."""
-    from pipeline.text.words import STOPWORDS
+    from pipeline.text.words import STOPWORDS, words_of
 
-    words = _words(text) - STOPWORDS
-    theirs = (_words(other) - STOPWORDS for other in others)
+    words = set(words_of(text)) - STOPWORDS
+    theirs = (set(words_of(other)) - STOPWORDS for other in others)
     shares = (2 * len(words & each) / (len(words) + len(each) or 1) for each in theirs)
     return sorted(enumerate(shares), key=lambda pair: -pair[1])
-
-
-def _words(text: str) -> set[str]:
-    """Scripts without spaces are compared by character."""
-    words = set(re.findall(r"\w+", text.casefold()))
-    if text.isascii():
-        return words
-    return {piece for word in words for piece in (word if max(word) >= _FIRST_IDEOGRAPH else [word])}
 
 
 def catch(vault: Vault, tags: list[Tag], folder: str, agent: str) -> None:

@@ -1,7 +1,6 @@
 """What is asked of a search: the question as FTS5 must see it, in any script, and the filters that people type."""
 
 import re
-import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -10,7 +9,18 @@ from itertools import pairwise
 from typing import get_args
 
 from pipeline.text.paths import match_name
-from pipeline.text.words import folded, other_spellings, spelled_out, with_particles, without_ending
+from pipeline.text.words import (
+    FUNCTION_WORDS,
+    OPENING_LETTERS,
+    is_english,
+    is_unspaced,
+    opening,
+    other_spellings,
+    searchable,
+    spelled_out,
+    with_particles,
+    words_of,
+)
 from pipeline.vault import layout
 from pipeline.vault.errors import VaultError
 from pipeline.vault.root import Vault
@@ -20,58 +30,12 @@ TOKENIZER = "porter unicode61 remove_diacritics 0 categories 'L* N* Co M*'"
 
 _MOST_WORDS = 64
 _LONGEST_QUESTION = 4000
-_PREFIX_LETTERS = 5
 _SHORT_HASH = 7
-# Thai, Lao, Burmese, Khmer, Japanese and Chinese are written without spaces, and Korean joins its particles on.
-_UNSPACED = (
-    "[\u0e01-\u0eff\u1000-\u1049\u1780-\u17d3\u3005\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7a3\U00020000-\U0003134f]+"
-)
-# Only words that ask or connect. "New", "first" and "note" say little about a note, and much in a question.
-_FUNCTION_WORDS = """
-a about also an and any are as at be been being both but by can could did do does ever for from had has have he her him
-his how i if in into is it its many me much my of on or our s she should so some t than that the their them then there
-these they this those to was we were what when where which who whom whose why will with would you your
-"""
-_IGNORED = frozenset(_FUNCTION_WORDS.split())
-# The short ones are words in other languages too: "was", "in", "is", "me".
-_ONLY_ENGLISH = {"the", "and", "how", "who", "why", *(word for word in _IGNORED if len(word) > 3)} - {"also", "will"}
-_WORDS_THAT_SHOW_A_LANGUAGE = 4
 
 NEVER_INDEXED = ("generated", "drop")
 KINDS = tuple(kind for kind in get_args(layout.Kind) if kind not in NEVER_INDEXED)
 _SPELLINGS = {"fact": "memory", "facts": "memory", "memories": "memory", "original": "archive", "originals": "archive"}
 _NAMED_DAYS = {"today": "0d", "yesterday": "1d"}
-
-
-def searchable(text: str) -> str:
-    """Without case and accents, and with unspaced scripts as overlapping pairs of characters."""
-    text = spelled_out(text)
-    if text.isascii():
-        return text
-    return re.sub(_UNSPACED, lambda run: f" {_pairs(run[0])} {run[0][-1]} ", folded(text))
-
-
-def _pairs(run: str) -> str:
-    return " ".join(map(str.__add__, run, run[1:]))
-
-
-def _words(text: str) -> list[str]:
-    if text.isascii():
-        return re.findall("[a-z0-9]+", text.lower())
-    paired = re.sub(_UNSPACED, lambda run: f" {_pairs(run[0]) or run[0]} ", folded(text))
-    return "".join(c if unicodedata.category(c)[0] in "LNM" else " " for c in paired).split()
-
-
-def _is_unspaced(word: str) -> bool:
-    return not word.isascii() and re.match(_UNSPACED, word) is not None
-
-
-def reads_as_english(text: str) -> bool:
-    """A guess, which matters because the embedding model knows little of other languages."""
-    letters, words = list(filter(str.isalpha, text)), _words(text)
-    if sum(not letter.isascii() for letter in letters) > len(letters) / 50:
-        return False
-    return len(words) < _WORDS_THAT_SHOW_A_LANGUAGE or sum(word in _ONLY_ENGLISH for word in words) > len(words) / 50
 
 
 @dataclass(frozen=True)
@@ -88,22 +52,22 @@ class Question:
     @classmethod
     def parse(cls, text: str) -> "Question":
         text = text[:_LONGEST_QUESTION]
-        words = _words(spelled_out(text))
-        telling = list(dict.fromkeys([word for word in words if word not in _IGNORED] or words))[:_MOST_WORDS]
+        words = words_of(spelled_out(text))
+        telling = list(dict.fromkeys([word for word in words if word not in FUNCTION_WORDS] or words))[:_MOST_WORDS]
         spellings = [*other_spellings(text), *(form for word in telling for form in with_particles(word))]
-        quoted = [" ".join(_words(phrase)[:_MOST_WORDS]) for phrase in re.findall('["“]([^"“”]+)["”]', text)[:4]]
-        return cls(text, telling, list(filter(None, quoted)), spellings[: 2 * _MOST_WORDS], reads_as_english(text))
+        quoted = [" ".join(words_of(phrase)[:_MOST_WORDS]) for phrase in re.findall('["“]([^"“”]+)["”]', text)[:4]]
+        return cls(text, telling, list(filter(None, quoted)), spellings[: 2 * _MOST_WORDS], is_english(text))
 
     def loosely(self, word: str, stem: str) -> str:
-        """A word by its opening, which stands in for the stemmers of languages that FTS5 does not know."""
-        if _is_unspaced(word):
+        """A word by its opening, for the languages that FTS5 cannot stem."""
+        if is_unspaced(word):
             return f'"{word}"*' if len(word) == 1 else f'"{word}"'
         if any(map(str.isdigit, word)):
             return f'"{word}"*' if len(word) >= _SHORT_HASH else f'"{word}"'
-        if len(stem) < _PREFIX_LETTERS - 1:
+        if len(stem) < OPENING_LETTERS - 1:
             return f'"{word}"'
-        kept = max(_PREFIX_LETTERS, len(stem) - 3) if self.is_english else _PREFIX_LETTERS
-        return f'"{without_ending(stem)[:kept]}"*'
+        kept = max(OPENING_LETTERS, len(stem) - 3) if self.is_english else OPENING_LETTERS
+        return f'"{opening(stem, kept)}"*'
 
     def for_notes(self, stems: Mapping[str, str]) -> str:
         """Any of the words. Each is there exactly and loosely, so that an exact match scores twice."""
@@ -113,12 +77,12 @@ class Question:
     def occurs_in(self, text: str, stems: Mapping[str, str]) -> bool:
         """Roughly, as the index does not say which terms matched."""
         words = searchable(text).lower()
-        openings = (opening for word, stem in stems.items() for opening in (without_ending(stem)[:4], word[:5]))
-        return any(opening in words for opening in (*openings, *self.spellings))
+        starts = (start for word, stem in stems.items() for start in (opening(stem, 4), word[:OPENING_LETTERS]))
+        return any(start in words for start in (*starts, *self.spellings))
 
     def for_passages(self, stems: Mapping[str, str]) -> str:
         """Neighbouring words score again where they stand together."""
-        pairs = [f'"{a} {b}"' for a, b in pairwise(self.words) if not (_is_unspaced(a) and _is_unspaced(b))]
+        pairs = [f'"{a} {b}"' for a, b in pairwise(self.words) if not (is_unspaced(a) and is_unspaced(b))]
         return " OR ".join([self.for_notes(stems), *pairs])
 
 
@@ -158,7 +122,7 @@ def parse_filters(
 ) -> Filters:
     """`kinds` are separated by commas."""
     wanted = tuple(map(_kind, (kinds or "").replace(",", " ").split()))
-    # Facts and sessions can belong to a repository that has no folder under Projects.
+    # Facts and sessions can belong to a repository that has no project folder.
     name = vault.project_named(project) or project.strip() if project else ""
     archived = archived or "archive" in wanted
     if wanted and archived:

@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice, takewhile
 
-from pipeline.search.query import Question, reads_as_english
+from pipeline.search.query import Question
 from pipeline.search.store import Indexed, Passage, Store
 from pipeline.search.vectors import Nearness
+from pipeline.text.words import is_english
 
 _MEANING_WEIGHT = 1.2
 _MEANING_WEIGHT_OTHER_LANGUAGES = 0.3
@@ -49,14 +50,14 @@ def least_nearness(words: int) -> float:
     return 0.25 if words > 1 else 0.35
 
 
-def rank(candidates: Sequence[Candidate], *, is_english: bool, coverage: float) -> list[Candidate]:
+def rank(candidates: Sequence[Candidate], *, in_english: bool, coverage: float) -> list[Candidate]:
     """`coverage` is the share of the question's words in the best match: where it is low, meaning counts more.
 
     A note without vectors keeps the place that its words earn, so a half-filled index favours neither half.
     """
     top = max((candidate.words for candidate in candidates), default=0) or 1
     words_weight = min(1, coverage / _ENOUGH_COVERAGE) ** 2 / top
-    meaning_weight = _MEANING_WEIGHT if is_english else _MEANING_WEIGHT_OTHER_LANGUAGES
+    meaning_weight = _MEANING_WEIGHT if in_english else _MEANING_WEIGHT_OTHER_LANGUAGES
 
     def both(candidate: Candidate) -> float:
         return candidate.weight * (words_weight * candidate.words + meaning_weight * (candidate.nearness or 0))
@@ -93,15 +94,15 @@ class Match:
             self._question = replace(self._question, spellings=self._question.spellings + compounds)
             candidates = self._by_words(max(_BY_WORDS, 2 * limit))
         best = _best(candidates)
-        coverage, is_english = 1.0, False
+        coverage, in_english = 1.0, False
         if self._nearness:
             # To an English model all text in another language looks alike, so there it only settles close calls.
-            if is_english := self._is_english(best):
+            if in_english := self._is_english(best):
                 coverage = self._coverage(best) if best else 0
                 self._add_nearest(candidates, self._nearness.by_note, max(_BY_MEANING, limit))
             for note, candidate in candidates.items():
                 candidate.nearness = self._nearness.by_note.get(note)
-        ranked = rank(list(candidates.values()), is_english=is_english, coverage=coverage)
+        ranked = rank(list(candidates.values()), in_english=in_english, coverage=coverage)
         successors = {old.note.id: new for old in ranked if (new := self._successor(old.note, candidates))}
         for candidate in successors_first(ranked, successors):
             yield from ((candidate, passage) for passage in self._passage(candidate))
@@ -132,7 +133,7 @@ class Match:
         if self._question.is_english or not all(map(str.isascii, self._question.words)):
             return self._question.is_english
         opening = self._store.passages(best.note.id, count=2) if best else []
-        return reads_as_english(" ".join(passage.text for passage in opening))
+        return is_english(" ".join(passage.text for passage in opening))
 
     def _add_nearest(self, candidates: dict[int, Candidate], nearness: dict[int, float], count: int) -> None:
         least = least_nearness(len(self._question.words))

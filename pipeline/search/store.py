@@ -10,7 +10,8 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from pipeline.search.query import TOKENIZER, searchable
+from pipeline.search.query import TOKENIZER
+from pipeline.text.words import searchable
 from pipeline.vault.cache import Cache
 from pipeline.vault.listing import Stamp
 

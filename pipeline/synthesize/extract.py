@@ -21,6 +21,7 @@ from pipeline.synthesize.suggestions import QUOTE_LENGTH, RELATIONS
 from pipeline.text.gist import plain_line, sentences
 from pipeline.text.markdown import Line, lines_of, unwrapped
 from pipeline.text.markup import one_line
+from pipeline.text.words import without_addresses
 from pipeline.vault.records import PassageKind, Proposal, Relation
 from pipeline.vault.state import DECISIONS, IN_PROGRESS, NEXT_UP, STUCK, Item, is_bare_label
 
@@ -107,7 +108,7 @@ def _with_listed_kinds(lines: Iterable[Line]) -> Iterator[tuple[Line, PassageKin
 
 def _has_substance(text: str) -> bool:
     """More than one word, and more than a web address."""
-    text = re.sub(r"\b\w{1,10}://\S+", "", text[:200])
+    text = without_addresses(text[:200])
     return len(re.findall(r"[^\W\d_]+", text)) > 1 or (not text.isascii() and sum(map(str.isalpha, text)) >= 4)
 
 

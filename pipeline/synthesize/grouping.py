@@ -16,9 +16,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pipeline.services.embeddings import DIMENSIONS, Embedder
-from pipeline.synthesize.novelty import is_latin, stems, terms
+from pipeline.synthesize.novelty import stems, terms
 from pipeline.synthesize.sources import Member
 from pipeline.text.encoding import fingerprint
+from pipeline.text.words import is_latin
 from pipeline.vault.cache import Cache
 
 Vectors = NDArray[np.float32]
@@ -37,7 +38,8 @@ october november december day week month year
 che con del tutte quando dei gli una uno per non nel sul der die das und mit von les des une los las por que
 """
 _UNFIT = terms(_BLAND)
-_CHINESE_PARTICLES = re.compile("[的了是和与在我你这那个一不有如么]")
+# A digit, or a Chinese particle.
+_NO_NAME = re.compile(r"[\d的了是和与在我你这那个一不有如么]")
 
 
 OTHER = "other"
@@ -71,7 +73,7 @@ def labels_of(note: Member, project: str) -> dict[str, Label]:
     for text, weight in ((note.title, STRONG), (note.summary, WEAK)):
         accented = {key_of(word): word for word in re.findall(r"\w+", text.lower()) if not word.isascii()}
         for stem, word in stems(text).items():
-            if word.isalpha() and len(word) >= (3 if word.isascii() else 2) and not _CHINESE_PARTICLES.search(word):
+            if len(word) >= (3 if word.isascii() else 2) and not _NO_NAME.search(word):
                 labels.setdefault(stem, Label(accented.get(stem, word), weight))
     unfit = _UNFIT | terms(project)
     return {key: label for key, label in labels.items() if re.search(r"[^\W\d]", key) and set(key.split()) - unfit}

@@ -5,15 +5,13 @@ Two short texts are compared by their words and, if possible, their meaning.
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
-from pipeline.search.query import searchable
 from pipeline.services.embeddings import Embedder, load_embedder
 from pipeline.synthesize.phrases import direction, is_settled, refusals
-from pipeline.text.words import STOPWORDS
+from pipeline.text.words import STOPWORDS, is_latin, spelled_out, stem, without_addresses, words_of
 from pipeline.vault.records import Proposal
 
 if TYPE_CHECKING:
@@ -35,7 +33,6 @@ decide decided decision decisions agreed todo blocker blocked stuck waiting wait
 ll ve re don didn doesn isn won haven hasn
 """
 _IGNORED = STOPWORDS | frozenset(_FRAMING.split())
-_ENDING = re.compile(r"(?<=\w{3})(?:ations?|ings?|ie[sd]|ed|es|(?<!s)s|e|y)$")
 
 # Earlier ones are still compared by their words, which costs next to nothing.
 _MOST_COMPARED_BY_MEANING = 300
@@ -43,16 +40,8 @@ _MOST_COMPARED_BY_MEANING = 300
 
 def stems(text: str) -> dict[str, str]:
     """The words that carry the text's content, in order, each under a form that its inflections share."""
-    words = re.findall(r"[^\W_]+", searchable(re.sub(r"\b\w{1,10}://\S+", "", text).lower()))
-    return {_stem(word): word for word in words if word not in _IGNORED and (len(word) > 1 or word.isdigit())}
-
-
-@lru_cache(maxsize=20_000)
-def _stem(word: str) -> str:
-    if not word.isalpha():
-        return word
-    stem = _ENDING.sub("", word[:30])
-    return re.sub(r"(?<=\w\w)(?:([a-z])\1|at)$", r"\1", stem)
+    words = words_of(spelled_out(without_addresses(text).lower()))
+    return {stem(word): word for word in words if word not in _IGNORED and (len(word) > 1 or word.isdigit())}
 
 
 @lru_cache(maxsize=20_000)
@@ -68,7 +57,7 @@ def opposed(one: str, other: str) -> bool:
 
 @lru_cache(maxsize=20_000)
 def _refused(text: str) -> frozenset[str]:
-    return frozenset(stem for rest in refusals(text) for stem in list(stems(rest))[:1])
+    return frozenset(term for rest in refusals(text) for term in list(stems(rest))[:1])
 
 
 def restates(new: str, old: str) -> bool:
@@ -109,8 +98,8 @@ class Likeness:
         if whole < _RELATED or _differ(new, old):
             return False
         mine, theirs = stems(new), stems(old)
-        added = [word for stem, word in mine.items() if stem not in theirs]
-        lost = [word for stem, word in theirs.items() if stem not in mine]
+        added = [word for term, word in mine.items() if term not in theirs]
+        lost = [word for term, word in theirs.items() if term not in mine]
         if not added or not lost:
             return whole >= SAME_MEANING
         rest = self.closeness(" ".join(added), " ".join(lost)) or 0
@@ -129,10 +118,6 @@ class Likeness:
             if text not in self._vectors:
                 self._vectors[text] = self._embedder.embed([text])[0]
         return float(self._vectors[one] @ self._vectors[other])
-
-
-def is_latin(text: str) -> bool:
-    return len(text.encode("ascii", errors="ignore")) > 0.8 * len(text)
 
 
 class Known:

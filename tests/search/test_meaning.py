@@ -6,7 +6,7 @@ import pytest
 
 from pipeline.search.finder import Finder
 from pipeline.search.index import index_step, reindex
-from pipeline.search.query import Filters, reads_as_english
+from pipeline.search.query import Filters
 from pipeline.search.rank import Candidate, rank
 from pipeline.search.store import Indexed
 from pipeline.services import embeddings
@@ -94,24 +94,10 @@ def test_a_search_works_without_the_model_and_never_downloads_it(vault, notes, m
     assert asked == [False]
 
 
-@pytest.mark.parametrize(
-    ("question", "is_english"),
-    [
-        ("When did we move the backups?", True),
-        ("car repair", True),
-        ("Was ist in Berlin passiert?", False),
-        ("Toplanti ne zaman yapildi", False),
-        ("会議", False),
-    ],
-)
-def test_the_language_of_a_question(question, is_english):
-    assert reads_as_english(question) == is_english
-
-
 def test_a_note_without_vectors_keeps_the_place_its_words_earn():
     scores = {"a": (10, None), "b": (9, 0.1), "c": (8, None), "d": (7, 0.9), "e": (0, 0.4)}
     candidates = [
         Candidate(Indexed(0, path, "", "", ""), "note", words, None, nearness)
         for path, (words, nearness) in scores.items()
     ]
-    assert [one.note.path for one in rank(candidates, is_english=True, coverage=1)] == list("adcbe")
+    assert [one.note.path for one in rank(candidates, in_english=True, coverage=1)] == list("adcbe")

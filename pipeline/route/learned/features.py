@@ -1,17 +1,16 @@
 """A note as the router sees it: hashed terms of four kinds, and the prose that is embedded."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.search.query import searchable
 from pipeline.text.encoding import unix_lines
 from pipeline.text.frontmatter import Note
-from pipeline.text.words import STOPWORDS
+from pipeline.text.words import FOREIGN_WORDS, STOPWORDS, opening, spelled_out, words_of
 
 WORDS, SPELLING, TITLE, LINKS = range(4)
 SLOT_BITS = 20
@@ -25,7 +24,7 @@ _SPELLING_CHARACTERS = 3000
 _GRAMS = (2, 3, 4)
 _EMBEDDED_PIECES = 90
 _FRONT_MATTER_CHARACTERS = 1000
-_STEM_LETTERS = 5
+_COMMON_WORDS = STOPWORDS | FOREIGN_WORDS
 _UNTELLING_KEYS = ("vp_", "date", "created", "modified", "updated")
 
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
@@ -34,21 +33,6 @@ _LINKED_NOTE = re.compile(r"\[\[([^\[\]|#\n]+)|\]\(([^():\n]+\.md)")
 _CODE_LANGUAGE = re.compile(r"```(\w+)")
 _MARKUP = re.compile(r"[\[\]()*`|>_$\\{}=~]+|(?<!\w)#+|-{2,}|(?<=\s)-\s")
 _PIECE = re.compile(r"[\u2e80-\ud7ff]|[^\W\u2e80-\ud7ff]{1,12}|\S")
-
-# The embedding model knows only English. Other languages are matched by words, and these would match anything.
-FOREIGN_FUNCTION_WORDS = """
-als auf aus bei beim bis das dem den der des ein er es für gibt hat ich im ist kann mehr mit muss nur seit sie soll
-über um und vom von vor wie wir zu zum zur
-au aux ce ces de des du elle en est et il je la le les ne ou par pas que qui sa se ses sur un une
-al con del el ha las lo los más mi muy por si sin su una ya
-che chi ci da dal dei di è ed gli ma nel non per più può sul uno viene
-ao com das dos em foi na não no os são ser um uma
-aan bij dat een er het ik maar met naar niet om ook op te van voor zijn
-ale czy dla jak jest już nie od po się są tak ten że
-бы был вот для его если есть же за из или как мы на не но он она от по при так то уже что это в и к о с у я
-的 了 是 在 和 我 有 不 也 就 都 要 这 一 个 们 我们 一个 可以 の に は を が と で た し て い す ます です
-"""
-
 
 Matrix = NDArray[np.float32]
 
@@ -60,15 +44,6 @@ BACKGROUND = (
     "This project is in progress. The plan is to get the first part done, and then start on the next.",
     "Here is an idea that might be worth a look, with some of the things they have said so far.",
 )
-
-
-def _words(text: str) -> list[str]:
-    return re.findall(r"[^\W_]+", searchable(text).lower())
-
-
-_FOREIGN_WORDS = frozenset(_words(FOREIGN_FUNCTION_WORDS)) - STOPWORDS
-_COMMON_WORDS = STOPWORDS | _FOREIGN_WORDS
-_ENGLISH_WORDS = frozenset(_words(" ".join(BACKGROUND)))
 
 
 def title_of(name: str) -> str:
@@ -99,10 +74,9 @@ def prose_of(title: str, excerpt: str) -> str:
 
 def terms_of(title: str, excerpt: str) -> Terms:
     text = f"{title} {excerpt}"
+    words = [word for word in words_of(spelled_out(text)) if word not in _COMMON_WORDS and not word.isdigit()]
     hashes = {
-        WORDS: _hashed(
-            [word[:_STEM_LETTERS] for word in _words(text) if word not in _COMMON_WORDS and not word.isdigit()]
-        ),
+        WORDS: _hashed(map(opening, words)),
         SPELLING: _grams(text[:_SPELLING_CHARACTERS]),
         TITLE: _grams(title),
         LINKS: _hashed([link.casefold() for link in (title, *_links(excerpt)) if link]),
@@ -112,13 +86,6 @@ def terms_of(title: str, excerpt: str) -> Terms:
     terms = np.empty(len(ids), TERM)
     terms["id"], terms["count"] = ids, np.minimum(counts, 255)
     return terms
-
-
-def seems_english(prose: str) -> bool:
-    """Yes unless the little words or the script say otherwise."""
-    words = _words(prose)
-    foreign = sum(word in _FOREIGN_WORDS or not word.isascii() for word in words) + len(re.findall("[À-ž]+", prose))
-    return foreign <= max(1, sum(word in _ENGLISH_WORDS for word in words))
 
 
 def word_count(terms: Terms) -> int:
@@ -132,7 +99,7 @@ def _links(excerpt: str) -> list[str]:
     return notes + _ADDRESS.findall(excerpt) + _CODE_LANGUAGE.findall(excerpt)
 
 
-def _hashed(words: list[str]) -> NDArray[np.uint32]:
+def _hashed(words: Iterable[str]) -> NDArray[np.uint32]:
     return np.array([crc32(word.encode(errors="replace")) for word in words], np.uint32)
 
 

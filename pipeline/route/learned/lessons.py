@@ -18,13 +18,13 @@ from pipeline.route.learned.features import (
     Matrix,
     excerpt_of,
     prose_of,
-    seems_english,
     terms_of,
     title_of,
 )
 from pipeline.services.embeddings import DIMENSIONS, Embedder
 from pipeline.text.frontmatter import Note
 from pipeline.text.paths import name_of
+from pipeline.text.words import is_english
 from pipeline.vault.cache import Cache
 from pipeline.vault.state import parse_state
 
@@ -42,8 +42,8 @@ meetings and appointments, research and university, parties and gifts, houses an
 SUBJECTS = tuple(subject.strip() for subject in _SUBJECTS.split(","))
 
 # The number changes whenever features.py would give something else for the same text.
-_TERMS_SHELF = "route.terms-2"
-_VECTORS_SHELF = "route.vectors-2"
+_TERMS_SHELF = "route.terms-3"
+_VECTORS_SHELF = "route.vectors-3"
 _MEANING = np.dtype([("vector", "<f4", DIMENSIONS), ("understood", "?")], align=True)
 _SAVED_TOGETHER = 200
 
@@ -97,7 +97,7 @@ def _count(readings: list[_Reading]) -> list[bytes]:
 
 def _embed(embedder: Embedder, readings: list[_Reading]) -> list[bytes]:
     texts = [prose_of(reading.title, reading.excerpt) for reading in readings]
-    rows = zip(embedder.embed(texts), map(seems_english, texts), strict=True)
+    rows = zip(embedder.embed(texts), (is_english(text, presumed=True) for text in texts), strict=True)
     return [np.array(row, _MEANING).tobytes() for row in rows]
 
 
