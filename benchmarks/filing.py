@@ -68,7 +68,7 @@ def outcome(vault: Path, case: Case) -> Tally:
         path = file.relative_to(vault).as_posix()
         if (place := Folders().place_of(path)) and Folders().kind_of(path) in ("note", "task"):
             for number in map(int, MARK.findall(file.read_text(errors="replace"))):
-                astray = place in layout.GENERAL_PLACES and case.drops[number].project
+                astray = place in Folders().general_places and case.drops[number].project
                 ended_in[number] = place if astray else Folders().project_of(path)
     return tally(case.drops, [ended_in[number] for number in range(len(case.drops))])
 

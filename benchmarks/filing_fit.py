@@ -4,13 +4,14 @@ python -m benchmarks.filing_fit CORPUS...
 """
 
 import argparse
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from benchmarks.filing_cases import Case, Tally, from_corpus, new_vault, summary, tally
-from benchmarks.filing_router import FIRST_NOTES, NEW_VAULT_SEEDS, candidates_of, router_for, scratch_cache
+from benchmarks.filing_router import FIRST_NOTES, NEW_VAULT_SEEDS, candidates_of, router_for
 from pipeline.vault.cache import Cache
 
 SEEDS = range(5)
@@ -63,7 +64,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("corpora", nargs="+", type=Path)
     corpora = parser.parse_args().corpora
-    with scratch_cache() as cache:
+    with closing(Cache(None)) as cache:
         found = {
             (corpus, examples): [evidence_of(from_corpus(corpus, seed, examples), cache) for seed in SEEDS]
             for corpus in corpora

@@ -4,9 +4,7 @@ python -m benchmarks.filing_router [CORPUS...] [--seeds 10] [--no-embeddings]
 """
 
 import argparse
-import tempfile
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import nullcontext
 from pathlib import Path
 from unittest.mock import patch
 
@@ -20,13 +18,7 @@ NEW_VAULT_SEEDS = range(60)
 FIRST_NOTES = {"STATE.md only": [0], "0 to 6 notes a project": [0, 0, 1, 3, 6]}
 
 
-@contextmanager
-def scratch_cache() -> Iterator[Cache]:
-    with tempfile.TemporaryDirectory() as folder, closing(Cache(Path(folder))) as cache:
-        yield cache
-
-
-def router_for(case: Case, cache: Cache | None) -> LearnedRouter:
+def router_for(case: Case, cache: Cache) -> LearnedRouter:
     examples = [
         Example(key_of(name, Note(text).digest), f"{project}/{name}", project or "", FOUND, lambda text=text: text)
         for project, name, text in case.filed
@@ -38,7 +30,7 @@ def candidates_of(case: Case) -> list[Candidate]:
     return [Candidate(drop.name, drop.text) for drop in case.drops]
 
 
-def judge(case: Case, cache: Cache | None) -> Tally:
+def judge(case: Case, cache: Cache) -> Tally:
     opinions = router_for(case, cache).judge(candidates_of(case))
     return tally(case.drops, [opinion.ranked[0][0] if opinion.sure else None for opinion in opinions])
 
@@ -64,9 +56,9 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--no-embeddings", action="store_true", help="as when the model cannot be downloaded")
     options = parser.parse_args()
-    absent = patch("pipeline.route.learned.router.load_embedder", return_value=None)
-    with scratch_cache() as cache, absent if options.no_embeddings else nullcontext():
-        report(options.corpora, options.seeds, cache)
+    absent = patch("pipeline.services.embeddings.load_embedder", return_value=None)
+    with absent if options.no_embeddings else nullcontext():
+        report(options.corpora, options.seeds, Cache(None))
 
 
 if __name__ == "__main__":

@@ -12,10 +12,10 @@ from collections import Counter, defaultdict
 from datetime import datetime
 from pathlib import Path
 
-from pipeline.services.embeddings import load_embedder
+from pipeline.services.embeddings import open_vectors
 from pipeline.synthesize.arrivals import Arrival
-from pipeline.synthesize.extract import Passage, passages_of
-from pipeline.synthesize.grouping import OTHER, group, meaning_vectors
+from pipeline.synthesize.extract import Statement, passages_of
+from pipeline.synthesize.grouping import OTHER, group
 from pipeline.synthesize.novelty import Likeness
 from pipeline.synthesize.sources import Member, Source
 from pipeline.text.frontmatter import Note
@@ -23,10 +23,11 @@ from pipeline.text.gist import gist_of, title_of
 from pipeline.vault.cache import Cache
 
 DATA = Path(__file__).with_name("proposals_data")
+CACHE = Cache(None)
 LABEL = re.compile(r"\{(task|decision|blocker)\|(.*?)\}")
 
 
-def findings(text: str) -> list[Passage]:
+def findings(text: str) -> list[Statement]:
     return [passage for passage in passages_of(Source(Arrival("", "", datetime.now()), "", text)) if passage.kind]
 
 
@@ -45,7 +46,7 @@ def score_digest(file: Path) -> None:
 
 
 def score_repeats(file: Path) -> None:
-    likeness = Likeness()
+    likeness = Likeness(CACHE)
     rows = [line.split("\t") for line in file.read_text().splitlines() if not line.startswith("#")]
     for label in ("same", "different"):
         dropped = [likeness.repeats(new, [old]) for kind, old, new in rows if kind == label]
@@ -74,8 +75,7 @@ def score_vault(file: Path, *, show: bool) -> None:
 
 
 def themes(notes: list[Member], project: str) -> dict[str, list[Member]]:
-    embedder = load_embedder(download=True)
-    return group(notes, project, {}, meaning_vectors(notes, embedder, Cache(None), "") if embedder else None)
+    return group(notes, project, {}, open_vectors(CACHE, download=True))
 
 
 def main() -> None:

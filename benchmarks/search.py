@@ -35,8 +35,9 @@ def recalls(documents: list[Record], queries: list[Record]) -> Iterator[list[flo
     with tempfile.TemporaryDirectory() as scratch:
         vault = Vault(Path(scratch, "vault"), local=Local(Path(scratch, "cache"), Path(scratch, "state")))
         create_vault(vault)
+        folder = vault.folders.of_project("set")
         # Numbered, so that a file's name gives nothing away.
-        paths = {document["id"]: f"Projects/set/n{number}.md" for number, document in enumerate(documents)}
+        paths = {document["id"]: f"{folder}/n{number}.md" for number, document in enumerate(documents)}
         for document in documents:
             files.create(vault / paths[document["id"]], document["text"])
         with Finder(vault, meaning=False) as by_words, Finder(vault) as by_both:

@@ -1,1 +1,1 @@
-"""The SQLite cache, and search over it."""
+"""Search by words and by meaning, and how alike texts are."""

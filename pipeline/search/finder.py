@@ -1,19 +1,17 @@
-"""Search as the command line and the MCP server both use it: always on the vault as it is now.
+"""Search as the command line and the MCP server both use it: on the vault as it is now, within the sharing boundary."""
 
-Turning matches into hits that pass the filters and the sharing boundary.
-"""
+from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from functools import cached_property
 from itertools import chain, islice, zip_longest
-from typing import NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
 
-from pipeline.search.index import original_stamps, stamps_of, update_words
+from pipeline.search.index import original_stamps, passage_vectors, stamps_of, update_words
 from pipeline.search.query import Filters, Question
-from pipeline.search.rank import Candidate, Match
+from pipeline.search.rank import Contender, Ranking
 from pipeline.search.store import ORIGINALS, Indexed, Passage, Store
-from pipeline.search.vectors import Nearness, Vectors, has_vectors, unembedded
 from pipeline.text.dates import day_saved
 from pipeline.vault.boundary import DERIVED_KINDS, Boundary
 from pipeline.vault.cache import CacheError, is_damage, surviving_damage
@@ -21,6 +19,9 @@ from pipeline.vault.catalog import Catalog
 from pipeline.vault.listing import Stamp
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick
+
+if TYPE_CHECKING:
+    from pipeline.search.vectors import Nearness, PassageVectors
 
 Result = TypeVar("Result")
 
@@ -51,7 +52,7 @@ class Finder:
         self._uses_meaning = meaning
         self._opened = ExitStack()
         self._catalog: Catalog | None = None
-        self._vectors: Vectors | None = None
+        self._vectors: PassageVectors | None = None
         self._indexed_version: tuple[int, int] | None = None
         self._overflowed: set[str] = set()
 
@@ -94,15 +95,14 @@ class Finder:
         return self.surviving_damage(lambda: self._search(question, filters, limit)) if question.words else []
 
     def without_vectors(self) -> int:
-        return len(unembedded(self._store))
+        return len(self._store.unembedded())
 
     def _search(self, question: Question, filters: Filters, limit: int) -> list[Hit]:
-        catalog, nearness = self._catalog_and_nearness(question.text)
+        catalog = self.catalog()
         if self._overflowed or self._store.version() != self._indexed_version:
-            self._update(stamps_of(catalog))
-        vectors = self._open_vectors() if self._uses_meaning and has_vectors(self._store) else None
-        if vectors and vectors.load():
-            nearness = vectors.nearness(question.text)
+            self._update(catalog)
+        vectors = self._open_vectors(catalog) if self._store.has_vectors() else None
+        nearness = vectors.nearness(question.text) if vectors else None
         search = Search(catalog, question, filters, limit)
         lists = [search.notes(self._store, nearness, leaving_out=self._overflowed)]
         if self._overflowed:
@@ -111,16 +111,6 @@ class Finder:
             lists.append(search.originals(self._originals))
         # Scores from different indexes cannot be compared, so the indexes take turns.
         return list(islice(filter(None, chain.from_iterable(zip_longest(*lists))), limit))
-
-    def _catalog_and_nearness(self, text: str) -> tuple[Catalog, Nearness | None]:
-        """Looking for changed files is half of a server's search, so the model works meanwhile."""
-        if self._vectors is None:
-            return self.catalog(), None
-        from concurrent.futures import ThreadPoolExecutor
-
-        with ThreadPoolExecutor(1) as pool:
-            nearness = pool.submit(self._vectors.nearness, text)
-            return self.catalog(), nearness.result()
 
     @cached_property
     def _store(self) -> Store:
@@ -137,29 +127,27 @@ class Finder:
     def _originals(self) -> Store:
         return self._opened.enter_context(closing(Store(self._vault.local.cache, ORIGINALS)))
 
-    def _update(self, stamps: Mapping[str, Stamp]) -> None:
+    def _update(self, catalog: Catalog) -> None:
+        stamps = stamps_of(catalog)
         update = update_words(self._vault, self._store, stamps, Tick())
         self._overflowed = set(update.unwritten)
         if update.unwritten:
             update_words(self._vault, self._overflow, {path: stamps[path] for path in update.unwritten}, Tick())
-        elif self._uses_meaning:
-            self._embed_newest(update.written, stamps)
+        elif (notes := self._newest(update.written, stamps)) and (vectors := self._open_vectors(catalog)):
+            vectors.fill(notes)
         self._indexed_version = self._store.version()
 
-    def _embed_newest(self, paths: Sequence[str], stamps: Mapping[str, Stamp]) -> None:
+    def _newest(self, paths: Sequence[str], stamps: Mapping[str, Stamp]) -> list[int]:
         room, notes = _EMBEDDED_AT_ONCE_BYTES, []
         for path in sorted(paths, key=stamps.__getitem__, reverse=True):
             if (room := room - stamps[path][2]) < 0:
                 break
             notes += self._store.ids_of(path)
-        if notes and (vectors := self._open_vectors()):
-            vectors.fill(notes)
+        return notes
 
-    def _open_vectors(self) -> Vectors | None:
-        from pipeline.services.embeddings import load_embedder
-
-        if self._vectors is None and (embedder := load_embedder(download=False)):
-            self._vectors = Vectors(self._store, embedder)
+    def _open_vectors(self, catalog: Catalog) -> PassageVectors | None:
+        if self._uses_meaning and self._vectors is None:
+            self._vectors = passage_vectors(catalog, self._store, download=False)
         return self._vectors
 
 
@@ -174,7 +162,7 @@ class Search:
     def notes(self, store: Store, nearness: Nearness | None, leaving_out: set[str]) -> Iterator[Hit]:
         entries = self._catalog.entries
 
-        def admit(note: Indexed) -> Candidate | None:
+        def admit(note: Indexed) -> Contender | None:
             entry = entries.get(note.path)
             if (
                 not entry
@@ -182,10 +170,10 @@ class Search:
                 or not self._filters.admit(entry.project, entry.kind, self._catalog.day_of(entry))
             ):
                 return None
-            return Candidate(note, entry.kind) if self._filters.private or not self._boundary.hides(note.path) else None
+            return Contender(note, entry.kind) if self._filters.private or not self._boundary.hides(note.path) else None
 
-        for candidate, passage in Match(store, self._question, nearness, admit).ranked(self._limit):
-            note, entry = candidate.note, entries[candidate.note.path]
+        for contender, passage in Ranking(store, self._question, nearness, admit).ranked(self._limit):
+            note, entry = contender.note, entries[contender.note.path]
             if entry.kind not in DERIVED_KINDS or self._filters.private or self._is_shared(note.path, passage):
                 yield Hit(
                     note.path, note.title, entry.kind, entry.project, self._catalog.day_of(entry), note.status, *passage
@@ -210,12 +198,12 @@ class Search:
                 return notes[0].project, self._catalog.day_of(notes[0])
             return "", day_saved(stamps[original.path][0])
 
-        def admit(original: Indexed) -> Candidate | None:
+        def admit(original: Indexed) -> Contender | None:
             found = origin(original)
             return (
-                Candidate(original, "archive") if found and self._filters.admit(found[0], "archive", found[1]) else None
+                Contender(original, "archive") if found and self._filters.admit(found[0], "archive", found[1]) else None
             )
 
-        for candidate, passage in Match(store, self._question, None, admit).ranked(self._limit):
-            project, day = origin(candidate.note) or ("", "")
-            yield Hit(candidate.note.path, candidate.note.title, "archive", project, day, "", *passage)
+        for contender, passage in Ranking(store, self._question, None, admit).ranked(self._limit):
+            project, day = origin(contender.note) or ("", "")
+            yield Hit(contender.note.path, contender.note.title, "archive", project, day, "", *passage)

@@ -15,8 +15,7 @@ from stat import S_ISREG
 from typing import TYPE_CHECKING, NamedTuple
 
 from pipeline.search.query import NEVER_INDEXED
-from pipeline.search.store import Document, Passage, Store, split_passages
-from pipeline.search.vectors import Vectors, unembedded
+from pipeline.search.store import Indexable, Passage, Store, split_passages
 from pipeline.text.encoding import unix_lines
 from pipeline.text.frontmatter import Note
 from pipeline.text.gist import title_of
@@ -33,8 +32,7 @@ from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick
 
 if TYPE_CHECKING:
-    from pipeline.search.store import Document
-
+    from pipeline.search.vectors import PassageVectors
 
 _EMBEDDING_SECONDS = 45
 """Of a tick that comes every ten minutes."""
@@ -70,7 +68,7 @@ def index_step(catalog: Catalog, tick: Tick) -> None:
         elif tick.manual:
             update_words(vault, store, stamps, tick, largest=_LARGEST_BY_HAND)
         elif not update_words(vault, store, stamps, tick).unwritten:
-            _update_vectors(store, tick, min(_EMBEDDING_SECONDS, tick.seconds_left() / 2))
+            _update_vectors(catalog, store, tick, min(_EMBEDDING_SECONDS, tick.seconds_left() / 2))
 
 
 def reindex(catalog: Catalog, tick: Tick, *, vectors: bool = True) -> Counts:
@@ -81,8 +79,8 @@ def reindex(catalog: Catalog, tick: Tick, *, vectors: bool = True) -> Counts:
         if update.unwritten or not store.cache.is_kept:
             raise VaultError(_cannot_write(vault))
         if vectors:
-            _update_vectors(store, tick, math.inf)
-        return Counts(len(stamps), len(update.written), len(unembedded(store)))
+            _update_vectors(catalog, store, tick, math.inf)
+        return Counts(len(stamps), len(update.written), len(store.unembedded()))
 
 
 def _cannot_write(vault: Vault) -> str:
@@ -128,8 +126,7 @@ def _batches(paths: Iterable[str], stamps: Mapping[str, Stamp]) -> Iterator[list
         yield batch
 
 
-def _documents(vault: Vault, paths: Sequence[str], stamps: Mapping[str, Stamp]) -> list[tuple[str, Stamp, "Document"]]:
-
+def _documents(vault: Vault, paths: Sequence[str], stamps: Mapping[str, Stamp]) -> list[tuple[str, Stamp, Indexable]]:
     documents = []
     for path in paths:
         try:
@@ -141,22 +138,25 @@ def _documents(vault: Vault, paths: Sequence[str], stamps: Mapping[str, Stamp]) 
     return documents
 
 
-def _update_vectors(store: Store, tick: Tick, seconds: float) -> None:
-    if seconds <= 0 or not (waiting := unembedded(store)):
-        return
-    from pipeline.services.embeddings import load_embedder
-
-    if embedder := load_embedder(download=True):
+def _update_vectors(catalog: Catalog, store: Store, tick: Tick, seconds: float) -> None:
+    if seconds > 0 and store.unembedded() and (vectors := passage_vectors(catalog, store, download=True)):
         end = time.monotonic() + seconds
-        vectors = Vectors(store, embedder)
-        # Opening may have thrown out another model's vectors.
-        waiting = unembedded(store)
-        vectors.fill(takewhile(lambda _: time.monotonic() < end, tick.each("Computing vectors", waiting)))
-        if not unembedded(store):
-            vectors.forget_left_over()
+        # Asked again, as opening may have thrown out another model's vectors.
+        vectors.fill(takewhile(lambda _: time.monotonic() < end, tick.each("Computing vectors", store.unembedded())))
 
 
-def document_of(folders: Folders, path: str, text: str) -> Document:
+def passage_vectors(catalog: Catalog, store: Store, *, download: bool) -> "PassageVectors | None":
+    """Loads numpy only where there is a model to use it."""
+    from pipeline.services.embeddings import open_vectors
+
+    if not (cache := open_vectors(catalog.cache, download=download)):
+        return None
+    from pipeline.search.vectors import PassageVectors
+
+    return PassageVectors(store, cache)
+
+
+def document_of(folders: Folders, path: str, text: str) -> Indexable:
     kind = folders.kind_of(path)
     # A file that is not text is found by its name alone.
     if text.count("\ufffd", 0, _SAMPLE) > _SAMPLE // 10:
@@ -166,7 +166,7 @@ def document_of(folders: Folders, path: str, text: str) -> Document:
     title = " ".join(title_of(note, f"{stem}.md").split())[:_LONGEST_TITLE]
     keys = [key for key in dict.fromkeys(note.keys()) if not key.startswith(_BOOKKEEPING)]
     is_fact = kind in ("memory", "unreviewed")
-    return Document(
+    return Indexable(
         title=title,
         names=" ".join([title, "" if stem == title else stem, *(note.get(key) for key in keys if key in _NAMING_KEYS)]),
         about=" ".join([folders.project_of(path) or "", *(note.get(key) for key in keys if key not in _NAMING_KEYS)]),

@@ -25,9 +25,6 @@ from pipeline.vault import layout
 from pipeline.vault.errors import VaultError
 from pipeline.vault.root import Vault
 
-# Marks count as letters: in Indic scripts they are the vowels.
-TOKENIZER = "porter unicode61 remove_diacritics 0 categories 'L* N* Co M*'"
-
 _MOST_WORDS = 64
 _LONGEST_QUESTION = 4000
 _SHORT_HASH = 7

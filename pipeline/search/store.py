@@ -1,7 +1,4 @@
-"""Cutting a note into passages that keep their line numbers.
-
-The search index: one SQLite file beside the catalog's, with FTS5 over notes and over their passages.
-"""
+"""The search index: one SQLite file beside the catalog's, with FTS5 over notes and over their passages."""
 
 import json
 import re
@@ -10,8 +7,8 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from pipeline.search.query import TOKENIZER
 from pipeline.text.words import searchable
+from pipeline.vault import layout
 from pipeline.vault.cache import Cache
 from pipeline.vault.listing import Stamp
 
@@ -22,27 +19,29 @@ _SHORTEST_BYTES = PASSAGE_BYTES // 3
 _BREAKS = r"(?<=[.!?;] )|(?<=[。！？；।])", r"(?<=\s)", rf"(?s)(.{{1,{PASSAGE_BYTES // 4}}})"
 
 
-NOTES = "search-1.sqlite"
+NOTES = "search-2.sqlite"
 ORIGINALS = "originals-1.sqlite"
 PASSAGE_BITS = 20
 """A passage's row is its note's id followed by its own number in this many bits."""
 
-# Ids are never used twice, so a vector left over from an earlier version of a note belongs to no note.
+# Marks count as letters, as they do for `words_of`.
+_TOKENIZER = "porter unicode61 remove_diacritics 0 categories 'L* N* Co M*'"
+# Ids are never used twice, so the vectors that a server has loaded of an earlier version of a note belong to no note.
 _SCHEMA = f"""
     CREATE TABLE IF NOT EXISTS notes (
         id INTEGER PRIMARY KEY AUTOINCREMENT, path TEXT UNIQUE, mtime_ns INTEGER, ctime_ns INTEGER, size INTEGER,
         title TEXT, status TEXT, successor TEXT
     );
     CREATE TABLE IF NOT EXISTS passages (id INTEGER PRIMARY KEY, first_line INTEGER, last_line INTEGER, text TEXT);
-    CREATE VIRTUAL TABLE IF NOT EXISTS note_words USING fts5(names, words, tokenize = "{TOKENIZER}");
-    CREATE VIRTUAL TABLE IF NOT EXISTS passage_words USING fts5(words, tokenize = "{TOKENIZER}");
+    CREATE VIRTUAL TABLE IF NOT EXISTS note_words USING fts5(names, words, tokenize = "{_TOKENIZER}");
+    CREATE VIRTUAL TABLE IF NOT EXISTS passage_words USING fts5(words, tokenize = "{_TOKENIZER}");
     CREATE TABLE IF NOT EXISTS vectors (
-        serial INTEGER PRIMARY KEY AUTOINCREMENT, note INTEGER UNIQUE, model TEXT, keys BLOB, rows BLOB
+        serial INTEGER PRIMARY KEY AUTOINCREMENT, note INTEGER UNIQUE, model TEXT, rows BLOB
     );
     CREATE INDEX IF NOT EXISTS vector_models ON vectors (model, note);
 """
 _STEMMER = f"""
-    CREATE VIRTUAL TABLE words USING fts5(word, tokenize = "{TOKENIZER}");
+    CREATE VIRTUAL TABLE words USING fts5(word, tokenize = "{_TOKENIZER}");
     CREATE VIRTUAL TABLE stems USING fts5vocab(words, instance);
 """
 _NAME_WEIGHT = 3
@@ -86,7 +85,7 @@ def _pieces(text: str, breaks: Sequence[str]) -> Iterator[str]:
             yield piece
 
 
-class Document(NamedTuple):
+class Indexable(NamedTuple):
     title: str
     names: str
     """Its title, file name, aliases and tags."""
@@ -132,7 +131,7 @@ class Store:
             self._stamps, self._stamps_version = {row[0]: row[1:] for row in rows}, version
         return self._stamps
 
-    def write(self, documents: Sequence[tuple[str, Stamp, "Document"]], gone: Collection[str] = ()) -> bool:
+    def write(self, documents: Sequence[tuple[str, Stamp, Indexable]], gone: Collection[str] = ()) -> bool:
         """Tells whether it could: the file may be locked, or its disk full."""
         with self.cache.writing():
             self.db.execute("BEGIN IMMEDIATE")
@@ -151,10 +150,11 @@ class Store:
         for note in self.ids_of(path):
             self.db.execute("DELETE FROM notes WHERE id = ?", (note,))
             self.db.execute("DELETE FROM note_words WHERE rowid = ?", (note,))
+            self.db.execute("DELETE FROM vectors WHERE note = ?", (note,))
             for table in ("passages", "passage_words"):
                 self.db.execute(f"DELETE FROM {table} WHERE rowid BETWEEN ? AND ?", _rows_of(note))
 
-    def _add(self, path: str, stamp: Stamp, document: "Document") -> None:
+    def _add(self, path: str, stamp: Stamp, document: Indexable) -> None:
         row = (path, *stamp, document.title, document.status, document.successor)
         note = self.db.execute("INSERT INTO notes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid or 0
         if not document.passages:
@@ -177,7 +177,7 @@ class Store:
 
     def fact_named(self, reference: str) -> Indexed | None:
         """The fact with this path, file name or id."""
-        query = "SELECT id FROM notes WHERE path BETWEEN 'Memory/' AND 'Memory0' AND instr(path, ?) LIMIT 1"
+        query = f"SELECT id FROM notes WHERE path GLOB '{layout.MEMORY}/*' AND instr(path, ?) LIMIT 1"
         row = self.db.execute(query, (f"{reference.removesuffix('.md')}.md",)).fetchone()
         return self.note(row[0]) if row else None
 
@@ -185,6 +185,14 @@ class Store:
         start, end = _rows_of(note)
         query = "SELECT first_line, last_line, text FROM passages WHERE id BETWEEN ? AND ? LIMIT ?"
         return list(map(Passage._make, self.db.execute(query, (start + first, end, count))))
+
+    def unembedded(self) -> list[int]:
+        """The notes that have no vectors yet, newest first."""
+        query = "SELECT id FROM notes WHERE id NOT IN (SELECT note FROM vectors) ORDER BY mtime_ns DESC"
+        return [note for (note,) in self.db.execute(query)]
+
+    def has_vectors(self) -> bool:
+        return bool(self.db.execute("SELECT 1 FROM vectors LIMIT 1").fetchall())
 
     def stems(self, words: Sequence[str]) -> dict[str, str]:
         """As the index's own tokenizer makes them."""

@@ -1,13 +1,17 @@
-"""Sentence vectors from all-MiniLM-L6-v2 (8-bit ONNX, a 23 MB download), computed on this machine."""
+"""Sentence vectors from all-MiniLM-L6-v2 (8-bit ONNX, a 23 MB download), computed on this machine and cached."""
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Sequence
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from pipeline.text.encoding import encode, fingerprint
+from pipeline.vault.cache import Cache
 
 if TYPE_CHECKING:
     import numpy as np
@@ -21,6 +25,14 @@ MAX_TOKENS = 256  # The length the model was trained on.
 MAX_CHARACTERS = 16 * MAX_TOKENS
 THREADS = 2  # A tick leaves a laptop usable.
 PROBE_SECONDS = 3
+
+SCALE = 254
+"""A unit vector's components stay well under a half, so a byte each holds them with no loss that ranking can see."""
+MOST_CACHED = 200_000
+"""About 90 MB, and the passages of some 50,000 notes. The oldest make room."""
+
+_SAVED_TOGETHER = 200
+_TABLE = "CREATE TABLE IF NOT EXISTS vectors (key TEXT UNIQUE, vector BLOB)"
 
 
 class Embedder:
@@ -42,12 +54,13 @@ class Embedder:
 
         def vector(text: str) -> NDArray[np.float32]:
             # No batches: the 8-bit model scales each batch as a whole, so neighbours would change a vector.
-            encodable = text[:MAX_CHARACTERS].encode(errors="replace").decode()
-            ids = np.array([tokenizer.encode(encodable).ids], np.int64)
+            ids = np.array([tokenizer.encode(encode(text[:MAX_CHARACTERS]).decode()).ids], np.int64)
             inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
             mean: NDArray[np.float32] = session.run(None, inputs)[0][0].mean(axis=0)
             return mean / np.linalg.norm(mean)
 
+        if len(texts) == 1:
+            return vector(texts[0])[None]  # A question: starting a thread would slow a warm search.
         with ThreadPoolExecutor(THREADS) as pool:
             return np.stack(list(pool.map(vector, texts)))
 
@@ -70,6 +83,53 @@ class Embedder:
         options.intra_op_num_threads = 1
         options.log_severity_level = 3
         return onnxruntime.InferenceSession(self._folder / WEIGHTS, options, providers=["CPUExecutionProvider"])
+
+
+class VectorCache:
+    """The vectors of texts, by the model and the text's hash. A new one is rounded as a stored one is."""
+
+    def __init__(self, embedder: Embedder, cache: Cache) -> None:
+        self.embedder = embedder
+        with cache.writing():
+            cache.db.execute(_TABLE)
+            self._cache = cache
+            return
+        self._cache = Cache(None, schema=_TABLE)  # The file is locked, or its disk is full.
+
+    def rows(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        rows = unpacked(self.packed(texts))
+        rows /= SCALE
+        return rows
+
+    def packed(self, texts: Sequence[str]) -> bytes:
+        """A byte for each component, SCALE times its value."""
+        keys = [fingerprint(f"{self.embedder.name} {text}") for text in texts]
+        query = "SELECT key, vector FROM vectors WHERE key IN (SELECT value FROM json_each(?))"
+        known = dict(self._cache.db.execute(query, (json.dumps(keys),)))
+        missing = list({key: text for key, text in zip(keys, texts, strict=True) if key not in known}.items())
+        for start in range(0, len(missing), _SAVED_TOGETHER):
+            known |= self._add(dict(missing[start : start + _SAVED_TOGETHER]))
+        return b"".join(known[key] for key in keys)
+
+    def _add(self, texts: dict[str, str]) -> dict[str, bytes]:
+        rows = (self.embedder.embed(list(texts.values())) * SCALE).round().clip(-127, 127).astype("int8")
+        made, db = dict(zip(texts, map(bytes, rows), strict=True)), self._cache.db
+        with self._cache.writing():
+            db.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", made.items())
+            db.execute("DELETE FROM vectors WHERE rowid <= (SELECT max(rowid) FROM vectors) - ?", (MOST_CACHED,))
+        return made
+
+
+def unpacked(packed: bytes) -> NDArray[np.float32]:
+    """A row for each vector, still SCALE times as long."""
+    import numpy as np
+
+    return np.frombuffer(packed, np.int8).reshape(-1, DIMENSIONS).astype(np.float32)
+
+
+def open_vectors(cache: Cache, *, download: bool) -> VectorCache | None:
+    embedder = load_embedder(download=download)
+    return VectorCache(embedder, cache) if embedder else None
 
 
 def load_embedder(*, download: bool) -> Embedder | None:

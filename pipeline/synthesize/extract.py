@@ -47,7 +47,7 @@ _FEWEST_RECURRING = 3
 _NAMES: dict[PassageKind, str] = {"blocker": "blocker", "decision": "decision", "task": "open task"}
 
 
-class Passage(NamedTuple):
+class Statement(NamedTuple):
     source: Source
     text: str
     kind: PassageKind | None
@@ -59,27 +59,27 @@ class Passage(NamedTuple):
         return self.settled or self.kind is not None
 
 
-def passages_of(source: Source) -> Iterator[Passage]:
+def passages_of(source: Source) -> Iterator[Statement]:
     for line, listed_as in _with_listed_kinds(unwrapped(lines_of(source.text))):
         text = plain_line(line.text)
         kind = "task" if line.box is not None else listed_as
         if text.startswith("[…]") or not _has_substance(text) or says_nothing(text):
             continue
         if line.done or kind:
-            yield Passage(source, text.strip("| ")[:QUOTE_LENGTH], None if line.done else kind, line.done)
+            yield Statement(source, text.strip("| ")[:QUOTE_LENGTH], None if line.done else kind, line.done)
         elif not text.startswith("|") and (line.role != "heading" or kind_by_label(text)):
-            yield from (_judged(source, part) for part in _statements(text) if _has_substance(part))
+            yield from (_judged(source, part) for part in _thoughts(text) if _has_substance(part))
 
 
-def _judged(source: Source, text: str) -> Passage:
+def _judged(source: Source, text: str) -> Statement:
     """In a video or a web page, "we decided" and "it is done" are somebody else's news."""
     if source.clipped:
-        return Passage(source, text, kind_by_label(text), False)
+        return Statement(source, text, kind_by_label(text), False)
     kind = kind_by_label(text) or kind_by_phrase(text, beside_code=source.has_code)
-    return Passage(source, text, kind, kind not in ("task", "blocker") and is_settled(text))
+    return Statement(source, text, kind, kind not in ("task", "blocker") and is_settled(text))
 
 
-def _statements(paragraph: str) -> Iterator[str]:
+def _thoughts(paragraph: str) -> Iterator[str]:
     for sentence in sentences(paragraph):
         dictated = _RUN_ON.search(sentence) and "," not in sentence
         for part in _NEW_THOUGHT.split(sentence) if dictated else [sentence]:
@@ -112,10 +112,10 @@ def _has_substance(text: str) -> bool:
     return len(re.findall(r"[^\W\d_]+", text)) > 1 or (not text.isascii() and sum(map(str.isalpha, text)) >= 4)
 
 
-def pairs(passages: Sequence[Passage], items: Sequence[Item], project: str, likeness: Likeness) -> Iterator[Proposal]:
+def pairs(passages: Sequence[Statement], items: Sequence[Item], project: str, likeness: Likeness) -> Iterator[Proposal]:
     """For each open item its most telling passage, and for each passage at most one item."""
     items = [item for item in items if item.section in (STUCK, IN_PROGRESS, NEXT_UP, DECISIONS) and not item.done]
-    used: set[Passage | Item] = set()
+    used: set[Statement | Item] = set()
     matches = _matches(passages, items, terms(project) | _everywhere(passages), likeness) if items else []
     for _, passage, item, relation in sorted(matches, key=lambda match: (match[3] == "touches", -match[0])):
         if not {passage, item} & used:
@@ -124,7 +124,7 @@ def pairs(passages: Sequence[Passage], items: Sequence[Item], project: str, like
             yield Proposal(relation, bearing, (passage.source.quote(passage.text),), item.text, kind=passage.kind)
 
 
-def _everywhere(passages: Sequence[Passage]) -> frozenset[str]:
+def _everywhere(passages: Sequence[Statement]) -> frozenset[str]:
     """Words that half of many notes use. They are the project's subject, and tie a passage to no item."""
     notes = {passage.source.arrival.id for passage in passages}
     if len(notes) < _MANY_NOTES:
@@ -134,8 +134,8 @@ def _everywhere(passages: Sequence[Passage]) -> frozenset[str]:
 
 
 def _matches(
-    passages: Sequence[Passage], items: Sequence[Item], common: frozenset[str], likeness: Likeness
-) -> Iterator[tuple[float, Passage, Item, Relation]]:
+    passages: Sequence[Statement], items: Sequence[Item], common: frozenset[str], likeness: Likeness
+) -> Iterator[tuple[float, Statement, Item, Relation]]:
     wanted = frozenset().union(*(terms(item.text) for item in items)) - common
     # A note's title says what all of it is about, so it speaks for the note's first passage.
     openings = {passage.source.arrival.id: passage for passage in reversed(passages)}
@@ -144,10 +144,12 @@ def _matches(
     voices.sort(key=lambda voice: -2 * len(terms(voice[0]) & wanted) - 3 * voice[1].telling)
     for rank, (text, passage) in enumerate(voices[:_MOST_COMPARED]):
         own = text == passage.text
+        cosines = likeness.closeness(text, (item.text for item in items)) if rank < _MOST_EMBEDDED else {}
         for item in items:
-            closeness = likeness.closeness(text, item.text) if rank < _MOST_EMBEDDED else None
-            score = _score(terms(text), terms(item.text) - common, closeness, telling=own and passage.telling)
-            if score and (relation := _relation(passage if own else Passage(passage.source, "", None, False), item)):
+            score = _score(
+                terms(text), terms(item.text) - common, cosines.get(item.text), telling=own and passage.telling
+            )
+            if score and (relation := _relation(passage if own else Statement(passage.source, "", None, False), item)):
                 yield score, passage, item, relation
 
 
@@ -163,7 +165,7 @@ def _score(said: frozenset[str], item: frozenset[str], closeness: float | None, 
     return share + 2 * (closeness or 0) if matches else 0
 
 
-def _relation(passage: Passage, item: Item) -> Relation | None:
+def _relation(passage: Statement, item: Item) -> Relation | None:
     text = passage.text
     if item.section == DECISIONS:
         turns = opposed(text, item.text) or (changes_course(text) and not changes_course(item.text))
@@ -196,7 +198,7 @@ def _bearing(names: Sequence[str]) -> str:
     return f"{listed.capitalize()}, new to STATE.md"
 
 
-def _in_turns(passages: list[Passage]) -> Iterator[Passage]:
+def _in_turns(passages: list[Statement]) -> Iterator[Statement]:
     """One from each note, then a second from each: a long checklist must not crowd out the other notes."""
     by_note = defaultdict(list)
     for passage in passages:

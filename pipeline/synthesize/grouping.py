@@ -15,12 +15,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.services.embeddings import DIMENSIONS, Embedder
+from pipeline.services.embeddings import DIMENSIONS, VectorCache
 from pipeline.synthesize.novelty import stems, terms
 from pipeline.synthesize.sources import Member
-from pipeline.text.encoding import fingerprint
 from pipeline.text.words import is_latin
-from pipeline.vault.cache import Cache
 
 Vectors = NDArray[np.float32]
 
@@ -102,18 +100,11 @@ def word_vectors(labels: Sequence[dict[str, Label]]) -> Vectors:
     return unit(vectors)
 
 
-def meaning_vectors(notes: Sequence[Member], embedder: Embedder, cache: Cache, shelf: str) -> Vectors:
+def _meaning_vectors(notes: Sequence[Member], cache: VectorCache) -> Vectors:
     """With the project's common subject taken out. Zero for a note in a script that the model does not know."""
-    keys = {note.gist: fingerprint(f"{embedder.name} {note.gist}") for note in notes if is_latin(note.gist)}
-    stored = cache.get_all(shelf)
-    missing = [gist for gist, key in keys.items() if key not in stored]
-    fresh = {keys[gist]: row.tobytes() for gist, row in zip(missing, embedder.embed(missing), strict=True)}
-    cache.put_many(shelf, fresh)
-    cache.keep_only(shelf, keys.values())
-    stored |= fresh
     vectors = np.zeros((len(notes), DIMENSIONS), np.float32)
-    if known := [row for row, note in enumerate(notes) if note.gist in keys]:
-        vectors[known] = [np.frombuffer(stored[keys[notes[row].gist]], np.float32) for row in known]
+    if known := [row for row, note in enumerate(notes) if is_latin(note.gist)]:
+        vectors[known] = cache.rows([notes[row].gist for row in known])
         # A few notes may all be on one theme, so their mean is trusted less.
         vectors[known] -= vectors.sum(axis=0) / (len(known) + 10)
     return unit(vectors)
@@ -125,14 +116,14 @@ def unit(vectors: Vectors) -> Vectors:
 
 
 def group(
-    notes: Sequence[Member], project: str, was_in: Mapping[str, str], meanings: Vectors | None = None
+    notes: Sequence[Member], project: str, was_in: Mapping[str, str], cache: VectorCache | None = None
 ) -> dict[str, list[Member]]:
     """The members of each theme. `was_in` has last week's theme for each path.
 
     A note stays in its theme, and a newcomer joins one that it names. Of the rest, those that share a word and are
     alike found a theme of that name. What is left joins the nearest theme or, if none is near, "other".
     """
-    sorting = _Sorting(notes, project, meanings)
+    sorting = _Sorting(notes, project, cache)
     for row, note in enumerate(notes):
         if was_in.get(note.path, OTHER) != OTHER:
             sorting.place([row], was_in[note.path])
@@ -149,11 +140,12 @@ def group(
 class _Sorting:
     """Notes are known by their row."""
 
-    def __init__(self, notes: Sequence[Member], project: str, meanings: Vectors | None) -> None:
+    def __init__(self, notes: Sequence[Member], project: str, cache: VectorCache | None) -> None:
         self._notes = notes
         self._labels = [labels_of(note, project) for note in notes]
-        words = word_vectors(self._labels)
-        self._vectors = words if meanings is None else unit(np.hstack([words, _MEANING_WEIGHT * meanings]))
+        self._vectors = word_vectors(self._labels)
+        if cache:
+            self._vectors = unit(np.hstack([self._vectors, _MEANING_WEIGHT * _meaning_vectors(notes, cache)]))
         self._fewest = 2 if len(notes) <= _SMALL_PROJECT else FEWEST_NOTES
         self.themes: dict[str, list[int]] = {}
         self.free = set(range(len(notes)))

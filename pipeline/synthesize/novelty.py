@@ -3,21 +3,14 @@
 Two short texts are compared by their words and, if possible, their meaning.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING
 
-from pipeline.services.embeddings import Embedder, load_embedder
+from pipeline.services.embeddings import VectorCache, open_vectors
 from pipeline.synthesize.phrases import direction, is_settled, refusals
 from pipeline.text.words import STOPWORDS, is_latin, spelled_out, stem, without_addresses, words_of
+from pipeline.vault.cache import Cache
 from pipeline.vault.records import Proposal
-
-if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
-
 
 SAME_WORDS = 0.8
 SAME_MEANING = 0.76
@@ -81,20 +74,20 @@ def _differ(new: str, old: str) -> bool:
 class Likeness:
     """Uses the embedding model if it can be had, and only for text in the script it knows."""
 
-    def __init__(self) -> None:
-        self._vectors: dict[str, NDArray[np.float32]] = {}
+    def __init__(self, cache: Cache | None = None) -> None:
+        self._cache = cache or Cache(None)
 
     @cached_property
-    def _embedder(self) -> Embedder | None:
-        return load_embedder(download=True)
+    def _vectors(self) -> VectorCache | None:
+        return open_vectors(self._cache, download=True)
 
-    def repeats(self, new: str, earlier: Iterable[str]) -> bool:
+    def repeats(self, new: str, earlier: Sequence[str]) -> bool:
         """Whether any of the earlier texts says the same, in these words or in others."""
-        earlier = list(earlier)
-        return any(restates(new, old) for old in earlier) or any(self._rephrases(new, old) for old in earlier)
+        return any(restates(new, old) for old in earlier) or any(
+            self._rephrases(new, old, whole) for old, whole in self.closeness(new, earlier).items()
+        )
 
-    def _rephrases(self, new: str, old: str) -> bool:
-        whole = self.closeness(new, old) or 0
+    def _rephrases(self, new: str, old: str, whole: float) -> bool:
         if whole < _RELATED or _differ(new, old):
             return False
         mine, theirs = stems(new), stems(old)
@@ -102,7 +95,7 @@ class Likeness:
         lost = [word for term, word in theirs.items() if term not in mine]
         if not added or not lost:
             return whole >= SAME_MEANING
-        rest = self.closeness(" ".join(added), " ".join(lost)) or 0
+        rest = max(self.closeness(" ".join(added), [" ".join(lost)]).values(), default=0)
         # "Order tomato seeds" is close to "Order pepper seeds". When one word is swapped, that word decides.
         if len(added) == len(lost) == 1:
             is_verb = next(iter(mine)) not in theirs or next(iter(theirs)) not in mine
@@ -110,14 +103,13 @@ class Likeness:
                 return False
         return whole >= SAME_MEANING or whole + rest / 2 >= SAME_WITH_REST
 
-    def closeness(self, one: str, other: str) -> float | None:
-        """The cosine of the two meanings; None if it cannot be known."""
-        if not is_latin(one) or not is_latin(other) or self._embedder is None:
-            return None
-        for text in (one, other):
-            if text not in self._vectors:
-                self._vectors[text] = self._embedder.embed([text])[0]
-        return float(self._vectors[one] @ self._vectors[other])
+    def closeness(self, text: str, others: Iterable[str]) -> dict[str, float]:
+        """The cosine of its meaning with that of each of the others, as far as that can be known."""
+        others = list(filter(is_latin, others))
+        if not others or not is_latin(text) or self._vectors is None:
+            return {}
+        rows = self._vectors.rows([text, *others])
+        return dict(zip(others, (rows[1:] @ rows[0]).tolist(), strict=True))
 
 
 class Known:

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from pipeline.services.embeddings import Embedder, load_embedder
+from pipeline.services.embeddings import VectorCache, open_vectors
 from pipeline.services.model import BadReply, Model, ModelDown, prompt
 from pipeline.services.tokens import head
 from pipeline.synthesize.arrivals import Arrival
 from pipeline.synthesize.ask_model import as_prose
-from pipeline.synthesize.grouping import OTHER, group, meaning_vectors
+from pipeline.synthesize.grouping import OTHER, group
 from pipeline.synthesize.sources import Member, read_sources
 from pipeline.text.encoding import fingerprint, unix_lines
 from pipeline.text.frontmatter import compose
@@ -108,13 +108,11 @@ class ThemeWriter:
             for note in notes:
                 groups.setdefault(was_in[note.path], []).append(note)
             return groups
-        embedder, cache = self._embedder, self._catalog.cache
-        meanings = meaning_vectors(notes, embedder, cache, f"themes {project}") if embedder else None
-        return group(notes, project, was_in, meanings)
+        return group(notes, project, was_in, self._vectors)
 
     @cached_property
-    def _embedder(self) -> Embedder | None:
-        return load_embedder(download=True)
+    def _vectors(self) -> VectorCache | None:
+        return open_vectors(self._catalog.cache, download=True)
 
     def _new_path(self, project: str, name: str) -> str:
         stem = "-".join(filter(None, [slug(project, 60), slug(name, 60)])) or _BLOCK

@@ -8,12 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.filing_cases import NEW_VAULTS, Tally, from_corpus, new_vault
-from benchmarks.filing_router import judge, scratch_cache
+from benchmarks.filing_router import judge
 from pipeline.route.learned import features, lessons
-from pipeline.route.learned.examples import CORRECTED, FOUND, GUESSED, Candidate, Example, Project
-from pipeline.route.learned.lessons import Source, load_documents
+from pipeline.route.learned.examples import CORRECTED, FOUND, GUESSED, Candidate, Example, Project, key_of
 from pipeline.route.learned.router import LearnedRouter
 from pipeline.route.learned.similarity import Space
+from pipeline.text.frontmatter import Note
 from pipeline.vault.cache import Cache
 
 KNOWN = NEW_VAULTS["develop"]["projects"] | NEW_VAULTS["check"]["projects"]
@@ -26,7 +26,7 @@ RECIPES = [
 
 @pytest.fixture(scope="module")
 def cache():
-    with scratch_cache() as shared_cache:
+    with closing(Cache(None)) as shared_cache:
         yield shared_cache
 
 
@@ -35,7 +35,7 @@ def projects(*names):
 
 
 def example(project, text, weight=FOUND, name="note.md"):
-    return Example(Source.of(name, text).key, f"Projects/{project}/{name}", project, weight, lambda: text)
+    return Example(key_of(name, Note(text).digest), f"Projects/{project}/{name}", project, weight, lambda: text)
 
 
 def examples(project, count=8):
@@ -112,7 +112,7 @@ def test_a_correction_counts_for_more_than_a_guess(cache):
 def test_opinions_depend_on_neither_the_cache_nor_the_order_nor_the_batch(tmp_path):
     known, filed = projects("garden", "marathon"), examples("garden", 3) + examples("marathon", 3)
     drops = [Candidate("a.md", text) for text in [*KNOWN["garden"]["notes"][5:], RECIPES[0]]]
-    expected = LearnedRouter(known, filed, None).judge(drops)
+    expected = LearnedRouter(known, filed, Cache(None)).judge(drops)
     with closing(Cache(tmp_path)) as cache:
         assert LearnedRouter(known[::-1], filed[::-1], cache).judge(drops) == expected
         warm = LearnedRouter(known, [each._replace(read=None) for each in filed], cache)
@@ -121,16 +121,16 @@ def test_opinions_depend_on_neither_the_cache_nor_the_order_nor_the_batch(tmp_pa
 
 
 def test_a_note_that_could_not_be_read_is_not_remembered_as_empty(tmp_path):
-    source = Source.of("a.md", RECIPES[0])
+    filed = example("bread", RECIPES[0])
     with closing(Cache(tmp_path)) as cache:
-        load_documents([source._replace(read=str)], None, cache, keep_terms=True)
-        (terms,) = load_documents([source], None, cache, keep_terms=True).terms
-    assert features.word_count(terms) > 5
+        lessons.cached_features([filed._replace(read=str)], cache)
+        (read,) = lessons.cached_features([filed], cache)
+    assert features.word_count(read.terms) > 5
 
 
 def test_without_the_embedding_model_it_goes_by_words_and_says_so(monkeypatch):
-    monkeypatch.setattr("pipeline.route.learned.router.load_embedder", lambda download: None)
-    router = LearnedRouter(projects("billing-api", "garden"), [], None)
+    monkeypatch.setattr("pipeline.services.embeddings.load_embedder", lambda download: None)
+    router = LearnedRouter(projects("billing-api", "garden"), [], Cache(None))
     assert "by their words alone" in router.notice
     assert filed_in(router, "Bought a shirt with a blue stripe.") is None
     assert filed_in(router, "Stripe webhooks for subscription invoices arrive twice.") == "billing-api"
@@ -169,7 +169,7 @@ def test_bookkeeping_comments_and_line_ends_are_not_evidence():
 
 @given(st.lists(st.tuples(st.text(max_size=20), st.text(st.characters(), max_size=200)), min_size=1, max_size=12))
 def test_similarities_are_cosines_for_any_text(notes):
-    documents = load_documents([Source.of(*note) for note in notes], None, None)
+    documents = features.documents_of([features.features_of(*note) for note in notes], None)
     matrix = Space(documents).among_known()
     assert np.allclose(matrix, matrix.T, atol=1e-5)
     assert np.linalg.eigvalsh(matrix).min() > -1e-4

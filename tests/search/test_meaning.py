@@ -7,7 +7,7 @@ import pytest
 from pipeline.search.finder import Finder
 from pipeline.search.index import index_step, reindex
 from pipeline.search.query import Filters
-from pipeline.search.rank import Candidate, rank
+from pipeline.search.rank import Contender, rank
 from pipeline.search.store import Indexed
 from pipeline.services import embeddings
 from pipeline.vault.tick import Tick
@@ -19,16 +19,11 @@ NOTES = {
 }
 
 
-@pytest.fixture(scope="module")
-def model():
-    return embeddings.load_embedder(download=True) or pytest.skip("the embedding model cannot be downloaded")
-
-
 @pytest.fixture
-def embedded(model, monkeypatch):
+def embedded(real_embedder, monkeypatch):
     """The texts that reach the model."""
     texts, embed = [], embeddings.Embedder.embed
-    monkeypatch.setattr(embeddings, "load_embedder", lambda download: model)
+    monkeypatch.setattr(embeddings, "load_embedder", lambda download: real_embedder)
     monkeypatch.setattr(embeddings.Embedder, "embed", lambda self, new: texts.extend(new) or embed(self, new))
     return texts
 
@@ -78,9 +73,9 @@ def test_an_edit_or_a_move_embeds_only_what_is_new(vault, catalog, tick, notes, 
     assert embedded == ["Log ## Land"]
 
 
-def test_another_models_vectors_are_replaced(vault, catalog, tick, notes, embedded, model, monkeypatch):
+def test_another_models_vectors_are_replaced(vault, catalog, tick, notes, embedded, real_embedder, monkeypatch):
     reindex(catalog, tick)
-    monkeypatch.setattr(model, "name", "another")
+    monkeypatch.setattr(real_embedder, "name", "another")
     with Finder(vault) as finder:
         assert found(finder, "dough") == [NOTES["bread"]]
         assert finder.without_vectors() == len(NOTES)
@@ -97,7 +92,7 @@ def test_a_search_works_without_the_model_and_never_downloads_it(vault, notes, m
 def test_a_note_without_vectors_keeps_the_place_its_words_earn():
     scores = {"a": (10, None), "b": (9, 0.1), "c": (8, None), "d": (7, 0.9), "e": (0, 0.4)}
     candidates = [
-        Candidate(Indexed(0, path, "", "", ""), "note", words, None, nearness)
+        Contender(Indexed(0, path, "", "", ""), "note", words, None, nearness)
         for path, (words, nearness) in scores.items()
     ]
     assert [one.note.path for one in rank(candidates, in_english=True, coverage=1)] == list("adcbe")

@@ -1,11 +1,15 @@
 import os
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 
 import numpy as np
 import pytest
 
-from pipeline.services.embeddings import DIMENSIONS, load_embedder
+from pipeline.services import embeddings
+from pipeline.services.embeddings import DIMENSIONS, VectorCache, load_embedder
+from pipeline.vault.cache import Cache
 from tests.servers.ollama import dead_host
 
 
@@ -40,3 +44,41 @@ def test_a_failed_download_is_not_retried(tmp_path):
         done = python(code, HF_HOME=str(tmp_path), HF_HUB_CACHE=str(tmp_path), HF_ENDPOINT=host)
     assert done.stdout == "None\n"
     assert "Retrying" not in done.stderr
+
+
+@pytest.fixture
+def embedded(real_embedder, monkeypatch):
+    """The texts that reach the model."""
+    texts, embed = [], real_embedder.embed
+    monkeypatch.setattr(real_embedder, "embed", lambda new: texts.extend(new) or embed(new))
+    return texts
+
+
+def test_a_text_is_embedded_once_for_each_model(real_embedder, embedded, tmp_path):
+    with closing(Cache(tmp_path)) as cache:
+        first = VectorCache(real_embedder, cache).rows(["cat", "law", "cat"])
+    with closing(Cache(tmp_path)) as cache:
+        assert np.array_equal(VectorCache(real_embedder, cache).rows(["law", "cat"]), first[1:])
+        assert embedded == ["cat", "law"]
+        real_embedder.name = "another"
+        VectorCache(real_embedder, cache).rows(["cat"])
+    assert embedded == ["cat", "law", "cat"]
+    assert np.allclose(first[:2], real_embedder.embed(["cat", "law"]), atol=0.002)
+
+
+def test_the_oldest_vectors_make_room(real_embedder, embedded, catalog, monkeypatch):
+    monkeypatch.setattr(embeddings, "MOST_CACHED", 2)
+    vectors = VectorCache(real_embedder, catalog.cache)
+    assert vectors.rows(["one", "two", "three"]).shape == (3, DIMENSIONS)
+    vectors.rows(["one", "two", "three"])
+    assert embedded == ["one", "two", "three", "one"]
+
+
+@pytest.mark.parametrize("used_before", [False, True])
+def test_a_locked_cache_still_gives_vectors(real_embedder, tmp_path, used_before):
+    with closing(Cache(tmp_path, "held.sqlite")) as cache, closing(sqlite3.connect(tmp_path / "held.sqlite")) as other:
+        if used_before:
+            VectorCache(real_embedder, cache)
+        cache.db.execute("PRAGMA busy_timeout = 0")
+        other.execute("BEGIN IMMEDIATE")
+        assert VectorCache(real_embedder, cache).rows(["cat"]).any()

@@ -3,9 +3,8 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from pipeline.services.embeddings import load_embedder
+from pipeline.services import embeddings
 from pipeline.services.model import Model
-from pipeline.synthesize import novelty, themes
 from pipeline.synthesize.stage import synthesize
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.reconcile import reconcile
@@ -86,15 +85,12 @@ class Shop:
 @pytest.fixture(autouse=True)
 def words_only(monkeypatch):
     """As on a machine without the embedding model. `meanings` brings it in."""
-    for module in (novelty, themes):
-        monkeypatch.setattr(module, "load_embedder", lambda download: None)
+    monkeypatch.setattr(embeddings, "load_embedder", lambda download: None)
 
 
 @pytest.fixture
-def meanings(words_only, monkeypatch):
-    embedder = load_embedder(download=True) or pytest.skip("the embedding model cannot be downloaded")
-    for module in (novelty, themes):
-        monkeypatch.setattr(module, "load_embedder", lambda download: embedder)
+def meanings(words_only, real_embedder, monkeypatch):
+    monkeypatch.setattr(embeddings, "load_embedder", lambda download: real_embedder)
 
 
 @pytest.fixture

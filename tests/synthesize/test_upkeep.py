@@ -128,7 +128,7 @@ def test_notes_are_grouped_by_meaning_and_stay_so_without_the_embedding_model(ol
     old.run()
     assert "VAT return" in themes(old)["shop-tax.md"] and "shop-pull-request.md" in themes(old)
     before = old.snapshot()
-    monkeypatch.setattr("pipeline.synthesize.themes.load_embedder", lambda download: None)
+    monkeypatch.setattr("pipeline.services.embeddings.load_embedder", lambda download: None)
     shutil.rmtree(old.vault.local.cache)
     old.wait(days=7)
     old.run()

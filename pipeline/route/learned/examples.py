@@ -24,7 +24,7 @@ _WEIGHTS = {"correction": CORRECTED, "agreement": GUESSED, "model": GUESSED, "le
 
 
 def key_of(name: str, digest: str) -> str:
-    """Names a note in the cache, so that what was worked out for a candidate still serves once it is filed."""
+    """Names a note in the cache, wherever it is moved."""
     return fingerprint(f"{name} {digest}")
 
 

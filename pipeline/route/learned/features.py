@@ -8,9 +8,10 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
+from pipeline.services.embeddings import DIMENSIONS, VectorCache
 from pipeline.text.encoding import unix_lines
 from pipeline.text.frontmatter import Note
-from pipeline.text.words import FOREIGN_WORDS, STOPWORDS, opening, spelled_out, words_of
+from pipeline.text.words import FOREIGN_WORDS, STOPWORDS, is_english, opening, spelled_out, words_of
 
 WORDS, SPELLING, TITLE, LINKS = range(4)
 SLOT_BITS = 20
@@ -36,14 +37,17 @@ _PIECE = re.compile(r"[\u2e80-\ud7ff]|[^\W\u2e80-\ud7ff]{1,12}|\S")
 
 Matrix = NDArray[np.float32]
 
-# Learned as belonging to no project. Without them, a new vault could not tell a shared topic from a shared tone.
-BACKGROUND = (
-    "I need to think about this again next week and decide what we should do.",
-    "A few notes from today: it was not what I had expected, but there is still time for that.",
-    "To do: call them back, ask about it on Monday, and finish the rest when you can.",
-    "This project is in progress. The plan is to get the first part done, and then start on the next.",
-    "Here is an idea that might be worth a look, with some of the things they have said so far.",
-)
+
+class Features(NamedTuple):
+    terms: Terms
+    prose: str
+    in_english: bool
+
+
+def features_of(name: str, text: str) -> Features:
+    title, excerpt = title_of(name), excerpt_of(text)
+    prose = prose_of(title, excerpt)
+    return Features(terms_of(title, excerpt), prose, is_english(prose, presumed=True))
 
 
 def title_of(name: str) -> str:
@@ -121,6 +125,15 @@ class Documents(NamedTuple):
     """Unit rows; zeros when there is no embedding model."""
     understood: NDArray[np.bool_]
     """Whether a vector stands for the meaning. The model finds all texts of a language other than English alike."""
+
+
+def documents_of(notes: Sequence[Features], vectors: VectorCache | None) -> Documents:
+    terms = [note.terms for note in notes]
+    if vectors is None:
+        return Documents(terms, np.zeros((len(notes), DIMENSIONS), np.float32), np.zeros(len(notes), bool))
+    return Documents(
+        terms, vectors.rows([note.prose for note in notes]), np.array([note.in_english for note in notes], bool)
+    )
 
 
 def joined(parts: Sequence[Documents]) -> Documents:

@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from pipeline.route.learned.examples import Candidate, Example, Opinion, Project
-from pipeline.route.learned.features import Documents, Matrix, joined, word_count
-from pipeline.route.learned.lessons import Source, gather, load_documents
+from pipeline.route.learned.features import Documents, Matrix, documents_of, features_of, joined, word_count
+from pipeline.route.learned.lessons import Lessons
 from pipeline.route.learned.scoring import Ridge, Topics
 from pipeline.route.learned.similarity import tight_groups
-from pipeline.services.embeddings import load_embedder, why_missing
+from pipeline.services.embeddings import open_vectors, why_missing
 from pipeline.text.frontmatter import Note
 from pipeline.vault.cache import Cache
 
@@ -30,13 +30,12 @@ _MOST_GROUPED = 500
 class LearnedRouter:
     """The same input gives the same opinions, whatever the cache holds and whichever notes are judged together."""
 
-    def __init__(self, projects: Sequence[Project], examples: Sequence[Example], cache: Cache | None) -> None:
+    def __init__(self, projects: Sequence[Project], examples: Sequence[Example], cache: Cache) -> None:
         projects = sorted(projects)
         self._names = [project.name for project in projects]
-        self._cache = cache
-        self._embedder = load_embedder(download=True)
-        self.notice = None if self._embedder else f"{why_missing()}, so notes are compared by their words alone"
-        self.lessons = gather(projects, examples, self._embedder, cache)
+        self._vectors = open_vectors(cache, download=True)
+        self.notice = None if self._vectors else f"{why_missing()}, so notes are compared by their words alone"
+        self.lessons = Lessons(projects, examples, self._vectors, cache)
         sizes = Counter(example.project for example in examples)
         self._sizes = [sizes[name] for name in self._names]
         self._thin = frozenset(name for name in self._names if sizes[name] < ENOUGH_EXAMPLES)
@@ -64,7 +63,7 @@ class LearnedRouter:
         return tight_groups(self.documents(candidates[:_MOST_GROUPED]), others)
 
     def documents(self, candidates: Sequence[Candidate]) -> Documents:
-        return load_documents([Source.of(*candidate) for candidate in candidates], self._embedder, self._cache)
+        return documents_of([features_of(*candidate) for candidate in candidates], self._vectors)
 
     def _opinions(self, notes: Documents) -> Iterator[Opinion]:
         similarities = self.history.similarities(notes)
