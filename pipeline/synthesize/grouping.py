@@ -1,9 +1,4 @@
-"""A cold note or memory, as far as themes need it.
-
-What a cold note is about: the words that could name its theme, and a vector to compare it by.
-
-Sorting cold notes into themes whose names and members hold still from week to week.
-"""
+"""Sorting cold notes into themes whose names and members hold still from week to week."""
 
 import math
 import re
@@ -13,14 +8,12 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from pipeline.search.similarity import Matrix, loose_groups, tf_idf, unit
 from pipeline.services.embeddings import DIMENSIONS, VectorCache
 from pipeline.synthesize.novelty import stems, terms
 from pipeline.synthesize.sources import Member
 from pipeline.text.words import is_latin
-
-Vectors = NDArray[np.float32]
 
 STRONG, WEAK = 1.0, 0.4
 
@@ -56,7 +49,7 @@ _NEAR = 0.11
 _MEANING_WEIGHT = 1.3
 
 
-class Label(NamedTuple):
+class Keyword(NamedTuple):
     word: str
     weight: float
 
@@ -65,16 +58,18 @@ def key_of(name: str) -> str:
     return " ".join(stems(name))
 
 
-def labels_of(note: Member, project: str) -> dict[str, Label]:
+def keywords_of(note: Member, project: str) -> dict[str, Keyword]:
     """By stem: the note's subfolder, themes and title words, and with less weight the words of its summary."""
-    labels = {key_of(name): Label(name.lower(), STRONG) for name in (note.subfolder, *note.themes) if name}
+    keywords = {key_of(name): Keyword(name.lower(), STRONG) for name in (note.subfolder, *note.themes) if name}
     for text, weight in ((note.title, STRONG), (note.summary, WEAK)):
         accented = {key_of(word): word for word in re.findall(r"\w+", text.lower()) if not word.isascii()}
         for stem, word in stems(text).items():
             if len(word) >= (3 if word.isascii() else 2) and not _NO_NAME.search(word):
-                labels.setdefault(stem, Label(accented.get(stem, word), weight))
+                keywords.setdefault(stem, Keyword(accented.get(stem, word), weight))
     unfit = _UNFIT | terms(project)
-    return {key: label for key, label in labels.items() if re.search(r"[^\W\d]", key) and set(key.split()) - unfit}
+    return {
+        key: keyword for key, keyword in keywords.items() if re.search(r"[^\W\d]", key) and set(key.split()) - unfit
+    }
 
 
 def whole_phrase(word: str, titles: Sequence[str]) -> str:
@@ -89,18 +84,19 @@ def whole_phrase(word: str, titles: Sequence[str]) -> str:
     return word
 
 
-def word_vectors(labels: Sequence[dict[str, Label]]) -> Vectors:
+def word_vectors(keywords: Sequence[dict[str, Keyword]]) -> Matrix:
     """TF-IDF of the words that notes share, hashed so that memory grows with the notes alone."""
-    uses = Counter(key for own in labels for key in own)
-    vectors = np.zeros((len(labels), _WORD_SLOTS), np.float32)
-    for row, own in zip(vectors, labels, strict=True):
-        for key, label in own.items():
-            if uses[key] > 1:
-                row[zlib.crc32(key.encode()) % _WORD_SLOTS] += label.weight * math.log(1 + len(labels) / uses[key])
+    uses = Counter(key for own in keywords for key in own)
+    shared = [(row, key) for row, own in enumerate(keywords) for key in own if uses[key] > 1]
+    cells = [(row, zlib.crc32(key.encode()) % _WORD_SLOTS, uses[key]) for row, key in shared]
+    rows, slots, counts = np.array(cells, np.int32).reshape(-1, 3).T
+    weights = np.array([keywords[row][key].weight for row, key in shared], np.float32)
+    vectors = np.zeros((len(keywords), _WORD_SLOTS), np.float32)
+    np.add.at(vectors, (rows, slots), tf_idf(rows, weights, counts, len(keywords)))
     return unit(vectors)
 
 
-def _meaning_vectors(notes: Sequence[Member], cache: VectorCache) -> Vectors:
+def _meaning_vectors(notes: Sequence[Member], cache: VectorCache) -> Matrix:
     """With the project's common subject taken out. Zero for a note in a script that the model does not know."""
     vectors = np.zeros((len(notes), DIMENSIONS), np.float32)
     if known := [row for row, note in enumerate(notes) if is_latin(note.gist)]:
@@ -108,11 +104,6 @@ def _meaning_vectors(notes: Sequence[Member], cache: VectorCache) -> Vectors:
         # A few notes may all be on one theme, so their mean is trusted less.
         vectors[known] -= vectors.sum(axis=0) / (len(known) + 10)
     return unit(vectors)
-
-
-def unit(vectors: Vectors) -> Vectors:
-    scaled: Vectors = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-6)
-    return scaled
 
 
 def group(
@@ -142,8 +133,8 @@ class _Sorting:
 
     def __init__(self, notes: Sequence[Member], project: str, cache: VectorCache | None) -> None:
         self._notes = notes
-        self._labels = [labels_of(note, project) for note in notes]
-        self._vectors = word_vectors(self._labels)
+        self._keywords = [keywords_of(note, project) for note in notes]
+        self._vectors = word_vectors(self._keywords)
         if cache:
             self._vectors = unit(np.hstack([self._vectors, _MEANING_WEIGHT * _meaning_vectors(notes, cache)]))
         self._fewest = 2 if len(notes) <= _SMALL_PROJECT else FEWEST_NOTES
@@ -157,21 +148,21 @@ class _Sorting:
     def join_by_name(self) -> None:
         names = {key_of(name): name for name in sorted(self.themes)}
         for row in sorted(self.free):
-            named = [key for key, label in self._labels[row].items() if key in names and label.weight == STRONG]
+            named = [key for key, keyword in self._keywords[row].items() if key in names and keyword.weight == STRONG]
             if named:
                 self.place([row], names[named[0]])
 
     def found_themes(self) -> None:
         holders = defaultdict(list)
         for row in sorted(self.free):
-            for key in self._labels[row]:
+            for key in self._keywords[row]:
                 holders[key].append(row)
         merits = {key: merit for key, rows in sorted(holders.items()) if (merit := self._merit(key, rows))}
         while len(self.themes) < MOST_THEMES and any(merits.values()):
             best = max(merits, key=merits.__getitem__)
             rows = holders[best]
             self.place(rows, self._name(best, rows))
-            for key in {key for row in rows for key in self._labels[row]} & merits.keys():
+            for key in {key for row in rows for key in self._keywords[row]} & merits.keys():
                 holders[key] = [row for row in holders[key] if row in self.free]
                 merits[key] = self._merit(key, holders[key])
 
@@ -183,39 +174,34 @@ class _Sorting:
             return 0
         summed = self._vectors[rows].sum(axis=0)
         coherence = float(summed @ summed - count) / (count * (count - 1))  # The mean cosine of all pairs.
-        weight = sum(self._labels[row][key].weight for row in rows)
+        weight = sum(self._keywords[row][key].weight for row in rows)
         holds = coherence >= _COHERENCE_OF_ONE / math.sqrt(count) and weight >= STRONG
         return round(coherence**1.5 * weight, 3) if holds else 0
 
     def _name(self, key: str, rows: list[int]) -> str:
-        spelling = Counter(self._labels[row][key].word for row in rows).most_common(1)[0][0]
+        spelling = Counter(self._keywords[row][key].word for row in rows).most_common(1)[0][0]
         return whole_phrase(spelling, [self._notes[row].title for row in rows])
 
     def gather_neighbours(self) -> None:
         """Notes that are alike without a word in common make a theme that is named for its two most typical."""
         rows = np.array(sorted(self.free)[:_MOST_GATHERED], int)
-        closeness = self._vectors[rows] @ self._vectors[rows].T
-        closeness[closeness < _NEIGHBOURLY] = 0
-        while len(self.themes) < MOST_THEMES and closeness.any():
-            centre = closeness.sum(axis=1).argmax()
-            near = np.argsort(-closeness[centre], kind="stable")[: np.count_nonzero(closeness[centre])]
-            if len(near) < FEWEST_NOTES:
-                return
+        for near in loose_groups(self._vectors[rows] @ self._vectors[rows].T, _NEIGHBOURLY, FEWEST_NOTES):
             members = rows[near].tolist()
             subjects = {key_of(word): word for row in members if (word := self._subject(row, members))}
-            if subjects:
+            if subjects and len(self.themes) < MOST_THEMES:
                 self.place(members, ", ".join(list(subjects.values())[:2]))
-            closeness[near] = closeness[:, near] = 0
 
     def _subject(self, row: int, members: list[int]) -> str:
-        """A title of a word or two; failing that, the note's label that the most of its theme share."""
-        title, labels = self._notes[row].title.lower(), self._labels[row]
-        if not labels:
+        """A title of a word or two; failing that, the note's keyword that the most of its theme share."""
+        title, keywords = self._notes[row].title.lower(), self._keywords[row]
+        if not keywords:
             return ""
         if len(title.split()) <= 2 and len(title.encode()) <= _SHORT_TITLE_BYTES and not re.search(r"\d", title):
             return title
-        best = max(labels, key=lambda key: labels[key].weight * sum(key in self._labels[other] for other in members))
-        return labels[best].word
+        best = max(
+            keywords, key=lambda key: keywords[key].weight * sum(key in self._keywords[other] for other in members)
+        )
+        return keywords[best].word
 
     def join_nearest(self, least: float) -> None:
         if not self.themes:

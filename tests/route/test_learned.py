@@ -12,7 +12,7 @@ from benchmarks.filing_router import judge
 from pipeline.route.learned import features, lessons
 from pipeline.route.learned.examples import CORRECTED, FOUND, GUESSED, Candidate, Example, Project, key_of
 from pipeline.route.learned.router import LearnedRouter
-from pipeline.route.learned.similarity import Space
+from pipeline.route.learned.scoring import Space
 from pipeline.text.frontmatter import Note
 from pipeline.vault.cache import Cache
 

@@ -8,6 +8,7 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
+from pipeline.search.similarity import Matrix
 from pipeline.services.embeddings import DIMENSIONS, VectorCache
 from pipeline.text.encoding import unix_lines
 from pipeline.text.frontmatter import Note
@@ -34,8 +35,6 @@ _LINKED_NOTE = re.compile(r"\[\[([^\[\]|#\n]+)|\]\(([^():\n]+\.md)")
 _CODE_LANGUAGE = re.compile(r"```(\w+)")
 _MARKUP = re.compile(r"[\[\]()*`|>_$\\{}=~]+|(?<!\w)#+|-{2,}|(?<=\s)-\s")
 _PIECE = re.compile(r"[\u2e80-\ud7ff]|[^\W\u2e80-\ud7ff]{1,12}|\S")
-
-Matrix = NDArray[np.float32]
 
 
 class Features(NamedTuple):
@@ -121,7 +120,7 @@ def _grams(text: str) -> NDArray[np.uint32]:
 
 class Documents(NamedTuple):
     terms: list[Terms]
-    vectors: NDArray[np.float32]
+    vectors: Matrix
     """Unit rows; zeros when there is no embedding model."""
     understood: NDArray[np.bool_]
     """Whether a vector stands for the meaning. The model finds all texts of a language other than English alike."""

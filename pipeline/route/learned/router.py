@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from pipeline.route.learned.examples import Candidate, Example, Opinion, Project
-from pipeline.route.learned.features import Documents, Matrix, documents_of, features_of, joined, word_count
+from pipeline.route.learned.features import Documents, documents_of, features_of, joined, word_count
 from pipeline.route.learned.lessons import Lessons
-from pipeline.route.learned.scoring import Ridge, Topics
-from pipeline.route.learned.similarity import tight_groups
+from pipeline.route.learned.scoring import Ridge, Space, Topics
+from pipeline.search.similarity import Matrix, tight_groups, unit
 from pipeline.services.embeddings import open_vectors, why_missing
 from pipeline.text.frontmatter import Note
 from pipeline.vault.cache import Cache
@@ -25,6 +25,10 @@ _WORDS_A_NOTE = 30
 _CLOSE_SECOND = 0.4
 _SIMILAR_SHOWN = 3
 _MOST_GROUPED = 500
+_SMALLEST_GROUP = 3
+_ALIKE = 0.24
+# Notes on one topic share far less of their wording than of their meaning.
+_WORDING_GAIN = 1.8
 
 
 class LearnedRouter:
@@ -58,9 +62,15 @@ class LearnedRouter:
         ]
 
     def groups(self, candidates: Sequence[Candidate]) -> list[list[int]]:
-        """The positions of candidates that clearly belong together, three or more a group."""
+        """The positions of candidates that clearly belong together, three or more a group, the largest first."""
+        notes = self.documents(candidates[:_MOST_GROUPED])
+        count = len(notes.terms)
+        # These show which words and which tone are common in this vault.
         others = joined([self.lessons.notes, self.lessons.background, self.lessons.subjects])
-        return tight_groups(self.documents(candidates[:_MOST_GROUPED]), others)
+        by_wording = Space(joined([notes, others])).among_known()[:count, :count] * _WORDING_GAIN
+        vectors = unit(notes.vectors - 0.6 * others.vectors.mean(axis=0))
+        alike = np.where(np.outer(notes.understood, notes.understood), vectors @ vectors.T, by_wording)
+        return tight_groups(alike.round(4), _ALIKE, _SMALLEST_GROUP)
 
     def documents(self, candidates: Sequence[Candidate]) -> Documents:
         return documents_of([features_of(*candidate) for candidate in candidates], self._vectors)
