@@ -167,6 +167,11 @@ def test_bookkeeping_comments_and_line_ends_are_not_evidence():
     assert features.title_of("2027-01-02-0930-seed_order.MD") == "seed order"
 
 
+def test_formulas_and_what_only_looks_like_a_comment_are_evidence():
+    excerpt = features.excerpt_of("$$\\int x$$ %%hidden%%\n\n```html\n<!-- shown -->\n```\n")
+    assert "\\int x" in excerpt and "shown" in excerpt and "hidden" not in excerpt
+
+
 @given(st.lists(st.tuples(st.text(max_size=20), st.text(st.characters(), max_size=200)), min_size=1, max_size=12))
 def test_similarities_are_cosines_for_any_text(notes):
     documents = features.documents_of([features.features_of(*note) for note in notes], None)

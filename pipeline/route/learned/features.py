@@ -10,8 +10,11 @@ from numpy.typing import NDArray
 
 from pipeline.search.similarity import Matrix
 from pipeline.services.embeddings import DIMENSIONS, VectorCache
-from pipeline.text.encoding import unix_lines
+from pipeline.text.encoding import encode, unix_lines
 from pipeline.text.frontmatter import Note
+from pipeline.text.links import links_in
+from pipeline.text.markdown import lines_of, without_comments
+from pipeline.text.paths import is_markdown, name_of, stem_of
 from pipeline.text.words import FOREIGN_WORDS, STOPWORDS, is_english, opening, spelled_out, words_of
 
 WORDS, SPELLING, TITLE, LINKS = range(4)
@@ -22,17 +25,15 @@ TERM = np.dtype([("id", "<u4"), ("count", "u1")])
 Terms = NDArray[np.void]
 
 _EXCERPT_CHARACTERS = 6000
+_PARSED_CHARACTERS = 100_000
 _SPELLING_CHARACTERS = 3000
-_GRAMS = (2, 3, 4)
+_LONGEST_GRAM = 4
 _EMBEDDED_PIECES = 90
 _FRONT_MATTER_CHARACTERS = 1000
 _COMMON_WORDS = STOPWORDS | FOREIGN_WORDS
 _UNTELLING_KEYS = ("vp_", "date", "created", "modified", "updated")
 
-_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _ADDRESS = re.compile(r"https?://([^/\s)>\]]+)[^\s)>\]]*")
-_LINKED_NOTE = re.compile(r"\[\[([^\[\]|#\n]+)|\]\(([^():\n]+\.md)")
-_CODE_LANGUAGE = re.compile(r"```(\w+)")
 _MARKUP = re.compile(r"[\[\]()*`|>_$\\{}=~]+|(?<!\w)#+|-{2,}|(?<=\s)-\s")
 _PIECE = re.compile(r"[\u2e80-\ud7ff]|[^\W\u2e80-\ud7ff]{1,12}|\S")
 
@@ -51,21 +52,28 @@ def features_of(name: str, text: str) -> Features:
 
 def title_of(name: str) -> str:
     """Without the date and time that the pipeline or a diary puts in front."""
-    undated = re.sub(r"^\d{4}-\d\d-\d\d(?:-\d{4})?", "", re.sub(r"(?i)\.md$", "", name))
+    undated = re.sub(r"^\d{4}-\d\d-\d\d(?:-\d{4})?", "", stem_of(name) if is_markdown(name) else name)
     return " ".join(re.sub(r"[-_]", " ", undated).split())
 
 
 def excerpt_of(text: str) -> str:
-    """What the author wrote, bounded. A long note gives its opening and passages from its whole length."""
+    """What the author wrote, bounded."""
     note = Note(text)
     keys = [key for key in note.keys()[:50] if not key.startswith(_UNTELLING_KEYS)]
     values = "\n".join(map(note.get, keys))[:_FRONT_MATTER_CHARACTERS]
-    body = unix_lines(_COMMENT.sub("", note.body)).strip("\0\ufeff \t\n")
-    if len(body) > _EXCERPT_CHARACTERS:
-        half = _EXCERPT_CHARACTERS // 2
-        starts = np.linspace(half, len(body) - half // 6, 6, dtype=int)
-        body = "\n".join([body[:half], *(body[start : start + half // 6] for start in starts)])
-    return f"{values}\n{body}".strip().encode(errors="replace").decode()
+    # Formulas tell subjects apart, and those in display form would go with the comments.
+    written = _shortened(unix_lines(note.body), _PARSED_CHARACTERS).replace("$$", "$")
+    body = without_comments(written).strip("\0\ufeff \t\n")
+    return encode(f"{values}\n{_shortened(body, _EXCERPT_CHARACTERS)}".strip()).decode()
+
+
+def _shortened(text: str, length: int) -> str:
+    """A longer text gives its opening and passages from its whole length."""
+    if len(text) <= length:
+        return text
+    half = length // 2
+    starts = np.linspace(half, len(text) - half // 6, 6, dtype=int)
+    return "\n".join([text[:half], *(text[start : start + half // 6] for start in starts)])
 
 
 def prose_of(title: str, excerpt: str) -> str:
@@ -98,12 +106,13 @@ def word_count(terms: Terms) -> int:
 
 def _links(excerpt: str) -> list[str]:
     """Linked notes, linked sites and the languages of code blocks."""
-    notes = [title_of((wiki or path).rpartition("/")[2]) for wiki, path in _LINKED_NOTE.findall(excerpt)]
-    return notes + _ADDRESS.findall(excerpt) + _CODE_LANGUAGE.findall(excerpt)
+    notes = [title_of(name_of(link.target)) for link in links_in(excerpt) if not link.is_to_attachment]
+    fences = (line.written for line in lines_of(excerpt) if line.role == "code" and not line.text)
+    return notes + _ADDRESS.findall(excerpt) + [word for fence in fences for word in words_of(fence)[:1]]
 
 
 def _hashed(words: Iterable[str]) -> NDArray[np.uint32]:
-    return np.array([crc32(word.encode(errors="replace")) for word in words], np.uint32)
+    return np.array([crc32(encode(word)) for word in words], np.uint32)
 
 
 def _grams(text: str) -> NDArray[np.uint32]:
@@ -111,10 +120,9 @@ def _grams(text: str) -> NDArray[np.uint32]:
     padded = f" {' '.join(text.casefold().split())} " if text.strip() else ""
     characters = np.frombuffer(padded.encode("utf-32-le", errors="replace"), np.uint32)
     runs, found = characters * np.uint32(0x9E3779B1), []
-    for length in range(2, max(_GRAMS) + 1):
+    for length in range(2, _LONGEST_GRAM + 1):
         runs = ((runs[:-1] ^ (runs[:-1] >> 15)) + characters[length - 1 :]) * np.uint32(0x9E3779B1)
-        if length in _GRAMS:
-            found.append(runs)
+        found.append(runs)
     return np.concatenate(found)
 
 
