@@ -15,13 +15,15 @@ def unit(vectors: Matrix) -> Matrix:
     return scaled
 
 
-def tf_idf(texts: Numbers, weights: Matrix, uses: Numbers, total: int) -> Matrix:
+def tf_idf(texts: Numbers, weights: Matrix, uses: Numbers, total: int, *, smoothed: bool = False) -> Matrix:
     """A value for each term of each text, such that a text's values have length 1.
 
     For each of those terms: the number of its text, its weight there, and how many of `total` texts use it.
+    `smoothed` makes less of a rare term, with which filing is more precise and themes are less so.
     """
-    rarity = np.log(1 + total / np.arange(total + 1).clip(1)).astype(np.float32)
-    values = weights * rarity[uses]
+    counts = np.arange(total + 1)
+    rarity = 1 + np.log((1 + total) / (1 + counts)) if smoothed else np.log(1 + total / counts.clip(1))
+    values = weights * rarity.astype(np.float32)[uses]
     scaled: Matrix = values / np.sqrt(np.bincount(texts, values * values)).astype(np.float32)[texts]
     return scaled
 

@@ -109,7 +109,7 @@ class Space:
         part = counts.rows * len(_SHARES) + (counts.terms >> SLOT_BITS)
         sizes = np.bincount(part, minlength=len(vectors) * len(_SHARES)).reshape(len(vectors), -1)
         shares = np.sqrt(self._shares_of(sizes, vectors)).astype(np.float32)
-        values = tf_idf(part, weights, frequency, self._size) * shares[:, :-1].ravel()[part]
+        values = tf_idf(part, weights, frequency, self._size, smoothed=True) * shares[:, :-1].ravel()[part]
 
         columns = self._column[counts.terms]
         common = columns >= 0
