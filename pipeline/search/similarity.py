@@ -23,9 +23,9 @@ def tf_idf(texts: Numbers, weights: Matrix, uses: Numbers, total: int, *, smooth
     """
     counts = np.arange(total + 1)
     rarity = 1 + np.log((1 + total) / (1 + counts)) if smoothed else np.log(1 + total / counts.clip(1))
-    values = weights * rarity.astype(np.float32)[uses]
-    scaled: Matrix = values / np.sqrt(np.bincount(texts, values * values)).astype(np.float32)[texts]
-    return scaled
+    values: Matrix = weights * rarity.astype(np.float32)[uses]
+    values /= np.sqrt(np.bincount(texts, values * values))[texts]
+    return values
 
 
 def tight_groups(alike: Matrix, least: float, fewest: int) -> list[list[int]]:

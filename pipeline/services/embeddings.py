@@ -29,7 +29,7 @@ PROBE_SECONDS = 3
 SCALE = 254
 """A unit vector's components stay well under a half, so a byte each holds them with no loss that ranking can see."""
 MOST_CACHED = 200_000
-"""About 90 MB, and the passages of some 50,000 notes. The oldest make room."""
+"""About 95 MB, and the passages of some 50,000 notes. The oldest make room."""
 
 _SAVED_TOGETHER = 200
 _TABLE = "CREATE TABLE IF NOT EXISTS vectors (key TEXT UNIQUE, vector BLOB)"
