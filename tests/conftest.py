@@ -1,6 +1,7 @@
 """Every test runs with a scratch home, a cleared environment and no model."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -54,12 +55,20 @@ def home(tmp_path, monkeypatch, no_ollama):
     return folder
 
 
+@pytest.fixture(scope="session")
+def new_vault(tmp_path_factory):
+    """Made once: each file that the program writes waits for the disk, and a copy does not."""
+    folder = tmp_path_factory.mktemp("new")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("VAULTPIPE_HOME", str(folder / "local"))
+        create_vault(Vault(folder / "vault"))
+    return folder / "vault"
+
+
 @pytest.fixture
-def vault(tmp_path, home):
+def vault(tmp_path, home, new_vault):
     """A new vault, as `init` makes it. After changing its settings or running the command, call `reload`."""
-    made = Vault(tmp_path / "vault")
-    create_vault(made)
-    return made
+    return Vault(shutil.copytree(new_vault, tmp_path / "vault", copy_function=shutil.copy))
 
 
 @pytest.fixture
