@@ -232,7 +232,7 @@ def examine_schedule(vault: Vault) -> Iterator[Diagnosis]:
         yield from _access(job)
 
 
-def _without_scheduler(standing: schedules.Standing) -> Diagnosis:
+def _without_scheduler(standing: schedules.ScheduleState) -> Diagnosis:
     if standing.fault:
         return Diagnosis("failed", standing.fault, f"Check the cron job or the like that ran them. {_INSTALL}")
     if standing.last:
@@ -240,7 +240,7 @@ def _without_scheduler(standing: schedules.Standing) -> Diagnosis:
     return Diagnosis("off", "not installed, so nothing happens until you run `vaultpipe run`", _INSTALL)
 
 
-def _ticking(vault: Vault, scheduler: Scheduler, standing: schedules.Standing) -> Diagnosis:
+def _ticking(vault: Vault, scheduler: Scheduler, standing: schedules.ScheduleState) -> Diagnosis:
     """Only a finished scheduled tick proves access: macOS grants a terminal's children more than an agent."""
     advice = scheduler.advice(vault.root) or ""
     if standing.fault:

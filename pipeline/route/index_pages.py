@@ -34,7 +34,7 @@ class _Row(NamedTuple):
     themes: list[str]
 
 
-class _Section(NamedTuple):
+class _HubRow(NamedTuple):
     """A folder, as the hub shows it."""
 
     page: str
@@ -126,7 +126,7 @@ class _Writer:
                 wrote |= retire_block(self._vault / entry.path, _BLOCK, _NOTHING, heading=_heading(entry.path))
         return wrote
 
-    def _section(self, folder: str) -> _Section:
+    def _section(self, folder: str) -> _HubRow:
         notes, project = self._listed(folder), self._vault.folders.project_of(f"{folder}/")
         own = self._companions(folder, layout.INDEX)
         has_state = project and any(
@@ -134,7 +134,7 @@ class _Writer:
         )
         focus = read_state(self._vault, project).focus if project and has_state else ""
         latest = max(map(self._catalog.day_of, notes), default="")
-        return _Section(self._index_of(folder), name_of(folder).lstrip("_"), focus, len(notes), latest, own)
+        return _HubRow(self._index_of(folder), name_of(folder).lstrip("_"), focus, len(notes), latest, own)
 
     def _listed(self, folder: str) -> list[Entry]:
         return self._shown(folder, layout.FILED_KINDS, self._index_of(folder))
@@ -180,7 +180,7 @@ def _folder_pages(index: str, rows: list[_Row], companions: list[str], themes: l
 
 
 def _hub_pages(
-    folders: Folders, hub: str, projects: list[_Section], others: list[_Section], in_review: int
+    folders: Folders, hub: str, projects: list[_HubRow], others: list[_HubRow], in_review: int
 ) -> dict[str, str]:
     """The hub stays about a screen long: with many projects it shows the most active, and links to all."""
     pages = {}
@@ -202,7 +202,7 @@ def _hub_pages(
     return {**pages, hub: _page(parts)}
 
 
-def _section_line(section: _Section, source: str) -> str:
+def _section_line(section: _HubRow, source: str) -> str:
     details = [_count(section.notes), *(link(path, source=source) for path in section.companions)]
     focus = f": {escape(one_line(section.focus, 100))}" if section.focus else ""
     return f"- {link(section.page, section.name, source=source)} ({', '.join(details)}){focus}"

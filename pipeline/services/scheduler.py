@@ -173,7 +173,7 @@ person may still have to do before ticks run unattended."""
 SCHEDULERS: dict[str, type[Scheduler]] = {"launchd": Launchd, "systemd": Systemd}
 
 
-class Standing(NamedTuple):
+class ScheduleState(NamedTuple):
     scheduler: Scheduler | None
     active: bool
     last: datetime | None
@@ -195,7 +195,7 @@ def installed(vault: Vault) -> Scheduler | None:
     return next((scheduler for scheduler in candidates if any(path.exists() for path in scheduler.files)), None)
 
 
-def standing(vault: Vault) -> Standing:
+def standing(vault: Vault) -> ScheduleState:
     """Where no scheduler is installed or active, cron may still be running the same command."""
     scheduler, now = installed(vault), vault.now()
     ticked = (last_tick(vault) or {}).get("scheduled_at")
@@ -208,7 +208,9 @@ def standing(vault: Vault) -> Standing:
         fault = f"it is installed, but {scheduler.kind} is not running it"
     elif since and now - since > OVERDUE:
         fault = f"no scheduled tick has finished since {since:%Y-%m-%d %H:%M}"
-    return Standing(scheduler, active, last, scheduler.next_tick(last, now) if scheduler and active else None, fault)
+    return ScheduleState(
+        scheduler, active, last, scheduler.next_tick(last, now) if scheduler and active else None, fault
+    )
 
 
 def job_for(vault: Vault) -> Job:
