@@ -10,9 +10,11 @@ from pipeline.memory.tasks import deadline_in
 from pipeline.text.dates import parse_date
 from pipeline.text.frontmatter import Note
 from pipeline.text.gist import gist_of, tags_of
+from pipeline.text.markdown import lines_of, ticked
 from pipeline.vault.creation import create_project
 from pipeline.vault.layout import Folders
 from pipeline.vault.root import Vault
+from pipeline.vault.state import is_nothing
 from tests.sample import ON_TOPIC, STRAY, add_projects, drop, folder_with, paths_with, run
 from tests.trees import configure, snapshot, write
 
@@ -143,3 +145,37 @@ def test_the_folders_are_the_vaults_own(tmp_path):
     ]
     assert {"1 Work/Active/garden/INDEX.md", "1 Work/Active/garden/SUGGESTIONS.md"} <= snapshot(vault).keys()
     assert not {"Projects", "Inbox", "Ideas", "Resources"} & set(os.listdir(vault.root))
+
+
+@pytest.mark.parametrize(
+    "embed", ["![[a.png | 300]]", "![[ a.png ]]", "%% ![](a.png) %%", "\t![[a.png]]", "```ad-note\n![[a.png]]\n```"]
+)
+def test_a_picture_goes_with_the_note_that_names_it(vault, embed):
+    drop(vault, {"garden/beds.md": f"# Beds\n\n{embed}\n", "garden/a.png": b"\x89PNG"})
+    run(vault)
+    assert (vault / "Projects/garden/a.png").exists() and embed in vault.read_text("Projects/garden/beds.md")
+
+
+def test_a_summary_keeps_what_stands_in_code():
+    assert gist_of(Note("Use `![](x.png)` to embed")).summary == "Use ![](x.png) to embed"
+
+
+@pytest.mark.parametrize("learned_in", ['"[[health|the thing]]"', "[health, garden]"])
+def test_a_fact_is_as_private_in_the_brief_as_in_search(cli, vault, learned_in):
+    configure(vault, 'private = ["Projects/health"]')
+    write(vault, {"Memory/user/a.md": f"---\nlearned_in: {learned_in}\n---\nTakes zqpills\n"})
+    assert "zqpills" not in cli("context", "garden").stdout + cli("search", "takes", "--keyword").stdout
+
+
+def test_a_fact_has_one_date(cli, vault):
+    write(vault, {"Memory/user/a.md": "---\ndate: 4 March 2026\n---\nLikes tea\n"})
+    assert "Likes tea (2026-03-04)" in cli("context").stdout
+
+
+@pytest.mark.parametrize("box", ["-[ ] a", "• [ ] a", "- [/] a", "> 1. [] a"])
+def test_whatever_is_listed_as_a_task_can_be_ticked(box):
+    assert [line.done for line in lines_of(f"{box}\n\n{ticked(box)}")] == [False, True]
+
+
+def test_a_complaint_that_starts_with_nothing_says_something():
+    assert is_nothing("No open blockers so far.") and not is_nothing("Nothing works after upgrade")

@@ -11,7 +11,7 @@ from pipeline.text.markup import escape, link, one_line
 from pipeline.text.paths import fold, stem_of
 from pipeline.vault import layout
 from pipeline.vault.blocks import find_block, write_block
-from pipeline.vault.catalog import Catalog
+from pipeline.vault.catalog import Catalog, version_of
 from pipeline.vault.records import Filer, Imported
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick
@@ -49,9 +49,8 @@ def write_daily(catalog: Catalog, tick: Tick) -> None:
 
 
 def _inputs(catalog: Catalog) -> object:
-    entries = (entry for entry in catalog.entries.values() if entry.kind == "daily" or entry.id.startswith("session-"))
-    marks = sorted(f"{entry.path} {entry.ctime_ns} {entry.size}" for entry in entries)
-    return catalog.vault.settings.private, marks
+    entries = [entry for entry in catalog.entries.values() if entry.kind == "daily" or entry.id.startswith("session-")]
+    return version_of(catalog.vault.settings.private, entries)
 
 
 def _shared_sessions(catalog: Catalog) -> list[Session]:

@@ -22,12 +22,6 @@ from pipeline.vault.root import Vault
 Keep = Literal["original", "copy"]
 
 _KEPT_BY_TOOLS = (".git", ".stversions", ".trash", ".dropbox.cache")
-_SYNCTHING = r"(?i)\.sync-conflict-(?:(\d{4})(\d\d)(\d\d)-(\d\d)(\d\d)\d\d(?:-(\w+))?|[^.]*)"
-_OBSIDIAN = r"(?i) \(conflicted copy ([^()]+) (\d{4})(\d\d)(\d\d)(\d\d)(\d\d)\)"
-_DROPBOX = (
-    r"(?i) \((?:(?:([^()]*)['’]s |[^()]*?)conflicted copy ?([\d-]*)[^()]*(?:\(\d+\))?"
-    r"|(?:case|unicode encoding) conflict(?: \d+)?)\)"
-)
 
 MARKERS = ("<<<<<<< original", "=======", ">>>>>>> copy")
 
@@ -84,20 +78,14 @@ def unsettled(count: int) -> str:
 
 def parse_copy(copy: str, devices: Mapping[str, str]) -> Conflict:
     name = name_of(copy)
-    if found := re.search(_SYNCTHING, name):
+    if found := re.search(layout.SYNCTHING_COPY, name):
         tool, device, made = "Syncthing", found[6] or "", _time(*found.groups()[:5]) if found[1] else ""
-    elif found := re.search(_OBSIDIAN, name):
+    elif found := re.search(layout.OBSIDIAN_COPY, name):
         tool, device, made = "Obsidian Sync", found[1], _time(*found.groups()[1:])
     else:
-        found = re.search(_DROPBOX, name)
+        found = re.search(layout.DROPBOX_COPY, name)
         tool, device, made = "Dropbox", (found and found[1]) or "", (found and found[2]) or ""
-    return Conflict(copy, original_of(copy), tool, _device_name(device, devices), made)
-
-
-def original_of(copy: str) -> str:
-    """A copy can itself be copied, so every mark goes."""
-    folder, slash, name = copy.rpartition("/")
-    return folder + slash + re.sub(_DROPBOX, "", re.sub(_SYNCTHING, "", name))
+    return Conflict(copy, layout.original_of(copy), tool, _device_name(device, devices), made)
 
 
 def _time(*parts: str) -> str:

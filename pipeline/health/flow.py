@@ -15,12 +15,10 @@ from pipeline.vault import files
 from pipeline.vault.boundary import Boundary
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.root import Vault
-from pipeline.vault.tick import Tick, Trouble, drop_trouble, step_trouble
+from pipeline.vault.tick import HEALTH, Tick, Trouble, drop_trouble, step_trouble
 
 _PATIENCE = timedelta(hours=2)
 _EXPLANATIONS = (Trouble.MODEL_DOWN, Trouble.FILING, *map(step_trouble, ("follow", "normalize", "route")))
-
-SNAPSHOT = "health.json"
 
 
 class Waiting(NamedTuple):
@@ -101,6 +99,6 @@ def take_snapshot(catalog: Catalog, tick: Tick) -> None:
     private = {conflict.copy for conflict in conflicts if is_hidden(Boundary(catalog), conflict)}
     shared = [conflict.copy for conflict in conflicts if conflict.copy not in private]
     snapshot = {"conflicts": shared, "private_conflicts": sorted(map(fingerprint, private))}
-    files.put(vault.local.state / SNAPSHOT, json.dumps(snapshot))
+    files.put(vault.local.state / HEALTH, json.dumps(snapshot))
     if conflicts:
         tick.report("health", "", "notice", unsettled(len(conflicts)))

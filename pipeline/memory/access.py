@@ -2,13 +2,13 @@
 
 import json
 import os
-import re
 from typing import Literal, NamedTuple
 
 from pipeline.search.index import is_text_original
 from pipeline.text.encoding import decode, encode, encoding_of, newline_of, split_lines, unix_lines
 from pipeline.text.frontmatter import Note
 from pipeline.text.links import Resolver, target_typed
+from pipeline.text.markdown import ticked
 from pipeline.text.markup import one_line
 from pipeline.text.paths import fold, name_of
 from pipeline.text.secrets import mask
@@ -23,7 +23,6 @@ from pipeline.vault.privacy import Marks
 Action = Literal["append", "replace", "tick"]
 
 LONGEST_EDIT = 20_000
-_BOX = r"^([ \t>]*(?:[-*+]|\d+[.)])[ \t]+)\[[ xX]\]"
 
 MOST_CHARACTERS = 30_000
 """Of one read. Agents cut off longer tool results, and say nothing of what they cut."""
@@ -98,9 +97,9 @@ def _find(seen: list[str], edit: Edit) -> int:
 
 
 def _ticked(line: str) -> str:
-    if not re.match(_BOX, line):
+    if (done := ticked(line)) is None:
         raise VaultError("that line has no box to tick")
-    return re.sub(_BOX, r"\1[x]", line)
+    return done
 
 
 def _new_lines(edit: Edit, neighbour: str, usual_newline: str) -> list[str]:

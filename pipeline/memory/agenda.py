@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import date, datetime, time, timedelta
 
@@ -15,7 +14,7 @@ from pipeline.text.paths import folder_of
 from pipeline.text.secrets import mask
 from pipeline.vault import files, layout
 from pipeline.vault.blocks import write_block
-from pipeline.vault.catalog import Catalog, Entry
+from pipeline.vault.catalog import Catalog, Entry, version_of
 from pipeline.vault.layout import Folders
 from pipeline.vault.root import Vault
 from pipeline.vault.state import STUCK, is_bare_label, is_nothing, parse_state
@@ -56,20 +55,19 @@ def write_context(catalog: Catalog, tick: Tick) -> None:
 
 def _prepare_for_hooks(catalog: Catalog) -> None:
     """Read now what was edited, or arrived by sync or import, so that no hook has to."""
-    changes: Counter[str] = Counter()
-    for entry in catalog.entries.values():
-        if entry.kind in ("memory", "context", "state", "card", "handoff"):
-            changes["facts" if entry.kind == "memory" else "briefs"] += entry.ctime_ns
-    if not catalog.cache.is_done("facts", changes["facts"]):
+    entries = catalog.entries.values()
+    facts = version_of("", [entry for entry in entries if entry.kind == "memory"])
+    quoted = version_of("", [entry for entry in entries if entry.kind in ("context", "state", "card", "handoff")])
+    if not catalog.cache.is_done("facts", facts):
         from pipeline.memory.facts import FactBook
 
         FactBook(catalog.vault)
-        catalog.cache.mark_done("facts", changes["facts"])
-    if not catalog.cache.is_done("briefs", changes["briefs"]):
+        catalog.cache.mark_done("facts", facts)
+    if not catalog.cache.is_done("briefs", quoted):
         from pipeline.memory.brief import prepare_briefs
 
         prepare_briefs(catalog.vault)
-        catalog.cache.mark_done("briefs", changes["briefs"])
+        catalog.cache.mark_done("briefs", quoted)
 
 
 def _stamps(vault: Vault) -> list[int | None]:

@@ -14,13 +14,14 @@ from pipeline.memory.facts import Fact, FactBook, by_likeness
 from pipeline.memory.handoffs import ATTENTION, Handoff, concerns, gist, handoffs
 from pipeline.memory.projects import project_spelling
 from pipeline.memory.register import HOOK_READS, derived
-from pipeline.text.markup import one_line
+from pipeline.text.encoding import unix_lines
+from pipeline.text.markup import one_line, without_controls
 from pipeline.text.paths import is_markdown, name_of
 from pipeline.vault import layout
 from pipeline.vault.listing import spelling_in
 from pipeline.vault.root import Vault
 from pipeline.vault.state import STUCK
-from pipeline.vault.tick import INTERVAL_SECONDS, last_tick
+from pipeline.vault.tick import HEALTH, INTERVAL_SECONDS, SCHEDULE_INSTALLED, last_tick
 
 BRIEF_MARKER = "<vaultpipe-brief>"
 BRIEF_END = "</vaultpipe-brief>"
@@ -34,7 +35,6 @@ To keep a lasting fact, write `<remember>the fact</remember>` in your reply, out
 `<remember type="user">` is for one about the user. Before stopping in mid-task, leave a handoff.
 """
 _OUR_TAGS = r"(?i)<(?=/?(?:vaultpipe-brief|remember))"
-_TERMINAL_CODES = r"\x1b\[[\d;]*m|[\0-\x08\x0b-\x1f]"
 _MOST_FACTS = 80
 _FEW_FACTS = 10
 _MOST_COMPARED = 500
@@ -69,7 +69,7 @@ def brief(vault: Vault, project: str | None, agent: str = "claude", *, in_hook: 
     start, end = f"{BRIEF_MARKER}\n{opening}", BRIEF_END
     quoted = fit(Part(parts=parts), size - measure(start + end), measure)
     # Quoted text must not seem to end the brief, or to be a tag that a backfill would save.
-    return start + re.sub(_OUR_TAGS, "(", re.sub(_TERMINAL_CODES, "", quoted)) + end
+    return start + re.sub(_OUR_TAGS, "(", without_controls(unix_lines(quoted))) + end
 
 
 def prepare_briefs(vault: Vault) -> None:
@@ -168,7 +168,7 @@ def alerts(vault: Vault, project: str | None) -> list[str]:
 
 def _stopped_scheduler(vault: Vault) -> str | None:
     try:
-        ticked, installed = (last_tick(vault) or {}).get("scheduled_at"), vault.local.state / "schedule-installed"
+        ticked, installed = (last_tick(vault) or {}).get("scheduled_at"), vault.local.state / SCHEDULE_INSTALLED
         since = datetime.fromisoformat(ticked) if ticked else datetime.fromtimestamp(installed.stat().st_mtime)
         last = since.astimezone()
     except (TypeError, ValueError, OSError):
@@ -185,7 +185,7 @@ def _conflicts(vault: Vault, project: str | None) -> str | None:
     """Those that the last tick found anywhere, and newer ones beside the files that the brief quotes."""
     copies, private = set(), False
     with suppress(OSError, ValueError, KeyError, TypeError):
-        snapshot = json.loads((vault.local.state / "health.json").read_bytes())
+        snapshot = json.loads((vault.local.state / HEALTH).read_bytes())
         copies, private = set(map(str, snapshot["conflicts"])), bool(snapshot.get("private_conflicts"))
     for folder in ("", f"{layout.CONTEXT}/", *([f"{vault.folders.projects}/{project}/"] if project else [])):
         with suppress(OSError):
@@ -202,8 +202,7 @@ def _conflicts(vault: Vault, project: str | None) -> str | None:
 
 
 def _may_be_named(vault: Vault, copy: str) -> bool:
-    original = re.sub(r"(?i)\.sync-conflict-[^./]*| \([^()/]*conflict[^()/]*\)", "", copy)
-    return all(vault.read_shared(path) for path in (copy, original))
+    return all(vault.read_shared(path) for path in (copy, layout.original_of(copy)))
 
 
 def recent_sessions(vault: Vault, project: str) -> list[str]:

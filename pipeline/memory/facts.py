@@ -28,6 +28,7 @@ from pipeline.vault.root import Vault
 TYPES = ("user", "feedback", "project", "reference")
 CURRENT, SUPERSEDED, RETIRED = "current", "superseded", "retired"
 LONGEST_FACT = 20_000
+OUTCOMES = {"saved": "Saved", "known": "Already known", "revived": "Current again"}
 
 _OPENING = 600
 _MOST_TWINS = 3
@@ -48,6 +49,8 @@ class Fact(NamedTuple):
     modified: float
     learned_in: str
     """Where a fact for every project was said. If that project becomes private, the fact goes with it."""
+    named: str
+    """The projects of its `Marks`, a line each."""
 
     @property
     def id(self) -> str:
@@ -59,7 +62,7 @@ class Fact(NamedTuple):
 
     @property
     def marks(self) -> Marks:
-        return Marks(self.private, (self.project or "", self.learned_in))
+        return Marks(self.private, self.named.splitlines())
 
     def holds_in(self, project: str | None) -> bool:
         return not self.project or self.project.casefold() == (project or "").casefold()
@@ -255,9 +258,13 @@ def _checked(text: str) -> str:
 
 
 def _describe(path: str, note: Note, modified: float) -> Fact:
-    text = note.body.strip()
+    text, marks = note.body.strip(), Marks.of(note)
     status = note.get("status").lower()
-    day = note.get("date")[:10]
+    day = note.get("date")
+    if not re.fullmatch(r"\d{4}-\d\d-\d\d", day):  # Only one typed by hand needs the parser.
+        from pipeline.text.dates import parse_date
+
+        day = (parse_date(day) or date.fromtimestamp(modified)).isoformat()
     return Fact(
         path,
         key_of(text),
@@ -265,11 +272,12 @@ def _describe(path: str, note: Note, modified: float) -> Fact:
         path.split("/")[1],
         note.get("project") or None,
         note.get("agent"),
-        day if re.fullmatch(r"\d{4}-\d\d-\d\d", day) else date.fromtimestamp(modified).isoformat(),
+        day,
         status if status in (SUPERSEDED, RETIRED) else CURRENT,
-        note.private,
+        marks.says_private,
         modified,
         note.get("learned_in"),
+        "\n".join(marks.projects),
     )
 
 

@@ -38,7 +38,7 @@ class Handoff(NamedTuple):
     project: str | None
     agent: str
     written: float
-    private: bool
+    marks: Marks
     taken: bool
 
     @property
@@ -76,11 +76,7 @@ def handoffs(vault: Vault, most_reads: int | None = None, *, private_too: bool =
     spelt = project_spelling(vault)
     stored = map(Handoff._make, rows)
     found = (one._replace(project=spelt(one.project), taken=one.taken or one.id in taken) for one in stored)
-    shown = (
-        one
-        for one in found
-        if private_too or not vault.privacy.covers(one.path, Marks(one.private, [one.project or ""]))
-    )
+    shown = (one for one in found if private_too or not vault.privacy.covers(one.path, Marks(*one.marks)))
     return sorted(shown, key=lambda one: (one.written, one.path), reverse=True)
 
 
@@ -175,4 +171,4 @@ def _describe(path: str, note: Note, modified: float) -> Handoff:
     except ValueError:
         written = modified
     taken = note.get("status").lower() in ("taken", "done", "handled")
-    return Handoff(path, note.get("project") or None, note.get("agent"), written, note.private, taken)
+    return Handoff(path, note.get("project") or None, note.get("agent"), written, Marks.of(note), taken)

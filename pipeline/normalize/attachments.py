@@ -110,10 +110,14 @@ class Pool:
                 self._reserved.update(self._recordings_of(drop), self._parts_of(drop))
 
     def _referred_to(self, note: Drop, text: str) -> dict[Link, Drop | None]:
-        """Each local file that the note refers to; None for one that is not here."""
-        links = [link for link in links_in(text) if link.is_to_attachment]
+        """Each local file that the note refers to; None for one that is not here.
+
+        A file that code or a comment names comes along too, since plugins show those. It is never awaited.
+        """
+        links = [link for link in links_in(text, hidden_too=True) if link.is_to_attachment]
         files = {target: self._file_meant(note, target) for target in {link.target for link in links}}
-        return {link: files[link.target] for link in links}
+        shown = set() if all(files.values()) else set(links_in(text))
+        return {link: files[link.target] for link in links if files[link.target] or link in shown}
 
     def _file_meant(self, note: Drop, target: str) -> Drop | None:
         """The one at that very path. Else in what was dropped with the note, by its ending or name. Else in review."""
@@ -170,7 +174,7 @@ class Pool:
         """Names of the files that held notes, and notes that wait to be filed, refer to."""
         paths = self._catalog.entries.keys() - {file.path for file in self._found}
         texts = (self._vault.read_text(path) or "" for path in paths if folder_of(path) == self._vault.folders.inbox)
-        return {fold(name_of(link.target)) for text in texts for link in links_in(text)}
+        return {fold(name_of(link.target)) for text in texts for link in links_in(text, hidden_too=True)}
 
     @cached_property
     def _in_vault(self) -> set[str]:
@@ -232,8 +236,9 @@ def text_with(converted: Conversion, attachments: Sequence[AttachedFile]) -> str
         for link in item.references
         if posixpath.normpath(link.target) != item.path
     }
+    shown = {link: moved[link] for link in links_in(converted.body) if link in moved} if moved else {}
     embeds = [item.path for item in attachments if not item.references]
-    return replace(converted, body=retarget(converted.body, moved)).text(embeds)
+    return replace(converted, body=retarget(converted.body, shown)).text(embeds)
 
 
 def document_of(converted: Conversion, name: str) -> list[AttachedFile]:

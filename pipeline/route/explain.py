@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from pipeline.route.move import vault_path
 from pipeline.text.links import Resolver, ends_in, target_typed
 from pipeline.text.paths import fold, folder_of
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
 from pipeline.vault.records import Dropped, Placed
+from pipeline.vault.root import vault_path
 
 _PLACED_BY = {"found": "it was here before the first tick", "person": "you put it here"}
 _OUTCOMES = {

@@ -4,14 +4,13 @@ from collections import defaultdict
 from itertools import groupby
 from typing import NamedTuple
 
-from pipeline.text.encoding import fingerprint
-from pipeline.text.markup import escape, link, one_line
+from pipeline.text.markup import counted, escape, link, one_line
 from pipeline.text.paths import folder_of, name_of, stem_of
 from pipeline.vault import layout
 from pipeline.vault.blocks import retire_block, write_block
 from pipeline.vault.boundary import Boundary
-from pipeline.vault.catalog import Catalog, Entry
-from pipeline.vault.errors import Changed
+from pipeline.vault.catalog import Catalog, Entry, version_of
+from pipeline.vault.errors import Changed, reason_of
 from pipeline.vault.layout import Folders
 from pipeline.vault.listing import spelling_in
 from pipeline.vault.state import read_state
@@ -60,8 +59,8 @@ def write_indexes(catalog: Catalog, tick: Tick) -> None:
 
     # Rendering thousands of rows takes longer than the rest of an idle tick, so what cannot have changed is skipped.
     shared = (vault.settings.private, sorted(themes))
-    versions = {folder: _version(shared, contents[folder]) for folder in [*projects, *others]}
-    versions[""] = _version(versions, [*hub, *contents[vault.folders.review]])
+    versions = {folder: version_of(shared, contents[folder]) for folder in [*projects, *others]}
+    versions[""] = version_of(versions, [*hub, *contents[vault.folders.review]])
     stale = [folder for folder, version in versions.items() if not catalog.cache.is_done(f"index {folder}", version)]
     if not stale:
         return
@@ -77,16 +76,9 @@ def write_indexes(catalog: Catalog, tick: Tick) -> None:
         except Changed:
             continue
         except OSError as error:
-            tick.problem("indexes", f"an INDEX.md cannot be written: {error.strerror}")
+            tick.problem("indexes", f"an INDEX.md cannot be written: {reason_of(error)}")
     if wrote:
         catalog.refresh()
-
-
-def _version(context: object, entries: list[Entry]) -> str:
-    # Integers hash alike in every process, and the change time differs after any edit or rename.
-    stamps = sum(hash((entry.mtime_ns, entry.ctime_ns, entry.size)) for entry in entries)
-    paths = "\n".join(sorted(entry.path for entry in entries))
-    return fingerprint(f"{context} {stamps} {paths}")
 
 
 class _Writer:
@@ -170,7 +162,7 @@ def _folder_pages(index: str, rows: list[_Row], companions: list[str], themes: l
         for year, group in groupby(rows, key=lambda row: row.date[:4]):
             page, of_year = f"{folder_of(index)}/INDEX-{year}.md", list(group)
             pages[page] = _table(of_year, page)
-            year_list.append(f"- {link(page, year, source=index)}: {_count(len(of_year))}")
+            year_list.append(f"- {link(page, year, source=index)}: {counted(len(of_year), 'note')}")
         parts += ["## Recent notes", _table(rows[:_RECENT_NOTES], index)]
     else:
         parts.append(_table(rows, index))
@@ -192,7 +184,7 @@ def _hub_pages(
         lines = [line for line, project in zip(lines, projects, strict=True) if project.page in active]
         lines.append(f"- {link(everything, f'All {len(projects)} projects')}")
     elsewhere = [_section_line(section, hub) for section in others]
-    elsewhere += [f"- Waiting for review in `{folders.review}/`: {_count(in_review)}"] if in_review else []
+    elsewhere += [f"- Waiting for review in `{folders.review}/`: {counted(in_review, 'note')}"] if in_review else []
     parts = [
         f"Agents start at {link(f'{layout.CONTEXT}/MyContext.md')}. New material goes in `{folders.incoming}/`.",
         "## Projects",
@@ -203,7 +195,7 @@ def _hub_pages(
 
 
 def _section_line(section: _HubRow, source: str) -> str:
-    details = [_count(section.notes), *(link(path, source=source) for path in section.companions)]
+    details = [counted(section.notes, "note"), *(link(path, source=source) for path in section.companions)]
     focus = f": {escape(one_line(section.focus, 100))}" if section.focus else ""
     return f"- {link(section.page, section.name, source=source)} ({', '.join(details)}){focus}"
 
@@ -219,7 +211,3 @@ def _table(rows: list[_Row], source: str) -> str:
 
 def _page(parts: list[str]) -> str:
     return "\n\n".join(filter(None, parts))
-
-
-def _count(notes: int) -> str:
-    return f"{notes} note{'' if notes == 1 else 's'}"

@@ -1,12 +1,9 @@
 """Moving notes so that a crash at any moment leaves each in exactly one place, with the reason on record.
 
 A move is announced in the ledger, made by one rename, and then confirmed. The next tick finishes what was only
-announced, and knows from the announcement that the move was not a person's.
-
-A person moving a note by command. The caller holds the tick's lock.
+announced, and knows from the announcement that the move was not a person's. The caller holds the tick's lock.
 """
 
-import os
 from collections import Counter
 from pathlib import Path, PurePosixPath
 
@@ -19,7 +16,7 @@ from pipeline.vault.inbox import archive
 from pipeline.vault.listing import FreeNames
 from pipeline.vault.reconcile import confirmation, moved_by_hand, reconcile, unused_id
 from pipeline.vault.records import BY_HAND, Moving, Placed
-from pipeline.vault.root import Vault
+from pipeline.vault.root import Vault, vault_path
 from pipeline.vault.views import Whereabouts
 
 
@@ -152,13 +149,3 @@ def folder_named(vault: Vault, typed: str) -> str:
         if not inside or vault.folders.kind_of(f"{folder}/note.md") not in layout.FILED_KINDS:
             raise VaultError(f"notes cannot be filed in {folder}")
     return folder
-
-
-def vault_path(vault: Vault, typed: str) -> str:
-    """A path as the shell completes it, from wherever the person stands, becomes one from the vault's top."""
-    if os.path.lexists(typed):
-        path = Path(os.path.abspath(typed))
-        path, root = path.parent.resolve() / path.name, vault.root.resolve()
-        if path.is_relative_to(root):
-            return path.relative_to(root).as_posix()
-    return typed

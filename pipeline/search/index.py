@@ -23,7 +23,7 @@ from pipeline.text.markdown import without_payloads
 from pipeline.text.paths import name_of, stem_of
 from pipeline.text.secrets import mask
 from pipeline.vault import layout
-from pipeline.vault.blocks import find_block
+from pipeline.vault.blocks import without_blocks
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
 from pipeline.vault.layout import Folders
@@ -180,7 +180,7 @@ def _passages(note: Note, kind: layout.Kind) -> list[Passage]:
     body = note.body
     if kind in _LISTINGS:
         # What was generated only repeats the notes, and would crowd them out. What a person added is theirs.
-        body = _without_blocks(body)
+        body = without_blocks(body)
         if not re.search(r"(?m)^[^#\s]", body):
             return []
     return split_passages(without_payloads(body).split("\n"), note.body_line)
@@ -189,13 +189,6 @@ def _passages(note: Note, kind: layout.Kind) -> list[Passage]:
 def _whole(note: Note, title: str) -> list[Passage]:
     """A note without a body is still found, by its front matter or its name."""
     return split_passages(note.text.split("\n")) or [Passage(1, 1, title)]
-
-
-def _without_blocks(text: str) -> str:
-    for name in set(re.findall(r"<!-- vaultpipe:end (\S+) -->", text)[:20]):
-        if block := find_block(text, name):
-            text = text[: block.start()] + "\n" * block[0].count("\n") + text[block.end() :]
-    return text
 
 
 def is_text_original(folders: Folders, path: str) -> bool:

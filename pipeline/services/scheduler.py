@@ -19,7 +19,7 @@ from pipeline.vault import files
 from pipeline.vault.errors import VaultError
 from pipeline.vault.machine import asset, command_line
 from pipeline.vault.root import Vault
-from pipeline.vault.tick import INTERVAL_SECONDS, LAST_TICK, last_tick
+from pipeline.vault.tick import INTERVAL_SECONDS, LAST_TICK, SCHEDULE_INSTALLED, last_tick
 
 NATIVE = "launchd" if sys.platform == "darwin" else "systemd"
 
@@ -27,7 +27,6 @@ _INTERVAL = timedelta(seconds=INTERVAL_SECONDS)
 OVERDUE = 3 * _INTERVAL
 _ONE_MISSED = 1.5 * _INTERVAL
 _RESTART_TRIES = 4
-_INSTALLED = "schedule-installed"
 """Its age lets the agents' brief notice a schedule that never ran at all."""
 
 # A scheduler reads no shell profile. Only these are carried over, so that no secret lands in a unit file.
@@ -250,7 +249,7 @@ def install(vault: Vault, scheduler: Scheduler) -> None:
         _take_down(previous)
     for path, text in rendered.items():
         files.put(path, text, mode=0o644)
-    (vault.local.state / _INSTALLED).touch()
+    (vault.local.state / SCHEDULE_INSTALLED).touch()
     try:
         _start(scheduler, tries=_RESTART_TRIES if previous else 1)
     except VaultError as error:
@@ -265,7 +264,7 @@ def install(vault: Vault, scheduler: Scheduler) -> None:
 def remove(vault: Vault, scheduler: Scheduler) -> None:
     _take_down(scheduler)
     # Otherwise the agents' brief would say for ever that the schedule has stopped.
-    (vault.local.state / _INSTALLED).unlink(missing_ok=True)
+    (vault.local.state / SCHEDULE_INSTALLED).unlink(missing_ok=True)
     if (summary := last_tick(vault)) and summary.pop("scheduled_at", None):
         files.put(vault.local.state / LAST_TICK, json.dumps(summary))
 

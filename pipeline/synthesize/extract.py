@@ -14,7 +14,6 @@ from pipeline.synthesize.phrases import (
     kind_by_phrase,
     kind_of_heading,
     offers_way_round,
-    says_nothing,
 )
 from pipeline.synthesize.sources import Source
 from pipeline.synthesize.suggestions import QUOTE_LENGTH, RELATIONS
@@ -23,7 +22,7 @@ from pipeline.text.markdown import Line, lines_of, unwrapped
 from pipeline.text.markup import one_line
 from pipeline.text.words import without_addresses
 from pipeline.vault.records import PassageKind, Proposal, Relation
-from pipeline.vault.state import DECISIONS, IN_PROGRESS, NEXT_UP, STUCK, Item, is_bare_label
+from pipeline.vault.state import DECISIONS, IN_PROGRESS, NEXT_UP, STUCK, Item, is_bare_label, is_nothing
 
 _LABEL = re.compile(r"[*_]*\w[\w &/-]*[*_]*[:：][*_]*\s*$|\*\*[\w &/-]+\*\*\s*$")
 _ACTION_TABLE = re.compile(r"(?i)(?=.*\|\s*(?:action|task|to-?do)\b)(?=.*\|\s*(?:owner|who|due|assignee)\b)")
@@ -63,7 +62,7 @@ def passages_of(source: Source) -> Iterator[Statement]:
     for line, listed_as in _with_listed_kinds(unwrapped(lines_of(source.text))):
         text = plain_line(line.text)
         kind = "task" if line.box is not None else listed_as
-        if text.startswith("[…]") or not _has_substance(text) or says_nothing(text):
+        if text.startswith("[…]") or not _has_substance(text) or is_nothing(text):
             continue
         if line.done or kind:
             yield Statement(source, text.strip("| ")[:QUOTE_LENGTH], None if line.done else kind, line.done)

@@ -8,6 +8,7 @@ blocked and decided. English has the most; Chinese, German, Spanish, French and 
 import re
 
 from pipeline.vault.records import PassageKind
+from pipeline.vault.state import is_nothing
 
 _LABELS: dict[PassageKind, str] = {
     "blocker": r"blockers?|blocked(?: on| by)?|stuck(?: on)?|impediments?|roadblocks?|waiting (?:on|for)|阻塞|卡点",
@@ -97,7 +98,6 @@ _ANY_NEED = re.compile(
     r"|(?:ask|call|ring|e-?mail|chase|book|order|buy|renew) (?:the|a|an|some|\w+ (?:about|whether))\b"
 )
 _SUPPOSED = re.compile(r"\b(?:if|whether|suppose|say|imagine|sometimes|often) (?:i|we)\b|^(?:once|when) (?:i|we)\b")
-_NOTHING = re.compile(r"\W*(?:none|nothing|n/?a|no (?:\w+ )?(?:blockers|decisions|actions))\b(?: \w+){0,3}\W*")
 
 _SETTLED = re.compile(
     r"\b(?:done|finished|completed|shipped|merged|deployed|released|launched|fixed|solved|resolved|unblocked|arrived"
@@ -140,7 +140,7 @@ def kind_by_label(text: str) -> PassageKind | None:
     label, _, rest = text.replace("：", ":").partition(":")
     if re.match(r"(?:TODO|ACTION)[ ,]", text):
         return "task"
-    if not rest.strip() or says_nothing(rest):
+    if not rest.strip() or is_nothing(rest):
         return None
     return "task" if re.fullmatch(_INLINE_TASK_LABEL, label.lower()) else kind_of_heading(label)
 
@@ -155,11 +155,6 @@ def kind_by_phrase(sentence: str, *, beside_code: bool = False) -> PassageKind |
         return kind
     assigned = _ASSIGNMENT.match(re.sub(r"^[\w ]{1,20}: ", "", sentence))
     return "task" if assigned or (not beside_code and _ANY_NEED.match(text)) else None
-
-
-def says_nothing(text: str) -> bool:
-    """As in "Blockers: none at the moment"."""
-    return bool(_NOTHING.fullmatch(text.lower()))
 
 
 def is_settled(sentence: str) -> bool:

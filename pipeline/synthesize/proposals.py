@@ -72,7 +72,7 @@ class Proposer:
         self._earlier = [proposal for block in self._blocks for proposal in block.proposals]
 
     def propose(self, sources: Sequence[Source], model: Model, likeness: Likeness, tick: Tick) -> Block | None:
-        """Block a block about these notes. None if they must wait; raises ModelDown."""
+        """Record a block about these notes. None if they must wait; raises ModelDown."""
         reading = None
         if model.name and not (reading := self._read(sources, model, tick)):
             return None

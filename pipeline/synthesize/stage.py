@@ -79,7 +79,7 @@ def _propose(catalog: Catalog, history: Logs, tick: Tick, model: Model, due: dic
     from pipeline.synthesize.proposals import Proposer
     from pipeline.synthesize.sources import read_sources
 
-    vault, likeness = catalog.vault, Likeness()
+    vault, likeness = catalog.vault, Likeness(catalog.cache)
     for project in tick.each("Proposing", list(due)):
         sources = read_sources(catalog, due[project])
         if not _is_due(vault, history, project, [source.arrival for source in sources]):

@@ -1,6 +1,6 @@
 """The words for each item of the outbox. An empty text means that there is nothing to say any more.
 
-What Telegram may not be told. Every doubt counts as private.
+Each is judged by the sharing boundary as it is sent, and every doubt counts as private.
 """
 
 from collections.abc import Sequence

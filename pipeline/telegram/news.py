@@ -4,13 +4,13 @@ import json
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from pipeline.health.flow import SNAPSHOT
 from pipeline.telegram.outbox import Awaited, Outbox, Pending, load_outbox
 from pipeline.text.encoding import fingerprint
 from pipeline.text.paths import name_of
 from pipeline.vault import files
 from pipeline.vault.records import Block, By, Dropped, TelegramSwitched
 from pipeline.vault.root import Vault
+from pipeline.vault.tick import HEALTH
 from pipeline.vault.views import Whereabouts
 
 _FILE = "file:"
@@ -108,7 +108,7 @@ def _blocks_and_reviews(vault: Vault) -> list[Pending]:
 def _conflicts(vault: Vault, known: set[str]) -> list[Pending]:
     """By the fingerprint of the copy's path, which is all that the health step gives of a private one."""
     try:
-        snapshot = json.loads(files.read(vault.local.state / SNAPSHOT) or b"")
+        snapshot = json.loads(files.read(vault.local.state / HEALTH) or b"")
     except ValueError:
         return [Pending("conflict", name.removeprefix("conflict ")) for name in known if name.startswith("conflict ")]
     named = [Pending("conflict", fingerprint(path), path) for path in snapshot["conflicts"]]

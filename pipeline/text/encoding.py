@@ -4,6 +4,8 @@ import codecs
 import re
 from contextlib import suppress
 
+LINE = re.compile(r"[^\r\n]*(?:\r\n|\n|\r)|[^\r\n]+")
+
 
 def encoding_of(data: bytes, declared: str | None = None) -> str | None:
     """None for what is not text. Trailing NUL bytes are padding left by a crashed editor, not a sign of that.
@@ -44,7 +46,7 @@ def unix_lines(text: str) -> str:
 
 def split_lines(text: str) -> list[str]:
     """Each with its own line end. Unlike `str.splitlines`, a form feed or the like ends none."""
-    return re.findall(r"[^\r\n]*(?:\r\n|\n|\r)|[^\r\n]+", text)
+    return LINE.findall(text)
 
 
 def newline_of(text: str) -> str:

@@ -6,14 +6,13 @@ from datetime import date
 from functools import cached_property
 from typing import NamedTuple
 
-from pipeline.text.encoding import decode, fingerprint, newline_of, unix_lines
+from pipeline.text.encoding import LINE, decode, fingerprint, newline_of, unix_lines
 
 ADDED = "vp_added"
 """Lists the keys without our prefix that the pipeline wrote, so that they are never taken for the author's."""
 
 _OPENING = re.compile(r"\ufeff?(?:[ \t]*[\r\n])*+(-{3,}(?:ya?ml)?|\+\+\+)[ \t]*(?:\r\n|\n|\r)")
 _CLOSING = re.compile(r"(?:-{3,}|\.\.\.|\+\+\+)\s*")
-_LINE = re.compile(r"[^\r\n]*(?:\r\n|\n|\r)|[^\r\n]+")
 _KEY = re.compile(r"""(?:"([^"]+)"|'([^']+)'|([^\s#:\[{<>|"'`*!-][^:]{0,99}))[ \t]*:(?!//)""")
 _TOML_KEY = re.compile(r"""(?:"([^"]+)"|'([^']+)'|([\w-]+))[ \t]*=""")
 _SAYS_PRIVATE = r"""(?i)\b(?:vp_)?private["']? ?[:=：] *["']?(?:true|yes)\b"""
@@ -54,7 +53,7 @@ class Note:
 
     def _read_block(self, start: int, key_pattern: re.Pattern[str]) -> None:
         is_yaml = key_pattern is _KEY
-        for count, match in enumerate(_LINE.finditer(self.text, start)):
+        for count, match in enumerate(LINE.finditer(self.text, start)):
             line = match[0]
             if _CLOSING.fullmatch(line):
                 if self._fields or not self.text[start : match.start()].strip():

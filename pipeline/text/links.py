@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import Literal, NamedTuple, cast
 from urllib.parse import quote, unquote
 
-from pipeline.text.markdown import WIKILINK, prose
+from pipeline.text.markdown import WIKILINK, prose, without_code
 from pipeline.text.paths import fold, folder_of, is_markdown, name_of
 
 Form = Literal["wiki", "inline", "angled", "defined", "field", "html"]
@@ -52,11 +52,12 @@ def links_in(markdown: str, *, hidden_too: bool = False) -> list[Link]:
 
 def _local(match: re.Match[str]) -> Link | None:
     form = cast(Form, match.lastgroup)
-    written = match[form] if form == "wiki" else _SUFFIX.split(match[form])[0].rstrip()
+    written = (match[form] if form == "wiki" else _SUFFIX.split(match[form])[0]).strip()
     if not written or ("://" in written if form == "wiki" else _ELSEWHERE.match(written)):
         return None
     target = written if form == "wiki" else _decoded(written)
-    return Link(target, match.start(form), match.start(form) + len(written), form)
+    start = match.start(form) + match[form].index(written)
+    return Link(target, start, start + len(written), form)
 
 
 def _decoded(written: str) -> str:
@@ -71,14 +72,17 @@ def target_typed(typed: str) -> str:
 
 
 def as_labels(markdown: str) -> str:
-    """With each link's words in its place, and without embeds."""
+    """With each link's words in its place, and without embeds. Code stays."""
 
     def label(found: re.Match[str]) -> str:
         words = as_labels(found[2]) if found[2] is not None else found[0][2:-2].rpartition("|")[2]
         return "" if found[1] else words
 
     pattern = rf"(?<!\\)(!?)(?:{WIKILINK}|{_LABEL}(?:\((?:[^()\n]|\([^()\n]*+\))*+\)|(?<=!\[\])\[[^\[\]\n]*\]))"
-    return re.sub(pattern, label, markdown) if "[" in markdown else markdown
+    if "[" not in markdown:
+        return markdown
+    code = without_code(markdown) if "`" in markdown else markdown
+    return re.sub(pattern, lambda found: found[0] if code[found.start()] == " " else label(found), markdown)
 
 
 def retarget(markdown: str, targets: Mapping[Link, str]) -> str:

@@ -80,6 +80,12 @@ def unwrapped(lines: Iterable[Line]) -> Iterator[Line]:
         run += [line] if line else []
 
 
+def ticked(line: str) -> str | None:
+    """The line with its box ticked, or None if it is no item with a box."""
+    found = re.match(rf"[ \t>]*{_TYPED_BULLET.pattern}{_BOX.pattern}", line)
+    return found and f"{line[: found.start(1)]}x{line[found.end(1) :]}"
+
+
 def inline_text(markdown: str) -> str:
     """One line as it reads: without emphasis, HTML, escapes, pictures, footnote marks or a block's id."""
     markdown = re.sub(_OBSIDIAN_MARKS, "", markdown)

@@ -92,3 +92,7 @@ def address(url: str) -> str:
 def property_text(text: str) -> str:
     line = re.sub(r"([\[\]])\1+", r"\1", one_line(text, 500))
     return re.sub(r"<(?=[%!])", "< ", line)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -5,11 +5,6 @@ import re
 import unicodedata
 from datetime import datetime
 from functools import cache
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    pass
-
 
 LONGEST_NAME_BYTES = 200
 """Leaves room for a number, and for the 38 bytes that Syncthing adds to a conflict copy."""

@@ -32,6 +32,14 @@ def with_block(text: str, name: str, content: str) -> str:
     return text + gap + block + newline
 
 
+def without_blocks(text: str) -> str:
+    """Each line keeps its number."""
+    for name in set(re.findall(r"<!-- vaultpipe:end (\S+) -->", text)[:20]):
+        if block := find_block(text, name):
+            text = text[: block.start()] + "\n" * block[0].count("\n") + text[block.end() :]
+    return text
+
+
 def write_block(path: Path, name: str, content: str, *, heading: str = "") -> bool:
     """Regenerate a block in a file; `heading` opens the file if it is new. Tells whether anything was written."""
     if path.is_symlink():

@@ -1,9 +1,10 @@
 """A row for each Markdown file in the vault, so that a run reads only the files that changed."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple, Self
 
 from pipeline.text.dates import day_saved
+from pipeline.text.encoding import fingerprint
 from pipeline.text.frontmatter import Note
 from pipeline.text.gist import Gist, date_of, gist_of, title_of
 from pipeline.text.markup import one_line
@@ -161,3 +162,10 @@ class Catalog:
             return None
         summary, themes = gist_of(note)
         return summary, "\n".join(themes)
+
+
+def version_of(context: object, entries: Collection[Entry]) -> str:
+    """Differs once the context does, or any of these files has been edited, renamed, added or removed."""
+    stamps = sum(hash(entry[1:4]) for entry in entries)  # Integers hash alike in every process.
+    paths = "\n".join(sorted(entry.path for entry in entries))
+    return fingerprint(f"{context} {stamps} {paths}")

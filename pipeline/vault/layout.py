@@ -57,6 +57,13 @@ _KIND_BY_NAME: dict[str, Kind] = {**dict.fromkeys(_INSTRUCTION_FILES, "instructi
 _INDEX_NAME = re.compile(r"index(-\d{4})?\.md")
 _UNFINISHED = (".tmp", ".swp", ".crdownload", ".part", ".partial", ".download", ".opdownload", "~")
 
+SYNCTHING_COPY = r"(?i)\.sync-conflict-(?:(\d{4})(\d\d)(\d\d)-(\d\d)(\d\d)\d\d(?:-(\w+))?|[^.]*)"
+OBSIDIAN_COPY = r"(?i) \(conflicted copy ([^()]+) (\d{4})(\d\d)(\d\d)(\d\d)(\d\d)\)"
+DROPBOX_COPY = (
+    r"(?i) \((?:(?:([^()]*)['’]s |[^()]*?)conflicted copy ?([\d-]*)[^()]*(?:\(\d+\))?"
+    r"|(?:case|unicode encoding) conflict(?: \d+)?)\)"
+)
+
 
 class Folders:
     """The folders that hold a person's notes, by the names that they have in one vault."""
@@ -131,13 +138,13 @@ def carries_authority(name: str) -> bool:
 
 def is_conflict_copy(path: str) -> bool:
     """Left by Syncthing, Dropbox or Obsidian Sync when two machines changed one file."""
-    name = name_of(path).lower()
-    return "conflict" in name and (
-        ".sync-conflict-" in name
-        or bool(
-            re.search(r" \([^()]*(conflicted copy[^()]*(\(\d+\))?|(case|unicode encoding) conflict( \d+)?)\)", name)
-        )
-    )
+    return "conflict" in name_of(path).lower() and original_of(path) != path
+
+
+def original_of(copy: str) -> str:
+    """A copy can itself be copied, so every mark goes."""
+    folder, slash, name = copy.rpartition("/")
+    return folder + slash + re.sub(DROPBOX_COPY, "", re.sub(SYNCTHING_COPY, "", name))
 
 
 def is_transient(name: str) -> bool:

@@ -152,3 +152,13 @@ def chosen_root(path: str | Path | None = None) -> Path:
 
 def default_vault_file() -> Path:
     return app_folders().state / "default-vault"
+
+
+def vault_path(vault: Vault, typed: str) -> str:
+    """A path as the shell completes it, from wherever the person stands, becomes one from the vault's top."""
+    if os.path.lexists(typed):
+        path = Path(os.path.abspath(typed))
+        path, root = path.parent.resolve() / path.name, vault.root.resolve()
+        if path.is_relative_to(root):
+            return path.relative_to(root).as_posix()
+    return typed

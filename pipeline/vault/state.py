@@ -20,7 +20,10 @@ _SPELLINGS = {
     NEXT_UP: ("next up", "up next", "next", "next steps", "todo", "to do"),
 }
 _SECTION_BY_SPELLING = {spelling: section for section, spellings in _SPELLINGS.items() for spelling in spellings}
-_NOTHING = re.compile(r"|n a|tbd|(?:none|nothing|no blockers?)(?: yet| right now| for now| at the moment| currently)?")
+_NOTHING = re.compile(
+    r"|n ?a|tbd|(?:none|nothing|no (?:\w+ )?(?:blockers?|decisions|actions))"
+    r"(?: (?:yet|now|today|currently|new|major|so far|right now|for now|at the moment|at present|to report|this \w+))*"
+)
 
 
 class Item(NamedTuple):

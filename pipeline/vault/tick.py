@@ -17,6 +17,8 @@ Item = TypeVar("Item")
 INTERVAL_SECONDS = 600
 LAST_TICK = "last-tick.json"
 LOG = "vaultpipe.log"
+HEALTH = "health.json"
+SCHEDULE_INSTALLED = "schedule-installed"
 
 _BYTES_A_FILE = 1_000_000
 _OLD_FILES = 3

@@ -3,7 +3,7 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from pipeline.health.flow import SNAPSHOT, take_snapshot
+from pipeline.health.flow import take_snapshot
 from pipeline.health.status import read_status
 from pipeline.memory.brief import alerts
 from pipeline.services import scheduler
@@ -12,7 +12,7 @@ from pipeline.vault.creation import create_project
 from pipeline.vault.layout import Folders
 from pipeline.vault.records import Dropped, Filer, Started
 from pipeline.vault.root import Vault
-from pipeline.vault.tick import LAST_TICK, Tick
+from pipeline.vault.tick import HEALTH, LAST_TICK, Tick
 from tests.servers.schedulers import fake_schedulers
 from tests.trees import configure, snapshot, write
 
@@ -159,7 +159,7 @@ def test_the_snapshot_names_no_private_conflict(vault, catalog, cli):
     private = {"Ideas/diary.md": "---\nprivate: true\n---\n", f"Ideas/diary{MARK}.md": "two"}
     write(vault, {**private, f"Ideas/a{MARK}.md": "two", f".obsidian/workspace{MARK}.json": "{}"})
     problems(vault, catalog)
-    stored = (vault.local.state / SNAPSHOT).read_text()
+    stored = (vault.local.state / HEALTH).read_text()
     assert json.loads(stored)["conflicts"] == [f"Ideas/a{MARK}.md"]
     assert len(json.loads(stored)["private_conflicts"]) == 1 and "diary" not in stored
     assert "2 sync conflicts" in cli("status", code=1).stdout

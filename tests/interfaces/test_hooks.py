@@ -70,7 +70,7 @@ def test_without_the_reply_the_transcript_is_read(program, vault, home):
     lines = [
         json.dumps({"message": {"role": role, "content": [{"type": "text", "text": text}]}}) for role, text in turns
     ]
-    write(home, {"t.jsonl": "\n".join([*lines, '{"half'])})
+    write(home, {"t.jsonl": "\n".join([*lines, '{"toolUseResult": {"payload": 1}}', '{"half'])})
     stop(program, None, transcript_path=str(home / "t.jsonl"))
     assert facts(vault) == [("Last", "claude")]
 

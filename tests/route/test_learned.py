@@ -164,7 +164,7 @@ def test_a_huge_note_is_read_from_its_whole_length_within_a_bound():
 def test_bookkeeping_comments_and_line_ends_are_not_evidence():
     marked = "---\r\nvp_id: abc\r\ndate: 2027-01-02\r\n---\r\nOne.\r\nTwo.<!-- garden -->\r\n"
     assert features.excerpt_of(marked) == features.excerpt_of("One.\nTwo.")
-    assert features.title_of("2027-01-02-0930-seed_order.MD") == "seed order"
+    assert features.name_words("2027-01-02-0930-seed_order.MD") == "seed order"
 
 
 def test_formulas_and_what_only_looks_like_a_comment_are_evidence():

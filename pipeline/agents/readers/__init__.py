@@ -16,8 +16,11 @@ def last_reply(path: str) -> str:
         turn = re.split(rb'"role": ?"user"', file.read())[-1]
     if b"/remember" not in turn.lower():
         return ""
-    if b'"payload":' in turn:
+    from pipeline.agents.readers.storage import parse_object
+
+    lines = turn.split(b"\n")
+    if any("payload" in parse_object(line) for line in lines if b"/remember" in line.lower()):
         from pipeline.agents.readers.codex import read_lines
     else:
         from pipeline.agents.readers.claude import read_lines
-    return "\n\n".join(dict.fromkeys(read_lines(turn.split(b"\n")).tagged_replies))
+    return "\n\n".join(dict.fromkeys(read_lines(lines).tagged_replies))

@@ -15,7 +15,6 @@ from pipeline.agents.daily import write_daily
 from pipeline.agents.importer import import_all, is_enabled, set_enabled
 from pipeline.agents.readers.history import PRIVATE_CHAT
 from pipeline.interfaces.cli.common import (
-    counted,
     dry_run_option,
     has_terminal,
     json_option,
@@ -26,6 +25,7 @@ from pipeline.interfaces.cli.common import (
     with_any_vault,
     with_vault,
 )
+from pipeline.text.markup import counted
 from pipeline.vault import layout
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.creation import rehearsal

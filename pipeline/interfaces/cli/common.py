@@ -85,10 +85,6 @@ def show(as_json: bool, data: object, *lines: str) -> None:
         say("\n".join(lines))
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def has_terminal() -> bool:
     return sys.stdin.isatty() and sys.stdout.isatty()
 

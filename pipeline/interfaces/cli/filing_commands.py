@@ -6,21 +6,13 @@ from typing import Any
 import click
 
 from pipeline.agents import unreviewed
-from pipeline.interfaces.cli.common import (
-    counted,
-    has_terminal,
-    json_option,
-    print_json,
-    progress_bars,
-    say,
-    with_vault,
-)
+from pipeline.interfaces.cli.common import has_terminal, json_option, print_json, progress_bars, say, with_vault
 from pipeline.route.explain import find_note, in_words, story_of
 from pipeline.route.index_pages import write_indexes
 from pipeline.route.move import move_by_hand
 from pipeline.route.review import Doubt, Group, possible_projects, waiting_in_review
 from pipeline.services.model import Model, ModelDown
-from pipeline.text.markup import one_line
+from pipeline.text.markup import counted, one_line
 from pipeline.text.paths import name_of
 from pipeline.text.secrets import mask
 from pipeline.vault.catalog import Catalog

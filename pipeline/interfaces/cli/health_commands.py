@@ -15,19 +15,10 @@ import click
 from pipeline.health import conflicts as settling
 from pipeline.health.conflicts import Conflict, Keep, Versions
 from pipeline.health.status import Fate, ProjectStatus, Status, read_status
-from pipeline.interfaces.cli.common import (
-    counted,
-    has_terminal,
-    json_option,
-    print_json,
-    say,
-    show,
-    with_any_vault,
-    with_vault,
-)
+from pipeline.interfaces.cli.common import has_terminal, json_option, print_json, say, show, with_any_vault, with_vault
 from pipeline.telegram.outbox import Backlog, waiting
 from pipeline.text.encoding import decode, encode_like, newline_of
-from pipeline.text.markup import one_line
+from pipeline.text.markup import counted, one_line
 from pipeline.text.paths import folder_of, name_of
 from pipeline.text.secrets import mask
 from pipeline.vault.boundary import Boundary
@@ -35,7 +26,7 @@ from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
 from pipeline.vault.layout import SETTINGS, Folders
 from pipeline.vault.records import Filer
-from pipeline.vault.root import Vault
+from pipeline.vault.root import Vault, vault_path
 from pipeline.vault.tick import tick_lock
 
 if TYPE_CHECKING:
@@ -327,7 +318,7 @@ def conflicts_command(
         conflicts = settling.find_conflicts(catalog, hidden_too=True)
         private = {conflict for conflict in conflicts if settling.is_hidden(Boundary(catalog), conflict)}
     if path:
-        conflicts = [settling.conflict_named(conflicts, _in_vault(vault, path))]
+        conflicts = [settling.conflict_named(conflicts, vault_path(vault, path))]
     if keep or merged:
         _carry_out(vault, conflicts[0], keep, merged, as_json)
     elif has_terminal() and conflicts and not as_json:
@@ -351,12 +342,6 @@ def _carry_out(vault: Vault, conflict: Conflict, keep: Keep | None, merged: Bina
         archived = _keep_merge(vault, conflict, seen, merged.read() if merged else b"")
     data = {**conflict._asdict(), "kept": keep or "merge", "archived": archived}
     show(as_json, data, settling.outcome(vault, conflict, keep or "merge", archived))
-
-
-def _in_vault(vault: Vault, path: str) -> str:
-    """A path as the shell completes it is made vault-relative."""
-    relative = os.path.relpath(os.path.realpath(path), os.path.realpath(vault.root))
-    return relative if os.path.lexists(path) and not relative.startswith("../") else path
 
 
 def _go_through(vault: Vault, conflicts: list[Conflict]) -> None:

@@ -16,8 +16,6 @@ from pipeline.vault.root import Vault
 project_option = click.option("--project", metavar="NAME", help="Default: the project of the working folder.")
 agent_option = click.option("--agent", default="cli", metavar="NAME", help="Who is speaking.")
 
-_OUTCOMES = {"saved": "Saved", "known": "Already known", "revived": "Current again"}
-
 
 @click.command("remember")
 @click.argument("text", nargs=-1)
@@ -67,7 +65,7 @@ def remember_command(
 
 def _remembered(result: facts.Remembered) -> list[str]:
     fact = result.fact
-    lines = [f"{_OUTCOMES[result.outcome]} for {fact.project or 'every project'} as {fact.id}: {fact.path}"]
+    lines = [f"{facts.OUTCOMES[result.outcome]} for {fact.project or 'every project'} as {fact.id}: {fact.path}"]
     if result.twins:
         lines += ["Similar, and still current:", *(f"  {twin.id}  {twin.line}" for twin in result.twins)]
         lines.append("If yours replaces one, repeat the command with --supersedes ID.")

@@ -6,10 +6,11 @@ from typing import Any
 import click
 import msgspec
 
-from pipeline.interfaces.cli.common import counted, json_option, print_json, say, show, with_vault
+from pipeline.interfaces.cli.common import json_option, print_json, say, show, with_vault
 from pipeline.synthesize import gate
 from pipeline.synthesize.gate import Standing, open_proposals, standings
 from pipeline.synthesize.suggestions import Logs, append_entry
+from pipeline.text.markup import counted
 from pipeline.vault.errors import VaultError
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Busy, tick_lock

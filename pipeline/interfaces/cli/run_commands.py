@@ -9,7 +9,6 @@ import click
 
 from pipeline.interfaces.cli.common import (
     Handler,
-    counted,
     dry_run_option,
     json_option,
     print_json,
@@ -18,6 +17,7 @@ from pipeline.interfaces.cli.common import (
     with_any_vault,
 )
 from pipeline.run import run_tick
+from pipeline.text.markup import counted
 from pipeline.text.secrets import mask
 from pipeline.vault.creation import rehearsal, release_held
 from pipeline.vault.errors import VaultError

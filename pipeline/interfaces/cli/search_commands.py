@@ -4,11 +4,12 @@ import sys
 
 import click
 
-from pipeline.interfaces.cli.common import counted, json_option, print_json, progress_bars, say, with_vault
+from pipeline.interfaces.cli.common import json_option, print_json, progress_bars, say, with_vault
 from pipeline.search.finder import Finder, Hit
 from pipeline.search.index import reindex
 from pipeline.search.query import nothing_found, parse_filters
 from pipeline.text.encoding import decode
+from pipeline.text.markup import counted
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
 from pipeline.vault.root import Vault

@@ -12,7 +12,6 @@ from pathlib import Path
 import click
 
 from pipeline.interfaces.cli.common import (
-    counted,
     dry_run_option,
     has_terminal,
     json_option,
@@ -24,6 +23,7 @@ from pipeline.interfaces.cli.common import (
     with_vault,
 )
 from pipeline.text.markdown import without_comments
+from pipeline.text.markup import counted
 from pipeline.vault import files, layout
 from pipeline.vault.creation import create_project, create_vault, plan_setup, release_held
 from pipeline.vault.errors import VaultError

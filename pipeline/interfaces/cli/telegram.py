@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from pipeline.interfaces.cli.common import counted, has_terminal, say, with_vault
+from pipeline.interfaces.cli.common import has_terminal, say, with_vault
 from pipeline.services.telegram import Bot
 from pipeline.telegram import setup
 from pipeline.telegram.account import Account, account_file, api_address, load_account
@@ -12,7 +12,7 @@ from pipeline.telegram.news import in_review
 from pipeline.telegram.outbox import waiting
 from pipeline.telegram.receive import HELP
 from pipeline.text.encoding import decode
-from pipeline.text.markup import one_line
+from pipeline.text.markup import counted, one_line
 from pipeline.vault.errors import VaultError
 from pipeline.vault.root import Vault
 

@@ -30,7 +30,6 @@ from pipeline.vault.errors import VaultError
 from pipeline.vault.root import Vault
 
 _MOST_RESULTS = 30
-_OUTCOMES = {"saved": "Saved", "known": "Already known", "revived": "Current again"}
 
 
 class Tools:
@@ -195,7 +194,7 @@ def _numbered(lines: Sequence[str], first: int, *, blank_too: bool) -> str:
 
 def _remembered(result: Remembered, *, with_path: bool) -> str:
     fact = result.fact
-    outcome = _OUTCOMES.get(result.outcome, f"Not saved, because it was {result.outcome}")
+    outcome = facts.OUTCOMES.get(result.outcome, f"Not saved, because it was {result.outcome}")
     lines = [f"{outcome} ({fact.project or 'every project'}), id {fact.id}" + (f": {fact.path}" if with_path else "")]
     if result.twins:
         lines += ["Similar, and still current:", *(f"- {twin.id}: {twin.line}" for twin in result.twins)]

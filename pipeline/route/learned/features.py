@@ -45,12 +45,12 @@ class Features(NamedTuple):
 
 
 def features_of(name: str, text: str) -> Features:
-    title, excerpt = title_of(name), excerpt_of(text)
+    title, excerpt = name_words(name), excerpt_of(text)
     prose = prose_of(title, excerpt)
     return Features(terms_of(title, excerpt), prose, is_english(prose, presumed=True))
 
 
-def title_of(name: str) -> str:
+def name_words(name: str) -> str:
     """Without the date and time that the pipeline or a diary puts in front."""
     undated = re.sub(r"^\d{4}-\d\d-\d\d(?:-\d{4})?", "", stem_of(name) if is_markdown(name) else name)
     return " ".join(re.sub(r"[-_]", " ", undated).split())
@@ -106,7 +106,7 @@ def word_count(terms: Terms) -> int:
 
 def _links(excerpt: str) -> list[str]:
     """Linked notes, linked sites and the languages of code blocks."""
-    notes = [title_of(name_of(link.target)) for link in links_in(excerpt) if not link.is_to_attachment]
+    notes = [name_words(name_of(link.target)) for link in links_in(excerpt) if not link.is_to_attachment]
     fences = (line.written for line in lines_of(excerpt) if line.role == "code" and not line.text)
     return notes + _ADDRESS.findall(excerpt) + [word for fence in fences for word in words_of(fence)[:1]]
 
