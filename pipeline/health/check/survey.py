@@ -126,9 +126,8 @@ def _links_by_line(text: str) -> Iterator[tuple[Link, int]]:
 def _promises_a_file(link: Link) -> bool:
     """Brackets also come from formulas, shell tests and unfilled templates, and web pages link from their root."""
     if link.form == "wiki":
-        return not re.search(
-            r"^(?:!|-\w) | (?:-\w\w|[=!]=|=~) |^[^\w]*$|^[\d\s.-]*,[\d\s,.-]*$|^:\w+:$|\{\{|\$", link.target
-        )
+        is_shell_test = re.search(r"^(?:!|-\w) | (?:-\w\w|[=!]=|=~) ", link.target)
+        return not is_shell_test and not re.search(r"^[^\w]*$|^[\d\s.-]*,[\d\s,.-]*$|^:\w+:$|\{\{|\$", link.target)
     is_a_site = re.match(r"[/~]|www\.|[\w.-]+\.(?:com|org|net|edu|io|dev)(?:/|$)", link.target)
     return link.form in ("inline", "angled") and not is_a_site and bool(re.search(r"\.[A-Za-z]\w{1,5}$", link.target))
 
