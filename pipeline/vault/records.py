@@ -84,6 +84,10 @@ class Dropped(Record, tag="drop"):
     tries: int = 0
     wait_minutes: int = 0
     blocked: bool = False
+    date: str = ""
+    """The drop's day: the one that it states, else the one on which it was last saved. Empty from version 0.1.0."""
+    content: str = ""
+    """Equal for the same content in any format, where `digest` does not tell that."""
 
 
 class Placement(Record):
@@ -95,7 +99,7 @@ class Placement(Record):
     candidates: list[str] = []
     similar: list[str] = []
     date: str = ""
-    """The day on which a note that was not dropped had last been saved."""
+    """The day on which the note had last been saved when it was first seen."""
     sure: str = ""
     """The place that the learned router was sure of, when the note went to review all the same."""
     extracted: bool = False

@@ -46,7 +46,7 @@ class Whereabouts:
 
     @property
     def dated(self) -> str:
-        """The day it arrived or, for a note that was already there, the day it was last saved before that."""
+        """The day of its drop or, for a note that was already there, the day it was last saved before that."""
         return self.first.date or self.first.at[:10]
 
     @property
@@ -121,7 +121,8 @@ class Trail(View):
 
     def _arrive(self, drop: Dropped) -> None:
         by: By = "drop" if drop.outcome == "note" else "unreadable"
-        note = self._place(Placed(drop.id, drop.path, by, drop.digest, drop.reason, n=drop.n, at=drop.at))
+        placed = Placed(drop.id, drop.path, by, drop.digest, drop.reason, date=drop.date, n=drop.n, at=drop.at)
+        note = self._place(placed)
         note.drop = drop
         note.taken_from = self._put_back.pop(name_of(drop.name), ())
 
