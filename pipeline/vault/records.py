@@ -57,6 +57,15 @@ class Started(Record, tag="started"):
     """The first tick has listed the notes that it found."""
 
 
+class Move(Struct, array_like=True, frozen=True, gc=False):
+    """What vaultpipe did with one file: links that led to `source` are to lead to `target`."""
+
+    source: str
+    target: str
+    is_new: bool = True
+    """False if the target was there already."""
+
+
 class Dropped(Record, tag="drop"):
     """What became of a drop. There is one for each note that it made."""
 
@@ -88,6 +97,7 @@ class Dropped(Record, tag="drop"):
     """The drop's day: the one that it states, else the one on which it was last saved. Empty from version 0.1.0."""
     content: str = ""
     """Equal for the same content in any format, where `digest` does not tell that."""
+    moves: tuple[Move, ...] = ()
 
 
 class Placement(Record):
@@ -106,6 +116,8 @@ class Placement(Record):
     """Its summary is not the model's."""
     answered: bool | None = None
     """Whether the model's reply was of use. None if it was not asked."""
+    moves: tuple[Move, ...] = ()
+    """Of the note and its attachments. Empty if a person moved it."""
 
 
 class Moving(Placement, tag="moving"):
@@ -128,6 +140,35 @@ class Gone(Record, tag="gone"):
     id: str
     put_back: str = ""
     """Its name among the drops, if that is where it went."""
+
+
+class Moved(Record, tag="moved"):
+    """These files are about to be moved, at a person's word."""
+
+    moves: tuple[Move, ...]
+
+
+class Traced(Record, tag="traced"):
+    """The links that this machine's moves bear on have been found."""
+
+    due: dict[str, dict[str, str]] = {}
+    """Those still to be repaired: by the file that holds them, each target as written with the file that it means."""
+
+
+class Relinked(Record, tag="relinked"):
+    """A file's links are about to be repaired, which changes its digest and is no edit."""
+
+    path: str
+    before: str
+    after: str
+    original: str
+
+
+class Misled(Record, tag="misled"):
+    """These links no longer lead to the files that they mean, and cannot be repaired."""
+
+    path: str
+    meant: dict[str, str]
 
 
 class ModelUsed(Record, tag="model"):
@@ -267,6 +308,7 @@ class Carded(Record, tag="card"):
 
 AnyRecord = (
     Filer | Held | Started | Dropped | Moving | Placed | Seen | Gone
+    | Moved | Traced | Relinked | Misled
     | ModelUsed | Checked | Considered | Described | TelegramSwitched
     | Block | Rejected | Appended | Unanswered | Upkeep
     | Imported | Backfilled | Offered | Mined | Carded

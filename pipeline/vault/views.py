@@ -20,6 +20,7 @@ from pipeline.vault.records import (
     Proposal,
     Record,
     Rejected,
+    Relinked,
     Seen,
 )
 
@@ -84,9 +85,14 @@ class Trail(View):
         """Present notes by path."""
         self.unfinished: dict[str, Moving] = {}
         """Moves that were announced and not confirmed, by id."""
+        self._unrepaired: dict[str, str] = {}
         self.held: set[str] = set()
         """Paths that were in the Inbox before `init`. They stay put until the owner says to file them."""
         self._put_back: dict[str, tuple[str, ...]] = {}
+
+    def same_writing(self, digest: str, other: str) -> bool:
+        """Whether two digests are equal, or differ only through our repairs of links."""
+        return self._unrepaired.get(digest, digest) == self._unrepaired.get(other, other)
 
     def _take(self, record: Record) -> None:
         match record:
@@ -104,6 +110,8 @@ class Trail(View):
                 self._leave(self.notes[record.id], record)
             case Held():
                 self.held = set(record.paths)
+            case Relinked():
+                self._unrepaired[record.after] = self._unrepaired.get(record.before, record.before)
 
     def _place(self, record: Placed) -> Whereabouts:
         self.unfinished.pop(record.id, None)
