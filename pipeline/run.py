@@ -26,17 +26,18 @@ from pipeline.vault.machine import machine_name
 from pipeline.vault.reconcile import reconcile
 from pipeline.vault.records import Filer
 from pipeline.vault.root import Vault
+from pipeline.vault.sharing import keep_private
 from pipeline.vault.tick import LAST_TICK, Tick, Trouble, last_tick, step_trouble, tick_lock, write_log
 
 Step = Callable[[], object]
 
 # What a single stage needs around it to leave the vault in order.
 _STEPS_OF_STAGE = {
-    "normalize": ("follow", "normalize"),
-    "route": ("follow", "route", "indexes"),
-    "synthesize": ("follow", "synthesize", "indexes"),
+    "normalize": ("follow", "normalize", "privacy"),
+    "route": ("follow", "privacy", "route", "indexes"),
+    "synthesize": ("follow", "privacy", "synthesize", "indexes"),
 }
-_ON_EVERY_MACHINE = ("import", "context", "search", "health", "history", "notify")
+_ON_EVERY_MACHINE = ("privacy", "import", "context", "search", "health", "history", "notify")
 
 
 def _steps(catalog: Catalog, tick: Tick) -> dict[str, Step]:
@@ -45,6 +46,7 @@ def _steps(catalog: Catalog, tick: Tick) -> dict[str, Step]:
         "follow": partial(reconcile, catalog),
         "receive": partial(receive, catalog, tick),
         "normalize": partial(normalize, catalog, tick),
+        "privacy": partial(keep_private, catalog, tick),
         "route": partial(route, catalog, tick, model),
         "synthesize": partial(synthesize, catalog, tick, model),
         "indexes": partial(write_indexes, catalog, tick),
@@ -81,7 +83,7 @@ def _run_locked(vault: Vault, tick: Tick, stage: str | None) -> list[str]:
         with suppress(OSError):  # A full disk has already been reported by the step that met it.
             write_log(vault, tick)
             if stage is None:
-                _remember(vault, tick, time.monotonic() - started)
+                _remember(catalog, tick, time.monotonic() - started)
         running.unlink()
     return failed
 
@@ -103,8 +105,8 @@ def _run_steps(catalog: Catalog, tick: Tick, stage: str | None) -> list[str]:
         notice = f"{filer.name} files this vault. To file on this machine instead, run `vaultpipe takeover`"
         tick.report("run", "", "notice", notice)
     for name in _STEPS_OF_STAGE[stage] if stage else steps:
-        # Without knowing where the notes are, a stage could take a filed note for a new one.
-        may_run = name in _ON_EVERY_MACHINE or (vault.is_filer and "follow" not in failed)
+        # After those two fail, a stage could take a filed note for a new one, or share a private one.
+        may_run = name in _ON_EVERY_MACHINE or (vault.is_filer and not {"follow", "privacy"}.intersection(failed))
         if may_run and not _attempt(name, steps[name], tick):
             failed.append(name)
     return failed
@@ -127,10 +129,12 @@ def _attempt(name: str, step: Step, tick: Tick) -> bool:
     return False
 
 
-def _remember(vault: Vault, tick: Tick, seconds: float) -> None:
+def _remember(catalog: Catalog, tick: Tick, seconds: float) -> None:
+    vault = catalog.vault
     now = vault.now().isoformat(timespec="seconds")
     scheduled_at = (last_tick(vault) or {}).get("scheduled_at") if tick.manual else now
     summary = {"at": now, "seconds": round(seconds, 2), "problems": tick.problems, "filer": vault.is_filer}
+    summary["private_folders"] = sorted(catalog.privacy.marked)
     if scheduled_at:
         summary["scheduled_at"] = scheduled_at
     files.put(vault.local.state / LAST_TICK, json.dumps(summary))

@@ -213,7 +213,7 @@ class _AgentImport:
                 return UNCHANGED
             raise Skipped(EMPTY if conversation.is_empty else NO_PROMPT)
         outcome, digest = self.store.keep(key, self.agent, source.id, conversation)
-        self.backfill.save_tags(conversation.tagged_replies, digest)
+        self.backfill.save_tags(conversation.tagged_replies, digest, self.store.path_of(key))
         return outcome
 
 
@@ -233,23 +233,28 @@ class _Backfill:
     def _handled(self) -> set[str]:
         return self._vault.ledger.keys(Backfilled)
 
-    def save_tags(self, replies: list[str], digest: Digest) -> None:
+    def save_tags(self, replies: list[str], digest: Digest, path: str) -> None:
         for text, typed in (tag for reply in replies for tag in typed_tags(reply)):
-            key = fingerprint(f"{digest.folder} {mask(text)}")
-            if key in self._handled or len(text) > LONGEST_FACT:
-                continue
-            # The same type and scope as the hook would have given it.
-            is_general = not digest.private and is_plain_folder(self._vault, digest.folder)
-            result = self._book.remember(
-                text,
-                type=typed if typed in TYPES else None,
-                here=None if is_general else digest.project or None,
-                agent=digest.agent,
-                day=digest.updated.date(),
-            )
-            self._saved += result.outcome == "saved"
-            self._handled.add(key)
-            self._new.append(key)
+            if len(text) <= LONGEST_FACT:
+                self._save_once(text, typed, digest)
+                self._book.credit(text, digest.agent, path)
+
+    def _save_once(self, text: str, typed: str | None, digest: Digest) -> None:
+        key = fingerprint(f"{digest.folder} {mask(text)}")
+        if key in self._handled:
+            return
+        # The same type and scope as the hook would have given it.
+        is_general = not digest.private and is_plain_folder(self._vault, digest.folder)
+        result = self._book.remember(
+            text,
+            type=typed if typed in TYPES else None,
+            here=None if is_general else digest.project or None,
+            agent=digest.agent,
+            day=digest.updated.date(),
+        )
+        self._saved += result.outcome == "saved"
+        self._handled.add(key)
+        self._new.append(key)
 
     def finish(self) -> int:
         """The number of facts saved."""

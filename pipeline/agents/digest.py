@@ -257,6 +257,13 @@ class DigestStore:
     def has(self, key: str) -> bool:
         return key in self._paths
 
+    def path_of(self, key: str) -> str:
+        """That of a digest that was just kept; this machine's if it has one."""
+        if key in self._unwritten:
+            return self._unwritten[key][0]
+        paths = self._paths.get(key, {})
+        return paths.get(self._vault.machine) or min(paths.values(), default="")
+
     def was_deleted(self, key: str) -> bool:
         return not self.has(key) and key in self._recorded
 

@@ -5,12 +5,13 @@ from collections import Counter
 from datetime import datetime, timedelta
 from typing import Any, Literal, NamedTuple, get_args
 
-from pipeline.health.conflicts import find_conflicts, unsettled
+from pipeline.health.conflicts import find_conflicts, is_hidden, unsettled
 from pipeline.health.flow import Waiting, last_heard, stall, unreadable_files, waiting_drops
 from pipeline.health.git import repository
 from pipeline.services import scheduler
 from pipeline.synthesize.arrivals import new_notes
 from pipeline.synthesize.gate import open_proposals
+from pipeline.vault.boundary import Boundary
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.records import Dropped
 from pipeline.vault.root import Vault
@@ -132,14 +133,17 @@ class Status(NamedTuple):
     history: str | None
     problems: dict[str, str]
     """What is stuck."""
+    withheld: int
+    """How many private drops, projects and conflicts are left out."""
 
 
-def read_status(catalog: Catalog) -> Status:
+def read_status(catalog: Catalog, boundary: Boundary) -> Status:
+    """The counts take in everything. What the boundary hides is not named."""
     vault = catalog.vault
     tick = last_tick(vault) or {}
     ticked = datetime.fromisoformat(tick["at"]) if "at" in tick else None
     standing, waiting = scheduler.standing(vault), waiting_drops(catalog)
-    conflicts = [conflict.copy for conflict in find_conflicts(catalog)]
+    conflicts = find_conflicts(catalog)
 
     reported: dict[str, str] = tick.get("problems", {})
     problems = {key: text for key, text in reported.items() if _is_believed(vault, key)}
@@ -157,19 +161,30 @@ def read_status(catalog: Catalog) -> Status:
         problems["conflicts"] = unsettled(len(conflicts))
 
     drops = fates(catalog, waiting, problems)
+    projects = _projects(catalog)
+    shared_drops = [
+        fate._replace(reason=boundary.told(fate.reason)) for fate in drops if not _is_hidden(boundary, fate)
+    ]
+    shared_projects = [project for project in projects if not boundary.hides_project(project.name)]
+    copies = [conflict.copy for conflict in conflicts if not is_hidden(boundary, conflict)]
     kind = standing.scheduler.kind if standing.scheduler else None
     return Status(
         last_tick=ticked,
         schedule=Schedule(kind, standing.last, None if standing.fault else standing.next, bool(standing.fault)),
         filer=_filer(vault),
         counts=_counts(catalog, drops),
-        drops=drops,
+        drops=shared_drops,
         activity=drops_by_day(vault),
-        projects=_projects(catalog),
-        conflicts=conflicts,
+        projects=shared_projects,
+        conflicts=copies,
         history=str(repository(vault)) if vault.settings.history.enabled else None,
-        problems=problems,
+        problems=boundary.shared_problems(problems),
+        withheld=len([*drops, *projects, *conflicts]) - len([*shared_drops, *shared_projects, *copies]),
     )
+
+
+def _is_hidden(boundary: Boundary, fate: Fate) -> bool:
+    return boundary.hides_subject(fate.name) or bool(fate.path and boundary.hides(fate.path))
 
 
 def _is_believed(vault: Vault, key: str) -> bool:

@@ -14,6 +14,7 @@ from pipeline.text.paths import folder_of
 from pipeline.text.secrets import mask
 from pipeline.vault import files, layout
 from pipeline.vault.blocks import write_block
+from pipeline.vault.boundary import Boundary
 from pipeline.vault.catalog import Catalog, Entry, version_of
 from pipeline.vault.layout import Folders
 from pipeline.vault.root import Vault
@@ -42,7 +43,8 @@ def write_context(catalog: Catalog, tick: Tick) -> None:
     today = vault.now().date()
     recent = _recent_notes(catalog, today)
     lasting = sorted(entry for entry in catalog.entries.values() if entry.kind in ("state", "task", "handoff"))
-    inputs = (today, vault.settings.private, lasting, recent)
+    lasting = [entry for entry in lasting if not catalog.is_private(entry.path)]
+    inputs = (today, catalog.privacy_version, lasting, recent)
     if catalog.cache.is_done("context", (inputs, _stamps(vault))):
         return
     write_latest(vault)
@@ -83,7 +85,9 @@ def _recent_notes(catalog: Catalog, today: date) -> list[Entry]:
     changed = (entry for entry in catalog.entries.values() if entry.mtime_ns >= since)
     day = yesterday.isoformat()
     fresh = [entry for entry in changed if entry.kind in ("note", "decision", "session") and (entry.date or day) >= day]
-    return sorted(fresh, key=lambda entry: (-entry.mtime_ns, entry.path))[:_MOST_RECENT_NOTES]
+    boundary = Boundary(catalog)
+    shared = (entry for entry in fresh if not (catalog.is_private(entry.path) or boundary.derived_kind(entry.path)))
+    return sorted(shared, key=lambda entry: (-entry.mtime_ns, entry.path))[:_MOST_RECENT_NOTES]
 
 
 def write_agenda(vault: Vault, with_tasks: Sequence[str], recent: Sequence[str], tick: Tick) -> bool:

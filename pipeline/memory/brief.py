@@ -52,6 +52,7 @@ _MOST_READ = 15
 def brief(vault: Vault, project: str | None, agent: str = "claude", *, in_hook: bool = False) -> str:
     """Raises VaultError if the settings cannot be read, since nobody can then tell what is private."""
     project = (vault.project_named(project) or project) if project else None
+    _find_moved_folders(vault)
     if vault.privacy.covers_project(project):
         project = None
     size, measure = limit_for(agent)
@@ -70,6 +71,21 @@ def brief(vault: Vault, project: str | None, agent: str = "claude", *, in_hook: 
     quoted = fit(Part(parts=parts), size - measure(start + end), measure)
     # Quoted text must not seem to end the brief, or to be a tag that a backfill would save.
     return start + re.sub(_OUR_TAGS, "(", without_controls(unix_lines(quoted))) + end
+
+
+def _find_moved_folders(vault: Vault) -> None:
+    """It takes the whole catalog to find a private project that had no marker yet, or that has left it behind."""
+    marked = (last_tick(vault) or {}).get("private_folders")
+    if marked is None:
+        is_in_doubt = bool(vault.settings.private) and (vault / vault.folders.ledger).is_dir()
+    else:
+        projects = filter(None, (vault.folders.project_of(f"{folder}/") for folder in marked))
+        is_in_doubt = not all((vault / vault.project_file(project, layout.INDEX)).exists() for project in projects)
+    if is_in_doubt:
+        from pipeline.vault.catalog import Catalog
+
+        with Catalog(vault) as catalog:
+            vault.privacy = catalog.privacy
 
 
 def prepare_briefs(vault: Vault) -> None:
@@ -187,6 +203,7 @@ def _conflicts(vault: Vault, project: str | None) -> str | None:
     with suppress(OSError, ValueError, KeyError, TypeError):
         snapshot = json.loads((vault.local.state / HEALTH).read_bytes())
         copies, private = set(map(str, snapshot["conflicts"])), bool(snapshot.get("private_conflicts"))
+    judged = set(copies)
     for folder in ("", f"{layout.CONTEXT}/", *([f"{vault.folders.projects}/{project}/"] if project else [])):
         with suppress(OSError):
             names = [name for name in os.listdir(vault / folder) if "onflict" in name]
@@ -194,15 +211,17 @@ def _conflicts(vault: Vault, project: str | None) -> str | None:
     unresolved = sorted(copy for copy in copies if os.path.lexists(vault / copy))
     if not unresolved and not private:
         return None
-    named = [one_line(copy, 200) for copy in unresolved[:_MOST_NAMED] if _may_be_named(vault, copy)]
+    named = [one_line(copy, 200) for copy in unresolved[:_MOST_NAMED] if _may_be_named(vault, copy, copy in judged)]
     return (
         "The vault has an unresolved sync conflict. Tell the user, and resolve none unasked "
         f"(they can see all with `vaultpipe conflicts`). {'; '.join(named)}"
     ).strip()
 
 
-def _may_be_named(vault: Vault, copy: str) -> bool:
-    return all(vault.read_shared(path) for path in (copy, layout.original_of(copy)))
+def _may_be_named(vault: Vault, copy: str, is_judged: bool) -> bool:
+    """Only a tick can judge whether a note came from a private place."""
+    original = layout.original_of(copy)
+    return (is_judged or vault.folders.kind_of(original) != "note") and all(map(vault.read_shared, (copy, original)))
 
 
 def recent_sessions(vault: Vault, project: str) -> list[str]:

@@ -7,7 +7,8 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
-from datetime import date
+from datetime import date, datetime
+from functools import cached_property
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -22,8 +23,9 @@ from pipeline.text.paths import name_of, slug, stem_of
 from pipeline.text.secrets import mask
 from pipeline.vault import files, layout
 from pipeline.vault.errors import VaultError
-from pipeline.vault.privacy import Marks
+from pipeline.vault.privacy import SOURCE, Marks, source_of
 from pipeline.vault.root import Vault
+from pipeline.vault.tick import last_tick
 
 TYPES = ("user", "feedback", "project", "reference")
 CURRENT, SUPERSEDED, RETIRED = "current", "superseded", "retired"
@@ -51,6 +53,8 @@ class Fact(NamedTuple):
     """Where a fact for every project was said. If that project becomes private, the fact goes with it."""
     named: str
     """The projects of its `Marks`, a line each."""
+    source: str
+    """The note that it was saved from. If that becomes private, the fact goes with it."""
 
     @property
     def id(self) -> str:
@@ -220,7 +224,33 @@ class FactBook:
         return fact
 
     def _is_served(self, fact: Fact) -> bool:
-        return fact.status == CURRENT and not self._vault.privacy.covers(fact.path, fact.marks)
+        return fact.status == CURRENT and self.is_shared(fact)
+
+    def is_shared(self, fact: Fact) -> bool:
+        is_withdrawn = fact.source and self._has_turned_private(fact.source)
+        return not (is_withdrawn or self._vault.privacy.covers(fact.path, fact.marks))
+
+    def _has_turned_private(self, source: str) -> bool:
+        """A tick marks the facts of private notes, so only a note that has changed since needs to be read."""
+        with suppress(OSError):
+            if (self._vault / source).stat().st_ctime >= self._marked_until:
+                return not self._vault.read_shared(source)
+        return self._vault.privacy.matches(source)
+
+    @cached_property
+    def _marked_until(self) -> float:
+        tick = last_tick(self._vault) or {}
+        return datetime.fromisoformat(tick["at"]).timestamp() - tick["seconds"] if "private_folders" in tick else 0
+
+    def credit(self, text: str, agent: str, source: str) -> None:
+        """Name the conversation that an agent said a fact in, where this machine saved it without knowing."""
+        for fact in self._with_key(key_of(_checked(text))):
+            if not fact.source and fact.agent == agent and f"-{self._vault.machine[:6]}" in fact.path:
+                data = (file := self._vault / fact.path).read_bytes()
+                credited = Note.from_bytes(data).with_fields({SOURCE: source})
+                files.replace(file, encode_like(data, credited), expected=data)
+                os.utime(file, (fact.modified, fact.modified))  # Facts of one day are ordered by it.
+                self._by_key[fact.key][fact.path] = fact._replace(source=source)
 
     def _with_key(self, key: str) -> list[Fact]:
         for path in self._register.unread:
@@ -278,6 +308,7 @@ def _describe(path: str, note: Note, modified: float) -> Fact:
         modified,
         note.get("learned_in"),
         "\n".join(marks.projects),
+        source_of(note),
     )
 
 

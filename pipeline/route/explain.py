@@ -39,6 +39,14 @@ def find_note(catalog: Catalog, typed: str) -> str | None:
     return matches[0] if matches else None
 
 
+def find_folder(catalog: Catalog, typed: str) -> str | None:
+    """By its path, or a project by its name."""
+    vault = catalog.vault
+    path = vault_path(vault, typed).strip("/")
+    candidates = (path, vault.folders.of_project(vault.project_named(path) or path))
+    return next((folder for folder in candidates if f"{folder}/" in catalog.listing.folders), None)
+
+
 class Story(NamedTuple):
     path: str | None
     """None for a drop that no file stands for now: a duplicate, or a note that was deleted."""

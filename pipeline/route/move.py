@@ -139,7 +139,7 @@ def folder_named(vault: Vault, typed: str) -> str:
     if place is None and fold(typed.strip("/ ")) == fold(vault.folders.inbox):
         return vault.folders.inbox
     if place is None:
-        known = ", ".join([*projects[:30], *vault.folders.general_places])
+        known = ", ".join([*vault.shared_projects()[:30], *vault.folders.general_places])
         raise VaultError(
             f"there is no project named {typed!r}. Choose from {known}, or start it with `vaultpipe project`"
         )

@@ -13,7 +13,7 @@ from pipeline.search.query import Filters, Question
 from pipeline.search.rank import Contender, Ranking
 from pipeline.search.store import ORIGINALS, Indexed, Passage, Store
 from pipeline.text.dates import day_saved
-from pipeline.vault.boundary import DERIVED_KINDS, Boundary
+from pipeline.vault.boundary import Boundary
 from pipeline.vault.cache import CacheError, is_damage, surviving_damage
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.listing import Stamp
@@ -174,12 +174,14 @@ class Search:
 
         for contender, passage in Ranking(store, self._question, nearness, admit).ranked(self._limit):
             note, entry = contender.note, entries[contender.note.path]
-            if entry.kind not in DERIVED_KINDS or self._filters.private or self._is_shared(note.path, passage):
+            if self._filters.private or self._is_shared(note.path, passage):
                 yield Hit(
                     note.path, note.title, entry.kind, entry.project, self._catalog.day_of(entry), note.status, *passage
                 )
 
     def _is_shared(self, path: str, passage: Passage) -> bool:
+        if not self._boundary.derived_kind(path):
+            return True
         lines = (self._catalog.vault.read_text(path) or "").split("\n")
         shown = slice(passage.first_line - 1, passage.last_line)
         return self._boundary.shared_lines(path, lines)[shown] == lines[shown]

@@ -108,6 +108,7 @@ def _mark_done(catalog: Catalog, *, changed: bool) -> None:
 def _upkeep_key(catalog: Catalog) -> str:
     """A note that was made private must leave its theme now, not next Monday. A renamed project takes its along."""
     vault = catalog.vault
-    private = sorted(path for path, entry in catalog.entries.items() if entry.says_private)
+    private = sorted(path for path, entry in catalog.entries.items() if entry.says_private or path in catalog.inherited)
+    private += sorted(catalog.unaccounted)
     urgent = (private, list(vault.settings.private), vault.settings.themes, vault.projects())
     return f"{this_monday(vault)} {fingerprint(repr(urgent), 8)}"

@@ -18,7 +18,6 @@ from pipeline.vault.catalog import Catalog
 from pipeline.vault.machine import machine_name
 from pipeline.vault.records import Block, Proposal
 from pipeline.vault.root import Vault
-from pipeline.vault.tick import drop_in_trouble
 
 GATHERED = ("review", "conflict", "alert", "recovery")
 """All waiting items of one of these kinds go into one message."""
@@ -108,9 +107,8 @@ class Wording:
         return Message(f"⚠️ Sync conflict:\n{_bullets(lines)}\n\nNothing was merged. Run `vaultpipe conflicts`.")
 
     def _problem(self, item: Pending) -> str:
-        drop = drop_in_trouble(item.key)
-        private = any(map(self._boundary.hides_text, (item.text, item.key))) or (drop and self._boundary.hides(drop))
-        return "something that concerns a private note" if private else item.text
+        (text,) = self._boundary.shared_problems({item.key: item.text}).values()
+        return text
 
     def _placed(self, notes: list[Subject], remark: str) -> Message:
         notes = notes[:_MOST_NOTES]

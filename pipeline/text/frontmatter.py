@@ -15,7 +15,15 @@ _OPENING = re.compile(r"\ufeff?(?:[ \t]*[\r\n])*+(-{3,}(?:ya?ml)?|\+\+\+)[ \t]*(
 _CLOSING = re.compile(r"(?:-{3,}|\.\.\.|\+\+\+)\s*")
 _KEY = re.compile(r"""(?:"([^"]+)"|'([^']+)'|([^\s#:\[{<>|"'`*!-][^:]{0,99}))[ \t]*:(?!//)""")
 _TOML_KEY = re.compile(r"""(?:"([^"]+)"|'([^']+)'|([\w-]+))[ \t]*=""")
-_SAYS_PRIVATE = r"""(?i)\b(?:vp_)?private["']? ?[:=：] *["']?(?:true|yes)\b"""
+_PRIVATE = r"priv(?:ate?|ée?|e|ad[oa]|at[oa])"
+_YES = r"""["']?(?:true|yes|y|on|1|ja|oui|s[ií])(?![\w-])"""
+_SAYS_PRIVATE_ANYWHERE = rf"""(?i)\b(?:vp_)?{_PRIVATE}["']? ?(?:::|[:=：]) *{_YES}"""
+# A line that holds only a field, Dataview's or a misplaced YAML one; an inline field; a tag; a line of tags.
+_SAYS_PRIVATE = (
+    rf"(?im)^[ \t>*_-]*(?:{_PRIVATE}[*_]* ?::?[*_]* *{_YES}|(?:visibility|privacy) ?::? *\W?{_PRIVATE})\W*$"
+    rf"|[\[(]{_PRIVATE}:: *{_YES}|(?<!\S)#{_PRIVATE}(?![\w-])"
+    rf"|^[ \t>-]*tags? ?::?[^\n]{{0,200}}?(?:\n[ \t]*-[^\n]{{0,100}}?){{0,20}}?(?<=[ :,\[#\"']){_PRIVATE}(?![\w-])"
+)
 _LONGEST_BLOCK_LINES = 5_000
 
 Value = str | bool | int | date | Sequence[str]
@@ -116,11 +124,20 @@ class Note:
 
     @property
     def private(self) -> bool:
-        """Any value but a plain no counts: a misspelt yes must not publish a note."""
-        if not self.takes_fields and re.search(_SAYS_PRIVATE, self.text[: self.body_start or 2000]):
-            return True
+        """Every plain attempt to say so counts, and any value but a plain no: a slip must not publish a note."""
         values = (self.get(key).casefold() for key in ("private", "vp_private"))
-        return any(value not in ("", "false", "no", "n", "off", "0", "null") for value in values)
+        if any(value not in ("", "false", "no", "n", "off", "0", "null") for value in values):
+            return True
+        if "priv" not in self.text.lower():
+            return False
+        front = unix_lines(self.text[: self.body_start or (0 if self.takes_fields else 2000)])
+        if re.search(_SAYS_PRIVATE, front) or (not self.takes_fields and re.search(_SAYS_PRIVATE_ANYWHERE, front)):
+            return True
+        if not re.search(_SAYS_PRIVATE, body := unix_lines(self.body)):
+            return False
+        from pipeline.text.markdown import without_code
+
+        return bool(re.search(_SAYS_PRIVATE, without_code(body)))
 
     @cached_property
     def as_written(self) -> str:

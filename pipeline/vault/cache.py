@@ -12,12 +12,12 @@ from pipeline.text.encoding import fingerprint
 Result = TypeVar("Result")
 
 # A new layout gets a new name, so two installed versions never share a file.
-_FILE = "cache-3.sqlite"
+_FILE = "cache-4.sqlite"
 _SCHEMA = """
     CREATE TABLE IF NOT EXISTS shelves (shelf TEXT, key TEXT, value BLOB, PRIMARY KEY (shelf, key));
     CREATE TABLE IF NOT EXISTS files (
         path TEXT PRIMARY KEY, mtime_ns INTEGER, ctime_ns INTEGER, size INTEGER, kind TEXT,
-        digest TEXT, id TEXT, says_private INTEGER, named TEXT,
+        digest TEXT, id TEXT, says_private INTEGER, named TEXT, source TEXT,
         title TEXT, date TEXT, project TEXT, summary TEXT, themes TEXT
     ) WITHOUT ROWID;
 """

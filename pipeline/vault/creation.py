@@ -1,5 +1,6 @@
 """Making a vault, a project, or a scratch copy for a dry run. Nothing that exists is ever overwritten."""
 
+import json
 import os
 import shutil
 import tempfile
@@ -9,13 +10,14 @@ from datetime import date
 from pathlib import Path
 from typing import NamedTuple
 
+from pipeline.text.encoding import encode
 from pipeline.text.paths import linkable_name
 from pipeline.vault import files, layout
 from pipeline.vault.errors import VaultError
 from pipeline.vault.listing import scan, spelling_in
 from pipeline.vault.machine import Local, asset
 from pipeline.vault.records import Filer, Held
-from pipeline.vault.root import Vault
+from pipeline.vault.root import HOLDS_INBOX, Vault
 from pipeline.vault.state import FOCUS, SECTIONS
 
 
@@ -26,25 +28,38 @@ class Setup(NamedTuple):
     """What was already in the Inbox, and stays there until the owner says to file it."""
 
 
-def plan_setup(vault: Vault) -> Setup:
+def plan_setup(vault: Vault, *, start_over: bool = False) -> Setup:
+    if not start_over and (lost := vault.lost_part(has_settings=(vault / layout.SETTINGS).is_file())):
+        raise VaultError(lost)
     template = asset("vault-template")
     paths = [file.relative_to(template).as_posix() for file in template.rglob("*") if file.is_file()]
     missing = [path for path in paths if not _exists_in_any_case(vault / path)]
-    is_set_up = layout.SETTINGS not in missing and (vault / vault.folders.incoming).exists()
+    is_set_up = not start_over and layout.SETTINGS not in missing and (vault / vault.folders.incoming).exists()
     # The settings file is what makes a folder a vault, so it comes last: an interrupted `init` can be repeated.
     missing.sort(key=lambda path: (path == layout.SETTINGS, path))
     return Setup(missing, [] if is_set_up or vault.ledger.of(Filer) else _already_in_inbox(vault))
 
 
-def create_vault(vault: Vault) -> Setup:
-    setup = plan_setup(vault)
-    if setup.held:
+def create_vault(vault: Vault, *, start_over: bool = False) -> Setup:
+    """`start_over` is a person's word that the settings or the ledger are lost for good."""
+    setup = plan_setup(vault, start_over=start_over)
+    if setup.held or (start_over and not vault.ledger.records):
         vault.ledger.append(Held(paths=setup.held))
+        files.put(vault.local.state / HOLDS_INBOX, "")
+    elif not vault.ledger.records:
+        (vault.local.state / HOLDS_INBOX).unlink(missing_ok=True)  # That of an earlier vault at this path.
     for needed in (vault.folders.incoming, vault.folders.projects):
         files.make_folder(vault / needed)
     for path in setup.missing:
-        files.create_missing(vault / path, asset(f"vault-template/{path}").read_bytes())
+        known = _private_setting(vault) if path == layout.SETTINGS else b""
+        files.create_missing(vault / path, known + asset(f"vault-template/{path}").read_bytes())
     return setup
+
+
+def _private_setting(vault: Vault) -> bytes:
+    """New settings must not share the folders that lost ones made private."""
+    marked = scan(vault.folders, vault.root).marked
+    return encode(f"private = {json.dumps(marked, ensure_ascii=False)}\n\n") if marked else b""
 
 
 def _exists_in_any_case(file: Path) -> bool:
@@ -99,10 +114,15 @@ def rehearsal(vault: Vault) -> Iterator[Vault]:
         listing = scan(vault.folders, vault.root)
         waiting = [str(file.relative_to(vault.root)) for file in (vault / vault.folders.incoming).rglob("*")]
         ledger = [str(file.relative_to(vault.root)) for file in (vault / vault.folders.ledger).glob("*")]
+        markers = [f"{folder}/{layout.MARKER}" for folder in listing.marked]
         for project in vault.projects():
             (copy / vault.folders.projects / project).mkdir(parents=True)
-        for path in (*listing.notes, *listing.attachments, *waiting, *ledger):
-            whole = path in listing.notes or path == layout.SETTINGS or path.startswith(f"{vault.folders.inbox}/")
+        for path in (*listing.notes, *listing.attachments, *waiting, *ledger, *markers):
+            whole = (
+                path in listing.notes
+                or path in (layout.SETTINGS, *markers)
+                or path.startswith(f"{vault.folders.inbox}/")
+            )
             with suppress(OSError):  # What cannot be copied could not be worked on either.
                 _copy(vault / path, copy / path, whole=whole)
         yield copy

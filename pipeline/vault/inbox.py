@@ -46,5 +46,5 @@ def archive(vault: Vault, name: str, data: bytes) -> str:
 def require_project(vault: Vault, typed: str) -> str:
     if project := vault.project_named(typed):
         return project
-    known = ", ".join(vault.projects()[:30]) or "none yet"
+    known = ", ".join(vault.shared_projects()[:30]) or "none yet"
     raise VaultError(f"there is no project named {typed!r} (projects: {known}); start it with `vaultpipe project`")

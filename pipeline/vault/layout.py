@@ -10,6 +10,8 @@ INDEX = "INDEX.md"
 STATE = "STATE.md"
 SUGGESTIONS = "SUGGESTIONS.md"
 DRAFTS = "drafts"
+MARKER = ".private"
+"""A hidden file in each private folder. It goes along when the folder is renamed, and says what the folder was."""
 
 CONTEXT = "Context"
 HANDOFFS = "Context/Handoffs"
@@ -91,6 +93,10 @@ class Folders:
     def of_project(self, project: str) -> str:
         return f"{self.projects}/{project}"
 
+    def within_project(self, project: str) -> str:
+        """A path that stands for any note of the project."""
+        return f"{self.of_project(project)}/.md"
+
     def label_of(self, place: str) -> str:
         """What a person calls a place: a project goes by its name alone."""
         return place.removeprefix(f"{self.projects}/")
@@ -98,6 +104,15 @@ class Folders:
     def project_of(self, path: str) -> str | None:
         name, slash, _ = path[len(self.projects) + 1 :].partition("/")
         return name if slash and path.startswith(f"{self.projects}/") and is_project_name(name) else None
+
+    def dropped_for(self, path: str) -> str | None:
+        """The project that a drop's folder may name."""
+        name, slash, _ = path.removeprefix(f"{self.incoming}/").partition("/")
+        return name if slash and path.startswith(f"{self.incoming}/") else None
+
+    def is_waiting(self, path: str) -> bool:
+        """Whether a file is on its way to a place: dropped, in the Inbox or in review."""
+        return path.startswith(f"{self.inbox}/") and not path.startswith((f"{self.tasks}/", f"{self.archive}/"))
 
     def place_of(self, path: str) -> str | None:
         """The folder that a note counts as filed in, whatever subfolder holds it. None outside the filing system."""

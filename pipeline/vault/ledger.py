@@ -91,13 +91,13 @@ class Ledger:
             names = sorted(os.listdir(self._folder))
         except FileNotFoundError:
             return []
-        records = [
-            record
-            for name in names
-            if name.endswith(".jsonl") and not is_transient(name) and not is_conflict_copy(name)
-            for record in _parse((self._folder / name).read_bytes())
-            if record.at
-        ]
+        # A copy, such as `name 2.jsonl`, starts as its original does. Either may have gone on further.
+        versions = defaultdict(list)
+        for name in names:
+            if name.endswith(".jsonl") and not is_transient(name) and not is_conflict_copy(name):
+                data = (self._folder / name).read_bytes()
+                versions[data[: data.find(b"\n")].rstrip()].append(data)
+        records = [record for copies in versions.values() for record in _parse(_merged(copies)) if record.at]
         if any(record.v != FORMAT_VERSION for record in records):
             raise VaultError("this vault was written by a newer vaultpipe; upgrade this one before using it")
         return sorted(records, key=attrgetter("n"))
@@ -107,6 +107,10 @@ def _line(record: Record) -> str:
     """By the standard library, which can spell a file name that is not valid UTF-8. msgspec refuses one."""
     fields = dict.fromkeys(("v", "n", "at", "machine")) | msgspec.to_builtins(record)
     return json.dumps(fields, ensure_ascii=False, separators=(",", ":")) + "\n"
+
+
+def _merged(copies: list[bytes]) -> bytes:
+    return copies[0] if len(copies) == 1 else b"\n".join(dict.fromkeys(b"\n".join(copies).splitlines()))
 
 
 def _parse(data: bytes) -> Sequence[Record]:

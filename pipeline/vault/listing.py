@@ -39,6 +39,13 @@ class Listing:
         self.folders: dict[str, Folder] = {}
         """Each as it was seen, for `is_current`."""
 
+    @property
+    def marked(self) -> list[str]:
+        """The folders that hold the marker of a private one."""
+        return sorted(
+            prefix[:-1] for prefix, folder in self.folders.items() if prefix and layout.MARKER in folder.names
+        )
+
 
 def scan(folders: Folders, root: Path) -> Listing:
     listing = Listing()

@@ -1,15 +1,29 @@
 """The one answer to whether something is private. Every doubt goes the safe way."""
 
 import fnmatch
+import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from pipeline.text.paths import fold, match_name, stem_of
-from pipeline.vault.layout import Folders
+from pipeline.text.encoding import decode, unix_lines
+from pipeline.text.paths import fold, is_markdown, match_name, stem_of
+from pipeline.vault.layout import MARKER, Folders
 
 if TYPE_CHECKING:
     from pipeline.text.frontmatter import Note
+
+SOURCE = "vp_source"
+
+_WORD = r"[^\s/\"'`“”‘’(),:;\[\]]+"
+_MARKER_OPENING = """\
+vaultpipe keeps this folder private, also if you rename or move it. To share it: `vaultpipe share FOLDER`.
+It has been:
+
+"""
 
 
 class Marks(NamedTuple):
@@ -20,40 +34,130 @@ class Marks(NamedTuple):
     """Those that it names. A fact for every project names the one where it was learned."""
 
     @classmethod
-    def of(cls, note: "Note") -> "Marks":
+    def of(cls, note: "Note", *, waiting: bool = False) -> "Marks":
+        """While a note is `waiting` to be placed, each of its tags may name its project."""
         typed = [name for key in ("project", "learned_in") for name in (note.get(key), *note.get_list(key)) if name]
+        if waiting:
+            from pipeline.text.gist import tags_of
+
+            typed += [part for tag in tags_of(note)[:200] for part in tag.split("/")[:2]]
         return cls(note.private, tuple(dict.fromkeys(map(_without_link, typed))))
 
 
 class Privacy:
-    def __init__(self, patterns: Sequence[str], folders: Folders, list_projects: Callable[[], list[str]]) -> None:
+    """Judges a path and a file's marks. What a note has inherited takes the ledger to know, so `Catalog` adds that."""
+
+    def __init__(
+        self,
+        patterns: Sequence[str],
+        folders: Folders,
+        list_projects: Callable[[], list[str]],
+        read_markers: Callable[[], dict[str, list[str]]],
+    ) -> None:
         self._patterns, self._folders, self._list_projects = patterns, folders, list_projects
-        self.matches = private_matcher(patterns, folders)
+        self.is_listed = private_matcher(patterns, folders)
         """Whether the settings cover a path as such."""
+        self.look_again(read_markers)
+
+    def look_again(
+        self, read_markers: Callable[[], dict[str, list[str]]], unmarked: Mapping[str, list[str]] | None = None
+    ) -> None:
+        """Call this when folders may have been made or renamed. `unmarked` ones have moved without a marker."""
+        self._read_markers, self._unmarked = read_markers, unmarked or {}
         self._projects: dict[str, bool] = {}
+        for name in ("marked", "moved", "_present_projects", "_former_projects", "_telling_words"):
+            vars(self).pop(name, None)
+
+    @cached_property
+    def marked(self) -> dict[str, list[str]]:
+        """Each folder that holds a marker, with the paths that it has had. It was at the last when it was marked."""
+        return self._read_markers()
+
+    @cached_property
+    def moved(self) -> dict[str, list[str]]:
+        """The folders that have left the path that made them private."""
+        return {**self._unmarked, **{folder: had for folder, had in self.marked.items() if had[-1:] != [folder]}}
+
+    @property
+    def goes_by_place(self) -> bool:
+        """If not, only a file's own word counts."""
+        return bool(self._patterns or self.moved)
+
+    def matches(self, path: str) -> bool:
+        """Whether a path is private as such."""
+        return self.is_listed(path) or any(fold(path).startswith(fold(f"{folder}/")) for folder in self.moved)
+
+    def listed_folder_over(self, path: str) -> str:
+        """The outermost folder around a path that the settings cover as a whole, or empty."""
+        parts = path.split("/") if self.is_listed(path) else []
+        folders = ("/".join(parts[:depth]) for depth in range(1, len(parts)))
+        return next((folder for folder in folders if self.is_listed(f"{folder}/.md")), "")
 
     def covers(self, path: str, marks: Marks) -> bool:
         """Whether a file is private: by its own word, by where it lies, or by any project that it belongs to."""
-        if marks.says_private or not self._patterns:
+        if marks.says_private or not self.goes_by_place:
             return marks.says_private
         card = stem_of(path) if self._folders.kind_of(path) == "card" else None
-        projects = (self._folders.project_of(path), card, *marks.projects)
+        projects = (self._folders.project_of(path), self._folders.dropped_for(path), card, *marks.projects)
         return self.matches(path) or any(map(self.covers_project, projects))
 
     def covers_project(self, project: str | None) -> bool:
-        """Its facts, handoffs and sessions are then private too, however they spell its name."""
-        if not self._patterns or not project:
+        """Its facts, handoffs and sessions are then private too, however they spell its name, and by its old names."""
+        if not project or not self.goes_by_place:
             return False
         # Thousands of sessions name the same few projects.
         if project not in self._projects:
             name = self._folders.project_of(f"{project}/") or project
-            names = {name, match_name(name, self._list_projects()) or name}
-            self._projects[project] = any(self.matches(f"{self._folders.of_project(name)}/.md") for name in names)
+            present = match_name(name, self._present_projects)
+            is_covered = any(self.matches(self._folders.within_project(one)) for one in {name, present or name})
+            self._projects[project] = is_covered or (not present and bool(match_name(name, self._former_projects)))
         return self._projects[project]
 
-    def forget_projects(self) -> None:
-        """Call this when folders may have been made or renamed."""
-        self._projects.clear()
+    def is_named_in(self, text: str) -> bool:
+        """Whether free text names a private path or project. Names may have spaces in them."""
+        folded = fold(text)
+        if not self.goes_by_place or not any(word in folded for word in self._telling_words):
+            return False
+        words = list(re.finditer(_WORD, text))
+        phrases = (text[first.start() : last.end()] for at, first in enumerate(words) for last in words[at : at + 20])
+        return any(self.matches(name) or self.covers_project(name) for name in {name.rstrip(".") for name in phrases})
+
+    @cached_property
+    def _telling_words(self) -> set[str]:
+        """A text that holds none of these needs no closer look. The empty word stands for a pattern that has none."""
+        common = {*map(fold, self._folders.tops), "md"}
+        names = (*self._patterns, *self.moved, *self._former_projects)
+        return {word for name in names for word in set(re.findall(r"[^\W_]+", fold(name))) - common or {""}}
+
+    @cached_property
+    def _present_projects(self) -> list[str]:
+        return self._list_projects()
+
+    @cached_property
+    def _former_projects(self) -> list[str]:
+        private = [had for folder, had in (self.marked | self.moved).items() if self.matches(f"{folder}/.md")]
+        return list(filter(None, {self._folders.project_of(f"{path}/") for had in private for path in had}))
+
+
+def source_of(fact: "Note") -> str:
+    """The path of the note that a fact was saved from, or empty."""
+    source = _without_link(fact.get(SOURCE) or fact.get("source")).partition("#")[0]
+    return "" if not source or "://" in source else source if is_markdown(source) else f"{source}.md"
+
+
+def marker_text(paths: Sequence[str]) -> str:
+    return _MARKER_OPENING + "".join(f"{path}\n" for path in paths)
+
+
+def read_markers(root: Path, folders: Iterable[str]) -> dict[str, list[str]]:
+    """For `Privacy.marked`. A marker that cannot be read counts as one that has moved."""
+    found = {}
+    for folder in folders:
+        if os.path.lexists(file := f"{root}/{folder}/{MARKER}"):
+            found[folder] = [MARKER]
+            with suppress(OSError), open(file, "rb") as marker:
+                found[folder] = unix_lines(decode(marker.read())).partition("\n\n")[2].splitlines() or [MARKER]
+    return found
 
 
 def _without_link(typed: str) -> str:

@@ -13,6 +13,7 @@ from pipeline.text.frontmatter import Note
 from pipeline.text.paths import folder_of, name_of
 from pipeline.vault import layout
 from pipeline.vault.catalog import Catalog, Entry
+from pipeline.vault.inheritance import carries_privacy
 from pipeline.vault.layout import Folders
 from pipeline.vault.records import By, Gone, Moving, Placed, Record, Seen, Started
 from pipeline.vault.root import Vault
@@ -37,8 +38,8 @@ def reconcile(catalog: Catalog) -> None:
     started = bool(vault.ledger.of(Started))
     projects = set(vault.projects()) if moved else set()
     records = [_move(vault.folders, trail, note, present[path], projects) for path, note in moved.items()]
-    records += _departures(vault, [note for note in missing.values() if note.id not in found_again])
-    records += _arrivals(vault.folders, trail, [entry for entry in sorted(unknown) if entry.path not in moved], started)
+    records += _departures(catalog, [note for note in missing.values() if note.id not in found_again])
+    records += _arrivals(catalog, [entry for entry in sorted(unknown) if entry.path not in moved], started)
     records += [
         Seen(note.id, path, present[path].digest)
         for path, note in trail.at.items()
@@ -120,18 +121,17 @@ def _move(folders: Folders, trail: Trail, note: Whereabouts, entry: Entry, proje
     return Placed(note.id, entry.path, "correction", entry.digest, moved_by_hand(folders, note.path))
 
 
-def _departures(vault: Vault, gone: list[Whereabouts]) -> list[Record]:
-    waiting = _waiting_drops(vault) if gone else {}
+def _departures(catalog: Catalog, gone: list[Whereabouts]) -> list[Record]:
+    vault = catalog.vault
+    waiting, last_seen = (_waiting_drops(vault), catalog.departures()) if gone else ({}, {})
     records: list[Record] = []
     for note in gone:
         file = waiting.get(note.id) or waiting.get(note.digest)
         # A drop in its own project's folder asks for the note to go back there.
-        if file and vault.folders.place_of(note.path) != vault.folders.of_project(
-            vault.project_named(file.parent.name) or ""
-        ):
-            records.append(Gone(note.id, put_back=file.name))
-        else:
-            records.append(Gone(note.id))
+        asked = file and vault.folders.of_project(vault.project_named(file.parent.name) or "")
+        put_back = file.name if file and vault.folders.place_of(note.path) != asked else ""
+        shared = note.path in last_seen and not last_seen[note.path].private
+        records.append(Gone(note.id, put_back, shared and not carries_privacy(catalog.privacy, note)))
     return records
 
 
@@ -146,11 +146,16 @@ def _waiting_drops(vault: Vault) -> dict[str, Path]:
     return waiting
 
 
-def _arrivals(folders: Folders, trail: Trail, entries: list[Entry], started: bool) -> list[Record]:
+def _arrivals(catalog: Catalog, entries: list[Entry], started: bool) -> list[Record]:
+    """A private note is followed wherever it lies, so that it stays private if it moves."""
+    folders, trail = catalog.vault.folders, catalog.vault.trail
     records: list[Record] = []
     taken: set[str] = set()
     for entry in entries:
-        if folders.place_of(entry.path) not in (None, folders.inbox):
+        place = folders.place_of(entry.path)
+        if place != folders.inbox and (
+            place or (not folders.is_waiting(entry.path) and catalog.is_private(entry.path))
+        ):
             taken.add(note_id := unused_id(trail, entry, taken))
             by: By = "person" if started else "found"
             records.append(Placed(note_id, entry.path, by, entry.digest, date=day_saved(entry.mtime_ns)))

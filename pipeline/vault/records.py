@@ -140,6 +140,29 @@ class Gone(Record, tag="gone"):
     id: str
     put_back: str = ""
     """Its name among the drops, if that is where it went."""
+    shared: bool = False
+    """It is known not to have been private when it went. Otherwise what quotes it is kept back."""
+
+
+class Kept(Record, tag="kept"):
+    """A note is private wherever it lies, whatever the settings say. Or a pattern covers it again, and decides."""
+
+    id: str
+    private: bool
+
+
+class Tagged(Record, tag="tagged"):
+    """While it waited, a note named a private project. It is as private as that project, wherever it is filed."""
+
+    id: str
+    project: str
+
+
+class Shared(Record, tag="shared"):
+    """A person has shared a note that was private for where it came from."""
+
+    id: str
+    path: str
 
 
 class Moved(Record, tag="moved"):
@@ -307,7 +330,7 @@ class Carded(Record, tag="card"):
 
 
 AnyRecord = (
-    Filer | Held | Started | Dropped | Moving | Placed | Seen | Gone
+    Filer | Held | Started | Dropped | Moving | Placed | Seen | Gone | Kept | Tagged | Shared
     | Moved | Traced | Relinked | Misled
     | ModelUsed | Checked | Considered | Described | TelegramSwitched
     | Block | Rejected | Appended | Unanswered | Upkeep

@@ -15,13 +15,16 @@ from pipeline.vault.errors import VaultError
 from pipeline.vault.layout import Folders
 from pipeline.vault.listing import spelling_in
 from pipeline.vault.machine import Local, app_folders, local_folders, machine_id
-from pipeline.vault.privacy import Marks, Privacy
+from pipeline.vault.privacy import Marks, Privacy, read_markers
 from pipeline.vault.settings import Settings, parse_settings
 
 if TYPE_CHECKING:
     from pipeline.text.frontmatter import Note
     from pipeline.vault.ledger import Ledger
     from pipeline.vault.views import Trail
+
+HOLDS_INBOX = "holds-inbox"
+"""A local file. Before the first tick, it is the one sign that there was a ledger."""
 
 
 class Vault:
@@ -43,12 +46,45 @@ class Vault:
         return vault
 
     def require(self) -> None:
-        """An unmounted disk must stop the work, or it would look like a vault whose notes were all deleted."""
-        if not (self.root / layout.SETTINGS).is_file():
+        """Stop where a part of the vault is missing, or the work would go by what is left.
+
+        An unmounted disk would look like notes that were all deleted, and new settings would call nothing private.
+        """
+        has_settings = (self / layout.SETTINGS).is_file()
+        if lost := self.lost_part(has_settings=has_settings):
+            raise VaultError(lost)
+        if not has_settings:
             raise VaultError(
                 f"no vault at {self.root}: it has no {layout.SETTINGS}. "
                 "Check that its disk is mounted, name it with --vault, or make one with `vaultpipe init`"
             )
+        folders = self.folders
+        for folder in (folders.projects, folders.inbox, folders.review, layout.CONTEXT, layout.MEMORY):
+            if os.path.islink(f"{self.root}/{folder}"):
+                raise VaultError(
+                    f"{folder} in {self.root} is a symbolic link, so what is written there would never be read. "
+                    "Put the folder itself in the vault, and link to it from elsewhere"
+                )
+
+    def lost_part(self, *, has_settings: bool) -> str | None:
+        """What to tell the person if the vault has been in use, and now lacks its settings or its ledger."""
+        ledger = self / self.folders.ledger
+        has_ledger = ledger.is_dir() and any(name.endswith(".jsonl") for name in os.listdir(ledger))
+        if has_ledger and has_settings:
+            return None
+        hub = files.read(self / spelling_in(self.root, layout.INDEX)) or b""
+        if b"<!-- vaultpipe:begin " not in hub and not (has_settings and (self.local.state / HOLDS_INBOX).exists()):
+            return None
+        lost = [
+            *[f"its settings ({layout.SETTINGS}), which say what is private"] * (not has_settings),
+            *[f"its ledger ({self.folders.ledger}), which holds your decisions and what stays private"]
+            * (not has_ledger),
+        ]
+        return (
+            f"{self.root} has been in use, but lacks {' and '.join(lost)}. Nothing is served or filed until that is "
+            "back: restore it, or sync it (in Obsidian Sync, turn on all other types of file). "
+            "To go on without it, run `vaultpipe init --start-over`"
+        )
 
     def reload(self) -> None:
         for name in ("_parsed_settings", "privacy", "ledger"):
@@ -92,7 +128,16 @@ class Vault:
 
     @cached_property
     def privacy(self) -> Privacy:
-        return Privacy(self.settings.private, self.folders, self.projects)
+        return Privacy(self.settings.private, self.folders, self.projects, self._markers_in_reach)
+
+    def _markers_in_reach(self) -> dict[str, list[str]]:
+        """For a hook, which cannot list the vault: those of the projects, and those that the last tick saw."""
+        from pipeline.vault.tick import last_tick
+
+        folders = set((last_tick(self) or {}).get("private_folders", ()))
+        with suppress(FileNotFoundError):
+            folders.update(map(self.folders.of_project, os.listdir(self / self.folders.projects)))
+        return read_markers(self.root, folders)
 
     def read_shared(self, path: str) -> "Note | None":
         """The note, unless it is private, missing, unreadable, or reached through a symbolic link."""
@@ -101,7 +146,9 @@ class Vault:
         with suppress(OSError):
             if not self.is_through_link(path) and (self / path).stat().st_size <= layout.MAX_FILE_BYTES:
                 note = Note(self.read_text(path) or "")
-                return None if self.privacy.covers(path, Marks.of(note)) else note
+                return (
+                    None if self.privacy.covers(path, Marks.of(note, waiting=self.folders.is_waiting(path))) else note
+                )
         return None
 
     def is_through_link(self, path: str) -> bool:
@@ -134,6 +181,9 @@ class Vault:
         except FileNotFoundError:
             return []
         return sorted(filter(layout.is_project_name, names), key=lambda name: (fold(name), name))
+
+    def shared_projects(self) -> list[str]:
+        return [name for name in self.projects() if not self.privacy.covers_project(name)]
 
     def project_named(self, typed: str) -> str | None:
         return match_name(typed, self.projects())

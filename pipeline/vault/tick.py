@@ -33,6 +33,8 @@ class Trouble(StrEnum):
     FILER_SILENT = "filer-silent"
     UNREADABLE = "unreadable"
     SETTINGS = "settings"
+    PRIVACY = "privacy"
+    UNMATCHED = "private-pattern"
 
 
 def step_trouble(step: str) -> str:
@@ -144,7 +146,10 @@ def tick_lock(vault: Vault, *, wait_seconds: float = 0) -> Iterator[None]:
 
 
 def last_tick(vault: Vault) -> dict[str, Any] | None:
-    """This machine's latest finished run: `at`, `seconds`, `problems`, `filer`, and `scheduled_at` if any was."""
+    """This machine's latest finished run: `at`, `seconds`, `problems`, `filer` and `private_folders`.
+
+    Also `scheduled_at`, if any run was scheduled.
+    """
     try:
         found = json.loads(files.read(vault.local.state / LAST_TICK) or b"null")
     except ValueError:

@@ -1,6 +1,7 @@
 """What the ledger's records add up to: where each note is, what became of each drop, and what was proposed."""
 
 from collections import defaultdict
+from copy import copy
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,12 +10,14 @@ from msgspec.structs import replace
 from pipeline.text.paths import name_of
 from pipeline.vault.layout import Folders
 from pipeline.vault.records import (
+    BY_HAND,
     Appended,
     Block,
     By,
     Dropped,
     Gone,
     Held,
+    Kept,
     Moving,
     Placed,
     Proposal,
@@ -22,6 +25,8 @@ from pipeline.vault.records import (
     Rejected,
     Relinked,
     Seen,
+    Shared,
+    Tagged,
 )
 
 
@@ -39,7 +44,16 @@ class Whereabouts:
     taken_from: tuple[str, ...] = ()
     """Places that a person took it out of."""
     former_paths: tuple[str, ...] = ()
+    since: int = 0
+    """The `n` of the record that brought it to its present path, or said that it has gone."""
     gone: bool = False
+    went_shared: bool = False
+    origins: tuple[str, ...] = ()
+    """Where it has lain or was meant to go since a person last shared it. It is private if any of those is."""
+    kept: bool = False
+    """Private whatever the settings say."""
+    shared_as: str = ""
+    """The path at which a person last shared it."""
 
     @property
     def by(self) -> By:
@@ -88,7 +102,7 @@ class Trail(View):
         self._unrepaired: dict[str, str] = {}
         self.held: set[str] = set()
         """Paths that were in the Inbox before `init`. They stay put until the owner says to file them."""
-        self._put_back: dict[str, tuple[str, ...]] = {}
+        self._put_back: dict[str, Whereabouts] = {}
 
     def same_writing(self, digest: str, other: str) -> bool:
         """Whether two digests are equal, or differ only through our repairs of links."""
@@ -108,21 +122,35 @@ class Trail(View):
                 self._update(self.notes[record.id], record)
             case Gone() if record.id in self.notes:
                 self._leave(self.notes[record.id], record)
+            case Kept() | Tagged() | Shared() if record.id in self.notes:
+                self._judge(self.notes[record.id], record)
             case Held():
                 self.held = set(record.paths)
             case Relinked():
                 self._unrepaired[record.after] = self._unrepaired.get(record.before, record.before)
 
+    def _judge(self, note: Whereabouts, record: Kept | Tagged | Shared) -> None:
+        match record:
+            case Kept():
+                note.kept = record.private
+            case Tagged():
+                note.origins += (self._folders.within_project(record.project),)
+            case Shared():
+                _release(note, record.path)
+
     def _place(self, record: Placed) -> Whereabouts:
         self.unfinished.pop(record.id, None)
         note = self.notes.get(record.id)
         if note is None:
-            note = Whereabouts(record.id, record.path, record.digest, record, record)
+            note = Whereabouts(record.id, record.path, record.digest, record, record, since=record.n)
             self.notes[note.id] = self.at[note.path] = note
             return note
         if record.by == "correction":
             arrived = self._folders.place_of(record.path)
             note.taken_from = tuple(place for place in self._left_behind(note) if place != arrived)
+        is_settled = self._folders.place_of(record.path) and not self._folders.is_waiting(record.path)
+        if record.by in BY_HAND and is_settled and self._folders.is_waiting(note.path):
+            _release(note, record.path)
         note.placement = record
         self._update(note, record)
         return note
@@ -132,20 +160,27 @@ class Trail(View):
         placed = Placed(drop.id, drop.path, by, drop.digest, drop.reason, date=drop.date, n=drop.n, at=drop.at)
         note = self._place(placed)
         note.drop = drop
-        note.taken_from = self._put_back.pop(name_of(drop.name), ())
+        note.taken_from, note.shared_as = (), ""
+        note.origins += (self._folders.within_project(drop.project),) if drop.project else ()
+        if before := self._put_back.pop(name_of(drop.name), None):
+            note.taken_from, note.kept = self._left_behind(before), before.kept
+            note.origins += (*before.origins, before.path)
 
     def _update(self, note: Whereabouts, record: Placed | Seen) -> None:
         self._vacate(note)
         if record.path != note.path:
-            note.former_paths += (note.path,)
+            note.former_paths, note.since = (*note.former_paths, note.path), record.n
+            # A note that is private by its name in the Inbox is marked so in its front matter.
+            if record.path != note.shared_as and not self._folders.is_waiting(note.path):
+                note.origins += (note.path,)
         note.path, note.digest, note.gone = record.path, record.digest or note.digest, False
         self.at[note.path] = note
 
     def _leave(self, note: Whereabouts, record: Gone) -> None:
         self._vacate(note)
-        note.gone = True
+        note.gone, note.went_shared, note.since = True, record.shared, record.n
         if record.put_back:
-            self._put_back[record.put_back] = self._left_behind(note)
+            self._put_back[record.put_back] = copy(note)
 
     def _vacate(self, note: Whereabouts) -> None:
         if self.at.get(note.path) is note:
@@ -156,6 +191,10 @@ class Trail(View):
         if place is None or place in (self._folders.inbox, self._folders.review, *note.taken_from):
             return note.taken_from
         return (*note.taken_from, place)
+
+
+def _release(note: Whereabouts, path: str) -> None:
+    note.origins, note.kept, note.shared_as = (), False, path
 
 
 def _add_to_drop(note: Whereabouts, record: Dropped) -> None:

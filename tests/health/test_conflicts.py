@@ -195,4 +195,5 @@ def test_merging_in_an_editor_keeps_the_original_s_line_ends(vault, tmp_path):
 def test_a_private_notes_text_is_not_printed_without_a_terminal(vault, cli):
     write(vault, {ORIGINAL: "---\nprivate: true\n---\nThe biopsy.", COPY: "The scan."})
     shown = cli("conflicts").stdout + cli("conflicts", "--json").stdout
-    assert COPY in shown and "biopsy" not in shown and "scan" not in shown
+    assert "1 private conflict" in shown and COPY not in shown and "biopsy" not in shown and "scan" not in shown
+    assert "biopsy" in cli("conflicts", "--private").stdout

@@ -8,6 +8,7 @@ from pipeline.health.status import read_status
 from pipeline.memory.brief import alerts
 from pipeline.services import scheduler
 from pipeline.text.paths import name_of
+from pipeline.vault.boundary import Boundary
 from pipeline.vault.creation import create_project
 from pipeline.vault.layout import Folders
 from pipeline.vault.records import Dropped, Filer, Started
@@ -83,7 +84,7 @@ def test_a_drop_that_waits_for_hours_is_a_stall_until_it_is_taken(vault, catalog
     assert problems(vault, catalog) == {}
     later(vault, hours=3)
     assert problems(vault, catalog)["stalled"].startswith("1 drop has waited")
-    assert "stalled" in read_status(catalog).problems
+    assert "stalled" in read_status(catalog, Boundary(catalog)).problems
     (vault / DROP).unlink()
     assert problems(vault, catalog) == {}
 
@@ -98,7 +99,7 @@ def test_a_backlog_or_a_known_cause_is_no_second_alarm(vault, catalog):
     assert list(problems(vault, catalog, without_model)) == ["model-down"]
     vault.ledger.append(Dropped(name=DROP, outcome="retry", reason="the site is down"))
     assert problems(vault, catalog) == {}
-    assert "the site is down" in read_status(catalog).drops[0].reason
+    assert "the site is down" in read_status(catalog, Boundary(catalog)).drops[0].reason
 
 
 def test_a_silent_filing_machine_is_noticed_only_while_drops_wait(vault, catalog):
@@ -120,9 +121,9 @@ def test_a_silent_filing_machine_is_noticed_only_while_drops_wait(vault, catalog
 def test_a_stopped_scheduler_shows(vault, catalog):
     now = vault.now().isoformat()
     write(vault.local.state, {LAST_TICK: json.dumps({"at": now, "scheduled_at": now, "problems": {}})})
-    assert read_status(catalog).problems == {}
+    assert read_status(catalog, Boundary(catalog)).problems == {}
     later(vault, hours=1)
-    assert list(read_status(catalog).problems) == ["scheduler"]
+    assert list(read_status(catalog, Boundary(catalog)).problems) == ["scheduler"]
 
 
 def test_a_schedule_that_was_switched_off_shows_at_once(vault, cli, controls):
@@ -136,17 +137,17 @@ def test_a_schedule_that_never_ran_shows_in_status_and_the_brief_until_it_is_rem
     scheduler.install(vault, installed := scheduler.scheduler_for(vault))
     assert alerts(vault, None) == []
     later(vault, hours=1)
-    assert "scheduler" in read_status(catalog).problems and "scheduler" in alerts(vault, None)[0]
+    assert "scheduler" in read_status(catalog, Boundary(catalog)).problems and "scheduler" in alerts(vault, None)[0]
     scheduler.remove(vault, installed)
-    assert (read_status(catalog).problems, alerts(vault, None)) == ({}, [])
+    assert (read_status(catalog, Boundary(catalog)).problems, alerts(vault, None)) == ({}, [])
 
 
 def test_what_has_changed_since_the_last_tick_is_seen(vault, catalog):
     stale = {"settings": "an old typo", f"drop:{DROP}": "it could not be read"}
     write(vault.local.state, {LAST_TICK: json.dumps({"at": vault.now().isoformat(), "problems": stale})})
-    assert read_status(catalog).problems == {}
+    assert read_status(catalog, Boundary(catalog)).problems == {}
     configure(vault, 'modle = "none"')
-    assert "modle" in read_status(catalog).problems["settings"]
+    assert "modle" in read_status(catalog, Boundary(catalog)).problems["settings"]
 
 
 def test_a_file_that_cannot_be_read_is_a_problem(vault, catalog):

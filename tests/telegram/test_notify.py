@@ -188,7 +188,7 @@ def test_nothing_private_is_sent_even_if_it_became_so_while_waiting(vault, serve
     block(vault, "See the oncologist", project="clinic")
     block(vault, "Have the lump checked", notes=["lump"])
     doubt(vault, "affair.md", "---\nprivate: true\n---\n")
-    doubt(vault, "my diary.md")
+    doubt(vault, "my diary.md", "Dear diary")
     doubt(vault, "open.md", candidates=["Projects/clinic", "Projects/garden"])
     conflicts(vault)
     problems = {

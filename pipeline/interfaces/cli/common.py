@@ -4,13 +4,13 @@ import functools
 import json
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from pipeline.text.encoding import encode
-from pipeline.vault.cache import surviving_damage
+from pipeline.vault.cache import CacheError, surviving_damage
 from pipeline.vault.errors import VaultError
 from pipeline.vault.root import Vault, chosen_root
 
@@ -21,6 +21,12 @@ Handler = Callable[..., None]
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 dry_run_option = click.option("--dry-run", is_flag=True, help="Show what would happen, and change nothing.")
+private_option = click.option(
+    "--private", is_flag=True, expose_value=False, help="Show private matter, as a terminal does.",
+    callback=lambda context, _, given: context.meta.update(private=given),
+)  # fmt: skip
+
+HOW_TO_SEE = "use a terminal, or add --private"
 
 _CONTROLS = dict.fromkeys({*range(32), *range(0x7F, 0xA0)} - {9, 10})
 
@@ -34,9 +40,23 @@ def with_vault(handler: Handler, *, must_exist: bool = True) -> Handler:
         vault = Vault(chosen_root(vault_path), model=model)
         if must_exist:
             vault.require()
-        surviving_damage(vault.local.cache, lambda: handler(vault, **options))
+        try:
+            surviving_damage(vault.local.cache, lambda: handler(vault, **options))
+        except (VaultError, OSError) as error:
+            if _names_private_matter(vault, str(error)):
+                raise VaultError("that failed, and the reason names something private; try it in a terminal") from None
+            raise
 
     return command
+
+
+def _names_private_matter(vault: Vault, message: str) -> bool:
+    from pipeline.interfaces.cli.screening import screening
+
+    # A vault that cannot be opened has failed as a whole, and not over a note.
+    with suppress(VaultError, OSError, CacheError), screening(vault) as boundary:
+        return boundary.hides_text(message.replace(str(vault.root), ""))
+    return False
 
 
 def with_any_vault(handler: Handler) -> Handler:
@@ -87,6 +107,10 @@ def show(as_json: bool, data: object, *lines: str) -> None:
 
 def has_terminal() -> bool:
     return sys.stdin.isatty() and sys.stdout.isatty()
+
+
+def is_owner() -> bool:
+    return bool(click.get_current_context().meta.get("private")) or has_terminal()
 
 
 @contextmanager

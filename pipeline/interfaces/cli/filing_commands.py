@@ -6,8 +6,19 @@ from typing import Any
 import click
 
 from pipeline.agents import unreviewed
-from pipeline.interfaces.cli.common import has_terminal, json_option, print_json, progress_bars, say, with_vault
-from pipeline.route.explain import find_note, in_words, story_of
+from pipeline.interfaces.cli.common import (
+    HOW_TO_SEE,
+    has_terminal,
+    is_owner,
+    json_option,
+    print_json,
+    private_option,
+    progress_bars,
+    say,
+    with_vault,
+)
+from pipeline.interfaces.cli.screening import boundary_for_caller, mention_withheld, withheld_field
+from pipeline.route.explain import find_folder, find_note, in_words, story_of
 from pipeline.route.index_pages import write_indexes
 from pipeline.route.move import move_by_hand
 from pipeline.route.review import Doubt, Group, possible_projects, waiting_in_review
@@ -15,10 +26,13 @@ from pipeline.services.model import Model, ModelDown
 from pipeline.text.markup import counted, one_line
 from pipeline.text.paths import name_of
 from pipeline.text.secrets import mask
+from pipeline.vault.boundary import Boundary
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
-from pipeline.vault.records import Dropped, Placed
+from pipeline.vault.reconcile import reconcile
+from pipeline.vault.records import Dropped, Placed, Shared
 from pipeline.vault.root import Vault
+from pipeline.vault.sharing import kept_private, share, why_private
 from pipeline.vault.tick import Tick, tick_lock
 
 _GROUPS_SHOWN = 3
@@ -31,6 +45,7 @@ _Scores = dict[str, Any]
 @click.command("review")
 @click.option("--promote", metavar="PATH", help="Make an agent's own memory a shared fact.")
 @click.option("--dismiss", metavar="PATH", help="Drop an agent's own memory for good.")
+@private_option
 @json_option
 @with_vault
 def review_command(vault: Vault, promote: str | None, dismiss: str | None, as_json: bool) -> None:
@@ -43,23 +58,40 @@ def review_command(vault: Vault, promote: str | None, dismiss: str | None, as_js
             say(f"Dismissed {dismiss}")
         return
     with Catalog(vault) as catalog:
-        doubts, groups = waiting_in_review(catalog), possible_projects(catalog)
-    memories = unreviewed.waiting(vault)
+        boundary = boundary_for_caller(catalog)
+        waiting, offered = waiting_in_review(catalog), unreviewed.waiting(vault)
+        doubts = [_screened(boundary, doubt) for doubt in waiting if not boundary.hides(doubt.path)]
+        groups = [group for group in possible_projects(catalog) if not any(map(boundary.hides, group.notes))]
+        memories = [memory for memory in offered if not boundary.hides(memory.path)]
+    withheld = len(waiting) + len(offered) - len(doubts) - len(memories)
     if as_json:
         listed: dict[str, list[Any]] = {"notes": doubts, "possible_projects": groups, "memories": memories}
-        print_json({name: [row._asdict() for row in rows] for name, rows in listed.items()})
+        print_json({name: [row._asdict() for row in rows] for name, rows in listed.items()} | withheld_field(withheld))
         return
     for group in sorted(groups, key=lambda group: -len(group.notes))[:_GROUPS_SHOWN]:
         _suggest(group)
-    if not doubts and not memories:
+    mention_withheld(withheld, "item")
+    if not (doubts or memories or withheld):
         say("Nothing needs review.")
     elif has_terminal():
         for number, doubt in enumerate(doubts, 1):
             _ask_about_note(vault, doubt, f"{number}/{len(doubts)} ")
         for memory in memories:
             _ask_about_memory(vault, memory.path, memory.text)
-    else:
+    elif doubts or memories:
         _list(doubts, memories)
+
+
+def _screened(boundary: Boundary, doubt: Doubt) -> Doubt:
+    return doubt._replace(
+        reason=boundary.told(doubt.reason),
+        candidates=_shared_places(boundary, doubt.candidates),
+        similar=[path for path in doubt.similar if not boundary.hides(path)],
+    )
+
+
+def _shared_places(boundary: Boundary, places: list[str]) -> list[str]:
+    return [place for place in places if not boundary.hides(f"{place}/.md")]
 
 
 def _list(doubts: list[Doubt], memories: list[unreviewed.WaitingMemory]) -> None:
@@ -144,35 +176,84 @@ def _move_and_index(vault: Vault, note: str, destination: str) -> str:
         path = find_note(catalog, note)
         if path is None:
             raise VaultError(f"there is no note {note!r} in {vault.root}")
+        was_private, known = catalog.is_private(path), vault.trail.at.get(path)
         target = move_by_hand(catalog, path, destination)
+        # Unlike a drag, which may be a slip or a tidy-up, this names the note and where it is to be from now on.
+        known = vault.trail.at.get(target) or known
+        if was_private and known and not (vault.folders.is_waiting(target) or catalog.privacy.matches(target)):
+            vault.ledger.append(Shared(known.id, target))
+        catalog.refresh()
         if vault.is_filer:
             write_indexes(catalog, Tick())
-        return mask(f"Moved to {target}" if target != path else f"It stays at {target}")
+        if boundary_for_caller(catalog).hides(target):
+            return "It is in its place, and private."
+        news = f"Moved to {target}" if target != path else f"It stays at {target}"
+        return mask(news + (". It is no longer private." if was_private and not catalog.is_private(target) else ""))
+
+
+@click.command("share")
+@click.argument("name", metavar="[NOTE|FOLDER]", required=False)
+@private_option
+@with_vault
+def share_command(vault: Vault, name: str | None) -> None:
+    """Share a note or a folder that is private for where it came from. Without a name, list those."""
+    if not is_owner():
+        raise VaultError(f"only the owner shares what is private; {HOW_TO_SEE}")
+    with tick_lock(vault, wait_seconds=_LOCK_WAIT_SECONDS), Catalog(vault) as catalog:
+        if name is None:
+            say("\n".join(map(mask, kept_private(catalog))) or "Nothing is private for where it came from.")
+            return
+        path = find_folder(catalog, name) or find_note(catalog, name)
+        if path is None:
+            raise VaultError(f"there is no note or folder {name!r} in {vault.root}")
+        if vault.is_filer:
+            reconcile(catalog)
+        share(catalog, path)
+        if reasons := list(why_private(catalog, path)):
+            raise VaultError(f"{path} is still private: {'; and '.join(reasons)}")
+        if vault.is_filer:
+            write_indexes(catalog, Tick())
+        left = sum(other.startswith(f"{path}/") for other in catalog.private_paths)
+        say(
+            mask(f"{path} is shared")
+            + (f", but for {counted(left, 'note')} private in their own right." if left else ".")
+        )
 
 
 @click.command("why")
 @click.argument("note")
+@private_option
 @json_option
 @with_vault
 def why_command(vault: Vault, note: str, as_json: bool) -> None:
     """Explain how a note came to be where it is, or what became of a drop."""
     with Catalog(vault) as catalog:
-        path, story = story_of(catalog, note)
-    last = story[-1] if story else None
-    placed = last if isinstance(last, Placed) else None
-    steps = [{"at": record.at, "what": mask(in_words(record))} for record in story]
-    originals = [record.original for record in story if isinstance(record, Dropped) and record.original]
-    similar = placed.similar if placed else []
+        boundary, (path, story) = boundary_for_caller(catalog), story_of(catalog, note)
+        drops = [record for record in story if isinstance(record, Dropped)]
+        if boundary.hides(path) if path else any(map(boundary.hides_drop, drops)):
+            raise VaultError(f"that is private; {HOW_TO_SEE}")
+        last = story[-1] if story else None
+        placed = last if isinstance(last, Placed) else None
+        steps = [{"at": record.at, "what": boundary.told(mask(in_words(record)))} for record in story]
+        originals = [record.original for record in drops if record.original]
+        similar = [other for other in placed.similar if not boundary.hides(other)] if placed else []
+        facts = {
+            "by": placed and placed.by,
+            "reason": (last and boundary.told(last.reason)) or None,
+            "candidates": (placed and _shared_places(boundary, placed.candidates)) or None,
+        }
+        private = list(why_private(catalog, path)) if path else []
     if as_json:
-        facts = {key: getattr(last, key, None) or None for key in ("by", "reason", "candidates")}
-        print_json({"path": path, **facts, "similar": similar, "originals": originals, "history": steps})
+        print_json(
+            {"path": path, **facts, "similar": similar, "originals": originals, "history": steps, "private": private}
+        )
         return
     say(mask(path or note), bold=True)
     for step in steps:
         say(f"  {step['at'][:16].replace('T', ' ')}  {step['what']}")
     if not steps:
         say("  No tick has handled it: it is waiting for one, or you put it here.")
-    for label, paths in (("Most like", similar), ("Original", originals[:1])):
+    for label, paths in (("Most like", similar), ("Original", originals[:1]), ("Private", private)):
         for number, other in enumerate(paths):
             say(f"  {'' if number else label:16}  {mask(other)}")
 
@@ -181,6 +262,7 @@ def why_command(vault: Vault, note: str, as_json: bool) -> None:
 @click.option(
     "--sample", type=click.IntRange(min=0), default=60, show_default=True, help="How many notes to show the model."
 )
+@private_option
 @json_option
 @with_vault
 def eval_command(vault: Vault, sample: int, as_json: bool) -> None:
@@ -219,8 +301,10 @@ def _measure(catalog: Catalog, tick: Tick, sample: int) -> _Scores:
             report["seconds_a_note"] = round((time.monotonic() - started) / len(asked), 2)
     except ModelDown as error:
         report["model_error"] = str(error)
+    boundary = boundary_for_caller(catalog)
     for key, score in scores.items():
-        report[key] = score._asdict() | {"confused": [pair._asdict() for pair in score.confused]}
+        confused = (pair for pair in score.confused if not boundary.hides_text(f"{pair.belongs_in}, {pair.filed_in}"))
+        report[key] = score._asdict() | {"confused": [pair._asdict() for pair in confused]}
     return report
 
 

@@ -6,6 +6,7 @@ import shutil
 import sys
 import textwrap
 from collections import Counter
+from contextlib import suppress
 from datetime import datetime
 from itertools import groupby
 from typing import TYPE_CHECKING, Any, BinaryIO
@@ -15,7 +16,18 @@ import click
 from pipeline.health import conflicts as settling
 from pipeline.health.conflicts import Conflict, Keep, Versions
 from pipeline.health.status import Fate, ProjectStatus, Status, read_status
-from pipeline.interfaces.cli.common import has_terminal, json_option, print_json, say, show, with_any_vault, with_vault
+from pipeline.interfaces.cli.common import (
+    has_terminal,
+    is_owner,
+    json_option,
+    print_json,
+    private_option,
+    say,
+    show,
+    with_any_vault,
+    with_vault,
+)
+from pipeline.interfaces.cli.screening import boundary_for_caller, mention_withheld, screening, withheld_field
 from pipeline.telegram.outbox import Backlog, waiting
 from pipeline.text.encoding import decode, encode_like, newline_of
 from pipeline.text.markup import counted, one_line
@@ -46,18 +58,18 @@ _INDENT = 19
 _ERRORS_SHOWN, _WARNINGS_SHOWN = 20, 5
 
 _LINES_IN_A_LIST = 40
-_WITHHELD = {"difference": "(private: shown only in a terminal)"}
 _DIFFERENCE_COLOURS = {"-": "red", "+": "green", "@": "cyan"}
 
 
 @click.command("status")
 @click.option("--all", "everything", is_flag=True, help="List every drop and every project.")
+@private_option
 @json_option
 @with_vault
 def status_command(vault: Vault, everything: bool, as_json: bool) -> None:
     """The flow on one screen: ticks, drops, proposals and the outbox. Exits 1 when something is stuck."""
     with Catalog(vault) as catalog:
-        status = read_status(catalog)
+        status = read_status(catalog, boundary_for_caller(catalog))
     if as_json:
         print_json(_status_as_json(vault, status, waiting(vault), everything=everything))
     else:
@@ -105,6 +117,7 @@ def _show_status(vault: Vault, status: Status, outbox: Backlog | None, *, everyt
     _row("Activity", _chart(list(status.activity.values())))
     _show_drops(vault.folders, status, everything)
     _show_projects(status.projects, everything)
+    mention_withheld(status.withheld, "item")
 
 
 def _row(label: str, text: str) -> None:
@@ -210,6 +223,7 @@ def _show_projects(projects: list[ProjectStatus], everything: bool) -> None:
 
 @click.command("doctor")
 @click.argument("parts", nargs=-1, type=click.Choice(_PARTS, case_sensitive=False), metavar="[PART]...")
+@private_option
 @json_option
 @with_any_vault
 def doctor_command(vault: Vault, parts: tuple[str, ...], as_json: bool) -> None:
@@ -232,7 +246,7 @@ def doctor_command(vault: Vault, parts: tuple[str, ...], as_json: bool) -> None:
     found: list[tuple[str, Diagnosis]] = []
     has_vault = os.path.isfile(vault / SETTINGS)
     for part in (parts or _PARTS) if has_vault else ["settings"]:
-        for finding in doctor.examine(vault, examinations[part]):
+        for finding in _screened(vault, list(doctor.examine(vault, examinations[part]))):
             # Settings that cannot be read stop several parts in the same way.
             if all(finding.detail != earlier.detail for _, earlier in found):
                 found.append((part, finding))
@@ -245,6 +259,21 @@ def doctor_command(vault: Vault, parts: tuple[str, ...], as_json: bool) -> None:
         _sum_up([finding.status for _, finding in found])
     if failed:
         raise SystemExit(1)
+
+
+def _screened(vault: Vault, findings: "list[Diagnosis]") -> "list[Diagnosis]":
+    """Only a fault names a note or a pattern, so a sound set-up is spared the catalog."""
+    if any(finding.status in _FAULTS for finding in findings):
+        with suppress(VaultError, OSError), screening(vault) as boundary:
+            return [
+                one._replace(detail=_told(boundary, one.detail)) if one.status in _FAULTS else one for one in findings
+            ]
+    return findings
+
+
+def _told(boundary: Boundary, detail: str) -> str:
+    """A setting's value stands in quotes, and the rest may say enough without it."""
+    return boundary.told(re.sub(r"'[^']*'", lambda value: boundary.told(value[0]), detail))
 
 
 def _show_diagnosis(part: str, finding: "Diagnosis") -> None:
@@ -263,6 +292,7 @@ def _sum_up(statuses: list[str]) -> None:
 
 @click.command("check")
 @click.option("--all", "everything", is_flag=True, help="List every finding, not only the first of each kind.")
+@private_option
 @json_option
 @with_vault
 def check_command(vault: Vault, everything: bool, as_json: bool) -> None:
@@ -273,9 +303,16 @@ def check_command(vault: Vault, everything: bool, as_json: bool) -> None:
     files, findings = survey(vault)
     errors = sum(RULES[finding.rule].severity == "error" for finding in findings)
     warnings = len(findings) - errors
+    if findings and not is_owner():
+        with screening(vault) as boundary:
+            shared = (finding for finding in findings if not boundary.hides_subject(finding.path))
+            findings = [finding._replace(message=boundary.told(finding.message)) for finding in shared]
+    withheld = errors + warnings - len(findings)
     if as_json:
         listed = [{"severity": RULES[finding.rule].severity, **finding._asdict()} for finding in findings]
-        print_json({"files": files, "errors": errors, "warnings": warnings, "findings": listed})
+        print_json(
+            {"files": files, "errors": errors, "warnings": warnings, "findings": listed, **withheld_field(withheld)}
+        )
     else:
         for name, group in groupby(findings, key=lambda finding: finding.rule):
             found, rule = list(group), RULES[name]
@@ -283,8 +320,9 @@ def check_command(vault: Vault, everything: bool, as_json: bool) -> None:
             say(f"{rule.severity}: {rule.title} ({len(found):,})", fg="red" if is_error else "yellow", bold=True)
             _show_findings(found, len(found) if everything else _ERRORS_SHOWN if is_error else _WARNINGS_SHOWN)
             say(f"  {rule.advice}\n", dim=True)
-        verdict = f"{counted(errors, 'error')}, {counted(warnings, 'warning')}" if findings else "all clean"
-        say(f"Checked {counted(files, 'file')}: {verdict}.", fg=None if findings else "green")
+        verdict = f"{counted(errors, 'error')}, {counted(warnings, 'warning')}" if errors + warnings else "all clean"
+        say(f"Checked {counted(files, 'file')}: {verdict}.", fg=None if errors + warnings else "green")
+        mention_withheld(withheld, "finding")
         if errors:
             say(f"If a line is harmless, put `{ALLOW}` anywhere on it.", dim=True)
     if errors:
@@ -303,6 +341,7 @@ def _show_findings(findings: "list[Finding]", most: int) -> None:
 @click.argument("path", required=False)
 @click.option("--keep", type=click.Choice(["original", "copy"]), help="Keep this version of PATH; archive the other.")
 @click.option("--merged", type=click.File("rb"), metavar="FILE", help="Keep your own merge of PATH; archive both.")
+@private_option
 @json_option
 @with_vault
 def conflicts_command(
@@ -315,8 +354,9 @@ def conflicts_command(
     if (keep and merged) or ((keep or merged) and not path):
         raise click.UsageError("name one conflict and one choice: conflicts PATH --keep original|copy")
     with Catalog(vault) as catalog:
-        conflicts = settling.find_conflicts(catalog, hidden_too=True)
-        private = {conflict for conflict in conflicts if settling.is_hidden(Boundary(catalog), conflict)}
+        found, boundary = settling.find_conflicts(catalog, hidden_too=True), boundary_for_caller(catalog)
+        conflicts = [conflict for conflict in found if not settling.is_hidden(boundary, conflict)]
+    withheld = len(found) - len(conflicts)
     if path:
         conflicts = [settling.conflict_named(conflicts, vault_path(vault, path))]
     if keep or merged:
@@ -324,14 +364,13 @@ def conflicts_command(
     elif has_terminal() and conflicts and not as_json:
         _go_through(vault, conflicts)
     else:
-        # Whatever reads this may be an agent.
-        reports = [
-            settling.describe(vault, conflict) | (_WITHHELD if conflict in private else {}) for conflict in conflicts
-        ]
+        reports = [settling.describe(vault, conflict) for conflict in conflicts]
         if as_json:
-            print_json({"conflicts": reports})
+            print_json({"conflicts": reports, **withheld_field(withheld)})
         else:
-            _list_conflicts(reports, whole=bool(path))
+            if reports or not withheld:
+                _list_conflicts(reports, whole=bool(path))
+            mention_withheld(withheld, "conflict")
 
 
 def _carry_out(vault: Vault, conflict: Conflict, keep: Keep | None, merged: BinaryIO | None, as_json: bool) -> None:

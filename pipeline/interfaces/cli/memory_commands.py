@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from pipeline.interfaces.cli.common import json_option, show, with_vault
+from pipeline.interfaces.cli.common import is_owner, json_option, private_option, show, with_vault
 from pipeline.memory import facts, handoffs
 from pipeline.memory.projects import project_for
 from pipeline.text.encoding import decode
@@ -52,7 +52,10 @@ def remember_command(
         show(as_json, {"facts": list(map(_fact_data, current))}, *lines or ["No facts yet."])
     elif retire:
         fact = facts.retire(vault, retire, _project(vault, project, share=False))
-        show(as_json, _fact_data(fact), f"Retired: {fact.path}")
+        if is_owner() or facts.FactBook(vault).is_shared(fact):
+            show(as_json, _fact_data(fact), f"Retired: {fact.path}")
+        else:
+            show(as_json, {"id": fact.id, "status": fact.status}, f"Retired: {fact.id}")
     else:
         here = None if project else _project(vault, None)
         words, revive = _typed(text), (facts.SUPERSEDED, facts.RETIRED)
@@ -94,6 +97,7 @@ def _fact_data(fact: facts.Fact) -> dict[str, Any]:
     help="Mark one as handled; without ID, the only one that waits.",
 )
 @click.option("--list", "listing", is_flag=True, help="Show those that wait. Also the default.")
+@private_option
 @json_option
 @with_vault
 def handoff_command(
@@ -117,7 +121,7 @@ def handoff_command(
         new = handoffs.write_handoff(vault, project=_project(vault, project), agent=agent, **parts)
         show(as_json, _handoff_data(new), f"Left for {new.project or 'any project'}: {new.path}")
     elif take is not None:
-        taken = handoffs.take(vault, take or _only_waiting(vault, project), agent=agent, private_too=True)
+        taken = handoffs.take(vault, take or _only_waiting(vault, project), agent=agent, private_too=is_owner())
         show(as_json, _handoff_data(taken), f"Taken: {taken.path}")
     else:
         waiting = _waiting(vault, _project(vault, project, share=False))
@@ -128,7 +132,7 @@ def handoff_command(
 def _waiting(vault: Vault, project: str | None) -> list[handoffs.Handoff]:
     """Outside any project, those of every project."""
     if project:
-        return handoffs.waiting(vault, project, private_too=True)
+        return handoffs.waiting(vault, project, private_too=is_owner())
     return [one for one in handoffs.handoffs(vault) if not one.taken]
 
 

@@ -6,11 +6,23 @@ from typing import Any
 import click
 import msgspec
 
-from pipeline.interfaces.cli.common import json_option, print_json, say, show, with_vault
+from pipeline.interfaces.cli.common import (
+    HOW_TO_SEE,
+    is_owner,
+    json_option,
+    print_json,
+    private_option,
+    say,
+    show,
+    with_vault,
+)
+from pipeline.interfaces.cli.screening import mention_withheld, screening, withheld_field
 from pipeline.synthesize import gate
 from pipeline.synthesize.gate import Standing, open_proposals, standings
 from pipeline.synthesize.suggestions import Logs, append_entry
 from pipeline.text.markup import counted
+from pipeline.vault.boundary import WITHHELD, Boundary
+from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Busy, tick_lock
@@ -20,6 +32,7 @@ from pipeline.vault.tick import Busy, tick_lock
 @click.argument("project", required=False)
 @click.option("--all", "everything", is_flag=True, help="Include proposals that are settled.")
 @click.option("--stats", is_flag=True, help="Show how often blocks come and what becomes of them.")
+@private_option
 @json_option
 @with_vault
 def suggestions_command(vault: Vault, project: str | None, everything: bool, stats: bool, as_json: bool) -> None:
@@ -32,15 +45,24 @@ def suggestions_command(vault: Vault, project: str | None, everything: bool, sta
         return
     found = standings(vault) if everything else open_proposals(vault)
     found = sorted((standing for standing in found if only in (None, standing.project)), key=lambda one: one.project)
+    shared = _shared(vault, found)
     if as_json:
-        print_json({"proposals": [_as_json(standing) for standing in found]})
+        print_json({"proposals": list(map(_as_json, shared)), **withheld_field(len(found) - len(shared))})
         return
-    for name, group in groupby(found, key=lambda standing: standing.project):
+    for name, group in groupby(shared, key=lambda standing: standing.project):
         say(name, bold=True)
         for standing in group:
             _show(standing)
         say()
     say("Next: `vaultpipe draft ID` or `vaultpipe reject ID`." if found else "No open proposals.")
+    mention_withheld(len(found) - len(shared), "proposal")
+
+
+def _shared(vault: Vault, found: list[Standing]) -> list[Standing]:
+    if not found or is_owner():
+        return found
+    with screening(vault) as boundary:
+        return [standing for standing in found if not boundary.hides_proposal(standing.proposal, standing.project)]
 
 
 def _as_json(standing: Standing) -> dict[str, Any]:
@@ -66,7 +88,10 @@ def _show(standing: Standing) -> None:
 def _show_stats(vault: Vault, only: str | None, as_json: bool) -> None:
     from pipeline.synthesize.stats import stats_of
 
-    rows = [row for row in stats_of(vault) if only in (None, row.project)]
+    with screening(vault) as boundary:
+        rows = [
+            row for row in stats_of(vault) if only in (None, row.project) and not boundary.hides_project(row.project)
+        ]
     if as_json:
         print_json({"projects": [row._asdict() for row in rows]})
         return
@@ -86,17 +111,21 @@ def _show_stats(vault: Vault, only: str | None, as_json: bool) -> None:
 
 @click.command("draft")
 @click.argument("id")
+@private_option
 @json_option
 @with_vault
 def draft_command(vault: Vault, id: str, as_json: bool) -> None:
     """Start the draft for proposal ID: four empty sections for you to write."""
     path, created = gate.start_draft(vault, id)
+    with screening(vault) as boundary:
+        path = WITHHELD if boundary.hides(path) and (not created or boundary.hides_text(path)) else path
     news = f"{'Created' if created else 'There is a draft already:'} {vault / path}"
     show(as_json, {"path": path, "created": created}, news, f"Write its four sections, then run `vaultpipe gate {id}`.")
 
 
 @click.command("gate")
 @click.argument("id")
+@private_option
 @json_option
 @with_vault
 def gate_command(vault: Vault, id: str, as_json: bool) -> None:
@@ -105,6 +134,12 @@ def gate_command(vault: Vault, id: str, as_json: bool) -> None:
     ID is a proposal's id, or the path of a draft.
     """
     verdict = gate.check(vault, id)
+    if (draft := verdict.draft) and not is_owner():
+        with Catalog(vault) as catalog:
+            if catalog.is_private(draft):
+                raise VaultError(f"that draft is private; {HOW_TO_SEE}")
+            if Boundary(catalog).hides(draft):  # Its name repeats a proposal that has turned private.
+                verdict = verdict._replace(draft=WITHHELD, message=verdict.message.replace(draft, WITHHELD))
     show(as_json, verdict._asdict(), verdict.message)
     if not verdict.passed:
         raise SystemExit(1)
@@ -113,6 +148,7 @@ def gate_command(vault: Vault, id: str, as_json: bool) -> None:
 @click.command("reject")
 @click.argument("id")
 @click.option("--reason", default="", help="A few words for the log.")
+@private_option
 @json_option
 @with_vault
 def reject_command(vault: Vault, id: str, reason: str, as_json: bool) -> None:
@@ -122,7 +158,8 @@ def reject_command(vault: Vault, id: str, reason: str, as_json: bool) -> None:
     if as_json:
         print_json({"id": standing.proposal.id, "status": "rejected", "appended": appended})
         return
-    say(f"{'Rejected' if is_new else 'Already rejected:'} {standing.proposal.id} {standing.proposal.text}")
+    text = standing.proposal.text if _shared(vault, [standing]) else WITHHELD
+    say(f"{'Rejected' if is_new else 'Already rejected:'} {standing.proposal.id} {text}")
     if not appended:
         say("The next run on the filing machine adds this to SUGGESTIONS.md.")
 

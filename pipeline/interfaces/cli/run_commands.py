@@ -10,15 +10,19 @@ import click
 from pipeline.interfaces.cli.common import (
     Handler,
     dry_run_option,
+    is_owner,
     json_option,
     print_json,
+    private_option,
     progress_bars,
     say,
     with_any_vault,
 )
+from pipeline.interfaces.cli.screening import screening
 from pipeline.run import run_tick
 from pipeline.text.markup import counted
 from pipeline.text.secrets import mask
+from pipeline.vault.boundary import WITHHELD
 from pipeline.vault.creation import rehearsal, release_held
 from pipeline.vault.errors import VaultError
 from pipeline.vault.root import Vault
@@ -38,7 +42,7 @@ def _tick_options(handler: Handler) -> Handler:
         help="Take files that have been still for this long, notes typed in the Inbox too.",
     )
     # The tick itself finds out that the vault has vanished, so that it can tell the owner.
-    return settle(dry_run_option(json_option(with_any_vault(handler))))
+    return settle(dry_run_option(private_option(json_option(with_any_vault(handler)))))
 
 
 @click.command("run")
@@ -97,6 +101,8 @@ def _run(
         except Busy as busy:
             tick.report("run", "", "notice", f"{busy}; this one did nothing")
             failed = []
+        if (as_json or not scheduled) and (tick.events or tick.problems) and not is_owner():
+            _withhold_private(target, tick)
     if as_json:
         events = [event._asdict() | {"subject": mask(event.subject)} for event in tick.events]
         print_json({"events": events, "problems": tick.problems, "cut_short": tick.cut_short, "dry_run": dry_run})
@@ -108,6 +114,17 @@ def _run(
             say("That was a dry run: nothing was changed.")
     if failed:
         raise SystemExit(1)
+
+
+def _withhold_private(vault: Vault, tick: Tick) -> None:
+    with screening(vault) as boundary:
+        tick.problems = boundary.shared_problems(tick.problems)
+        tick.events = [
+            event._replace(subject=WITHHELD, detail="")
+            if boundary.hides_subject(event.subject)
+            else event._replace(detail=boundary.told(event.detail))
+            for event in tick.events
+        ]
 
 
 def _mention_held(vault: Vault) -> None:

@@ -36,19 +36,22 @@ _SHOWN_PROJECT = "garden"
 
 @click.command("init")
 @click.argument("path", required=False, type=click.Path(file_okay=False))
+@click.option("--start-over", is_flag=True, help="Go on in a vault whose settings or ledger are lost for good.")
 @dry_run_option
 @with_choices
-def init_command(vault_path: str | None, model: str | None, path: str | None, dry_run: bool) -> None:
+def init_command(vault_path: str | None, model: str | None, path: str | None, start_over: bool, dry_run: bool) -> None:
     """Make a vault at PATH (default: ~/vault), or adopt a folder of notes. Nothing is overwritten."""
     vault = Vault(chosen_root(path or vault_path), model=model)
     if dry_run:
-        missing = plan_setup(vault).missing
+        missing = plan_setup(vault, start_over=start_over).missing
         say("\n  ".join([f"Would add {counted(len(missing), 'file')} to {vault.root}, and change none.", *missing]))
         return
     adopted = vault.root.is_dir() and any(vault.root.iterdir())
-    setup = create_vault(vault)
+    setup = create_vault(vault, start_over=start_over)
     if not adopted:
         say(f"Made a vault at {vault.root}")
+    elif start_over:
+        say(f"{vault.root} goes on from its notes. Check `private` in {layout.SETTINGS} before an agent uses it.")
     elif not setup.missing:
         say(f"{vault.root} is already a vault.")
     else:

@@ -165,7 +165,7 @@ class Tools:
         raise VaultError(f"no fact has the id, path or words {one_line(reference, 200)!r}; search gives their paths")
 
     def _is_shared(self, fact: facts.Fact) -> bool:
-        return not self._vault.privacy.covers(fact.path, fact.marks)
+        return facts.FactBook(self._vault).is_shared(fact)
 
 
 def _agent(ctx: Context) -> str:

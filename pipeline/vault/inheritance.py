@@ -1,0 +1,97 @@
+"""The privacy that content keeps when it leaves the place that made it private.
+
+It is worked out from the ledger and the files as they are, so it holds from the moment of a move, before any tick.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
+
+from pipeline.text.encoding import fingerprint
+from pipeline.text.paths import folder_of, name_of
+from pipeline.vault.privacy import Marks, Privacy
+from pipeline.vault.views import Whereabouts
+
+if TYPE_CHECKING:
+    from pipeline.vault.catalog import Catalog
+
+_EMPTY = fingerprint("")
+
+
+def inherited(catalog: "Catalog") -> tuple[list[str], dict[str, list[str]]]:
+    """The files that are private for where they came from, with the paths that such notes have just left.
+
+    Then the folders that are, each with the path that it had.
+    """
+    vault = catalog.vault
+    heirs = dict(_heirs(catalog))
+    moved = {folder: [former] for folder, former in _moved_folders(catalog, heirs)}
+    for folder in {folder_of(path) for path in catalog.entries if path.startswith(f"{vault.folders.projects}/_")}:
+        archived = folder.split("/")[1]
+        if vault.privacy.is_listed(f"{(former := vault.folders.of_project(archived.lstrip('_')))}/.md"):
+            moved.setdefault(vault.folders.of_project(archived), [former])
+    left = (note for path, note in vault.trail.at.items() if path not in catalog.entries)
+    vacated = [note.path for note in left if carries_privacy(vault.privacy, note)]
+    return sorted([*vacated, *(path for path in heirs if not vault.privacy.is_listed(path))]), moved
+
+
+def carries_privacy(privacy: Privacy, note: Whereabouts) -> bool:
+    return note.kept or any(privacy.covers(path, Marks()) for path in (note.path, *note.origins))
+
+
+def _heirs(catalog: "Catalog") -> Iterator[tuple[str, Whereabouts]]:
+    """Each file that is a private note, or is one under another name, or is a later copy of one; with that note."""
+    trail, entries, last_seen = catalog.vault.trail, catalog.entries, catalog.departures()
+    carriers = {note.id: note for note in trail.notes.values() if carries_privacy(catalog.vault.privacy, note)}
+    by_content: dict[str, Whereabouts] = {}
+    by_name: dict[str, Whereabouts] = {}
+    for note in carriers.values():
+        by_content |= dict.fromkeys((note.id, note.digest), note)
+        if not note.gone and (now := entries.get(note.path)):
+            by_content |= dict.fromkeys((now.id, now.digest), note)
+        elif not note.gone or note.path in last_seen:
+            # A note that was moved and edited at once is known only by its name or its title.
+            by_name[name_of(note.path)] = note
+            by_name |= {last_seen[note.path].title: note} if note.path in last_seen else {}
+    for nothing in ("", _EMPTY):
+        by_content.pop(nothing, None)
+    for path, entry in entries.items() if carriers else ():
+        known = trail.at.get(path)
+        if known and known.id in carriers:
+            yield path, known
+        elif source := by_content.get(entry.id) or by_content.get(entry.digest):
+            was_moved_here = source.path not in entries and not source.gone
+            if was_moved_here or _came_after(known, source.first.n):
+                yield path, source
+        elif entry.kind == "note" and (source := by_name.get(name_of(path)) or by_name.get(entry.title)):
+            left = source.since if source.gone else float("inf")
+            if _came_after(known, left) and not (known and known.drop):
+                yield path, source
+
+
+def _came_after(note: Whereabouts | None, record: float) -> bool:
+    """A note that had the same words all along is no copy. Nor does one count that a person has shared."""
+    return note is None or (note.first.n > record and note.first.by != "found" and not note.shared_as)
+
+
+def _moved_folders(catalog: "Catalog", heirs: Mapping[str, Whereabouts]) -> Iterator[tuple[str, str]]:
+    """Where the notes of a private folder that is now empty or gone lie together, as they did before.
+
+    Its marker says the same at once. This is for a folder that had none yet, or that left its hidden files behind.
+    """
+    vault = catalog.vault
+    arrivals: defaultdict[tuple[str, str], list[float]] = defaultdict(list)
+    for path, note in heirs.items():
+        for origin in (note.path, *note.origins):
+            former = vault.privacy.listed_folder_over(origin)
+            if former and origin != path and path.endswith(rest := origin[len(former) :]):
+                arrivals[path.removesuffix(rest), former].append(note.since if note.path == path else float("inf"))
+    ours = (*vault.folders.tops, *vault.folders.general_places, vault.folders.review)
+    for (folder, former), times in arrivals.items():
+        others = (note for path, note in vault.trail.at.items() if path.startswith(f"{folder}/") and path not in heirs)
+        is_merged = any(note.since < min(times) for note in others)
+        remains = any(
+            path.startswith(f"{former}/") and entry.kind != "index" for path, entry in catalog.entries.items()
+        )
+        if not (is_merged or remains or folder in ours):
+            yield folder, former

@@ -1,0 +1,149 @@
+"""Putting privacy on record, so that it outlives the path that gave it; and ending it on a person's word."""
+
+from collections.abc import Iterator
+
+from pipeline.text.encoding import encode_like
+from pipeline.text.frontmatter import Note
+from pipeline.vault import files, layout
+from pipeline.vault.catalog import Catalog
+from pipeline.vault.inheritance import carries_privacy
+from pipeline.vault.privacy import Marks, marker_text, private_matcher
+from pipeline.vault.records import Kept, Shared, Tagged
+from pipeline.vault.tick import Tick, Trouble
+
+STAGE = "privacy"
+
+_STAMP = "vp_private"
+_INHERITED = "it came from a private place; `vaultpipe share` shares it"
+_UNMATCHED = (
+    f"a `private` pattern matches nothing now, and what it covered has moved and stays private. In {layout.SETTINGS}, "
+    "put the new path in its place or take it out"
+)
+
+
+def keep_private(catalog: Catalog, tick: Tick) -> None:
+    """The tick's step. It comes before filing, which takes a note away from the Inbox where its tags count."""
+    vault = catalog.vault
+    _seal_facts(catalog, tick)
+    if vault.is_filer:
+        _mark_folders(catalog, tick)
+        _record_notes(catalog, tick)
+    catalog.forget_departures()
+    if unmatched := outgrown_patterns(catalog):
+        tick.problem(Trouble.UNMATCHED, f"{_UNMATCHED}: {', '.join(unmatched)}")
+
+
+def _seal_facts(catalog: Catalog, tick: Tick) -> None:
+    """Hooks cannot look at every fact's source, and the source may yet be deleted."""
+    unsealed = [path for path, entry in catalog.entries.items() if entry.source and not entry.says_private]
+    for path in filter(catalog.has_private_source, unsealed):
+        with tick.carrying_on(Trouble.PRIVACY, "a fact from a private note cannot be marked private"):
+            data = (catalog.vault / path).read_bytes()
+            sealed = Note.from_bytes(data).with_fields({_STAMP: True})
+            files.replace(catalog.vault / path, encode_like(data, sealed), expected=data)
+
+
+def _mark_folders(catalog: Catalog, tick: Tick) -> None:
+    vault, privacy = catalog.vault, catalog.privacy
+    folders = [prefix[:-1] for prefix in catalog.listing.folders] if vault.settings.private else []
+    listed = [folder for folder in folders if privacy.listed_folder_over(f"{folder}/.md") == folder != ""]
+    # A folder in the Inbox is a drop, and must be free to go once its files have.
+    wanted = {
+        folder: [*(path for path in privacy.marked.get(folder, ()) if path != folder), folder]
+        for folder in listed
+        if not folder.startswith(vault.folders.inbox)
+    }
+    wanted = privacy.moved | wanted
+    for folder in sorted(wanted.keys() | privacy.marked.keys()):
+        with tick.carrying_on(Trouble.PRIVACY, "a private folder cannot be marked, so do not rename it"):
+            if folder not in wanted:
+                _unmark(catalog, folder)
+            elif wanted[folder] != privacy.marked.get(folder) and (vault / folder).is_dir():
+                files.put(vault / folder / layout.MARKER, marker_text(wanted[folder]))
+    if wanted != privacy.marked:
+        catalog.refresh()
+
+
+def _unmark(catalog: Catalog, folder: str) -> None:
+    marker = catalog.vault / folder / layout.MARKER
+    if (data := files.read(marker)) is not None:
+        files.remove(marker, expected=data)
+
+
+def _record_notes(catalog: Catalog, tick: Tick) -> None:
+    """What a pattern covers goes by that pattern alone, so that taking it out of the settings shares it."""
+    vault, privacy = catalog.vault, catalog.privacy
+    records: list[Kept | Tagged] = []
+    for path in catalog.private_paths:
+        if (note := vault.trail.at.get(path)) is None:
+            continue
+        if vault.folders.is_waiting(path):
+            named = filter(privacy.covers_project, catalog.entries[path].marks.projects)
+            records += [Tagged(note.id, one) for one in named if vault.folders.within_project(one) not in note.origins]
+            # A copy has no record of its own that says where it came from.
+            kept = note.kept or (path in catalog.inherited and not carries_privacy(privacy, note))
+        else:
+            kept = (path in catalog.inherited or privacy.matches(path)) and not privacy.is_listed(path)
+        if kept != note.kept:
+            records.append(Kept(note.id, kept))
+            if kept and not privacy.matches(path):
+                tick.report(STAGE, path, "private", _INHERITED)
+    if vault.ledger.extend(records):
+        catalog.refresh()
+
+
+def outgrown_patterns(catalog: Catalog) -> list[str]:
+    """Those that match nothing, while what they once matched lies elsewhere."""
+    vault = catalog.vault
+    notes = [note for note in map(vault.trail.at.get, catalog.inherited) if note]
+    former = [f"{path}/.md" for paths in catalog.privacy.moved.values() for path in paths]
+    former += [path for note in notes for path in note.origins]
+    matchers = {pattern: private_matcher([pattern], vault.folders) for pattern in vault.settings.private if former}
+    present = [path for path, entry in catalog.entries.items() if entry.kind != "index"]
+    return [name for name, matches in matchers.items() if any(map(matches, former)) and not any(map(matches, present))]
+
+
+def kept_private(catalog: Catalog) -> list[str]:
+    """The folders and notes that are private only for where they came from, which `share` can release."""
+    privacy = catalog.privacy
+    stamped = (path for path in catalog.private_paths if catalog.entries[path].says_private)
+    notes = {
+        *(catalog.inherited & catalog.entries.keys()),
+        *(path for path in stamped if catalog.read(path).has(_STAMP)),
+    }
+    folders = (f"{folder}/" for folder in privacy.moved if not privacy.is_listed(f"{folder}/.md"))
+    return sorted([*folders, *(path for path in notes if not privacy.matches(path))])
+
+
+def share(catalog: Catalog, path: str) -> None:
+    """End the privacy that a note or a folder has for where it came from. The caller holds the tick's lock."""
+    vault = catalog.vault
+    paths = [other for other in catalog.private_paths if f"{other}/".startswith(f"{path}/")]
+    for other in paths:
+        data = (vault / other).read_bytes()
+        files.replace(vault / other, encode_like(data, Note.from_bytes(data).without_fields([_STAMP])), expected=data)
+    vault.ledger.extend([Shared(vault.trail.at[other].id, other) for other in paths if other in vault.trail.at])
+    for folder in catalog.privacy.marked:
+        if f"{folder}/".startswith(f"{path}/"):
+            _unmark(catalog, folder)
+    catalog.refresh()
+
+
+def why_private(catalog: Catalog, path: str) -> Iterator[str]:
+    """Each reason, with the way to end it."""
+    vault, privacy, entry = catalog.vault, catalog.privacy, catalog.entries.get(path)
+    file = path if entry or not (vault / path).is_dir() else f"{path}/.md"
+    if privacy.is_listed(file):
+        yield f"`private` in {layout.SETTINGS} covers it; take that pattern out to share it"
+    elif folder := next((folder for folder in privacy.moved if file.startswith(f"{folder}/")), None):
+        undo = f"`vaultpipe share {folder}`"
+        undo = f"taking its old name out of `private`, then {undo}," if "/_" in folder else undo
+        yield f"{folder} was {privacy.moved[folder][-1]}, which is private; {undo} shares that folder"
+    elif path in catalog.inherited or (entry and catalog.read(path).has(_STAMP)):
+        yield _INHERITED
+    if entry and Note(catalog.read(path).without_fields([_STAMP])).private:
+        yield "it says so itself; take that line or tag out to share it"
+    if entry and privacy.covers("", Marks(False, entry.named.splitlines())):
+        yield "it names a private project"
+    if catalog.has_private_source(path):
+        yield "it was saved from a private note"
