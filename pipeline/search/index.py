@@ -161,7 +161,7 @@ def document_of(folders: Folders, path: str, text: str) -> Indexable:
     # A file that is not text is found by its name alone.
     if text.count("\ufffd", 0, _SAMPLE) > _SAMPLE // 10:
         text = ""
-    note = Note(mask(unix_lines(text)).replace("\0", " "))
+    note = Note(mask(unix_lines(text), path).replace("\0", " "))
     stem = mask(stem_of(path))
     title = " ".join(title_of(note, f"{stem}.md").split())[:_LONGEST_TITLE]
     keys = [key for key in dict.fromkeys(note.keys()) if not key.startswith(_BOOKKEEPING)]

@@ -80,12 +80,12 @@ def tags_of(note: Note) -> list[str]:
     return list(dict.fromkeys(tag.strip("# ") for tag in [*listed, *inline]))
 
 
-def gist_of(note: Note) -> Gist:
+def gist_of(note: Note, path: str = "") -> Gist:
     """What the note says of itself. Else its first sentences, and its tags or the words that it dwells on."""
-    opening = _opening(note)
-    lines = [line for line in lines_of(opening) if line.role != "code"]
-    summary = note.get("summary") or note.get("description")
-    themes = note.get_list("themes") or tags_of(Note(note.text[: note.body_start] + opening))
+    opening = _masked_opening(note, path)
+    lines = [line for line in lines_of(opening.body) if line.role != "code"]
+    summary = opening.get("summary") or opening.get("description")
+    themes = opening.get_list("themes") or tags_of(opening)
     return Gist(
         one_line(summary if summary and "{{" not in summary else _first_sentences(lines), SUMMARY_LENGTH),
         tidy_themes(themes or _keywords(lines)),
@@ -97,14 +97,15 @@ def tidy_themes(themes: list[str]) -> list[str]:
     return list(dict.fromkeys(filter(None, tidy)))[:MOST_THEMES]
 
 
-def _opening(note: Note) -> str:
+def _masked_opening(note: Note, path: str) -> Note:
     from pipeline.text.secrets import mask
 
     body = note.body
     if note.has("excalidraw-plugin"):  # The rest of a drawing is the plugin's banner and its data.
         body = body.partition("# Text Elements")[2].partition("\n#")[0]
     # Masked with a margin, so that the cut cannot leave the first half of a secret.
-    return mask(without_payloads(body)[: 2 * _OPENING_CHARACTERS])[:_OPENING_CHARACTERS].replace("\0", "")
+    masked = mask(note.text[: note.body_start] + without_payloads(body)[: 2 * _OPENING_CHARACTERS], path)
+    return Note(masked[: note.body_start + _OPENING_CHARACTERS].replace("\0", ""))
 
 
 def _first_sentences(lines: list[Line]) -> str:

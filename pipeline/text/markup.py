@@ -6,6 +6,9 @@ from urllib.parse import quote
 
 from pipeline.text.paths import folder_of, is_markdown, stem_of
 
+TERMINAL_CODE = r"\x1b(?:\[[\d;?]{0,40}[A-Za-z]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\))"
+"""Colours, cursor movements, and a window's title or a link's address."""
+
 _ACTIVE = re.compile(r"[\\`*\[\]<|$]|(?<![^\W_])[_#]|_(?![^\W_])|%(?=%)|=(?==)|~(?=~)|^[>+-]|&(?=#?\w+;)")
 _CONTROLS_AS_SPACES = dict.fromkeys(
     [*range(32), *range(0x7F, 0xA0), *range(0x202A, 0x202F), *range(0x2066, 0x206A)], " "

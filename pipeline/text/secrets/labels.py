@@ -93,7 +93,6 @@ _VALUE = (
 _AFTER_BARE = r"</|\\n|\]\(|&(?:amp;)?[a-z_]{2,}=|;[A-Za-z ]{3,}=|,[a-z_]{2,}[=:]|%26\w+%3[Dd]|(?<=[!-~])[^\x00-\u2e7f]"
 _NEXT_IN_LIST = r"[\"']?(?:,\s{0,40}+|\r?\n[ \t]{0,40}+- )[\"']?([\w+/-]{16,200}+=?=?)(?![\w=:.])"
 _PASSPHRASE = r"[a-z0-9]{2,20}(?: [a-z0-9]{2,20}){2,11}(?=\.?[ \t]{0,40}(?:[\r\n]|$))"
-_COLUMN = r"(?:[\w-]{1,20} )?(?:password|passwd|passphrase|secret|token|api[ _-]?key)"
 
 _ALSO_PLAIN_ENGLISH = ("token", "credentials", "passwords", "authorization")
 _ENDS_CLAUSE = r"[ \t]*(?:[\r\n#,;)}\]\"'`(。，]|[.!](?!\w)|$)| (?:and|but|so|for|if|ok|btw|thanks|please)\b"
@@ -138,11 +137,8 @@ def _kind(name: str) -> str | None:
 
 
 def labelled_credentials(text: str, lowered: str) -> Iterator[Span]:
-    positions = sorted(mentions(lowered))
-    if positions and "|" in text and compiled(rf"\|[ \t`*]{{0,80}}+{_COLUMN}\b").search(lowered):
-        yield from _table_columns(text)
     covered = 0
-    for position in positions:
+    for position in sorted(mentions(lowered)):
         label = label_at(text, lowered, position) if position >= covered else None
         if label and (span := _value_after(text, label)):
             covered = span[1]
@@ -185,23 +181,6 @@ def _trimmed(match: re.Match[str]) -> tuple[int, int]:
     if not re.search(r"[(\[{]", value):
         value = value.rstrip(")]}.,;")
     return match.start("bare"), match.start("bare") + len(value)
-
-
-def _table_columns(text: str) -> Iterator[Span]:
-    """The cells below a heading such as `| Password |`."""
-    columns: set[int] = set()
-    previous: list[str] = []
-    previous_end = -1
-    for row in re.finditer(r"(?m)^[ \t]*+\|.*", text):
-        cells = list(compiled(r"\|[ `]*+((?:\\\||[^|`\s])*+)[^|]*+").finditer(text, *row.span()))
-        if row.start() != previous_end + 1:
-            columns = set()
-        if re.fullmatch(r"[\s|:-]+", row[0]):
-            columns = {number for number, heading in enumerate(previous) if re.fullmatch(_COLUMN, heading)}
-        for number, cell in enumerate(cells):
-            if number in columns and is_odd(cell[1]) and not is_placeholder(cell[1]) and not is_code(cell[1]):
-                yield "password", *cell.span(1)
-        previous, previous_end = [cell[0].strip("|`* \t").lower() for cell in cells], row.end()
 
 
 class _Value(NamedTuple):

@@ -1,6 +1,7 @@
 """Whether what follows a label such as `password:` is a secret, or only a word, a placeholder or code."""
 
 import re
+from collections.abc import Iterable
 from functools import cache
 
 # Inert in Markdown, YAML, HTML and JSON, so it needs no escaping and survives it.
@@ -42,7 +43,23 @@ _PLACEHOLDER = (
     r"|your(?:api)?(?:password|token|secret|key)\w*|[a-z_-]+[-_]here|redacted|placeholder|op://.*"
 )
 _DATE_OR_MEASURE = r"\d{4}-\d\d-\d\d|[\d.]{1,4}-[a-z]{3,10}-[a-z]+|\d{1,5}/\d{1,5}|O\(.*"
+_ADDRESS_OR_TERM = (
+    r"(?i)[\w.+-]+@[\w-]+\.[\w.]+|(?:[\w-]+\.)+[a-z]{2,4}(?:[/:].*)?|\w+://.*|.*/|\d+(?:[./:-]\d+)+|#[a-z/-]+"
+    r"|\d+-(?:char|digit|word|letter|bit|day|month|year|factor|step)[a-z]*|1password|base64|ed25519"
+    r"|(?:argon2|pbkdf2|fido2|oauth2|wpa[23]|(?:sha|aes|rsa)-?\d{3,4})(?:i?d?|-[\w-]+)"
+)
 _NAMES_A_CREDENTIAL = r"(?i)(?:password|passwd|passphrase|secret|token|key|credentials?)s?$"
+
+
+def lines_with(needles: Iterable[str], lowered: str, start: int = 0) -> list[tuple[int, int]]:
+    """The lines worth a pattern's time, each with its line end."""
+    lines = set()
+    for needle in needles:
+        end = start
+        while (at := lowered.find(needle, end)) >= 0:
+            first, end = lowered.rfind("\n", end, at) + 1 or end, lowered.find("\n", at) + 1 or len(lowered)
+            lines.add((first, end))
+    return sorted(lines)
 
 
 def is_placeholder(value: str) -> bool:
@@ -82,6 +99,22 @@ def is_odd(value: str) -> bool:
     if len(value) < 6 or is_word(value) or re.fullmatch(_DATE_OR_MEASURE, value):
         return False
     return bool(re.search(r"[\d!@#$%^&*+]", value)) or looks_random(value, 10)
+
+
+def stands_out(token: str) -> bool:
+    """Among passwords and what is written about them: odd, and no address, date, tag, code or well-known term."""
+    return is_odd(token) and not (is_placeholder(token) or is_code(token) or re.fullmatch(_ADDRESS_OR_TERM, token))
+
+
+def could_be_password(value: str) -> bool:
+    """Where nothing else is expected, so could a PIN, a plain word, or small words that make no sentence."""
+    words = value.split()
+    if len(words) > 1:
+        is_phrase = len(words) > 2 and value.islower() and all(map(str.isalnum, words))
+        return is_phrase and not set(words) & (ORDINARY_WORDS - {"correct"})
+    if len(value) < 4 or value.lower() in ORDINARY_WORDS or (is_word(value) and value.endswith(("ed", "ble", "ly"))):
+        return False
+    return not (is_placeholder(value) or is_code(value) or re.fullmatch(_ADDRESS_OR_TERM, value))
 
 
 def looks_random(value: str, shortest: int = 16) -> bool:
