@@ -51,10 +51,10 @@ class Edit(NamedTuple):
     """Its number, needed only where the same line occurs twice."""
 
 
-def apply_edit(text: str, edit: Edit) -> str:
+def apply_edit(text: str, edit: Edit, path: str = "") -> str:
     lines = split_lines(text)
     # An agent only ever saw the masked lines. Comparing with the real ones would let it test guesses at a secret.
-    seen = _as_read(text)
+    seen = _as_read(text, path)
     if edit.action == "append" and not edit.expected and edit.line is None:
         start, end = len(lines), len(lines)
     else:
@@ -67,7 +67,7 @@ def apply_edit(text: str, edit: Edit) -> str:
             raise VaultError(f"line {end} holds a credential, which replacing it would destroy; append a line instead")
         new = _new_lines(edit, lines[end - 1] if end else "\n", newline_of(text))
     edited = "".join([*lines[:start], *new, *lines[end:]])
-    after = _as_read(edited)
+    after = _as_read(edited, path)
     moved = len(after) - len(seen)
     kept = [*zip(seen[:start], after, strict=False), *zip(seen[end:], after[end + moved :], strict=False)]
     if any(MASK in before and before != now for before, now in kept):
@@ -77,8 +77,8 @@ def apply_edit(text: str, edit: Edit) -> str:
     return edited
 
 
-def _as_read(text: str) -> list[str]:
-    return mask(unix_lines(text)).split("\n")
+def _as_read(text: str, path: str) -> list[str]:
+    return mask(unix_lines(text), path).split("\n")
 
 
 def _find(seen: list[str], edit: Edit) -> int:
@@ -132,7 +132,7 @@ class Excerpt(NamedTuple):
 def read_lines(catalog: Catalog, typed: str, first: int = 1, last: int | None = None, column: int = 1) -> Excerpt:
     """The whole file is masked before any of it is chosen: a few lines from inside a key do not look like one."""
     path, data = _shared_file(catalog, typed)
-    lines = mask(unix_lines(decode(data))).removesuffix("\n").split("\n")
+    lines = mask(unix_lines(decode(data)), path).removesuffix("\n").split("\n")
     if not 1 <= first <= len(lines) or (last is not None and last < first):
         raise VaultError(f"{path} has lines 1 to {len(lines)}")
     opening, *rest = Boundary(catalog).shared_lines(path, lines)[first - 1 : last]
@@ -159,7 +159,7 @@ def edit_lines(catalog: Catalog, typed: str, edit: Edit) -> str:
     if text.encode(encoding, errors="replace") != data:
         raise VaultError(f"{path} is not in an encoding that can be written back unchanged; save it as UTF-8")
     try:
-        content = apply_edit(text, edit).encode(encoding)
+        content = apply_edit(text, edit, path).encode(encoding)
     except UnicodeEncodeError:
         raise VaultError(f"{path} is saved as {encoding}, which cannot hold that text") from None
     files.replace(catalog.vault / path, content, expected=data)

@@ -121,7 +121,7 @@ def signal_lines(folders: Folders, path: str, note: Note) -> list[str]:
     body = note.body[:_LONGEST_SCANNED]
     if not has_sections and not _SIGNAL.search(body):
         return []
-    body = mask(body)
+    body = Note(mask(note.text[: note.body_start] + body, path)).body
     found = {item.line: item.text for item in parse_state(body).open_in(STUCK, ATTENTION)} if has_sections else {}
     found |= {line.number: line.text for line in unwrapped(lines_of(body)) if _signals(line, has_sections)}
     return list(dict.fromkeys(text for _, text in sorted(found.items())))[

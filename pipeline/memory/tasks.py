@@ -82,7 +82,7 @@ def state_tasks(folders: Folders, path: str, note: Note) -> list[Task]:
             path,
             item.line,
         )
-        for item in parse_state(mask(note.text)).items
+        for item in parse_state(mask(note.text, path)).items
         if not item.done and (item.section in _STATUS or (item.has_box and item.section != DECISIONS))
     ]
 
@@ -91,7 +91,7 @@ def inbox_tasks(folders: Folders, path: str, note: Note) -> list[Task]:
     """Each open checkbox of a note; a note without checkboxes is one task."""
     if note.get("status").lower() in ("done", "completed", "cancelled") or note.get("done").lower() in ("true", "yes"):
         return []
-    items = parse_state(mask(note.text)).items
+    items = parse_state(mask(note.text, path)).items
     stated = deadline_in(f"due {note.get('due') or note.get('deadline')}", planned=False)
     if any(item.has_box for item in items):
         open_items = (item for item in items if item.has_box and not item.done)

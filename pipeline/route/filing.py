@@ -55,9 +55,9 @@ def handling(tick: Tick, path: str) -> AbstractContextManager[None]:
     return tick.carrying_on(Trouble.FILING, "a note cannot be filed, and is safe in the Inbox", (STAGE, path))
 
 
-def described(note: Note, reading: Reading | None) -> str:
+def described(note: Note, path: str, reading: Reading | None) -> str:
     """The note's text with the model's summary and themes, else extracted ones, wherever the author gave none."""
-    extracted: dict[str, Value] = gist_of(Note(note.as_written))._asdict()
+    extracted: dict[str, Value] = gist_of(Note(note.as_written), path)._asdict()
     fields = {key: value for key, value in extracted.items() if value}
     if reading and reading.summary:
         fields |= {"summary": reading.summary} | ({"themes": reading.themes} if reading.themes else {})
@@ -75,7 +75,7 @@ def _prepare(vault: Vault, mover: Mover, case: Case, decision: Decision) -> Movi
     path, reading, opinion = case.where.path, case.reading, case.opinion
     stays = vault.folders.place_of(path) == decision.place
     target = path if stays else mover.target(path, decision.place, case.where)
-    text = described(case.note, reading)
+    text = described(case.note, path, reading)
     if vault.privacy.matches(path) and not vault.privacy.matches(target):
         text = Note(text).with_fields({"vp_private": True})
     if text != case.note.text:
@@ -134,7 +134,7 @@ def _summarise(catalog: Catalog, tick: Tick, model: Model, record: ModelRecord, 
                 if where.by == "learned" and not reading.fault and record.wants_checks:
                     record.add(reading.place == vault.folders.place_of(where.path))
                     record.save()
-                improved = encode_like(case.data, described(case.note, reading))
+                improved = encode_like(case.data, described(case.note, where.path, reading))
                 if reading.summary and files.replace(vault / where.path, improved, expected=case.data):
                     tick.report(STAGE, where.path, "summarised")
             vault.ledger.append(Described(id=where.id))

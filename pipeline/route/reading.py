@@ -42,7 +42,7 @@ class ModelJudge:
 
     def ask(self, name: str, note: Note, excerpt_tokens: int = EXCERPT_TOKENS) -> Reading:
         """Raises ModelDown. A reply that is still invalid at the second try comes back as a `fault`."""
-        message = f"File name: {one_line(name)}\n\n{fit(mask(note.as_written), excerpt_tokens)}"
+        message = f"File name: {one_line(name)}\n\n{fit(mask(note.as_written, name), excerpt_tokens)}"
         fault = ""
         for _ in range(_TRIES):
             try:

@@ -12,6 +12,7 @@ from pipeline.services.tokens import fit
 from pipeline.synthesize.arrivals import Arrival
 from pipeline.synthesize.suggestions import BLOCK_HEADING, ID_PATTERN, PREAMBLE, QUOTE_LENGTH, render_block
 from pipeline.text.encoding import unix_lines
+from pipeline.text.frontmatter import Note
 from pipeline.text.gist import plain_line, plain_lines
 from pipeline.text.markdown import lines_of, without_payloads
 from pipeline.text.markup import one_line
@@ -90,9 +91,10 @@ def read_sources(catalog: Catalog, arrivals: Sequence[Arrival]) -> list[Source]:
             continue  # It stays new. The catalog reports what cannot be read.
         if note.private or note.has("vp_theme") or re.fullmatch(ID_PATTERN, note.get("proposal")):
             continue
-        text = without_our_output(without_payloads(unix_lines(note.body)), catalog.vault.ledger.of(Block))
+        masked = Note(mask(unicodedata.normalize("NFC", without_payloads(unix_lines(note.text))), arrival.path))
+        text = without_our_output(masked.body, catalog.vault.ledger.of(Block))
         if re.search(r"\w", text):
-            text = mask(unicodedata.normalize("NFC", text)).replace("\0", "").strip()
+            text = text.replace("\0", "").strip()
             excerpt = fit(text, LONGEST_NOTE_TOKENS)
             clipped = (note.get("source") or note.get("url")).startswith(("http://", "https://"))
             sources.append(Source(arrival, catalog.entries[arrival.path].title, excerpt, excerpt == text, clipped))

@@ -274,7 +274,7 @@ class Catalog:
             note = self.read(path)
         except OSError:
             return None
-        summary, themes = gist_of(note)
+        summary, themes = gist_of(note, path)
         return summary, "\n".join(themes)
 
 

@@ -10,6 +10,7 @@ from pipeline.text.dates import parse_date
 from pipeline.text.frontmatter import Note
 from pipeline.text.markdown import lines_of, prose
 from pipeline.text.secrets import Credential, find_credentials
+from pipeline.text.secrets.cards import CARD
 from pipeline.vault import layout
 from pipeline.vault.blocks import find_block
 from pipeline.vault.layout import Folders
@@ -113,7 +114,7 @@ class Finding(NamedTuple):
 def find_secrets(folders: Folders, path: str, text: str) -> tuple[list[Finding], str]:
     """Also the text with them blotted out, which is all that other rules get to quote from."""
     wary = folders.kind_of(path) in _STANDING
-    spans = [(_credential_rule(text, span), span) for span in find_credentials(text)]
+    spans = [(_credential_rule(text, span), span) for span in find_credentials(text, path)]
     spans += [("personal-number", span) for span in personal_numbers(text, wary=wary)]
     if not spans:
         return [], text
@@ -133,6 +134,8 @@ def find_secrets(folders: Folders, path: str, text: str) -> tuple[list[Finding],
 
 def _credential_rule(text: str, span: Credential) -> str:
     """Tutorials and shared links are full of these. They are masked like any other, but fail no check."""
+    if span.kind == CARD:
+        return "personal-number"
     value, lead = text[span.start : span.end], text[max(0, span.start - 30) : span.start]
     is_link_number = re.fullmatch(r"\d{1,12}", value) and re.search(r"[?&]token=$", lead)
     return "possible-credential" if value in _STOCK_PASSWORDS or is_link_number else "credential"

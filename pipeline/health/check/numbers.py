@@ -52,13 +52,6 @@ _NO_SECRET = re.compile(r"://[^\s)\]>|]+|20(?<![\w-]20)\d\d-\d\d-\d\d(?:[ T]\d\d
 _SPACE, _DASH = re.compile("[\xa0\u2009\u202f]"), re.compile("[–‑]")
 _STARTS, _ENDS = r"(?<![0-9A-Za-z/+-])(?<![0-9A-Za-z]_)(?<!\d\.)", r"(?![0-9A-Za-z]|[._-]\d)"
 
-_CARD = re.compile(
-    rf"{_STARTS}(?<!\b\d{{4}} )(?:\d{{4}}(?P<gap> {{1,2}}|[.-]| - )"
-    r"(?:\d{4}(?P=gap)\d{4}(?P=gap)\d{3,4}|\d{6}(?P=gap)\d{4,5})(?! \d{4} \d{4})"
-    rf"|\d{{15,16}}){_ENDS}"
-)
-_ISSUERS = re.compile(r"(?=.{16}$)(?:4|5[0-8]|2[2-7]|6|35|9792)|(?=.{15}$)3[47]|(?=.{14}$)3[068]")
-_OTHER_THAN_A_CARD = re.compile(r"(?i)(?:(?<![a-z])id|order|tracking|serial|imei|seed|ref\w*)\W{1,4}$|\d ?[=*+] ?$")
 _IBAN = re.compile(rf"{_STARTS}[A-Z]{{2}}[0-9]{{2}}(?:[ -]?[A-Z0-9]{{4}}){{2,7}}(?:[ -]?[0-9][A-Z0-9]{{0,2}})?{_ENDS}")
 _SOCIAL_SECURITY = re.compile(rf"{_STARTS}(?!000|666|9)\d{{3}}-(?!00)\d\d-(?!0000)\d{{4}}{_ENDS}")
 _CHINESE_IDENTITY = re.compile(rf"{_STARTS}[1-8]\d{{5}}(?:19|20)\d\d[01]\d[0-3]\d{{4}}[\dXx]{_ENDS}")
@@ -158,11 +151,6 @@ def personal_numbers(text: str, *, wary: bool) -> Iterator[Credential]:
 
 
 def _by_checksum(line: str) -> Iterator[tuple[str, int, int]]:
-    for found in _CARD.finditer(line):
-        digits = [int(symbol) for symbol in found[0] if symbol.isdigit()]
-        is_other = not found["gap"] and _OTHER_THAN_A_CARD.search(line[max(0, found.start() - 20) : found.start()])
-        if _ISSUERS.match("".join(map(str, digits))) and _passes_luhn(digits) and not is_other:
-            yield "card number", *found.span()
     for found in _IBAN.finditer(line):
         if _passes_mod_97(re.sub("[ -]", "", found[0])):
             yield "account number", *found.span()
@@ -182,11 +170,6 @@ def _by_label(line: Surroundings, wary: bool) -> Iterator[tuple[str, int, int]]:
             kind = kind_by_label(line, *found.span(), wary=wary)
             if kind and (kind != "card number" or 13 <= digits <= 19):
                 yield kind, *found.span()
-
-
-def _passes_luhn(digits: list[int]) -> bool:
-    doubled = [2 * digit - 9 * (digit > 4) for digit in digits[-2::-2]]
-    return (sum(digits[-1::-2]) + sum(doubled)) % 10 == 0
 
 
 def _passes_mod_97(iban: str) -> bool:
