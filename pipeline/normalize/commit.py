@@ -7,7 +7,8 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from pipeline.normalize.plan import Plan, Preview, Wait
+from pipeline.normalize.plan import Plan, Wait
+from pipeline.normalize.preview import Preview
 from pipeline.normalize.scan import STAGE, Drop, report_error
 from pipeline.text.markup import one_line
 from pipeline.text.paths import folder_of

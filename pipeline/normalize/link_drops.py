@@ -9,19 +9,8 @@ from pipeline.normalize.commit import Batch
 from pipeline.normalize.kinds import Conversion, with_own_fields
 from pipeline.normalize.kinds.addresses import LinkList, WebLink
 from pipeline.normalize.kinds.fetched import fetch
-from pipeline.normalize.plan import (
-    Plan,
-    Preview,
-    Problem,
-    Wait,
-    Write,
-    arranged,
-    note_name,
-    paths_of,
-    rewrite,
-    stamped,
-    stuck,
-)
+from pipeline.normalize.plan import Plan, Problem, Wait, Write, arranged, note_name, paths_of, rewrite, stamped, stuck
+from pipeline.normalize.preview import Preview
 from pipeline.normalize.scan import Drop
 from pipeline.services.web import FetchFailed
 from pipeline.text.encoding import encode, fingerprint, newline_of

@@ -6,26 +6,21 @@ Each `for_` function returns a `Plan` or a reason to `Wait`. None of them writes
 import os
 import posixpath
 import re
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache, cached_property
-from pathlib import PurePath
 from typing import NamedTuple
 
 from pipeline.normalize.attachments import AttachedFile, Parcel, Strays, text_with, usable_name
 from pipeline.normalize.kinds import UNTITLED, first_words, with_recordings, words_id
+from pipeline.normalize.preview import Preview
 from pipeline.normalize.scan import Drop, extension_of, is_note
 from pipeline.text.encoding import decode, encode, encode_like, fingerprint
 from pipeline.text.frontmatter import ADDED, Note, Value
 from pipeline.text.gist import gist_of, title_of
 from pipeline.text.paths import dated_name, fold, folder_of, is_markdown, linkable_name, name_of
 from pipeline.vault import layout
-from pipeline.vault.catalog import Catalog
-from pipeline.vault.listing import FreeNames
-from pipeline.vault.records import Dropped, Record
+from pipeline.vault.records import Dropped
 from pipeline.vault.tick import drop_trouble
-from pipeline.vault.views import Drops, Trail, Whereabouts
 
 Problem = tuple[str, str]
 """The key and the message for `Tick.problem`."""
@@ -82,134 +77,6 @@ class Wait(NamedTuple):
 
 def stuck(drop: Drop, reason: str) -> Problem:
     return drop_trouble(drop.path), f"{drop.path} waits: {reason}"
-
-
-class Preview:
-    """The vault as it will be once the batch is committed. Planning only asks; the batch says what to `expect`."""
-
-    def __init__(self, catalog: Catalog) -> None:
-        self.vault, self._catalog = catalog.vault, catalog
-        self.placed: set[str] = set()
-        """Notes and attachments that this tick's plans write, or found already in their place."""
-        self._names = FreeNames()
-        self._numbers: dict[tuple[str, str], int] = {}
-        self._project_named = cache(self.vault.project_named)
-        self.forget_expected()
-
-    def forget_expected(self) -> None:
-        """The plans have been carried out or have failed, and the vault itself tells which."""
-        self._files: dict[str, bytes] = {}
-        self._leaving: set[str] = set()
-        self._records: list[Record] = []
-        self._trail, self._drops = Trail(self.vault.folders), Drops()
-
-    def expect(self, plan: Plan) -> None:
-        written = {**plan.beside, **({plan.note.path: plan.note.content} if plan.note else {})}
-        for path in filter(None, (*written, plan.moves_to)):
-            if self._is_free(path):
-                self._names.claim(self.vault / folder_of(path), name_of(path))
-        self._files |= written
-        self.placed.update(plan.beside, [plan.makes] if plan.makes else [])
-        self._leaving.update(plan.replaces, [plan.drop.path] if plan.finishes else [])
-        if record := plan.record:
-            self._records.append(record)
-            if plan.note and not plan.joins:
-                self._index[record.id].append(record.path)
-                self._index[record.digest].append(record.path)
-
-    def read(self, path: str) -> bytes:
-        return self._files[path] if path in self._files else (self.vault / path).read_bytes()
-
-    def holds(self, path: str, data: bytes) -> bool:
-        return (path in self._files or (self.vault / path).is_file()) and self.read(path) == data
-
-    def known_at(self, path: str) -> Whereabouts | None:
-        return self._trail.caught_up(self._records).at.get(path) or self.vault.trail.at.get(path)
-
-    def id_at(self, path: str) -> str:
-        known = self.known_at(path) or self._catalog.entries.get(path)
-        return known.id if known else ""
-
-    def records_of(self, note_id: str) -> list[Dropped]:
-        views = self.vault.ledger.drops, self._drops.caught_up(self._records)
-        return [record for view in views for record in view.by_note.get(note_id, ())]
-
-    def progress(self, drop: Drop) -> list[Dropped]:
-        """What the ledger says about this very file, which has not been removed yet."""
-        return [record for record in self.vault.ledger.drops.by_name.get(drop.path, ()) if record.stamp == drop.version]
-
-    def notes_like(self, drop: Drop, *keys: str) -> list[str]:
-        """Notes other than the drop itself that have one of these as their id or digest."""
-        paths = dict.fromkeys(path for key in keys for path in self._index.get(key, ()) if path != drop.path)
-        staying = (path for path in paths if path in self.placed or path not in self._leaving)
-        return [path for path in staying if path in self._files or (self.vault / path).exists()]
-
-    @cached_property
-    def _index(self) -> defaultdict[str, list[str]]:
-        """The paths of notes, by id and by digest."""
-        index = defaultdict(list)
-        entries = self._catalog.entries
-        for path, entry in entries.items():
-            if entry.kind in layout.FILED_KINDS:
-                index[entry.id].append(path)
-                index[entry.digest].append(path)
-        for path, known in self.vault.trail.at.items():
-            if path in entries and not entries[path].id:
-                index[known.id].append(path)
-        index.pop("", None)
-        return index
-
-    def is_in_place(self, drop: Drop) -> bool:
-        """Whether a file in the Inbox has turned out to be another drop's note or attachment."""
-        return drop.origin == "inbox" and (drop.path in self.placed or drop.path in self.vault.trail.at)
-
-    def is_typed(self, path: str) -> bool:
-        """Whether this note in the Inbox is itself a drop that has yet to be taken."""
-        return folder_of(path) == self.vault.folders.inbox and not self._is_accounted_for(path)
-
-    def is_unrecorded(self, path: str, note_id: str) -> bool:
-        """Whether a crash came between writing this note and recording it."""
-        if folder_of(path) not in (self.vault.folders.inbox, self.vault.folders.review) or self._is_accounted_for(path):
-            return False
-        note = Note.from_bytes(self.read(path))
-        return note.id == note_id or not note.takes_fields
-
-    def _is_accounted_for(self, path: str) -> bool:
-        return bool(self.known_at(path)) or path in self.vault.trail.held
-
-    def is_private(self, drop: Drop) -> bool:
-        matches = self.vault.privacy.matches
-        return matches(drop.path) or (drop.origin == "external" and matches(str(drop.file)))
-
-    def project_of(self, drop: Drop) -> str:
-        """The one whose drop folder it is in, or empty."""
-        return (self._project_named(drop.top_folder) or "") if drop.top_folder and drop.origin == "incoming" else ""
-
-    def home_of(self, drop: Drop) -> str:
-        """The folder that it was dropped into, as opposed to those that were dropped with it."""
-        return f"{drop.root}/{drop.top_folder}" if self.project_of(drop) else drop.root
-
-    def free_path(self, folder: str, name: str) -> str:
-        """With `plan.md` if that is free, else `plan 2.md`, and so on. It stays free until a plan is expected."""
-        (stem, extension), path = os.path.splitext(name), f"{folder}/{name}"
-        # No name comes free within a tick, so a thousand namesakes need not each count from 2.
-        number = self._numbers.get(key := (folder, fold(name)), 2)
-        while not self._is_free(path):
-            path, self._numbers[key] = f"{folder}/{stem} {number}{extension}", number
-            number += 1
-        return path
-
-    def clashes(self, attachment: AttachedFile, folder: str) -> bool:
-        """Whether something other than an equal file stands in its way."""
-        base, path = self.vault / folder, f"{folder}/{attachment.path}"
-        steps = (base / step for step in PurePath(attachment.path).parents[:-1])
-        if any(step.is_symlink() or step.is_file() for step in steps) or (self.vault / path).is_symlink():
-            return True
-        is_vacant = not os.path.lexists(self.vault / path) and self._is_free(path)
-        return not (is_vacant or self.holds(path, attachment.data))
-
-    def _is_free(self, path: str) -> bool:
-        return self._names.is_free(self.vault / folder_of(path), name_of(path))
 
 
 def for_note(preview: Preview, parcel: Parcel) -> Plan | Wait:

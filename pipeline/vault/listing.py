@@ -166,14 +166,19 @@ class FreeNames:
             self._taken[folder] = set(map(fold, _listing(folder)))
         return fold(name) not in self._taken[folder]
 
-    def claim(self, folder: Path, name: str) -> str:
+    def first_free(self, folder: Path, name: str) -> str:
         """`plan.md` if that is free, else `plan 2.md`, and so on."""
         stem, extension = os.path.splitext(name)
+        # No name comes free again, so a thousand namesakes need not each count from 2.
         key = (folder, fold(name))
         numbers = count(self._next_number.get(key, 2))
         while not self.is_free(folder, name):
             self._next_number[key] = next(numbers)
             name = f"{stem} {self._next_number[key]}{extension}"
+        return name
+
+    def claim(self, folder: Path, name: str) -> str:
+        name = self.first_free(folder, name)
         self._taken[folder].add(fold(name))
         return name
 

@@ -6,7 +6,8 @@ import pytest
 
 from pipeline.normalize.attachments import Pool
 from pipeline.normalize.kinds import Original, convert
-from pipeline.normalize.plan import Preview, Wait, for_note, for_review
+from pipeline.normalize.plan import Wait, for_note, for_review
+from pipeline.normalize.preview import Preview
 from pipeline.normalize.scan import scan
 from tests.trees import configure, snapshot, write
 
