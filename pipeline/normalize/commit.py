@@ -100,22 +100,32 @@ class Batch:
         with self.guarding(plan.drop):
             if not plan.drop.is_unchanged():
                 raise Changed(plan.drop.path)
-            record = plan.record and self._archive(plan, plan.record)
+            traits = files.traits_of(plan.drop.file)
+            record = plan.record and self._archive(plan, plan.record, traits)
             for path, data in plan.replaces.items():
                 files.remove(self._vault / path, expected=data)
+            sources = {data: file.file for file, data in plan.enclosed.items()}
             for path, data in plan.beside.items():
-                files.create_missing(self._vault / path, data)
-            if plan.note:
-                files.replace(self._vault / plan.note.path, plan.note.content, expected=plan.note.expected)
+                files.create_missing(self._vault / path, data, *files.traits_of(sources.get(data, plan.drop.file)))
+            if note := plan.note:
+                # A comment or a recording that joins a note gives it neither a date nor permissions.
+                like = traits if record and record.digest else None
+                files.replace(self._vault / note.path, note.content, expected=note.expected, like=like)
             return replace(plan, record=record)
         return None
 
-    def _archive(self, plan: Plan, record: Dropped) -> Dropped:
+    def _archive(self, plan: Plan, record: Dropped, traits: files.Traits) -> Dropped:
         """Keep the originals. Returns the record with where they lie, and with what is said of every drop."""
+        vault = self._vault
+        if record.outcome == "updated" and plan.drop.origin == "inbox" and plan.note and plan.note.expected:
+            inbox.archive(vault, plan.note.path, plan.note.expected)
         return structs.replace(
             record,
-            original="" if plan.data is None else inbox.archive(self._vault, plan.drop.name, plan.data),
-            enclosed={file.path: inbox.archive(self._vault, file.name, data) for file, data in plan.enclosed.items()},
+            original="" if plan.data is None else inbox.archive(vault, plan.drop.name, plan.data, traits),
+            enclosed={
+                file.path: inbox.archive(vault, file.name, data, files.traits_of(file.file))
+                for file, data in plan.enclosed.items()
+            },
             stamp=plan.drop.version,
             project=self.preview.project_of(plan.drop),
             reason=one_line(record.reason),
@@ -128,11 +138,13 @@ class Batch:
         self.tick.report(STAGE, record.name, outcome, detail)
 
     def _remove(self, plan: Plan) -> None:
-        """Only if it is unchanged, and never from an external folder."""
+        """Only if it is unchanged and the note that it joined is still there, and never from an external folder."""
         drop = plan.drop
         if drop.origin != "external" and drop.path not in self.preview.placed:
             if plan.data is None:
                 files.move(drop.file, self._vault / plan.moves_to)
+            elif plan.joins and not self.preview.is_other_file(plan.joins, drop):
+                raise Changed(plan.joins)
             else:
                 files.remove(drop.file, expected=plan.data)
             self._tidy(drop)

@@ -9,7 +9,19 @@ from pipeline.normalize.commit import Batch
 from pipeline.normalize.kinds import Conversion, with_own_fields
 from pipeline.normalize.kinds.addresses import LinkList, WebLink
 from pipeline.normalize.kinds.fetched import fetch
-from pipeline.normalize.plan import Plan, Problem, Wait, Write, arranged, note_name, paths_of, rewrite, stamped, stuck
+from pipeline.normalize.plan import (
+    Plan,
+    Problem,
+    Wait,
+    Write,
+    arranged,
+    note_name,
+    paths_of,
+    rewrite,
+    stamped,
+    stuck,
+    time_of,
+)
 from pipeline.normalize.preview import Preview
 from pipeline.normalize.scan import Drop
 from pipeline.services.web import FetchFailed
@@ -120,7 +132,8 @@ class _LinkPlanner:
         # With nothing but an address to go by, filing could only send it to review with a worse reason than ours.
         known = fetched.fields.get("title") or fetched.comment or fetched.front or preview.project_of(drop)
         folder = self._folders.inbox if known else self._folders.review
-        write = Write(preview.free_path(folder, note_name(preview, drop, note, fetched.title)), encode(note.text))
+        name, _ = note_name(drop.name, note, fetched.title, time_of(preview, drop, note))
+        write = Write(preview.free_path(folder, name), encode(note.text))
         stand_in = {self._existing: preview.read(self._existing)} if self._existing else {}
         return Plan(drop, self._data, self._record_of(write.path, note), write, beside, replaces=stand_in)
 
@@ -136,6 +149,7 @@ class _LinkPlanner:
             digest=note.digest,
             reason=note.get("vp_missing"),
             attachments=embedded[:1],
+            date=time_of(self._preview, self._drop, note).date().isoformat(),
             link=self._id,
             more=self._more,
         )

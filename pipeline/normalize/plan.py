@@ -8,24 +8,32 @@ import posixpath
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import NamedTuple
 
 from pipeline.normalize.attachments import AttachedFile, Parcel, Strays, text_with, usable_name
-from pipeline.normalize.kinds import UNTITLED, first_words, with_recordings, words_id
+from pipeline.normalize.duplicates import content_key, first_id, twin_of
+from pipeline.normalize.kinds import first_words, with_recordings
+from pipeline.normalize.names import UNTITLED, bare, is_numbered_like, label_of
 from pipeline.normalize.preview import Preview
-from pipeline.normalize.scan import Drop, extension_of, is_note
+from pipeline.normalize.scan import Drop, is_copy_of, is_note
+from pipeline.normalize.versions import earlier_version
+from pipeline.text.dates import time_saved
 from pipeline.text.encoding import decode, encode, encode_like, fingerprint
 from pipeline.text.frontmatter import ADDED, Note, Value
-from pipeline.text.gist import gist_of, title_of
-from pipeline.text.paths import dated_name, fold, folder_of, is_markdown, linkable_name, name_of
+from pipeline.text.gist import date_of, gist_of, title_of
+from pipeline.text.markup import property_text
+from pipeline.text.paths import dated_name, fold, folder_of, is_markdown, linkable_name, name_of, unmarked
 from pipeline.vault import layout
 from pipeline.vault.records import Dropped
 from pipeline.vault.tick import drop_trouble
+from pipeline.vault.views import Whereabouts
 
 Problem = tuple[str, str]
 """The key and the message for `Tick.problem`."""
 
 _EMPTY_FOR_SECONDS = 24 * 3600
+_ROOM_FOR_FIELDS = 0.999  # Filing adds a summary, and a note past the limit would never be read again.
 _BLANK = "\0 \t\r\n\v\f"
 
 
@@ -82,23 +90,29 @@ def stuck(drop: Drop, reason: str) -> Problem:
 def for_note(preview: Preview, parcel: Parcel) -> Plan | Wait:
     """A note with its attachments, unless the vault has that note already."""
     drop, data, converted = parcel.drop, parcel.data, parcel.converted
-    if drop.origin == "external" and (update := _for_update(preview, parcel)):
-        return update
+    if made := _note_made_of(preview, drop, data):
+        return Plan(drop, data, joins=made)
     written = Note(converted.text())
-    note_id = _id_for(preview, parcel, written)
-    twins = _twins(preview, parcel, written, note_id)
-    unrecorded = next((path for path in twins if preview.is_unrecorded(path, note_id)), "")
-    if not unrecorded and (twin := next((path for path in twins if not preview.is_typed(path)), "")):
-        return _for_duplicate(preview, parcel, twin)
+    when = time_of(preview, drop, written)
+    day = when.date().isoformat()
+    if earlier := earlier_version(preview, parcel, written):
+        return _for_update(preview, parcel, written, earlier, day)
     inbox = preview.vault.folders.inbox
     attachments, beside = arranged(preview, parcel.attachments, inbox)
-    note = stamped(preview, drop, text_with(converted, attachments), note_id)
+    unstamped = Note(text_with(converted, attachments))
+    name, title = note_name(unmarked(drop.name, data), unstamped, converted.title, when)
+    note_id, unrecorded = _identify(preview, drop, unstamped, name)
+    if not unrecorded and (twin := twin_of(preview, parcel, written, name, day)):
+        return _for_duplicate(preview, parcel, twin, day)
+    note = stamped(preview, drop, unstamped.with_fields({"title": title} if title else {}), note_id)
     if isinstance(note, Wait):
         return note
-    name = note_name(preview, drop, note, converted.title)
+    content = _bytes_of(parcel, note.text)
+    if len(content) > layout.MAX_FILE_BYTES * _ROOM_FOR_FIELDS:
+        return for_review(preview, drop, data, f"as a note it would pass the limit of {_limit()}; split it")
     in_place = drop.path == f"{inbox}/{name}"  # A note that was typed in the Inbox gets its id where it is.
     path = unrecorded or (drop.path if in_place else preview.free_path(inbox, name))
-    write = None if unrecorded else Write(path, encode(note.text), data if in_place else None)
+    write = None if unrecorded else Write(path, content, data if in_place else None)
     # The Inbox is one flat folder, so it cannot always give a note the path that links expect.
     wanted = posixpath.join(parcel.folder, name)
     record = Dropped(
@@ -110,98 +124,89 @@ def for_note(preview: Preview, parcel: Parcel) -> Plan | Wait:
         file_as="" if converted.title or wanted == name_of(path) else wanted,
         attachments=paths_of(attachments),
         awaits=parcel.awaits,
+        date=day,
+        content=content_key(parcel, written),
     )
     return Plan(drop, data, record, write, beside, parcel.enclosed)
 
 
-def _id_for(preview: Preview, parcel: Parcel, written: Note) -> str:
-    """A note of ours that is dropped again keeps its id, unless it is a copy of one that still has it."""
-    if re.fullmatch("[0-9a-f]{16}", written.id):
-        holders = preview.notes_like(parcel.drop, written.id)
-        if all(preview.is_unrecorded(path, written.id) for path in holders):
-            return written.id
-    base = parcel.converted.id or written.digest
-    pictures = sorted(fingerprint(item.data) for item in parcel.attachments if item.references)
-    return fingerprint(" ".join([base, *pictures])) if pictures else base
+def _note_made_of(preview: Preview, drop: Drop, data: bytes) -> str:
+    """If a crash came between recording this very file and removing it: its note, whatever became of that since."""
+    for record in preview.progress(drop) if drop.origin != "external" else ():
+        known = preview.vault.trail.notes.get(record.id)
+        is_live = known and not known.gone and preview.is_other_file(known.path, drop)
+        if known and is_live and record.outcome != "review" and is_copy_of(record.original, data):
+            return known.path
+    return ""
 
 
-def _twins(preview: Preview, parcel: Parcel, written: Note, note_id: str) -> list[str]:
-    """The notes that a drop would be a duplicate of."""
-    converted, keys = parcel.converted, [note_id, written.digest]
-    if converted.kind in ("markdown", "text"):  # The same words, saved once as Markdown and once as plain text.
-        keys.append(Note.from_bytes(parcel.data).digest if converted.title else words_id(converted.body))
-    return [
-        path
-        for path in preview.notes_like(parcel.drop, *keys)
-        # The same words about a different picture are a different note.
-        if preview.id_at(path) == note_id
-        or not any(preview.clashes(item, folder_of(path)) for item in parcel.attachments if item.references)
-    ]
+def _identify(preview: Preview, drop: Drop, note: Note, name: str) -> tuple[str, str]:
+    """An id that no other note has, and the note's path if a crash came between writing and recording it.
+
+    A note of ours that is dropped again keeps its id, unless it is a copy of one that still has it.
+    """
+    note_id = note.id if re.fullmatch("[0-9a-f]{16}", note.id) else first_id(drop, note)
+    labels = [label_of(name), label_of(f"{bare(name)} 2.md")]  # To find a note that cannot hold an id.
+    while True:
+        holders = preview.notes_like(drop, note_id)
+        for path in holders if note.takes_fields else holders or preview.namesakes(drop, [note.digest], labels):
+            is_named_so = note_id != note.id or is_numbered_like(path, name)
+            if is_named_so and preview.is_unrecorded(path, note_id) and preview.note_at(path).digest == note.digest:
+                return note_id, path
+        if not holders and (note_id == note.id or note_id not in preview.vault.trail.notes):
+            return note_id, ""
+        note_id = fingerprint(f"{drop.path} {note.digest} {note_id}")
 
 
-def _for_duplicate(preview: Preview, parcel: Parcel, twin: str) -> Plan:
+def _bytes_of(parcel: Parcel, text: str) -> bytes:
+    return encode(text)
+
+
+def _for_duplicate(preview: Preview, parcel: Parcel, twin: str, day: str) -> Plan:
     """The note is there already, but the files that came with this copy may not be."""
-    drop, twin_id = parcel.drop, preview.id_at(twin)
-    if any(record.id == twin_id for record in preview.progress(drop)):
-        return Plan(drop, parcel.data, joins=twin)
     added, beside = arranged(preview, [item for item in parcel.attachments if item.source], folder_of(twin))
-    reason = f"the same as {twin}"
     record = Dropped(
-        drop.path, "duplicate", id=twin_id, path=twin, reason=reason, attachments=paths_of(added), awaits=parcel.awaits
+        parcel.drop.path,
+        "duplicate",
+        id=preview.id_at(twin),
+        path=twin,
+        reason=f"the same as {twin}",
+        attachments=paths_of(added),
+        awaits=parcel.awaits,
+        date=day,
     )
-    return Plan(drop, parcel.data, record, beside=beside, enclosed=parcel.enclosed, joins=twin)
+    return Plan(parcel.drop, parcel.data, record, beside=beside, enclosed=parcel.enclosed, joins=twin)
 
 
-def _for_update(preview: Preview, parcel: Parcel) -> Plan | Wait | None:
-    """Keep an external file's note in step with it, until the person edits the note. None if it has no note."""
-    drop, last = parcel.drop, _last_version(preview, parcel.drop)
-    known = preview.vault.trail.notes.get(last.id) if last else None
-    if last is None or known is None or known.gone:
-        return None
-    path, stored = known.path, preview.read(known.path)
+def _for_update(preview: Preview, parcel: Parcel, written: Note, earlier: Whereabouts, day: str) -> Plan | Wait:
+    """The new version takes the place of the earlier one, wherever that was filed."""
+    drop, path = parcel.drop, earlier.path
+    stored = preview.read(path)
     current = Note.from_bytes(stored)
     attachments, beside = arranged(preview, parcel.attachments, folder_of(path))
-    note = stamped(preview, drop, text_with(parcel.converted, attachments), known.id)
+    note = stamped(preview, drop, text_with(parcel.converted, attachments), earlier.id)
     if isinstance(note, Wait):
         return note
-    if current.digest not in (last.digest, note.digest):
-        reason = (
-            f"it changed, but you have edited {path}, so the new version is only in {preview.vault.folders.archive}"
-        )
-        record = Dropped(drop.path, "duplicate", id=known.id, path=path, reason=reason, awaits=parcel.awaits)
-        return Plan(drop, parcel.data, record, enclosed=parcel.enclosed, joins=path)
-    write = Write(path, encode(_filed_like(current, note)), stored) if current.digest != note.digest else None
+    content = _bytes_of(parcel, _filed_like(current, note))
     record = Dropped(
         drop.path,
         "updated",
-        id=known.id,
+        id=earlier.id,
         path=path,
         digest=note.digest,
         reason=path,
         attachments=paths_of(attachments),
         awaits=parcel.awaits,
+        date=day,
+        content=content_key(parcel, written),
     )
+    write = Write(path, content, stored) if current.digest != note.digest or note.private > current.private else None
     return Plan(drop, parcel.data, record, write, beside, parcel.enclosed, joins=path)
 
 
-def _last_version(preview: Preview, drop: Drop) -> Dropped | None:
-    """The record of what was last written to this file's note. A renamed file was first taken for a duplicate."""
-    history = preview.vault.ledger.drops.by_name.get(drop.path, ())
-    taken = [record for record in history if record.outcome not in ("review", "retry")]
-    records = preview.records_of(taken[-1].id) if taken else []
-    last = next((record for record in reversed(records) if record.outcome in ("note", "updated")), None)
-    return last if last and (last.name == drop.path or _has_left(drop, last.name)) else None
-
-
-def _has_left(drop: Drop, path: str) -> bool:
-    """Whether `path` was a file in the drop's external folder, and is no more."""
-    folder = drop.file.parents[drop.path.count("/") - drop.root.count("/") - 1]
-    return path.startswith(f"{drop.root}/") and not (folder / path.removeprefix(f"{drop.root}/")).exists()
-
-
 def _filed_like(current: Note, note: Note) -> str:
-    """The new text, with what filing added to the old one brought up to date."""
-    extracted: dict[str, Value] = gist_of(note)._asdict()
+    """The new text, with what we added to the old one brought up to date."""
+    extracted: dict[str, Value] = {"title": current.get("title"), **gist_of(note)._asdict()}
     fields = {key: value for key, value in extracted.items() if value and key in current.get_list(ADDED)}
     return note.with_fields(fields | ({"vp_private": True} if current.private else {}))
 
@@ -238,10 +243,14 @@ def for_blank(preview: Preview, drop: Drop, data: bytes) -> Plan | Wait | None:
 
 
 def for_oversized(preview: Preview, drop: Drop) -> Plan | Wait:
-    reason = f"it is larger than the limit of {layout.MAX_FILE_BYTES // 1_000_000} MB"
+    reason = f"it is larger than the limit of {_limit()}"
     if drop.origin == "external":
         return Wait(drop, reason, stuck(drop, reason))
     return for_review(preview, drop, None, reason)
+
+
+def _limit() -> str:
+    return f"{layout.MAX_FILE_BYTES // 1_000_000} MB"
 
 
 def for_review(preview: Preview, drop: Drop, data: bytes | None, reason: str) -> Plan:
@@ -251,22 +260,37 @@ def for_review(preview: Preview, drop: Drop, data: bytes | None, reason: str) ->
     path = f"{review}/{name}" if is_there else preview.free_path(review, name)
     note_id = digest = ""
     if data is not None and is_markdown(path):
-        note_id, digest = fingerprint(data), Note.from_bytes(data).digest
+        note_id, digest = fingerprint(f"{path} {fingerprint(data)}"), Note.from_bytes(data).digest
     is_recorded = any(record.path == path for record in preview.progress(drop))
-    record = None if is_recorded else Dropped(drop.path, "review", id=note_id, path=path, digest=digest, reason=reason)
+    day = time_saved(drop.stamp[0], preview.vault.now()).date().isoformat()
+    record = (
+        None
+        if is_recorded
+        else Dropped(drop.path, "review", id=note_id, path=path, digest=digest, reason=reason, date=day)
+    )
     return Plan(drop, None, record, moves_to=path) if data is None else Plan(drop, data, record, beside={path: data})
 
 
-def note_name(preview: Preview, drop: Drop, note: Note, title: str) -> str:
-    """A Markdown drop, which brings no `title`, keeps its name so that links to it keep working."""
-    if not title:
-        # Notepad saves `plan.md` as `plan.md.txt`.
-        stem = drop.name[: len(drop.name) - len(extension_of(drop.name))].removesuffix(".md")
-        name, is_untitled = usable_name(f"{stem}.md"), UNTITLED.fullmatch(stem)
-        if not is_untitled and not layout.carries_authority(name):
-            return name
-        title = (title_of(note, "") or first_words(note.body)) if is_untitled else title_of(note, name)
-    return dated_name(title, preview.vault.now())
+def time_of(preview: Preview, drop: Drop, note: Note) -> datetime:
+    """When the drop was last saved, unless it states another day in its front matter or its name."""
+    saved, stated = time_saved(drop.stamp[0], preview.vault.now()), date_of(note, f"{bare(drop.name)}.md")
+    return saved if stated in ("", saved.date().isoformat()) else datetime.fromisoformat(stated)
+
+
+def note_name(dropped_as: str, note: Note, title: str, when: datetime) -> tuple[str, str]:
+    """Its name and, if only that would hold its title, the title as it was typed.
+
+    A Markdown drop, which brings no `title`, keeps its name so that links to it keep working.
+    """
+    if title:
+        return dated_name(title, when), ""
+    name = usable_name(f"{bare(dropped_as)}.md")
+    if not UNTITLED.fullmatch(bare(dropped_as)):
+        return dated_name(title_of(note, name), when) if layout.carries_authority(name) else name, ""
+    if title := title_of(note, ""):
+        return dated_name(title, when), ""
+    title = first_words(note.body)
+    return dated_name(title, when), property_text(title)
 
 
 def stamped(preview: Preview, drop: Drop, text: str, note_id: str, missing: str = "") -> Note | Wait:

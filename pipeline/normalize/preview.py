@@ -1,15 +1,19 @@
 """What planning may ask about the vault."""
 
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
 from pathlib import PurePath
 from typing import TYPE_CHECKING
 
+from msgspec import structs
+
 from pipeline.normalize.attachments import AttachedFile
+from pipeline.normalize.names import is_numbered_like, label_of
 from pipeline.normalize.scan import Drop
 from pipeline.text.frontmatter import Note
-from pipeline.text.paths import folder_of, name_of
+from pipeline.text.paths import fold, folder_of, name_of
 from pipeline.vault import layout
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.listing import FreeNames
@@ -28,6 +32,8 @@ class Preview:
         self.placed: set[str] = set()
         """Notes and attachments that this tick's plans write, or found already in their place."""
         self._names = FreeNames()
+        self._labelled: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
+        self._labelled_so_far = Counter[str]()
         self._project_named = cache(self.vault.project_named)
         self.forget_expected()
 
@@ -46,14 +52,17 @@ class Preview:
         self._files |= written
         self.placed.update(plan.beside, [plan.makes] if plan.makes else [])
         self._leaving.update(plan.replaces, [plan.drop.path] if plan.finishes else [])
-        if record := plan.record:
-            self._records.append(record)
-            if plan.note and not plan.joins:
-                self._index[record.id].append(record.path)
-                self._index[record.digest].append(record.path)
+        if plan.record:
+            self._records.append(record := structs.replace(plan.record, project=self.project_of(plan.drop)))
+            if plan.makes and record.digest:
+                for key in {record.id, record.digest, record.content} - {""}:
+                    self._index[key].append(record.path)
 
     def read(self, path: str) -> bytes:
         return self._files[path] if path in self._files else (self.vault / path).read_bytes()
+
+    def note_at(self, path: str) -> Note:
+        return Note.from_bytes(self.read(path))
 
     def holds(self, path: str, data: bytes) -> bool:
         return (path in self._files or (self.vault / path).is_file()) and self.read(path) == data
@@ -65,23 +74,53 @@ class Preview:
         known = self.known_at(path) or self._catalog.entries.get(path)
         return known.id if known else ""
 
-    def records_of(self, note_id: str) -> list[Dropped]:
+    def made_from(self, note_id: str) -> Dropped | None:
+        """The record of the drop that was last written to this note."""
         views = self.vault.ledger.drops, self._drops.caught_up(self._records)
-        return [record for view in views for record in view.by_note.get(note_id, ())]
+        records = [record for view in views for record in view.by_note.get(note_id, ())]
+        return next((record for record in reversed(records) if record.outcome in ("note", "updated")), None)
 
     def progress(self, drop: Drop) -> list[Dropped]:
         """What the ledger says about this very file, which has not been removed yet."""
         return [record for record in self.vault.ledger.drops.by_name.get(drop.path, ()) if record.stamp == drop.version]
 
     def notes_like(self, drop: Drop, *keys: str) -> list[str]:
-        """Notes other than the drop itself that have one of these as their id or digest."""
-        paths = dict.fromkeys(path for key in keys for path in self._index.get(key, ()) if path != drop.path)
-        staying = (path for path in paths if path in self.placed or path not in self._leaving)
-        return [path for path in staying if path in self._files or (self.vault / path).exists()]
+        """Notes other than the drop itself that have one of these as their id, digest or key to their content."""
+        return self._staying(drop, (path for key in keys for path in self._index.get(key, ())))
+
+    def namesakes(self, drop: Drop, keys: Sequence[str], labels: Sequence[str]) -> list[str]:
+        """Those of them that have one of these labels. A thousand notes from one template are not each compared."""
+        for key in keys:
+            for path in self._index.get(key, [])[self._labelled_so_far[key] :]:
+                self._labelled_so_far[key] += 1
+                for label in self._labels_of(path):
+                    self._labelled[key, label].append(path)
+        found = (path for label in labels for key in keys for path in self._labelled.get((key, label), ()))
+        return self._staying(drop, found)
+
+    def _labels_of(self, path: str) -> set[str]:
+        """Its name, its day and, until a person renames it, the name that it was dropped under."""
+        known, entry = self.known_at(path), self._catalog.entries.get(path)
+        labels = {label_of(path), self._catalog.day_of(entry) if entry else known.dated if known else ""}
+        if known and known.drop and is_numbered_like(path, known.drop.path):
+            labels.add(label_of(known.drop.name))
+        return labels - {""}
+
+    def _staying(self, drop: Drop, paths: Iterable[str]) -> list[str]:
+        staying = (path for path in dict.fromkeys(paths) if path in self.placed or path not in self._leaving)
+        return [path for path in staying if self.is_other_file(path, drop)]
+
+    def is_other_file(self, path: str, drop: Drop) -> bool:
+        """Whether there is a file that would outlast the drop. Two hard links are two files; two spellings may not be.
+
+        Inodes are no proof either way, so this goes by the path, with symbolic links resolved and letter case ignored.
+        """
+        is_there = path in self._files or (self.vault / path).exists()
+        return is_there and fold(os.path.realpath(self.vault / path)) != fold(os.path.realpath(drop.file))
 
     @cached_property
     def _index(self) -> defaultdict[str, list[str]]:
-        """The paths of notes, by id and by digest."""
+        """The paths of notes, by id, by digest and by the key to their content."""
         index = defaultdict(list)
         entries = self._catalog.entries
         for path, entry in entries.items():
@@ -91,6 +130,8 @@ class Preview:
         for path, known in self.vault.trail.at.items():
             if path in entries and not entries[path].id:
                 index[known.id].append(path)
+            if known.drop and (made := self.made_from(known.id)):
+                index[made.content].append(path)
         index.pop("", None)
         return index
 
@@ -106,7 +147,7 @@ class Preview:
         """Whether a crash came between writing this note and recording it."""
         if folder_of(path) not in (self.vault.folders.inbox, self.vault.folders.review) or self._is_accounted_for(path):
             return False
-        note = Note.from_bytes(self.read(path))
+        note = self.note_at(path)
         return note.id == note_id or not note.takes_fields
 
     def _is_accounted_for(self, path: str) -> bool:
@@ -134,6 +175,9 @@ class Preview:
         steps = (base / step for step in PurePath(attachment.path).parents[:-1])
         if any(step.is_symlink() or step.is_file() for step in steps) or (self.vault / path).is_symlink():
             return True
+        source = attachment.source
+        if source and source.path != path and fold(source.path) == fold(path):
+            return True  # On a case-blind disk that is the dropped file itself, which is about to be removed.
         is_vacant = not os.path.lexists(self.vault / path) and self._is_free(path)
         return not (is_vacant or self.holds(path, attachment.data))
 

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator
-from datetime import date
+from datetime import date, datetime
 from typing import NamedTuple
 
 # English, German, French, Spanish, Italian, Portuguese, Dutch and Turkish, without accents.
@@ -35,6 +35,9 @@ _SPELLINGS = (
     rf"(?<![a-z]){_NAME}[- ]{_DAY}(?:, ?|[- ]){_YEAR}",
     rf"(?P<either>\d\d?)(?:[-/]|\. ?)(?P<other>\d\d?)(?:[-/]|\. ?){_YEAR}",
 )
+
+# Tools that know no better stamp a file with 1970, 1980 or 1985.
+_EARLIEST_SAVED = datetime(1990, 1, 1).timestamp()
 
 
 class WrittenDate(NamedTuple):
@@ -85,6 +88,15 @@ def _day_of(parts: dict[str, str]) -> date | None:
         return None
 
 
+def is_believable(mtime_ns: int, now: datetime) -> bool:
+    return _EARLIEST_SAVED <= mtime_ns // 10**9 <= now.timestamp()
+
+
+def time_saved(mtime_ns: int, now: datetime) -> datetime:
+    """A file's modification time on this machine's clock, or `now` if that cannot be true."""
+    return datetime.fromtimestamp(mtime_ns // 10**9).astimezone() if is_believable(mtime_ns, now) else now
+
+
 def day_saved(mtime_ns: int) -> str:
-    """The ISO day, on this machine's clock, of a file's modification time."""
-    return date.fromtimestamp(mtime_ns // 10**9).isoformat()
+    """The ISO day of that."""
+    return time_saved(mtime_ns, datetime.now()).date().isoformat()

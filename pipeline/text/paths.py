@@ -6,6 +6,8 @@ import unicodedata
 from datetime import datetime
 from functools import cache
 
+from pipeline.text.encoding import fingerprint
+
 LONGEST_NAME_BYTES = 200
 """Leaves room for a number, and for the 38 bytes that Syncthing adds to a conflict copy."""
 
@@ -60,6 +62,18 @@ def dated_name(title: str, when: datetime, extension: str = ".md") -> str:
     from pipeline.text.secrets import mask
 
     return f"{when:%Y-%m-%d-%H%M}-{slug(mask(title)) or 'note'}{extension}"
+
+
+def marked(name: str, data: bytes, copy: int = 0) -> str:
+    """An original's name in the archive. The fingerprint keeps links from resolving to it."""
+    stem, extension = os.path.splitext(safe_name(unmarked(name, data)))
+    return f"{stem}.{fingerprint(data, 12)}{f'-{copy}' if copy else ''}{extension}"
+
+
+def unmarked(name: str, data: bytes) -> str:
+    """The name that a file from the archive had before. Any other name stays as it is."""
+    is_marked = re.search(r"\.[0-9a-f]{12}", name)  # Most files are spared the hashing.
+    return re.sub(rf"\.{fingerprint(data, 12)}(?:-\d+)?", "", name) if is_marked else name
 
 
 def _cut(text: str, limit: int) -> str:

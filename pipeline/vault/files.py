@@ -6,13 +6,34 @@ import os
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from datetime import datetime
 from pathlib import Path
+from typing import NamedTuple
 
+from pipeline.text.dates import is_believable
 from pipeline.text.encoding import encode
 from pipeline.vault.errors import Changed
 
 _SCRATCH_PREFIX = ".vaultpipe-"
 _NO_HARD_LINKS = (errno.EPERM, errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOSYS)
+_COARSEST_CLOCK_NS = 2 * 10**9  # FAT's
+
+
+class Traits(NamedTuple):
+    """What a file has besides its bytes. None leaves it to the system."""
+
+    mode: int | None = None
+    mtime_ns: int | None = None
+
+
+def traits_of(path: Path) -> Traits:
+    """Those to give a file that is made from this one. A copy is its owner's to edit, and is no program."""
+    try:
+        status = path.stat()
+    except (FileNotFoundError, NotADirectoryError):
+        return Traits()
+    saved = status.st_mtime_ns
+    return Traits(status.st_mode & 0o664 | 0o600, saved if is_believable(saved, datetime.now()) else None)
 
 
 def read(path: Path) -> bytes | None:
@@ -23,9 +44,9 @@ def read(path: Path) -> bytes | None:
         return None
 
 
-def create(path: Path, content: str | bytes, *, mode: int | None = None) -> None:
+def create(path: Path, content: str | bytes, mode: int | None = None, mtime_ns: int | None = None) -> None:
     """Write a new file. Raises FileExistsError rather than replace one."""
-    with _scratch_copy(path, content, mode) as scratch:
+    with _scratch_copy(path, content, mode, mtime_ns) as scratch:
         try:
             os.link(scratch, path)
         except OSError as error:
@@ -35,33 +56,43 @@ def create(path: Path, content: str | bytes, *, mode: int | None = None) -> None
     _sync_folder(path.parent)
 
 
-def create_missing(path: Path, content: str | bytes, *, mode: int | None = None) -> bool:
+def create_missing(path: Path, content: str | bytes, mode: int | None = None, mtime_ns: int | None = None) -> bool:
     """Write a file unless it exists. Tells whether it was written."""
     if os.path.lexists(path):
         return False
     try:
-        create(path, content, mode=mode)
+        create(path, content, mode=mode, mtime_ns=mtime_ns)
     except FileExistsError:
         return False
     return True
 
 
-def replace(path: Path, content: str | bytes, *, expected: bytes | None) -> bool:
+def replace(path: Path, content: str | bytes, *, expected: bytes | None, like: Traits | None = None) -> bool:
     """Write a file that still holds `expected` (None: is still absent), or raise Changed.
 
-    Tells whether anything was written: equal bytes are not.
+    `like` gives it a time, and can narrow its permissions. Tells whether anything was written: equal bytes are not.
     """
-    data = _as_bytes(content)
+    data, (mode, mtime_ns) = _as_bytes(content), like or Traits()
     if data == expected:
         return False
     if expected is None:
-        if not create_missing(path, data):
+        if not create_missing(path, data, mode, mtime_ns):
             raise Changed(path)
         return True
-    with _scratch_copy(path, data, _mode_of(path)) as scratch, _unchanged(path, expected):
+    before = _status_of(path)
+    # Syncthing and rsync take a file of the same size and time for unchanged.
+    if mtime_ns and len(data) == len(expected) and abs(mtime_ns - before.st_mtime_ns) < _COARSEST_CLOCK_NS:
+        mtime_ns = before.st_mtime_ns + _COARSEST_CLOCK_NS
+    mode = stat.S_IMODE(before.st_mode) & (mode or ~0)
+    with _scratch_copy(path, data, mode, mtime_ns) as scratch, _unchanged(path, expected):
         os.replace(scratch, path)
     _sync_folder(path.parent)
     return True
+
+
+def annotate(path: Path, content: bytes, *, expected: bytes) -> bool:
+    """As `replace`, for adding our fields to a note: it keeps the time at which its author saved it."""
+    return replace(path, content, expected=expected, like=Traits(mtime_ns=traits_of(path).mtime_ns))
 
 
 def put(path: Path, content: str | bytes, *, mode: int | None = None) -> bool:
@@ -133,7 +164,7 @@ def sweep(root: Path) -> None:
 
 
 @contextmanager
-def _scratch_copy(beside: Path, content: str | bytes, mode: int | None) -> Iterator[Path]:
+def _scratch_copy(beside: Path, content: str | bytes, mode: int | None, mtime_ns: int | None = None) -> Iterator[Path]:
     make_folder(beside.parent)
     scratch = beside.with_name(f"{_SCRATCH_PREFIX}{os.getpid()}-{os.urandom(6).hex()}.tmp")
     try:
@@ -143,6 +174,9 @@ def _scratch_copy(beside: Path, content: str | bytes, mode: int | None) -> Itera
                 os.fchmod(descriptor, mode)
             file.write(_as_bytes(content))
             file.flush()
+            if mtime_ns is not None:
+                with suppress(OSError):  # Some network disks set no times.
+                    os.utime(descriptor, ns=(mtime_ns, mtime_ns))
             _sync(descriptor)
         yield scratch
     finally:
@@ -170,9 +204,9 @@ def _folder_lock(folder: Path) -> Iterator[None]:
         os.close(descriptor)
 
 
-def _mode_of(path: Path) -> int:
+def _status_of(path: Path) -> os.stat_result:
     try:
-        return stat.S_IMODE(path.stat().st_mode)
+        return path.stat()
     except FileNotFoundError:
         raise Changed(path) from None
 

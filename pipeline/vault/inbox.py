@@ -1,16 +1,20 @@
 """Putting something into the Inbox, and keeping originals."""
 
-import os
-
 from pipeline.text.encoding import fingerprint
-from pipeline.text.paths import name_of, safe_name
+from pipeline.text.paths import marked, name_of, safe_name
 from pipeline.vault import files, layout
 from pipeline.vault.errors import VaultError
 from pipeline.vault.listing import FreeNames
 from pipeline.vault.root import Vault
 
 
-def drop(vault: Vault, content: str | bytes, name: str | None = None, project: str | None = None) -> str:
+def drop(
+    vault: Vault,
+    content: str | bytes,
+    name: str | None = None,
+    project: str | None = None,
+    like: files.Traits | None = None,
+) -> str:
     """Write a drop and return its path. Without a name it is a Markdown note that the pipeline will name."""
     if not content.strip():
         raise VaultError(f"{name or 'it'} is empty, so there is nothing to add")
@@ -24,22 +28,21 @@ def drop(vault: Vault, content: str | bytes, name: str | None = None, project: s
     names = FreeNames()
     while True:
         path = f"{folder}/{names.claim(vault / folder, name)}"
-        if files.create_missing(vault / path, content):
+        if files.create_missing(vault / path, content, *(like or ())):
             return path
 
 
-def archive(vault: Vault, name: str, data: bytes) -> str:
+def archive(vault: Vault, path: str, data: bytes, like: files.Traits | None = None) -> str:
     """Keep an original byte for byte and return its path. Doing so twice keeps one copy.
 
-    The fingerprint in its name keeps links from resolving to it.
+    It gets the time and permissions of `like`, or else of the vault's file at `path`.
     """
-    stem, extension = os.path.splitext(safe_name(name_of(name)))
-    folder = f"{vault.folders.archive}/{vault.now():%Y-%m}"
+    folder, like = f"{vault.folders.archive}/{vault.now():%Y-%m}", like or files.traits_of(vault / path)
     copy = 0
     while True:
-        path = f"{folder}/{stem}.{fingerprint(data, 12)}{f'-{copy}' if copy else ''}{extension}"
-        if files.create_missing(vault / path, data) or files.read(vault / path) == data:
-            return path
+        kept = f"{folder}/{marked(name_of(path), data, copy)}"
+        if files.create_missing(vault / kept, data, *like) or files.read(vault / kept) == data:
+            return kept
         copy += 1
 
 

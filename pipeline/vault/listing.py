@@ -1,10 +1,9 @@
 """Reading the vault's folders: one pass over all of them, and the names that are taken in one."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
-from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,9 +15,14 @@ from pipeline.vault.layout import Folders
 Stamp = tuple[int, int, int]
 """Modification time, change time and size. Sync tools preserve the first, so it cannot tell a change alone."""
 
-stamp_of: Callable[[os.stat_result], Stamp] = attrgetter("st_mtime_ns", "st_ctime_ns", "st_size")
-
 _MARKDOWN = (".md", ".MD", ".Md")
+_LATEST_NS = 2**63 - 1
+
+
+def stamp_of(status: os.stat_result) -> Stamp:
+    """A modification time can be set to anything, and the cache holds none outside the years 1678 to 2262."""
+    saved = status.st_mtime_ns
+    return saved if -_LATEST_NS < saved < _LATEST_NS else 0, status.st_ctime_ns, status.st_size
 
 
 class Folder(NamedTuple):
@@ -127,10 +131,9 @@ def _sort_other(
 
 
 def _usual_spelling(folders: Folders, root: Path, name: str) -> str:
-    """On a case-blind disk an adopted `inbox` is the Inbox."""
-    usual = name.capitalize()
-    is_twin = usual != name and usual in folders.tops and (root / usual).exists()
-    return usual if is_twin and (root / usual).samefile(root / name) else name
+    """On a case-blind disk an adopted `inbox` is the Inbox. Inodes cannot tell: exFAT gives each spelling its own."""
+    usual = next((top for top in folders.tops if fold(top) == fold(name)), name)
+    return usual if usual != name and (root / usual).exists() and usual not in _listing(root) else name
 
 
 def files_under(folders: Folders, root: Path, *tops: str) -> tuple[list[str], dict[str, str]]:

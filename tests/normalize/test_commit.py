@@ -64,15 +64,15 @@ def test_copies_and_a_shared_picture_do_not_break_up_a_batch(desk, ledger_writes
 def test_the_copy_of_a_note_that_could_not_be_written_becomes_the_note(desk, monkeypatch):
     with monkeypatch.context() as patch:
         refuse(patch, "a.md")
-        tick = desk.run(dict.fromkeys(("a.md", "b.md", "c.md"), "Same"))
-    assert (list(desk.notes), list(desk.waiting)) == (["b.md"], ["a.md"])
+        tick = desk.run(dict.fromkeys(("a.md", "a (1).md", "a (2).md"), "Same"))
+    assert (list(desk.notes), list(desk.waiting)) == (["a (1).md"], ["a.md"])
     assert [(record.outcome, record.path) for record in desk.records] == [
-        ("note", "Inbox/b.md"),
-        ("duplicate", "Inbox/b.md"),
+        ("note", "Inbox/a (1).md"),
+        ("duplicate", "Inbox/a (1).md"),
     ]
     assert tick.problems == {"drop:Inbox/_incoming/a.md": "Inbox/_incoming/a.md waits: Input/output error"}
     desk.run()
-    assert (list(desk.notes), desk.waiting) == (["b.md"], {})
+    assert (list(desk.notes), desk.waiting) == (["a (1).md"], {})
 
 
 def test_a_comment_is_added_to_a_note_of_the_same_batch(desk, youtube):
@@ -87,16 +87,16 @@ def test_a_comment_is_added_to_a_note_of_the_same_batch(desk, youtube):
 
 def test_of_two_heirs_to_an_external_file_one_updates_its_note_and_one_gets_its_own(desk, home):
     configure(desk.vault, '[inbox]\nexternal = ["~/Memos"]')
-    write(home / "Memos", dict.fromkeys(("a.md", "b.md", "c.md"), "One"))
+    write(home / "Memos", dict.fromkeys(("a.md", "a 2.md", "a 3.md"), "One"))
     desk.run()
     (home / "Memos/a.md").unlink()
-    write(home / "Memos", {"b.md": "Two", "c.md": "Three"})
+    write(home / "Memos", {"a 2.md": "Two", "a 3.md": "Three"})
     desk.run()
-    assert {name: note.body for name, note in desk.notes.items()} == {"a.md": "Two", "c.md": "Three"}
+    assert {name: note.body for name, note in desk.notes.items()} == {"a.md": "Two", "a 3.md": "Three"}
 
 
 def test_typed_copies_that_can_hold_no_id_leave_one_recorded_note(desk):
-    write(desk.vault / "Inbox", dict.fromkeys(("a.md", "b.md", "c.md"), "---\ntitle: Never closed\n\nText"))
+    write(desk.vault / "Inbox", dict.fromkeys(("a.md", "a copy.md", "a (1).md"), "---\ntitle: Never closed\n\nText"))
     desk.run()
     [name] = desk.notes
     assert {record.path for record in desk.records} == {f"Inbox/{name}"}

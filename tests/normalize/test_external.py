@@ -48,16 +48,15 @@ def test_a_changed_file_updates_its_note_until_the_person_edits_that(desk, memos
     desk.run()
     desk.run()
     assert desk.vault.read_text("Ideas/moved.md") == first.text + " and mine"
-    assert (desk.outcomes, desk.notes) == (["note", "updated", "updated", "updated", "duplicate"], {})
-    assert b"Four" in desk.originals
+    assert (desk.outcomes, desk.note.body) == (["note", "updated", "updated", "updated", "note"], "Four")
 
 
 def test_a_note_that_came_from_elsewhere_is_never_overwritten(desk, memos):
-    desk.run({"mine.md": "Same"})
+    desk.run({"a.md": "Same"})
     for text in ("Same", "Different"):
         write(memos, {"a.md": text})
         desk.run()
-    assert {name: note.body for name, note in desk.notes.items()} == {"a.md": "Different", "mine.md": "Same"}
+    assert {name: note.body for name, note in desk.notes.items()} == {"a 2.md": "Different", "a.md": "Same"}
 
 
 def test_a_list_of_links_is_tried_until_each_is_settled(desk, memos, youtube):

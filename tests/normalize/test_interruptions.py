@@ -13,7 +13,9 @@ DROPS = {
     "folder/a.md": "A ![](assets/x.png)",
     "folder/assets/x.png": "picture",
     "broken.md": "---\ntitle: Never closed\n\nB",
-    "broken too.md": "---\ntitle: Never closed\n\nB",
+    "broken copy.md": "---\ntitle: Never closed\n\nB",
+    "b.md": "Template",
+    "c.md": "Template",
     "Walk.txt": "Pears need pruning.",
     "Walk.m4a": "sound",
     "odd.bin": "odd",
@@ -30,23 +32,25 @@ def visible(tree):
 def test_every_drop_is_taken_exactly_once(desk, home, tmp_path, monkeypatch, fault):
     configure(desk.vault, '[inbox]\nexternal = ["~/Memos"]')
     write(home, {"Memos/outside.md": "Outside"})
-    write(desk.vault, {"Inbox/typed.md": "Typed", "Inbox/Untitled.md": "Nameless"})
+    write(desk.vault, {"Inbox/typed.md": "Typed", "Inbox/Untitled.md": "Nameless", "Inbox/Jot.txt": "Jotted"})
     write(desk.vault / Folders().incoming, DROPS)
     # The sweep of a whole tick fails each flush too.
     monkeypatch.setattr(files, "_sync", lambda _: None)
     monkeypatch.setattr(files, "_sync_folder", lambda _: None)
     for step in each_failure(tmp_path, desk.run, fault):
         assert desk.run(later=1).problems == {}, step
-        names = sorted(re.sub(r"^[\d-]+| too| 2", "", name) for name in visible(desk.inbox))
+        names = sorted(re.sub(r"^[\d-]+| copy| 2", "", name) for name in visible(desk.inbox))
         assert names == [
-            "Walk.m4a", "a.md", "assets/x.png", "broken.md",
+            "Walk.m4a", "a.md", "assets/x.png", "b.md", "broken.md", "c.md", "jot.md",
             "nameless.md", "outside.md", "talks.md", "typed.md", "walk.md",
         ], step  # fmt: skip
         assert (desk.waiting, visible(desk.files(Folders().review))) == ({}, {"odd.bin": b"odd"}), step
         assert {text.encode() for text in (*DROPS.values(), "Typed", "Nameless", "Outside")} <= set(desk.originals), (
             step
         )
-        assert sorted(outcome for outcome in desk.outcomes if outcome != "duplicate") == ["note"] * 7 + ["review"], step
+        assert sorted(one for one in desk.outcomes if one != "duplicate") == ["note"] * 10 + ["review"], (
+            step
+        )
         made = {record.name: record.attachments for record in desk.records if record.outcome == "note"}
         assert made[f"{Folders().incoming}/Walk.txt"] == ["Walk.m4a"], step
         assert made[f"{Folders().incoming}/folder/a.md"] == ["assets/x.png"], step

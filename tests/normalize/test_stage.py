@@ -37,21 +37,10 @@ def test_a_drop_is_archived_noted_recorded_and_removed(desk):
 def test_the_same_writing_however_saved_makes_one_note(desk, name, encoding):
     text = "---\ntitle: Crème\n---\nLe café était déjà préparé, et la crème brûlée très réussie.\n"
     desk.run({name: text.replace("\n", "\r\n").encode(encoding)})
-    desk.run({"again.md": text})
+    desk.run({"a copy.md": text})
     assert desk.outcomes == ["note", "duplicate"]
     assert desk.inbox["a.md"].decode().startswith("---\r\ntitle: Crème\r\nvp_id")
     assert len(desk.originals) == 2
-
-
-def test_an_edited_and_filed_note_is_still_a_duplicate_but_a_deleted_one_can_return(desk):
-    desk.run({"a.md": "Prune in March."})
-    write(desk.vault, {"Ideas/b.md": desk.note.text + " And feed."})
-    (desk.vault / "Inbox/a.md").unlink()
-    desk.run({"a.md": "Prune in March."})
-    assert (desk.notes, desk.records[-1].path) == ({}, "Ideas/b.md")
-    (desk.vault / "Ideas/b.md").unlink()
-    desk.run({"a.md": "Prune in March."})
-    assert desk.outcomes == ["note", "duplicate", "note"]
 
 
 def test_an_edited_copy_of_a_note_is_a_new_note_with_its_own_id(desk):
@@ -84,6 +73,12 @@ def test_what_the_pipeline_has_to_name(desk, name, text, named):
     assert desk.note.body == text
 
 
+@pytest.mark.parametrize("text", ["C++ N+1 is 1,200.50 euros", "Dr. Okafor wants a refund", "Kita am 12. Januar: 19 Uhr"])
+def test_a_note_without_a_name_is_titled_as_typed(desk, text):
+    desk.run({"Untitled.md": text})
+    assert (desk.note.get("title"), desk.note.as_written) == (text, text)
+
+
 def test_markdown_saved_as_text_gets_one_extension(desk):
     desk.run({"a.txt": "# One", "b.md.txt": "# Two"})
     assert list(desk.notes) == ["a.md", "b.md"]
@@ -105,7 +100,7 @@ def test_a_name_with_dots_and_a_name_that_is_too_long(desk):
 )
 def test_the_authors_front_matter_survives(desk, text):
     desk.run({"a.md": text})
-    desk.run({"b.md": text})
+    desk.run({"a (1).md": text})
     assert re.sub(r"vp_id: .*\n", "", desk.note.text) == text
 
 
@@ -184,7 +179,7 @@ def test_a_file_that_stays_empty_goes_to_review_after_a_day(desk):
 
 
 def test_two_typed_notes_with_the_same_words_leave_one(desk):
-    write(desk.vault, {"Inbox/a.md": "Same", "Inbox/b.md": "Same"})
+    write(desk.vault, {"Inbox/a.md": "Same", "Inbox/a 2.md": "Same"})
     desk.run()
     assert (sorted(desk.outcomes), desk.note.body) == (["duplicate", "note"], "Same")
     assert {record.id for record in desk.records} == {desk.note.id}

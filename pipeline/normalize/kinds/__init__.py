@@ -12,29 +12,21 @@ from functools import cached_property
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from pipeline.normalize.names import is_chosen
 from pipeline.normalize.scan import READER_OF, extension_of, is_recording
-from pipeline.text.encoding import decode, encode, encoding_of, fingerprint
+from pipeline.text.encoding import decode, encoding_of, fingerprint
 from pipeline.text.frontmatter import ADDED, Note, Value
 from pipeline.text.gist import plain_lines, sentences
 from pipeline.text.markdown import without_payloads
 from pipeline.text.markup import inert, one_line, property_text, without_controls
+from pipeline.text.paths import unmarked
 from pipeline.text.secrets import mask
 
 if TYPE_CHECKING:
     from pipeline.normalize.kinds.addresses import LinkList
 
 _TITLE_LENGTH = 70
-UNTITLED = re.compile(
-    r"(?:untitled|unbenannt|sans titre|senza titolo|sin título|sem título|без названия"
-    r"|未命名|無題|無題のファイル|무제)[ \d()_-]*",
-    re.IGNORECASE,
-)
-# Words that recorders, scanners and browsers put in the names they make up.
-_MADE_UP = re.compile(
-    r"new|my|voice|voicememo|audio|memo|note|recording|rec|record|transcript|transcription|text|document|doc|file|scan"
-    r"|output|download|index|page|subtitles|captions|message|whatsapp|ptt|wa|at|am|pm|en|m4a|mp3|wav|ogg|[a-z]",
-    re.IGNORECASE,
-)
+_UNSPACED = "[\u0e00-\u0eff\u3000-\u9fff\uff00-\uffef]"
 
 
 class Unconvertible(Exception):
@@ -50,7 +42,7 @@ class Original:
 
     @property
     def stem(self) -> str:
-        return os.path.splitext(self.name)[0]
+        return os.path.splitext(unmarked(self.name, self.data))[0]
 
     @cached_property
     def text(self) -> str:
@@ -132,9 +124,7 @@ def described(title: str, **fields: Value | None) -> dict[str, Value | None]:
 
 def title_for(stem: str, text: str) -> str:
     """The file's name if a person chose it, else the first words of the text."""
-    words = re.findall(r"m4a|mp3|[^\W\d_]+", stem, re.IGNORECASE)
-    chosen = not UNTITLED.fullmatch(stem) and not all(map(_MADE_UP.fullmatch, words))
-    return one_line(stem.replace("_", " ")) if chosen else first_words(text) or stem
+    return one_line(stem.replace("_", " ")) if is_chosen(stem) else first_words(text) or stem
 
 
 def first_words(markdown: str) -> str:
@@ -151,4 +141,6 @@ def first_words(markdown: str) -> str:
 
 def words_id(speech: str) -> str:
     """Equal for the same words, so that Whisper's five files for one recording make one note."""
-    return fingerprint(encode(unicodedata.normalize("NFC", speech)).translate(None, b" \t\r\n"))
+    spaced = re.sub(r"\s{2,}|[^\S ]", " ", unicodedata.normalize("NFC", speech)).strip()
+    # Thai, Chinese and Japanese have no space between words, so one there is only where a cue ended.
+    return fingerprint(re.sub(f" (?:(?={_UNSPACED})|(?<={_UNSPACED} ))", "", spaced))
