@@ -81,7 +81,7 @@ def _prepare(vault: Vault, mover: Mover, case: Case, decision: Decision) -> Movi
     if text != case.note.text:
         if case.where.drop is None:  # A person moved it into the Inbox, so the first stage never archived it.
             archive(vault, path, case.data)
-        files.replace(vault / path, encode_like(case.data, text), expected=case.data)
+        files.annotate(vault / path, encode_like(case.data, text), expected=case.data)
     elif files.read(vault / path) != case.data:
         raise Changed(path)
     return Moving(
@@ -135,6 +135,6 @@ def _summarise(catalog: Catalog, tick: Tick, model: Model, record: ModelRecord, 
                     record.add(reading.place == vault.folders.place_of(where.path))
                     record.save()
                 improved = encode_like(case.data, described(case.note, where.path, reading))
-                if reading.summary and files.replace(vault / where.path, improved, expected=case.data):
+                if reading.summary and files.annotate(vault / where.path, improved, expected=case.data):
                     tick.report(STAGE, where.path, "summarised")
             vault.ledger.append(Described(id=where.id))
