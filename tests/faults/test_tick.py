@@ -24,7 +24,7 @@ DROPS = {
     "Inbox/_incoming/img/bed.png": PICTURE,
     "Inbox/_incoming/garden/memo.txt": b"The compost order is blocked by the gate.",
     "Inbox/_incoming/unclosed.md": b"---\nproject: garden\n\nSow the beans in May.",
-    "Inbox/_incoming/copy.md": b"---\nproject: garden\n\nSow the beans in May.",
+    "Inbox/_incoming/unclosed copy.md": b"---\nproject: garden\n\nSow the beans in May.",
     "Inbox/_incoming/noise.bin": b"\0\1\2 unreadable \xff\0\3",
     "Inbox/typed.md": b"---\nproject: jazz\n---\nThirds and sevenths.",
 }

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import time
 from datetime import date, datetime
 
 import pytest
@@ -59,13 +58,13 @@ def test_the_note_its_attachment_and_their_originals_keep_time_and_mode(vault):
 
 def test_an_old_memo_waits_to_settle_and_is_new_for_proposals(vault):
     drop_old(add_projects(vault), {"garden/a.md": "Pears"})
-    assert ("Inbox/_incoming/garden/a.md", "waiting") in [(e.subject, e.outcome) for e in run(vault, settle=60).events]
+    assert [event.outcome for event in run(vault, settle=60, manual=False).events] == ["waiting"]
     run(vault)
     with Catalog(vault) as catalog:
         assert [note.path for note in new_notes(catalog)["garden"]] == ["Projects/garden/a.md"]
 
 
-@pytest.mark.parametrize("saved", [0, -1e9, 315532800, time.time() + 9e6, 1.5e10])
+@pytest.mark.parametrize("saved", [0, -1e9, 315532800, 4e9, 1.5e10])
 def test_an_absurd_time_is_no_date_and_stops_nothing(vault, cli, saved):
     drop_old(add_projects(vault), {"garden/Walk.txt": "Zygomorph"}, saved)
     write(vault, {"Projects/garden/mine.md": "Mine"})

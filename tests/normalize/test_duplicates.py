@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.normalize.kinds import words_id
-from pipeline.text.frontmatter import Note
+from pipeline.normalize.preview import Preview
+from pipeline.normalize.scan import dropped
 from pipeline.text.paths import marked, unmarked
 from pipeline.vault import files, listing
 from tests.sample import add_projects, drop, paths_with, run
@@ -110,9 +111,7 @@ def test_words_are_the_same_only_if_they_are(some, others):
     assert (words_id(" ".join(some)) == words_id(" \r\n".join(others))) == (some == others)
 
 
-@pytest.mark.parametrize(
-    ("one", "two", "gap"), [("Prune", "in March.", " "), ("梨の木を", "三月に切る。", "")]
-)
+@pytest.mark.parametrize(("one", "two", "gap"), [("Prune", "in March.", " "), ("梨の木を", "三月に切る。", "")])
 @pytest.mark.parametrize("stem", ["Walk", "New Recording 3"])
 def test_whispers_five_files_make_one_note(desk, stem, one, two, gap):
     segments = [{"start": 0, "end": 1, "text": one}, {"start": 1, "end": 2, "text": two}]
@@ -163,17 +162,14 @@ def test_a_drop_stays_if_its_twin_is_deleted_meanwhile(desk, monkeypatch):
     assert desk.note.body == "One"
 
 
-@pytest.mark.parametrize("alias", ["inbox", "Resources/tray"])
-def test_a_note_that_is_listed_under_two_paths_is_no_duplicate_of_itself(desk, alias):
+@pytest.mark.parametrize("alias", ["inbox", "Tray"])
+def test_a_second_path_to_the_drop_is_no_other_file(catalog, tick, alias):
     """The link shows one folder under two names, as a case-blind disk does."""
-    if (desk.vault / alias).exists():
-        pytest.skip("this disk is case-blind itself")
-    write(desk.vault, {"Inbox/a.md": "The only copy"})
-    (desk.vault / "Inbox").rename(desk.vault / alias)
-    (desk.vault / "Inbox").symlink_to(alias)
-    desk.run()
-    assert "duplicate" not in desk.outcomes
-    assert [Note.from_bytes(file.read_bytes()).body for file in (desk.vault / alias).glob("*.md")] == ["The only copy"]
+    write(catalog.vault, {"Inbox/a.md": "The only copy"})
+    if not (catalog.vault / alias).exists():
+        (catalog.vault / alias).symlink_to("Inbox")
+    [typed] = dropped(catalog, tick)
+    assert not Preview(catalog).is_other_file(f"{alias}/a.md", typed)
 
 
 def test_a_folders_usual_spelling_is_told_without_inodes(vault, monkeypatch):

@@ -48,9 +48,7 @@ def test_every_drop_is_taken_exactly_once(desk, home, tmp_path, monkeypatch, fau
         assert {text.encode() for text in (*DROPS.values(), "Typed", "Nameless", "Outside")} <= set(desk.originals), (
             step
         )
-        assert sorted(one for one in desk.outcomes if one != "duplicate") == ["note"] * 10 + ["review"], (
-            step
-        )
+        assert sorted(one for one in desk.outcomes if one != "duplicate") == ["note"] * 10 + ["review"], step
         made = {record.name: record.attachments for record in desk.records if record.outcome == "note"}
         assert made[f"{Folders().incoming}/Walk.txt"] == ["Walk.m4a"], step
         assert made[f"{Folders().incoming}/folder/a.md"] == ["assets/x.png"], step

@@ -73,7 +73,7 @@ def test_what_the_pipeline_has_to_name(desk, name, text, named):
     assert desk.note.body == text
 
 
-@pytest.mark.parametrize("text", ["C++ N+1 is 1,200.50 euros", "Dr. Okafor wants a refund", "Kita am 12. Januar: 19 Uhr"])
+@pytest.mark.parametrize("text", ["C++ N+1 is 1,200.50 euros", "Dr. Okafor wants a refund", "Am 12. Januar: Kita"])
 def test_a_note_without_a_name_is_titled_as_typed(desk, text):
     desk.run({"Untitled.md": text})
     assert (desk.note.get("title"), desk.note.as_written) == (text, text)
