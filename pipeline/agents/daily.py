@@ -7,7 +7,7 @@ from functools import partial
 from pipeline.agents import homes
 from pipeline.agents.sessions import WRITERS, Session, is_plain_folder, sessions
 from pipeline.memory.cards import make_stubs
-from pipeline.text.markup import escape, link, one_line
+from pipeline.text.markup import inert, link, one_line
 from pipeline.text.paths import fold, stem_of
 from pipeline.vault import layout
 from pipeline.vault.blocks import find_block, write_block
@@ -89,7 +89,7 @@ def _listing(catalog: Catalog, path: str, listed: list[Session]) -> str:
         title = catalog.entries[session.path].title
         by_project[session.project].append(f"- {link(session.path, title, source=path)} ({agent})")
     projects = sorted(by_project, key=lambda project: (not project, fold(project), project))
-    parts = [f"## {escape(one_line(name)) or 'No project'}\n\n" + "\n".join(by_project[name]) for name in projects]
+    parts = [f"## {inert(one_line(name)) or 'No project'}\n\n" + "\n".join(by_project[name]) for name in projects]
     return "\n\n".join(parts) or "No conversations."
 
 

@@ -17,7 +17,7 @@ from pipeline.agents.readers.history import EDITED, Conversation, Skipped
 from pipeline.agents.sessions import WRITERS, checksum, digest_paths, note_id, project_label
 from pipeline.text.encoding import decode, fingerprint, newline_of, unix_lines
 from pipeline.text.frontmatter import Note, Value, compose
-from pipeline.text.markup import escape, one_line, without_controls
+from pipeline.text.markup import code_block, code_in, inert, one_line, property_text, without_controls
 from pipeline.text.paths import slug
 from pipeline.text.secrets import mask
 from pipeline.vault import files, layout
@@ -35,8 +35,6 @@ _TITLE_CHARACTERS = 80
 _LISTED = 300
 # Enough of what follows a cut to recognise any credential that starts before it.
 _LOOKAHEAD = 600
-# What `without_controls` leaves in: codes that move the cursor or erase, and the rarer line ends.
-_CURSOR_CODES = r"\x1b\[[\d;?]*+[A-Za-z]|[\v\f\x1c-\x1f\x85]"
 
 _BLOCK = "digest"
 _PROMPTS, _REPLY, _FILES, _TOOLS = "Prompts", "Last reply", "Files changed", "Tools used"
@@ -81,7 +79,7 @@ def digest_of(agent: str, identifier: str, said: Conversation, earlier: Digest |
     digest = Digest(
         agent=agent,
         id=identifier,
-        title=title or untitled or "Untitled",
+        title=property_text(title or untitled) or "Untitled",
         folder=excerpt(said.folder, 1000).replace("\n", " "),
         started=started,
         updated=_local(said.updated) or started,
@@ -125,8 +123,8 @@ def excerpt(text: str, limit: int) -> str:
 
 
 def _masked(text: str) -> str:
-    plain = without_controls(re.sub(_CURSOR_CODES, "", unix_lines(text)))
-    return mask(plain.replace("<!-- vaultpipe:", "<!-- vaultpipe ")).strip()
+    """As it will read back from a `code_block`."""
+    return mask("\n".join(code_in(without_controls(text)).splitlines())).strip()
 
 
 def _names(names: Iterable[str]) -> list[str]:
@@ -183,16 +181,10 @@ def _content(digest: Digest) -> str:
         _FILES: ["\n".join(digest.files)] if digest.files else [],
         _TOOLS: ["\n".join(digest.tools)] if digest.tools else [],
     }
-    parts = [f"# {escape(digest.title)}"]
+    parts = [f"# {inert(digest.title)}"]
     for heading, texts in sections.items():
-        parts += [f"## {heading}", *map(fenced, texts)] if texts else []
+        parts += [f"## {heading}", *(code_block(text, "text") for text in texts)] if texts else []
     return "\n\n".join(parts)
-
-
-def fenced(text: str) -> str:
-    """Whatever people and models wrote stands in a fence, as text. Unlike a `code_block`, it reads back unchanged."""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("``+", text))])
-    return f"{fence}text\n{text}\n{fence}"
 
 
 def can_update(note: Note) -> bool:
@@ -219,7 +211,7 @@ def parse_digest(note: Note) -> Digest | None:
     for part in re.finditer(_PARTS, block[1] if block else ""):
         heading = part[1] or heading
         if not part[1] and heading in sections:
-            sections[heading].append(part[3])
+            sections[heading].append(code_in(part[3]))
     title = re.match(r"# (.*)", block[1] if block else "")
     return Digest(
         agent=note.get("agent"),

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from pipeline.agents import homes
 from pipeline.agents.conversations import ImportReport
-from pipeline.agents.digest import fenced
 from pipeline.agents.readers import claude
 from pipeline.agents.readers.history import file_stamp, without_injected
 from pipeline.agents.readers.storage import read_document, string
@@ -18,7 +17,7 @@ from pipeline.text.encoding import decode, fingerprint, unix_lines
 from pipeline.text.frontmatter import Note
 from pipeline.text.links import links_in
 from pipeline.text.markdown import Line, lines_of
-from pipeline.text.markup import escape, one_line
+from pipeline.text.markup import code_block, inert, one_line
 from pipeline.text.paths import is_markdown, slug
 from pipeline.text.secrets import mask
 from pipeline.vault import layout
@@ -147,10 +146,10 @@ def copy_instructions(catalog: Catalog, report: ImportReport) -> None:
         stamp = file_stamp(source)
         if not stamp or (catalog.cache.is_done(f"copy {path}", stamp) and path in catalog.entries):
             continue
-        heading = f"# {homes.TITLES[agent]}: {escape(one_line(name))} on {escape(one_line(machine_name()))}\n"
+        heading = f"# {homes.TITLES[agent]}: {inert(one_line(name))} on {inert(one_line(machine_name()))}\n"
         try:
             text = mask(unix_lines(decode(source.read_bytes()))).strip()
-            report.instructions += write_block(vault / path, "copy", fenced(text), heading=heading)
+            report.instructions += write_block(vault / path, "copy", code_block(text, "text"), heading=heading)
         except (OSError, Changed) as error:
             report.agents[agent].errors.append(one_line(str(error)))
         else:

@@ -11,7 +11,7 @@ from pipeline.services.model import BadReply, Model, ModelDown, prompt
 from pipeline.synthesize.arrivals import Arrival
 from pipeline.synthesize.sources import Source
 from pipeline.text.frontmatter import Note
-from pipeline.text.markup import escape, one_line
+from pipeline.text.markup import inert, one_line
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.records import Mined
 from pipeline.vault.tick import Tick
@@ -75,6 +75,6 @@ def _checked(facts: list[Any], digest: Digest, path: str, private: bool) -> Iter
         match fact:
             case {"fact": str(text), "quote": str(claimed), **rest} if text.strip():
                 if quote := said.find(claimed):
-                    line = escape(one_line(text, _FACT_CHARACTERS))
+                    line = inert(one_line(text, _FACT_CHARACTERS))
                     kind = str(rest.get("type"))
                     yield NewMemory(digest.agent, digest.project, "", kind, line, "", quote.text, path, private)

@@ -9,7 +9,7 @@ from pipeline.memory.handoffs import ATTENTION, LATEST, RECEIPTS, handoffs, labe
 from pipeline.memory.tasks import Task, inbox_tasks, state_tasks
 from pipeline.text.frontmatter import Note
 from pipeline.text.markdown import Line, lines_of, unwrapped
-from pipeline.text.markup import escape, link, one_line
+from pipeline.text.markup import inert_but_styled, link, one_line
 from pipeline.text.paths import folder_of
 from pipeline.text.secrets import mask
 from pipeline.vault import files, layout
@@ -157,10 +157,7 @@ def _due(folders: Folders, tasks: Iterable[Task], today: date) -> list[str]:
 
 def _copied(folders: Folders, line: str, path: str) -> str:
     name = folders.project_of(path) if folders.kind_of(path) == "state" else None
-    # Emphasis and code spans read as their author meant them. Links, tags and embeds would act, so they become text.
-    pieces = re.split(r"(`[^`]+`|\*+)", one_line(line, 500))
-    text = "".join(piece if number % 2 else escape(piece) for number, piece in enumerate(pieces))
-    return f"- {text} ({link(path, name, source=TODAY)})"
+    return f"- {inert_but_styled(one_line(line, 500))} ({link(path, name, source=TODAY)})"
 
 
 def _write_tasks(vault: Vault, tasks: Sequence[Task], tick: Tick) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from pipeline.text.frontmatter import compose
 from pipeline.text.markdown import without_comments
-from pipeline.text.markup import escape, one_line
+from pipeline.text.markup import inert, one_line
 from pipeline.text.paths import fold
 from pipeline.vault import files, layout
 from pipeline.vault.listing import spelling_in
@@ -53,6 +53,6 @@ def _path(vault: Vault, project: str) -> str:
 
 
 def _stub(project: str, folder: str) -> str:
-    known = {"Where it lives": f"{_SEEN_IN}{escape(one_line(folder))}\n\n"}
+    known = {"Where it lives": f"{_SEEN_IN}{inert(one_line(folder))}\n\n"}
     sections = [f"## {heading}\n\n{known.get(heading, '')}<!-- {hint} -->\n" for heading, hint in _HINTS.items()]
-    return compose({"project": project}, "\n".join([f"# {escape(one_line(project))}\n", *sections]))
+    return compose({"project": project}, "\n".join([f"# {inert(one_line(project))}\n", *sections]))

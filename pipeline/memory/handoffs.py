@@ -15,7 +15,7 @@ from pipeline.memory.register import Register
 from pipeline.text.encoding import unix_lines
 from pipeline.text.frontmatter import Note, compose
 from pipeline.text.markdown import lines_of
-from pipeline.text.markup import link, one_line
+from pipeline.text.markup import defused, link, one_line, property_text
 from pipeline.text.paths import name_of, stem_of
 from pipeline.text.secrets import mask
 from pipeline.vault import files, layout
@@ -59,9 +59,9 @@ def write_handoff(
     body = "\n".join(f"## {title}\n\n{bullets}" for title, bullets in sections.items() if bullets)
     if not body:
         raise VaultError("a handoff needs something that is done, needs attention or is blocked")
-    project = (vault.project_named(project) or one_line(project, 100)) if project else None
-    now = vault.now()
-    fields = {"project": project, "agent": one_line(agent, 40), "date": now.date(), "written": now.isoformat()}
+    project = (vault.project_named(project) or property_text(one_line(project, 100))) if project else None
+    now, agent = vault.now(), property_text(one_line(agent, 40))
+    fields = {"project": project, "agent": agent, "date": now.date(), "written": now.isoformat()}
     content = compose({**fields, "private": vault.privacy.covers_project(project) or None}, body)
     path = f"{layout.HANDOFFS}/{now:%Y-%m-%d-%H%M}-{os.urandom(3).hex()}.md"
     files.create(vault / path, content)
@@ -117,7 +117,8 @@ def write_latest(vault: Vault) -> None:
         return
     parts = ["No handoff."]
     if note:
-        parts = [f"{label(shared[0], LATEST)}: {'taken' if shared[0].taken else 'waiting'}", mask(note.body).strip()]
+        state = "taken" if shared[0].taken else "waiting"
+        parts = [f"{label(shared[0], LATEST)}: {state}", defused(mask(note.body)).strip()]
     if older := [f"- {label(one, LATEST)}" for one in shared[1:] if not one.taken]:
         parts += ["## Also waiting", "\n".join(older)]
     write_block(vault / LATEST, "latest", "\n\n".join(parts), heading="# Latest handoff\n")
@@ -156,7 +157,7 @@ def _list_lines(text: str) -> Iterator[str]:
     from textwrap import dedent
 
     text = mask(unix_lines(text).replace("\0", "")).replace("<!--", "<\\!--").replace("%%", "%\\%")
-    text = dedent(text).strip()
+    text = dedent(text.replace("<%", "<\\%")).strip()
     roles = {line.number: line.role for line in lines_of(text, 0)}
     for number, line in enumerate(text.split("\n")):
         if roles.get(number) == "code" or (line[:1].isspace() and line.strip()):

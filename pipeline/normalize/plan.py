@@ -206,7 +206,7 @@ def _for_update(preview: Preview, parcel: Parcel, written: Note, earlier: Wherea
 
 def _filed_like(current: Note, note: Note) -> str:
     """The new text, with what we added to the old one brought up to date."""
-    extracted: dict[str, Value] = {"title": current.get("title"), **gist_of(note)._asdict()}
+    extracted: dict[str, Value] = {"title": current.get("title"), **gist_of(note).properties}
     fields = {key: value for key, value in extracted.items() if value and key in current.get_list(ADDED)}
     return note.with_fields(fields | ({"vp_private": True} if current.private else {}))
 

@@ -13,7 +13,7 @@ from pipeline.route.trust import ModelRecord, distrusted_model
 from pipeline.services.model import Model, ModelDown
 from pipeline.text.encoding import encode_like
 from pipeline.text.frontmatter import ADDED, Note, Value
-from pipeline.text.gist import gist_of
+from pipeline.text.gist import Gist, gist_of
 from pipeline.text.markup import one_line
 from pipeline.vault import files
 from pipeline.vault.catalog import Catalog
@@ -57,10 +57,9 @@ def handling(tick: Tick, path: str) -> AbstractContextManager[None]:
 
 def described(note: Note, path: str, reading: Reading | None) -> str:
     """The note's text with the model's summary and themes, else extracted ones, wherever the author gave none."""
-    extracted: dict[str, Value] = gist_of(Note(note.as_written), path)._asdict()
-    fields = {key: value for key, value in extracted.items() if value}
+    fields = extracted = gist_of(Note(note.as_written), path).properties
     if reading and reading.summary:
-        fields |= {"summary": reading.summary} | ({"themes": reading.themes} if reading.themes else {})
+        fields = extracted | Gist(reading.summary, list(reading.themes)).properties
         # What we extracted earlier gives way to the model's words, unless a person has since changed it.
         ours = [key for key in note.get_list(ADDED) if key in fields and note.get(key) == _as_text(extracted.get(key))]
         note = Note(note.without_fields(ours))

@@ -4,7 +4,7 @@ from collections import defaultdict
 from itertools import groupby
 from typing import NamedTuple
 
-from pipeline.text.markup import counted, escape, link, one_line
+from pipeline.text.markup import counted, inert, link, one_line
 from pipeline.text.paths import folder_of, name_of, stem_of
 from pipeline.vault import layout
 from pipeline.vault.blocks import retire_block, write_block
@@ -149,7 +149,7 @@ class _Writer:
 
 def _heading(path: str) -> str:
     year = stem_of(path).partition("-")[2]
-    return f"# {escape(name_of(folder_of(path)).lstrip('_')) or 'Vault'} {year}".rstrip() + "\n"
+    return f"# {inert(name_of(folder_of(path)).lstrip('_')) or 'Vault'} {year}".rstrip() + "\n"
 
 
 def _folder_pages(index: str, rows: list[_Row], companions: list[str], themes: list[tuple[str, str]]) -> dict[str, str]:
@@ -196,14 +196,14 @@ def _hub_pages(
 
 def _section_line(section: _HubRow, source: str) -> str:
     details = [counted(section.notes, "note"), *(link(path, source=source) for path in section.companions)]
-    focus = f": {escape(one_line(section.focus, 100))}" if section.focus else ""
+    focus = f": {inert(one_line(section.focus, 100))}" if section.focus else ""
     return f"- {link(section.page, section.name, source=source)} ({', '.join(details)}){focus}"
 
 
 def _table(rows: list[_Row], source: str) -> str:
     lines = [
         f"| {row.date} | {link(row.path, row.title, source=source, in_table=True)} "
-        f"| {escape(', '.join(row.themes))} | {escape(row.summary)} |"
+        f"| {inert(', '.join(row.themes))} | {inert(row.summary)} |"
         for row in rows
     ]
     return "\n".join(["| Date | Note | Themes | Summary |", "|---|---|---|---|", *lines]) if lines else _NOTHING

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from pipeline.synthesize.suggestions import ID_PATTERN, render_proposal
 from pipeline.text.frontmatter import Note
 from pipeline.text.markdown import Line, lines_of
-from pipeline.text.markup import escape, link
+from pipeline.text.markup import inert, link
 from pipeline.text.paths import fold, is_markdown, name_of
 from pipeline.vault import layout
 from pipeline.vault.records import Proposal
@@ -178,7 +178,7 @@ class Draft(NamedTuple):
 
 
 def proposal_line(proposal: Proposal, log_path: str, source: str) -> str:
-    return f"Proposal {link(log_path, proposal.id, source=source)}: {escape(proposal.text)}"
+    return f"Proposal {link(log_path, proposal.id, source=source)}: {inert(proposal.text)}"
 
 
 def drafts_of(vault: Vault, project: str) -> Iterator[Draft]:

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from pipeline.synthesize.drafts import HINT, SECTIONS, Draft, drafts_of, is_draft_file, proposal_line, read_draft
 from pipeline.synthesize.suggestions import Logs, render_proposal
 from pipeline.text.frontmatter import compose
-from pipeline.text.markup import escape, one_line
+from pipeline.text.markup import inert, one_line
 from pipeline.text.paths import is_markdown, name_of, slug, stem_of
 from pipeline.text.secrets import mask
 from pipeline.vault import files, layout
@@ -132,7 +132,7 @@ def start_draft(vault: Vault, typed: str) -> tuple[str, bool]:
     name = name_of(standing.draft_path) if proposal.quotes else f"impl_{proposal.id}.md"
     path = f"{folder}/{FreeNames().claim(vault / folder, name)}"
     parts = [
-        f"# {escape(one_line(proposal.topic, 110))}",
+        f"# {inert(one_line(proposal.topic, 110))}",
         proposal_line(proposal, f"{vault.folders.of_project(standing.project)}/{layout.SUGGESTIONS}", path),
         "<!-- " + "\n".join(HINT) + " -->",
         *(f"## {section}\n" for section in SECTIONS),
@@ -195,7 +195,7 @@ def _brief(vault: Vault, draft: Draft, answers: dict[str, str], standing: Standi
     proposal = _shareable(vault, standing) if standing else None
     title = one_line(proposal.topic, 110) if proposal else stem_of(draft.path)
     parts = [
-        f"# Brief: {escape(title)}",
+        f"# Brief: {inert(title)}",
         f"The owner wrote this plan in {vault / draft.path}. Keep to it: ask before changing a file that it does not "
         "name, and settle its open questions with the owner first.",
         *(f"## {section}\n\n{answers[section]}" for section in SECTIONS),

@@ -10,7 +10,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import get_args
 
-from pipeline.text.markup import escape, link
+from pipeline.text.markup import inert, link
 from pipeline.vault import layout
 from pipeline.vault.blocks import find_block, write_block
 from pipeline.vault.errors import VaultError
@@ -56,32 +56,32 @@ def marks_in_log(vault: Vault, project: str) -> set[str]:
 def render_block(block: Block) -> str:
     count, source = len(block.notes), block.path
     subject = f"{count} new note{'s' * (count != 1)}" if count else layout.STATE
-    author = f"read by {escape(block.by)}" if block.by else EXTRACTED
+    author = f"read by {inert(block.by)}" if block.by else EXTRACTED
     parts = [f"## {block.time:%Y-%m-%d %H:%M} · {subject} · {author}"]
     parts += [render_proposal(proposal, source) for proposal in block.proposals] or ["Nothing worth proposing."]
     if count:
         notes = (
-            f"- {link(note.path, note.title, source=source)}" + f": {escape(note.about)}" * bool(note.about)
+            f"- {link(note.path, note.title, source=source)}" + f": {inert(note.about)}" * bool(note.about)
             for note in block.read
         )
         parts.append("**Notes read**\n\n" + "\n".join(notes))
     if block.remarks:
-        parts.append(f"*{escape(' '.join(block.remarks))}*")
+        parts.append(f"*{inert(' '.join(block.remarks))}*")
     return "\n\n".join(parts)
 
 
 def render_proposal(proposal: Proposal, source: str) -> str:
-    parts = [f"### {proposal.id} · {escape(proposal.title or proposal.bearing)}"]
+    parts = [f"### {proposal.id} · {inert(proposal.title or proposal.bearing)}"]
     if proposal.title:
-        parts.append(f"**{escape(proposal.bearing)}.** {escape(proposal.why)}".rstrip())
+        parts.append(f"**{inert(proposal.bearing)}.** {inert(proposal.why)}".rstrip())
     parts += [
-        f"> “{escape(quote.text)}”\n> — {link(quote.path, quote.title, source=source)}" for quote in proposal.quotes
+        f"> “{inert(quote.text)}”\n> — {link(quote.path, quote.title, source=source)}" for quote in proposal.quotes
     ]
     return "\n\n".join(parts)
 
 
 def _render_rejection(record: Rejected) -> str:
-    reason = f" {escape(record.reason)}" if record.reason else ""
+    reason = f" {inert(record.reason)}" if record.reason else ""
     return f"**Rejected {record.id}** on {record.time:%Y-%m-%d}.{reason}"
 
 

@@ -15,7 +15,7 @@ from pipeline.synthesize.sources import Member, read_sources
 from pipeline.text.encoding import fingerprint, unix_lines
 from pipeline.text.frontmatter import compose
 from pipeline.text.links import full_path, links_in
-from pipeline.text.markup import escape, link, one_line
+from pipeline.text.markup import inert, link, one_line, property_text
 from pipeline.text.paths import slug
 from pipeline.vault import layout
 from pipeline.vault.blocks import find_block, retire_block, write_block
@@ -89,7 +89,7 @@ class ThemeWriter:
         """Bring one project's themes up to date. Tells whether any file changed."""
         existing = [file for file in self._existing if file.project == project]
         by_name = {file.name: file for file in existing}
-        groups = self._group(project, notes)
+        groups = {property_text(name): members for name, members in self._group(project, notes).items()}
         changed = [self._retire(file) for file in existing if file.name not in groups or by_name[file.name] != file]
         for name, members in groups.items():
             old = by_name.get(name)
@@ -121,7 +121,7 @@ class ThemeWriter:
     def _content(self, name: str, members: list[Member], path: str, old: ThemeFile | None) -> str:
         lines = [
             f"- {note.day} {link(note.path, note.title, source=path)}"
-            + f": {escape(note.summary)}" * (note.summary not in ("", note.title))
+            + f": {inert(note.summary)}" * (note.summary not in ("", note.title))
             for note in members
         ]
         listing = "\n".join(lines)
@@ -129,8 +129,8 @@ class ThemeWriter:
         if old and stamp in old.content:
             return old.content
         if name != OTHER and (summary := self._summary(name, members)):
-            return f"{escape(summary)}\n\n*Summary by {escape(one_line(self._model.name or ''))}.* {stamp}\n\n{listing}"
-        return f"{escape(_extracted_summary(name, members))}\n\n*Extracted, no model.*\n\n{listing}"
+            return f"{inert(summary)}\n\n*Summary by {inert(one_line(self._model.name or ''))}.* {stamp}\n\n{listing}"
+        return f"{inert(_extracted_summary(name, members))}\n\n*Extracted, no model.*\n\n{listing}"
 
     def _summary(self, name: str, members: list[Member]) -> str:
         """Empty if no model gives one now. Nothing waits for that: a later week asks again."""
@@ -159,7 +159,7 @@ class ThemeWriter:
 
 
 def _heading(project: str, name: str) -> str:
-    return compose({"project": project, "vp_theme": name}, f"# {escape(one_line(project))}: {escape(name)}\n")
+    return compose({"project": project, "vp_theme": name}, f"# {inert(one_line(project))}: {inert(name)}\n")
 
 
 def _extracted_summary(name: str, members: list[Member]) -> str:

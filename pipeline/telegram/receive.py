@@ -15,7 +15,7 @@ from pipeline.services.telegram import DOWNLOAD_LIMIT, Bot, TelegramDown, Telegr
 from pipeline.telegram.account import Account
 from pipeline.telegram.news import locate, open_outbox
 from pipeline.telegram.outbox import Awaited, Pending, save_outbox
-from pipeline.text.markup import escape, one_line
+from pipeline.text.markup import inert, one_line
 from pipeline.text.paths import linkable_name, name_of
 from pipeline.text.secrets.values import MASK
 from pipeline.vault import inbox
@@ -47,12 +47,12 @@ def text_of(message: telegram.Message) -> str:
     for entity in sorted(message.entities or message.caption_entities, key=lambda entity: -entity.offset):
         if entity.url:
             start, end = 2 * entity.offset, 2 * (entity.offset + entity.length)
-            link = f"[{escape(one_line(units[start:end].decode('utf-16-le', 'replace')))}](<{entity.url}>)"
+            link = f"[{inert(one_line(units[start:end].decode('utf-16-le', 'replace')))}](<{entity.url}>)"
             units = units[:start] + link.encode("utf-16-le") + units[end:]
     text = units.decode("utf-16-le", "replace").strip()
     # A lone link must stay one, or it would be kept as a note instead of being fetched.
     if message.forward_origin and text and not (len(text.split()) == 1 and "://" in text):
-        text += f"\n\nForwarded from {escape(one_line(_origin(message.forward_origin)))}."
+        text += f"\n\nForwarded from {inert(one_line(_origin(message.forward_origin)))}."
     return f"{text}\n" if text else ""
 
 
@@ -174,7 +174,7 @@ class Reception:
         self._await(message, path)
         if caption:
             # Not a link, which would make the document a mere attachment of its caption.
-            self._await(message, inbox.drop(self._vault, f"{caption}\nSent with {escape(name)}\n"))
+            self._await(message, inbox.drop(self._vault, f"{caption}\nSent with {inert(name)}\n"))
 
     def _download(self, attachment: SentFile) -> bytes:
         if attachment.size > DOWNLOAD_LIMIT:

@@ -7,10 +7,10 @@ from itertools import islice
 from typing import NamedTuple
 
 from pipeline.text.dates import parse_date
-from pipeline.text.frontmatter import Note
+from pipeline.text.frontmatter import Note, Value
 from pipeline.text.links import as_labels
 from pipeline.text.markdown import Line, inline_text, lines_of, prose, without_comments, without_payloads
-from pipeline.text.markup import one_line
+from pipeline.text.markup import one_line, property_text
 from pipeline.text.paths import stem_of
 
 SUMMARY_LENGTH = 160
@@ -36,6 +36,15 @@ class Gist(NamedTuple):
     """One masked line."""
     themes: list[str]
     """A few masked words."""
+
+    @property
+    def properties(self) -> dict[str, Value]:
+        """Those that are not empty, for a note's front matter."""
+        fields: dict[str, Value] = {
+            "summary": property_text(self.summary),
+            "themes": [*map(property_text, self.themes)],
+        }
+        return {key: value for key, value in fields.items() if value}
 
 
 def title_of(note: Note, path: str) -> str:

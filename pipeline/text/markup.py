@@ -1,4 +1,8 @@
-"""Putting other people's text into Markdown so that it stays text: never a tag, link, task, field or template."""
+"""Putting other people's text into Markdown so that it stays text: never a tag, link, task, field or template.
+
+`inert` is for words in a line of ours. Where a backslash would not escape, as in code, properties and links' labels,
+`defused` parts what would run with an invisible character.
+"""
 
 import posixpath
 import re
@@ -9,40 +13,35 @@ from pipeline.text.paths import folder_of, is_markdown, stem_of
 TERMINAL_CODE = r"\x1b(?:\[[\d;?]{0,40}[A-Za-z]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\))"
 """Colours, cursor movements, and a window's title or a link's address."""
 
-_ACTIVE = re.compile(r"[\\`*\[\]<|$]|(?<![^\W_])[_#]|_(?![^\W_])|%(?=%)|=(?==)|~(?=~)|^[>+-]|&(?=#?\w+;)")
-_CONTROLS_AS_SPACES = dict.fromkeys(
-    [*range(32), *range(0x7F, 0xA0), *range(0x202A, 0x202F), *range(0x2066, 0x206A)], " "
+_CONTROLS = re.compile(rf"{TERMINAL_CODE}|[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
+# Dataview's fields, Templater's commands, comments and our own markers are found by plain search, whatever precedes
+# them, so their second character is escaped.
+_ACTIVE = re.compile(
+    r"[\\`*\[\]<|$]|(?<![^\W_])[_#]|_(?![^\W_])|=(?==)|~(?=~)|^[>+-]|&(?=#?\w+;)"
+    r"|(?<=:):|(?<=[<%])%|(?<=<)!|(?:(?<=\])|(?<=\] ))\("
 )
-_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
-_BREAKS_WIKILINK = re.compile(r"[#|^\[\]\\<\x00-\x1f]|%%")
+_STYLE = re.compile(r"(`[^`]+`|\*+)")
+# Each ends where the invisible character goes. Dataview runs any code that starts with `=` or `$=`.
+_FENCE_WITH_LANGUAGE = r"(?:```|~~~)[ \t]*+(?=\w)"
+_RUNS_IN_CODE = rf"<(?=%|!-- vaultpipe)|\A\s*+(?=\$?=)|{_FENCE_WITH_LANGUAGE}"
+_RUNS = rf"(?im)<(?=[%!]|code|img|iframe)|:(?=:)|!(?=\[)|(?:^|`)[ \t>*+\d.)-]*+(?=\$?=)|{_FENCE_WITH_LANGUAGE}"
+_ZERO_WIDTH = "\u200b"
+
+_BREAKS_WIKILINK = re.compile(r"[#|^\[\]\\<`\x00-\x1f]|%%|::")
 # Without its `.md`, a link to `paper.pdf.md` would open `paper.pdf`.
 _OTHER_FILES = (".md", ".pdf", ".png", ".jpg", ".jpeg", ".svg", ".txt", ".canvas", ".base")
-
-
-_CONTROLS = re.compile(
-    r"\x1b\[[\d;]{0,20}m|[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\u202a-\u202e\u2066-\u2069\ufffe\uffff]"
-)
-# Dataview's fields, Templater's commands and our own markers are found by plain search, whatever precedes them.
-_FOUND_BY_SEARCH = re.compile(r"(?<=:):|(?<=<)[%!]|(?<=\]) ?\(")
-_LIVE_IN_CODE = re.compile(r"<(?=%|!-- vaultpipe)|^[ \t]*(?=```)", re.MULTILINE)
-_ZERO_WIDTH = "\u200b"
 
 
 def one_line(text: str, limit: int | None = None) -> str:
     """Credentials masked, then on one line, then shortened: in that order, or half a secret could survive."""
     from pipeline.text.secrets import mask
 
-    line = " ".join(_COLOUR_CODE.sub(" ", mask(text)).translate(_CONTROLS_AS_SPACES).split())
+    line = " ".join(without_controls(mask(text)).split())
     if limit is None or len(line) <= limit:
         return line
     cut = line[: limit - 1]
     at_word = cut.rpartition(" ")[0]
     return (at_word if len(at_word) > limit // 2 else cut).rstrip(" ,;:") + "…"
-
-
-def escape(line: str) -> str:
-    """One line that renders as written: no link, embed, tag, HTML, comment, heading or table cell."""
-    return _ACTIVE.sub(r"\\\g<0>", line)
 
 
 def link(path: str, label: str | None = None, *, source: str = "", in_table: bool = False) -> str:
@@ -51,12 +50,12 @@ def link(path: str, label: str | None = None, *, source: str = "", in_table: boo
 
     label = stem_of(path) if label is None else label
     if mask(path) != path:
-        return escape(one_line(label))  # Any link would spell out the credential in the file's name.
+        return inert(one_line(label))  # Any link would spell out the credential in the file's name.
     if _BREAKS_WIKILINK.search(path):
         relative = posixpath.relpath(f"/{path}", f"/{folder_of(source)}")
-        return f"[{escape(one_line(label))}]({quote(relative, errors='surrogateescape')})"
+        return f"[{inert(one_line(label))}]({quote(relative, errors='surrogateescape')})"
     target = path[:-3] if is_markdown(path) and not path[:-3].lower().endswith(_OTHER_FILES) else path
-    label = " ".join(_BREAKS_WIKILINK.sub(" ", label).split()) or stem_of(path)
+    label = " ".join(_BREAKS_WIKILINK.sub(" ", defused(label)).split()) or stem_of(path)
     bar = "\\|" if in_table else "|"
     return f"[[{target}{bar}{label}]]"
 
@@ -66,25 +65,42 @@ def without_controls(text: str) -> str:
 
 
 def inert(text: str) -> str:
-    """One line of Markdown that reads as `text` does."""
-    line = escape(" ".join(without_controls(text).split()))
-    return _FOUND_BY_SEARCH.sub(lambda found: f"{found[0][:-1]}\\{found[0][-1]}", line)
+    """One line that renders as written: no link, embed, tag, HTML, comment, field, template, heading or table cell."""
+    return _ACTIVE.sub(r"\\\g<0>", " ".join(without_controls(text).split()))
+
+
+def inert_but_styled(line: str) -> str:
+    """As `inert`, but emphasis and code spans read as their author meant them."""
+    pieces = _STYLE.split(" ".join(without_controls(line).split()))
+    pieces[::2] = (_ACTIVE.sub(r"\\\g<0>", piece) for piece in pieces[::2])
+    pieces[1::2] = (code_span(piece[1:-1]) if piece[0] == "`" else piece for piece in pieces[1::2])
+    return "".join(pieces)
 
 
 def inert_lines(text: str) -> str:
     return re.sub(r"\n{3,}", "\n\n", "\n".join(map(inert, text.splitlines()))).strip()
 
 
-def code_block(code: str) -> str:
-    """Backslashes do not escape in code, so an invisible character keeps it from closing its fence."""
+def defused(markdown: str) -> str:
+    """It looks the same and its links work, but no template, query, field, embed or marker in it does."""
+    return re.sub(_RUNS, rf"\g<0>{_ZERO_WIDTH}", without_controls(markdown))
+
+
+def code_block(code: str, language: str = "") -> str:
     code = "\n".join(without_controls(code).strip("\n").splitlines())
-    return "```\n" + _LIVE_IN_CODE.sub(rf"\g<0>{_ZERO_WIDTH}", code) + "\n```"
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("``+", code))])
+    return f"{fence}{language}\n" + re.sub(_RUNS_IN_CODE, rf"\g<0>{_ZERO_WIDTH}", code) + f"\n{fence}"
+
+
+def code_in(block: str) -> str:
+    """What `code_block` was given, from the lines between its fences."""
+    return block.replace(_ZERO_WIDTH, "")
 
 
 def code_span(code: str) -> str:
-    """Dataview runs a span that starts with `=` or `$=`."""
+    """Code that would run, or be read as a field, becomes plain text."""
     code = " ".join(without_controls(code).split())
-    return inert(code) if not code or re.search(r"^\$?=|`|<[%!]|%%", code) else f"`{code}`"
+    return inert(code) if not code or re.search(r"^\$?=|`|<[%!]|%%|::(?: |$)|[\[(][\w -]*+::", code) else f"`{code}`"
 
 
 def address(url: str) -> str:
@@ -93,8 +109,8 @@ def address(url: str) -> str:
 
 
 def property_text(text: str) -> str:
-    line = re.sub(r"([\[\]])\1+", r"\1", one_line(text, 500))
-    return re.sub(r"<(?=[%!])", "< ", line)
+    """A value for the front matter, where `[[…]]` is a link, and which Dataview's tables render."""
+    return defused(re.sub(r"([\[\]])\1+", r"\1", one_line(text, 500)))
 
 
 def counted(number: int, noun: str) -> str:

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from benchmarks.masking import leaks, made_up
 from benchmarks.masking_shapes import SHAPES
-from pipeline.text.markup import escape, one_line
+from pipeline.text.markup import inert, one_line
 from pipeline.text.secrets import find_credentials, mask
 from pipeline.text.secrets.values import MASK
 
@@ -70,7 +70,7 @@ def test_a_finding_names_its_kind_and_place():
 
 
 def test_the_mask_needs_no_escaping():
-    assert escape(MASK) == MASK
+    assert inert(MASK) == MASK
 
 
 @given(mixtures)

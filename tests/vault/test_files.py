@@ -5,7 +5,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from pipeline.text.markup import escape, link, one_line
+from pipeline.text.markup import inert, link, one_line
 from pipeline.text.paths import dated_name, fold, safe_name
 from pipeline.vault import files
 from pipeline.vault.blocks import find_block, with_block, write_block
@@ -112,7 +112,7 @@ def test_names_that_differ_only_in_case_are_kept_apart(tmp_path):
 @given(st.text(st.sampled_from("[]()<>!#|*_`\\ \n-&;%=$a")))
 def test_escaped_text_renders_as_written(text):
     line = one_line(text)
-    children = [child for token in MarkdownIt().parse(f"x {escape(line)} x") for child in token.children or []]
+    children = [child for token in MarkdownIt().parse(f"x {inert(line)} x") for child in token.children or []]
     assert [(child.type, child.content) for child in children] == [("text", f"x {line} x")]
 
 
