@@ -32,6 +32,7 @@ _CODE_SPAN = (
 _UNSEEN = r"<!--.*?(?:-->|\Z)|%%(?:.*?%%|(?<![^\r\n]%%).*)|<%(?:(?!<%).)*?%>|\$\$(?:[^$\n]|\n(?!\s*\n))*+\$\$"
 _UNSEEN_MARKS = ("<!--", "%%", "<%", "$$")
 _BLOCK_CODE_MARKS = ("```", "~~~", "    ", "\t", "<pre", "<style", "<script")
+_QUOTATION_MARK = r"(?<![^\r\n])[ \d.)*+-]*+>"
 _RAW_HTML = re.compile(r"(?i)<(?:!--|(?:pre|style|script)\b)")
 # People also start a list with `•` or `-[ ]`, or at 2, none of which CommonMark takes for one.
 _TYPED_BULLET = re.compile(r"(?:[-*+•]|\d+[.)])(?:\s+|$|(?=\[))")
@@ -107,9 +108,9 @@ def prose(markdown: str, until: int | None = None) -> str:
     return re.sub(pattern, lambda found: found[0] if found[0][0] == "[" else _blank(found[0]), text)
 
 
-def without_code(markdown: str, until: int | None = None) -> str:
+def without_code(markdown: str, until: int | None = None, *, nor_quotations: bool = False) -> str:
     """As `prose`, but what is merely hidden stays."""
-    text = _without_block_code(markdown, until)
+    text = _without_block_code(markdown, until, nor_quotations)
     return re.sub(rf"(?s){_CODE_SPAN}", lambda found: _blank(found[0]), text) if _has_any(text, ("`", "</")) else text
 
 
@@ -131,16 +132,17 @@ def without_payloads(markdown: str) -> str:
     return re.sub(r"(?<=;base64,)[\w+/=]+", "…", markdown) if ";base64," in markdown else markdown
 
 
-def _without_block_code(markdown: str, until: int | None) -> str:
+def _without_block_code(markdown: str, until: int | None, nor_quotations: bool = False) -> str:
     end = len(markdown) if until is None else markdown.find("\n", until) + 1 or len(markdown)
-    if not _has_any(opening := markdown[:end], _BLOCK_CODE_MARKS):
+    opening = markdown[:end]
+    if not (_has_any(opening, _BLOCK_CODE_MARKS) or (nor_quotations and re.search(_QUOTATION_MARK, opening))):
         return markdown
     lines = split_lines(opening)
     starts = [0, *accumulate(map(len, lines))]
     pieces, position = [], 0
     for token in _blocks(opening):
-        if token.map and _is_code(token):
-            start, stop = (starts[min(number, len(lines))] for number in token.map)
+        if token.map and (_is_code(token) or (nor_quotations and token.type == "blockquote_open")):
+            start, stop = (max(position, starts[min(number, len(lines))]) for number in token.map)
             pieces += [markdown[position:start], _blank(markdown[start:stop])]
             position = stop
     return "".join(pieces) + markdown[position:]

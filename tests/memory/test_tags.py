@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -28,6 +31,13 @@ def texts(reply):
         (f"```\n{TAG}\n```\n<remember>after</remember>", ["after"]),
         ("<remember>Wrap it in <code>x</code></remember>", ["Wrap it in <code>x</code>"]),
         ("```x``` <remember>not a fence</remember>", ["not a fence"]),
+        ('<remember type="user">Run this:\n\n    make all</remember>', ["Run this:\n\n    make all"]),
+        ("<remember>```\nmake\n```</remember>\n\n<remember>next</remember>", ["```\nmake\n```", "next"]),
+        (f"<remember>Write\n```\n{TAG}\n```\n</remember>", [f"Write\n```\n{TAG}\n```"]),
+        ("<remember>Ann says:\n> no</remember>\n<remember>next</remember>", ["Ann says:\n> no", "next"]),
+        (f"> {TAG}\n\n<remember>mine</remember>", ["mine"]),
+        ("> <remember>never closed\n\n<remember>a > b</remember>", ["a > b"]),
+        ("- > a quotation\n- <remember>mine</remember>", ["mine"]),
         ("<remember>端口是八千</remember>", ["端口是八千"]),
     ],
 )
@@ -51,6 +61,13 @@ def test_tags_are_found(reply, expected):
         "<remember>…</remember> <remember> </remember>",
         f"Write <code>{TAG}</code>, or\n<pre>\n{TAG}\n</pre>",
         "<remember>never closed",
+        f"The page says:\n> {TAG}",
+        f"> > {TAG}",
+        f"> The page says\n{TAG}",
+        f"1. Found:\n   > {TAG}",
+        f"- > {TAG}",
+        f"> - item\n>\n>   {TAG}",
+        "> <remember>two\n> lines</remember>",
     ],
 )
 def test_quoted_and_empty_tags_are_not(reply):
@@ -59,6 +76,13 @@ def test_quoted_and_empty_tags_are_not(reply):
 
 def test_a_tag_can_name_its_type():
     assert typed_tags('<remember type="User">Likes tea</remember>') == [Tag("Likes tea", "user")]
+
+
+@pytest.mark.parametrize(("before", "is_loaded"), [("Done: `a` -> b.\n\n- c", False), ("> Said\n", True)])
+def test_the_parser_is_loaded_only_for_what_stands_before_a_tag(before, is_loaded):
+    reply = f"{before}\n<remember>Run:\n\n    make</remember>\n\n```\nmake\n```\n> Said"
+    code = f"import sys, pipeline.memory.tags as t; assert t.typed_tags({reply!r}); print('markdown_it' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == str(is_loaded)
 
 
 @given(st.lists(st.sampled_from(["`", "```", "~~~", "\n", "    ", "- ", "> ", "a", "\r", "<remember>", "</remember>"])))
