@@ -19,11 +19,12 @@ from pipeline.normalize.preview import Preview
 from pipeline.normalize.scan import Drop, is_copy_of, is_note
 from pipeline.normalize.versions import earlier_version
 from pipeline.text.dates import time_saved
-from pipeline.text.encoding import decode, encode, encode_like, fingerprint
+from pipeline.text.encoding import decode, encode, fingerprint
 from pipeline.text.frontmatter import ADDED, Note, Value
 from pipeline.text.gist import date_of, gist_of, title_of
 from pipeline.text.markup import property_text
 from pipeline.text.paths import dated_name, fold, folder_of, is_markdown, linkable_name, name_of, unmarked
+from pipeline.text.splice import spliced
 from pipeline.vault import layout
 from pipeline.vault.records import Dropped
 from pipeline.vault.tick import drop_trouble
@@ -159,7 +160,9 @@ def _identify(preview: Preview, drop: Drop, note: Note, name: str) -> tuple[str,
 
 
 def _bytes_of(parcel: Parcel, text: str) -> bytes:
-    return encode(text)
+    """A note that was typed in the Inbox is the person's own file. Any other is made anew, in UTF-8."""
+    is_typed = parcel.drop.origin == "inbox" and not parcel.converted.title
+    return spliced(parcel.data, text) if is_typed else encode(text)
 
 
 def _for_duplicate(preview: Preview, parcel: Parcel, twin: str, day: str) -> Plan:
@@ -255,7 +258,7 @@ def _limit() -> str:
 
 def for_review(preview: Preview, drop: Drop, data: bytes | None, reason: str) -> Plan:
     """Put a file in review as it is."""
-    review, name = preview.vault.folders.review, usable_name(drop.name)
+    review, name = preview.vault.folders.review, usable_name(unmarked(drop.name, data or b""))
     is_there = data is not None and preview.holds(f"{review}/{name}", data)
     path = f"{review}/{name}" if is_there else preview.free_path(review, name)
     note_id = digest = ""
@@ -325,4 +328,4 @@ def paths_of(attachments: Sequence[AttachedFile]) -> list[str]:
 
 def rewrite(path: str, stored: bytes, text: str) -> Write | None:
     """None if that would change nothing."""
-    return None if text == decode(stored) else Write(path, encode_like(stored, text), stored)
+    return None if text == decode(stored) else Write(path, spliced(stored, text), stored)

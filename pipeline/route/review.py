@@ -4,21 +4,29 @@ That is when a person has taught the vault something, and only then. Our own gue
 another chance for a stray to seem sure by accident.
 """
 
+import re
 from collections import Counter
+from contextlib import suppress
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 from pipeline.route.decide import Case, sure_place, was_edited
 from pipeline.route.learned.examples import Candidate, training_set
 from pipeline.route.trust import distrusted_model
-from pipeline.text.encoding import fingerprint
-from pipeline.text.paths import name_of
-from pipeline.vault import layout
+from pipeline.text.encoding import UNCERTAIN, decode, encode, fingerprint
+from pipeline.text.markup import one_line
+from pipeline.text.paths import name_of, unmarked
+from pipeline.text.secrets import mask
+from pipeline.vault import files, inbox, layout
 from pipeline.vault.catalog import Catalog
+from pipeline.vault.errors import VaultError
 from pipeline.vault.records import Considered, Placed
+from pipeline.vault.root import Vault
 from pipeline.vault.views import Whereabouts
 
 _TAUGHT_BY = ("person", "correction", "instruction")
+_PASSAGES_SHOWN = 3
 
 
 class Doubt(NamedTuple):
@@ -28,6 +36,8 @@ class Doubt(NamedTuple):
     reason: str
     candidates: list[str]
     similar: list[str]
+    reading: str = ""
+    """If its encoding is uncertain: the lines that are in doubt, as they read best."""
 
 
 class Group(NamedTuple):
@@ -54,7 +64,35 @@ def waiting_in_review(catalog: Catalog) -> list[Doubt]:
         doubts.append(Doubt(path, catalog.entries[path].title, about[path].summary, reason, candidates, similar))
     reasons = {path: record.reason for path, record in vault.ledger.drops.refused.items()}
     others = sorted(path for path in catalog.listing.attachments if path.startswith(prefix) and path not in attached)
-    return doubts + [Doubt(path, name_of(path), "", reasons.get(path) or "it is not a note", [], []) for path in others]
+    doubts += [Doubt(path, name_of(path), "", reasons.get(path) or "it is not a note", [], []) for path in others]
+    return [
+        doubt._replace(reading=_reading_of(vault, doubt.path)) if doubt.reason.startswith(UNCERTAIN) else doubt
+        for doubt in doubts
+    ]
+
+
+def _reading_of(vault: Vault, path: str) -> str:
+    with suppress(OSError):  # Accepting it will meet the same failure, and report it.
+        text = mask(vault.read_text(path) or "", path)
+        doubtful = islice(re.finditer(r"(?<!\S)(?:\S{1,30} ){0,3}\S{0,30}[^\0-\x7f].{0,60}", text), _PASSAGES_SHOWN)
+        return " … ".join(one_line(found[0]) for found in doubtful) or one_line(text[:200])
+    return ""
+
+
+def accept_reading(vault: Vault, path: str) -> str:
+    """Drop a file of uncertain encoding again as it reads best, and return that drop's path.
+
+    The original is in the archive. A crash between the two steps leaves a duplicate at worst.
+    """
+    note, data = vault.trail.at.get(path), files.read(vault / path)
+    record = note.drop if note and note.by == "unreadable" else vault.ledger.drops.refused.get(path)
+    if data is None or record is None or not record.reason.startswith(UNCERTAIN):
+        raise VaultError(f"{path} is not a file that waits in review for its encoding")
+    like, name = files.traits_of(vault / path), unmarked(name_of(record.name), data)
+    inbox.archive(vault, name, data, like)  # It may have been edited in review.
+    dropped = inbox.drop_again(vault, record, name, encode(decode(data)), like, None)
+    files.remove(vault / path, expected=data)
+    return dropped
 
 
 def possible_projects(catalog: Catalog) -> list[Group]:

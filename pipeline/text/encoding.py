@@ -3,23 +3,66 @@
 import codecs
 import re
 from contextlib import suppress
+from typing import NamedTuple
 
 LINE = re.compile(r"[^\r\n]*(?:\r\n|\n|\r)|[^\r\n]+")
 
+UNCERTAIN = "its encoding is uncertain"
+"""How the reason starts with which such a drop goes to review."""
 
-def encoding_of(data: bytes, declared: str | None = None) -> str | None:
+_LEAST_CONFIDENCE = 0.2
+_IN_USE_TODAY = re.compile(r"(?i)utf|windows|cp9|gb|big5")
+
+
+class Guess(NamedTuple):
+    encoding: str
+    is_certain: bool = True
+
+    @property
+    def is_unicode(self) -> bool:
+        """Whether it can surely hold any text."""
+        return self.is_certain and self.encoding.lower().startswith("utf")
+
+
+def guess_encoding(data: bytes, declared: str | None = None) -> Guess | None:
     """None for what is not text. Trailing NUL bytes are padding left by a crashed editor, not a sign of that.
 
     A `declared` encoding wins, unless it is unknown or the bytes are not in it.
     """
+    utf_8 = "utf-8-sig" if data.startswith(codecs.BOM_UTF8) else "utf-8"
     # What is valid UTF-8 needs no guess, and loading the detector would double the time of every hook.
-    for encoding in filter(None, (declared, "utf-8")):
+    for encoding in filter(None, (declared, utf_8)):
         with suppress(LookupError, ValueError):
             if "\0" not in data.decode(encoding).rstrip("\0"):
-                return "utf-8-sig" if encoding == "utf-8" and data.startswith(codecs.BOM_UTF8) else encoding
+                return Guess(encoding)
     import chardet
 
-    return chardet.detect(data, prefer_superset=True, max_bytes=len(data))["encoding"]
+    ranked = chardet.detect_all(data, ignore_threshold=True, prefer_superset=True, max_bytes=len(data))
+    if (first := ranked[0]["encoding"]) is None:
+        return None
+    if not first.lower().startswith("utf") and _is_damaged_utf_8(data):
+        return Guess(utf_8, is_certain=False)
+    if ranked[0]["confidence"] >= _LEAST_CONFIDENCE:
+        return Guess(first, is_certain=_fits(data, first))
+    # On a few words the order is chance, and a code page of the 1980s is the worse bet.
+    names = (found["encoding"] or "" for found in ranked)
+    return Guess(next(filter(_IN_USE_TODAY.match, names), first), is_certain=False)
+
+
+def _is_damaged_utf_8(data: bytes) -> bool:
+    """One stray byte makes the detector rule UTF-8 out, though other encodings seldom spell valid sequences."""
+    sound = data.decode(errors="ignore")
+    stray = len(data) - len(sound.encode())
+    return 0 < stray <= len(sound) - len(sound.encode("ascii", "ignore"))
+
+
+def _fits(data: bytes, encoding: str) -> bool:
+    return data.decode(encoding, "ignore") == data.decode(encoding, "replace")
+
+
+def encoding_of(data: bytes) -> str | None:
+    guess = guess_encoding(data)
+    return guess.encoding if guess else None
 
 
 def decode(data: bytes, encoding: str | None = None) -> str:
@@ -28,7 +71,7 @@ def decode(data: bytes, encoding: str | None = None) -> str:
 
 
 def encode_like(original: bytes, text: str) -> bytes:
-    """A person's file keeps its encoding, unless that cannot hold the new text."""
+    """For a text that takes a whole file's place: in that file's encoding, if it fits. To add lines, see `spliced`."""
     try:
         return text.encode(encoding_of(original) or "utf-8")
     except UnicodeEncodeError:

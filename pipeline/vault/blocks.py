@@ -4,7 +4,8 @@ import errno
 import re
 from pathlib import Path
 
-from pipeline.text.encoding import decode, encode_like, newline_of, unix_lines
+from pipeline.text.encoding import decode, guess_encoding, newline_of, unix_lines
+from pipeline.text.splice import in_ascii, spliced
 from pipeline.vault import files
 
 
@@ -46,10 +47,12 @@ def write_block(path: Path, name: str, content: str, *, heading: str = "") -> bo
         raise OSError(errno.ELOOP, f"{path.parent.name}/{path.name} is a symbolic link, which writing would replace")
     before = files.read(path)
     text = heading if before is None else decode(before)
-    updated = with_block(text, name, content)
+    guess = guess_encoding(before or b"")
+    # Obsidian reads every file as UTF-8, and must be able to follow our links whatever the rest is in.
+    updated = with_block(text, name, content if guess and guess.is_unicode else in_ascii(content))
     if before is not None and updated == text:
         return False
-    return files.replace(path, encode_like(before or b"", updated), expected=before)
+    return files.replace(path, spliced(before or b"", updated), expected=before)
 
 
 def retire_block(path: Path, name: str, notice: str, *, heading: str) -> bool:

@@ -1,10 +1,11 @@
 """Putting something into the Inbox, and keeping originals."""
 
 from pipeline.text.encoding import fingerprint
-from pipeline.text.paths import marked, name_of, safe_name
+from pipeline.text.paths import folder_of, marked, name_of, safe_name
 from pipeline.vault import files, layout
 from pipeline.vault.errors import VaultError
 from pipeline.vault.listing import FreeNames
+from pipeline.vault.records import Dropped
 from pipeline.vault.root import Vault
 
 
@@ -16,19 +17,42 @@ def drop(
     like: files.Traits | None = None,
 ) -> str:
     """Write a drop and return its path. Without a name it is a Markdown note that the pipeline will name."""
+    require_droppable(content, name)
+    # The number keeps two machines from creating one name.
+    name = safe_name(name) if name else f"Untitled {int(fingerprint(content, 8), 16)}.md"
+    return _write(vault, _folder_for(vault, project), name, content, like or files.Traits())
+
+
+def drop_again(vault: Vault, record: Dropped, name: str, data: bytes, like: files.Traits, project: str | None) -> str:
+    """Write a drop for the same destination as an earlier one, unless `project` names another."""
+    note = vault.trail.notes.get(record.id) if record.outcome != "duplicate" else None
+    earlier = (note and vault.folders.project_of(note.path)) or record.project
+    if project := project or (earlier and vault.project_named(earlier)):
+        return _write(vault, _folder_for(vault, project), name, data, like)
+    # The folder that it came in may be what made it private.
+    parts = folder_of(record.name).removeprefix(vault.folders.incoming).split("/")
+    kept = [part for part in parts if part and not layout.is_transient(part) and vault.privacy.matches(record.name)]
+    return _write(vault, "/".join([vault.folders.incoming, *kept]), name, data, like)
+
+
+def require_droppable(content: str | bytes, name: str | None) -> None:
     if not content.strip():
         raise VaultError(f"{name or 'it'} is empty, so there is nothing to add")
     if len(content) > layout.MAX_FILE_BYTES:
         raise VaultError(f"{name or 'it'} is larger than the limit of {layout.MAX_FILE_BYTES // 1_000_000} MB")
-    folder = f"{vault.folders.incoming}/{require_project(vault, project)}" if project else vault.folders.incoming
-    # The number keeps two machines from creating one name.
-    name = safe_name(name) if name else f"Untitled {int(fingerprint(content, 8), 16)}.md"
-    if layout.is_transient(name) or layout.is_conflict_copy(name):
+    if name and (layout.is_transient(safe_name(name)) or layout.is_conflict_copy(name)):
         raise VaultError(f"{name} is named like a temporary file or a sync conflict, which are never filed; rename it")
+
+
+def _folder_for(vault: Vault, project: str | None) -> str:
+    return f"{vault.folders.incoming}/{require_project(vault, project)}" if project else vault.folders.incoming
+
+
+def _write(vault: Vault, folder: str, name: str, content: str | bytes, like: files.Traits) -> str:
     names = FreeNames()
     while True:
         path = f"{folder}/{names.claim(vault / folder, name)}"
-        if files.create_missing(vault / path, content, *(like or ())):
+        if files.create_missing(vault / path, content, *like):
             return path
 
 

@@ -32,7 +32,7 @@ def test_a_drop_is_archived_noted_recorded_and_removed(desk):
     assert snapshot(desk.vault) == before
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("name", ["a.md", "a.MD", "a.markdown", "a"])
 def test_the_same_writing_however_saved_makes_one_note(desk, name, encoding):
     text = "---\ntitle: Crème\n---\nLe café était déjà préparé, et la crème brûlée très réussie.\n"

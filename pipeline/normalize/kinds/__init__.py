@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 
 from pipeline.normalize.names import is_chosen
 from pipeline.normalize.scan import READER_OF, extension_of, is_recording
-from pipeline.text.encoding import decode, encoding_of, fingerprint
+from pipeline.text.encoding import UNCERTAIN, decode, fingerprint, guess_encoding
 from pipeline.text.frontmatter import ADDED, Note, Value
 from pipeline.text.gist import plain_lines, sentences
 from pipeline.text.markdown import without_payloads
@@ -39,6 +39,8 @@ class Original:
     data: bytes
     charset: str | None = None
     """The encoding that a server declared."""
+    guesses: bool = False
+    """Whether the best reading will do, where there is no file that a person could be asked about."""
 
     @property
     def stem(self) -> str:
@@ -46,9 +48,13 @@ class Original:
 
     @cached_property
     def text(self) -> str:
-        if (encoding := encoding_of(self.data, self.charset)) is None:
+        if (guess := guess_encoding(self.data, self.charset)) is None:
             raise Unconvertible("it is not text, or not in an encoding that can be recognised")
-        return decode(self.data, encoding).rstrip("\0").removeprefix("\ufeff")
+        if not (guess.is_certain or self.guesses):
+            is_damaged = guess.encoding.lower().startswith("utf")
+            cause = "some bytes are not valid in" if is_damaged else "it is not UTF-8, and the best guess is"
+            raise Unconvertible(f"{UNCERTAIN}: {cause} {guess.encoding}")
+        return decode(self.data, guess.encoding).rstrip("\0").removeprefix("\ufeff")
 
 
 @dataclass(frozen=True)

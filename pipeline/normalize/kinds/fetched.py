@@ -40,7 +40,7 @@ def fetch(link: WebLink, settings: InboxSettings) -> tuple[Conversion, FetchFail
 
 
 def _document(reply: Page) -> Conversion:
-    drop = Original(unquote(name_of(urlsplit(reply.url).path)), reply.data, reply.charset)
+    drop = Original(unquote(name_of(urlsplit(reply.url).path)), reply.data, reply.charset, guesses=True)
     if drop.data.startswith(b"%PDF-"):
         return pdf.read(drop)
     if reply.media_type not in ("text/html", "application/xhtml+xml", "text/plain", "text/markdown"):
