@@ -16,11 +16,12 @@ from typing import NamedTuple, Self
 from pipeline.memory.projects import project_for, project_spelling
 from pipeline.memory.register import HOOK_READS, Register, Row
 from pipeline.memory.tags import Tag
-from pipeline.text.encoding import decode, encode_like, fingerprint, newline_of, unix_lines
+from pipeline.text.encoding import decode, fingerprint, newline_of, unix_lines
 from pipeline.text.frontmatter import Note, Value, compose
 from pipeline.text.markup import one_line
 from pipeline.text.paths import name_of, slug, stem_of
 from pipeline.text.secrets import mask
+from pipeline.text.splice import spliced
 from pipeline.vault import files, layout
 from pipeline.vault.errors import VaultError
 from pipeline.vault.privacy import SOURCE, Marks, source_of
@@ -212,7 +213,7 @@ class FactBook:
         for copy in self._with_key(fact.key):
             if copy.id == fact.id and (before := files.read(self._vault / copy.path)) is not None:
                 after = _with_status(decode(before), status, successor)
-                files.replace(self._vault / copy.path, encode_like(before, after), expected=before)
+                files.replace(self._vault / copy.path, spliced(before, after), expected=before)
                 self._by_key[fact.key][copy.path] = copy._replace(status=status)
         return fact._replace(status=status)
 
@@ -248,7 +249,7 @@ class FactBook:
             if not fact.source and fact.agent == agent and f"-{self._vault.machine[:6]}" in fact.path:
                 data = (file := self._vault / fact.path).read_bytes()
                 credited = Note.from_bytes(data).with_fields({SOURCE: source})
-                files.replace(file, encode_like(data, credited), expected=data)
+                files.replace(file, spliced(data, credited), expected=data)
                 os.utime(file, (fact.modified, fact.modified))  # Facts of one day are ordered by it.
                 self._by_key[fact.key][fact.path] = fact._replace(source=source)
 

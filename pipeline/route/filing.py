@@ -11,10 +11,10 @@ from pipeline.route.decide import Case, Decision, Reading, is_being_typed, sure_
 from pipeline.route.move import Mover
 from pipeline.route.trust import ModelRecord, distrusted_model
 from pipeline.services.model import Model, ModelDown
-from pipeline.text.encoding import encode_like
 from pipeline.text.frontmatter import ADDED, Note, Value
 from pipeline.text.gist import Gist, gist_of
 from pipeline.text.markup import one_line
+from pipeline.text.splice import spliced
 from pipeline.vault import files
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import Changed
@@ -80,7 +80,7 @@ def _prepare(vault: Vault, mover: Mover, case: Case, decision: Decision) -> Movi
     if text != case.note.text:
         if case.where.drop is None:  # A person moved it into the Inbox, so the first stage never archived it.
             archive(vault, path, case.data)
-        files.annotate(vault / path, encode_like(case.data, text), expected=case.data)
+        files.annotate(vault / path, spliced(case.data, text), expected=case.data)
     elif files.read(vault / path) != case.data:
         raise Changed(path)
     return Moving(
@@ -133,7 +133,7 @@ def _summarise(catalog: Catalog, tick: Tick, model: Model, record: ModelRecord, 
                 if where.by == "learned" and not reading.fault and record.wants_checks:
                     record.add(reading.place == vault.folders.place_of(where.path))
                     record.save()
-                improved = encode_like(case.data, described(case.note, where.path, reading))
+                improved = spliced(case.data, described(case.note, where.path, reading))
                 if reading.summary and files.annotate(vault / where.path, improved, expected=case.data):
                     tick.report(STAGE, where.path, "summarised")
             vault.ledger.append(Described(id=where.id))

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from pipeline.text.encoding import encode_like
 from pipeline.text.frontmatter import Note
+from pipeline.text.splice import spliced
 from pipeline.vault import files, layout
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.inheritance import carries_privacy
@@ -40,7 +40,7 @@ def _seal_facts(catalog: Catalog, tick: Tick) -> None:
         with tick.carrying_on(Trouble.PRIVACY, "a fact from a private note cannot be marked private"):
             data = (catalog.vault / path).read_bytes()
             sealed = Note.from_bytes(data).with_fields({_STAMP: True})
-            files.replace(catalog.vault / path, encode_like(data, sealed), expected=data)
+            files.annotate(catalog.vault / path, spliced(data, sealed), expected=data)
 
 
 def _mark_folders(catalog: Catalog, tick: Tick) -> None:
@@ -121,7 +121,7 @@ def share(catalog: Catalog, path: str) -> None:
     paths = [other for other in catalog.private_paths if f"{other}/".startswith(f"{path}/")]
     for other in paths:
         data = (vault / other).read_bytes()
-        files.replace(vault / other, encode_like(data, Note.from_bytes(data).without_fields([_STAMP])), expected=data)
+        files.annotate(vault / other, spliced(data, Note.from_bytes(data).without_fields([_STAMP])), expected=data)
     vault.ledger.extend([Shared(vault.trail.at[other].id, other) for other in paths if other in vault.trail.at])
     for folder in catalog.privacy.marked:
         if f"{folder}/".startswith(f"{path}/"):

@@ -162,6 +162,7 @@ class Trail(View):
         note.drop = drop
         note.taken_from, note.shared_as = (), ""
         note.origins += (self._folders.within_project(drop.project),) if drop.project else ()
+        note.origins += (drop.name,) if by == "unreadable" else ()  # Such a file gets no mark in its front matter.
         if before := self._put_back.pop(name_of(drop.name), None):
             note.taken_from, note.kept = self._left_behind(before), before.kept
             note.origins += (*before.origins, before.path)

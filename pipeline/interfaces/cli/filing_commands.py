@@ -21,7 +21,7 @@ from pipeline.interfaces.cli.screening import boundary_for_caller, mention_withh
 from pipeline.route.explain import find_folder, find_note, in_words, story_of
 from pipeline.route.index_pages import write_indexes
 from pipeline.route.move import move_by_hand
-from pipeline.route.review import Doubt, Group, possible_projects, waiting_in_review
+from pipeline.route.review import Doubt, Group, accept_reading, possible_projects, waiting_in_review
 from pipeline.services.model import Model, ModelDown
 from pipeline.text.markup import counted, one_line
 from pipeline.text.paths import name_of
@@ -43,14 +43,17 @@ _Scores = dict[str, Any]
 
 
 @click.command("review")
+@click.option("--accept", metavar="PATH", help="File a drop of uncertain encoding as it reads best.")
 @click.option("--promote", metavar="PATH", help="Make an agent's own memory a shared fact.")
 @click.option("--dismiss", metavar="PATH", help="Drop an agent's own memory for good.")
 @private_option
 @json_option
 @with_vault
-def review_command(vault: Vault, promote: str | None, dismiss: str | None, as_json: bool) -> None:
+def review_command(vault: Vault, accept: str | None, promote: str | None, dismiss: str | None, as_json: bool) -> None:
     """Settle doubtful notes and unreviewed memories, one key each. Without a terminal, list them."""
-    if promote or dismiss:
+    if accept or promote or dismiss:
+        if accept:
+            say(_accept(vault, accept))
         if promote:
             say(f"Promoted to {unreviewed.promote(vault, promote)}")
         if dismiss:
@@ -100,6 +103,8 @@ def _list(doubts: list[Doubt], memories: list[unreviewed.WaitingMemory]) -> None
     for memory in memories:
         _show_memory(memory.path, memory.text)
     say("\nSettle a note with `vaultpipe move NOTE DEST`, or run `vaultpipe review` in a terminal.")
+    if any(doubt.reading for doubt in doubts):
+        say("If a reading is right, `vaultpipe review --accept PATH`; if not, save the file as UTF-8 first.")
     if memories:
         say("Settle a memory with `vaultpipe review --promote PATH` or `--dismiss PATH`.")
 
@@ -115,6 +120,7 @@ def _suggest(group: Group) -> None:
 def _show_doubt(doubt: Doubt, position: str = "") -> None:
     say(f"\n{position}{mask(doubt.title)}", bold=True)
     rows = [("File", [doubt.path]), ("Says", [doubt.summary]), ("Why here", [doubt.reason])]
+    rows += [("Best reading", [doubt.reading])]
     for label, values in [*rows, ("Most like", doubt.similar), ("Could go to", [", ".join(doubt.candidates)])]:
         for number, value in enumerate(filter(None, values)):
             say(f"  {'' if number else label:12} {mask(value)}")
@@ -127,6 +133,10 @@ def _show_memory(path: str, text: str) -> None:
 
 def _ask_about_note(vault: Vault, doubt: Doubt, position: str) -> None:
     _show_doubt(doubt, position)
+    if doubt.reading:
+        if _key("[a]ccept this reading", ["a"]) == "a":
+            say(f"  {_accept(vault, doubt.path)}", fg="green")
+        return
     numbered = {str(number): place for number, place in enumerate(doubt.candidates, 1)}
     offers = "".join(f"[{key}] {name_of(place)}  " for key, place in numbered.items())
     places = numbered | dict(zip("irt", vault.folders.general_places, strict=True))
@@ -137,6 +147,13 @@ def _ask_about_note(vault: Vault, doubt: Doubt, position: str) -> None:
                 return
         except VaultError as error:
             say(f"  {error}", fg="red")
+
+
+def _accept(vault: Vault, note: str) -> str:
+    """Returns what to tell the person."""
+    with tick_lock(vault, wait_seconds=_LOCK_WAIT_SECONDS), Catalog(vault) as catalog:
+        accept_reading(vault, find_note(catalog, note) or note)
+    return "Accepted. The next tick files it; `vaultpipe run` does so now."
 
 
 def _ask_about_memory(vault: Vault, path: str, text: str) -> None:
