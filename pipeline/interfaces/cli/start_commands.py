@@ -22,16 +22,19 @@ from pipeline.interfaces.cli.common import (
     with_choices,
     with_vault,
 )
+from pipeline.text.encoding import decode
 from pipeline.text.markdown import without_comments
 from pipeline.text.markup import counted
+from pipeline.text.paths import unmarked
 from pipeline.vault import files, layout
 from pipeline.vault.creation import create_project, create_vault, plan_setup, release_held
 from pipeline.vault.errors import VaultError
-from pipeline.vault.inbox import drop
+from pipeline.vault.inbox import drop, drop_again
 from pipeline.vault.machine import Local, asset
 from pipeline.vault.root import Vault, chosen_root, default_vault_file
 
 _SHOWN_PROJECT = "garden"
+_USUAL_FILES = (".md", ".txt", ".pdf", ".srt", ".vtt", ".jpg", ".jpeg", ".png", ".heic", ".m4a", ".mp3")
 
 
 @click.command("init")
@@ -160,34 +163,66 @@ class _TakesMarkdown(click.Command):
 @click.option("--project", metavar="NAME", help="File it in this project.")
 @with_vault
 def add_command(vault: Vault, items: tuple[str, ...], project: str | None) -> None:
-    """Drop text, a link, files or standard input (-) into the Inbox. Files are copied."""
-    for content, name in _drops(vault, items):
-        say(f"Dropped {drop(vault, content, name, project)}")
+    """Drop text, a link, files or standard input (-) into the Inbox. Files are copied.
+
+    Text and files together are one drop. A file from the vault's archive gets its name and destination back.
+    """
+    for path in _add(vault, items, project):
+        say(f"Dropped {path}")
     say("The next tick files it; `vaultpipe run` does so now.", dim=True)
 
 
-def _drops(vault: Vault, items: tuple[str, ...]) -> Iterator[tuple[str | bytes, str | None]]:
-    """The content of each drop, and its name if it has one."""
-    enough = layout.MAX_FILE_BYTES + 1
+def _add(vault: Vault, items: tuple[str, ...], project: str | None) -> Iterator[str]:
+    """The path of each file that was dropped."""
     if items == ("-",):
-        yield sys.stdin.buffer.read(enough), None
-    elif all(map(os.path.isfile, items)):
-        for item in items:
-            with open(item, "rb") as file:
-                yield file.read(enough), os.path.basename(item)
-    elif (len(items) == 1 or any(map(os.path.isfile, items))) and (odd := next(filter(_is_no_file, items), None)):
+        yield drop(vault, sys.stdin.buffer.read(layout.MAX_FILE_BYTES + 1), None, project)
+        return
+    named = {item: file for item in items if (file := _file_named(vault, item))}
+    words = [item for item in items if item not in named]
+    is_quoted = len(items) == 1 or any(" " in word for word in words)
+    if (named or is_quoted) and (odd := next(filter(_is_like_a_file, words), None)):
         incoming = vault / vault.folders.incoming
         advice = f"copy a folder into {incoming}" if os.path.isdir(odd) else "to add it as text, use -"
         raise VaultError(f"{odd} is not a file; {advice}")
+    if not named:
+        yield drop(vault, " ".join(words) + "\n", None, project)
+    elif comment := " ".join(_from_stdin() if word == "-" else word for word in words).strip():
+        from pipeline.normalize.comments import Given, drop_with_comment
+
+        given = [Given(file.name, _content(file), files.traits_of(file)) for file in named.values()]
+        yield from drop_with_comment(vault, comment, given, project)
     else:
-        yield " ".join(items) + "\n", None
+        yield from (_add_file(vault, file, project) for file in named.values())
 
 
-def _is_no_file(item: str) -> bool:
+def _from_stdin() -> str:
+    return decode(sys.stdin.buffer.read(layout.MAX_FILE_BYTES))
+
+
+def _add_file(vault: Vault, file: Path, project: str | None) -> str:
+    data, like = _content(file), files.traits_of(file)
+    original = f"{vault.folders.archive}/{file.absolute().parent.name}/{file.name}"
+    if unmarked(file.name, data) != file.name and (records := vault.ledger.drops.by_original.get(original)):
+        return drop_again(vault, records[-1], file.name, data, like, project)
+    return drop(vault, data, file.name, project, like)
+
+
+def _content(file: Path) -> bytes:
+    with file.open("rb") as opened:
+        return opened.read(layout.MAX_FILE_BYTES + 1)
+
+
+def _file_named(vault: Vault, item: str) -> Path | None:
+    """An archived original can be named from anywhere, as `check` and `why` print it."""
+    file = vault.root / item if item.startswith(f"{vault.folders.archive}/") else item
+    return Path(file) if os.path.isfile(file) else None
+
+
+def _is_like_a_file(item: str) -> bool:
     """A mistyped path must not become a note that holds only that path."""
-    if os.path.isfile(item) or "://" in item or "\n" in item:
+    if "://" in item or "\n" in item:
         return False
-    like_a_name = " " not in item and item.lower().endswith((".md", ".txt", ".pdf", ".srt", ".vtt"))
+    like_a_name = " " not in item and item.lower().endswith(_USUAL_FILES)
     return like_a_name or item.startswith(("/", "./", "../", "~/")) or ("/" in item and os.path.isdir(item))
 
 
