@@ -85,6 +85,16 @@ RULES = {
     "personal-number": Standard(
         "error", "Passport, identity, card and account numbers", "Keep it in a password manager."
     ),
+    "set-aside": Standard(
+        "warning",
+        "Drops that version 0.1.0 took for duplicates",
+        "Run its command to bring each back.",
+    ),
+    "garbled": Standard(
+        "warning",
+        "Notes that version 0.1.0 garbled",
+        "Run its command for a new copy, then delete the garbled one.",
+    ),
     "possible-credential": Standard(
         "warning", "Stock passwords and numbers in links", "Harmless, unless one is in use."
     ),

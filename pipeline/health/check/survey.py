@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from pipeline.health.check.content import RULES, Finding, find_secrets, find_style
+from pipeline.health.check.recovery import recoverable
 from pipeline.text.encoding import decode, unix_lines
 from pipeline.text.frontmatter import Note
 from pipeline.text.links import Link, Resolver, links_in
@@ -66,8 +67,10 @@ def survey(vault: Vault) -> Survey:
     findings += _collisions([*paths, *(vault.folders.of_project(project) for project in vault.projects())])
     findings += _link_findings(vault, pages, Resolver([*paths, *unreadable]))
     order = list(RULES)
+    findings = [finding._replace(message=one_line(finding.message, 200)) for finding in findings]
+    findings += [finding._replace(message=mask(finding.message)) for finding in recoverable(vault)]  # Never cut short.
     findings.sort(key=lambda finding: (order.index(finding.rule), finding.path, finding.line or 0))
-    return Survey(len(readable), [f._replace(path=mask(f.path), message=one_line(f.message, 200)) for f in findings])
+    return Survey(len(readable), [finding._replace(path=mask(finding.path)) for finding in findings])
 
 
 def _hidden_secrets(vault: Vault, paths: list[str]) -> list[str]:
