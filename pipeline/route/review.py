@@ -15,8 +15,9 @@ from pipeline.route.decide import Case, sure_place, was_edited
 from pipeline.route.learned.examples import Candidate, training_set
 from pipeline.route.trust import distrusted_model
 from pipeline.text.encoding import UNCERTAIN, decode, encode, fingerprint
+from pipeline.text.links import links_in
 from pipeline.text.markup import one_line
-from pipeline.text.paths import name_of, unmarked
+from pipeline.text.paths import folder_of, name_of, unmarked
 from pipeline.text.secrets import mask
 from pipeline.vault import files, inbox, layout
 from pipeline.vault.catalog import Catalog
@@ -90,7 +91,11 @@ def accept_reading(vault: Vault, path: str) -> str:
         raise VaultError(f"{path} is not a file that waits in review for its encoding")
     like, name = files.traits_of(vault / path), unmarked(name_of(record.name), data)
     inbox.archive(vault, name, data, like)  # It may have been edited in review.
-    dropped = inbox.drop_again(vault, record, name, encode(decode(data)), like, None)
+    dropped = inbox.drop_again(vault, record, name, encode(text := decode(data)), like, None)
+    for link in links_in(text):  # Its pictures came to review for want of a note.
+        if (refused := f"{vault.folders.review}/{name_of(link.target)}") in vault.ledger.drops.refused:
+            with suppress(FileNotFoundError, FileExistsError):
+                files.move(vault / refused, vault / folder_of(dropped) / name_of(refused))
     files.remove(vault / path, expected=data)
     return dropped
 

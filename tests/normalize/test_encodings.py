@@ -43,6 +43,13 @@ def test_a_doubtful_drop_waits_in_review_until_its_reading_is_accepted(vault, cl
     assert snapshot(vault / "Inbox/_needs_review") == {}
 
 
+def test_its_picture_follows_however_late_it_is_accepted(desk, cli):
+    desk.run({"a.md": b"Pay \xa340 ![](img/x.png)", "img/x.png": "picture"})
+    cli("review", "--accept", "a.md")
+    desk.run(later=7 * 24 * 60)
+    assert (list(desk.inbox), desk.files("Inbox/_needs_review")) == (["a.md", "img/x.png"], {})
+
+
 def test_one_key_accepts_it_and_nothing_else_can_be_accepted(vault, cli, monkeypatch):
     drop(vault, {"a.md": b"Pay \xa340", "b.bin": b"\0\1"})
     run(vault)
