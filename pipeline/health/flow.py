@@ -15,7 +15,7 @@ from pipeline.vault import files
 from pipeline.vault.boundary import Boundary
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.root import Vault
-from pipeline.vault.tick import HEALTH, Tick, Trouble, drop_trouble, step_trouble
+from pipeline.vault.tick import HEALTH, Tick, Trouble, drop_in_trouble, drop_trouble, step_trouble
 
 _PATIENCE = timedelta(hours=2)
 _EXPLANATIONS = (Trouble.MODEL_DOWN, Trouble.FILING, *map(step_trouble, ("follow", "normalize", "route")))
@@ -26,25 +26,32 @@ class Waiting(NamedTuple):
     since: datetime
     """When it last changed on this disk. Not the modification time, which sync tools and `cp -p` preserve."""
     empty: bool
+    obstacle: str
+    """Why no tick will take it as it is, if so."""
 
 
 def waiting_drops(catalog: Catalog) -> list[Waiting]:
     """Files in the drop folder and notes in the Inbox, oldest first."""
-    paths = {found.path for found in dropped(catalog, Tick())}
+    look = Tick()
+    paths = {found.path for found in dropped(catalog, look)}
+    paths.update(filter(None, map(drop_in_trouble, look.problems)))
     in_inbox = (path for path in catalog.entries if folder_of(path) == catalog.vault.folders.inbox)
     paths.update(path for path in in_inbox if path in catalog.vault.trail.at)
     waiting = []
     for path in paths:
         with suppress(OSError):
             status = os.lstat(catalog.vault / path)
-            waiting.append(Waiting(path, datetime.fromtimestamp(int(status.st_ctime)).astimezone(), not status.st_size))
+            since = datetime.fromtimestamp(int(status.st_ctime)).astimezone()
+            obstacle = look.problems.get(drop_trouble(path), "").removeprefix(f"{path} ")
+            waiting.append(Waiting(path, since, not status.st_size, obstacle))
     return sorted(waiting, key=lambda drop: (drop.since, drop.path))
 
 
 def stall(vault: Vault, waiting: list[Waiting], known_problems: Collection[str]) -> dict[str, str]:
     """The problem, if drops have waited too long and no other says why. It names no file: one may be private."""
     long_ago = vault.now() - _PATIENCE
-    late = [d for d in waiting if d.since < long_ago and not d.empty and drop_trouble(d.path) not in known_problems]
+    takeable = (drop for drop in waiting if not (drop.empty or drop.obstacle))
+    late = [drop for drop in takeable if drop.since < long_ago and drop_trouble(drop.path) not in known_problems]
     if late:
         # A link that is being retried has its own patience, and its own alert.
         late = [drop for drop in late if not is_retried(vault, drop.path)]

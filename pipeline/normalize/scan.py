@@ -5,6 +5,7 @@ This is all that an idle tick needs, so it loads no reader.
 
 import os
 import re
+import shlex
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -12,11 +13,12 @@ from functools import cache
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from pipeline.normalize.odd_folders import ANSWER, what_else
 from pipeline.text.encoding import fingerprint
 from pipeline.text.paths import folder_of, name_of, stem_of
-from pipeline.vault import layout
+from pipeline.vault import files, layout
 from pipeline.vault.catalog import Catalog
-from pipeline.vault.errors import Changed, reason_of
+from pipeline.vault.errors import Changed, VaultError, reason_of
 from pipeline.vault.listing import Stamp, stamp_of
 from pipeline.vault.machine import app_folders
 from pipeline.vault.records import Dropped
@@ -27,6 +29,9 @@ STAGE = "normalize"
 
 _FIRST_SEEN = "normalize.first-seen"
 _UP_TO_DATE = "normalize.external"
+
+_NOT_YET_HERE = (".crdownload", ".part", ".partial", ".download", ".opdownload", ".icloud")
+_LINGERING_SECONDS = 3600
 
 # The function in `kinds` that reads each extension.
 _READERS = {
@@ -157,23 +162,63 @@ def is_copy_of(original: str, data: bytes) -> bool:
 
 
 def dropped(catalog: Catalog, tick: Tick) -> list[Drop]:
-    """The files in the drop folder, then those in the Inbox that are neither held nor notes that we know."""
+    """The files in the drop folder, then those in the Inbox that are neither held nor notes that we know.
+
+    What cannot be taken is a problem of the tick.
+    """
+    found, odd = _inside(catalog, tick)
+    for path, question in odd.items():
+        tick.problem(drop_trouble(path), question)
+    return found
+
+
+def odd_folders(catalog: Catalog) -> dict[str, str]:
+    """The dropped folders that are plainly not notes, each with its question."""
+    return _inside(catalog, Tick())[1]
+
+
+def take_folder(catalog: Catalog, typed: str) -> None:
+    """Answer the question about the odd folder with this name or path."""
+    paths = [path for path in odd_folders(catalog) if f"/{path}".endswith(f"/{typed.strip('/')}")]
+    if len(paths) != 1:
+        raise VaultError(f"{typed!r} does not name one waiting folder; `vaultpipe review` lists their paths")
+    files.create_missing(catalog.vault / paths[0] / ANSWER, "")
+
+
+def _question_about(path: str, looks: str) -> str:
+    return (
+        f"{path} looks like {looks}, and is left whole. Should its files be filed? If not, move it out of the vault. "
+        f"If so, run `vaultpipe review --take {shlex.quote(name_of(path))}`"
+    )
+
+
+def _inside(catalog: Catalog, tick: Tick) -> tuple[list[Drop], dict[str, str]]:
     vault = catalog.vault
     incoming, inbox = vault.folders.incoming, vault.folders.inbox
     held = cache(lambda: vault.trail.held)  # An empty Inbox needs no ledger.
     attached = cache(lambda: _attached_in_inbox(vault))
+    odd = {}
 
-    def skip(path: str, location: str) -> bool:
-        ours = path.startswith(f"{inbox}/_") and os.path.isdir(location)
-        return ours or path in held() or path in attached() or _is_known(catalog, path)
+    def is_odd(path: str, entry: os.DirEntry[str]) -> bool:
+        if not entry.is_dir(follow_symlinks=False):
+            return False
+        top = path.removeprefix(f"{incoming}/").partition("/")[0]
+        # A project's drop folder is no drop itself, and pictures in the Inbox are an editor's.
+        is_whole_drop = folder_of(path) == (f"{incoming}/{top}" if vault.project_named(top) else incoming)
+        if looks := what_else(entry.path, is_whole_drop=is_whole_drop, is_readable=has_reader):
+            odd[path] = _question_about(path, looks)
+        return bool(looks)
+
+    def skip(path: str, entry: os.DirEntry[str]) -> bool:
+        ours = path.startswith(f"{inbox}/_") and entry.is_dir()
+        return ours or path in held() or path in attached() or _is_known(catalog, path) or is_odd(path, entry)
 
     found = []
     if (vault / incoming).is_dir():
-        files = _walk(vault / incoming, incoming, tick, lambda *_: False)
-        found += [Drop(*file, "incoming", incoming) for file in files]
+        found += [Drop(*file, "incoming", incoming) for file in _walk(vault / incoming, incoming, tick, is_odd)]
     if (vault / inbox).is_dir():
         found += [Drop(*file, "inbox", inbox) for file in _walk(vault / inbox, inbox, tick, skip)]
-    return found
+    return found, odd
 
 
 def _attached_in_inbox(vault: Vault) -> set[str]:
@@ -202,13 +247,16 @@ def _external_files(vault: Vault, tick: Tick) -> list[Drop]:
     own, local = vault.root.resolve(), app_folders()
     # A folder as wide as the home folder holds the vault, the cache and the bot's token.
     ours = {str(path.resolve()) for path in (own, local.cache, local.state)}
+
+    def is_passed_over(_: str, entry: os.DirEntry[str]) -> bool:
+        return entry.path in ours or entry.is_symlink() or layout.is_transient(entry.name)
+
     for setting in filter(None, (setting.rstrip("/") for setting in vault.settings.inbox.external)):
         folder = (vault.root / os.path.expanduser(setting)).resolve()
         if folder.is_relative_to(own):
             tick.problem(f"external:{setting}", f"the external folder {setting} is inside the vault, and is not read")
             continue
-        files = _walk(folder, setting, tick, lambda _, location: location in ours or os.path.islink(location))
-        for path, file, stamp in files:
+        for path, file, stamp in _walk(folder, setting, tick, is_passed_over):
             found.setdefault(file, Drop(path, file, stamp, "external", setting))
     return list(found.values())
 
@@ -243,8 +291,10 @@ def _is_version(file: Drop, original: str) -> bool:
         return False
 
 
-def _walk(folder: Path, path: str, tick: Tick, skip: Callable[[str, str], bool]) -> Iterator[tuple[str, Path, Stamp]]:
-    """The regular files under a folder, except where `skip(path, location)`. Says what it has to pass over."""
+def _walk(
+    folder: Path, path: str, tick: Tick, skip: Callable[[str, os.DirEntry[str]], bool]
+) -> Iterator[tuple[str, Path, Stamp]]:
+    """The regular files under a folder, except where `skip(path, entry)`. Says what it has to pass over."""
     folders = [(str(folder), path)]
     while folders:
         location, prefix = folders.pop()
@@ -256,11 +306,13 @@ def _walk(folder: Path, path: str, tick: Tick, skip: Callable[[str, str], bool])
             continue
         for entry in entries:
             inner = f"{prefix}/{entry.name}"
-            # Conflict copies are reported by the health check.
-            if layout.is_transient(entry.name) or layout.is_conflict_copy(entry.name) or skip(inner, entry.path):
-                continue
             try:
-                if entry.is_dir(follow_symlinks=False):
+                # Conflict copies are reported by the health check.
+                if _is_ignored(entry) or layout.is_conflict_copy(entry.name) or skip(inner, entry):
+                    continue
+                if entry.name.lower().endswith(_NOT_YET_HERE):
+                    tick.problem(drop_trouble(inner), f"{inner} is a download that never finished; finish or delete it")
+                elif entry.is_dir(follow_symlinks=False):
                     folders.append((entry.path, inner))
                 elif entry.is_file(follow_symlinks=False):
                     yield inner, Path(entry.path), stamp_of(entry.stat(follow_symlinks=False))
@@ -269,6 +321,18 @@ def _walk(folder: Path, path: str, tick: Tick, skip: Callable[[str, str], bool])
                     tick.problem(drop_trouble(inner), f"{inner} is {odd}, and is left where it is")
             except OSError as error:
                 report_error(tick, inner, error)
+
+
+def _is_ignored(entry: os.DirEntry[str]) -> bool:
+    """Hidden and temporary files are, but not a download that lingers, nor `.NET notes.md` and its folder."""
+    name = entry.name
+    if name.lower().endswith(_NOT_YET_HERE):
+        return time.time() - entry.stat(follow_symlinks=False).st_mtime < _LINGERING_SECONDS
+    if not re.match(r"\.+[^\W_]", name) or layout.is_transient(name.lstrip(".")):
+        return layout.is_transient(name)
+    if entry.is_dir(follow_symlinks=False):
+        return not (" " in name or name == ".NET")
+    return extension_of(name) not in (".md", ".markdown", ".txt", ".pdf", ".html")
 
 
 def report_error(tick: Tick, path: str, error: OSError) -> None:

@@ -53,3 +53,11 @@ def test_a_silent_filing_machine_gives_one_alert_and_one_recovery(vault, told):
     assert "takeover" in alert
     (vault / "Inbox/_incoming/peas.md").unlink()
     assert len(told()) == 1
+
+
+def test_a_dropped_repository_is_asked_about_once(vault, told):
+    write(vault / "Inbox/_incoming/app", {"package.json": "{}", "README.md": "# App", "node_modules/a/a.md": "# A"})
+    [question] = told()
+    assert "review --take app" in question
+    vault.clock = lambda: datetime.now().astimezone() + timedelta(hours=3)
+    assert told() == []
