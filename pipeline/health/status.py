@@ -63,8 +63,8 @@ def _taken(vault: Vault) -> list[Dropped]:
 
 
 def _why_waiting(vault: Vault, drop: Waiting, problems: dict[str, str]) -> str:
-    if drop.empty:
-        return "it is empty so far"
+    if drop.obstacle or drop.empty:
+        return drop.obstacle or "it is empty so far"
     if drop_trouble(drop.path) in problems:
         return problems[drop_trouble(drop.path)].removeprefix(f"{drop.path} ")
     if (last := vault.ledger.drops.latest(drop.path)) and last.outcome == "retry":
@@ -184,7 +184,8 @@ def read_status(catalog: Catalog, boundary: Boundary) -> Status:
 
 
 def _is_hidden(boundary: Boundary, fate: Fate) -> bool:
-    return boundary.hides_subject(fate.name) or bool(fate.path and boundary.hides(fate.path))
+    is_still_dropped = fate.outcome == "waiting" and fate.path == fate.name
+    return boundary.hides_subject(fate.name) or bool(fate.path and not is_still_dropped and boundary.hides(fate.path))
 
 
 def _is_believed(vault: Vault, key: str) -> bool:

@@ -248,8 +248,8 @@ def document_of(converted: Conversion, name: str) -> list[AttachedFile]:
 
 
 def usable_name(name: str) -> str:
-    """The name as it is, since a disk already holds it, unless it is too long or could not be shown."""
-    printable = not re.search(r"[\x00-\x1f\ud800-\udfff]", name)
+    """The name as it is, since a disk already holds it, unless it is too long, hidden or could not be shown."""
+    printable = not re.search(r"^\.|[\x00-\x1f\ud800-\udfff]", name)
     return name if printable and len(name.encode()) <= LONGEST_NAME_BYTES else safe_name(name)
 
 

@@ -98,7 +98,9 @@ class Boundary:
         earlier = (*drops.by_name.get(name, ()), *drops.by_original.get(name, ())) if name and self._has_private else ()
         if earlier and not (self._vault.folders.is_waiting(name) and os.path.lexists(self._vault / name)):
             return any(map(self.hides_drop, earlier))
-        return self.hides(name) or self.hides_text(name)
+        # A symbolic link is never read, so only its name could tell anything.
+        is_hidden = self._catalog.is_private if os.path.islink(self._vault / name) else self.hides
+        return is_hidden(name) or self.hides_text(name)
 
     def told(self, text: str) -> str:
         return WITHHELD if self.hides_text(text) else text

@@ -18,6 +18,7 @@ from pipeline.interfaces.cli.common import (
     with_vault,
 )
 from pipeline.interfaces.cli.screening import boundary_for_caller, mention_withheld, withheld_field
+from pipeline.normalize.scan import odd_folders, take_folder
 from pipeline.route.explain import find_folder, find_note, in_words, story_of
 from pipeline.route.index_pages import write_indexes
 from pipeline.route.move import move_by_hand
@@ -46,35 +47,37 @@ _Scores = dict[str, Any]
 @click.option("--accept", metavar="PATH", help="File a drop of uncertain encoding as it reads best.")
 @click.option("--promote", metavar="PATH", help="Make an agent's own memory a shared fact.")
 @click.option("--dismiss", metavar="PATH", help="Drop an agent's own memory for good.")
+@click.option("--take", metavar="FOLDER", help="File a dropped folder that does not look like notes.")
 @private_option
 @json_option
 @with_vault
-def review_command(vault: Vault, accept: str | None, promote: str | None, dismiss: str | None, as_json: bool) -> None:
+def review_command(
+    vault: Vault, accept: str | None, promote: str | None, dismiss: str | None, take: str | None, as_json: bool
+) -> None:
     """Settle doubtful notes and unreviewed memories, one key each. Without a terminal, list them."""
-    if accept or promote or dismiss:
-        if accept:
-            say(_accept(vault, accept))
-        if promote:
-            say(f"Promoted to {unreviewed.promote(vault, promote)}")
-        if dismiss:
-            unreviewed.dismiss(vault, dismiss)
-            say(f"Dismissed {dismiss}")
+    if accept or promote or dismiss or take:
+        _settle(vault, accept, promote, dismiss, take)
         return
     with Catalog(vault) as catalog:
-        boundary = boundary_for_caller(catalog)
+        boundary, odd = boundary_for_caller(catalog), odd_folders(catalog)
+        folders = {path: mask(question) for path, question in odd.items() if not boundary.hides_subject(path)}
         waiting, offered = waiting_in_review(catalog), unreviewed.waiting(vault)
         doubts = [_screened(boundary, doubt) for doubt in waiting if not boundary.hides(doubt.path)]
         groups = [group for group in possible_projects(catalog) if not any(map(boundary.hides, group.notes))]
         memories = [memory for memory in offered if not boundary.hides(memory.path)]
-    withheld = len(waiting) + len(offered) - len(doubts) - len(memories)
+    withheld = len(waiting) + len(offered) + len(odd) - len(doubts) - len(memories) - len(folders)
     if as_json:
         listed: dict[str, list[Any]] = {"notes": doubts, "possible_projects": groups, "memories": memories}
-        print_json({name: [row._asdict() for row in rows] for name, rows in listed.items()} | withheld_field(withheld))
+        report = {name: [row._asdict() for row in rows] for name, rows in listed.items()}
+        report["folders"] = [{"path": mask(path), "question": question} for path, question in folders.items()]
+        print_json(report | withheld_field(withheld))
         return
     for group in sorted(groups, key=lambda group: -len(group.notes))[:_GROUPS_SHOWN]:
         _suggest(group)
+    for question in folders.values():
+        say(question)
     mention_withheld(withheld, "item")
-    if not (doubts or memories or withheld):
+    if not (doubts or memories or folders or withheld):
         say("Nothing needs review.")
     elif has_terminal():
         for number, doubt in enumerate(doubts, 1):
@@ -83,6 +86,20 @@ def review_command(vault: Vault, accept: str | None, promote: str | None, dismis
             _ask_about_memory(vault, memory.path, memory.text)
     elif doubts or memories:
         _list(doubts, memories)
+
+
+def _settle(vault: Vault, accept: str | None, promote: str | None, dismiss: str | None, take: str | None) -> None:
+    if accept:
+        say(_accept(vault, accept))
+    if promote:
+        say(f"Promoted to {unreviewed.promote(vault, promote)}")
+    if dismiss:
+        unreviewed.dismiss(vault, dismiss)
+        say(f"Dismissed {dismiss}")
+    if take:
+        with Catalog(vault) as catalog:
+            take_folder(catalog, take)
+        say("The next run takes its files.")
 
 
 def _screened(boundary: Boundary, doubt: Doubt) -> Doubt:
