@@ -12,7 +12,7 @@ from pipeline.text.secrets.values import Span, compiled, could_be_password, is_w
 
 _PASSWORDS = (
     "password", "passphrase", "passcode", "logins", "login details", "login info", "credentials", "creds", "pins",
-    "pin codes", "secrets", "api keys", "passwort", "passwörter", "kennwörter", "zugangsdaten", "mots de passe",
+    "pin codes", "pw", "secrets", "api keys", "passwort", "passwörter", "kennwörter", "zugangsdaten", "mots de passe",
     "contraseñas", "senhas", "wachtwoorden", "пароли", "şifreler", "密码", "パスワード",
 )  # fmt: skip
 _CODES = ("code", "recovery key", "恢复码", "备用码", "коды")
@@ -20,7 +20,7 @@ _CODES = ("code", "recovery key", "恢复码", "备用码", "коды")
 _NAMES_PASSWORDS = (
     r"(?m)^(?:<\w{1,10}>|\[![\w-]{1,20}\]|[\W\d_]){0,40}+(?!how |why |\w+ing )(?:[\w'’]++[ &/,+-]{1,3}){0,3}?"
     rf"[^\x00-\u2e7f]{{0,6}}(?<!\d)(?:{'|'.join(_PASSWORDS)})s?(?: list)?"
-    r"(?=(?:</\w+>|[^\w.,;?!'\"`{]|\d)*$|(?: (?:and|for|at|of|und|für|[–—&/-]) | \().{0,40}$|(?:(?<=ds)|(?<=ins)):)"
+    r"(?=(?:</\w+>|[^\w.,;?!'\"`{]|\d)*$|(?: (?:and|for|at|of|i|und|für|[–—&/-]) | \().{0,40}$|(?:(?<=ds)|(?<=ins)):)"
 )
 _NAMES_CODES = (
     r"\b(?:recovery|back-?up|scratch|emergency|rescue|one-time|2fa|mfa|two-factor)[ _-](?:verification )?codes?\b"
@@ -33,7 +33,8 @@ _NAMES_SOMETHING_ELSE = (
 )
 _ITEM = r"[ \t>]*+(?:(?:[-*+•]|\d{1,3}[.)])[ \t]++(?:\[.\] )?)"
 _VALUE = (
-    r"(?::(?!\d)\**|[=：→]|\t|  | (?:[/–—-]|->|is) )[ \t`*\"]*+([^:=：→/–—\t`*\"(]{4,80}?)[ \t`*\"]*+(?:\(.*\))?\s*$"
+    r"(?::(?!\d)\**|[=：→]|\t|  | (?:[/–—-]|->|is(?= \d)) )"
+    r"[ \t`*\"]*+([^:=：→/–—\t`*\"(]{4,80}?)[ \t`*\"]*+(?:\(.*\))?\s*$"
 )
 _CODE = r"(?<![\w/.@=-])(?:\d{3,6}(?: \d{3,6})+|[^\W_]{3,8}(?:-[^\W_]{3,8})+|[^\W_]{6,32})(?![\w/@-]|\.\w)"
 _BETWEEN = r"(?i)(?:[\W\d_]|\[x\]|used)*"
@@ -126,7 +127,7 @@ def _value(text: str, start: int, end: int) -> re.Match[str] | None:
     if text.startswith("|", start):
         is_head = compiled(r"\r?\n[ |:]*-").match(text, end)
         cells = [cell for cell in cells_of(text, start, end) if cell[1]]
-        return cells[1] if len(cells) == 2 and not is_head else None
+        return cells[-1] if len(cells) > 1 and not is_head else None
     item = compiled(_ITEM).match(text, start, end)
     alone = item and compiled(r"([a-z\d]+)\s*$").match(text, item.end(), end)
     named = compiled(r"\w").search(text, item.end() if item else start, end)

@@ -107,10 +107,11 @@ def stands_out(token: str) -> bool:
 
 
 def could_be_password(value: str) -> bool:
-    """Where nothing else is expected, so could a PIN, a plain word, or small words that make no sentence."""
+    """Where nothing else is expected, so could a PIN, a plain word, or a few words that make no sentence."""
     words = value.split()
     if len(words) > 1:
         is_phrase = len(words) > 2 and value.islower() and all(map(str.isalnum, words))
+        is_phrase |= len(words) < 5 and words[0].istitle() and bool(re.search(r"\d\d\W*$", value))
         return is_phrase and not set(words) & (ORDINARY_WORDS - {"correct"})
     if len(value) < 4 or value.lower() in ORDINARY_WORDS or (is_word(value) and value.endswith(("ed", "ble", "ly"))):
         return False
