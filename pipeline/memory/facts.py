@@ -249,8 +249,7 @@ class FactBook:
             if not fact.source and fact.agent == agent and f"-{self._vault.machine[:6]}" in fact.path:
                 data = (file := self._vault / fact.path).read_bytes()
                 credited = Note.from_bytes(data).with_fields({SOURCE: source})
-                files.replace(file, spliced(data, credited), expected=data)
-                os.utime(file, (fact.modified, fact.modified))  # Facts of one day are ordered by it.
+                files.annotate(file, spliced(data, credited), expected=data)
                 self._by_key[fact.key][fact.path] = fact._replace(source=source)
 
     def _with_key(self, key: str) -> list[Fact]:

@@ -22,7 +22,6 @@ _COPY_MARK = re.compile(
     r"^copy of |(?: (?:- )?(?:copy|kopie|copie|copia)(?: \d\d?)?| ?\((?:\d\d?|(?:\w+ )?copy)\)"
     r"|\.(?:m4a|mp3|wav|ogg|opus|mp4|en)){1,3}$"
 )
-_NUMBER = re.compile(r" \d\d?$")
 
 
 def bare(name: str) -> str:
@@ -44,11 +43,11 @@ def label_of(path: str) -> str:
 def labels_repeated_by(path: str, day: str) -> list[str]:
     """A note that has any of these as its label or its day learns nothing from this name.
 
-    `x 2` repeats `x`, but not `x 1`. A name that a program made up says only when: the day in it, else `day`.
+    `Week 2` may be the next and no copy. A name that a program made up says only when: the day in it, else `day`.
     """
     label = label_of(path)
     is_made_up = not is_chosen(label) and re.search(r"[^\W\d_]{2}", label)
-    return [label, _NUMBER.sub("", label), *([str(parse_date(label) or day)] if is_made_up else [])]
+    return [label, *([str(parse_date(label) or day)] if is_made_up else [])]
 
 
 def is_numbered_like(path: str, other: str) -> bool:

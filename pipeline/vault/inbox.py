@@ -1,6 +1,6 @@
 """Putting something into the Inbox, and keeping originals."""
 
-from pipeline.text.encoding import fingerprint
+from pipeline.text.encoding import encode, fingerprint
 from pipeline.text.paths import folder_of, marked, name_of, safe_name
 from pipeline.vault import files, layout
 from pipeline.vault.errors import VaultError
@@ -49,6 +49,10 @@ def _folder_for(vault: Vault, project: str | None) -> str:
 
 
 def _write(vault: Vault, folder: str, name: str, content: str | bytes, like: files.Traits) -> str:
+    """What waits there already is not written again: under a numbered name it would be a second note."""
+    content = encode(content) if isinstance(content, str) else content
+    if (vault / folder / name).is_file() and files.read(vault / folder / name) == content:
+        return f"{folder}/{name}"
     names = FreeNames()
     while True:
         path = f"{folder}/{names.claim(vault / folder, name)}"

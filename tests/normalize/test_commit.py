@@ -87,12 +87,12 @@ def test_a_comment_is_added_to_a_note_of_the_same_batch(desk, youtube):
 
 def test_of_two_heirs_to_an_external_file_one_updates_its_note_and_one_gets_its_own(desk, home):
     configure(desk.vault, '[inbox]\nexternal = ["~/Memos"]')
-    write(home / "Memos", dict.fromkeys(("a.md", "a 2.md", "a 3.md"), "One"))
+    write(home / "Memos", dict.fromkeys(("a.md", "a (2).md", "a (3).md"), "One"))
     desk.run()
     (home / "Memos/a.md").unlink()
-    write(home / "Memos", {"a 2.md": "Two", "a 3.md": "Three"})
+    write(home / "Memos", {"a (2).md": "Two", "a (3).md": "Three"})
     desk.run()
-    assert {name: note.body for name, note in desk.notes.items()} == {"a.md": "Two", "a 3.md": "Three"}
+    assert {name: note.body for name, note in desk.notes.items()} == {"a.md": "Two", "a (3).md": "Three"}
 
 
 def test_typed_copies_that_can_hold_no_id_leave_one_recorded_note(desk):

@@ -47,7 +47,7 @@ def test_a_new_name_or_date_makes_a_note(desk, folder, together, names):
 @pytest.mark.parametrize(
     "name",
     [
-        *("plan.md", "Plan copy.md", "Plan copy 2.txt", "Plan (1).md", "Plan(2).txt", "Plan 2.md", "Plan - Copy.md"),
+        *("plan.md", "Plan copy.md", "Plan copy 2.txt", "Plan (1).md", "Plan(2).txt", "Plan - Copy.md"),
         *("Copy of Plan.md", "Untitled 3.md", "New Recording 7.txt"),
     ],
 )
@@ -188,3 +188,14 @@ def test_a_hard_link_to_a_note_is_a_duplicate_and_the_note_stays(desk):
     os.link(desk.vault / "Ideas/a.md", desk.vault / "Inbox/_incoming/a.md")
     desk.run()
     assert (desk.outcomes, desk.waiting, desk.vault.read_text("Ideas/a.md")) == (["duplicate"], {}, "One")
+
+
+def test_a_numbered_name_may_be_the_next_in_a_series(desk):
+    desk.run({"Week.md": "Water the beds.", "Week 2.md": "Water the beds."})
+    assert sorted(desk.notes) == ["Week 2.md", "Week.md"]
+
+
+def test_adding_the_same_twice_before_a_tick_is_one_drop(desk, cli):
+    assert cli("add", "Water the beds").stdout == cli("add", "Water the beds").stdout
+    desk.run()
+    assert desk.outcomes == ["note"]

@@ -179,7 +179,7 @@ def test_a_file_that_stays_empty_goes_to_review_after_a_day(desk):
 
 
 def test_two_typed_notes_with_the_same_words_leave_one(desk):
-    write(desk.vault, {"Inbox/a.md": "Same", "Inbox/a 2.md": "Same"})
+    write(desk.vault, {"Inbox/a.md": "Same", "Inbox/a copy.md": "Same"})
     desk.run()
     assert (sorted(desk.outcomes), desk.note.body) == (["duplicate", "note"], "Same")
     assert {record.id for record in desk.records} == {desk.note.id}
