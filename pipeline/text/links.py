@@ -1,16 +1,17 @@
 """Links between files: finding them in Markdown, resolving them as Obsidian does, and pointing them elsewhere."""
 
+import json
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Literal, NamedTuple, cast
 from urllib.parse import quote, unquote
 
 from pipeline.text.markdown import WIKILINK, prose, without_code
 from pipeline.text.paths import fold, folder_of, is_markdown, name_of
 
-Form = Literal["wiki", "inline", "angled", "defined", "field", "html"]
+Form = Literal["wiki", "inline", "angled", "defined", "field", "html", "canvas"]
 
 _LABEL = r"\[((?:\\.|[^\[\]\\\n]|\[[^\[\]\n]{0,100}+\]){0,1000}+)\]"
 # Each alternative starts with a literal, before any look-behind: the search is then several times as fast.
@@ -25,6 +26,7 @@ _LINK = re.compile(
 )
 _ELSEWHERE = re.compile(r"[A-Za-z][\w+.-]*:|//")
 _SUFFIX = re.compile(r"#|\?\w+=")
+_CANVAS_CARD = re.compile(r'"file"\s*:\s*"((?:[^"\\\0-\x1f]|\\["\\/]|\\u[0-9a-fA-F]{4})+)"')
 
 
 class Link(NamedTuple):
@@ -40,6 +42,12 @@ class Link(NamedTuple):
         """Whether it names a file other than a Markdown note."""
         return bool(re.search(r"(?i)\.(?!md$)[a-z0-9]{1,10}$", self.target))
 
+    @property
+    def readings(self) -> tuple[str, ...]:
+        """Its target, after a stricter one: outside Obsidian, `[a](b.md)` is a plain path from the note's folder."""
+        is_plain = self.form not in ("wiki", "field") and not self.target.startswith(("/", "./", "../"))
+        return (f"./{self.target}", self.target) if is_plain else (self.target,)
+
 
 def links_in(markdown: str, *, hidden_too: bool = False) -> list[Link]:
     """The links and embeds that lead to local files. What stands in code or in a comment is none, by default."""
@@ -48,6 +56,11 @@ def links_in(markdown: str, *, hidden_too: bool = False) -> list[Link]:
     if hidden_too or not anywhere:
         return anywhere
     return list(filter(None, map(_local, _LINK.finditer(prose(markdown, anywhere[-1].start)))))
+
+
+def links_in_canvas(canvas: str) -> list[Link]:
+    """The files that an Obsidian canvas shows as cards. It names each from the vault's top."""
+    return [Link("/" + json.loads(f'"{card[1]}"'), *card.span(1), "canvas") for card in _CANVAS_CARD.finditer(canvas)]
 
 
 def _local(match: re.Match[str]) -> Link | None:
@@ -89,9 +102,51 @@ def retarget(markdown: str, targets: Mapping[Link, str]) -> str:
     """With each of these links leading to its new target. Nothing else changes."""
     parts, position = [], 0
     for link in sorted(targets, key=lambda link: link.start):
-        parts += [markdown[position : link.start], targets[link] if link.form == "wiki" else quote(targets[link])]
+        parts += [markdown[position : link.start], _encoded(targets[link], link, markdown)]
         position = link.end
     return "".join([*parts, markdown[position:]])
+
+
+def _encoded(target: str, link: Link, markdown: str) -> str:
+    """With no more escapes than its form needs, unless the link had them before."""
+    if link.form == "wiki":
+        return target
+    if link.form == "canvas":
+        return json.dumps(target.removeprefix("/"), ensure_ascii=False)[1:-1]
+    written = markdown[link.start : link.end]
+    if re.search(r"(?i)%[89a-f][0-9a-f]", written):
+        return quote(target)
+    takes_spaces = link.form in ("angled", "field") and "%20" not in written
+    return "".join(c if not c.isascii() or (takes_spaces and c in " ()") else quote(c) for c in target)
+
+
+def spellings(link: Link, path: str, source: str, tops: Collection[str]) -> list[str]:
+    """Targets that could lead from `source` to `path`, the most like the link's own first.
+
+    `tops` are the folders at the vault's top: a Markdown link that starts with one was written from there.
+    """
+    if link.form == "canvas":
+        return [f"/{path}"]
+    relative = posixpath.relpath(f"/{path}", f"/{folder_of(source)}")
+    dotted = relative if relative.startswith("../") else f"./{relative}"
+    is_wiki, (first, slash, _) = link.form == "wiki", link.target.partition("/")
+    if not first:
+        ways = [f"/{path}"]
+    elif first == "." or (is_wiki and first == ".."):
+        ways = [dotted]
+    elif is_wiki:
+        ways = [path] if slash else [name_of(path), path]
+    else:
+        ways = [path, relative] if slash and first in tops else [relative]
+    ways += [dotted, name_of(path), f"/{path}"]
+    if is_markdown(path) and not is_markdown(link.target) and (is_wiki or not link.is_to_attachment):
+        ways = [spelt for way in ways for spelt in (way[:-3], way)]
+    return [way for way in ways if not (is_wiki and re.search(r"[#|^\[\]]", way))]
+
+
+def name_key(path: str) -> str:
+    """Equal for a file and for every link that could lead to it."""
+    return fold(name_of(path)).strip().removesuffix(".md")
 
 
 def full_path(link: Link, source: str) -> str:
@@ -112,18 +167,34 @@ class Resolver:
         self._by_name: defaultdict[str, list[str]] = defaultdict(list)
         for path in paths:
             self._by_name[fold(name_of(path))].append(path)
+        # Filled on need, so that a link costs the same however many files share its name.
+        self._by_ending: dict[str, dict[str, list[str]]] = {}
+        self._nearest: dict[str, dict[str, str]] = {}
 
     def resolve(self, target: str, source: str) -> str | None:
-        """Beside the note that holds the link, else from the vault's top, else the nearest that ends so."""
+        """Beside the note that holds the link, else from the vault's top, else the nearest that ends so.
+
+        `./plan` is only ever beside it.
+        """
         target, folder = target.strip(), folder_of(source)
         beside, from_top = posixpath.normpath(posixpath.join(folder, target)), posixpath.normpath(target).lstrip("/")
+        if target.startswith("./"):
+            return next(iter(self._at(beside)), None)
         if exact := self._at(beside) or self._at(from_top):
             return exact[0]
-        return min(
-            self.ending_in(from_top),
-            key=lambda path: (not path.startswith(f"{folder}/"), path.count("/"), path),
-            default=None,
-        )
+        nearest = self._nearest_by_folder(from_top)
+        return nearest.get(folder) or nearest.get("")
+
+    def resolve_within(self, target: str, source: str, top: str) -> str | None:
+        """Outwards from the note and no further than `top`, so that in an export each note keeps to its own part."""
+        if target.startswith(("./", "../")):
+            return self.resolve(target, source)
+        while source.startswith(f"{top}/"):
+            found = self.resolve(target, source)
+            source = folder_of(source)
+            if found and found.startswith(f"{source}/"):
+                return found
+        return None
 
     def named(self, typed: str) -> list[str]:
         """What a person or an agent could mean by a path, its ending or a wikilink. Several, if that is unclear."""
@@ -131,11 +202,34 @@ class Resolver:
         return self._at(target) or self.ending_in(target)
 
     def ending_in(self, target: str) -> list[str]:
-        name = fold(name_of(target))
-        namesakes = (*self._by_name.get(f"{name}.md", ()), *self._by_name.get(name, ()))
-        return [path for path in namesakes if ends_in(path, target)]
+        return self._spelt(f"/{target}")
 
     def _at(self, path: str) -> list[str]:
         """On a disk that tells `Plan.md` from `plan.md`, the very spelling wins."""
-        found = [other for other in self.ending_in(path) if other.count("/") == path.count("/")]
+        found = self._spelt(f"^/{path}")
         return [other for other in found if other in (path, f"{path}.md")] or found
+
+    def _spelt(self, ending: str) -> list[str]:
+        ending = fold(ending)
+        name = name_of(ending)
+        return [*self._endings(f"{name}.md").get(f"{ending}.md", ()), *self._endings(name).get(ending, ())]
+
+    def _endings(self, name: str) -> dict[str, list[str]]:
+        """The files of this name, by each ending that starts at a slash, and by `^/` and the whole path."""
+        if name not in self._by_ending:
+            endings = self._by_ending[name] = {}
+            for path in self._by_name.get(name, ()):
+                whole = f"^/{fold(path)}"
+                for ending in (whole, *(whole[slash.start() :] for slash in re.finditer("/", whole))):
+                    endings.setdefault(ending, []).append(path)
+        return self._by_ending[name]
+
+    def _nearest_by_folder(self, ending: str) -> dict[str, str]:
+        """For each folder, the least deep of the files under it that end so."""
+        if ending not in self._nearest:
+            nearest = self._nearest[ending] = {}
+            for path in sorted(self.ending_in(ending), key=lambda path: (path.count("/"), path)):
+                folder = path
+                while folder:
+                    nearest.setdefault(folder := folder_of(folder), path)
+        return self._nearest[ending]
