@@ -5,6 +5,7 @@ import errno
 import json
 import re
 from collections import defaultdict, deque
+from collections.abc import Iterator
 from contextlib import suppress
 from urllib.parse import quote
 
@@ -20,20 +21,23 @@ _MARKS = {
     codecs.BOM_UTF8: "utf-8",
 }
 _BREAKS = "\r\n\0"
-_PIECE = re.compile(f"[{_BREAKS}]|[^{_BREAKS}]+")
 _FIELD = re.compile(r"(\s*\w+: )(.*)")
 _WIKILINK = re.compile(r"\[\[([^][|\\]+)(?:\\?\|([^][]*))?\]\]")
 
 
-def spliced(original: bytes, text: str) -> bytes:
-    """`text` is `decode(original)` with our changes. New lines are in ASCII unless the encoding surely holds them."""
+def spliced(original: bytes, text: str, *, also_between: str = "") -> bytes:
+    """`text` is `decode(original)` with our changes. New lines are in ASCII unless the encoding surely holds them.
+
+    For a change within a line, the parts of it that lie `also_between` these characters keep their bytes too.
+    """
     guess = guess_encoding(original) or Guess("utf-8", is_certain=False)
     if guess == Guess("utf-8"):
         return encode(text)
     mark = next((mark for mark in _MARKS if original.startswith(mark)), b"")
     codec = _MARKS.get(mark, guess.encoding)
-    stored = _stored_pieces(original[len(mark) :], decode(original, guess.encoding), codec)
-    pieces = [(found, stored[found[0]].popleft() if stored[found[0]] else None) for found in _PIECE.finditer(text)]
+    breaks = _BREAKS if guess.is_certain else _BREAKS + also_between
+    stored = _stored_pieces(original[len(mark) :], decode(original, guess.encoding), codec, breaks)
+    pieces = [(found, stored[found[0]].popleft() if stored[found[0]] else None) for found in _pieces(text, breaks)]
     if guess.is_certain:
         with suppress(UnicodeEncodeError):
             data = mark + b"".join(kept or found[0].encode(codec) for found, kept in pieces)
@@ -46,11 +50,15 @@ def spliced(original: bytes, text: str) -> bytes:
     )
 
 
-def _stored_pieces(data: bytes, text: str, codec: str) -> defaultdict[str, deque[bytes]]:
+def _pieces(text: str, breaks: str) -> Iterator[re.Match[str]]:
+    return re.finditer(f"[{re.escape(breaks)}]|[^{re.escape(breaks)}]+", text)
+
+
+def _stored_pieces(data: bytes, text: str, codec: str, breaks: str) -> defaultdict[str, deque[bytes]]:
     """The bytes of each line and line end, by what they were read as."""
-    breaks = b"|".join(re.escape(character.encode(codec)) for character in _BREAKS)
-    raw = re.findall(rb"(?s)%b|(?:(?!%b).{1,%d})++" % (breaks, breaks, len("\n".encode(codec))), data)
-    read = _PIECE.findall(text)
+    ends = b"|".join(re.escape(character.encode(codec)) for character in breaks)
+    raw = re.findall(rb"(?s)%b|(?:(?!%b).{1,%d})++" % (ends, ends, len("\n".encode(codec))), data)
+    read = [found[0] for found in _pieces(text, breaks)]
     if len(raw) != len(read):
         raise OSError(errno.EILSEQ, "it cannot be added to in its encoding; save it as UTF-8")
     stored: defaultdict[str, deque[bytes]] = defaultdict(deque)
