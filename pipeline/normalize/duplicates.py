@@ -62,7 +62,7 @@ def _is_where_wanted(preview: Preview, parcel: Parcel, path: str) -> bool:
 def _holds(preview: Preview, parcel: Parcel, path: str, keys: list[str], digests: list[str]) -> bool:
     """Whether it says the same, or was made from the same and has not been edited since."""
     note, made = preview.note_at(path), preview.made_from(preview.id_at(path))
-    if made and made.digest == note.digest and (made.content or made.id) in keys:
+    if made and preview.vault.trail.same_writing(made.digest, note.digest) and (made.content or made.id) in keys:
         # Between two formats only the words can be compared. Within one, so can the layout.
         is_plain = parcel.converted.kind == "text" and extension_of(made.name) == extension_of(parcel.drop.name)
         return not is_plain or note.digest in digests or note.body.endswith(f"\n{parcel.converted.body}\n")

@@ -29,7 +29,8 @@ def earlier_version(preview: Preview, parcel: Parcel, written: Note) -> Whereabo
     if drop.origin == "external":
         # A renamed file was first taken for a duplicate.
         is_its_file = taken and (last.name == drop.path or has_left(parcel, last.name))
-        return known if is_its_file and current.digest in (last.digest, written.digest) else None
+        is_unedited = current.digest == written.digest or preview.vault.trail.same_writing(current.digest, last.digest)
+        return known if is_its_file and is_unedited else None
     if drop.path not in (last.name, *known.former_paths) or written.digest == last.digest:
         return None
     return known if _is_saved_again(preview, known, last, current, written) else None
@@ -39,15 +40,15 @@ def _is_saved_again(preview: Preview, known: Whereabouts, last: Dropped, current
     """A name proves nothing, and nor does likeness: two meetings can share a name and a template."""
     if current.digest == written.digest:  # A crash came between writing and recording.
         return True
-    has_its_id = written.id == known.id
-    if has_its_id and current.digest == last.digest and not _was_filed(written):
+    has_its_id, same_writing = written.id == known.id, preview.vault.trail.same_writing
+    if has_its_id and same_writing(current.digest, last.digest) and not _was_filed(written):
         # The editor saw it get its id in the Inbox. Even so, its window can have been used for something else.
         old, new = (Counter(_words(note.as_written)) for note in (current, written))
         if (old & new).total() * 2 >= old.total():
             return True
     # What was typed while it waited in the Inbox is no edit of the filed note.
-    is_unedited = current.digest == last.digest or (
-        known.by not in BY_HAND and known.placement.n > last.n and current.digest == known.placement.digest
+    is_unedited = same_writing(current.digest, last.digest) or (
+        known.by not in BY_HAND and known.placement.n > last.n and same_writing(current.digest, known.placement.digest)
     )
     is_recent = preview.vault.now() - last.time < _LEFT_OPEN_FOR
     return is_unedited and (has_its_id or is_recent) and _goes_on_from(current.as_written, written.as_written)
