@@ -22,7 +22,7 @@ from pipeline.text.secrets import mask
 from pipeline.vault import files, inbox, layout
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
-from pipeline.vault.records import Considered, Placed
+from pipeline.vault.records import Considered, Move, Moved, Placed
 from pipeline.vault.root import Vault
 from pipeline.vault.views import Whereabouts
 
@@ -92,6 +92,7 @@ def accept_reading(vault: Vault, path: str) -> str:
     like, name = files.traits_of(vault / path), unmarked(name_of(record.name), data)
     inbox.archive(vault, name, data, like)  # It may have been edited in review.
     dropped = inbox.drop_again(vault, record, name, encode(text := decode(data)), like, None)
+    vault.ledger.append(Moved((Move(path, dropped),)))
     for link in links_in(text):  # Its pictures came to review for want of a note.
         if (refused := f"{vault.folders.review}/{name_of(link.target)}") in vault.ledger.drops.refused:
             with suppress(FileNotFoundError, FileExistsError):

@@ -11,7 +11,7 @@ from pipeline.synthesize.arrivals import Arrival, is_due, new_notes, this_monday
 from pipeline.synthesize.suggestions import Logs, append_entry
 from pipeline.text.encoding import fingerprint
 from pipeline.vault.catalog import Catalog
-from pipeline.vault.records import Block, Rejected, Upkeep
+from pipeline.vault.records import Block, Moved, Rejected, Upkeep
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick, Trouble
 
@@ -110,5 +110,7 @@ def _upkeep_key(catalog: Catalog) -> str:
     vault = catalog.vault
     private = sorted(path for path, entry in catalog.entries.items() if entry.says_private or path in catalog.inherited)
     private += sorted(catalog.unaccounted)
-    urgent = (private, list(vault.settings.private), vault.settings.themes, vault.projects())
+    # A theme's links to a note that was moved out of its project are written anew, not repaired.
+    left = [record.n for record in vault.ledger.of(Moved) if vault.folders.project_of(record.moves[-1].source)]
+    urgent = (private, list(vault.settings.private), vault.settings.themes, vault.projects(), *left[-1:])
     return f"{this_monday(vault)} {fingerprint(repr(urgent), 8)}"
