@@ -3,12 +3,11 @@
 import posixpath
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from datetime import timedelta
 from functools import cached_property
-from itertools import groupby, takewhile
+from itertools import takewhile
 from typing import NamedTuple
 
 from pipeline.normalize.kinds import Conversion
@@ -20,13 +19,13 @@ from pipeline.vault import layout
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import Changed
 from pipeline.vault.listing import stamp_of
-from pipeline.vault.records import Dropped
+from pipeline.vault.records import Dropped, Move
+from pipeline.vault.relink.meanings import ARRIVING_TOGETHER
 from pipeline.vault.root import Vault
 
 # Folders that mean something beside a note, and so cannot hold its attachments.
 _RESERVED = {"drafts", "prompts", "_incoming", "_needs_review", "_tasks", "_archive"}
 _MOST_AWAITED = 50
-_AWAITED_FOR = timedelta(days=1)
 
 
 class AttachedFile(NamedTuple):
@@ -87,11 +86,13 @@ class Pool:
         parts = [file for file in self._parts_of(drop) if file.fits] if converted.kind == "page" else []
         if not self._ready.issuperset([*referred.values(), *recordings, *parts]):
             raise Changed(drop.path)
-        attachments = _attached(referred, recordings) + document_of(converted, drop.name)
+        attachments = _attached(referred, recordings, linked.keys() - referred.keys()) + document_of(
+            converted, drop.name
+        )
         enclosed = {item.source: item.data for item in attachments if item.source}
         enclosed |= {file: file.read() for file in parts}
         lacking = (link.target for link in linked if link not in referred)
-        absent = {posixpath.normpath(target) for target in lacking if fold(name_of(target)) not in self._in_vault}
+        absent = {posixpath.normpath(target) for target in lacking if not self._in_vault.ending_in(name_of(target))}
         awaits = sorted(filter(_can_stay, absent))[:_MOST_AWAITED]
         return Parcel(drop, data, converted, attachments, enclosed, awaits, self._kept_folder(drop, home))
 
@@ -123,6 +124,8 @@ class Pool:
         """The one at that very path. Else in what was dropped with the note, by its ending or name. Else in review."""
         if exact := self._files.get(posixpath.normpath(f"{folder_of(note.path)}/{target}")):
             return exact
+        if note.origin == "inbox" and (found := self._in_vault.resolve(target, note.path)):
+            return self._files.get(found)  # It was typed in the vault, so its link has a meaning already.
         for wanted in (target, name_of(target)):
             # Outwards from the note, so that in an export each note finds the picture in its own part.
             folder = note.path
@@ -159,9 +162,7 @@ class Pool:
     @cached_property
     def _linked_folders(self) -> set[str]:
         notes = [file for file in self._found if is_note(file.name) and file.fits]
-        # These links name a folder. Looking only in those of that name keeps a thousand `index.md` from being compared.
-        by_folder = groupby(sorted((note.path for note in notes), key=_folder_name), _folder_name)
-        siblings = {name: Resolver(paths) for name, paths in by_folder}
+        siblings = Resolver(note.path for note in notes)
         folders: set[str] = set()
         for note in notes:
             with suppress(OSError):  # Taking the note will meet the same failure, and report it.
@@ -177,8 +178,8 @@ class Pool:
         return {fold(name_of(link.target)) for text in texts for link in links_in(text, hidden_too=True)}
 
     @cached_property
-    def _in_vault(self) -> set[str]:
-        return {fold(name_of(path)) for path in self._catalog.listing.attachments}
+    def _in_vault(self) -> Resolver:
+        return Resolver(self._catalog.listing.attachments)
 
 
 class Strays:
@@ -241,6 +242,18 @@ def text_with(converted: Conversion, attachments: Sequence[AttachedFile]) -> str
     return replace(converted, body=retarget(converted.body, shown)).text(embeds)
 
 
+def moves_of(
+    vault: Vault, record: Dropped, taken: Mapping[Drop, bytes | None], beside: Mapping[str, bytes]
+) -> tuple[Move, ...]:
+    """Where links to the files that are `taken` are to lead. Ask before any of those `beside` the note is written."""
+    by_content: dict[bytes | None, str] = {data: path for path, data in beside.items() if path != record.path}
+    ends = {file.path: by_content[data] for file, data in taken.items() if data in by_content}
+    moves = [Move(source, target, not (vault / target).exists()) for source, target in ends.items()]
+    # A PDF stays itself, so the note that is made of it comes from nowhere.
+    note = Move("" if record.name in ends else record.name, record.path, record.outcome in ("note", "review"))
+    return (*moves, note) if record.path else ()
+
+
 def document_of(converted: Conversion, name: str) -> list[AttachedFile]:
     """The PDF that a note was made from, if it was."""
     name = name if name.lower().endswith(".pdf") else f"{name}.pdf"
@@ -253,11 +266,12 @@ def usable_name(name: str) -> str:
     return name if printable and len(name.encode()) <= LONGEST_NAME_BYTES else safe_name(name)
 
 
-def _attached(referred: Mapping[Link, Drop], recordings: Sequence[Drop]) -> list[AttachedFile]:
-    grouped = defaultdict(list)
+def _attached(referred: Mapping[Link, Drop], recordings: Sequence[Drop], others: Iterable[Link]) -> list[AttachedFile]:
+    """The `others` of the note's links lead elsewhere, so no file may take a path that they spell."""
+    grouped, spelt = defaultdict(list), {fold(posixpath.normpath(link.target)) for link in others}
     for link, file in referred.items():
         path = posixpath.normpath(link.target) if _can_stay(link.target) else linkable_name(file.name)
-        grouped[path, file].append(link)
+        grouped[f"files/{path}" if fold(path) in spelt else path, file].append(link)
     attachments = [AttachedFile(path, file.read(), file, tuple(links)) for (path, file), links in grouped.items()]
     unlinked = (file for file in recordings if file not in referred.values())
     return attachments + [AttachedFile(linkable_name(file.name), file.read(), file) for file in unlinked]
@@ -269,25 +283,17 @@ def _can_stay(target: str) -> bool:
     return all(part and not layout.is_transient(part) for part in parts) and fold(parts[0]) not in _RESERVED
 
 
-def _folders_in(source: str, target: str, siblings: Mapping[str, Resolver]) -> set[str]:
+def _folders_in(source: str, target: str, siblings: Resolver) -> set[str]:
     """The outermost folders that a link to another of these notes leads through.
 
     Its path starts at the note that holds it or, as Obsidian allows, at any folder above the other.
     """
     target = fold(target).removesuffix(".md")  # A note that was dropped without an extension is about to get it.
-
-    def ending_in(path: str) -> list[str]:
-        return siblings[name].ending_in(path) if (name := _folder_name(path)) in siblings else []
-
-    if relative := ending_in(posixpath.normpath(f"{folder_of(source)}/{target}")):
+    if relative := siblings.ending_in(posixpath.normpath(f"{folder_of(source)}/{target}")):
         ends = [source.split("/"), relative[0].split("/")]
         alike = list(takewhile(lambda parts: len(set(parts)) == 1, zip(*ends, strict=False)))
         return {"/".join(end[: len(alike) + 1]) for end in ends}
-    return {path.rsplit("/", target.count("/"))[0] for path in ending_in(target)}
-
-
-def _folder_name(path: str) -> str:
-    return fold(name_of(folder_of(path)))
+    return {path.rsplit("/", target.count("/"))[0] for path in siblings.ending_in(target)}
 
 
 def _came_early(vault: Vault) -> list[Drop]:
@@ -305,7 +311,7 @@ def _came_early(vault: Vault) -> list[Drop]:
 
 
 def _is_recent(vault: Vault, record: Dropped) -> bool:
-    return vault.now() - record.time < _AWAITED_FOR
+    return vault.now() - record.time < ARRIVING_TOGETHER
 
 
 def _stems_of(path: str) -> tuple[str, str]:

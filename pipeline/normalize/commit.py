@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from msgspec import structs
 
+from pipeline.normalize.attachments import moves_of
 from pipeline.normalize.plan import Plan, Wait
 from pipeline.normalize.preview import Preview
 from pipeline.normalize.scan import STAGE, Drop, report_error
@@ -126,6 +127,7 @@ class Batch:
                 file.path: inbox.archive(vault, file.name, data, files.traits_of(file.file))
                 for file, data in plan.enclosed.items()
             },
+            moves=moves_of(vault, record, {plan.drop: plan.data, **plan.enclosed}, plan.beside),
             stamp=plan.drop.version,
             project=self.preview.project_of(plan.drop),
             reason=one_line(record.reason),

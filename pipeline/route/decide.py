@@ -120,8 +120,8 @@ class Case:
 
 
 def was_edited(catalog: Catalog, where: Whereabouts) -> bool:
-    """Since it came to its present place."""
-    return catalog.entries[where.path].digest != where.placement.digest
+    """Since it came to its present place. A repair of its links is no edit."""
+    return not catalog.vault.trail.same_writing(catalog.entries[where.path].digest, where.placement.digest)
 
 
 def is_being_typed(catalog: Catalog, tick: Tick, where: Whereabouts) -> bool:

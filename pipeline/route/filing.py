@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager, suppress
 
 from pipeline.route.decide import Case, Decision, Reading, is_being_typed, sure_place
-from pipeline.route.move import Mover
+from pipeline.route.mover import Mover
 from pipeline.route.trust import ModelRecord, distrusted_model
 from pipeline.services.model import Model, ModelDown
 from pipeline.text.frontmatter import ADDED, Note, Value
@@ -74,6 +74,9 @@ def _prepare(vault: Vault, mover: Mover, case: Case, decision: Decision) -> Movi
     path, reading, opinion = case.where.path, case.reading, case.opinion
     stays = vault.folders.place_of(path) == decision.place
     target = path if stays else mover.target(path, decision.place, case.where)
+    # Attachments may have gone ahead for a move that was then given up.
+    abandoned = vault.trail.unfinished.get(case.where.id)
+    moves = (*(abandoned.moves[:-1] if abandoned else ()), *mover.moves(path, target, case.where))
     text = described(case.note, path, reading)
     if vault.privacy.matches(path) and not vault.privacy.matches(target):
         text = Note(text).with_fields({"vp_private": True})
@@ -94,6 +97,7 @@ def _prepare(vault: Vault, mover: Mover, case: Case, decision: Decision) -> Movi
         sure=(opinion and decision.by == "doubt" and sure_place(vault.folders, opinion)) or "",
         extracted=not (reading and reading.summary),
         answered=not reading.fault if reading else None,
+        moves=tuple(dict.fromkeys(moves)),
     )
 
 

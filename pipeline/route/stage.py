@@ -5,7 +5,7 @@ from itertools import islice
 from pipeline.route.decide import Case, is_being_typed
 from pipeline.route.filing import STAGE, carry_out, file_notes, handling, improve_summaries
 from pipeline.route.learned.examples import training_set, warm_router
-from pipeline.route.move import Mover
+from pipeline.route.mover import Mover
 from pipeline.route.review import SecondLook
 from pipeline.route.rules import instructed
 from pipeline.route.trust import Consultation, distrusted_model, report_model
@@ -56,7 +56,7 @@ def _finish_interrupted(catalog: Catalog, tick: Tick) -> set[str]:
         announced
         for announced in vault.trail.unfinished.values()
         if (entry := catalog.entries.get(vault.trail.notes[announced.id].path))
-        and entry.digest == announced.digest
+        and vault.trail.same_writing(entry.digest, announced.digest)
         and not (vault / announced.path).exists()
         and (
             not vault.folders.project_of(announced.path) or vault.folders.project_of(announced.path) in vault.projects()
@@ -64,7 +64,7 @@ def _finish_interrupted(catalog: Catalog, tick: Tick) -> set[str]:
     ]
     if not announcements:
         return set()
-    made = carry_out(vault, tick, Mover(vault), announcements)
+    made = carry_out(vault, tick, Mover(catalog), announcements)
     catalog.refresh()
     return {announced.id for announced in announcements} - {placed.id for placed in made}
 
@@ -116,7 +116,7 @@ def _judge(catalog: Catalog, tick: Tick, cases: list[Case]) -> None:
 
 def _settle(catalog: Catalog, tick: Tick, model: Model, cases: list[Case]) -> bool:
     """Tells whether every note that had its turn went to a folder or to review."""
-    consultation, mover = Consultation(catalog, model, cases), Mover(catalog.vault)
+    consultation, mover = Consultation(catalog, model, cases), Mover(catalog)
     # Sure notes go first: they show whether the model can be trusted with the others.
     ordered = sorted(cases, key=lambda case: not case.is_sure)
     # Were the time to run out before this on every tick, no note would ever be filed.

@@ -8,7 +8,8 @@ import sys
 
 import pytest
 
-from pipeline.route.move import Mover, folder_named
+from pipeline.route.move import folder_named
+from pipeline.route.mover import Mover
 from pipeline.route.rules import place_named
 from pipeline.run import run_tick
 from pipeline.text.frontmatter import Note
@@ -75,10 +76,10 @@ def test_a_name_that_is_taken_is_numbered(vault):
     ("file_as", "filed_as"),
     [("a.md", "a.md"), ("sub/a.md", "sub/a.md"), ("../a.md", "a 2.md"), ("drafts/a.md", "a 2.md")],
 )
-def test_a_note_gets_back_the_name_that_it_was_dropped_with(vault, file_as, filed_as):
+def test_a_note_gets_back_the_name_that_it_was_dropped_with(vault, catalog, file_as, filed_as):
     vault.ledger.append(Dropped("Inbox/_incoming/a.md", "note", id="id", path="Inbox/a 2.md", file_as=file_as))
     where = vault.trail.notes["id"]
-    assert Mover(vault).target(where.path, "Projects/garden", where) == f"Projects/garden/{filed_as}"
+    assert Mover(catalog).target(where.path, "Projects/garden", where) == f"Projects/garden/{filed_as}"
 
 
 @pytest.mark.parametrize("opening", ["", "---\ntitle: never closed\n\n"])
