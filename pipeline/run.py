@@ -25,6 +25,7 @@ from pipeline.vault.errors import VaultError, reason_of
 from pipeline.vault.machine import machine_name
 from pipeline.vault.reconcile import reconcile
 from pipeline.vault.records import Filer
+from pipeline.vault.relink.step import keep_links
 from pipeline.vault.root import Vault
 from pipeline.vault.sharing import keep_private
 from pipeline.vault.tick import LAST_TICK, Tick, Trouble, last_tick, step_trouble, tick_lock, write_log
@@ -33,11 +34,11 @@ Step = Callable[[], object]
 
 # What a single stage needs around it to leave the vault in order.
 _STEPS_OF_STAGE = {
-    "normalize": ("follow", "normalize", "privacy"),
-    "route": ("follow", "privacy", "route", "indexes"),
+    "normalize": ("follow", "normalize", "privacy", "links"),
+    "route": ("follow", "privacy", "route", "links", "indexes"),
     "synthesize": ("follow", "privacy", "synthesize", "indexes"),
 }
-_ON_EVERY_MACHINE = ("privacy", "import", "context", "search", "health", "history", "notify")
+_ON_EVERY_MACHINE = ("privacy", "links", "import", "context", "search", "health", "history", "notify")
 
 
 def _steps(catalog: Catalog, tick: Tick) -> dict[str, Step]:
@@ -48,6 +49,7 @@ def _steps(catalog: Catalog, tick: Tick) -> dict[str, Step]:
         "normalize": partial(normalize, catalog, tick),
         "privacy": partial(keep_private, catalog, tick),
         "route": partial(route, catalog, tick, model),
+        "links": partial(keep_links, catalog, tick),
         "synthesize": partial(synthesize, catalog, tick, model),
         "indexes": partial(write_indexes, catalog, tick),
         "import": partial(import_step, catalog, tick),
