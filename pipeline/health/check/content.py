@@ -107,6 +107,7 @@ RULES = {
         "warning", "Headings that are not English", "The text under them can be in any language."
     ),
     "broken-link": Standard("warning", "Files with broken links", "Some may be notes that you have yet to write."),
+    "misled-link": Standard("warning", "Links that lost their file to a move", "vaultpipe cannot edit these files."),
     "unreached": Standard(
         "warning", "Notes that no index reaches", "Link each, or move it into a project and run a tick."
     ),

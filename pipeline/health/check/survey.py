@@ -18,6 +18,7 @@ from pipeline.vault import layout
 from pipeline.vault.errors import VaultError, reason_of
 from pipeline.vault.listing import files_under
 from pipeline.vault.privacy import Marks
+from pipeline.vault.relink.meanings import misled
 from pipeline.vault.root import Vault
 
 _ARRIVAL = f"{layout.CONTEXT}/MyContext.md"
@@ -111,12 +112,22 @@ def _link_findings(vault: Vault, pages: dict[str, _Page], resolver: Resolver) ->
         broken = [link for link, end in ends if not end and _promises_a_file(link) and not _is_there(vault, link, path)]
         if broken and vault.folders.kind_of(path) in _LINKS_CHECKED:
             yield _broken_links(path, broken, page.links[broken[0]])
+    yield from _misled_links(vault, pages, resolver)
     # Until the first tick has written the hub there is nothing to be reached from.
     if indexes := [path for path in pages if vault.folders.kind_of(path) == "index"]:
         for path in pages.keys() - reachable([*indexes, _ARRIVAL], leads_to):
             waits = vault.folders.place_of(path) in (vault.folders.inbox, vault.folders.review)
             if vault.folders.kind_of(path) in _INDEXED and not (waits or pages[path].private):
                 yield Finding("unreached", path, None, "")
+
+
+def _misled_links(vault: Vault, pages: dict[str, _Page], resolver: Resolver) -> Iterator[Finding]:
+    for path, meant in misled(vault).items():
+        for link, line in pages[path].links.items() if path in pages else ():
+            for target in filter(meant.__contains__, link.readings):
+                if resolver.resolve(target, path) != (file := meant[target]) and (vault / file).exists():
+                    shown = "a private note" if file in pages and pages[file].private else file
+                    yield Finding("misled-link", path, line, f"{link.target} meant what is now {shown}")
 
 
 def _links_by_line(text: str) -> Iterator[tuple[Link, int]]:
