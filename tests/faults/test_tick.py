@@ -11,7 +11,8 @@ from datetime import datetime, timedelta
 import pytest
 
 from pipeline.run import run_tick
-from pipeline.vault.records import Block
+from pipeline.text.links import Resolver, links_in
+from pipeline.vault.records import Block, Misled
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick
 from tests.faults.injection import FAULTS, each_failure
@@ -26,7 +27,12 @@ DROPS = {
     "Inbox/_incoming/unclosed.md": b"---\nproject: garden\n\nSow the beans in May.",
     "Inbox/_incoming/unclosed copy.md": b"---\nproject: garden\n\nSow the beans in May.",
     "Inbox/_incoming/noise.bin": b"\0\1\2 unreadable \xff\0\3",
-    "Inbox/typed.md": b"---\nproject: jazz\n---\nThirds and sevenths.",
+    "Inbox/typed.md": b"---\nproject: jazz\n---\nThirds and sevenths. [Scales](../Ideas/scales.md)",
+    "Inbox/_incoming/shop/index.md": b"#webshop The handbook. [Beds](../beds.md)",
+}
+LINKING = {
+    "Ideas/scales.md": b"Modes. [[Inbox/typed]] [a](../Inbox/typed.md)",
+    "Projects/marathon/ROADMAP.md": b"[[Inbox/typed]]",
 }
 PLACES = {
     "one more bed": "Projects/garden",
@@ -39,7 +45,7 @@ PLACES = {
 
 @pytest.fixture
 def world(world):
-    write(world / "vault", DROPS)
+    write(world / "vault", DROPS | LINKING)
     return world
 
 
@@ -55,6 +61,13 @@ def assert_in_order(vault):
     assert vault.read_text("Projects/garden/SUGGESTIONS.md").count("\n## ") == len(blocks) == 1
     assert vault.read_text("Projects/garden/INDEX.md").count("\n| 2") == 3
     assert {note.by for path, note in vault.trail.at.items() if path.startswith("Projects/")} == {"instruction"}
+    assert tree["Ideas/scales.md"] == b"Modes. [[Inbox/_needs_review/typed]] [a](../Inbox/_needs_review/typed.md)"
+    assert LINKING["Ideas/scales.md"] in tree.values()
+    assert tree["Inbox/_needs_review/typed.md"].endswith(b"[Scales](../../Ideas/scales.md)")
+    (handbook,) = paths_with(vault, "The handbook")
+    (link,) = links_in(vault.read_text(handbook))
+    assert Resolver(tree).resolve(link.target, handbook) == "Projects/garden/beds.md"
+    assert [record.path for record in vault.ledger.of(Misled)] == ["Projects/marathon/ROADMAP.md"]
 
 
 @pytest.mark.parametrize("fault", FAULTS)

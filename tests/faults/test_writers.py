@@ -46,6 +46,24 @@ def test_move(world, fault):
         assert vault.trail.at["Projects/garden/a.md"].by == "correction"
 
 
+def test_move_of_a_linked_note(world, fault):
+    vault = Vault(world / "vault")
+    hub = "[[Ideas/a]] [b](../Ideas/a.md#b)"
+    write(
+        vault,
+        {"Ideas/a.md": "Thirds ![](./k.png)", "Ideas/k.png": "", "Projects/garden/a.md": "", "Resources/h.md": hub},
+    )
+    run(vault)
+    for _ in each_failure(world, command("move", "Ideas/a.md", "garden"), fault):
+        vault.reload()
+        run(vault)
+        (path,) = paths_with(vault, "Thirds")
+        picture = "./k.png" if path == "Ideas/a.md" else "../../Ideas/k.png"
+        assert vault.read_text(path) == f"Thirds ![]({picture})"
+        assert vault.read_text("Resources/h.md") == f"[[{path[:-3]}]] [b](../{path.replace(' ', '%20')}#b)"
+        assert hub.encode() in snapshot(vault).values()
+
+
 def test_superseding_a_fact(world, fault):
     vault = Vault(world / "vault")
     command("remember", "The shop listens on port 8080.")()
