@@ -211,7 +211,7 @@ class Meanings:
             record.name: note.path
             for record in self._vault.ledger.of(Dropped)
             if (note := notes.get(record.id)) and not note.gone and now - record.time < age
-            if is_markdown(record.name) and self._bundle_of(record.name)
+            if note.path in self._catalog.entries and is_markdown(record.name) and self._bundle_of(record.name)
         }
 
     def _bundle_of(self, path: str) -> str | None:
