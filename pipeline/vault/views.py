@@ -161,7 +161,8 @@ class Trail(View):
         note = self._place(placed)
         note.drop = drop
         note.taken_from, note.shared_as = (), ""
-        note.origins += (self._folders.within_project(drop.project),) if drop.project else ()
+        if meant_for := drop.project or self._folders.dropped_for(drop.name):
+            note.origins += (self._folders.within_project(meant_for),)
         note.origins += (drop.name,) if by == "unreadable" else ()  # Such a file gets no mark in its front matter.
         if before := self._put_back.pop(name_of(drop.name), None):
             note.taken_from, note.kept = self._left_behind(before), before.kept
