@@ -16,9 +16,9 @@ from typing import NamedTuple, Self
 from pipeline.memory.projects import project_for, project_spelling
 from pipeline.memory.register import HOOK_READS, Register, Row
 from pipeline.memory.tags import Tag
-from pipeline.text.encoding import decode, fingerprint, newline_of, unix_lines
+from pipeline.text.encoding import decode, encode, fingerprint, newline_of, unix_lines
 from pipeline.text.frontmatter import Note, Value, compose
-from pipeline.text.markup import one_line
+from pipeline.text.markup import code_in, one_line, without_templates
 from pipeline.text.paths import name_of, slug, stem_of
 from pipeline.text.secrets import mask
 from pipeline.text.splice import spliced
@@ -193,7 +193,7 @@ class FactBook:
             "learned_in": None if project else one_line(here or "", 200),
             "private": self._is_private(project) or None,
         }
-        return self._save(compose(fields, f"{text}\n"), text, type, project)
+        return self._save(compose(fields, f"{without_templates(text)}\n"), text, type, project)
 
     def find(self, reference: str, here: str | None = None) -> Fact:
         """By its id, by its path or file name, or by its very words, as a brief gives them."""
@@ -281,14 +281,14 @@ def _twins(fact: Fact, others: list[Fact]) -> tuple[Fact, ...]:
 def _checked(text: str) -> str:
     if len(text) > LONGEST_FACT:
         raise VaultError(f"a fact holds at most {LONGEST_FACT:,} characters; use `vaultpipe add` for a note")
-    text = mask(unix_lines(text.encode(errors="replace").decode()).replace("\0", "").strip("\ufeff \t\n"))
+    text = mask(code_in(unix_lines(encode(text).decode())).replace("\0", "").strip("\ufeff \t\n"))
     if not text.strip():
         raise VaultError("there is nothing to remember: the text is empty")
     return text
 
 
 def _describe(path: str, note: Note, modified: float) -> Fact:
-    text, marks = note.body.strip(), Marks.of(note)
+    text, marks = code_in(note.body).strip(), Marks.of(note)
     status = note.get("status").lower()
     day = note.get("date")
     if not re.fullmatch(r"\d{4}-\d\d-\d\d", day):  # Only one typed by hand needs the parser.

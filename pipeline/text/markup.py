@@ -86,6 +86,11 @@ def defused(markdown: str) -> str:
     return re.sub(_RUNS, rf"\g<0>{_ZERO_WIDTH}", without_controls(markdown))
 
 
+def without_templates(markdown: str) -> str:
+    """For words that are stored to be read back with `code_in`. Templater can be set to run any new file."""
+    return markdown.replace("<%", f"<{_ZERO_WIDTH}%")
+
+
 def code_block(code: str, language: str = "") -> str:
     code = "\n".join(without_controls(code).strip("\n").splitlines())
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("``+", code))])

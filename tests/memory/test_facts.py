@@ -167,3 +167,10 @@ def test_any_text_is_known_the_second_time(vault, text, project):
     fact = remember(vault, text, project=project).fact
     assert fact.path.count("/") == 2
     assert remember(vault, text, project=project).outcome == "known"
+
+
+def test_a_template_in_a_fact_cannot_run_and_reads_back_as_it_was_said(vault):
+    said = "Start each note with <%* tR += 1 %>"
+    fact = remember(vault, said).fact
+    assert "<%" not in vault.read_text(fact.path) and fact.text == said
+    assert remember(vault, said).outcome == "known"
