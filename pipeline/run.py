@@ -27,7 +27,7 @@ from pipeline.vault.reconcile import reconcile
 from pipeline.vault.records import Filer
 from pipeline.vault.relink.step import keep_links
 from pipeline.vault.root import Vault
-from pipeline.vault.sharing import keep_private
+from pipeline.vault.sharing import keep_private, record_tags
 from pipeline.vault.tick import LAST_TICK, Tick, Trouble, last_tick, step_trouble, tick_lock, write_log
 
 Step = Callable[[], object]
@@ -35,7 +35,7 @@ Step = Callable[[], object]
 # What a single stage needs around it to leave the vault in order.
 _STEPS_OF_STAGE = {
     "normalize": ("follow", "normalize", "privacy", "links"),
-    "route": ("follow", "privacy", "route", "links", "indexes"),
+    "route": ("follow", "tags", "route", "privacy", "links", "indexes"),
     "synthesize": ("follow", "privacy", "synthesize", "indexes"),
 }
 _ON_EVERY_MACHINE = ("privacy", "links", "import", "context", "search", "health", "history", "notify")
@@ -47,8 +47,9 @@ def _steps(catalog: Catalog, tick: Tick) -> dict[str, Step]:
         "follow": partial(reconcile, catalog),
         "receive": partial(receive, catalog, tick),
         "normalize": partial(normalize, catalog, tick),
-        "privacy": partial(keep_private, catalog, tick),
+        "tags": partial(record_tags, catalog),
         "route": partial(route, catalog, tick, model),
+        "privacy": partial(keep_private, catalog, tick),
         "links": partial(keep_links, catalog, tick),
         "synthesize": partial(synthesize, catalog, tick, model),
         "indexes": partial(write_indexes, catalog, tick),
@@ -108,7 +109,7 @@ def _run_steps(catalog: Catalog, tick: Tick, stage: str | None) -> list[str]:
         tick.report("run", "", "notice", notice)
     for name in _STEPS_OF_STAGE[stage] if stage else steps:
         # After those two fail, a stage could take a filed note for a new one, or share a private one.
-        may_run = name in _ON_EVERY_MACHINE or (vault.is_filer and not {"follow", "privacy"}.intersection(failed))
+        may_run = name in _ON_EVERY_MACHINE or (vault.is_filer and not {"follow", "tags"}.intersection(failed))
         if may_run and not _attempt(name, steps[name], tick):
             failed.append(name)
     return failed

@@ -140,7 +140,9 @@ class Mover:
             files.move(source, target)
         else:
             data = source.read_bytes()
-            if (files.create_missing(target, data) or files.read(target) == data) and not others:
+            if (
+                files.create_missing(target, data, *files.traits_of(source)) or files.read(target) == data
+            ) and not others:
                 files.remove(source, expected=data)
         self._users_of(move.target, folder_of(note.target)).add(note.target)
         for folder in PurePosixPath(move.source).relative_to(folder_of(note.source)).parents[:-1]:

@@ -5,13 +5,14 @@ On an idle tick it reads no note, and loads none of the modules that do.
 
 from __future__ import annotations
 
+from datetime import timedelta
 from typing import TYPE_CHECKING
 
 from pipeline.synthesize.arrivals import Arrival, is_due, new_notes, this_monday
 from pipeline.synthesize.suggestions import Logs, append_entry
 from pipeline.text.encoding import fingerprint
 from pipeline.vault.catalog import Catalog
-from pipeline.vault.records import Block, Moved, Rejected, Upkeep
+from pipeline.vault.records import Block, Gone, Moved, Rejected, Upkeep
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick, Trouble
 
@@ -109,8 +110,11 @@ def _upkeep_key(catalog: Catalog) -> str:
     """A note that was made private must leave its theme now, not next Monday. A renamed project takes its along."""
     vault = catalog.vault
     private = sorted(path for path, entry in catalog.entries.items() if entry.says_private or path in catalog.inherited)
-    private += sorted(catalog.unaccounted)
-    # A theme's links to a note that was moved out of its project are written anew, not repaired.
-    left = [record.n for record in vault.ledger.of(Moved) if vault.folders.project_of(record.moves[-1].source)]
+    private += [record.id for record in vault.ledger.of(Gone) if not record.shared]
+    # A theme's links to a cold note that was moved out of its project are written anew, not repaired.
+    cold = str(this_monday(vault) - timedelta(days=vault.settings.themes.cold_after_days))
+    moves = (record.moves[-1] for record in vault.ledger.of(Moved))
+    moved = (catalog.entries.get(move.target) for move in moves if vault.folders.project_of(move.source))
+    left = [entry.path for entry in moved if entry and catalog.day_of(entry) <= cold]
     urgent = (private, list(vault.settings.private), vault.settings.themes, vault.projects(), *left[-1:])
     return f"{this_monday(vault)} {fingerprint(repr(urgent), 8)}"

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from pipeline.text.encoding import fingerprint
 from pipeline.text.paths import folder_of, name_of
+from pipeline.vault.listing import files_under
 from pipeline.vault.privacy import Marks, Privacy
 from pipeline.vault.views import Whereabouts
 
@@ -32,7 +33,9 @@ def inherited(catalog: "Catalog") -> tuple[list[str], dict[str, list[str]]]:
             moved.setdefault(vault.folders.of_project(archived), [former])
     left = (note for path, note in vault.trail.at.items() if path not in catalog.entries)
     vacated = [note.path for note in left if carries_privacy(vault.privacy, note)]
-    return sorted([*vacated, *(path for path in heirs if not vault.privacy.is_listed(path))]), moved
+    return sorted(
+        [*vacated, *_unrecorded(catalog), *(path for path in heirs if not vault.privacy.is_listed(path))]
+    ), moved
 
 
 def carries_privacy(privacy: Privacy, note: Whereabouts) -> bool:
@@ -67,6 +70,14 @@ def _heirs(catalog: "Catalog") -> Iterator[tuple[str, Whereabouts]]:
             left = source.since if source.gone else float("inf")
             if _came_after(known, left) and not (known and known.drop):
                 yield path, source
+
+
+def _unrecorded(catalog: "Catalog") -> list[str]:
+    """A crash can come between writing a drop's note and recording which project it was dropped for."""
+    vault, trail = catalog.vault, catalog.vault.trail
+    new = [path for path in catalog.entries.keys() - trail.at.keys() - trail.held if vault.folders.is_waiting(path)]
+    waiting = files_under(vault.folders, vault.root, vault.folders.incoming)[0] if new else []
+    return new if any(vault.privacy.covers(path, Marks()) for path in waiting) else []
 
 
 def _came_after(note: Whereabouts | None, record: float) -> bool:

@@ -102,8 +102,9 @@ def _match(
 
 
 def _can_be(folders: Folders, note: Whereabouts, entry: Entry) -> bool:
-    """What turns up in the Inbox after its note was deleted is a new drop, not that note put back."""
-    return not (note.gone and folders.place_of(entry.path) == folders.inbox)
+    """What turns up in the Inbox is a new drop if its note was deleted earlier, or it has only a drop's name."""
+    is_namesake = note.drop is not None and note.id != entry.id and note.digest != entry.digest
+    return not ((note.gone or is_namesake) and folders.place_of(entry.path) == folders.inbox)
 
 
 def _move(folders: Folders, trail: Trail, note: Whereabouts, entry: Entry, projects: set[str]) -> Record:

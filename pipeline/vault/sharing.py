@@ -21,8 +21,18 @@ _UNMATCHED = (
 )
 
 
+def record_tags(catalog: Catalog) -> None:
+    """The step before filing, which takes a note away from the Inbox, where its tags count."""
+    vault, records = catalog.vault, []
+    for path in filter(vault.folders.is_waiting, catalog.private_paths):
+        if note := vault.trail.at.get(path):
+            named = filter(catalog.privacy.covers_project, catalog.entries[path].marks.projects)
+            records += [Tagged(note.id, one) for one in named if vault.folders.within_project(one) not in note.origins]
+    vault.ledger.extend(records)
+
+
 def keep_private(catalog: Catalog, tick: Tick) -> None:
-    """The tick's step. It comes before filing, which takes a note away from the Inbox where its tags count."""
+    """The tick's step, once every note is in its place."""
     vault = catalog.vault
     _seal_facts(catalog, tick)
     if vault.is_filer:
@@ -73,13 +83,11 @@ def _unmark(catalog: Catalog, folder: str) -> None:
 def _record_notes(catalog: Catalog, tick: Tick) -> None:
     """What a pattern covers goes by that pattern alone, so that taking it out of the settings shares it."""
     vault, privacy = catalog.vault, catalog.privacy
-    records: list[Kept | Tagged] = []
+    records = []
     for path in catalog.private_paths:
         if (note := vault.trail.at.get(path)) is None:
             continue
         if vault.folders.is_waiting(path):
-            named = filter(privacy.covers_project, catalog.entries[path].marks.projects)
-            records += [Tagged(note.id, one) for one in named if vault.folders.within_project(one) not in note.origins]
             # A copy has no record of its own that says where it came from.
             kept = note.kept or (path in catalog.inherited and not carries_privacy(privacy, note))
         else:

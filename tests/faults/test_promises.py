@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 from urllib.parse import quote
 
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 
@@ -170,7 +170,8 @@ class VaultLife(RuleBasedStateMachine):
         self.has_crashed = False
         tree = snapshot(self.vault)
         assert sorted(mark for mark, _ in self.filed()) == sorted(self.originals.keys() - self.deleted)
-        assert sorted(Path(path).stem for path in paths_with(self.vault, "Ask for a quote")) == sorted(self.checklists)
+        checklists = paths_with(self.vault, "Ask for a quote")
+        assert sorted(Path(path).stem.removesuffix(" copy") for path in checklists) == sorted(self.checklists)
         assert set(self.originals.values()) <= {data for path, data in tree.items() if "_archive/" in path}
         read = [(block.project, note) for block in self.vault.ledger.of(Block) for note in block.notes]
         assert len(read) == len(set(read))
@@ -228,5 +229,6 @@ def test_the_promises_hold_after_every_step(cli, monkeypatch):
     monkeypatch.setattr(delivery, "PAUSE_SECONDS", 0)
     with TelegramServer() as telegram:
         monkeypatch.setenv("VAULTPIPE_TELEGRAM_API", telegram.url)
-        lives = settings(max_examples=settings().max_examples // 10, stateful_step_count=30)
+        # Shrinking a failure would take many minutes, and its thirty steps are printed anyway.
+        lives = settings(max_examples=settings().max_examples // 10, stateful_step_count=30, phases=[Phase.generate])
         run_state_machine_as_test(lambda: VaultLife(cli, telegram), settings=lives)
