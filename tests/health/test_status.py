@@ -48,7 +48,7 @@ def test_every_drop_is_traced_to_its_outcome(vault, cli):
     drops = {"garden/peas.md": "Sow peas.", "garden/kale.md": "Net the kale.", "tax.md": "File the return."}
     write(vault / Folders().incoming, {**drops, "blob.bin": bytes(range(256)), "empty.md": ""})
     cli("run", "--settle", 0)
-    write(vault / Folders().incoming, {"peas 2.md": "Sow peas."})
+    write(vault / Folders().incoming, {"peas copy.md": "Sow peas."})
     (vault / "Projects/garden/kale.md").unlink()
     cli("run", "--settle", 0)
 
@@ -60,10 +60,10 @@ def test_every_drop_is_traced_to_its_outcome(vault, cli):
         "tax.md": "review",
         "blob.bin": "failed",
         "empty.md": "waiting",
-        "peas 2.md": "duplicate",
+        "peas copy.md": "duplicate",
     }
-    assert drops["peas 2.md"]["path"] == drops["peas.md"]["path"] == "Projects/garden/peas.md"
-    assert all(drop["reason"] for name, drop in drops.items() if name != "peas 2.md")
+    assert drops["peas copy.md"]["path"] == drops["peas.md"]["path"] == "Projects/garden/peas.md"
+    assert all(drop["reason"] for name, drop in drops.items() if name != "peas copy.md")
     assert set(status["counts"].values()) == {1}
     assert status["projects"] == [{"name": "garden", "new_notes": 1, "notes_until_proposal": 2, "open_proposals": 0}]
     assert sum(status["activity"].values()) == 5
