@@ -137,7 +137,7 @@ def _remember(catalog: Catalog, tick: Tick, seconds: float) -> None:
     now = vault.now().isoformat(timespec="seconds")
     scheduled_at = (last_tick(vault) or {}).get("scheduled_at") if tick.manual else now
     summary = {"at": now, "seconds": round(seconds, 2), "problems": tick.problems, "filer": vault.is_filer}
-    summary["private_folders"] = sorted(catalog.privacy.marked)
+    summary["private_folders"] = sorted(catalog.private.rules.marked)
     if scheduled_at:
         summary["scheduled_at"] = scheduled_at
     files.put(vault.local.state / LAST_TICK, json.dumps(summary))

@@ -50,7 +50,7 @@ def write_daily(catalog: Catalog, tick: Tick) -> None:
 
 def _inputs(catalog: Catalog) -> object:
     entries = [entry for entry in catalog.entries.values() if entry.kind == "daily" or entry.id.startswith("session-")]
-    return version_of(catalog.privacy_version, entries)
+    return version_of(catalog.private.version, entries)
 
 
 def _shared_sessions(catalog: Catalog) -> list[Session]:

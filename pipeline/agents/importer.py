@@ -65,7 +65,7 @@ def import_all(catalog: Catalog, tick: Tick, *, restore: bool = False) -> "Impor
 def _relabel(catalog: Catalog) -> int:
     """A new alias or a newly private project also applies to digests whose source is long gone."""
     vault = catalog.vault
-    inputs = (vault.settings.aliases, vault.projects(), vault.settings.private, sorted(catalog.privacy.moved))
+    inputs = (vault.settings.aliases, vault.projects(), vault.settings.private, sorted(catalog.private.rules.moved))
     if catalog.cache.is_done("labels", inputs):
         return 0
     changed, is_whole = 0, True

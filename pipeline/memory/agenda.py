@@ -44,7 +44,7 @@ def write_context(catalog: Catalog, tick: Tick) -> None:
     recent = _recent_notes(catalog, today)
     lasting = sorted(entry for entry in catalog.entries.values() if entry.kind in ("state", "task", "handoff"))
     lasting = [entry for entry in lasting if not catalog.is_private(entry.path)]
-    inputs = (today, catalog.privacy_version, lasting, recent)
+    inputs = (today, catalog.private.version, lasting, recent)
     if catalog.cache.is_done("context", (inputs, _stamps(vault))):
         return
     write_latest(vault)

@@ -85,7 +85,7 @@ def _find_moved_folders(vault: Vault) -> None:
         from pipeline.vault.catalog import Catalog
 
         with Catalog(vault) as catalog:
-            vault.privacy = catalog.privacy
+            vault.privacy = catalog.private.rules
 
 
 def prepare_briefs(vault: Vault) -> None:

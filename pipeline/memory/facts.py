@@ -232,10 +232,11 @@ class FactBook:
         return not (is_withdrawn or self._vault.privacy.covers(fact.path, fact.marks))
 
     def _has_turned_private(self, source: str) -> bool:
-        """A tick marks the facts of private notes, so only a note that has changed since needs to be read."""
+        """A tick marks the facts of private notes, so only one that has changed or gone since is in doubt."""
+        file = self._vault / source
         with suppress(OSError):
-            if (self._vault / source).stat().st_ctime >= self._marked_until:
-                return not self._vault.read_shared(source)
+            if (file if file.exists() else file.parent).stat().st_ctime >= self._marked_until:
+                return not self._vault.read_shared(source) and (file.exists() or self._marked_until > 0)
         return self._vault.privacy.matches(source)
 
     @cached_property

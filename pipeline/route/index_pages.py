@@ -58,7 +58,7 @@ def write_indexes(catalog: Catalog, tick: Tick) -> None:
     others = [folder for folder in general if any(entry.kind in in_use for entry in contents[folder])]
 
     # Rendering thousands of rows takes longer than the rest of an idle tick, so what cannot have changed is skipped.
-    shared = (catalog.privacy_version, sorted(themes))
+    shared = (catalog.private.version, sorted(themes))
     versions = {folder: version_of(shared, contents[folder]) for folder in [*projects, *others]}
     versions[""] = version_of(versions, [*hub, *contents[vault.folders.review]])
     stale = [folder for folder, version in versions.items() if not catalog.cache.is_done(f"index {folder}", version)]

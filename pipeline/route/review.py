@@ -4,6 +4,7 @@ That is when a person has taught the vault something, and only then. Our own gue
 another chance for a stray to seem sure by accident.
 """
 
+import posixpath
 import re
 from collections import Counter
 from contextlib import suppress
@@ -80,21 +81,23 @@ def _reading_of(vault: Vault, path: str) -> str:
     return ""
 
 
-def accept_reading(vault: Vault, path: str) -> str:
+def accept_reading(catalog: Catalog, path: str) -> str:
     """Drop a file of uncertain encoding again as it reads best, and return that drop's path.
 
     The original is in the archive. A crash between the two steps leaves a duplicate at worst.
     """
+    vault = catalog.vault
     note, data = vault.trail.at.get(path), files.read(vault / path)
     record = note.drop if note and note.by == "unreadable" else vault.ledger.drops.refused.get(path)
     if data is None or record is None or not record.reason.startswith(UNCERTAIN):
         raise VaultError(f"{path} is not a file that waits in review for its encoding")
     like, name = files.traits_of(vault / path), unmarked(name_of(record.name), data)
     inbox.archive(vault, name, data, like)  # It may have been edited in review.
-    dropped = inbox.drop_again(vault, record, name, encode(text := decode(data)), like, None)
+    dropped = inbox.drop_again(catalog, record, name, encode(text := decode(data)), like)
     vault.ledger.append(Moved((Move(path, dropped),)))
     for link in links_in(text):  # Its pictures came to review for want of a note.
-        if (refused := f"{vault.folders.review}/{name_of(link.target)}") in vault.ledger.drops.refused:
+        picture = vault.ledger.drops.refused.get(refused := f"{vault.folders.review}/{name_of(link.target)}")
+        if picture and picture.name == posixpath.normpath(f"{folder_of(record.name)}/{link.target}"):
             with suppress(FileNotFoundError, FileExistsError):
                 files.move(vault / refused, vault / folder_of(dropped) / name_of(refused))
     files.remove(vault / path, expected=data)

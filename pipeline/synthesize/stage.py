@@ -109,7 +109,9 @@ def _mark_done(catalog: Catalog, *, changed: bool) -> None:
 def _upkeep_key(catalog: Catalog) -> str:
     """A note that was made private must leave its theme now, not next Monday. A renamed project takes its along."""
     vault = catalog.vault
-    private = sorted(path for path, entry in catalog.entries.items() if entry.says_private or path in catalog.inherited)
+    private = sorted(
+        path for path, entry in catalog.entries.items() if entry.says_private or path in catalog.private.inherited
+    )
     private += [record.id for record in vault.ledger.of(Gone) if not record.shared]
     # A theme's links to a cold note that was moved out of its project are written anew, not repaired.
     cold = str(this_monday(vault) - timedelta(days=vault.settings.themes.cold_after_days))

@@ -69,7 +69,7 @@ def _last_themes(catalog: Catalog, existing: Sequence[ThemeFile]) -> dict[str, d
     themes: dict[str, dict[str, str]] = {}
     for file in existing:
         paths = [path if path in vault.trail.at else moved.get(path, path) for path in file.members]
-        if any(catalog.is_private(path) or path in catalog.unaccounted for path in paths):
+        if any(catalog.is_private(path) or path in catalog.private.unaccounted for path in paths):
             continue  # The name may have come from the note that is now private, so the rest are grouped anew.
         for path in paths:
             project = file.project if file.project in projects else catalog.vault.folders.project_of(path) or ""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -30,7 +31,7 @@ class Boundary:
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
         self._vault = catalog.vault
-        self._privacy = catalog.privacy
+        self._privacy = catalog.private.rules
         self._texts: dict[str, bool] = {}
 
     def hides(self, path: str) -> bool:
@@ -39,16 +40,15 @@ class Boundary:
             return True
         if path in self._catalog.entries:
             return self._quotes_private(self._catalog.entries[path])
+        if self._vault.folders.kind_of(path) == "drop" and path in self._vault.trail.private_drops:
+            return True
         if not is_markdown(path):
             return self._has_private and path in self._private_files
         if not os.path.lexists(self._vault / path):
-            return path in self._catalog.unaccounted
+            return path in self._catalog.private.unaccounted
         # The catalog covers neither the drop folder nor conflict copies.
         note = self._vault.read_shared(path)
-        if note and self._has_private:
-            moved = (key for known in self._private_notes for key in (known.id, known.digest))
-            return not {*self._private_contents, *moved}.isdisjoint(filter(None, (note.id, note.digest)))
-        return not note
+        return not note or (self._has_private and not self._all_private_contents.isdisjoint((note.id, note.digest)))
 
     def may_tell_of(self, path: str, target: str) -> bool:
         """Whether the generated file `target` may name or quote a file. In a private folder, both are private."""
@@ -64,7 +64,8 @@ class Boundary:
                 return True
             if note.shared_as:
                 return False
-        return any(map(self._privacy.matches, (drop.name, drop.path))) or self.hides_project(drop.project)
+        project = drop.project or self._vault.folders.dropped_for(drop.name) or ""
+        return any(map(self._privacy.matches, (drop.name, drop.path))) or self.hides_project(project)
 
     def hides_proposal(self, proposal: Proposal, project: str) -> bool:
         """One that quotes what is private now, or what has gone and may have been."""
@@ -121,7 +122,7 @@ class Boundary:
     @cached_property
     def _telling_names(self) -> set[str]:
         """Every project has a STATE.md, so such a name alone tells nothing."""
-        paths = self._catalog.private_paths
+        paths = self._catalog.private.paths
         return {fold(path if layout.carries_authority(name_of(path)) else name_of(path)) for path in paths}
 
     def _quotes_private(self, entry: Entry) -> bool:
@@ -137,8 +138,8 @@ class Boundary:
         return any(self.hides_proposal(proposal, entry.project) for proposal in self._proposals_in(entry))
 
     def _proposals_in(self, entry: Entry) -> list[Proposal]:
-        text = (self._vault.read_text(entry.path) or "").lower()
-        return [proposal for proposal in self._vault.ledger.proposals.by_id.values() if proposal.id in text]
+        ids = re.findall("p-[0-9a-f]{6}", (self._vault.read_text(entry.path) or "").lower())
+        return list(filter(None, map(self._vault.ledger.proposals.by_id.get, set(ids))))
 
     def derived_kind(self, path: str) -> layout.Kind | None:
         """For a file written from other notes, which may be older than the moment one of those was made private.
@@ -187,18 +188,25 @@ class Boundary:
 
     @property
     def _has_private(self) -> bool:
-        return bool(self._privacy.goes_by_place or self._catalog.private_paths or self._catalog.unaccounted)
+        return bool(self._privacy.goes_by_place or self._catalog.private.paths or self._catalog.private.unaccounted)
 
     @cached_property
     def _private_contents(self) -> set[str]:
         """The ids and digests of the private notes."""
-        entries = [self._catalog.entries[path] for path in self._catalog.private_paths]
+        entries = [self._catalog.entries[path] for path in self._catalog.private.paths]
         return {key for entry in entries for key in (entry.id, entry.digest) if key}
+
+    @cached_property
+    def _all_private_contents(self) -> set[str]:
+        """Also of those that have moved or gone."""
+        return {*self._private_contents, *(key for note in self._private_notes for key in (note.id, note.digest))} - {
+            ""
+        }
 
     @cached_property
     def _private_notes(self) -> list[Whereabouts]:
         """Those that have moved since the last tick too, and those that have gone and may have been private."""
-        paths, contents = {*self._catalog.private_paths, *self._catalog.unaccounted}, self._private_contents
+        paths, contents = {*self._catalog.private.paths, *self._catalog.private.unaccounted}, self._private_contents
         return [
             note
             for note in self._vault.trail.notes.values()
@@ -209,11 +217,11 @@ class Boundary:
     def _vacated(self) -> set[str]:
         """Every path that a private note has had."""
         former = (path for note in self._private_notes for path in (note.path, *note.former_paths))
-        return {*self._catalog.unaccounted, *former}
+        return {*self._catalog.private.unaccounted, *former}
 
     @cached_property
     def _private_names(self) -> set[str]:
-        return {fold(stem_of(path)) for path in (*self._catalog.private_paths, *self._vacated)}
+        return {fold(stem_of(path)) for path in (*self._catalog.private.paths, *self._vacated)}
 
     @cached_property
     def _private_files(self) -> set[str]:

@@ -9,17 +9,16 @@ from pipeline.text.dates import day_saved
 from pipeline.text.encoding import fingerprint
 from pipeline.text.frontmatter import Note
 from pipeline.text.gist import Gist, date_of, gist_of, title_of
-from pipeline.text.links import Resolver
 from pipeline.text.markup import one_line
-from pipeline.text.paths import folder_of, name_of, stem_of
+from pipeline.text.paths import folder_of, stem_of
 from pipeline.vault import layout
 from pipeline.vault.cache import Cache, Result
 from pipeline.vault.errors import VaultError, reason_of
 from pipeline.vault.listing import Listing, Stamp, is_current, scan, stamp_of
-from pipeline.vault.privacy import Marks, Privacy, read_markers, source_of
+from pipeline.vault.privacy import Marks, source_of
+from pipeline.vault.private_files import PrivateFiles, note_departures
 from pipeline.vault.root import Vault
 
-_DEPARTURES = "departures"
 _FACTS = ("memory", "unreviewed")
 
 
@@ -49,17 +48,15 @@ class Entry(NamedTuple):
         return Marks(self.says_private, self.named.splitlines())
 
 
-class Departure(NamedTuple):
-    """What was last seen of a file that is no longer at its path."""
-
-    private: bool
-    title: str
+_COLUMNS = ", ".join(Entry._fields)
 
 
-class _FromTrail(TypedDict):
+class FromTrail(TypedDict):
     days: dict[str, str]
     gone: list[str]
+    """The paths of the notes that have gone and are not known to have been shared."""
     keeps: bool
+    """Whether any note is private whatever the settings say."""
 
 
 class Catalog:
@@ -68,7 +65,7 @@ class Catalog:
     def __init__(self, vault: Vault) -> None:
         self.vault = vault
         self.cache = Cache(vault.local.cache)
-        rows = self.cache.db.execute(f"SELECT {', '.join(Entry._fields)} FROM files")
+        rows = self.cache.db.execute(f"SELECT {_COLUMNS} FROM files")
         self.entries: dict[str, Entry] = {row[0]: Entry._make(row) for row in rows}
         self.listing = Listing()
         self._is_complete = False
@@ -84,10 +81,9 @@ class Catalog:
     def refresh(self) -> bool:
         """Tells whether any Markdown file changed."""
         self.vault.require()
-        for name in ("privacy", "inherited", "private_paths", "unaccounted", "_from_trail", "_inheritance"):
-            vars(self).pop(name, None)
+        vars(self).pop("from_trail", None)
         changed = self._read_changes()
-        self.vault.privacy.look_again(self._markers)
+        self.private = PrivateFiles(self)
         return changed
 
     def _read_changes(self) -> bool:
@@ -101,12 +97,12 @@ class Catalog:
         self._is_complete = True
         if not fresh and not gone:
             return False
-        for name in ("_version", "_resolver"):
-            vars(self).pop(name, None)
-        left = {path: known.pop(path) for path in gone}
-        covers = self.vault.privacy.covers
-        last_seen = {path: json.dumps([covers(path, old.marks), old.title]).encode() for path, old in left.items()}
-        self.cache.put_many(_DEPARTURES, last_seen)
+        vars(self).pop("version", None)
+        # By the cache's rows: those of a process that has run for long may be older.
+        query = f"SELECT {_COLUMNS} FROM files WHERE path IN (SELECT value FROM json_each(?))"
+        note_departures(self, map(Entry._make, self.cache.db.execute(query, (json.dumps(gone),)).fetchall()))
+        for path in gone:
+            del known[path]
         known.update((entry.path, entry) for entry in fresh)
         with self.cache.writing():
             self.cache.db.executemany("DELETE FROM files WHERE path = ?", [(path,) for path in gone])
@@ -152,109 +148,41 @@ class Catalog:
 
     def is_private(self, path: str) -> bool:
         """Whether a file is itself private. What may be served is the `Boundary`'s to say."""
-        return self._is_private_itself(path) or self.has_private_source(path)
-
-    def _is_private_itself(self, path: str) -> bool:
-        entry = self.entries.get(path)
-        return path in self.inherited or self.privacy.covers(path, entry.marks if entry else Marks())
-
-    def has_private_source(self, path: str) -> bool:
-        """Whether a fact was saved from a note that is private, or was when it was last seen."""
-        if not (source := path in self.entries and self.entries[path].source):
-            return False
-        found = source if source in self.entries else self._resolver.resolve(name_of(source), path)
-        return self._is_private_itself(found or source) or source in self.unaccounted
-
-    @cached_property
-    def private_paths(self) -> list[str]:
-        everywhere = self.privacy.goes_by_place or self.inherited
-        suspects = (entry for entry in self.entries.values() if everywhere or entry.says_private or entry.source)
-        return [entry.path for entry in suspects if self.is_private(entry.path)]
-
-    @cached_property
-    def privacy(self) -> Privacy:
-        """The vault's, which from now on also knows the folders that have moved without a marker."""
-        if unmarked := self._inheritance[1]:
-            self.vault.privacy.look_again(self._markers, unmarked)
-        return self.vault.privacy
-
-    @cached_property
-    def inherited(self) -> set[str]:
-        """The files that are private for where they came from."""
-        return set(self._inheritance[0])
-
-    @property
-    def privacy_version(self) -> object:
-        """Changes with whatever can make a file private without touching it."""
-        return self.vault.settings.private, sorted(self.privacy.moved), self._inheritance[0]
-
-    @cached_property
-    def unaccounted(self) -> set[str]:
-        """The paths of notes that have gone, unless they are known not to have been private."""
-        last_seen = self.departures()
-        missing = self._from_trail["days"].keys() - self.entries.keys() - last_seen.keys()
-        private = (path for path, seen in last_seen.items() if seen.private or path in self.inherited)
-        return {*self._from_trail["gone"], *missing, *private}
-
-    def departures(self) -> dict[str, Departure]:
-        """Since the last tick, by path."""
-        return {path: Departure(*json.loads(seen)) for path, seen in self.cache.get_all(_DEPARTURES).items()}
-
-    def forget_departures(self) -> None:
-        if self.departures():
-            self.cache.keep_only(_DEPARTURES, [])
-
-    def _markers(self) -> dict[str, list[str]]:
-        return read_markers(self.vault.root, self.listing.marked)
-
-    @cached_property
-    def _inheritance(self) -> tuple[list[str], dict[str, list[str]]]:
-        privacy = self.vault.privacy
-        if not (privacy.goes_by_place or self._from_trail["keeps"]):
-            return [], {}
-
-        def work() -> tuple[list[str], dict[str, list[str]]]:
-            from pipeline.vault.inheritance import inherited
-
-            return inherited(self)
-
-        return self._from_ledger("inherited", (self.vault.settings.private, privacy.marked, self._version), work)
+        return self.private.covers(path)
 
     def day_of(self, entry: Entry) -> str:
         """A note's one date: what it states, else the day that it came, else the day that it was last saved.
 
         The ledger goes before the disk so that every copy of the vault agrees.
         """
-        return entry.date or self._from_trail["days"].get(entry.path) or day_saved(entry.mtime_ns)
+        return entry.date or self.from_trail["days"].get(entry.path) or day_saved(entry.mtime_ns)
 
     @cached_property
-    def _from_trail(self) -> "_FromTrail":
-        def work() -> _FromTrail:
+    def from_trail(self) -> "FromTrail":
+        def work() -> FromTrail:
             notes = self.vault.trail.notes.values()
             return {
                 "days": {path: note.dated for path, note in self.vault.trail.at.items()},
                 "gone": [note.path for note in notes if note.gone and not note.went_shared],
-                "keeps": any(note.kept for note in notes),
+                "keeps": bool(self.vault.trail.private_drops) or any(note.kept for note in notes),
             }
 
-        return self._from_ledger("trail", None, work)
+        return self.from_ledger("trail", None, work)
 
-    def _from_ledger(self, job: str, inputs: object, work: Callable[[], Result]) -> Result:
+    def from_ledger(self, job: str, inputs: object, work: Callable[[], Result]) -> Result:
         """Kept in the cache, since reading the ledger would cost a search more than all the rest."""
-        files = (self.vault / self.vault.folders.ledger).glob("*.jsonl")
-        version = (inputs, sorted((file.name, stamp_of(file.stat())) for file in files))
+        stamps = {file.name: stamp_of(file.stat()) for file in (self.vault / self.vault.folders.ledger).glob("*.jsonl")}
+        if self.vault.has_read_less_than({name: stamp[2] for name, stamp in stamps.items()}):
+            return work()  # Kept under these stamps, it would mislead every other process.
+        version = (inputs, sorted(stamps.items()))
         if job not in self._worked_out or self._worked_out[job][0] != version:
             self._worked_out[job] = version, self.cache.remembered(job, version, work)
         result: Result = self._worked_out[job][1]
         return result
 
     @cached_property
-    def _version(self) -> str:
+    def version(self) -> str:
         return version_of(None, self.entries.values())
-
-    @cached_property
-    def _resolver(self) -> Resolver:
-        return Resolver(self.entries)
 
     def describe(self, paths: Iterable[str]) -> dict[str, Gist]:
         """The masked summary and themes of each note, worked out on first need."""

@@ -1,12 +1,17 @@
 """Putting something into the Inbox, and keeping originals."""
 
+from typing import TYPE_CHECKING
+
 from pipeline.text.encoding import encode, fingerprint
-from pipeline.text.paths import folder_of, marked, name_of, safe_name
+from pipeline.text.paths import marked, name_of, safe_name
 from pipeline.vault import files, layout
 from pipeline.vault.errors import VaultError
 from pipeline.vault.listing import FreeNames
-from pipeline.vault.records import Dropped
+from pipeline.vault.records import Dropped, PrivateDrop
 from pipeline.vault.root import Vault
+
+if TYPE_CHECKING:
+    from pipeline.vault.catalog import Catalog
 
 
 def drop(
@@ -23,16 +28,17 @@ def drop(
     return _write(vault, _folder_for(vault, project), name, content, like or files.Traits())
 
 
-def drop_again(vault: Vault, record: Dropped, name: str, data: bytes, like: files.Traits, project: str | None) -> str:
-    """Write a drop for the same destination as an earlier one, unless `project` names another."""
+def drop_again(
+    catalog: "Catalog", record: Dropped, name: str, data: bytes, like: files.Traits, project: str | None = None
+) -> str:
+    """Write a drop as private as an earlier one is now, and for the same project unless `project` names another."""
+    from pipeline.vault.boundary import Boundary
+
+    vault = catalog.vault
     note = vault.trail.notes.get(record.id) if record.outcome != "duplicate" else None
     earlier = (note and vault.folders.project_of(note.path)) or record.project
-    if project := project or (earlier and vault.project_named(earlier)):
-        return _write(vault, _folder_for(vault, project), name, data, like)
-    # The folder that it came in may be what made it private.
-    parts = folder_of(record.name).removeprefix(vault.folders.incoming).split("/")
-    kept = [part for part in parts if part and not layout.is_transient(part) and vault.privacy.matches(record.name)]
-    return _write(vault, "/".join([vault.folders.incoming, *kept]), name, data, like)
+    folder = _folder_for(vault, project or (earlier and vault.project_named(earlier)))
+    return _write(vault, folder, name, data, like, private=Boundary(catalog).hides_drop(record))
 
 
 def require_droppable(content: str | bytes, name: str | None) -> None:
@@ -48,7 +54,9 @@ def _folder_for(vault: Vault, project: str | None) -> str:
     return f"{vault.folders.incoming}/{require_project(vault, project)}" if project else vault.folders.incoming
 
 
-def _write(vault: Vault, folder: str, name: str, content: str | bytes, like: files.Traits) -> str:
+def _write(
+    vault: Vault, folder: str, name: str, content: str | bytes, like: files.Traits, *, private: bool = False
+) -> str:
     """What waits there already is not written again: under a numbered name it would be a second note."""
     content = encode(content) if isinstance(content, str) else content
     if (vault / folder / name).is_file() and files.read(vault / folder / name) == content:
@@ -56,6 +64,8 @@ def _write(vault: Vault, folder: str, name: str, content: str | bytes, like: fil
     names = FreeNames()
     while True:
         path = f"{folder}/{names.claim(vault / folder, name)}"
+        if private:
+            vault.ledger.append(PrivateDrop(path))
         if files.create_missing(vault / path, content, *like):
             return path
 

@@ -4,11 +4,12 @@ It is worked out from the ledger and the files as they are, so it holds from the
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from pipeline.text.encoding import fingerprint
 from pipeline.text.paths import folder_of, name_of
+from pipeline.vault.layout import Folders
 from pipeline.vault.listing import files_under
 from pipeline.vault.privacy import Marks, Privacy
 from pipeline.vault.views import Whereabouts
@@ -27,15 +28,19 @@ def inherited(catalog: "Catalog") -> tuple[list[str], dict[str, list[str]]]:
     vault = catalog.vault
     heirs = dict(_heirs(catalog))
     moved = {folder: [former] for folder, former in _moved_folders(catalog, heirs)}
-    for folder in {folder_of(path) for path in catalog.entries if path.startswith(f"{vault.folders.projects}/_")}:
-        archived = folder.split("/")[1]
-        if vault.privacy.is_listed(f"{(former := vault.folders.of_project(archived.lstrip('_')))}/.md"):
-            moved.setdefault(vault.folders.of_project(archived), [former])
+    for folder in (prefix[:-1] for prefix in catalog.listing.folders):
+        if (former := unarchived(vault.folders, folder)) != folder and vault.privacy.lists_folder(former):
+            moved.setdefault(folder, [former])
     left = (note for path, note in vault.trail.at.items() if path not in catalog.entries)
     vacated = [note.path for note in left if carries_privacy(vault.privacy, note)]
     return sorted(
         [*vacated, *_unrecorded(catalog), *(path for path in heirs if not vault.privacy.is_listed(path))]
     ), moved
+
+
+def unarchived(folders: Folders, folder: str) -> str:
+    """`Projects/health` for `Projects/_health`. Any other folder stays as it is."""
+    return folders.of_project(name_of(folder).lstrip("_")) if folder_of(folder) == folders.projects else folder
 
 
 def carries_privacy(privacy: Privacy, note: Whereabouts) -> bool:
@@ -44,7 +49,7 @@ def carries_privacy(privacy: Privacy, note: Whereabouts) -> bool:
 
 def _heirs(catalog: "Catalog") -> Iterator[tuple[str, Whereabouts]]:
     """Each file that is a private note, or is one under another name, or is a later copy of one; with that note."""
-    trail, entries, last_seen = catalog.vault.trail, catalog.entries, catalog.departures()
+    trail, entries, last_seen = catalog.vault.trail, catalog.entries, catalog.private.departures()
     carriers = {note.id: note for note in trail.notes.values() if carries_privacy(catalog.vault.privacy, note)}
     by_content: dict[str, Whereabouts] = {}
     by_name: dict[str, Whereabouts] = {}
@@ -56,8 +61,8 @@ def _heirs(catalog: "Catalog") -> Iterator[tuple[str, Whereabouts]]:
             # A note that was moved and edited at once is known only by its name or its title.
             by_name[name_of(note.path)] = note
             by_name |= {last_seen[note.path].title: note} if note.path in last_seen else {}
-    for nothing in ("", _EMPTY):
-        by_content.pop(nothing, None)
+    for known_to_all in ("", _EMPTY, *_shared_before(catalog, by_content, carriers)):
+        by_content.pop(known_to_all, None)
     for path, entry in entries.items() if carriers else ():
         known = trail.at.get(path)
         if known and known.id in carriers:
@@ -72,12 +77,24 @@ def _heirs(catalog: "Catalog") -> Iterator[tuple[str, Whereabouts]]:
                 yield path, source
 
 
+def _shared_before(catalog: "Catalog", notes: Mapping[str, Whereabouts], private: Container[str]) -> list[str]:
+    """The digests that a shared file had before a private note did, as a template has. Those are no secret."""
+    found = []
+    for path, entry in catalog.entries.items():
+        if (note := notes.get(entry.digest)) and note.path in catalog.entries and note.path != path:
+            known = catalog.vault.trail.at.get(path)
+            is_older = known.first.n < note.first.n if known else entry.ctime_ns < note.first.time.timestamp() * 1e9
+            if is_older and not (known and known.id in private) and not catalog.vault.privacy.covers(path, entry.marks):
+                found.append(entry.digest)
+    return found
+
+
 def _unrecorded(catalog: "Catalog") -> list[str]:
     """A crash can come between writing a drop's note and recording which project it was dropped for."""
     vault, trail = catalog.vault, catalog.vault.trail
     new = [path for path in catalog.entries.keys() - trail.at.keys() - trail.held if vault.folders.is_waiting(path)]
     waiting = files_under(vault.folders, vault.root, vault.folders.incoming)[0] if new else []
-    return new if any(vault.privacy.covers(path, Marks()) for path in waiting) else []
+    return new if any(path in trail.private_drops or vault.privacy.covers(path, Marks()) for path in waiting) else []
 
 
 def _came_after(note: Whereabouts | None, record: float) -> bool:
@@ -99,10 +116,12 @@ def _moved_folders(catalog: "Catalog", heirs: Mapping[str, Whereabouts]) -> Iter
                 arrivals[path.removesuffix(rest), former].append(note.since if note.path == path else float("inf"))
     ours = (*vault.folders.tops, *vault.folders.general_places, vault.folders.review)
     for (folder, former), times in arrivals.items():
+        if folder in vault.privacy.moved or folder in ours:
+            continue
         others = (note for path, note in vault.trail.at.items() if path.startswith(f"{folder}/") and path not in heirs)
         is_merged = any(note.since < min(times) for note in others)
         remains = any(
             path.startswith(f"{former}/") and entry.kind != "index" for path, entry in catalog.entries.items()
         )
-        if not (is_merged or remains or folder in ours):
+        if not (is_merged or remains):
             yield folder, former

@@ -35,6 +35,8 @@ class Ledger:
         self._now = now
         self.records: list[Record] = []
         """Oldest first. The order comes from `n`, not from the time, so a clock that jumps cannot upset it."""
+        self.sizes: dict[str, int] = {}
+        """How many bytes of each file the records stand for."""
         self._by_kind: defaultdict[type, list[Any]] = defaultdict(list)
         self._keep(self._read())
         self._trail, self._drops, self._proposals = Trail(folders), Drops(), Proposals()
@@ -77,7 +79,9 @@ class Ledger:
         first = self.records[-1].n + 1 if self.records else 1
         stamp = {"v": FORMAT_VERSION, "at": now.isoformat(timespec="seconds"), "machine": self._machine}
         records = [msgspec.structs.replace(entry, n=n, **stamp) for n, entry in enumerate(entries, first)]
-        files.append_lines(self._folder / f"{self._machine}-{now:%Y-%m}.jsonl", "".join(map(_line, records)))
+        name = f"{self._machine}-{now:%Y-%m}.jsonl"
+        written = files.append_lines(self._folder / name, "".join(map(_line, records)))
+        self.sizes[name] = self.sizes.get(name, 0) + written
         self._keep(records)
         return records
 
@@ -93,9 +97,11 @@ class Ledger:
             return []
         # A copy, such as `name 2.jsonl`, starts as its original does. Either may have gone on further.
         versions = defaultdict(list)
-        for name in names:
-            if name.endswith(".jsonl") and not is_transient(name) and not is_conflict_copy(name):
-                data = (self._folder / name).read_bytes()
+        for name in (name for name in names if name.endswith(".jsonl")):
+            if is_transient(name) or is_conflict_copy(name):
+                self.sizes[name] = (self._folder / name).stat().st_size
+            else:
+                self.sizes[name] = len(data := (self._folder / name).read_bytes())
                 versions[data[: data.find(b"\n")].rstrip()].append(data)
         records = [record for copies in versions.values() for record in _parse(_merged(copies)) if record.at]
         if any(record.v != FORMAT_VERSION for record in records):

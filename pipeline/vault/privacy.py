@@ -65,8 +65,9 @@ class Privacy:
         """Call this when folders may have been made or renamed. `unmarked` ones have moved without a marker."""
         self._read_markers, self._unmarked = read_markers, unmarked or {}
         self._projects: dict[str, bool] = {}
-        for name in ("marked", "moved", "_present_projects", "_former_projects", "_telling_words"):
-            vars(self).pop(name, None)
+        for name, attribute in vars(Privacy).items():
+            if isinstance(attribute, cached_property):
+                vars(self).pop(name, None)
 
     @cached_property
     def marked(self) -> dict[str, list[str]]:
@@ -85,13 +86,23 @@ class Privacy:
 
     def matches(self, path: str) -> bool:
         """Whether a path is private as such."""
-        return self.is_listed(path) or any(fold(path).startswith(fold(f"{folder}/")) for folder in self.moved)
+        return self.is_listed(path) or (bool(self.moved) and fold(path).startswith(self._moved_prefixes))
+
+    def covers_folder(self, folder: str) -> bool:
+        return self.matches(f"{folder}/.md")
+
+    def lists_folder(self, folder: str) -> bool:
+        return self.is_listed(f"{folder}/.md")
+
+    @cached_property
+    def _moved_prefixes(self) -> tuple[str, ...]:
+        return tuple(fold(f"{folder}/") for folder in self.moved)
 
     def listed_folder_over(self, path: str) -> str:
         """The outermost folder around a path that the settings cover as a whole, or empty."""
         parts = path.split("/") if self.is_listed(path) else []
         folders = ("/".join(parts[:depth]) for depth in range(1, len(parts)))
-        return next((folder for folder in folders if self.is_listed(f"{folder}/.md")), "")
+        return next((folder for folder in folders if self.lists_folder(folder)), "")
 
     def covers(self, path: str, marks: Marks) -> bool:
         """Whether a file is private: by its own word, by where it lies, or by any project that it belongs to."""
@@ -135,7 +146,7 @@ class Privacy:
 
     @cached_property
     def _former_projects(self) -> list[str]:
-        private = [had for folder, had in (self.marked | self.moved).items() if self.matches(f"{folder}/.md")]
+        private = [had for folder, had in (self.marked | self.moved).items() if self.covers_folder(folder)]
         return list(filter(None, {self._folders.project_of(f"{path}/") for had in private for path in had}))
 
 

@@ -124,7 +124,7 @@ def _move(folders: Folders, trail: Trail, note: Whereabouts, entry: Entry, proje
 
 def _departures(catalog: Catalog, gone: list[Whereabouts]) -> list[Record]:
     vault = catalog.vault
-    waiting, last_seen = (_waiting_drops(vault), catalog.departures()) if gone else ({}, {})
+    waiting, last_seen = (_waiting_drops(vault), catalog.private.departures()) if gone else ({}, {})
     records: list[Record] = []
     for note in gone:
         file = waiting.get(note.id) or waiting.get(note.digest)
@@ -132,7 +132,7 @@ def _departures(catalog: Catalog, gone: list[Whereabouts]) -> list[Record]:
         asked = file and vault.folders.of_project(vault.project_named(file.parent.name) or "")
         put_back = file.name if file and vault.folders.place_of(note.path) != asked else ""
         shared = note.path in last_seen and not last_seen[note.path].private
-        records.append(Gone(note.id, put_back, shared and not carries_privacy(catalog.privacy, note)))
+        records.append(Gone(note.id, put_back, shared and not carries_privacy(catalog.private.rules, note)))
     return records
 
 

@@ -158,6 +158,12 @@ class Tagged(Record, tag="tagged"):
     project: str
 
 
+class PrivateDrop(Record, tag="private-drop"):
+    """What is about to be dropped under this name was made from something private."""
+
+    name: str
+
+
 class Shared(Record, tag="shared"):
     """A person has shared a note that was private for where it came from."""
 
@@ -330,7 +336,7 @@ class Carded(Record, tag="card"):
 
 
 AnyRecord = (
-    Filer | Held | Started | Dropped | Moving | Placed | Seen | Gone | Kept | Tagged | Shared
+    Filer | Held | Started | Dropped | Moving | Placed | Seen | Gone | Kept | PrivateDrop | Tagged | Shared
     | Moved | Traced | Relinked | Misled
     | ModelUsed | Checked | Considered | Described | TelegramSwitched
     | Block | Rejected | Appended | Unanswered | Upkeep

@@ -1,7 +1,7 @@
 """One vault, as seen from this machine."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import datetime
 from functools import cached_property
@@ -163,6 +163,10 @@ class Vault:
         from pipeline.vault.ledger import Ledger
 
         return Ledger(self.root, self.folders, self.machine, self.now)
+
+    def has_read_less_than(self, sizes: Mapping[str, int]) -> bool:
+        """Whether the ledger has been read, and its files, which now have these sizes, have been added to since."""
+        return "ledger" in vars(self) and self.ledger.sizes != sizes
 
     @property
     def trail(self) -> "Trail":

@@ -6,8 +6,9 @@ from pipeline.text.frontmatter import Note
 from pipeline.text.splice import spliced
 from pipeline.vault import files, layout
 from pipeline.vault.catalog import Catalog
-from pipeline.vault.inheritance import carries_privacy
-from pipeline.vault.privacy import Marks, marker_text, private_matcher
+from pipeline.vault.errors import VaultError
+from pipeline.vault.inheritance import carries_privacy, unarchived
+from pipeline.vault.privacy import marker_text, private_matcher
 from pipeline.vault.records import Kept, Shared, Tagged
 from pipeline.vault.tick import Tick, Trouble
 
@@ -24,9 +25,9 @@ _UNMATCHED = (
 def record_tags(catalog: Catalog) -> None:
     """The step before filing, which takes a note away from the Inbox, where its tags count."""
     vault, records = catalog.vault, []
-    for path in filter(vault.folders.is_waiting, catalog.private_paths):
+    for path in filter(vault.folders.is_waiting, catalog.private.paths):
         if note := vault.trail.at.get(path):
-            named = filter(catalog.privacy.covers_project, catalog.entries[path].marks.projects)
+            named = filter(catalog.private.rules.covers_project, catalog.entries[path].marks.projects)
             records += [Tagged(note.id, one) for one in named if vault.folders.within_project(one) not in note.origins]
     vault.ledger.extend(records)
 
@@ -38,7 +39,7 @@ def keep_private(catalog: Catalog, tick: Tick) -> None:
     if vault.is_filer:
         _mark_folders(catalog, tick)
         _record_notes(catalog, tick)
-    catalog.forget_departures()
+    catalog.private.forget_departures()
     if unmatched := outgrown_patterns(catalog):
         tick.problem(Trouble.UNMATCHED, f"{_UNMATCHED}: {', '.join(unmatched)}")
 
@@ -46,7 +47,7 @@ def keep_private(catalog: Catalog, tick: Tick) -> None:
 def _seal_facts(catalog: Catalog, tick: Tick) -> None:
     """Hooks cannot look at every fact's source, and the source may yet be deleted."""
     unsealed = [path for path, entry in catalog.entries.items() if entry.source and not entry.says_private]
-    for path in filter(catalog.has_private_source, unsealed):
+    for path in filter(catalog.private.has_private_source, unsealed):
         with tick.carrying_on(Trouble.PRIVACY, "a fact from a private note cannot be marked private"):
             data = (catalog.vault / path).read_bytes()
             sealed = Note.from_bytes(data).with_fields({_STAMP: True})
@@ -54,7 +55,7 @@ def _seal_facts(catalog: Catalog, tick: Tick) -> None:
 
 
 def _mark_folders(catalog: Catalog, tick: Tick) -> None:
-    vault, privacy = catalog.vault, catalog.privacy
+    vault, privacy = catalog.vault, catalog.private.rules
     folders = [prefix[:-1] for prefix in catalog.listing.folders] if vault.settings.private else []
     listed = [folder for folder in folders if privacy.listed_folder_over(f"{folder}/.md") == folder != ""]
     # A folder in the Inbox is a drop, and must be free to go once its files have.
@@ -82,16 +83,16 @@ def _unmark(catalog: Catalog, folder: str) -> None:
 
 def _record_notes(catalog: Catalog, tick: Tick) -> None:
     """What a pattern covers goes by that pattern alone, so that taking it out of the settings shares it."""
-    vault, privacy = catalog.vault, catalog.privacy
+    vault, privacy = catalog.vault, catalog.private.rules
     records = []
-    for path in catalog.private_paths:
+    for path in catalog.private.paths:
         if (note := vault.trail.at.get(path)) is None:
             continue
         if vault.folders.is_waiting(path):
             # A copy has no record of its own that says where it came from.
-            kept = note.kept or (path in catalog.inherited and not carries_privacy(privacy, note))
+            kept = note.kept or (path in catalog.private.inherited and not carries_privacy(privacy, note))
         else:
-            kept = (path in catalog.inherited or privacy.matches(path)) and not privacy.is_listed(path)
+            kept = (path in catalog.private.inherited or privacy.matches(path)) and not privacy.is_listed(path)
         if kept != note.kept:
             records.append(Kept(note.id, kept))
             if kept and not privacy.matches(path):
@@ -103,8 +104,8 @@ def _record_notes(catalog: Catalog, tick: Tick) -> None:
 def outgrown_patterns(catalog: Catalog) -> list[str]:
     """Those that match nothing, while what they once matched lies elsewhere."""
     vault = catalog.vault
-    notes = [note for note in map(vault.trail.at.get, catalog.inherited) if note]
-    former = [f"{path}/.md" for paths in catalog.privacy.moved.values() for path in paths]
+    notes = [note for note in map(vault.trail.at.get, catalog.private.inherited) if note]
+    former = [f"{path}/.md" for paths in catalog.private.rules.moved.values() for path in paths]
     former += [path for note in notes for path in note.origins]
     matchers = {pattern: private_matcher([pattern], vault.folders) for pattern in vault.settings.private if former}
     present = [path for path, entry in catalog.entries.items() if entry.kind != "index"]
@@ -113,45 +114,59 @@ def outgrown_patterns(catalog: Catalog) -> list[str]:
 
 def kept_private(catalog: Catalog) -> list[str]:
     """The folders and notes that are private only for where they came from, which `share` can release."""
-    privacy = catalog.privacy
-    stamped = (path for path in catalog.private_paths if catalog.entries[path].says_private)
+    privacy = catalog.private.rules
+    stamped = (path for path in catalog.private.paths if catalog.entries[path].says_private)
     notes = {
-        *(catalog.inherited & catalog.entries.keys()),
+        *(catalog.private.inherited & catalog.entries.keys()),
         *(path for path in stamped if catalog.read(path).has(_STAMP)),
     }
-    folders = (f"{folder}/" for folder in privacy.moved if not privacy.is_listed(f"{folder}/.md"))
+    folders = (f"{folder}/" for folder in privacy.moved if not privacy.lists_folder(folder))
     return sorted([*folders, *(path for path in notes if not privacy.matches(path))])
 
 
 def share(catalog: Catalog, path: str) -> None:
     """End the privacy that a note or a folder has for where it came from. The caller holds the tick's lock."""
     vault = catalog.vault
-    paths = [other for other in catalog.private_paths if f"{other}/".startswith(f"{path}/")]
+    if reasons := list(_beyond_sharing(catalog, path)):
+        raise VaultError(f"{path} stays private: {'; and '.join(reasons)}")
+    paths = [other for other in catalog.private.paths if f"{other}/".startswith(f"{path}/")]
     for other in paths:
         data = (vault / other).read_bytes()
         files.annotate(vault / other, spliced(data, Note.from_bytes(data).without_fields([_STAMP])), expected=data)
     vault.ledger.extend([Shared(vault.trail.at[other].id, other) for other in paths if other in vault.trail.at])
-    for folder in catalog.privacy.marked:
+    for folder in catalog.private.rules.marked:
         if f"{folder}/".startswith(f"{path}/"):
             _unmark(catalog, folder)
     catalog.refresh()
 
 
-def why_private(catalog: Catalog, path: str) -> Iterator[str]:
+def share_by_moving(catalog: Catalog, note_id: str, path: str) -> None:
+    """Unlike a drag, which may be a slip or a tidy-up, the owner's `move` names a note and where it is to be."""
+    if not (catalog.vault.folders.is_waiting(path) or catalog.private.rules.matches(path)):
+        catalog.vault.ledger.append(Shared(note_id, path))
+        catalog.refresh()
+
+
+def why_private(catalog: Catalog, path: str) -> list[str]:
     """Each reason, with the way to end it."""
-    vault, privacy, entry = catalog.vault, catalog.privacy, catalog.entries.get(path)
-    file = path if entry or not (vault / path).is_dir() else f"{path}/.md"
-    if privacy.is_listed(file):
+    is_stamped = path in catalog.entries and catalog.read(path).has(_STAMP)
+    is_inherited = (path in catalog.private.inherited or is_stamped) and not catalog.private.rules.matches(path)
+    return [*[_INHERITED] * is_inherited, *_beyond_sharing(catalog, path)]
+
+
+def _beyond_sharing(catalog: Catalog, path: str) -> Iterator[str]:
+    """The reasons why a note or a folder is private that sharing it would not end."""
+    folders, privacy, entry = catalog.vault.folders, catalog.private.rules, catalog.entries.get(path)
+    is_folder = f"{path}/" in catalog.listing.folders
+    if privacy.lists_folder(path) if is_folder else privacy.is_listed(path):
         yield f"`private` in {layout.SETTINGS} covers it; take that pattern out to share it"
-    elif folder := next((folder for folder in privacy.moved if file.startswith(f"{folder}/")), None):
-        undo = f"`vaultpipe share {folder}`"
-        undo = f"taking its old name out of `private`, then {undo}," if "/_" in folder else undo
-        yield f"{folder} was {privacy.moved[folder][-1]}, which is private; {undo} shares that folder"
-    elif path in catalog.inherited or (entry and catalog.read(path).has(_STAMP)):
-        yield _INHERITED
+    elif is_folder and privacy.lists_folder(former := unarchived(folders, path)):
+        yield f"`private` in {layout.SETTINGS} covers {former}; take that pattern out first"
+    elif folder := next((folder for folder in privacy.moved if path.startswith(f"{folder}/")), None):
+        yield f"{folder} was {privacy.moved[folder][-1]}, which was private; `vaultpipe share` shares that folder"
     if entry and Note(catalog.read(path).without_fields([_STAMP])).private:
         yield "it says so itself; take that line or tag out to share it"
-    if entry and privacy.covers("", Marks(False, entry.named.splitlines())):
+    if entry and any(map(privacy.covers_project, entry.marks.projects)):
         yield "it names a private project"
-    if catalog.has_private_source(path):
+    if catalog.private.has_private_source(path):
         yield "it was saved from a private note"

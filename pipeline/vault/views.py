@@ -20,6 +20,7 @@ from pipeline.vault.records import (
     Kept,
     Moving,
     Placed,
+    PrivateDrop,
     Proposal,
     Record,
     Rejected,
@@ -102,6 +103,8 @@ class Trail(View):
         self._unrepaired: dict[str, str] = {}
         self.held: set[str] = set()
         """Paths that were in the Inbox before `init`. They stay put until the owner says to file them."""
+        self.private_drops: set[str] = set()
+        """Waiting drops that were made from something private."""
         self._put_back: dict[str, Whereabouts] = {}
 
     def same_writing(self, digest: str, other: str) -> bool:
@@ -109,6 +112,12 @@ class Trail(View):
         return self._unrepaired.get(digest, digest) == self._unrepaired.get(other, other)
 
     def _take(self, record: Record) -> None:
+        self._follow(record)
+        if isinstance(record, Dropped) and record.name in self.private_drops and record.id in self.notes:
+            self.private_drops.remove(record.name)
+            self.notes[record.id].kept |= record.outcome != "duplicate"
+
+    def _follow(self, record: Record) -> None:
         match record:
             case Placed():
                 self._place(record)
@@ -124,6 +133,8 @@ class Trail(View):
                 self._leave(self.notes[record.id], record)
             case Kept() | Tagged() | Shared() if record.id in self.notes:
                 self._judge(self.notes[record.id], record)
+            case PrivateDrop():
+                self.private_drops.add(record.name)
             case Held():
                 self.held = set(record.paths)
             case Relinked():

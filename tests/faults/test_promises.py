@@ -40,7 +40,7 @@ class VaultLife(RuleBasedStateMachine):
         os.environ.update(VAULTPIPE_HOME=str(self.folder / "local"), VAULTPIPE_VAULT=str(self.folder / "vault"))
         create_vault(self.vault)
         create_project(add_projects(self.vault), "health", "Thought secretx: the clinic.")
-        configure(self.vault, 'private = ["Projects/health"]')
+        configure(self.vault, 'private = ["Projects/health"]\n[inbox]\ntyping_minutes = 0')
         switch_on(self.vault, Account(TOKEN, OWNER, telegram.url))
         run(self.vault)
         self.states = sorted(data for path, data in snapshot(self.vault).items() if path.endswith("STATE.md"))
@@ -130,7 +130,7 @@ class VaultLife(RuleBasedStateMachine):
     def move_by_command(self, which, where):
         mark, path = self.pick(which)
         self.printed.append(self.cli("move", path, self.project(where)).stdout)
-        self.place(mark, *paths_with(self.vault, mark), shares=True)
+        self.place(mark, *paths_with(self.vault, mark), shares=path.startswith("Inbox/"))
 
     def place(self, mark, path, *, shares):
         self.placed_by_hand[mark] = path
@@ -192,8 +192,9 @@ class VaultLife(RuleBasedStateMachine):
 
     @invariant()
     def every_link_leads_where_it_did(self):
-        """A run that was cut short leaves its repairs to the next."""
-        assert self.has_crashed or all(map(self.leads_right, self.links))
+        """A run that was cut short leaves its repairs to the next, and a note is not repaired before it is taken."""
+        taken = {mark for mark, _ in self.filed()}
+        assert self.has_crashed or all(map(self.leads_right, self.links.keys() & taken))
 
     @invariant()
     def nothing_of_the_persons_is_lost_or_changed(self):

@@ -8,7 +8,10 @@ import pytest
 
 from pipeline.memory.facts import remember
 from pipeline.text.frontmatter import Note
+from pipeline.vault.catalog import Catalog
 from pipeline.vault.layout import MARKER
+from pipeline.vault.records import Kept
+from pipeline.vault.root import Vault
 from tests.agents import recordings as made
 from tests.outlets import served
 from tests.sample import add_projects, drop, paths_with, run
@@ -153,11 +156,53 @@ def test_share_and_move_are_the_ways_to_share_a_note(cli, health):
     assert "vaultpipe share" in cli("why", "zqname0", "--private").stdout
     assert "--private" in cli("share", "zqname0", code=1).stderr and not found(cli, "zqdrop0x")
     cli("share", "zqname0", "--private")
-    assert "no longer private" in cli("move", "zqname1", "garden").stdout
+    assert "no longer private" in cli("move", "zqname1", "garden", "--private").stdout
+    assert "still private" in cli("move", "zqtyped", "garden").stdout and not found(cli, "zqtyped")
     run(health)
     assert found(cli, "zqdrop0x") and found(cli, "zqdrop1x") and not found(cli, "zqdrop2x")
     assert "zqdrop0x" in health.read_text("Projects/garden/INDEX.md")
     assert "take that pattern out" in cli("share", "zqname2", "--private", code=1).stderr
+    assert "take that pattern out" in cli("share", "health", "--private", code=1).stderr
+    assert (health / "Projects/health" / MARKER).exists()
+
+
+def test_a_template_is_not_made_private_by_its_use(cli, health):
+    write(health, {"Ideas/form.md": note("blank")})
+    run(health)
+    write(health, {"Projects/health/zqday.md": note("blank")})
+    run(health)
+    write(health, {"Projects/garden/day.md": note("blank")})
+    run(health)
+    assert "Projects/garden/day.md" in cli("search", "blank", "--keyword").stdout and leaks(cli, health) == []
+
+
+@pytest.mark.parametrize("since", ["archived", "marked"])
+def test_an_original_that_is_added_again_is_as_private_as_its_note(cli, health, since):
+    drop(health, {f"{'health' if since == 'archived' else 'garden'}/zq.txt": "The clinic said zqagain"})
+    run(health)
+    (path,) = paths_with(health, "zqagain")
+    write(health, {path: health.read_text(path).replace("said", "wrote") + "\n#private\n" * (since == "marked")})
+    move(health, "Projects/health", "Projects/_health")
+    run(health)
+    cli("add", *health.root.glob("Inbox/_archive/*/zq.*.txt"))
+    assert leaks(cli, health) == []
+    run(health)
+    assert len(paths_with(health, "zqagain")) == 2 and leaks(cli, health) == []
+
+
+def test_a_process_that_has_run_for_long_misleads_no_other(cli, quoted):
+    with Catalog(Vault(quoted.root)) as server:
+        assert server.vault.trail.at
+        write(quoted, {"Projects/shop/a.md": quoted.read_text("Projects/shop/a.md") + "\n#private\n"})
+        run(quoted)
+        (quoted / "Projects/shop/a.md").unlink()
+        server.refresh()
+        quoted.ledger.append(Kept(quoted.trail.at["Projects/shop/c.md"].id, private=True))
+        server.refresh()
+        server.is_private("Projects/shop/c.md")
+    assert not found(cli, "other")
+    run(quoted)
+    assert leaks(cli, quoted) == []
 
 
 @pytest.mark.parametrize("stage", [None, "normalize"])

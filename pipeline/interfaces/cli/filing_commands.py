@@ -31,9 +31,9 @@ from pipeline.vault.boundary import Boundary
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
 from pipeline.vault.reconcile import reconcile
-from pipeline.vault.records import Dropped, Placed, Shared
+from pipeline.vault.records import Dropped, Placed
 from pipeline.vault.root import Vault
-from pipeline.vault.sharing import kept_private, share, why_private
+from pipeline.vault.sharing import kept_private, share, share_by_moving, why_private
 from pipeline.vault.tick import Tick, tick_lock
 
 _GROUPS_SHOWN = 3
@@ -169,7 +169,7 @@ def _ask_about_note(vault: Vault, doubt: Doubt, position: str) -> None:
 def _accept(vault: Vault, note: str) -> str:
     """Returns what to tell the person."""
     with tick_lock(vault, wait_seconds=_LOCK_WAIT_SECONDS), Catalog(vault) as catalog:
-        accept_reading(vault, find_note(catalog, note) or note)
+        accept_reading(catalog, find_note(catalog, note) or note)
     return "Accepted. The next tick files it; `vaultpipe run` does so now."
 
 
@@ -195,6 +195,7 @@ def _key(offers: str, choices: list[str]) -> str:
 @click.command("move")
 @click.argument("note")
 @click.argument("destination", metavar="DEST")
+@private_option
 @with_vault
 def move_command(vault: Vault, note: str, destination: str) -> None:
     """Move a note to a project, Ideas, Resources or tasks. Filing learns from it.
@@ -210,17 +211,16 @@ def _move_and_index(vault: Vault, note: str, destination: str) -> str:
         path = find_note(catalog, note)
         if path is None:
             raise VaultError(f"there is no note {note!r} in {vault.root}")
+        if vault.is_filer:
+            reconcile(catalog)
         was_private, known = catalog.is_private(path), vault.trail.at.get(path)
         target = move_by_hand(catalog, path, destination)
-        # Unlike a drag, which may be a slip or a tidy-up, this names the note and where it is to be from now on.
-        known = vault.trail.at.get(target) or known
-        if was_private and known and not (vault.folders.is_waiting(target) or catalog.privacy.matches(target)):
-            vault.ledger.append(Shared(known.id, target))
-        catalog.refresh()
+        if was_private and known and is_owner():
+            share_by_moving(catalog, known.id, target)
         if vault.is_filer:
             write_indexes(catalog, Tick())
         if boundary_for_caller(catalog).hides(target):
-            return "It is in its place, and private."
+            return f"It is in its place, and still private. To share it as well, {HOW_TO_SEE}."
         news = f"Moved to {target}" if target != path else f"It stays at {target}"
         return mask(news + (". It is no longer private." if was_private and not catalog.is_private(target) else ""))
 
@@ -232,7 +232,7 @@ def _move_and_index(vault: Vault, note: str, destination: str) -> str:
 def share_command(vault: Vault, name: str | None) -> None:
     """Share a note or a folder that is private for where it came from. Without a name, list those."""
     if not is_owner():
-        raise VaultError(f"only the owner shares what is private; {HOW_TO_SEE}")
+        raise VaultError(f"only the owner lists or shares what is private; {HOW_TO_SEE}")
     with tick_lock(vault, wait_seconds=_LOCK_WAIT_SECONDS), Catalog(vault) as catalog:
         if name is None:
             say("\n".join(map(mask, kept_private(catalog))) or "Nothing is private for where it came from.")
@@ -243,11 +243,9 @@ def share_command(vault: Vault, name: str | None) -> None:
         if vault.is_filer:
             reconcile(catalog)
         share(catalog, path)
-        if reasons := list(why_private(catalog, path)):
-            raise VaultError(f"{path} is still private: {'; and '.join(reasons)}")
         if vault.is_filer:
             write_indexes(catalog, Tick())
-        left = sum(other.startswith(f"{path}/") for other in catalog.private_paths)
+        left = sum(other.startswith(f"{path}/") for other in catalog.private.paths)
         say(
             mask(f"{path} is shared")
             + (f", but for {counted(left, 'note')} private in their own right." if left else ".")
@@ -276,7 +274,7 @@ def why_command(vault: Vault, note: str, as_json: bool) -> None:
             "reason": (last and boundary.told(last.reason)) or None,
             "candidates": (placed and _shared_places(boundary, placed.candidates)) or None,
         }
-        private = list(why_private(catalog, path)) if path else []
+        private = why_private(catalog, path) if path else []
     if as_json:
         print_json(
             {"path": path, **facts, "similar": similar, "originals": originals, "history": steps, "private": private}

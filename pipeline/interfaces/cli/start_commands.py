@@ -203,7 +203,10 @@ def _add_file(vault: Vault, file: Path, project: str | None) -> str:
     data, like = _content(file), files.traits_of(file)
     original = f"{vault.folders.archive}/{file.absolute().parent.name}/{file.name}"
     if unmarked(file.name, data) != file.name and (records := vault.ledger.drops.by_original.get(original)):
-        return drop_again(vault, records[-1], file.name, data, like, project)
+        from pipeline.vault.catalog import Catalog
+
+        with Catalog(vault) as catalog:
+            return drop_again(catalog, records[-1], file.name, data, like, project)
     return drop(vault, data, file.name, project, like)
 
 
