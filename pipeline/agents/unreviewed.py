@@ -11,7 +11,7 @@ from pipeline.agents.sessions import checksum
 from pipeline.memory.facts import CURRENT, TYPES, scope_of
 from pipeline.text.encoding import decode, fingerprint, unix_lines
 from pipeline.text.frontmatter import Note, compose
-from pipeline.text.markup import one_line, without_templates
+from pipeline.text.markup import one_line, without_scripts
 from pipeline.text.paths import slug, stem_of
 from pipeline.text.secrets import mask
 from pipeline.vault import files, layout
@@ -57,7 +57,7 @@ def offer(catalog: Catalog, memories: Iterable[NewMemory]) -> list[str]:
         key = fingerprint(memory.origin) if memory.origin else words
         identifier = f"memory-{key}-{vault.machine}"
         name = slug(mask(memory.name) or text, 50) or "memory"
-        content = _note(vault, memory._replace(name=name, text=without_templates(text)), identifier)
+        content = _note(vault, memory._replace(name=name, text=without_scripts(text)), identifier)
         if path := present.get(identifier):
             written += [path] if _refresh(vault, path, content) else []
         elif key not in offered and words not in offered:
@@ -99,7 +99,7 @@ def promote(vault: Vault, path: str) -> str:
         "status": CURRENT,
         "source": note.get("source"),
         "quote": mask(note.get("quote")),
-        "private": vault.privacy.covers(f"{folder}/{name}", Marks.of(note)) or None,
+        "vp_private": vault.privacy.covers(f"{folder}/{name}", Marks.of(note)) or None,
     }
     content = compose(fields, f"{mask(note.body.strip())}\n")
     # The fact is already there if an earlier promotion was interrupted.

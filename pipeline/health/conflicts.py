@@ -28,6 +28,7 @@ MARKERS = ("<<<<<<< original", "=======", ">>>>>>> copy")
 _CONTEXT_LINES = 2
 _MOST_LINES_MATCHED = 2000
 """Matching lines takes quadratic time or worse. A longer stretch of changes is shown as one."""
+UNSHOWN = "(the person can see it with `vaultpipe conflicts` in a terminal)"
 
 _MOST_CHARACTERS_FOR_AGENTS = 6000
 # Raw originals are never served, and an old listing may still describe a note that has since become private.
@@ -290,13 +291,16 @@ def conflicts_for_agents(catalog: Catalog) -> list[dict[str, Any]]:
     """Private conflicts are left out, names included."""
     reports = [describe(catalog.vault, conflict) for conflict in _shared_conflicts(catalog)]
     for report in reports:
-        original = report["original"]
-        if not is_markdown(original) or catalog.vault.folders.kind_of(original) in _WITHHELD_KINDS:
-            report["difference"] = "(the person can see it with `vaultpipe conflicts`)"
+        if not is_markdown(report["original"]) or may_tell_of_others(catalog.vault, report["original"]):
+            report["difference"] = UNSHOWN
         elif len(report["difference"]) > _MOST_CHARACTERS_FOR_AGENTS:
             shortened = report["difference"][:_MOST_CHARACTERS_FOR_AGENTS]
             report["difference"] = f"{shortened}\n(cut short; `vaultpipe conflicts` shows it all)"
     return reports
+
+
+def may_tell_of_others(vault: Vault, original: str) -> bool:
+    return vault.folders.kind_of(original) in _WITHHELD_KINDS
 
 
 def resolve_for_agent(catalog: Catalog, reference: str, keep: Keep) -> str:

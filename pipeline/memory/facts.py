@@ -18,7 +18,7 @@ from pipeline.memory.register import HOOK_READS, Register, Row
 from pipeline.memory.tags import Tag
 from pipeline.text.encoding import decode, encode, fingerprint, newline_of, unix_lines
 from pipeline.text.frontmatter import Note, Value, compose
-from pipeline.text.markup import code_in, one_line, without_templates
+from pipeline.text.markup import code_in, one_line, without_scripts
 from pipeline.text.paths import name_of, slug, stem_of
 from pipeline.text.secrets import mask
 from pipeline.text.splice import spliced
@@ -191,9 +191,9 @@ class FactBook:
             "date": day or self._vault.now().date(),
             "status": CURRENT,
             "learned_in": None if project else one_line(here or "", 200),
-            "private": self._is_private(project) or None,
+            "vp_private": self._is_private(project) or None,
         }
-        return self._save(compose(fields, f"{without_templates(text)}\n"), text, type, project)
+        return self._save(compose(fields, f"{without_scripts(text)}\n"), text, type, project)
 
     def find(self, reference: str, here: str | None = None) -> Fact:
         """By its id, by its path or file name, or by its very words, as a brief gives them."""

@@ -15,7 +15,7 @@ from pipeline.memory.register import Register
 from pipeline.text.encoding import unix_lines
 from pipeline.text.frontmatter import Note, compose
 from pipeline.text.markdown import lines_of
-from pipeline.text.markup import defused, link, one_line, property_text
+from pipeline.text.markup import defused, link, one_line, property_text, without_scripts
 from pipeline.text.paths import name_of, stem_of
 from pipeline.text.secrets import mask
 from pipeline.vault import files, layout
@@ -62,7 +62,7 @@ def write_handoff(
     project = (vault.project_named(project) or property_text(one_line(project, 100))) if project else None
     now, agent = vault.now(), property_text(one_line(agent, 40))
     fields = {"project": project, "agent": agent, "date": now.date(), "written": now.isoformat()}
-    content = compose({**fields, "private": vault.privacy.covers_project(project) or None}, body)
+    content = compose({**fields, "vp_private": vault.privacy.covers_project(project) or None}, body)
     path = f"{layout.HANDOFFS}/{now:%Y-%m-%d-%H%M}-{os.urandom(3).hex()}.md"
     files.create(vault / path, content)
     _refresh_latest(vault)
@@ -157,7 +157,7 @@ def _list_lines(text: str) -> Iterator[str]:
     from textwrap import dedent
 
     text = mask(unix_lines(text).replace("\0", "")).replace("<!--", "<\\!--").replace("%%", "%\\%")
-    text = dedent(text.replace("<%", "<\\%")).strip()
+    text = dedent(without_scripts(text)).strip()
     roles = {line.number: line.role for line in lines_of(text, 0)}
     for number, line in enumerate(text.split("\n")):
         if roles.get(number) == "code" or (line[:1].isspace() and line.strip()):

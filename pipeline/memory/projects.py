@@ -6,7 +6,7 @@ the same name is kept apart. Claims are small files that only their own machine 
 
 import json
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import cache
@@ -39,11 +39,18 @@ def project_for(vault: Vault, folder: str | Path, *, share: bool = True) -> str 
     if alias := _alias(vault.settings.aliases, here, repository):
         return vault.project_named(alias) or alias
     if here.is_relative_to(root := vault.root.resolve()):
-        return vault.folders.project_of(f"{here.relative_to(root).as_posix()}/")
+        inner = here.relative_to(root)
+        return vault.folders.project_of(f"{inner.as_posix()}/") or _private_among(vault, inner.parts)
     if repository:
         return next(name for name in _names(vault, repository) if _holds(vault, name, repository, share))
     projects = vault.projects()
-    return next(filter(None, (match_name(parent.name, projects) for parent in _named_parents(here))), None)
+    names = [parent.name for parent in _named_parents(here)]
+    return next(filter(None, (match_name(name, projects) or _private_among(vault, [name]) for name in names)), None)
+
+
+def _private_among(vault: Vault, names: Sequence[str]) -> str | None:
+    """A private project may have been renamed or archived. What is said in its folder must not become general."""
+    return next(filter(vault.privacy.covers_project, (name.lstrip("_") for name in names)), None)
 
 
 def project_spelling(vault: Vault) -> Callable[[str | None], str | None]:

@@ -30,7 +30,11 @@ def drop_with_comment(vault: Vault, comment: str, given: Sequence[Given], projec
         inbox.require_droppable(file.data, file.name)
     own = next((file for file in given if is_note(file.name)), None)
     others = [(file, _text_of(file)) for file in given if file is not own]
-    paths = [inbox.drop(vault, file.data, linkable_name(file.name), project, file.traits) for file, _ in others]
+    private = Note(comment).private or bool(own and Note.from_bytes(own.data).private)
+    paths = [
+        inbox.drop(vault, file.data, linkable_name(file.name), project, file.traits, private=private)
+        for file, _ in others
+    ]
     shown = (part for path, (_, text) in zip(paths, others, strict=True) for part in (f"![[{name_of(path)}]]", text))
     added = "\n\n".join(filter(None, (comment, *shown))) + "\n"
     mode = min(filter(None, (file.traits.mode for file in given)), default=None)

@@ -20,8 +20,8 @@ _YES = r"""["']?(?:true|yes|y|on|1|ja|oui|s[ií])(?![\w-])"""
 _SAYS_PRIVATE_ANYWHERE = rf"""(?i)\b(?:vp_)?{_PRIVATE}["']? ?(?:::|[:=：]) *{_YES}"""
 # A line that holds only a field, Dataview's or a misplaced YAML one; an inline field; a tag; a line of tags.
 _SAYS_PRIVATE = (
-    rf"(?im)^[ \t>*_-]*(?:{_PRIVATE}[*_]* ?::?[*_]* *{_YES}|(?:visibility|privacy) ?::? *\W?{_PRIVATE})\W*$"
-    rf"|[\[(]{_PRIVATE}:: *{_YES}|(?<!\S)#{_PRIVATE}(?![\w-])"
+    rf"(?im)^[ \t<!%>*_-]*(?:{_PRIVATE}[*_]* ?::?[*_]* *{_YES}|(?:visibility|privacy) ?::? *\W?{_PRIVATE})\W*$"
+    rf"|[\[(]{_PRIVATE}:: *{_YES}|(?<![^\s(\[*])(?<!\]\()(?<!\[\[)#{_PRIVATE}(?![\w-])"
     rf"|^[ \t>-]*tags? ?::?[^\n]{{0,200}}?(?:\n[ \t]*-[^\n]{{0,100}}?){{0,20}}?(?<=[ :,\[#\"']){_PRIVATE}(?![\w-])"
 )
 _LONGEST_BLOCK_LINES = 5_000
@@ -130,14 +130,15 @@ class Note:
             return True
         if "priv" not in self.text.lower():
             return False
-        front = unix_lines(self.text[: self.body_start or (0 if self.takes_fields else 2000)])
+        front = unix_lines(Note(self.text[: self.body_start or (0 if self.takes_fields else 2000)]).as_written)
         if re.search(_SAYS_PRIVATE, front) or (not self.takes_fields and re.search(_SAYS_PRIVATE_ANYWHERE, front)):
             return True
         if not re.search(_SAYS_PRIVATE, body := unix_lines(self.body)):
             return False
         from pipeline.text.markdown import without_code
 
-        return bool(re.search(_SAYS_PRIVATE, without_code(body)))
+        # A line that is merely indented was more likely a slip than code.
+        return bool(re.search(_SAYS_PRIVATE, without_code(re.sub(r"(?m)^[ \t]+", "", body))))
 
     @cached_property
     def as_written(self) -> str:

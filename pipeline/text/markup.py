@@ -86,9 +86,9 @@ def defused(markdown: str) -> str:
     return re.sub(_RUNS, rf"\g<0>{_ZERO_WIDTH}", without_controls(markdown))
 
 
-def without_templates(markdown: str) -> str:
-    """For words that are stored to be read back with `code_in`. Templater can be set to run any new file."""
-    return markdown.replace("<%", f"<{_ZERO_WIDTH}%")
+def without_scripts(markdown: str) -> str:
+    """For words that are read back with `code_in`: as `defused`, but only for what runs as a script."""
+    return re.sub(r"<(?=%)|`(?=\s*\$?=)|(?:```|~~~)[ \t]*(?=dataview)", rf"\g<0>{_ZERO_WIDTH}", markdown)
 
 
 def code_block(code: str, language: str = "") -> str:

@@ -42,13 +42,15 @@ class Boundary:
             return self._quotes_private(self._catalog.entries[path])
         if self._vault.folders.kind_of(path) == "drop" and path in self._vault.trail.private_drops:
             return True
-        if not is_markdown(path):
-            return self._has_private and path in self._private_files
+        if not is_markdown(path) and self.has_private and path in self._private_files:
+            return True
+        if not (is_markdown(path) or path.lower().endswith(".txt")):
+            return False
         if not os.path.lexists(self._vault / path):
             return path in self._catalog.private.unaccounted
         # The catalog covers neither the drop folder nor conflict copies.
         note = self._vault.read_shared(path)
-        return not note or (self._has_private and not self._all_private_contents.isdisjoint((note.id, note.digest)))
+        return not note or (self.has_private and not self._all_private_contents.isdisjoint((note.id, note.digest)))
 
     def may_tell_of(self, path: str, target: str) -> bool:
         """Whether the generated file `target` may name or quote a file. In a private folder, both are private."""
@@ -87,7 +89,7 @@ class Boundary:
         """Whether free text, such as an error, names something private."""
         if text not in self._texts:
             folded = fold(text)
-            names_file = ".md" in folded and any(name in folded for name in self._telling_names)
+            names_file = ("/" in folded or ".md" in folded) and any(name in folded for name in self._telling_names)
             self._texts[text] = names_file or self._privacy.is_named_in(text)
         return self._texts[text]
 
@@ -96,7 +98,7 @@ class Boundary:
         if name in self._catalog.entries:
             return self.hides(name)
         drops = self._vault.ledger.drops
-        earlier = (*drops.by_name.get(name, ()), *drops.by_original.get(name, ())) if name and self._has_private else ()
+        earlier = (*drops.by_name.get(name, ()), *drops.by_original.get(name, ())) if name and self.has_private else ()
         if earlier and not (self._vault.folders.is_waiting(name) and os.path.lexists(self._vault / name)):
             return any(map(self.hides_drop, earlier))
         # A symbolic link is never read, so only its name could tell anything.
@@ -122,19 +124,22 @@ class Boundary:
     @cached_property
     def _telling_names(self) -> set[str]:
         """Every project has a STATE.md, so such a name alone tells nothing."""
-        paths = self._catalog.private.paths
-        return {fold(path if layout.carries_authority(name_of(path)) else name_of(path)) for path in paths}
+        paths = [*self._catalog.private.paths, *(self._catalog.private.unaccounted - self._catalog.entries.keys())]
+        names = (name_of(path) for path in self._catalog.private.paths if not layout.carries_authority(name_of(path)))
+        return set(map(fold, (*names, *(path[:-3] if "/" in path else path for path in paths))))
 
     def _quotes_private(self, entry: Entry) -> bool:
-        """A log quotes its STATE.md without a link. A draft repeats its proposal, in its very name too."""
+        """A log quotes its STATE.md without a link. A draft or a theme tells of its source in its very name."""
         if self.derived_kind(entry.path) == "suggestions":
             folder = folder_of(entry.path)
             state = f"{folder}/{spelling_in(self._vault / folder, layout.STATE)}"
             if state in self._catalog.entries:
                 return self.hides(state)
             return any(proposal.item for proposal in self._proposals_in(entry))
-        if entry.kind != "draft" or not self._has_private:
+        if entry.kind not in ("draft", "theme") or not self.has_private:
             return False
+        if entry.kind == "theme":
+            return self._links_to_private(entry.path, self._vault.read_text(entry.path) or "")
         return any(self.hides_proposal(proposal, entry.project) for proposal in self._proposals_in(entry))
 
     def _proposals_in(self, entry: Entry) -> list[Proposal]:
@@ -162,10 +167,10 @@ class Boundary:
     def shared_lines(self, path: str, lines: list[str]) -> list[str]:
         """A file's lines, with those that tell of a private note withheld and the numbering kept."""
         kind = self.derived_kind(path)
-        if not kind or not self._has_private:
+        if not kind or not self.has_private:
             return lines
         telling = [self._links_to_private(path, line) for line in lines]
-        if kind == "theme" or fold(path) == fold(f"{layout.HANDOFFS}/LATEST.md"):
+        if fold(path) == fold(f"{layout.HANDOFFS}/LATEST.md"):
             withheld = [any(telling)] * len(lines)
         else:
             withheld = _sections(lines, telling, any_line_counts=kind == "suggestions")
@@ -187,7 +192,7 @@ class Boundary:
         return self._privacy.matches(target) or fold(stem_of(target)) in self._private_names
 
     @property
-    def _has_private(self) -> bool:
+    def has_private(self) -> bool:
         return bool(self._privacy.goes_by_place or self._catalog.private.paths or self._catalog.private.unaccounted)
 
     @cached_property

@@ -106,19 +106,18 @@ def put(path: Path, content: str | bytes, *, mode: int | None = None) -> bool:
     return True
 
 
-def append_lines(path: Path, lines: str) -> int:
-    """Add to a log that several processes share, and tell how many bytes. A line torn by a crash is closed first."""
+def append_lines(path: Path, lines: str) -> None:
+    """Add to a log that several processes share. A line torn by a crash is closed first, so it spoils no other."""
     make_folder(path.parent)
     with open(path, "a+b") as log:
         size = log.seek(0, os.SEEK_END)
         torn = size > 0 and os.pread(log.fileno(), 1, size - 1) != b"\n"
         # File names that are not valid UTF-8 must read back as they were.
-        written = log.write(b"\n" * torn + lines.encode(errors="backslashreplace"))
+        log.write(b"\n" * torn + lines.encode(errors="backslashreplace"))
         log.flush()
         _sync(log.fileno())
     if not size:
         _sync_folder(path.parent)
-    return written
 
 
 def move(source: Path, target: Path) -> None:

@@ -20,12 +20,14 @@ def drop(
     name: str | None = None,
     project: str | None = None,
     like: files.Traits | None = None,
+    *,
+    private: bool = False,
 ) -> str:
     """Write a drop and return its path. Without a name it is a Markdown note that the pipeline will name."""
     require_droppable(content, name)
     # The number keeps two machines from creating one name.
     name = safe_name(name) if name else f"Untitled {int(fingerprint(content, 8), 16)}.md"
-    return _write(vault, _folder_for(vault, project), name, content, like or files.Traits())
+    return _write(vault, _folder_for(vault, project), name, content, like or files.Traits(), private=private)
 
 
 def drop_again(

@@ -79,9 +79,9 @@ class Ledger:
         first = self.records[-1].n + 1 if self.records else 1
         stamp = {"v": FORMAT_VERSION, "at": now.isoformat(timespec="seconds"), "machine": self._machine}
         records = [msgspec.structs.replace(entry, n=n, **stamp) for n, entry in enumerate(entries, first)]
-        name = f"{self._machine}-{now:%Y-%m}.jsonl"
-        written = files.append_lines(self._folder / name, "".join(map(_line, records)))
-        self.sizes[name] = self.sizes.get(name, 0) + written
+        name, lines = f"{self._machine}-{now:%Y-%m}.jsonl", "".join(map(_line, records))
+        files.append_lines(self._folder / name, lines)
+        self.sizes[name] = self.sizes.get(name, 0) + len(lines.encode(errors="backslashreplace"))
         self._keep(records)
         return records
 

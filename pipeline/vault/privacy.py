@@ -75,9 +75,14 @@ class Privacy:
         return self._read_markers()
 
     @cached_property
+    def histories(self) -> dict[str, list[str]]:
+        """As `marked`, with what is known to belong in a marker that has yet to be written."""
+        return {**self._unmarked, **self.marked}
+
+    @cached_property
     def moved(self) -> dict[str, list[str]]:
         """The folders that have left the path that made them private."""
-        return {**self._unmarked, **{folder: had for folder, had in self.marked.items() if had[-1:] != [folder]}}
+        return {folder: had for folder, had in self.histories.items() if had[-1:] != [folder]}
 
     @property
     def goes_by_place(self) -> bool:
@@ -146,7 +151,7 @@ class Privacy:
 
     @cached_property
     def _former_projects(self) -> list[str]:
-        private = [had for folder, had in (self.marked | self.moved).items() if self.covers_folder(folder)]
+        private = [had for folder, had in self.histories.items() if self.covers_folder(folder)]
         return list(filter(None, {self._folders.project_of(f"{path}/") for had in private for path in had}))
 
 

@@ -20,11 +20,12 @@ class Departure(NamedTuple):
 
     private: bool
     title: str
+    digest: str
 
 
 def note_departures(catalog: "Catalog", entries: Iterable["Entry"]) -> None:
     covers = catalog.vault.privacy.covers
-    last_seen = {entry.path: Departure(covers(entry.path, entry.marks), entry.title) for entry in entries}
+    last_seen = {entry.path: Departure(covers(entry.path, entry.marks), entry.title, entry.digest) for entry in entries}
     catalog.cache.put_many(_DEPARTURES, {path: json.dumps(seen).encode() for path, seen in last_seen.items()})
 
 

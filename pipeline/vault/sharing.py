@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from pipeline.text.frontmatter import Note
+from pipeline.text.paths import match_name
 from pipeline.text.splice import spliced
 from pipeline.vault import files, layout
 from pipeline.vault.catalog import Catalog
@@ -59,12 +60,13 @@ def _mark_folders(catalog: Catalog, tick: Tick) -> None:
     folders = [prefix[:-1] for prefix in catalog.listing.folders] if vault.settings.private else []
     listed = [folder for folder in folders if privacy.listed_folder_over(f"{folder}/.md") == folder != ""]
     # A folder in the Inbox is a drop, and must be free to go once its files have.
+    at = {folder: folder for folder in listed if not folder.startswith(vault.folders.inbox)}
+    # A marker ends with the path that the settings cover, or that they covered last.
+    last = {folder: had[-1] for folder, had in privacy.moved.items()} | at
     wanted = {
-        folder: [*(path for path in privacy.marked.get(folder, ()) if path != folder), folder]
-        for folder in listed
-        if not folder.startswith(vault.folders.inbox)
+        folder: [*(path for path in dict.fromkeys([*privacy.histories.get(folder, ()), folder]) if path != end), end]
+        for folder, end in last.items()
     }
-    wanted = privacy.moved | wanted
     for folder in sorted(wanted.keys() | privacy.marked.keys()):
         with tick.carrying_on(Trouble.PRIVACY, "a private folder cannot be marked, so do not rename it"):
             if folder not in wanted:
@@ -121,7 +123,7 @@ def kept_private(catalog: Catalog) -> list[str]:
         *(path for path in stamped if catalog.read(path).has(_STAMP)),
     }
     folders = (f"{folder}/" for folder in privacy.moved if not privacy.lists_folder(folder))
-    return sorted([*folders, *(path for path in notes if not privacy.matches(path))])
+    return sorted([*folders, *(path for path in notes if not any(_beyond_sharing(catalog, path)))])
 
 
 def share(catalog: Catalog, path: str) -> None:
@@ -129,14 +131,25 @@ def share(catalog: Catalog, path: str) -> None:
     vault = catalog.vault
     if reasons := list(_beyond_sharing(catalog, path)):
         raise VaultError(f"{path} stays private: {'; and '.join(reasons)}")
-    paths = [other for other in catalog.private.paths if f"{other}/".startswith(f"{path}/")]
-    for other in paths:
-        data = (vault / other).read_bytes()
-        files.annotate(vault / other, spliced(data, Note.from_bytes(data).without_fields([_STAMP])), expected=data)
-    vault.ledger.extend([Shared(vault.trail.at[other].id, other) for other in paths if other in vault.trail.at])
-    for folder in catalog.private.rules.marked:
+    privacy = catalog.private.rules
+    names = list(
+        filter(None, {vault.folders.project_of(f"{had}/") for had in (path, *privacy.histories.get(path, ()))})
+    )
+    inside = [other for other in catalog.private.paths if f"{other}/".startswith(f"{path}/")]
+    vault.ledger.extend([Shared(vault.trail.at[other].id, other) for other in inside if other in vault.trail.at])
+    for folder in privacy.marked:
         if f"{folder}/".startswith(f"{path}/"):
             _unmark(catalog, folder)
+    catalog.refresh()
+    # A project's facts, handoffs and sessions go with it.
+    is_project = f"{path}/" in catalog.listing.folders
+    theirs = (
+        other for other in catalog.private.paths if is_project and match_name(catalog.entries[other].project, names)
+    )
+    for other in {*inside, *theirs}:
+        if not any(_beyond_sharing(catalog, other)):
+            data = (vault / other).read_bytes()
+            files.annotate(vault / other, spliced(data, Note.from_bytes(data).without_fields([_STAMP])), expected=data)
     catalog.refresh()
 
 
@@ -167,6 +180,6 @@ def _beyond_sharing(catalog: Catalog, path: str) -> Iterator[str]:
     if entry and Note(catalog.read(path).without_fields([_STAMP])).private:
         yield "it says so itself; take that line or tag out to share it"
     if entry and any(map(privacy.covers_project, entry.marks.projects)):
-        yield "it names a private project"
+        yield "its `project` or a tag names a private project; take that out to share it"
     if catalog.private.has_private_source(path):
         yield "it was saved from a private note"

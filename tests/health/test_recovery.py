@@ -77,4 +77,5 @@ def test_an_original_that_was_private_where_it_was_dropped_comes_back_private(va
     (vault / note.path).unlink()
     cli("add", vault / note.drop.original)
     run(vault)
-    assert Note(vault.read_text("Inbox/_needs_review/a.md")).private
+    assert "Zygomorph" in vault.read_text("Inbox/_needs_review/a.md")
+    assert "a.md" not in cli("search", "Zygomorph", "--keyword").stdout

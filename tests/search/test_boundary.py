@@ -99,7 +99,9 @@ def test_stale_listings_tell_nothing_of_a_note_just_made_private(vault, catalog,
         (vault / secret).unlink()
         write("Diary/walrus (1).md" if how == "moved" else "Diary/x.md", "The walrus is ill.")
     assert search("walrus") == []
-    assert not any("walrus" in read(path) for path in listings)
+    with pytest.raises(VaultError, match="not a shared"):
+        read("Memory/themes/p.md")
+    assert not any("walrus" in read(path) for path in listings if path != "Memory/themes/p.md")
     assert all("boat" in read(path) for path in listings[:2])
 
 

@@ -293,6 +293,9 @@ def test_facts_follow_the_conversation_that_they_were_said_in(cli, vault, home, 
     "text",
     [
         "Text #private",
+        "Text (#private)",
+        "Text\n\n\t#private",
+        "<!-- private: true -->",
         "#Private/health",
         "---\ntags: [a, private]\n---\nText",
         "---\r\ntags:\r\n  - a\r\n  - '#private'\r\n---\r\nText",
@@ -316,7 +319,7 @@ def test_a_plain_attempt_to_say_private_counts(text):
     [
         "A private matter. Use `private: true`, or `#private`.",
         '```json\n"private": true\nprivate: true\n#private\n```',
-        "this.#private and #private-equity and https://example.org/#private",
+        "this.#private and #private-equity and https://example.org/#private, [see](#private) and [[#Private]]",
         "---\ntags: [private-equity]\nprivate: false\ndescription: set private: true\n---\nText",
         "Private: only the owner may call it.\n\nprivate: no",
     ],
@@ -376,3 +379,65 @@ def test_a_linked_folder_is_refused_with_the_cause(cli, vault, tmp_path, folder)
     (vault / folder).rename(tmp_path / "elsewhere")
     (vault / folder).symlink_to(tmp_path / "elsewhere")
     assert f"{folder} in {vault.root} is a symbolic link" in cli("run", code=1).stderr
+
+
+def test_a_copy_that_is_edited_at_once_is_private_but_a_namesake_is_not(cli, health):
+    write(health, {"Projects/health/own.md": "# Clinic\n\nThe clinic has said something about zqown."})
+    write(health, {"Projects/garden/zqtyped.md": note("zqtyped") + "More.\n", "Ideas/own.md": "# Clinic\n\nMine"})
+    assert leaks(cli, health) == []
+    run(health)
+    assert leaks(cli, health) == [] and "Ideas/own.md" in cli("search", "Mine", "--keyword").stdout
+
+
+@pytest.mark.parametrize("name", ["STATE.md", "INDEX.md", "SUGGESTIONS.md"])
+@pytest.mark.parametrize("take", [shutil.copy, shutil.move])
+def test_a_private_projects_own_files_stay_private_elsewhere(cli, health, name, take):
+    take(health / "Projects/health" / name, health / "Projects/garden/old.md")
+    assert leaks(cli, health) == []
+    run(health)
+    assert leaks(cli, health) == []
+
+
+def test_each_name_that_a_project_has_had_stays_private(cli, health, home):
+    (folder := home / "src/health").mkdir(parents=True)
+    move(health, "Projects/health", "Projects/medical")
+    run(health)
+    move(health, "Projects/medical", "Projects/_medical")
+    run(health)
+    cli("remember", "The clinic is zqsaid", cwd=folder)
+    cli("handoff", "The clinic is zqleft", cwd=health / "Projects/_medical")
+    drop(health, {"medical/a.md": note("zqa"), "b.md": note("zqb") + "\n#medical\n"})
+    run(health)
+    assert leaks(cli, health) == []
+
+
+def test_an_old_name_is_known_after_an_upgrade_though_the_pattern_was_corrected(cli, health):
+    write(health, {"Memory/project/old.md": "---\nproject: health\n---\nThe clinic is zqold\n"})
+    as_the_first_release_left_it(health)
+    move(health, "Projects/health", "Projects/medical")
+    configure(health, 'private = ["Projects/medical"]')
+    assert leaks(cli, health) == []
+    assert not run(health).problems
+    assert leaks(cli, health) == []
+
+
+def test_sharing_a_project_shares_its_facts(cli, health):
+    configure(health, "")
+    assert not found(cli, "zqfact") and "Memory/project/" in cli("share", "--private").stdout
+    cli("share", "health", "--private")
+    assert found(cli, "zqfact")
+
+
+def test_an_old_copy_of_a_listing_tells_nothing(cli, quoted):
+    copy = "Projects/shop/INDEX.sync-conflict-20270102-101500-ABCDEFG.md"
+    write(quoted, {copy: quoted.read_text("Projects/shop/INDEX.md")})
+    write(quoted, {"Projects/shop/a.md": quoted.read_text("Projects/shop/a.md") + "\n#private\n"})
+    run(quoted)
+    assert leaks(cli, quoted) == [] and "zqa" in cli("conflicts", "--private").stdout
+
+
+def test_notes_that_are_added_with_a_private_comment_are_all_private(cli, health, home):
+    write(home, {"a.md": note("zqa"), "b.md": note("zqb")})
+    cli("add", "--project", "garden", "Results #private", "a.md", "b.md")
+    run(health)
+    assert leaks(cli, health) == []

@@ -356,6 +356,7 @@ def conflicts_command(
     with Catalog(vault) as catalog:
         found, boundary = settling.find_conflicts(catalog, hidden_too=True), boundary_for_caller(catalog)
         conflicts = [conflict for conflict in found if not settling.is_hidden(boundary, conflict)]
+        keeps_back = not is_owner() and boundary.has_private
     withheld = len(found) - len(conflicts)
     if path:
         conflicts = [settling.conflict_named(conflicts, vault_path(vault, path))]
@@ -365,6 +366,9 @@ def conflicts_command(
         _go_through(vault, conflicts)
     else:
         reports = [settling.describe(vault, conflict) for conflict in conflicts]
+        for report in reports:
+            if keeps_back and settling.may_tell_of_others(vault, report["original"]):
+                report["difference"] = settling.UNSHOWN
         if as_json:
             print_json({"conflicts": reports, **withheld_field(withheld)})
         else:

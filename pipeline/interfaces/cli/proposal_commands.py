@@ -119,7 +119,7 @@ def draft_command(vault: Vault, id: str, as_json: bool) -> None:
     path, created = gate.start_draft(vault, id)
     with screening(vault) as boundary:
         path = WITHHELD if boundary.hides(path) and (not created or boundary.hides_text(path)) else path
-    news = f"{'Created' if created else 'There is a draft already:'} {vault / path}"
+    news = f"{'Created' if created else 'There is a draft already:'} {path if path == WITHHELD else vault / path}"
     show(as_json, {"path": path, "created": created}, news, f"Write its four sections, then run `vaultpipe gate {id}`.")
 
 
