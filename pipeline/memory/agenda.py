@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 from datetime import date, datetime, time, timedelta
+from itertools import islice
 
 from pipeline.memory.handoffs import ATTENTION, LATEST, RECEIPTS, handoffs, label, write_latest
 from pipeline.memory.tasks import Task, inbox_tasks, state_tasks
@@ -86,8 +87,9 @@ def _recent_notes(catalog: Catalog, today: date) -> list[Entry]:
     day = yesterday.isoformat()
     fresh = [entry for entry in changed if entry.kind in ("note", "decision", "session") and (entry.date or day) >= day]
     boundary = Boundary(catalog)
+    fresh.sort(key=lambda entry: (-entry.mtime_ns, entry.path))
     shared = (entry for entry in fresh if not (catalog.is_private(entry.path) or boundary.derived_kind(entry.path)))
-    return sorted(shared, key=lambda entry: (-entry.mtime_ns, entry.path))[:_MOST_RECENT_NOTES]
+    return list(islice(shared, _MOST_RECENT_NOTES))
 
 
 def write_agenda(vault: Vault, with_tasks: Sequence[str], recent: Sequence[str], tick: Tick) -> bool:

@@ -26,8 +26,8 @@ _UNMATCHED = (
 def record_tags(catalog: Catalog) -> None:
     """The step before filing, which takes a note away from the Inbox, where its tags count."""
     vault, records = catalog.vault, []
-    for path in filter(vault.folders.is_waiting, catalog.private.paths):
-        if note := vault.trail.at.get(path):
+    for path in filter(vault.folders.is_waiting, catalog.entries):
+        if catalog.is_private(path) and (note := vault.trail.at.get(path)):
             named = filter(catalog.private.rules.covers_project, catalog.entries[path].marks.projects)
             records += [Tagged(note.id, one) for one in named if vault.folders.within_project(one) not in note.origins]
     vault.ledger.extend(records)
@@ -85,8 +85,9 @@ def _unmark(catalog: Catalog, folder: str) -> None:
 
 def _record_notes(catalog: Catalog, tick: Tick) -> None:
     """What a pattern covers goes by that pattern alone, so that taking it out of the settings shares it."""
-    vault, privacy = catalog.vault, catalog.private.rules
-    records = []
+    vault, privacy, records = catalog.vault, catalog.private.rules, []
+    if not (privacy.goes_by_place or catalog.private.inherited) or catalog.cache.is_done(STAGE, _inputs(catalog)):
+        return
     for path in catalog.private.paths:
         if (note := vault.trail.at.get(path)) is None:
             continue
@@ -101,6 +102,11 @@ def _record_notes(catalog: Catalog, tick: Tick) -> None:
                 tick.report(STAGE, path, "private", _INHERITED)
     if vault.ledger.extend(records):
         catalog.refresh()
+    catalog.cache.mark_done(STAGE, _inputs(catalog))
+
+
+def _inputs(catalog: Catalog) -> object:
+    return catalog.version, catalog.private.version, catalog.vault.ledger.sizes
 
 
 def outgrown_patterns(catalog: Catalog) -> list[str]:

@@ -24,7 +24,7 @@ from pipeline.text.secrets.wallets import wallet_phrases
 __all__ = ["MASK", "Credential", "find_credentials", "mask"]
 
 _ESCAPE = r"\\([\\`*_\[\]<>|$#%=~+&:!(-])"
-
+_SHORTEST_KEY = 16
 _MARKS_OF_TAGS = {"h": "\n## ", "li": "\n- ", **dict.fromkeys(("/h", "/li", "p", "div", "br", "tr"), "\n")}
 
 
@@ -38,6 +38,8 @@ class Credential(NamedTuple):
 
 def find_credentials(text: str, path: str = "") -> list[Credential]:
     """The credentials in `text`, in order and without overlaps. A `path` such as `Passwords.md` acts as its heading."""
+    if len(text) < _SHORTEST_KEY and text.isalpha() and not path:
+        return []  # A theme or a one-word title, of which an index has thousands.
     # Hard spaces and a terminal's codes count as spaces; the length stays, and so every offset.
     text = text.replace("\xa0", " ")
     if "\x1b" in text:
