@@ -10,7 +10,10 @@ LINE = re.compile(r"[^\r\n]*(?:\r\n|\n|\r)|[^\r\n]+")
 UNCERTAIN = "its encoding is uncertain"
 """How the reason starts with which such a drop goes to review."""
 
-_LEAST_CONFIDENCE = 0.2
+_LEAST_LEAD = 6
+"""In confidence times bytes. Confidence is an average over the text, so this is how many bytes speak for the winner."""
+_CONTROLS = re.compile("[\x80-\x9f]")
+"""What the ISO encodings make of Windows' quotes and dashes. Nobody types these, so such a reading is no rival."""
 _IN_USE_TODAY = re.compile(r"(?i)utf|windows|cp9|gb|big5")
 
 
@@ -37,23 +40,30 @@ def guess_encoding(data: bytes, declared: str | None = None) -> Guess | None:
                 return Guess(encoding)
     import chardet
 
-    ranked = chardet.detect_all(data, ignore_threshold=True, prefer_superset=True, max_bytes=len(data))
+    # Lines of plain ASCII say nothing about the encoding, and would outvote the others. UTF-16 has other line ends.
+    telling = data if b"\0" in data else b"".join(line for line in data.splitlines(True) if not line.isascii())
+    ranked = chardet.detect_all(telling, ignore_threshold=True, prefer_superset=True, max_bytes=len(telling))
     if (first := ranked[0]["encoding"]) is None:
         return None
-    if not first.lower().startswith("utf") and _is_damaged_utf_8(data):
+    if not first.lower().startswith("utf") and _is_damaged_utf_8(telling):
         return Guess(utf_8, is_certain=False)
-    if ranked[0]["confidence"] >= _LEAST_CONFIDENCE:
+    least = ranked[0]["confidence"] - _LEAST_LEAD / len(telling)
+    close = [found["encoding"] for found in ranked if found["encoding"] and found["confidence"] > least]
+    reading, others = decode(telling, first), (decode(telling, rival) for rival in close[1:])
+    if all(other == reading or _CONTROLS.search(other) for other in others):
         return Guess(first, is_certain=_fits(data, first))
-    # On a few words the order is chance, and a code page of the 1980s is the worse bet.
-    names = (found["encoding"] or "" for found in ranked)
-    return Guess(next(filter(_IN_USE_TODAY.match, names), first), is_certain=False)
+    # Among these the order is chance, and a code page of the 1980s is the worse bet.
+    return Guess(next(filter(_IN_USE_TODAY.match, close), first), is_certain=False)
 
 
 def _is_damaged_utf_8(data: bytes) -> bool:
-    """One stray byte makes the detector rule UTF-8 out, though other encodings seldom spell valid sequences."""
-    sound = data.decode(errors="ignore")
-    stray = len(data) - len(sound.encode())
-    return 0 < stray <= len(sound) - len(sound.encode("ascii", "ignore"))
+    """One stray byte makes the detector rule UTF-8 out.
+
+    Other encodings spell valid sequences by chance, but hardly half of their letters or a tenth of their words.
+    """
+    runs = re.findall(r"[^\0-\x7f]+", data.decode(errors="replace"))
+    strays = [run.count("\ufffd") for run in runs]
+    return any(strays) and (sum(strays) * 2 <= sum(map(len, runs)) or strays.count(0) * 10 >= len(runs))
 
 
 def _fits(data: bytes, encoding: str) -> bool:

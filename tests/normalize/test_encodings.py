@@ -9,14 +9,21 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.interfaces.cli import filing_commands
-from pipeline.text.encoding import decode
+from pipeline.text.encoding import Guess, decode, guess_encoding
 from pipeline.text.frontmatter import Note
 from pipeline.text.splice import spliced
 from tests.sample import add_projects, drop, run
 from tests.trees import configure, snapshot, write
 
 RUSSIAN = "Мы решили починить забор в саду до начала лета. Сосед одолжит лопату, а его сестра привезёт доски.\n"
-ENGLISH = "We met the builder today and agreed on the plan. He wants £400 up front and the rest on completion.\n"
+GERMAN = "Wir müssen den Zaun früh im März prüfen, weil die Tür schief hängt und größere Schäden drohen.\n" * 3
+CHINESE = "我们决定在夏天之前修好花园的篱笆。邻居会借给我们铲子，他的姐姐会把木板送过来。\n"
+JAPANESE = "夏が来る前に庭の柵を直すことにしました。隣の人がシャベルを貸してくれるそうです。\n"
+ENGLISH = (
+    "We met the builder on Tuesday and walked the whole boundary together. The north fence is rotten along the bottom "
+    "and two of the posts have snapped at ground level. He thinks the gate can be saved if we replace the hinges and "
+    "plane the edge. Work could start in March if the weather holds, and should take about four days with two people."
+)
 DOUBTFUL = [
     (b"Pay \xa340", "Pay £40"),
     (b"It\x92s 30 \x80", "It’s 30 €"),
@@ -41,6 +48,24 @@ def test_a_doubtful_drop_waits_in_review_until_its_reading_is_accepted(vault, cl
     assert text.split() == note.read_text().split()[-len(text.split()) :]
     assert data in snapshot(vault / "Inbox/_archive").values()
     assert snapshot(vault / "Inbox/_needs_review") == {}
+
+
+@pytest.mark.parametrize("gap", [" ", "\n\n"])
+@pytest.mark.parametrize(
+    ("words", "encoding"),
+    [
+        *(("Use ½ bag.", "cp1252"), ("Total £40 at the café.", "mac_roman"), ("Ask Иван.", "cp1251")),
+        *(("Ask Michał Wałęsa in Łódź.", "cp1250"), ("Ask Jiří Dvořák.", "cp1250"), ("Ask Ayşe Yılmaz.", "cp1254")),
+    ],
+)
+def test_plain_prose_makes_no_wrong_guess_certain(gap, words, encoding):
+    data = (ENGLISH + gap + words).encode(encoding)
+    assert not guess_encoding(data).is_certain or decode(data).endswith(words)
+
+
+@pytest.mark.parametrize("stray", [b"don\x92t, won\x92t", "€".encode()[:-1], "café £40 “so” naïve".encode("cp1252")])
+def test_utf_8_with_stray_bytes_is_read_as_that_and_doubted(stray):
+    assert guess_encoding(f"{ENGLISH}\nIt’s done.\n".encode() + stray) == Guess("utf-8", is_certain=False)
 
 
 def test_its_picture_follows_however_late_it_is_accepted(desk, cli):
@@ -73,7 +98,10 @@ def test_a_private_drops_reading_is_not_shown_to_others_and_it_stays_private(vau
 
 @pytest.mark.parametrize(
     ("text", "encoding"),
-    [(RUSSIAN, "cp1251"), (RUSSIAN, "koi8-r"), (ENGLISH, "cp1252"), ("Pay £40", "utf-16"), (RUSSIAN, "utf-16-be")],
+    [
+        *((RUSSIAN * 2, "cp1251"), (RUSSIAN, "koi8-r"), (GERMAN, "cp1252"), (CHINESE, "gbk"), (JAPANESE, "shift_jis")),
+        *(("Pay £40", "utf-16"), (RUSSIAN, "utf-16-be")),
+    ],
 )
 def test_a_certain_drop_becomes_utf_8_and_a_typed_note_keeps_its_bytes(vault, text, encoding):
     drop(add_projects(vault), {"garden/dropped.md": text.encode(encoding)})
