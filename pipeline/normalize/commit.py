@@ -138,6 +138,8 @@ class Batch:
         if outcome == "retry":
             outcome, detail = "waiting", f"{detail}; it will be tried again"
         self.tick.report(STAGE, record.name, outcome, detail)
+        if outcome == "note" and record.reason and not record.link:
+            self.tick.report(STAGE, record.name, "namesake", record.reason)
 
     def _remove(self, plan: Plan) -> None:
         """Only if it is unchanged and the note that it joined is still there, and never from an external folder."""

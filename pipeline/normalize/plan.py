@@ -17,7 +17,7 @@ from pipeline.normalize.kinds import first_words, with_recordings
 from pipeline.normalize.names import UNTITLED, bare, is_numbered_like, label_of
 from pipeline.normalize.preview import Preview
 from pipeline.normalize.scan import Drop, is_copy_of, is_note
-from pipeline.normalize.versions import earlier_version
+from pipeline.normalize.versions import earlier_version, last_saved_as
 from pipeline.text.dates import time_saved
 from pipeline.text.encoding import decode, encode, fingerprint
 from pipeline.text.frontmatter import ADDED, Note, Value
@@ -122,6 +122,7 @@ def for_note(preview: Preview, parcel: Parcel) -> Plan | Wait:
         id=note_id,
         path=path,
         digest=note.digest,
+        reason=_beside_namesake(preview, drop) if name == drop.name else "",
         file_as="" if converted.title or wanted == name_of(path) else wanted,
         attachments=paths_of(attachments),
         awaits=parcel.awaits,
@@ -129,6 +130,14 @@ def for_note(preview: Preview, parcel: Parcel) -> Plan | Wait:
         content=content_key(parcel, written),
     )
     return Plan(drop, data, record, write, beside, parcel.enclosed)
+
+
+def _beside_namesake(preview: Preview, drop: Drop) -> str:
+    """What to tell a person who may have meant to save an earlier note again."""
+    known = last_saved_as(preview, drop) if drop.origin == "inbox" else None
+    if known is None or known.gone or not preview.is_other_file(known.path, drop):
+        return ""
+    return f"{known.path} had this name too and says something else, so both are kept"
 
 
 def _note_made_of(preview: Preview, drop: Drop, data: bytes) -> str:

@@ -37,10 +37,36 @@ def test_one_note_has_the_newest_text_and_the_earlier_bytes_are_archived(filed):
     assert not (filed / "Inbox/meeting.md").exists()
 
 
-def test_an_editor_that_saw_the_id_can_also_correct_and_delete(filed):
-    text = FIRST.replace("12", "14").replace("With: Anna\n", "")
-    save(filed, f"---\nvp_id: {filed.trail.at[FILED].id}\n---\n{text}")
-    assert bodies(filed) == {"meeting.md": text}
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("Talked to Bob about teh fence posts.", "Talked to Bob about the fence posts.\nAnd gravel."),
+        ("Need six posts", "Need eight posts"),
+        ("We agreed on the hing", "We agreed on the hinges."),
+        ("## Nxet steps", "## Next steps"),
+        ("Hin", "Hinges and paint"),
+    ],
+)
+def test_a_correction_updates_the_note(vault, old, new):
+    add_projects(vault)
+    for line in (old, new):
+        save(vault, f"{FIRST}\n{line}")
+    assert bodies(vault) == {"meeting.md": f"{FIRST}\n{new}"}
+
+
+@pytest.mark.parametrize("with_id", [False, True])
+def test_a_note_that_is_reused_as_a_template_stays_and_the_tick_says_so(vault, cli, with_id):
+    template = "# Weekly review #garden\n## What went well this week\n## What to improve next week\n"
+    save(add_projects(vault), f"{template}Sold 40 boxes")
+    front = f"---\nvp_id: {vault.trail.at[FILED].id}\n---\n" * with_id
+    write(vault, {"Inbox/meeting.md": f"{front}{template}Hired Maria"})
+    assert f"{FILED} had this name too" in cli("run", "--settle", "0").stdout
+    assert bodies(vault) == {"meeting.md": f"{template}Sold 40 boxes", "meeting 2.md": f"{template}Hired Maria"}
+
+
+def test_a_copy_of_the_filed_note_never_replaces_it(filed):
+    save(filed, filed.read_text(FILED).replace("12 hinges", "14 hinges"))
+    assert bodies(filed) == {"meeting.md": FIRST, "meeting 2.md": FIRST.replace("12", "14")}
 
 
 def test_if_both_were_edited_both_stay_and_later_saves_follow_the_second(filed):
@@ -50,9 +76,7 @@ def test_if_both_were_edited_both_stay_and_later_saves_follow_the_second(filed):
     assert bodies(filed) == {"meeting.md": FIRST + "\nOn the phone", "meeting 2.md": FIRST + "\nAt the desk, again"}
 
 
-@pytest.mark.parametrize(
-    "text", ["Seeds are late #garden", FIRST.replace("Anna", "Bo"), FIRST.replace("12", "12.5"), FIRST[:-20]]
-)
+@pytest.mark.parametrize("text", ["Seeds are late #garden", FIRST.replace("Anna", "Bo"), FIRST[:-20]])
 @pytest.mark.parametrize("is_copy", [False, True])
 def test_another_note_of_that_name_never_replaces_it(filed, text, is_copy):
     save(filed, filed.read_text(FILED).replace(FIRST, text) if is_copy else text)
