@@ -4,12 +4,12 @@ import os
 
 from pipeline.normalize.attachments import Parcel
 from pipeline.normalize.kinds import words_id
-from pipeline.normalize.names import label_of, labels_repeated_by
+from pipeline.normalize.names import are_of_a_series, label_of, labels_repeated_by
 from pipeline.normalize.preview import Preview
 from pipeline.normalize.scan import Drop, extension_of
 from pipeline.text.encoding import fingerprint
 from pipeline.text.frontmatter import Note
-from pipeline.text.paths import folder_of, unmarked
+from pipeline.text.paths import fold, folder_of, unmarked
 
 
 def content_key(parcel: Parcel, written: Note) -> str:
@@ -35,7 +35,8 @@ def twin_of(preview: Preview, parcel: Parcel, written: Note, name: str, day: str
         else:
             keys.append(words_id(converted.body))
     labels = [label_of(name), *labels_repeated_by(unmarked(drop.name, parcel.data), day)]
-    candidates = preview.namesakes(drop, [*keys, *digests], labels)
+    namesakes = preview.namesakes(drop, [*keys, *digests], labels)
+    candidates = [path for path in namesakes if _has_whole_name(preview, drop, path)]
     # What a crash left of this drop can have been taken for a typed note, under a numbered name.
     own_id = first_id(drop, written)
     if (made := preview.made_from(own_id)) and made.name != drop.path:
@@ -44,6 +45,15 @@ def twin_of(preview: Preview, parcel: Parcel, written: Note, name: str, day: str
         candidates += [path for path in preview.notes_like(drop, key) if _was_renamed(preview, parcel, path)]
     twins = (path for path in candidates if _is_where_wanted(preview, parcel, path))
     return next((path for path in twins if _holds(preview, parcel, path, keys, digests)), "")
+
+
+def _has_whole_name(preview: Preview, drop: Drop, path: str) -> bool:
+    """A label leaves out the folders that were dropped with a file, and a number in brackets."""
+    made = preview.made_from(preview.id_at(path))
+    names = [path, made.name] if made else [path]
+    subfolder = fold(folder_of(drop.path).removeprefix(preview.home_of(drop)))
+    is_from_there = any(f"/{fold(folder_of(name))}".endswith(subfolder) for name in names)
+    return is_from_there and not are_of_a_series(drop.name, names[-1])
 
 
 def _is_where_wanted(preview: Preview, parcel: Parcel, path: str) -> bool:

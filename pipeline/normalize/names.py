@@ -50,6 +50,12 @@ def labels_repeated_by(path: str, day: str) -> list[str]:
     return [label, *([str(parse_date(label) or day)] if is_made_up else [])]
 
 
+def are_of_a_series(path: str, other: str) -> bool:
+    """`Week (2)` may be a copy of `Week`, but is none of `Week (1)`."""
+    numbers = [re.findall(r"\((\d+)\)", name_of(name)) for name in (path, other)]
+    return all(numbers) and numbers[0][0] != numbers[1][0]
+
+
 def is_numbered_like(path: str, other: str) -> bool:
     """Whether two names differ at most by the number that keeps namesakes apart."""
     return len({re.sub(r" \d+$", "", label_of(name)) for name in (path, other)}) == 1

@@ -27,6 +27,8 @@ TASK = "---\nstatus: open\ntags: [task, garden]\n---\n"
         ("Order the hinges.md", "Renew the insurance.md", "Repair the gate.md"),
         ("2027-01-02.md", "2027-01-03.md"),
         ("Week 1.md", "Week 2.md"),
+        ("Week (1).md", "Week (2).md"),
+        ("Week (1).txt", "Week (2).txt"),
         ("Budget.md", "Budget 2027.md"),
         ("A.md", "B.md"),
         ("Recording 2026-01-02.txt", "Recording 2026-01-03.txt"),
@@ -89,7 +91,7 @@ def test_a_name_that_the_note_has_lost_is_new_and_a_deleted_note_can_return(desk
 @pytest.mark.parametrize("together", [True, False])
 def test_one_checklist_for_two_projects(vault, together):
     add_projects(vault)
-    for folder in ("garden", "garden/again", "webshop"):
+    for folder in ("garden", "webshop"):
         drop(vault, {f"{folder}/list.md": "- [ ] Zygomorph"})
         if not together:
             run(vault)
@@ -199,3 +201,15 @@ def test_adding_the_same_twice_before_a_tick_is_one_drop(desk, cli):
     assert cli("add", "Water the beds").stdout == cli("add", "Water the beds").stdout
     desk.run()
     assert desk.outcomes == ["note"]
+
+
+def test_numbers_in_brackets_are_copies_of_the_plain_name(desk):
+    desk.run(dict.fromkeys(["Week (1).md", "Week (2).md", "Week.md"], "Water the beds."))
+    assert list(desk.notes) == ["Week.md"]
+
+
+def test_a_dropped_subfolder_is_part_of_the_name(desk):
+    for _ in range(2):
+        desk.run(dict.fromkeys(["Alice/todo.md", "Bob/todo.md"], "- [ ] Send the contract"))
+    desk.run({"todo.md": "- [ ] Send the contract"})
+    assert desk.outcomes == ["note"] * 2 + ["duplicate"] * 3
