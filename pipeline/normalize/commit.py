@@ -118,7 +118,7 @@ class Batch:
     def _archive(self, plan: Plan, record: Dropped, traits: files.Traits) -> Dropped:
         """Keep the originals. Returns the record with where they lie, and with what is said of every drop."""
         vault = self._vault
-        if record.outcome == "updated" and plan.drop.origin == "inbox" and plan.note and plan.note.expected:
+        if record.outcome == "updated" and plan.drop.origin != "external" and plan.note and plan.note.expected:
             inbox.archive(vault, plan.note.path, plan.note.expected)
         return structs.replace(
             record,

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from pipeline.normalize.attachments import AttachedFile, Parcel, Strays, text_with, usable_name
 from pipeline.normalize.duplicates import content_key, first_id, twin_of
+from pipeline.normalize.garbled import mended_by
 from pipeline.normalize.kinds import first_words, with_recordings
 from pipeline.normalize.names import UNTITLED, bare, is_numbered_like, label_of
 from pipeline.normalize.preview import Preview
@@ -96,7 +97,7 @@ def for_note(preview: Preview, parcel: Parcel) -> Plan | Wait:
     written = Note(converted.text())
     when = time_of(preview, drop, written)
     day = when.date().isoformat()
-    if earlier := earlier_version(preview, parcel, written):
+    if earlier := earlier_version(preview, parcel, written) or mended_by(preview, parcel, written):
         return _for_update(preview, parcel, written, earlier, day)
     inbox = preview.vault.folders.inbox
     attachments, beside = arranged(preview, parcel.attachments, inbox)

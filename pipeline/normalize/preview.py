@@ -80,6 +80,20 @@ class Preview:
         records = [record for view in views for record in view.by_note.get(note_id, ())]
         return next((record for record in reversed(records) if record.outcome in ("note", "updated")), None)
 
+    @cached_property
+    def undated_notes(self) -> dict[str, list[Dropped]]:
+        """The records of the notes that version 0.1.0 made, by the name of the dropped file."""
+        by_name = defaultdict(list)
+        for record in self.vault.ledger.of(Dropped):
+            if record.outcome == "note" and record.original and not (record.date or record.link):
+                by_name[name_of(record.name)].append(record)
+        return by_name
+
+    @cached_property
+    def refused_originals(self) -> set[str]:
+        """The archived names of the files that have been put in review."""
+        return {name_of(record.original) for record in self.vault.ledger.of(Dropped) if record.outcome == "review"}
+
     def progress(self, drop: Drop) -> list[Dropped]:
         """What the ledger says about this very file, which has not been removed yet."""
         return [record for record in self.vault.ledger.drops.by_name.get(drop.path, ()) if record.stamp == drop.version]

@@ -93,7 +93,7 @@ RULES = {
     "garbled": Standard(
         "warning",
         "Notes that version 0.1.0 garbled",
-        "Run its command for a new copy, then delete the garbled one.",
+        "Run its command, then `vaultpipe review`. The note is mended in place; if you get a new copy, delete the old.",
     ),
     "possible-credential": Standard(
         "warning", "Stock passwords and numbers in links", "Harmless, unless one is in use."

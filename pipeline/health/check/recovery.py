@@ -9,9 +9,8 @@ from contextlib import suppress
 
 from pipeline.health.check.content import Finding
 from pipeline.normalize import kinds
+from pipeline.normalize.garbled import garbled_note
 from pipeline.normalize.names import label_of, labels_repeated_by
-from pipeline.normalize.scan import extension_of
-from pipeline.text.encoding import decode, guess_encoding
 from pipeline.text.frontmatter import Note
 from pipeline.text.paths import fold, name_of
 from pipeline.vault.records import Dropped
@@ -25,19 +24,23 @@ def recoverable(vault: Vault) -> Iterator[Finding]:
     redone = {(name_of(one.original), project) for one in records if one.date for project in ("", one.project)}
     for record in records:
         project = (record.outcome == "duplicate" and record.project and vault.project_named(record.project)) or ""
-        if record.date or (name_of(record.original), project) in redone:
+        if record.date:
             continue
+        is_redone = (name_of(record.original), project) in redone
         note = vault.trail.notes.get(record.id)
         command = f"vaultpipe add {shlex.quote(record.original)}"
         with suppress(OSError, kinds.Unconvertible):  # Without its original there is nothing to get back.
-            if record.outcome == "duplicate" and (lost := _what_was_lost(vault, record, note)):
+            if record.outcome == "duplicate" and not is_redone and (lost := _what_was_lost(vault, record, note)):
                 if project:
                     command += f" --project {shlex.quote(project)}"
                 if (vault / record.original).is_file():
                     redone.add((name_of(record.original), project))
                     yield Finding("set-aside", record.original, None, f"{lost}: {command}")
-            elif record.outcome == "note" and note and not note.gone and _is_garbled(vault, record, note):
-                yield Finding("garbled", note.path, None, command)
+            elif note and (garbled := garbled_note(vault, record)):
+                advice = (
+                    "" if garbled.digest == record.digest else "it was edited, so carry the edits over to a new copy: "
+                )
+                yield Finding("garbled", note.path, None, advice + command)
 
 
 def _what_was_lost(vault: Vault, record: Dropped, note: Whereabouts | None) -> str:
@@ -69,16 +72,3 @@ def _read(vault: Vault, record: Dropped) -> kinds.Conversion:
 
 def _words(converted: kinds.Conversion) -> str:
     return converted.id or kinds.words_id(converted.body)
-
-
-def _is_garbled(vault: Vault, record: Dropped, note: Whereabouts) -> bool:
-    """Whether the note lacks letters of its original and has others instead. An edit seldom does both."""
-    if extension_of(record.name) == ".pdf":
-        return False
-    original = (vault / record.original).read_bytes()
-    guess = guess_encoding(original)
-    if guess is None or (guess.is_certain and guess.is_unicode):
-        return False
-    texts = decode(original, guess.encoding), Note.from_bytes((vault / note.path).read_bytes()).as_written
-    meant, written = ({letter for letter in set(text) if not letter.isascii()} - {"\ufffd"} for text in texts)
-    return bool(meant - written and written - meant)
