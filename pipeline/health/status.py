@@ -13,7 +13,7 @@ from pipeline.synthesize.arrivals import new_notes
 from pipeline.synthesize.gate import open_proposals
 from pipeline.vault.boundary import Boundary
 from pipeline.vault.catalog import Catalog
-from pipeline.vault.records import Dropped
+from pipeline.vault.records import Dropped, Moved
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Trouble, drop_in_trouble, drop_trouble, last_tick
 
@@ -50,7 +50,13 @@ def fates(catalog: Catalog, waiting: list[Waiting], problems: dict[str, str]) ->
 
 def _taken(vault: Vault) -> list[Dropped]:
     taken: dict[object, Dropped] = {}
-    for record in vault.ledger.of(Dropped):
+    for record in vault.ledger.records:
+        # A file in review whose reading was accepted is counted as the drop that it became.
+        for move in record.moves if isinstance(record, Moved) else ():
+            if move.target.startswith(f"{vault.folders.incoming}/"):
+                taken.pop(("review", move.source), None)
+        if not isinstance(record, Dropped):
+            continue
         # A recording or picture in review that a later note has claimed is now part of that note.
         for path in record.enclosed:
             taken.pop(("review", path), None)
@@ -85,7 +91,7 @@ def _fate(vault: Vault, record: Dropped, present: set[str]) -> Fate:
     path, reason = note.path if note else record.path, record.reason
     outcome: Outcome
     if record.outcome == "duplicate":
-        outcome = "duplicate"
+        outcome, reason = "duplicate", reason.replace(record.path, path)
     elif path not in present:
         outcome, path, reason = "deleted", "", "it was deleted, or has moved since the last tick"
     elif note is None or note.by == "unreadable":

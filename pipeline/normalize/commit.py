@@ -12,7 +12,7 @@ from pipeline.normalize.plan import Plan, Wait
 from pipeline.normalize.preview import Preview
 from pipeline.normalize.scan import STAGE, Drop, report_error
 from pipeline.text.markup import one_line
-from pipeline.text.paths import folder_of
+from pipeline.text.paths import folder_of, name_of
 from pipeline.vault import files, inbox
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import Changed
@@ -137,6 +137,8 @@ class Batch:
         outcome, detail = str(record.outcome), record.path if record.outcome == "note" else record.reason
         if outcome == "retry":
             outcome, detail = "waiting", f"{detail}; it will be tried again"
+        if outcome == "duplicate" and folder_of(record.path) == self._vault.folders.inbox:  # It is about to be filed.
+            detail = detail.replace(record.path, f"the note {name_of(record.path)}")
         self.tick.report(STAGE, record.name, outcome, detail)
         if outcome == "note" and record.reason and not record.link:
             self.tick.report(STAGE, record.name, "namesake", record.reason)

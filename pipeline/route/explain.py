@@ -2,12 +2,14 @@
 
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from pipeline.text.links import Resolver, ends_in, target_typed
 from pipeline.text.paths import fold, folder_of
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
 from pipeline.vault.records import Dropped, Placed
-from pipeline.vault.root import vault_path
+from pipeline.vault.root import Vault, vault_path
 
 _PLACED_BY = {"found": "it was here before the first tick", "person": "you put it here"}
 _OUTCOMES = {
@@ -59,7 +61,8 @@ def story_of(catalog: Catalog, typed: str) -> Story:
     if path := find_note(catalog, typed):
         where = vault.trail.at.get(path)
         records = (record for record in vault.ledger.records if isinstance(record, Dropped | Placed))
-        return Story(path, [record for record in records if (record.id == where.id if where else record.path == path)])
+        own = (record for record in records if (record.id == where.id if where else record.path == path))
+        return Story(path, [_up_to_date(vault, record) for record in own])
     drops = [record for record in vault.ledger.of(Dropped) if ends_in(record.name, typed)]
     waiting = (file.relative_to(vault.root).as_posix() for file in (vault / vault.folders.incoming).rglob("*"))
     path = next((path for path in waiting if ends_in(path, typed)), None)
@@ -69,7 +72,15 @@ def story_of(catalog: Catalog, typed: str) -> Story:
         raise VaultError(
             f"there is no note or drop {typed!r} in {vault.root}" + (f". Did you mean:{hint}" if hint else "")
         )
-    return Story(path, [*drops])
+    return Story(path, [_up_to_date(vault, record) for record in drops])
+
+
+def _up_to_date(vault: Vault, record: Dropped | Placed) -> Dropped | Placed:
+    """A duplicate names its twin where that is now, which is seldom where it was then."""
+    twin = vault.trail.notes.get(record.id)
+    if isinstance(record, Placed) or record.outcome != "duplicate" or twin is None:
+        return record
+    return replace(record, path=twin.path, reason=record.reason.replace(record.path, twin.path))
 
 
 def in_words(record: Dropped | Placed) -> str:

@@ -77,7 +77,11 @@ def _reading_of(vault: Vault, path: str) -> str:
     with suppress(OSError):  # Accepting it will meet the same failure, and report it.
         text = mask(vault.read_text(path) or "", path)
         doubtful = islice(re.finditer(r"(?<!\S)(?:\S{1,30} ){0,3}\S{0,30}[^\0-\x7f].{0,60}", text), _PASSAGES_SHOWN)
-        return " … ".join(one_line(found[0]) for found in doubtful) or one_line(text[:200])
+        reading, end = "", 0
+        for found in doubtful:
+            is_cut = reading and text[end : found.start()].strip()
+            reading, end = reading + (" … " if is_cut else " ") + found[0], found.end()
+        return one_line(reading or text[:200])
     return ""
 
 

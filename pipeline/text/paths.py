@@ -61,7 +61,8 @@ def linkable_name(name: str) -> str:
 def dated_name(title: str, when: datetime, extension: str = ".md") -> str:
     from pipeline.text.secrets import mask
 
-    return f"{when:%Y-%m-%d-%H%M}-{slug(mask(title)) or 'note'}{extension}"
+    undated = mask(title).replace(f"{when:%Y-%m-%d}", " ")
+    return f"{when:%Y-%m-%d-%H%M}-{slug(undated) or 'note'}{extension}"
 
 
 def marked(name: str, data: bytes, copy: int = 0) -> str:

@@ -36,7 +36,9 @@ def test_a_markdown_file_gets_the_comment_and_keeps_its_name(vault, cli, home):
     assert written.body == f"Terracotta\n\n{COMMENT}\n\n![[a.jpg]]\n"
 
 
-@pytest.mark.parametrize("items", [(COMMENT, "typo.jpg"), (COMMENT, "a.jpg", "empty.png"), ("a.jpg", "typo.jpg")])
+@pytest.mark.parametrize(
+    "items", [(COMMENT, "typo.jpg"), ("Quote", "typo.jpg"), (COMMENT, "a.jpg", "empty.png"), ("a.jpg", "typo.jpg")]
+)
 def test_nothing_is_dropped_if_a_file_is_missing_or_empty(vault, cli, home, items):
     write(home, {"a.jpg": b"\xff\xd8\0", "empty.png": b""})
     cli("add", *items, code=1)
@@ -57,3 +59,8 @@ def test_a_thought_is_titled_as_typed(vault, cli):
     cli("add", "C++ N+1 is 1,200.50 euros", "--project", add_projects(vault).projects()[0])
     run(vault)
     assert "|C++ N+1 is 1,200.50 euros]]" in vault.read_text("Projects/garden/INDEX.md")
+
+
+def test_a_quoted_sentence_may_name_a_file(vault, cli):
+    cli("add", "look at photo.jpg")
+    assert list(snapshot(vault / "Inbox/_incoming").values()) == [b"look at photo.jpg\n"]

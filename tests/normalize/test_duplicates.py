@@ -213,3 +213,15 @@ def test_a_dropped_subfolder_is_part_of_the_name(desk):
         desk.run(dict.fromkeys(["Alice/todo.md", "Bob/todo.md"], "- [ ] Send the contract"))
     desk.run({"todo.md": "- [ ] Send the contract"})
     assert desk.outcomes == ["note"] * 2 + ["duplicate"] * 3
+
+
+def test_no_message_names_the_inbox_path_that_the_twin_has_left(vault, cli):
+    drop(add_projects(vault), {"garden/a.md": "One", "garden/a copy.md": "One"})
+    assert "the same as the note a.md" in cli("run", "--settle", "0").stdout
+    for name in ("a.md", "a copy.md"):
+        assert "the same as Projects/garden/a.md" in cli("why", name).stdout
+
+
+def test_a_date_in_the_name_is_not_repeated(desk):
+    desk.run({"Party 2027-06-01.txt": "Bring chairs."})
+    assert list(desk.notes) == ["2027-06-01-0000-party.md"]

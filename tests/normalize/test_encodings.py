@@ -48,6 +48,14 @@ def test_a_doubtful_drop_waits_in_review_until_its_reading_is_accepted(vault, cl
     assert text.split() == note.read_text().split()[-len(text.split()) :]
     assert data in snapshot(vault / "Inbox/_archive").values()
     assert snapshot(vault / "Inbox/_needs_review") == {}
+    assert [fate["outcome"] for fate in json.loads(cli("status", "--json").stdout)["drops"]] == ["filed"]
+
+
+@pytest.mark.parametrize(("between", "shown"), [("", " "), ("Left out\n", " … ")])
+def test_the_best_reading_has_an_ellipsis_only_where_it_is_cut(vault, cli, between, shown):
+    drop(vault, {"a.md": f"It costs £400.\n{between}".encode() + b"a\xa0b\n"})
+    run(vault)
+    assert json.loads(cli("review", "--json").stdout)["notes"][0]["reading"] == f"It costs £400.{shown}a\ufffdb"
 
 
 @pytest.mark.parametrize("gap", [" ", "\n\n"])

@@ -179,10 +179,13 @@ def _add(vault: Vault, items: tuple[str, ...], project: str | None) -> Iterator[
         return
     named = {item: file for item in items if (file := _file_named(vault, item))}
     words = [item for item in items if item not in named]
-    is_quoted = len(items) == 1 or any(" " in word for word in words)
-    if (named or is_quoted) and (odd := next(filter(_is_like_a_file, words), None)):
+    if odd := next(filter(_is_like_a_file, words), None):
         incoming = vault / vault.folders.incoming
-        advice = f"copy a folder into {incoming}" if os.path.isdir(odd) else "to add it as text, use -"
+        advice = (
+            f"copy a folder into {incoming}"
+            if os.path.isdir(odd)
+            else "to add it as text, put the whole sentence in quotes, or use -"
+        )
         raise VaultError(f"{odd} is not a file; {advice}")
     if not named:
         yield drop(vault, " ".join(words) + "\n", None, project)
