@@ -27,9 +27,11 @@ def garbled_note(vault: Vault, record: Dropped) -> Note | None:
         return None
     note, meant = Note.from_bytes((vault / known.path).read_bytes()), decode(original, guess.encoding)
     before, now = (set(re.findall(r"[^\0-\x7f\ufeff\ufffd]", text)) for text in (meant, note.as_written))
-    # In damaged UTF-8, a stray byte can have been read as the very letter that was lost everywhere else.
-    pairs = set(re.findall(r"\w[^\0-\x7f\ufffd]", meant)) if "\ufffd" in meant else set()
-    return note if now - before and (before - now or any(pair not in note.text for pair in pairs)) else None
+    has_lost = bool(before - now)
+    if "\ufffd" in meant:  # A stray byte can have been read as the very letter that was lost everywhere else.
+        pairs = set(re.findall(r".[^\0-\x7f\ufffd]", meant))
+        has_lost |= note.digest == record.digest or any(pair not in note.text for pair in pairs)
+    return note if has_lost and now - before else None
 
 
 def mended_by(preview: Preview, parcel: Parcel, written: Note) -> Whereabouts | None:

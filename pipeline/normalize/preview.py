@@ -82,11 +82,12 @@ class Preview:
 
     @cached_property
     def undated_notes(self) -> dict[str, list[Dropped]]:
-        """The records of the notes that version 0.1.0 made, by the name of the dropped file."""
+        """The records of the notes that version 0.1.0 made, by the name that the file was dropped or archived under."""
         by_name = defaultdict(list)
         for record in self.vault.ledger.of(Dropped):
             if record.outcome == "note" and record.original and not (record.date or record.link):
-                by_name[name_of(record.name)].append(record)
+                for path in (record.name, record.original):
+                    by_name[name_of(path)].append(record)
         return by_name
 
     @cached_property

@@ -62,6 +62,8 @@ def _is_damaged_utf_8(data: bytes) -> bool:
     Other encodings spell valid sequences by chance, but hardly half of their letters or a tenth of their words.
     """
     runs = re.findall(r"[^\0-\x7f]+", data.decode(errors="replace"))
+    if runs == ["\ufffd"] and min(data[-2:]) > 0x7F:  # Its only such character was cut off.
+        return True
     strays = [run.count("\ufffd") for run in runs]
     return any(strays) and (sum(strays) * 2 <= sum(map(len, runs)) or strays.count(0) * 10 >= len(runs))
 

@@ -64,7 +64,7 @@ def test_copies_and_a_shared_picture_do_not_break_up_a_batch(desk, ledger_writes
 def test_the_copy_of_a_note_that_could_not_be_written_becomes_the_note(desk, monkeypatch):
     with monkeypatch.context() as patch:
         refuse(patch, "a.md")
-        tick = desk.run(dict.fromkeys(("a.md", "a (1).md", "a (2).md"), "Same"))
+        tick = desk.run(dict.fromkeys(("a.md", "a (1).md", "a copy.md"), "Same"))
     assert (list(desk.notes), list(desk.waiting)) == (["a (1).md"], ["a.md"])
     assert [(record.outcome, record.path) for record in desk.records] == [
         ("note", "Inbox/a (1).md"),
@@ -103,6 +103,6 @@ def test_typed_copies_that_can_hold_no_id_leave_one_recorded_note(desk):
 
 
 def test_a_note_is_no_duplicate_of_a_copy_that_the_same_batch_removes(desk):
-    write(desk.vault / "Inbox", dict.fromkeys(("one/a.md", "two/a.md"), "Same"))
+    write(desk.vault / "Inbox", dict.fromkeys(("one/a.md", "two/one/a.md"), "Same"))
     desk.run()
     assert (list(desk.inbox), desk.note.body) == (["a.md"], "Same")

@@ -26,6 +26,7 @@ ENGLISH = (
 )
 DOUBTFUL = [
     (b"Pay \xa340", "Pay £40"),
+    ("Price: 30 €".encode()[:-1], "Price: 30 \ufffd"),
     (b"It\x92s 30 \x80", "It’s 30 €"),
     ("Café déjà vu".encode() + b"\x92 ok", "Café déjà vu\ufffd ok"),
     (codecs.BOM_UTF8 + RUSSIAN.encode() + b"\xff", f"{RUSSIAN}\ufffd"),

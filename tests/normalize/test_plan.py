@@ -45,7 +45,7 @@ def test_planning_changes_nothing_and_gives_the_same_answer_twice(catalog, parce
 
 def test_a_plan_sees_what_earlier_ones_will_write(catalog, parcels):
     drops = {"1/a.md": "One ![[x.png]]", "1/x.png": "first", "2/a.md": "Two ![[x.png]]", "2/x.png": "second"}
-    found = parcels({**drops, "3/a.md": "Three", "4/a copy.md": "Three"})
+    found = parcels({**drops, "3/a.md": "Three", "3/a copy.md": "Three"})
     preview, before, plans = Preview(catalog), snapshot(catalog.vault), []
     for parcel in found:
         plans.append(for_note(preview, parcel))
