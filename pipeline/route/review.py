@@ -95,7 +95,10 @@ def accept_reading(catalog: Catalog, path: str) -> str:
     record = note.drop if note and note.by == "unreadable" else vault.ledger.drops.refused.get(path)
     if data is None or record is None or not record.reason.startswith(UNCERTAIN):
         raise VaultError(f"{path} is not a file that waits in review for its encoding")
-    like, name = files.traits_of(vault / path), unmarked(name_of(record.name), data)
+    like, name = (
+        files.traits_of(vault / path),
+        unmarked(name_of(record.name), files.read(vault / record.original) or b""),
+    )
     inbox.archive(vault, name, data, like)  # It may have been edited in review.
     dropped = inbox.drop_again(catalog, record, name, encode(text := decode(data)), like)
     vault.ledger.append(Moved((Move(path, dropped),)))

@@ -64,3 +64,8 @@ def test_a_thought_is_titled_as_typed(vault, cli):
 def test_a_quoted_sentence_may_name_a_file(vault, cli):
     cli("add", "look at photo.jpg")
     assert list(snapshot(vault / "Inbox/_incoming").values()) == [b"look at photo.jpg\n"]
+
+
+def test_so_may_one_without_quotes(vault, cli):
+    cli("add", "fix", "the", "README.md")
+    assert list(snapshot(vault / "Inbox/_incoming").values()) == [b"fix the README.md\n"]

@@ -179,7 +179,8 @@ def _add(vault: Vault, items: tuple[str, ...], project: str | None) -> Iterator[
         return
     named = {item: file for item in items if (file := _file_named(vault, item))}
     words = [item for item in items if item not in named]
-    if odd := next(filter(_is_like_a_file, words), None):
+    is_sentence = not named and len(words) > 2 and not any(" " in word for word in words)
+    if not is_sentence and (odd := next(filter(_is_like_a_file, words), None)):
         incoming = vault / vault.folders.incoming
         advice = (
             f"copy a folder into {incoming}"
