@@ -14,7 +14,10 @@ def main() -> None:
     gc.set_threshold(50_000)
     from pipeline.interfaces.cli import cli
 
-    cli(prog_name="vaultpipe")
+    try:
+        cli(prog_name="vaultpipe")
+    finally:
+        gc.freeze()  # Nor is there any need to walk them as the process ends.
 
 
 def _command_in(arguments: list[str]) -> str | None:
