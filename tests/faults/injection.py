@@ -91,3 +91,10 @@ def each_failure(folder, work, fault, one_in=1):
         shutil.copytree(start, folder, symlinks=True)
     assert failed >= 3, "the work should have written something"
     print(f"{fault}: {failed} operations failed in turn")
+
+
+def sampled(one_in):
+    """Gives a test `one_in` for `each_failure`: this number in `make test`, and 1 in `make sweep`."""
+    return pytest.mark.parametrize(
+        "one_in", [pytest.param(one_in, id="sample"), pytest.param(1, id="all", marks=pytest.mark.sweep)]
+    )

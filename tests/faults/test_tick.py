@@ -15,7 +15,7 @@ from pipeline.text.links import Resolver, links_in
 from pipeline.vault.records import Block, Misled
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick
-from tests.faults.injection import FAULTS, each_failure
+from tests.faults.injection import FAULTS, each_failure, sampled
 from tests.sample import drop, folder_with, paths_with, run
 from tests.trees import snapshot, write
 
@@ -71,7 +71,7 @@ def assert_in_order(vault):
 
 
 @pytest.mark.parametrize("fault", FAULTS)
-@pytest.mark.parametrize("one_in", [pytest.param(20, id="sample"), pytest.param(1, id="all", marks=pytest.mark.sweep)])
+@sampled(20)
 def test_each_file_operation_of_a_tick_fails_in_turn(world, fault, one_in):
     for nth in each_failure(world, lambda: run_tick(Vault(world / "vault"), Tick(settle=0)), fault, one_in):
         vault = Vault(world / "vault")

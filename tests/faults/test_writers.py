@@ -11,7 +11,7 @@ from pipeline.memory.facts import FactBook
 from pipeline.vault.errors import VaultError
 from pipeline.vault.root import Vault
 from tests.agents import recordings as made
-from tests.faults.injection import FAULTS, each_failure
+from tests.faults.injection import FAULTS, each_failure, sampled
 from tests.sample import drop, paths_with, run
 from tests.trees import snapshot, write
 
@@ -46,7 +46,8 @@ def test_move(world, fault):
         assert vault.trail.at["Projects/garden/a.md"].by == "correction"
 
 
-def test_move_of_a_linked_note(world, fault):
+@sampled(8)
+def test_move_of_a_linked_note(world, fault, one_in):
     vault = Vault(world / "vault")
     hub = "[[Ideas/a]] [b](../Ideas/a.md#b)"
     write(
@@ -54,7 +55,7 @@ def test_move_of_a_linked_note(world, fault):
         {"Ideas/a.md": "Thirds ![](./k.png)", "Ideas/k.png": "", "Projects/garden/a.md": "", "Resources/h.md": hub},
     )
     run(vault)
-    for _ in each_failure(world, command("move", "Ideas/a.md", "garden"), fault):
+    for _ in each_failure(world, command("move", "Ideas/a.md", "garden"), fault, one_in):
         vault.reload()
         run(vault)
         (path,) = paths_with(vault, "Thirds")
@@ -89,7 +90,8 @@ def test_rejecting_a_proposal(world, fault):
         assert after.count("Too wet") == 1
 
 
-def test_import_and_promoting_a_memory(world, fault):
+@sampled(8)
+def test_import_and_promoting_a_memory(world, fault, one_in):
     vault, home = Vault(world / "vault"), world / "home"
     reply = made.assistant(made.text("Fixed. <remember>Tax is rounded last.</remember>"))
     made.claude(home, [made.user("Fix the cart total"), reply])
@@ -102,7 +104,7 @@ def test_import_and_promoting_a_memory(world, fault):
             if "_unreviewed" in path:
                 command("review", "--promote", path)()
 
-    for _ in each_failure(world, work, fault):
+    for _ in each_failure(world, work, fault, one_in):
         work()
         assert snapshot(home) == history
         assert len([path for path in paths_with(vault, "Fix the cart total") if path.startswith("Sessions/")]) == 1
@@ -111,7 +113,8 @@ def test_import_and_promoting_a_memory(world, fault):
         assert "_unreviewed" not in fact
 
 
-def test_connect(world, fault, monkeypatch):
+@sampled(8)
+def test_connect(world, fault, monkeypatch, one_in):
     home = world / "home"
     monkeypatch.setenv("PATH", str(home))
     theirs = {"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "other-tool"}]}]}}
@@ -120,7 +123,7 @@ def test_connect(world, fault, monkeypatch):
         {".claude/CLAUDE.md": "Mine\n", ".claude/settings.json": json.dumps(theirs), ".codex/config.toml": "a = 1\n"},
     )
     before = visible(home)
-    for _ in each_failure(world, command("connect"), fault):
+    for _ in each_failure(world, command("connect"), fault, one_in):
         command("connect")()
         assert (home / ".claude/settings.json").read_text().count("hook stop") == 1
         command("disconnect")()

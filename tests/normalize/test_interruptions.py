@@ -6,7 +6,7 @@ import pytest
 
 from pipeline.vault import files
 from pipeline.vault.layout import Folders
-from tests.faults.injection import each_failure
+from tests.faults.injection import each_failure, sampled
 from tests.trees import configure, write
 
 DROPS = {
@@ -29,7 +29,8 @@ def visible(tree):
 
 
 @pytest.mark.parametrize("fault", ["kill", "one error"])
-def test_every_drop_is_taken_exactly_once(desk, home, tmp_path, monkeypatch, fault):
+@sampled(8)
+def test_every_drop_is_taken_exactly_once(desk, home, tmp_path, monkeypatch, fault, one_in):
     configure(desk.vault, '[inbox]\nexternal = ["~/Memos"]')
     write(home, {"Memos/outside.md": "Outside"})
     write(desk.vault, {"Inbox/typed.md": "Typed", "Inbox/Untitled.md": "Nameless", "Inbox/Jot.txt": "Jotted"})
@@ -37,7 +38,7 @@ def test_every_drop_is_taken_exactly_once(desk, home, tmp_path, monkeypatch, fau
     # The sweep of a whole tick fails each flush too.
     monkeypatch.setattr(files, "_sync", lambda _: None)
     monkeypatch.setattr(files, "_sync_folder", lambda _: None)
-    for step in each_failure(tmp_path, desk.run, fault):
+    for step in each_failure(tmp_path, desk.run, fault, one_in):
         assert desk.run(later=1).problems == {}, step
         names = sorted(re.sub(r"^[\d-]+| copy| 2", "", name) for name in visible(desk.inbox))
         assert names == [
