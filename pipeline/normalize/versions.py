@@ -16,6 +16,8 @@ from pipeline.vault.views import Whereabouts
 
 _LEFT_OPEN_FOR = timedelta(days=1)
 _SHORT_LINE = 30
+_WORDS_FOR_A_CHANGE = 20
+_MOST_COMPARED = 200
 
 
 def earlier_version(preview: Preview, parcel: Parcel, written: Note) -> Whereabouts | None:
@@ -57,9 +59,20 @@ def _is_saved_again(preview: Preview, known: Whereabouts, last: Dropped, current
         known.by not in BY_HAND and known.placement.n > last.n and same_writing(current.digest, known.placement.digest)
     )
     is_recent = preview.vault.now() - last.time < _LEFT_OPEN_FOR
-    return (
-        is_unedited and (written.id == known.id or is_recent) and _goes_on_from(current.as_written, written.as_written)
+    old, new = current.as_written, written.as_written
+    is_same_note = written.id == known.id or (is_recent and _loses_next_to_nothing(old, new))
+    return is_unedited and is_same_note and _goes_on_from(old, new)
+
+
+def _loses_next_to_nothing(old: str, new: str) -> bool:
+    """In a short note, one other word or number makes another note. A word finished or put right is no loss."""
+    before, after = Counter(_words(old)), Counter(_words(new))
+    added = [word for word in after - before if word.isalpha()][:_MOST_COMPARED]
+    lost = list((before - after).elements())
+    mended = sum(
+        any(now.startswith(word) or sorted(now) == sorted(word) for now in added) for word in lost[:_MOST_COMPARED]
     )
+    return (len(lost) - mended) * _WORDS_FOR_A_CHANGE <= before.total()
 
 
 def _goes_on_from(old: str, new: str) -> bool:

@@ -41,7 +41,10 @@ def test_one_note_has_the_newest_text_and_the_earlier_bytes_are_archived(filed):
     ("old", "new"),
     [
         ("Talked to Bob about teh fence posts.", "Talked to Bob about the fence posts.\nAnd gravel."),
-        ("Need six posts", "Need eight posts"),
+        (
+            "We need six posts for the north side, and a bag of concrete for each",
+            "We need eight posts for the north side, and a bag of concrete for each",
+        ),
         ("We agreed on the hing", "We agreed on the hinges."),
         ("## Nxet steps", "## Next steps"),
         ("Hin", "Hinges and paint"),
@@ -52,6 +55,14 @@ def test_a_correction_updates_the_note(vault, old, new):
     for line in (old, new):
         save(vault, f"{FIRST}\n{line}")
     assert bodies(vault) == {"meeting.md": f"{FIRST}\n{new}"}
+
+
+@pytest.mark.parametrize(("old", "new"), [("Sold 40 boxes", "Sold 55 boxes"), ("Ring Anna today", "Ring Bo today")])
+def test_in_a_short_note_another_word_makes_another_note(vault, old, new):
+    add_projects(vault)
+    for line in (old, new):
+        save(vault, f"{line} #garden")
+    assert bodies(vault) == {"meeting.md": f"{old} #garden", "meeting 2.md": f"{new} #garden"}
 
 
 @pytest.mark.parametrize("with_id", [False, True])
