@@ -248,9 +248,7 @@ class FactBook:
         """Name the conversation that an agent said a fact in, where this machine saved it without knowing."""
         for fact in self._with_key(key_of(_checked(text))):
             if not fact.source and fact.agent == agent and f"-{self._vault.machine[:6]}" in fact.path:
-                data = (file := self._vault / fact.path).read_bytes()
-                credited = Note.from_bytes(data).with_fields({SOURCE: source})
-                files.annotate(file, spliced(data, credited), expected=data)
+                self._vault.annotate(fact.path, lambda note: note.with_fields({SOURCE: source}))
                 self._by_key[fact.key][fact.path] = fact._replace(source=source)
 
     def _with_key(self, key: str) -> list[Fact]:

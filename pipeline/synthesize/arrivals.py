@@ -55,3 +55,8 @@ def is_due(notes: Sequence[Arrival], cadence: Cadence, last_block: datetime | No
 def this_monday(vault: Vault) -> date:
     today = vault.now().date()
     return today - timedelta(days=today.weekday())
+
+
+def last_cold_day(vault: Vault) -> str:
+    """The latest ISO day of a note that is old enough for a theme this week."""
+    return (this_monday(vault) - timedelta(days=vault.settings.themes.cold_after_days)).isoformat()

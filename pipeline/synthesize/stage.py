@@ -5,10 +5,9 @@ On an idle tick it reads no note, and loads none of the modules that do.
 
 from __future__ import annotations
 
-from datetime import timedelta
 from typing import TYPE_CHECKING
 
-from pipeline.synthesize.arrivals import Arrival, is_due, new_notes, this_monday
+from pipeline.synthesize.arrivals import Arrival, is_due, last_cold_day, new_notes, this_monday
 from pipeline.synthesize.suggestions import Logs, append_entry
 from pipeline.text.encoding import fingerprint
 from pipeline.vault.catalog import Catalog
@@ -114,7 +113,7 @@ def _upkeep_key(catalog: Catalog) -> str:
     )
     private += [record.id for record in vault.ledger.of(Gone) if not record.shared]
     # A theme's links to a cold note that was moved out of its project are written anew, not repaired.
-    cold = str(this_monday(vault) - timedelta(days=vault.settings.themes.cold_after_days))
+    cold = last_cold_day(vault)
     moves = (record.moves[-1] for record in vault.ledger.of(Moved))
     moved = (catalog.entries.get(move.target) for move in moves if vault.folders.project_of(move.source))
     left = [entry.path for entry in moved if entry and catalog.day_of(entry) <= cold]

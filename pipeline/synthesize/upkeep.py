@@ -5,7 +5,7 @@ from datetime import date
 
 from pipeline.memory.facts import FactBook
 from pipeline.services.model import Model
-from pipeline.synthesize.arrivals import this_monday
+from pipeline.synthesize.arrivals import last_cold_day, this_monday
 from pipeline.synthesize.sources import Member
 from pipeline.synthesize.suggestions import Logs
 from pipeline.text.markup import one_line
@@ -51,8 +51,7 @@ def _cold_notes(catalog: Catalog) -> dict[str, list[Member]]:
     vault = catalog.vault
     monday, trail = this_monday(vault), vault.trail
 
-    def is_cold(day: str) -> bool:
-        return (monday - date.fromisoformat(day)).days >= vault.settings.themes.cold_after_days
+    latest = last_cold_day(vault)
 
     def came_this_week(path: str) -> bool:
         note = trail.at.get(path)
@@ -62,7 +61,7 @@ def _cold_notes(catalog: Catalog) -> dict[str, list[Member]]:
         (project, entry)
         for path, entry in sorted(catalog.entries.items())
         if entry.kind == "note" and (project := vault.folders.project_of(path))
-        if is_cold(catalog.day_of(entry)) and not catalog.is_private(path) and not came_this_week(path)
+        if catalog.day_of(entry) <= latest and not catalog.is_private(path) and not came_this_week(path)
     ]
     described = catalog.describe(entry.path for _, entry in notes)
     cold = defaultdict(list)
@@ -75,7 +74,7 @@ def _cold_notes(catalog: Catalog) -> dict[str, list[Member]]:
             if (
                 fact.project
                 and fact.path in catalog.entries
-                and is_cold(day := catalog.day_of(catalog.entries[fact.path]))
+                and (day := catalog.day_of(catalog.entries[fact.path])) <= latest
             ):
                 cold[project].append(Member(fact.path, one_line(fact.line, _FACT_TITLE_LENGTH), day, "", ()))
     return cold

@@ -151,6 +151,14 @@ class Vault:
                 )
         return None
 
+    def annotate(self, path: str, change: Callable[["Note"], str]) -> None:
+        """Add or remove our own fields in a note. `change` gives its new text; its other bytes and its time stay."""
+        from pipeline.text.frontmatter import Note
+        from pipeline.text.splice import spliced
+
+        data = (self / path).read_bytes()
+        files.annotate(self / path, spliced(data, change(Note.from_bytes(data))), expected=data)
+
     def is_through_link(self, path: str) -> bool:
         return os.path.realpath(self / path) != os.path.join(os.path.realpath(self.root), path)
 

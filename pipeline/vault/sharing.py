@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from pipeline.text.frontmatter import Note
 from pipeline.text.paths import match_name
-from pipeline.text.splice import spliced
 from pipeline.vault import files, layout
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
@@ -50,9 +49,7 @@ def _seal_facts(catalog: Catalog, tick: Tick) -> None:
     unsealed = [path for path, entry in catalog.entries.items() if entry.source and not entry.says_private]
     for path in filter(catalog.private.has_private_source, unsealed):
         with tick.carrying_on(Trouble.PRIVACY, "a fact from a private note cannot be marked private"):
-            data = (catalog.vault / path).read_bytes()
-            sealed = Note.from_bytes(data).with_fields({_STAMP: True})
-            files.annotate(catalog.vault / path, spliced(data, sealed), expected=data)
+            catalog.vault.annotate(path, lambda note: note.with_fields({_STAMP: True}))
 
 
 def _mark_folders(catalog: Catalog, tick: Tick) -> None:
@@ -115,7 +112,9 @@ def outgrown_patterns(catalog: Catalog) -> list[str]:
     notes = [note for note in map(vault.trail.at.get, catalog.private.inherited) if note]
     former = [f"{path}/.md" for paths in catalog.private.rules.moved.values() for path in paths]
     former += [path for note in notes for path in note.origins]
-    matchers = {pattern: private_matcher([pattern], vault.folders) for pattern in vault.settings.private if former}
+    if not former:
+        return []
+    matchers = {pattern: private_matcher([pattern], vault.folders) for pattern in vault.settings.private}
     present = [path for path, entry in catalog.entries.items() if entry.kind != "index"]
     return [name for name, matches in matchers.items() if any(map(matches, former)) and not any(map(matches, present))]
 
@@ -154,8 +153,7 @@ def share(catalog: Catalog, path: str) -> None:
     )
     for other in {*inside, *theirs}:
         if not any(_beyond_sharing(catalog, other)):
-            data = (vault / other).read_bytes()
-            files.annotate(vault / other, spliced(data, Note.from_bytes(data).without_fields([_STAMP])), expected=data)
+            vault.annotate(other, lambda note: note.without_fields([_STAMP]))
     catalog.refresh()
 
 
