@@ -59,4 +59,5 @@ def this_monday(vault: Vault) -> date:
 
 def last_cold_day(vault: Vault) -> str:
     """The latest ISO day of a note that is old enough for a theme this week."""
-    return (this_monday(vault) - timedelta(days=vault.settings.themes.cold_after_days)).isoformat()
+    day = this_monday(vault).toordinal() - vault.settings.themes.cold_after_days
+    return date.fromordinal(int(max(day, 1))).isoformat()  # A huge age is a way to turn themes off.

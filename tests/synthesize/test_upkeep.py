@@ -163,3 +163,8 @@ def test_stale_projects_get_a_trim_each_one_a_week_and_none_on_adoption(unstarte
         assert [block.project for block in unstarted.blocks] == expected
         unstarted.wait(days=7)
     assert "Trim STATE.md" in unstarted.log and "has not changed since" in unstarted.log
+
+
+def test_an_age_beyond_the_calendar_fails_no_tick(vault, cli):
+    (vault / "vaultpipe.toml").write_text("[themes]\ncold_after_days = 9999999")
+    assert cli("run", "--settle", 0).stderr == ""
