@@ -7,7 +7,7 @@ from pipeline.agents.digest import Digest, parse_digest
 from pipeline.agents.sessions import checksum, sessions
 from pipeline.agents.unreviewed import NewMemory, offer
 from pipeline.memory.facts import TYPES
-from pipeline.services.model import BadReply, Model, ModelDown, prompt
+from pipeline.services.model import BadReply, Model, ModelDown, object_of, prompt, text_field
 from pipeline.synthesize.arrivals import Arrival
 from pipeline.synthesize.sources import Source
 from pipeline.text.frontmatter import Note
@@ -18,16 +18,8 @@ from pipeline.vault.tick import Tick
 
 _MOST_FACTS = 3
 _FACT_CHARACTERS = 300
-_FACT = {
-    "type": "object",
-    "properties": {"quote": {"type": "string"}, "fact": {"type": "string"}, "type": {"enum": list(TYPES)}},
-    "required": ["quote", "fact", "type"],
-}
-_SCHEMA = {
-    "type": "object",
-    "properties": {"facts": {"type": "array", "items": _FACT, "maxItems": _MOST_FACTS}},
-    "required": ["facts"],
-}
+_FACT = object_of(quote={"type": "string"}, fact=text_field(_FACT_CHARACTERS), type={"enum": list(TYPES)})
+_SCHEMA = object_of(facts={"type": "array", "items": _FACT, "maxItems": _MOST_FACTS})
 
 
 def mine_digests(catalog: Catalog, tick: Tick) -> int:

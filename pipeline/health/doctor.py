@@ -16,7 +16,7 @@ from pipeline.route.rules import place_named
 from pipeline.route.trust import distrusted_model
 from pipeline.services import scheduler as schedules
 from pipeline.services.embeddings import REPOSITORY, can_run, load_embedder, why_missing
-from pipeline.services.model import PREFERRED_MODEL, REPLY_SECONDS, ModelDown, Server, survey
+from pipeline.services.model import PREFERRED_MODEL, REPLY_SECONDS, ModelDown, Server, object_of, survey
 from pipeline.services.ollama import Client, RequestFailed
 from pipeline.services.scheduler import Job, Scheduler
 from pipeline.text.markup import one_line
@@ -32,7 +32,7 @@ _MOST_UNREADABLE = 5
 _FIRST_GOOD_VERSION = (0, 21, 1)
 # The question mentions neither JSON nor these words, so only a server that applies the schema can answer with them.
 _ALLOWED = ["amber", "teal"]
-_SCHEMA = {"type": "object", "properties": {"colour": {"type": "string", "enum": _ALLOWED}}, "required": ["colour"]}
+_SCHEMA = object_of(colour={"type": "string", "enum": _ALLOWED})
 
 _INSTALL = "Run `vaultpipe schedule install`."
 _PROBE_SECONDS = 60

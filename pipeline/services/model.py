@@ -207,6 +207,19 @@ def _parse(reply: str | None) -> dict[str, Any]:
     return value
 
 
+def text_field(length: int) -> dict[str, Any]:
+    """The schema of a text that the caller shortens to `length`, with `one_line`.
+
+    A server ends the text at `maxLength` even in mid-word, so that limit lies well past the place where we cut.
+    """
+    return {"type": "string", "maxLength": length * 3 // 2}
+
+
+def object_of(**fields: dict[str, Any]) -> dict[str, Any]:
+    """The schema of an object with all of these fields. The model writes them in this order."""
+    return {"type": "object", "properties": fields, "required": list(fields)}
+
+
 def prompt(vault: Vault, name: str) -> str:
     """The text of `prompts/<name>.md`. A file of that name among the vault's own prompts wins."""
     own = vault.read_text(f"{vault.folders.prompts}/{name}.md")

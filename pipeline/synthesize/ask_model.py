@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from pipeline.services.model import BadReply, Model, ModelDown
+from pipeline.services.model import BadReply, Model, ModelDown, object_of, text_field
 from pipeline.services.tokens import estimate_tokens, head, prompt_budget
 from pipeline.synthesize.sources import Source
 from pipeline.synthesize.suggestions import TITLE_LENGTH
@@ -30,25 +30,20 @@ MOST_PER_REPLY = 3
 REPLY_TOKENS = 1000
 
 _WHY_LENGTH = 240
+_QUOTE_LENGTH = 160  # Enough to find the sentence, which is then taken from the note.
 _MOST_QUOTES = 2
 _MOST_CHECKED = 20
 _VERBS: dict[Relation, str] = {"unblocks": "Unblocks", "contradicts": "Contradicts", "done": "Shows as done"}
 
-_QUOTES = {"type": "array", "items": {"type": "string", "maxLength": 240}, "minItems": 1, "maxItems": _MOST_QUOTES}
 # The evidence comes first, so that the model writes the proposal with it in view.
-_FIELDS = {
-    "quotes": _QUOTES,
-    "state_item": {"type": "integer"},
-    "relation": {"type": "string", "enum": ["new", *_VERBS]},
-    "title": {"type": "string", "maxLength": TITLE_LENGTH},
-    "why": {"type": "string", "maxLength": _WHY_LENGTH},
-}
-_PROPOSAL = {"type": "object", "properties": _FIELDS, "required": list(_FIELDS)}
-SCHEMA = {
-    "type": "object",
-    "properties": {"proposals": {"type": "array", "items": _PROPOSAL, "maxItems": MOST_PER_REPLY}},
-    "required": ["proposals"],
-}
+_PROPOSAL = object_of(
+    quotes={"type": "array", "items": text_field(_QUOTE_LENGTH), "minItems": 1, "maxItems": _MOST_QUOTES},
+    state_item={"type": "integer"},
+    relation={"type": "string", "enum": ["new", *_VERBS]},
+    title=text_field(TITLE_LENGTH),
+    why=text_field(_WHY_LENGTH),
+)
+SCHEMA = object_of(proposals={"type": "array", "items": _PROPOSAL, "maxItems": MOST_PER_REPLY})
 
 
 class Portion(NamedTuple):

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from pipeline.services.embeddings import VectorCache, open_vectors
-from pipeline.services.model import BadReply, Model, ModelDown, prompt
+from pipeline.services.model import BadReply, Model, ModelDown, object_of, prompt, text_field
 from pipeline.services.tokens import head
 from pipeline.synthesize.arrivals import Arrival
 from pipeline.synthesize.ask_model import as_prose
@@ -30,11 +30,7 @@ _BLOCK = "theme"
 _SUMMARY_LENGTH = 500
 _MOST_EXCERPTS = 30
 _EXCERPT_TOKENS = 3000
-_SCHEMA = {
-    "type": "object",
-    "properties": {"summary": {"type": "string", "maxLength": _SUMMARY_LENGTH}},
-    "required": ["summary"],
-}
+_SCHEMA = object_of(summary=text_field(_SUMMARY_LENGTH))
 
 
 class ThemeFile(NamedTuple):

@@ -4,8 +4,9 @@ import sys
 import pytest
 
 from pipeline.services import model, tokens
-from pipeline.services.model import BadReply, Model, ModelDown, survey
+from pipeline.services.model import BadReply, Model, ModelDown, survey, text_field
 from pipeline.services.tokens import estimate_tokens
+from pipeline.text.markup import one_line
 from pipeline.vault.records import ModelUsed
 from pipeline.vault.root import Vault
 from tests.servers.ollama import (
@@ -171,6 +172,12 @@ def test_a_note_can_neither_open_a_turn_nor_show_a_credential(model_at):
     sent = server.chats[0].user
     assert not any(marker in sent for marker in [*markers, "correct.horse"])
     assert "<b>a < b</b>" in sent
+
+
+@pytest.mark.parametrize("length", [40, 100, 500])
+def test_a_text_that_the_server_cut_still_ends_with_a_whole_word(length):
+    cut_by_the_server = ("irrigation " * 100)[: text_field(length)["maxLength"]]
+    assert one_line(cut_by_the_server, length).endswith(" irrigation…")
 
 
 def test_a_survey_lists_the_models(vault):
