@@ -130,7 +130,7 @@ def _router_without(
     """Copies of a hidden note are hidden with it: they would give the answer away."""
     digests = {catalog.entries[path].digest for path in hidden}
     known = [example for example in examples if catalog.entries[example.path].digest not in digests]
-    return LearnedRouter(projects, known, catalog.cache)
+    return LearnedRouter(projects, known, catalog.cache, catalog.vault.settings.precision)
 
 
 def _strays(catalog: Catalog) -> list[str]:

@@ -100,7 +100,7 @@ def _judge(catalog: Catalog, tick: Tick, cases: list[Case]) -> None:
     from pipeline.route.learned.router import LearnedRouter
 
     tick.progress("Learning from the filed notes", 0, 1)
-    router = LearnedRouter(*training_set(catalog), catalog.cache)
+    router = LearnedRouter(*training_set(catalog), catalog.cache, catalog.vault.settings.precision)
     tick.progress("Learning from the filed notes", 1, 1)
     if router.notice:
         tick.report(STAGE, "", "notice", router.notice)

@@ -101,10 +101,18 @@ def words_of(text: str) -> list[str]:
     """Folded runs of letters and digits. A script without spaces gives overlapping pairs of characters."""
     if text.isascii():
         return re.findall("[a-z0-9]+", text.lower())
-    paired = re.sub(_UNSPACED, lambda run: f" {_pairs(run[0]) or run[0]} ", folded(text))
+    return _split(re.sub(_UNSPACED, lambda run: f" {_pairs(run[0]) or run[0]} ", folded(text)))
+
+
+def as_spelt(text: str) -> list[str]:
+    """Runs of letters and digits, unchanged. A script without spaces gives each run whole."""
+    return _split(re.sub(_UNSPACED, r" \g<0> ", text))
+
+
+def _split(text: str) -> list[str]:
     # Marks count as letters: in Indic scripts they are the vowels.
-    signs = {ord(sign): " " for sign in set(paired) if unicodedata.category(sign)[0] not in "LNM"}
-    return paired.translate(signs).split()
+    signs = {ord(sign): " " for sign in set(text) if unicodedata.category(sign)[0] not in "LNM"}
+    return text.translate(signs).split()
 
 
 def _pairs(run: str) -> str:

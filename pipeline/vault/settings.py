@@ -67,6 +67,7 @@ class Settings(NamedTuple):
     model: str = "auto"
     ollama_host: str = ""
     deadline_seconds: float = 480
+    precision: float = 0.95
     private: Sequence[str] = ()
     inbox: InboxSettings = InboxSettings()
     rules: Sequence[Rule] = ()
@@ -94,7 +95,10 @@ def parse_settings(text: str) -> tuple[Settings, list[str]]:
     except tomllib.TOMLDecodeError as error:
         raise VaultError(f"{SETTINGS} is not valid TOML: {error}") from None
     unknown: list[str] = []
-    return _section(Settings, table, "", unknown), unknown
+    settings: Settings = _section(Settings, table, "", unknown)
+    if not 0.5 <= settings.precision <= 1:
+        raise VaultError(f"{SETTINGS}: `precision` must be a number from 0.5 to 1, such as 0.95")
+    return settings, unknown
 
 
 def _section(shape: Any, table: dict[str, Any], prefix: str, unknown: list[str]) -> Any:

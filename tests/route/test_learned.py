@@ -178,3 +178,16 @@ def test_similarities_are_cosines_for_any_text(notes):
     matrix = Space(documents).among_known()
     assert np.allclose(matrix, matrix.T, atol=1e-5)
     assert np.linalg.eigvalsh(matrix).min() > -1e-4
+
+
+def test_names_are_those_of_one_project_in_any_case_and_script(cache):
+    notes = {
+        "contracts": ["wendell likes the csv", "ask wendell about the invoice", "wendell, again", "Call with Priya"],
+        "tax": ["森田先生に通帳を送る", "森田先生から電話", "the invoice is late", "one more invoice, for Okafor"],
+    }
+    filed = [example(name, text, name=f"{n}.md") for name, texts in notes.items() for n, text in enumerate(texts)]
+    known = [Project("contracts", "## Focus\n\nA pilot at Northloom.", "Projects/contracts/STATE.md"), Project("tax")]
+    router = LearnedRouter(known, filed, cache)
+    assert router.names() == {"contracts": ["wendell", "Northloom", "Priya"], "tax": ["Okafor", "森田先生"]}
+    private = {"Projects/contracts/STATE.md", "Projects/tax/3.md"}
+    assert router.names(private) == {"contracts": ["wendell", "Priya"], "tax": ["森田先生"]}

@@ -32,7 +32,9 @@ def test_a_privacy_list_that_would_be_ignored_is_an_error(text):
         parse_settings(text)
 
 
-@pytest.mark.parametrize("text", ["model = 3", "[proposals]\nthreshold = 0", "inbox = 1", "model = "])
+@pytest.mark.parametrize(
+    "text", ["model = 3", "[proposals]\nthreshold = 0", "inbox = 1", "model = ", "precision = 95", "precision = 0.4"]
+)
 def test_a_bad_value_is_an_error_that_names_the_file(text):
     with pytest.raises(VaultError, match=r"vaultpipe\.toml"):
         parse_settings(text)

@@ -42,6 +42,7 @@ class Project(NamedTuple):
     name: str
     state: str = ""
     """The text of STATE.md."""
+    state_path: str = ""
 
 
 class Candidate(NamedTuple):
@@ -63,7 +64,8 @@ class Opinion(NamedTuple):
 def training_set(catalog: Catalog) -> tuple[list[Project], list[Example]]:
     vault = catalog.vault
     placed = vault.trail.at
-    projects = [Project(name, _text(catalog, vault.project_file(name, layout.STATE))) for name in vault.projects()]
+    states = {name: vault.project_file(name, layout.STATE) for name in vault.projects()}
+    projects = [Project(name, _text(catalog, path), path) for name, path in states.items()]
     examples = [
         Example(
             key=key_of(name_of(path), entry.digest),

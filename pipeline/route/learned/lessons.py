@@ -52,7 +52,7 @@ class Lessons:
         def documents(notes: Iterable[tuple[str, str]]) -> Documents:
             return documents_of([features_of(name, text) for name, text in notes], vectors)
 
-        said = {project.name: _description(project) for project in projects}
+        said = {project.name: description_of(project) for project in projects}
         self.examples = choose(projects, examples)
         members = [[example.project == name for name in said] for example in self.examples]
         self.members = np.array(members, np.float32).reshape(len(members), len(said))
@@ -60,7 +60,9 @@ class Lessons:
         self.weights = np.array([example.weight for example in self.examples], np.float32)
         self.described = np.array([bool(text) for text in said.values()], np.float32)
         """For each project, 1 if its STATE.md says anything."""
-        self.notes = documents_of(cached_features(self.examples, cache), vectors)
+        read = cached_features(self.examples, cache)
+        self.openings = [note.prose for note in read]
+        self.notes = documents_of(read, vectors)
         self.descriptions = documents(said.items())
         """Each project's name with what its STATE.md says."""
         self.names = documents((name, "") for name in said)
@@ -103,6 +105,6 @@ def choose(projects: Sequence[Project], examples: Sequence[Example]) -> list[Exa
     return [example for folder in folders for example in folder[:share]]
 
 
-def _description(project: Project) -> str:
+def description_of(project: Project) -> str:
     """The person's own words, without the headings that every STATE.md shares."""
     return "\n".join(item.text for item in parse_state(project.state[:_STATE_CHARACTERS]).items)

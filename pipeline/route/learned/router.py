@@ -1,20 +1,23 @@
 """The learned router: for each note, a probability for each project, and whether that is enough to file it."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
 
 from pipeline.route.learned.examples import Candidate, Example, Opinion, Project
 from pipeline.route.learned.features import Documents, documents_of, features_of, joined, word_count
-from pipeline.route.learned.lessons import Lessons
+from pipeline.route.learned.lessons import Lessons, description_of
+from pipeline.route.learned.names import names_in
 from pipeline.route.learned.scoring import Ridge, Space, Topics
 from pipeline.search.similarity import Matrix, tight_groups, unit
 from pipeline.services.embeddings import open_vectors, why_missing
 from pipeline.text.frontmatter import Note
 from pipeline.vault.cache import Cache
+from pipeline.vault.settings import Settings
 
+_PRECISION = Settings().precision
 SURE = 0.75
 ENOUGH_EXAMPLES = 3
 
@@ -34,8 +37,11 @@ _WORDING_GAIN = 1.8
 class LearnedRouter:
     """The same input gives the same opinions, whatever the cache holds and whichever notes are judged together."""
 
-    def __init__(self, projects: Sequence[Project], examples: Sequence[Example], cache: Cache) -> None:
-        projects = sorted(projects)
+    def __init__(
+        self, projects: Sequence[Project], examples: Sequence[Example], cache: Cache, precision: float = _PRECISION
+    ) -> None:
+        self._projects = projects = sorted(projects)
+        self._precision = precision
         self._names = [project.name for project in projects]
         self._vectors = open_vectors(cache, download=True)
         self.notice = None if self._vectors else f"{why_missing()}, so notes are compared by their words alone"
@@ -60,6 +66,14 @@ class LearnedRouter:
             opinion if Note(candidate.text).body.strip() else opinion._replace(sure=False)
             for candidate, opinion in zip(candidates, self._opinions(self.documents(candidates)), strict=True)
         ]
+
+    def names(self, leaving_out: Collection[str] = ()) -> dict[str, list[str]]:
+        """Each project's own people and terms. No note or STATE.md whose path is in `leaving_out` is used."""
+        texts = {each.name: [] if each.state_path in leaving_out else [description_of(each)] for each in self._projects}
+        for example, opening in zip(self.lessons.examples, self.lessons.openings, strict=True):
+            if example.path not in leaving_out:
+                texts[example.project].append(opening)
+        return names_in(texts)
 
     def groups(self, candidates: Sequence[Candidate]) -> list[list[int]]:
         """The positions of candidates that clearly belong together, three or more a group, the largest first."""
