@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import os
+import time
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pipeline.text.encoding import encode, fingerprint
+from pipeline.vault import files
 from pipeline.vault.cache import Cache
+from pipeline.vault.machine import app_folders
 
 if TYPE_CHECKING:
     import numpy as np
@@ -20,17 +25,24 @@ if TYPE_CHECKING:
 
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 WEIGHTS, TOKENIZER = "onnx/model_quantized.onnx", "tokenizer.json"
+REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 DIMENSIONS = 384
 MAX_TOKENS = 256  # The length the model was trained on.
 MAX_CHARACTERS = 16 * MAX_TOKENS
 THREADS = 2  # A tick leaves a laptop usable.
-PROBE_SECONDS = 3
+SILENCE_SECONDS = 5
+PAUSE_SECONDS = 3600
+"""After a download that failed."""
 
 SCALE = 254
 """A unit vector's components stay well under a half, so a byte each holds them with no loss that ranking can see."""
 MOST_CACHED = 200_000
 """About 95 MB, and the passages of some 50,000 notes. The oldest make room."""
 
+_CHECKSUMS = {
+    TOKENIZER: "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0",
+    WEIGHTS: "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1",
+}
 _SAVED_TOGETHER = 200
 _TABLE = "CREATE TABLE IF NOT EXISTS vectors (key TEXT UNIQUE, vector BLOB)"
 
@@ -152,27 +164,49 @@ def why_missing() -> str:
     return "the embedding model needs onnxruntime, which is not installed for this Python"
 
 
-def _downloaded() -> Path | None:
-    """Look in the hub's cache by its documented layout: its own look-up takes 0.2 s to import."""
+def end_pause() -> None:
+    """The next download is tried even if one has just failed."""
+    with suppress(OSError):
+        _last_attempt().unlink()
+
+
+def _last_attempt() -> Path:
+    return app_folders().cache / "embedding-download"
+
+
+def _home() -> Path:
+    """In the hub's cache, by its documented layout: its own look-up takes 0.2 s to import."""
     from huggingface_hub import constants
 
-    home = Path(constants.HF_HUB_CACHE) / f"models--{REPOSITORY.replace('/', '--')}"
-    try:
-        folder = home / "snapshots" / (home / "refs/main").read_text().strip()
-    except OSError:
-        return None
-    return folder if (folder / WEIGHTS).is_file() and (folder / TOKENIZER).is_file() else None
+    return Path(constants.HF_HUB_CACHE) / f"models--{REPOSITORY.replace('/', '--')}"
+
+
+def _downloaded() -> Path | None:
+    """The pinned revision, or else the one that was the newest when this machine fetched it."""
+    revisions = [REVISION]
+    with suppress(OSError):
+        revisions.append((_home() / "refs/main").read_text().strip())
+    folders = (_home() / "snapshots" / revision for revision in revisions)
+    return next((folder for folder in folders if all(os.path.isfile(folder / file) for file in _CHECKSUMS)), None)
 
 
 def _download() -> Path | None:
-    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
-    from huggingface_hub.errors import HTTPError  # type: ignore[attr-defined]
-
+    """One plain request a file. The hub's own download retries for minutes, while notes wait."""
+    with suppress(OSError):
+        if abs(time.time() - _last_attempt().stat().st_mtime) < PAUSE_SECONDS:
+            return None
+    with suppress(OSError):  # Noted first, so that a tick that is killed meanwhile counts too.
+        files.put(_last_attempt(), str(time.time()))
     try:
-        # The download itself retries for minutes when offline. This single request does not.
-        get_hf_file_metadata(hf_hub_url(REPOSITORY, WEIGHTS), token=False, timeout=PROBE_SECONDS)
-        for file in (TOKENIZER, WEIGHTS):
-            hf_hub_download(REPOSITORY, file, token=False)
-    except (OSError, HTTPError):
+        from huggingface_hub import get_session, hf_hub_url
+
+        for file, checksum in _CHECKSUMS.items():
+            url = hf_hub_url(REPOSITORY, file, revision=REVISION)
+            content = get_session().get(url, follow_redirects=True, timeout=SILENCE_SECONDS).content
+            if hashlib.sha256(content).hexdigest() != checksum:
+                return None
+            files.put(_home() / "snapshots" / REVISION / file, content)
+    except Exception:  # noqa: BLE001 - a SOCKS proxy, for one, gives an ImportError.
         return None
+    end_pause()
     return _downloaded()

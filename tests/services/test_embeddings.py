@@ -8,9 +8,18 @@ import numpy as np
 import pytest
 
 from pipeline.services import embeddings
-from pipeline.services.embeddings import DIMENSIONS, VectorCache, load_embedder
+from pipeline.services.embeddings import (
+    DIMENSIONS,
+    REPOSITORY,
+    REVISION,
+    TOKENIZER,
+    WEIGHTS,
+    VectorCache,
+    load_embedder,
+)
 from pipeline.vault.cache import Cache
-from tests.servers.ollama import dead_host
+from tests.servers.ollama import ScriptedOllama, dead_host
+from tests.trees import write
 
 
 def python(code, **variables):
@@ -38,12 +47,49 @@ def test_finding_a_downloaded_model_loads_nothing_heavy():
     assert not {"numpy", "onnxruntime", "huggingface_hub.file_download"} & set(python(code).stdout.split())
 
 
-def test_a_failed_download_is_not_retried(tmp_path):
-    code = "import pipeline.services.embeddings as e; print(e.load_embedder(download=True))"
+DOWNLOAD = "import pipeline.services.embeddings as e; print(e.load_embedder(download=True) is not None)"
+
+
+@pytest.fixture
+def hub(tmp_path, monkeypatch):
+    """A hub that serves `pages`, and an empty cache."""
+    with ScriptedOllama() as server:
+        server.pages = dict
+        monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "hub"))
+        monkeypatch.setenv("HF_ENDPOINT", server.host)
+        monkeypatch.delenv("HF_HUB_OFFLINE", raising=False)
+        yield server
+
+
+def served(contents):
+    return {f"/{REPOSITORY}/resolve/{REVISION}/{file}": contents(file) for file in (TOKENIZER, WEIGHTS)}
+
+
+@pytest.mark.parametrize("trouble", ["down", "socks", "missing", "another file"])
+def test_a_download_that_fails_in_any_way_is_not_retried(hub, trouble):
+    if trouble == "another file":
+        hub.pages = lambda: served(lambda file: b"<html>Log in to use this network")
     with dead_host() as host:
-        done = python(code, HF_HOME=str(tmp_path), HF_HUB_CACHE=str(tmp_path), HF_ENDPOINT=host)
-    assert done.stdout == "None\n"
-    assert "Retrying" not in done.stderr
+        variables = {"down": {"HF_ENDPOINT": host}, "socks": {"ALL_PROXY": host.replace("http", "socks5")}}
+        done = python(DOWNLOAD, **variables.get(trouble, {}))
+    assert (done.stdout, done.stderr) == ("False\n", "")
+    requests = len(hub.paths)
+    assert python(DOWNLOAD).stdout == "False\n" and len(hub.paths) == requests <= 1
+
+
+def test_the_pinned_revision_is_fetched_after_the_pause_and_then_needs_no_hub(real_embedder, hub):
+    assert python(DOWNLOAD).stdout == "False\n"
+    hub.pages = lambda: served(lambda file: (real_embedder._folder / file).read_bytes())
+    os.utime(embeddings._last_attempt(), (1e9, 1e9))
+    assert python(DOWNLOAD).stdout == "True\n"
+    hub.paths.clear()
+    assert python(DOWNLOAD).stdout == "True\n" and hub.paths == []
+
+
+def test_a_copy_of_another_revision_keeps_working(hub, tmp_path):
+    copy = {"refs/main": "abc", f"snapshots/abc/{WEIGHTS}": "", f"snapshots/abc/{TOKENIZER}": ""}
+    write(tmp_path / "hub/models--Xenova--all-MiniLM-L6-v2", copy)
+    assert python(DOWNLOAD).stdout == "True\n" and hub.paths == []
 
 
 @pytest.fixture
