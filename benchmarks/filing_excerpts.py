@@ -14,7 +14,7 @@ from pathlib import Path
 
 from benchmarks.filing_cases import from_corpus
 from pipeline.route.reading import EXCERPT_TOKENS, ModelJudge
-from pipeline.services import model
+from pipeline.services import model, server
 from pipeline.services.tokens import CONTEXT_TOKENS
 from pipeline.text.frontmatter import Note
 from pipeline.vault.catalog import Catalog
@@ -31,7 +31,8 @@ def main() -> None:
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--notes", type=int, default=5)
     options = parser.parse_args()
-    model.REPLY_SECONDS = 1800  # On a slow machine a whole note takes longer than filing would wait.
+    # On a slow machine a whole note takes longer than filing would wait.
+    server.FIRST_SILENCE_SECONDS = server.REPLY_SECONDS = 1800
     case = from_corpus(options.corpus, seed=0)
     long = [note for note in case.filed + case.drops if len(note.text.encode()) >= LONG_BYTES]
     seconds = {EXCERPT_TOKENS: 0.0, CONTEXT_TOKENS: 0.0}

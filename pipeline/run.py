@@ -42,7 +42,7 @@ _ON_EVERY_MACHINE = ("privacy", "links", "import", "context", "search", "health"
 
 
 def _steps(catalog: Catalog, tick: Tick) -> dict[str, Step]:
-    model = Model(catalog.vault)
+    model = Model(catalog.vault, scheduled=not tick.manual)
     return {
         "follow": partial(reconcile, catalog),
         "receive": partial(receive, catalog, tick),

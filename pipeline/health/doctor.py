@@ -4,6 +4,7 @@ import json
 import os
 import re
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -15,10 +16,13 @@ from pipeline.agents.wiring.connections import wiring_states
 from pipeline.route.rules import place_named
 from pipeline.route.trust import distrusted_model
 from pipeline.services import scheduler as schedules
-from pipeline.services.embeddings import REPOSITORY, can_run, load_embedder, why_missing
-from pipeline.services.model import PREFERRED_MODEL, REPLY_SECONDS, ModelDown, Server, object_of, survey
-from pipeline.services.ollama import Client, RequestFailed
+from pipeline.services.embeddings import REPOSITORY, can_run, end_pause, load_embedder, why_missing
+from pipeline.services.model import ModelDown, Server, key_file, last_sighting, object_of, survey
+from pipeline.services.offers import PREFERRED_MODEL
+from pipeline.services.ollama import url_of
 from pipeline.services.scheduler import Job, Scheduler
+from pipeline.services.server import KEY_WANTED, RequestFailed
+from pipeline.services.tokens import CONTEXT_TOKENS
 from pipeline.text.markup import one_line
 from pipeline.vault import layout
 from pipeline.vault.errors import VaultError
@@ -119,6 +123,7 @@ def _is_writable(folder: Path) -> bool:
 
 
 def examine_embeddings(vault: Vault) -> Iterator[Diagnosis]:
+    end_pause()
     embedder = load_embedder(download=True)
     if embedder is None:
         retry = "Run `vaultpipe doctor` again when huggingface.co can be reached (23 MB)."
@@ -154,19 +159,23 @@ def examine_model(vault: Vault) -> Iterator[Diagnosis]:
             "off", "the model is `none`: notes are filed by the learned router, and proposals are extracted"
         )
         with suppress(ModelDown):
-            yield from _unused_gemma(vault, survey(vault.ollama_host), "none")
+            yield from _unused_gemma(vault, survey(vault), "none")
         return
-    fix = f"Start Ollama, or set OLLAMA_HOST to where it runs. It needs a gemma: `ollama pull {PREFERRED_MODEL}`."
+    fix = (
+        f"Start Ollama, which needs a gemma: `ollama pull {PREFERRED_MODEL}`. Or set OLLAMA_HOST to where your server "
+        "runs, with /v1 at the end for LM Studio, llama.cpp and their like."
+    )
     try:
-        server = survey(vault.ollama_host)
+        server = survey(vault)
         yield _version(server)
-        fix = f"`ollama list` shows the models that {layout.SETTINGS} or VAULTPIPE_MODEL can name."
+        fix = f"{layout.SETTINGS} or VAULTPIPE_MODEL can name: {', '.join(server.local_models) or 'nothing yet'}."
         name = server.choose(vault.model)
-    except ModelDown as error:
-        expected = vault.model != "auto" or vault.ledger.of(ModelUsed)
+    except (ModelDown, RequestFailed) as error:
+        expected, fix = vault.model != "auto" or vault.ledger.of(ModelUsed), _key_fix(vault, error) or fix
         yield Diagnosis("failed", str(error), fix) if expected else Diagnosis("off", f"no model: {error}", fix)
         return
-    yield _trial(vault, server, name)
+    yield from _trial(vault, server, name)
+    yield from _as_scheduled(vault, name)
     if distrusted_model(vault) == name:
         detail = f"{name} keeps contradicting filings that are sure, so notes are filed without it"
         yield Diagnosis("failed", detail, "Compare models with `vaultpipe eval`, and choose another.")
@@ -174,8 +183,11 @@ def examine_model(vault: Vault) -> Iterator[Diagnosis]:
 
 
 def _version(server: Server) -> Diagnosis:
-    detail = f"Ollama {server.version} at {server.address}"
-    numbers = tuple(map(int, re.findall(r"\d+", server.version)[:3]))
+    if not server.is_ollama:
+        return Diagnosis("ok", f"an OpenAI-compatible server at {server.client.address}")
+    version = server.client.version()
+    detail = f"Ollama {version} at {server.client.address}"
+    numbers = tuple(map(int, re.findall(r"\d+", version)[:3]))
     # A build from source calls itself 0.0.0.
     if any(numbers) and numbers < _FIRST_GOOD_VERSION:
         fix = f"Upgrade Ollama to {'.'.join(map(str, _FIRST_GOOD_VERSION))} or later."
@@ -183,19 +195,58 @@ def _version(server: Server) -> Diagnosis:
     return Diagnosis("ok", detail)
 
 
-def _trial(vault: Vault, server: Server, name: str) -> Diagnosis:
-    """Not through `Model`, which would note in the ledger that this vault has had a model."""
-    started = time.monotonic()
+def _trial(vault: Vault, server: Server, name: str) -> Iterator[Diagnosis]:
+    """Not through `Model`, which forgives a reply that ignores the schema."""
+    client, started, is_ollama = server.client, time.monotonic(), server.is_ollama
     try:
-        reply = Client(vault.ollama_host, REPLY_SECONDS).complete(name, "Be brief.", "Name a colour.", _SCHEMA, 64)
+        context = client.context_of(name)
+        reply = client.complete(name, "Be brief.", "Name a colour.", _SCHEMA, 64)
     except RequestFailed as error:
-        return Diagnosis("failed", str(error), f"Try `ollama run {name}`. If memory is short, choose a smaller model.")
-    if not _fits_schema(reply):
+        look = f"Try `ollama run {name}`." if is_ollama else "See the server's log."
+        fix = _key_fix(vault, error) or f"{look} If memory is short, choose a smaller model."
+        yield Diagnosis("failed", str(error), fix)
+        return
+    if _fits_schema(reply):
+        seconds = time.monotonic() - started
+        yield Diagnosis("ok", f"{name} is local to {client.address} and honours a schema ({seconds:.1f} s)")
+    else:
         fix = "Upgrade Ollama, and use a GGUF build of the model: `-mlx` and `-nvfp4` tags can ignore schemas."
-        return Diagnosis("failed", f"{name} does not honour a schema", fix)
-    return Diagnosis(
-        "ok", f"{name} is local to {server.address} and honours a schema ({time.monotonic() - started:.1f} s)"
-    )
+        other_fix = "Upgrade the server, and turn the model's thinking off there."
+        yield Diagnosis("failed", f"{name} does not honour a schema", fix if is_ollama else other_fix)
+    if context < CONTEXT_TOKENS:
+        detail = f"{name} has a context of {context} tokens, so it is shown less, and notes wait if too little fits"
+        yield Diagnosis("warning", detail, f"Load it with {CONTEXT_TOKENS} (`llama-server -c {CONTEXT_TOKENS}`).")
+
+
+def _key_fix(vault: Vault, error: Exception) -> str | None:
+    return f"Put it in {key_file(vault)}, readable only by you." if KEY_WANTED in str(error) else None
+
+
+def _as_scheduled(vault: Vault, name: str) -> Iterator[Diagnosis]:
+    """That this shell has the model does not prove that a scheduled tick has."""
+    seen = last_sighting(vault)
+    if seen is None:
+        return
+    tick = f"the last scheduled tick that needed the model ({seen.at})"
+    fix = "If this shell is right, run `vaultpipe schedule install` again."
+    if seen.name == name:
+        yield Diagnosis("ok", f"{tick} found it too")
+    elif seen.failure is None:
+        yield Diagnosis("warning", f"{tick} used {seen.name}, and this shell uses {name}", fix)
+    else:
+        if schedules.NATIVE == "launchd" and "not reachable" in seen.failure and _is_remote(seen.host):
+            fix = (
+                f"macOS keeps background jobs from the local network. Allow {os.path.realpath(sys.executable)} in "
+                "System Settings, Privacy & Security, Local Network. If it is not listed, forward the server's port "
+                "to this Mac with `ssh -L`, and use that address."
+            )
+        elif seen.host == vault.ollama_host:
+            fix = "If the server was only off or not ready then, the next tick that needs it clears this."
+        yield Diagnosis("warning", f"this shell finds {name}, but {tick} did not: {seen.failure}", fix)
+
+
+def _is_remote(host: str | None) -> bool:
+    return not re.fullmatch(r"localhost|127\.[\d.]+|0\.0\.0\.0|::1?", url_of(host).host)
 
 
 def _fits_schema(reply: str | None) -> bool:
@@ -206,7 +257,8 @@ def _fits_schema(reply: str | None) -> bool:
 
 
 def _unused_gemma(vault: Vault, server: Server, in_use: str) -> Iterator[Diagnosis]:
-    if server.best_gemma and "gemma" not in in_use.lower():
+    offer = server.find(in_use)
+    if server.best_gemma and "gemma" not in in_use.lower() and not (offer and offer.is_gemma):
         fix = (
             "Leave out --model and unset VAULTPIPE_MODEL."
             if vault.model_override

@@ -4,24 +4,26 @@ from __future__ import annotations
 
 import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from pipeline.services.tokens import fit, prompt_budget
+from pipeline.services.offers import PREFERRED_MODEL, Offer, best_gemma, is_cloud_name
+from pipeline.services.tokens import CONTEXT_TOKENS, fit, prompt_budget
 from pipeline.text.encoding import encode
 from pipeline.text.secrets import mask
+from pipeline.vault import files
 from pipeline.vault.errors import VaultError
 from pipeline.vault.machine import asset
 from pipeline.vault.records import ModelUsed
 from pipeline.vault.root import Vault
 
 if TYPE_CHECKING:
-    from pipeline.services.ollama import Client
+    from pipeline.services.server import Client
 
 
-PREFERRED_MODEL = "gemma4:26b"
-REPLY_SECONDS = 180
-PROBE_SECONDS = 20
+_SIGHTING = "model-seen.json"
 _SMALLEST_MESSAGE_TOKENS = 256
 # Chat templates take message text unescaped, so a note with one of these could open a turn of its own.
 _TURN_MARKER = (
@@ -38,38 +40,100 @@ class BadReply(VaultError):
     """The model works, but gave nothing usable for this prompt."""
 
 
+class TimedOut(VaultError):
+    """The prompt may be too long for this machine. Always raised as one of the two below."""
+
+
+class TooSlow(TimedOut, BadReply):
+    """The model then answered a short question."""
+
+
+class Stalled(TimedOut, ModelDown):
+    """The model then answered nothing, perhaps because it was still reading the prompt."""
+
+
 @dataclass(frozen=True)
 class Server:
-    """What an Ollama server offers."""
+    """What a server offers."""
 
-    address: str
-    version: str
-    local_models: tuple[str, ...]
-    cloud_models: tuple[str, ...]
-    best_gemma: str | None
+    client: Client
+    offers: list[Offer]
+    is_ollama: bool
+
+    @property
+    def local_models(self) -> tuple[str, ...]:
+        return tuple(offer.name for offer in self.offers if not offer.is_cloud)
+
+    @property
+    def best_gemma(self) -> str | None:
+        return best_gemma(self.offers)
+
+    def find(self, name: str) -> Offer | None:
+        return next((offer for offer in self.offers if _full_name(offer.name) == _full_name(name)), None)
 
     def choose(self, wanted: str) -> str:
         """The server's name for `wanted` (`auto` or a name). Raises ModelDown unless that is a local model."""
+        usable = [offer.name for offer in self.offers if offer.can_chat and not offer.is_cloud]
         if wanted == "auto":
-            if self.best_gemma is None:
-                raise ModelDown(f"Ollama at {self.address} has no gemma; run `ollama pull {PREFERRED_MODEL}`")
-            return self.best_gemma
-        if _is_cloud_name(wanted) or _full_name(wanted) in map(_full_name, self.cloud_models):
-            raise ModelDown(f"{wanted} is a cloud model, and notes are never sent to one; choose a local model")
-        if _full_name(wanted) not in map(_full_name, self.local_models):
-            raise ModelDown(f"Ollama at {self.address} does not have {wanted}; run `ollama pull {wanted}`")
-        return wanted
+            # Ollama may be there for other programs. Any other server was named for this vault.
+            if name := self.best_gemma or (usable[0] if len(usable) == 1 and not self.is_ollama else None):
+                return name
+            lack, wanted = "has no gemma", PREFERRED_MODEL
+        else:
+            offer = self.find(wanted)
+            if is_cloud_name(wanted) or (offer and offer.is_cloud):
+                raise ModelDown(f"{wanted} is a cloud model, and notes are never sent to one; choose a local model")
+            if offer:
+                return wanted if self.is_ollama else offer.name
+            lack = f"does not have {wanted}"
+        fix = f"set `model` to one of {', '.join(usable)}" if usable else "give it a local model"
+        raise ModelDown(f"{self.client} {lack}; " + (f"run `ollama pull {wanted}`" if self.is_ollama else fix))
 
 
-def survey(host: str | None) -> Server:
-    """Ask a server for its version and models, for `init` and `doctor`. Writes nothing; raises ModelDown."""
-    from pipeline.services.ollama import Client, RequestFailed
+def survey(vault: Vault) -> Server:
+    """Ask the vault's server what it is and has. Writes nothing; raises ModelDown."""
+    from pipeline.services.compatible import Compatible
+    from pipeline.services.ollama import Ollama, url_of
+    from pipeline.services.server import RequestFailed
 
     try:
-        client = Client(host, REPLY_SECONDS)
-        return _describe(client, str(client.look_up("/api/version").get("version", "")))
+        url, key = url_of(vault.ollama_host), _key(vault)
+        if url.path.endswith("/v1"):
+            other = Compatible(url, key)
+            if not other.is_ollama():
+                return Server(other, other.offers(), is_ollama=False)
+            url = url.join(".")
+        ollama = Ollama(url, key)
+        return Server(ollama, ollama.offers(), is_ollama=True)
     except RequestFailed as error:
-        raise ModelDown(str(error)) from error
+        raise ModelDown(_reason(error)) from error
+
+
+def key_file(vault: Vault) -> Path:
+    """Neither a setting, which is synced, nor a variable, which a scheduler would have to be given."""
+    return vault.local.state / "model-key"
+
+
+def _key(vault: Vault) -> str | None:
+    key = (files.read(key_file(vault)) or b"").strip()
+    if not re.fullmatch(rb"[!-~]*", key):
+        raise ModelDown(f"{key_file(vault)} must hold the server's key and nothing else")
+    return key.decode() or None
+
+
+class Sighting(NamedTuple):
+    """What a scheduled tick found when it last needed the model. A shell may see something else."""
+
+    at: str
+    host: str | None
+    name: str | None
+    failure: str | None
+
+
+def last_sighting(vault: Vault) -> Sighting | None:
+    with suppress(TypeError, ValueError):
+        return Sighting(**json.loads(files.read(vault.local.state / _SIGHTING) or b""))
+    return None
 
 
 class Model:
@@ -79,10 +143,12 @@ class Model:
     trial, the ledger is neither asked nor told.
     """
 
-    def __init__(self, vault: Vault, *, on_record: bool = True) -> None:
+    def __init__(self, vault: Vault, *, on_record: bool = True, scheduled: bool = False) -> None:
         self._vault = vault
         self._on_record = on_record
+        self._scheduled = scheduled
         self._client: Client | None = None
+        self._context = CONTEXT_TOKENS
         self._name: str | None = None
         self._looked_up = vault.model == "none"
         self._outage: ModelDown | None = None
@@ -101,89 +167,69 @@ class Model:
         """For the rest of this tick the vault has no model."""
         self._looked_up, self._name, self._outage = True, None, None
 
+    @property
+    def context(self) -> int:
+        """The tokens of a prompt and its reply together: CONTEXT_TOKENS, unless the server allows fewer."""
+        return self._context if self.name else CONTEXT_TOKENS
+
     def ask(self, system: str, user: str, schema: dict[str, Any], *, max_tokens: int) -> dict[str, Any]:
         """The JSON object that the model answers with. Its fields are for the caller to check.
 
-        `system` is never cut. `user` is masked, then shortened if it exceeds `prompt_budget(system, max_tokens)`.
+        `system` is never cut. `user` is masked, then shortened if it exceeds `budget(system, max_tokens)`.
         """
-        from pipeline.services.ollama import RequestFailed
+        from pipeline.services.server import RequestFailed
 
         name = self.name
         if name is None or self._client is None:
             raise ModelDown("this vault has no model")
         system = _as_plain_text(system)
-        budget = prompt_budget(system, max_tokens)
-        if budget < _SMALLEST_MESSAGE_TOKENS:
-            folder = self._vault.folders.prompts
-            raise ModelDown(f"the instructions for the model leave no room for a note; see {folder}/")
+        user = fit(_as_plain_text(user), self.budget(system, max_tokens))
         try:
-            reply = self._client.complete(name, system, fit(_as_plain_text(user), budget), schema, max_tokens)
+            reply = self._client.complete(name, system, user, schema, max_tokens)
         except RequestFailed as error:
-            reason = mask(str(error))[:300]
-            if error.ambiguous and _answers_at_all(self._vault.ollama_host, name):
-                raise BadReply(reason) from error
+            reason = _reason(error)
+            # A note that crashes or stalls a working model must not pass for an outage, or it would hold up all others.
+            if error.ambiguous and self._client.answers_at_all(name):
+                raise (TooSlow if error.timed_out else BadReply)(reason) from error
             self._outage = ModelDown(reason)
-            raise self._outage from error
+            raise (Stalled if error.timed_out else ModelDown)(reason) from error
         return _parse(reply)
 
+    def budget(self, system: str, max_tokens: int, *, at_least: int = _SMALLEST_MESSAGE_TOKENS) -> int:
+        """The tokens that this server leaves for the user's message. Raises ModelDown if they are too few."""
+        if (tokens := prompt_budget(system, max_tokens, self.context)) >= at_least:
+            return tokens
+        if prompt_budget(system, max_tokens) >= at_least:
+            raise ModelDown(f"a context of {self.context} tokens leaves no room for a note; give it {CONTEXT_TOKENS}")
+        raise ModelDown(f"the instructions for the model leave no room for a note; see {self._vault.folders.prompts}/")
+
     def _look_up(self) -> None:
-        from pipeline.services.ollama import Client, RequestFailed
+        from pipeline.services.server import RequestFailed
 
-        had_a_model = self._on_record and self._vault.ledger.last(ModelUsed) is not None
+        vault, failure = self._vault, None
+        had_a_model = self._on_record and vault.ledger.last(ModelUsed) is not None
         try:
-            self._client = Client(self._vault.ollama_host, REPLY_SECONDS)
-            self._name = _describe(self._client).choose(self._vault.model)
+            server = survey(vault)
+            name = server.choose(vault.model)
+            self._context, self._client, self._name = server.client.context_of(name), server.client, name
         except (RequestFailed, ModelDown) as error:
-            if had_a_model or self._vault.model != "auto":
-                self._outage = ModelDown(mask(str(error))[:300])
-            return
-        if self._on_record and not had_a_model:
-            self._vault.ledger.append(ModelUsed(name=self._name))
+            failure = _reason(error)
+            if had_a_model or vault.model != "auto":
+                self._outage = ModelDown(failure)
+        if self._name and self._on_record and not had_a_model:
+            vault.ledger.append(ModelUsed(name=self._name))
+        if self._scheduled:
+            seen = Sighting(f"{vault.now():%Y-%m-%d %H:%M}", vault.ollama_host, self._name, failure)
+            with suppress(OSError):
+                files.put(vault.local.state / _SIGHTING, json.dumps(seen._asdict()), mode=0o600)
 
 
-def _describe(client: Client, version: str = "") -> Server:
-    try:
-        entries = {entry.get("model") or entry["name"]: entry for entry in client.look_up("/api/tags")["models"] or []}
-        cloud = [name for name, entry in entries.items() if entry.get("remote_host") or _is_cloud_name(name)]
-        local = [name for name in entries if name not in cloud]
-        gemmas = {name: _merit(name, entries[name]) for name in sorted(local) if _is_chat_gemma(name)}
-    except (AttributeError, KeyError, TypeError, ValueError) as error:
-        raise client.not_ollama() from error
-    return Server(
-        client.address, version, tuple(local), tuple(cloud), max(gemmas, key=gemmas.__getitem__, default=None)
-    )
-
-
-def _is_chat_gemma(name: str) -> bool:
-    """Not embeddinggemma, shieldgemma, codegemma and their like, which cannot do this work."""
-    return bool(re.match(r"gemma", name.rpartition("/")[2], re.IGNORECASE)) and "embed" not in name.lower()
-
-
-def _merit(name: str, entry: dict[str, Any]) -> tuple[bool, bool, int, int]:
-    """The preferred model; else builds that honour a schema (MLX ones do not), the newest generation, the largest."""
-    name = name.lower()
-    generation = re.search(r"gemma-?(\d)(?!\d*b)", name)
-    honours_schema = not re.search(r"mlx|nvfp4", name)
-    return name == PREFERRED_MODEL, honours_schema, int(generation[1]) if generation else 1, int(entry.get("size") or 0)
-
-
-def _is_cloud_name(name: str) -> bool:
-    return name.lower().endswith((":cloud", "-cloud"))
+def _reason(error: Exception) -> str:
+    return mask(str(error))[:300]
 
 
 def _full_name(name: str) -> str:
     return name.lower() if ":" in name else f"{name.lower()}:latest"
-
-
-def _answers_at_all(host: str | None, name: str) -> bool:
-    """A note that crashes or stalls a working model must not pass for an outage, or it would hold up all others."""
-    from pipeline.services.ollama import Client, RequestFailed
-
-    try:
-        Client(host, PROBE_SECONDS).complete(name, "Answer with an empty JSON object.", "{}", {"type": "object"}, 8)
-    except RequestFailed:
-        return False
-    return True
 
 
 def _as_plain_text(text: str) -> str:
@@ -194,6 +240,8 @@ def _as_plain_text(text: str) -> str:
 def _parse(reply: str | None) -> dict[str, Any]:
     if reply is None:
         raise BadReply("the model did not finish its reply")
+    if not reply.startswith("{"):
+        reply = reply.split("</think>", 1)[-1]
     # Some servers ignore the schema, and the model then puts its JSON into a code fence.
     if not reply.lstrip().startswith("{") and reply.count("```") >= 2:
         reply = re.sub(r"\A(?i:json)", "", reply.partition("```")[2].rpartition("```")[0])

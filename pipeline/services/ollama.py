@@ -1,80 +1,72 @@
-"""The `ollama` library's client, with the parts of the server's API that it leaves out.
+"""Ollama, through its own library, with the parts of the server's API that the library leaves out."""
 
-Importing this module loads httpx and pydantic. `pipeline.services.model` does so only when there is work.
-"""
-
+import os
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
 from typing import Any
 
 import httpx
 import ollama
+from ollama._client import _parse_host
 
+from pipeline.services.offers import Offer, is_cloud_name, parameters_in
+from pipeline.services.server import TEMPERATURE, Client, Messages, Piece, RequestFailed
 from pipeline.services.tokens import CONTEXT_TOKENS
 
-CONNECT_SECONDS = 3
-LOOKUP_SECONDS = 10
-TEMPERATURE = 0.1
+
+def url_of(host: str | None) -> httpx.URL:
+    """An address as Ollama reads OLLAMA_HOST, where the scheme and the port may be left out."""
+    try:
+        return httpx.URL(_parse_host(host))
+    except (ValueError, httpx.InvalidURL) as error:
+        raise RequestFailed("the Ollama host is not an address such as 127.0.0.1:11434") from error
 
 
-class RequestFailed(Exception):
-    """The server gave no answer, or an error. If `ambiguous`, one prompt may be the cause as well as the server."""
+class Ollama(Client):
+    kind = "Ollama"
+    expected = "Ollama does; the address of any other server ends in /v1"
 
-    def __init__(self, message: str, *, ambiguous: bool = False) -> None:
-        super().__init__(message)
-        self.ambiguous = ambiguous
+    def __init__(self, url: httpx.URL, key: str | None) -> None:
+        super().__init__(url, key or os.environ.get("OLLAMA_API_KEY"))
 
+    def version(self) -> str:
+        with self._failures():
+            return str(self._look_up("api/version").get("version", ""))
 
-class Client(ollama.Client):
-    """Talks to one host and to no other: no proxy, no redirect."""
+    def offers(self) -> list[Offer]:
+        """From the raw reply, since the library drops `remote_host`."""
+        with self._failures():
+            return [_offer(entry) for entry in self._look_up("api/tags")["models"] or []]
 
-    def __init__(self, host: str | None, reply_seconds: float) -> None:
-        timeout = httpx.Timeout(reply_seconds, connect=CONNECT_SECONDS)
-        # Each request has its own connection, so that nothing is left to close.
-        limits = httpx.Limits(max_keepalive_connections=0)
+    async def _stream(
+        self, model: str, messages: Messages, schema: dict[str, Any], max_tokens: int
+    ) -> AsyncGenerator[Piece, None]:
+        options = {"temperature": TEMPERATURE, "num_ctx": CONTEXT_TOKENS, "num_predict": max_tokens}
         try:
-            super().__init__(host, timeout=timeout, limits=limits, trust_env=False, follow_redirects=False)
-        except (ValueError, httpx.InvalidURL) as error:
-            raise RequestFailed("the Ollama host is not an address such as 127.0.0.1:11434") from error
-        self.address = str(self._client.base_url).rstrip("/")
-
-    def look_up(self, path: str) -> dict[str, Any]:
-        """A raw reply: the library has no call for the version, and drops `remote_host` from the list of models."""
-        try:
-            reply = self._request_raw("GET", path, timeout=httpx.Timeout(LOOKUP_SECONDS, connect=CONNECT_SECONDS))
-            return dict(reply.json())
-        except (ValueError, TypeError) as error:
-            raise self.not_ollama() from error
-
-    def complete(self, model: str, system: str, user: str, schema: dict[str, Any], max_tokens: int) -> str | None:
-        """The reply's text, or None if the model did not finish it."""
-        try:
-            reply = self.chat(
-                model,
-                [{"role": "system", "content": system}, {"role": "user", "content": user}],
-                think=False,
-                format=schema,
-                options={"temperature": TEMPERATURE, "num_ctx": CONTEXT_TOKENS, "num_predict": max_tokens},
-            )
-        except (ValueError, TypeError) as error:
-            raise self.not_ollama() from error
-        return (reply.message.content or "") if reply.done_reason == "stop" else None
-
-    def not_ollama(self) -> RequestFailed:
-        return RequestFailed(f"the server at {self.address} does not answer as Ollama does")
-
-    def _request_raw(self, *args: Any, **kwargs: Any) -> httpx.Response:
-        if "json" in kwargs:
-            # Should our estimate of a prompt's size ever be too low, an error is better than lost instructions.
-            kwargs["json"] |= {"truncate": False}
-        try:
-            reply: httpx.Response = super()._request_raw(*args, **kwargs)  # type: ignore[no-untyped-call]
+            async with _Library(str(self.url), **self.options) as library:
+                parts: Any = await library.chat(
+                    model, messages, stream=True, think=False, format=schema, options=options
+                )
+                async with aclosing(parts):
+                    async for part in parts:
+                        yield Piece(part.message.content or "", part.message.thinking or "", part.done_reason)
         except ollama.ResponseError as error:
-            said = " ".join(str(error.error).split())
-            message = f"Ollama at {self.address} answered {error.status_code}: {said}"
-            raise RequestFailed(message, ambiguous=error.status_code in (400, 413, 500)) from error
-        except (ConnectionError, httpx.ConnectTimeout) as error:
-            raise RequestFailed(f"Ollama is not reachable at {self.address}") from error
-        except httpx.TimeoutException as error:
-            raise RequestFailed(f"Ollama at {self.address} did not answer in time", ambiguous=True) from error
-        except httpx.HTTPError as error:
-            raise RequestFailed(f"the connection to Ollama at {self.address} broke") from error
-        return reply
+            raise self._refusal(error.status_code, error.error) from error
+
+
+class _Library(ollama.AsyncClient):
+    async def _request(self, *args: Any, **kwargs: Any) -> Any:
+        # Should our estimate of a prompt's size ever be too low, an error is better than lost instructions.
+        kwargs["json"] |= {"truncate": False}
+        return await super()._request(*args, **kwargs)
+
+
+def _offer(entry: dict[str, Any]) -> Offer:
+    name, details = entry.get("model") or entry["name"], entry.get("details") or {}
+    return Offer(
+        name,
+        is_cloud=is_cloud_name(name) or bool(entry.get("remote_host")),
+        family=str(details.get("family") or ""),
+        format=str(details.get("format") or ""),
+        parameters=parameters_in(str(details.get("parameter_size"))),
+    )

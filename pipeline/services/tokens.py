@@ -28,9 +28,9 @@ def estimate_tokens(text: str) -> int:
     return len(_TOKEN.findall(text)) + math.ceil(wide_bytes * 5 / 6 + encoded / 4)
 
 
-def prompt_budget(system: str, max_tokens: int) -> int:
+def prompt_budget(system: str, max_tokens: int, context: int = CONTEXT_TOKENS) -> int:
     """The tokens left for the user's message beside these instructions and a reply of `max_tokens`."""
-    return CONTEXT_TOKENS - _TEMPLATE_TOKENS - max_tokens - estimate_tokens(system)
+    return context - _TEMPLATE_TOKENS - max_tokens - estimate_tokens(system)
 
 
 def fit(text: str, tokens: int) -> str:

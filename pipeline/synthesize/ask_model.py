@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from pipeline.services.model import BadReply, Model, ModelDown, object_of, text_field
-from pipeline.services.tokens import estimate_tokens, head, prompt_budget
+from pipeline.services.model import BadReply, Model, TimedOut, object_of, text_field
+from pipeline.services.tokens import CONTEXT_TOKENS, estimate_tokens, head
 from pipeline.synthesize.sources import Source
 from pipeline.synthesize.suggestions import TITLE_LENGTH
 from pipeline.text.encoding import fingerprint
@@ -22,10 +22,12 @@ from pipeline.vault.tick import Tick
 
 _STATE_TOKENS = 1400
 _EARLIER_TOKENS = 600
-_SMALLEST_BATCH_TOKENS = 1000
-_MOST_NOTES_A_BATCH = 8
+_SMALLEST_BATCH_TOKENS = 500
+_MOST_NOTES_A_BATCH = (8, 2, 1)
+"""On each try. The tokens of a batch are halved too."""
 _MOST_NEEDED_FIRST = (FOCUS, STUCK, IN_PROGRESS, NEXT_UP, DECISIONS)
 
+MOST_TRIES = len(_MOST_NOTES_A_BATCH)
 MOST_PER_REPLY = 3
 REPLY_TOKENS = 1000
 
@@ -68,16 +70,15 @@ class Reader:
         self._model = model
         self._cache = cache
         self._shelf = shelf
-        self._attempt = attempt
+        self._attempt = min(attempt, MOST_TRIES - 1)
 
     def read(self, system: str, items: Sequence[Item], sources: Sequence[Source], tick: Tick) -> Answers | None:
-        """None if time ran out."""
+        """None if the tick's time ran out. Raises TimedOut if the model's did, and a smaller batch is left to try."""
         # Neutralising turn markers and joining the parts may add a little.
-        budget = prompt_budget(system, REPLY_TOKENS) * 19 // 20
-        if budget < _SMALLEST_BATCH_TOKENS:
-            raise ModelDown("Resources/prompts/propose.md is too long to leave room for the notes")
+        budget = self._model.budget(system, REPLY_TOKENS, at_least=_SMALLEST_BATCH_TOKENS) * 19 // 20
+        tokens = min(budget, max(budget >> self._attempt, _SMALLEST_BATCH_TOKENS))
         reading = Answers()
-        batches = list(in_batches(sources, budget))
+        batches = list(in_batches(sources, tokens, _MOST_NOTES_A_BATCH[self._attempt]))
         taken = 0
         for batch in tick.each("Reading new notes", batches):
             if not self._read_batch(system, items, batch, reading, tick):
@@ -113,7 +114,9 @@ class Reader:
             return outcome
         try:
             outcome = claims_in(self._model.ask(system, notes, SCHEMA, max_tokens=REPLY_TOKENS))
-        except BadReply as error:
+        except (TimedOut, BadReply) as error:
+            if isinstance(error, TimedOut) and self._attempt + 1 < MOST_TRIES:
+                raise
             outcome = str(error)
         self._cache.put_many(self._shelf, {key: json.dumps(outcome).encode()})
         return outcome
@@ -122,7 +125,9 @@ class Reader:
         self._cache.keep_only(self._shelf, [])
 
 
-def briefing(instructions: str, project: str, items: Sequence[Item], earlier: Sequence[str]) -> tuple[str, list[Item]]:
+def briefing(
+    instructions: str, project: str, items: Sequence[Item], earlier: Sequence[str], context: int
+) -> tuple[str, list[Item]]:
     """The system prompt, and the STATE.md items in the order in which it numbers them."""
     order = {section: rank for rank, section in enumerate(_MOST_NEEDED_FIRST)}
     ranked = sorted(items, key=lambda item: (item.done, order.get(item.section, len(order))))
@@ -131,9 +136,11 @@ def briefing(instructions: str, project: str, items: Sequence[Item], earlier: Se
             f"{number}. ({item.section or 'Other'}{', done' * item.done}) {one_line(item.text, 200)}"
             for number, item in enumerate(ranked, 1)
         ],
-        _STATE_TOKENS,
+        _STATE_TOKENS * context // CONTEXT_TOKENS,
     )
-    before = _as_many_as_fit([f"- {one_line(text, 160)}" for text in earlier], _EARLIER_TOKENS)
+    before = _as_many_as_fit(
+        [f"- {one_line(text, 160)}" for text in earlier], _EARLIER_TOKENS * context // CONTEXT_TOKENS
+    )
     parts = [
         instructions,
         f"Project: {one_line(project, 100)}",
@@ -151,13 +158,13 @@ def _as_many_as_fit(lines: list[str], tokens: int) -> list[str]:
     return lines
 
 
-def in_batches(sources: Sequence[Source], tokens: int) -> Iterator[list[Portion]]:
+def in_batches(sources: Sequence[Source], tokens: int, most_notes: int) -> Iterator[list[Portion]]:
     batch: list[Portion] = []
     size = 0
     for source in sources:
         for part in _parts(source, tokens):
             cost = estimate_tokens(part.text)
-            if batch and (size + cost > tokens or len(batch) == _MOST_NOTES_A_BATCH):
+            if batch and (size + cost > tokens or len(batch) == most_notes):
                 yield batch
                 batch, size = [], 0
             batch.append(part)

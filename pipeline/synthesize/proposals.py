@@ -7,13 +7,13 @@ from itertools import count
 
 from msgspec.structs import replace
 
-from pipeline.services.model import Model, prompt
+from pipeline.services.model import Model, TimedOut, prompt
 from pipeline.synthesize.arrivals import may_feed
-from pipeline.synthesize.ask_model import Answers, Reader, briefing
+from pipeline.synthesize.ask_model import MOST_TRIES, Answers, Reader, briefing
 from pipeline.synthesize.extract import condense, extract, recurring, sample
 from pipeline.synthesize.novelty import Known, Likeness
 from pipeline.synthesize.sources import Source
-from pipeline.synthesize.suggestions import MOST_PROPOSALS, QUOTE_LENGTH, RELATIONS
+from pipeline.synthesize.suggestions import MOST_PROPOSALS, QUOTE_LENGTH, RELATIONS, UNREAD
 from pipeline.text.dates import day_saved, parse_date
 from pipeline.text.encoding import fingerprint
 from pipeline.text.frontmatter import Note
@@ -27,8 +27,6 @@ from pipeline.vault.layout import STATE
 from pipeline.vault.records import Block, NoteRead, Proposal, Quote, Unanswered
 from pipeline.vault.state import DECISIONS, FOCUS, Item, parse_state
 from pipeline.vault.tick import Tick
-
-MOST_TRIES = 3
 
 _MOST_SUMMARIES = 20
 _MOST_WEIGHED = 40
@@ -73,28 +71,34 @@ class Proposer:
 
     def propose(self, sources: Sequence[Source], model: Model, likeness: Likeness, tick: Tick) -> Block | None:
         """Record a block about these notes. None if they must wait; raises ModelDown."""
-        reading = None
-        if model.name and not (reading := self._read(sources, model, tick)):
+        reading, name = None, model.name
+        if name and not (reading := self._read(sources, model, tick)):
             return None
         if self.name not in self._vault.projects():
             return None  # It was renamed while the model read. The next tick finds the notes still new.
         trims = list(filter(None, [self.trim()]))
         findings = self._weigh(sources, reading, likeness, spare=len(trims))
         findings.proposals += trims
-        findings.by = one_line(model.name, 100) if model.name and reading and reading.answered else ""
+        findings.by = one_line(name, 100) if name and reading and reading.answered else ""
         return self.record(findings, sources)
 
     def _read(self, sources: Sequence[Source], model: Model, tick: Tick) -> Answers | None:
-        """A model that fails on some notes is passed over for those. One that fails on all gets two more ticks."""
+        """A model that fails on some notes is passed over for those.
+
+        One that fails on all, or is too slow for a batch, gets two more ticks with smaller batches.
+        """
         since = self._blocks[-1].n if self._blocks else 0
         tries = sum(r.project == self.name and r.n > since for r in self._vault.ledger.of(Unanswered))
         rejected = self._vault.ledger.proposals.rejected
         earlier = sorted(self._earlier, key=lambda proposal: proposal.id in rejected)[::-1]
-        system, items = briefing(prompt(self._vault, "propose"), self.name, self._items, [p.text for p in earlier])
+        texts = [proposal.text for proposal in earlier]
+        system, items = briefing(prompt(self._vault, "propose"), self.name, self._items, texts, model.context)
         reader = Reader(model, self._catalog.cache, f"replies {self.name}", tries)
-        reading = reader.read(system, items, sources, tick)
-        if reading is None:
-            return None
+        try:
+            if (reading := reader.read(system, items, sources, tick)) is None:
+                return None
+        except TimedOut as error:
+            reading = Answers(failed={"": f"{error}, so it will be given fewer notes at once"})
         reader.forget()
         if reading.answered or tries + 1 >= MOST_TRIES:
             return reading
@@ -124,7 +128,8 @@ class Proposer:
         findings.warnings = {
             source.arrival.id: "very long, so read in excerpts" for source in sources if not source.whole
         }
-        if reading:
+        if reading and reading.failed:
+            findings.remarks.append(UNREAD)
             findings.warnings |= dict.fromkeys(reading.failed, "no usable reply from the model, so extracted")
         return findings
 

@@ -26,6 +26,7 @@ RELATIONS: tuple[Relation, ...] = get_args(Relation)
 
 BLOCK_HEADING = r"\d{4}-\d\d-\d\d \d\d:\d\d · (?:\d+ new notes?|STATE\.md) · "
 EXTRACTED = "extracted, no model"
+UNREAD = "The model was too slow or gave no usable reply, so the notes marked above may hold more."
 
 PREAMBLE = """\
 # Suggestions
@@ -58,7 +59,9 @@ def render_block(block: Block) -> str:
     subject = f"{count} new note{'s' * (count != 1)}" if count else layout.STATE
     author = f"read by {inert(block.by)}" if block.by else EXTRACTED
     parts = [f"## {block.time:%Y-%m-%d %H:%M} · {subject} · {author}"]
-    parts += [render_proposal(proposal, source) for proposal in block.proposals] or ["Nothing worth proposing."]
+    parts += [render_proposal(proposal, source) for proposal in block.proposals]
+    if not block.proposals and UNREAD not in block.remarks:
+        parts.append("Nothing worth proposing.")
     if count:
         notes = (
             f"- {link(note.path, note.title, source=source)}" + f": {inert(note.about)}" * bool(note.about)

@@ -9,6 +9,7 @@ from pipeline.health import doctor as examinations
 from pipeline.interfaces.cli import cli as main
 from pipeline.services import scheduler as schedules
 from pipeline.services.embeddings import Embedder
+from pipeline.services.model import last_sighting
 from pipeline.telegram.account import Account, account_file, save_account
 from pipeline.vault.records import ModelUsed
 from tests.servers.ollama import REAL_MODEL, ScriptedOllama, Status, real_ollama
@@ -127,6 +128,31 @@ def test_a_missing_ollama_fails_only_a_vault_that_has_had_a_model(vault, doctor)
     assert doctor("model", "--model", "auto").startswith("off")
     vault.ledger.append(ModelUsed(name="gemma4:26b"))
     assert "not reachable" in doctor("model", "--model", "auto", code=1)
+
+
+def test_the_model_is_compared_with_what_the_last_scheduled_tick_saw(vault, doctor, cli, monkeypatch):
+    def tick(number, *options):
+        write(vault, {f"Inbox/{number}.md": f"Thought number {number} about nothing much."})
+        cli("run", "--settle", "0", *options)
+
+    monkeypatch.setenv("VAULTPIPE_MODEL", "auto")
+    write(vault, {"Projects/garden/STATE.md": "## Focus\nGrow beans."})
+    tick(1, "--scheduled")
+    with ScriptedOllama([COLOUR]) as ollama:
+        monkeypatch.setenv("OLLAMA_HOST", ollama.host)
+        tick(2)
+        found = doctor("model")
+        assert "warning model: this shell finds gemma4:26b" in found and "not reachable" in found
+        assert "schedule install" in found and "macOS" not in found
+
+        monkeypatch.setattr(schedules, "NATIVE", "launchd")
+        assert "macOS" not in doctor("model")
+        seen = last_sighting(vault)._replace(host="box.invalid")
+        write(vault.local.state, {"model-seen.json": json.dumps(seen._asdict())})
+        assert "Privacy & Security, Local Network" in doctor("model")
+
+        tick(3, "--scheduled")
+        assert "found it too" in doctor("model")
 
 
 def test_a_real_server_honours_the_schema(doctor, monkeypatch):

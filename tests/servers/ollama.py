@@ -15,7 +15,7 @@ import sys
 import tempfile
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -50,6 +50,20 @@ class Raw:
     body: bytes
 
 
+@dataclass
+class Redirect:
+    """Send the client to another address."""
+
+    to: str
+
+
+@dataclass
+class Pieces:
+    """Stream these in turn: a text, {"thought": text}, seconds of silence, `Hang()`, or a `Status` as an error."""
+
+    steps: list
+
+
 class Hang:
     """Say nothing until the server stops."""
 
@@ -80,9 +94,13 @@ class Chat:
 class ScriptedOllama(ThreadingHTTPServer):
     """Answers chats from `replies`: a list whose last entry repeats, or a function of the `Chat`.
 
-    A dict is sent as JSON, a str as it is; see also `Status`, `Unfinished`, `Raw`, `Hang()` and `HangUp()`. An entry
+    A dict is sent as JSON, a str as it is; see also the other classes above. An entry
     of `models` is a name, or a dict as /api/tags gives it. Both attributes may be changed while the server runs.
     """
+
+    chat_path = "/api/chat"
+    stream_type = "application/x-ndjson"
+    key = None
 
     def __init__(self, replies=({},), models=("gemma4:26b",), version="0.24.0"):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -107,16 +125,29 @@ class ScriptedOllama(ThreadingHTTPServer):
         entries = [{"name": model} if isinstance(model, str) else model for model in self.models]
         return [{"model": entry["name"], "size": 1, "details": {"format": "gguf"}} | entry for entry in entries]
 
+    def pages(self):
+        return {
+            "/": b"Ollama is running",
+            "/api/tags": {"models": self.tags()},
+            "/api/version": {"version": self.version},
+        }
+
+    def piece(self, content="", thought="", reason=None):
+        message = {"role": "assistant", "content": content, "thinking": thought}
+        return json.dumps({"message": message, "done": reason is not None, "done_reason": reason}) + "\n"
+
     def reply_to(self, body):
         # The real server would accept most of these, and then think aloud, cut the prompt or never stop.
         options = body.get("options", {})
-        if body.get("stream") is not False or body.get("think") is not False or not isinstance(body["format"], dict):
-            return Status(400, "expected a schema, no streaming and no thinking")
+        if not body["stream"] or body.get("think") is not False or not isinstance(body["format"], dict):
+            return Status(400, "expected a schema, streaming and no thinking")
         if not {"num_ctx", "num_predict", "temperature"} <= options.keys():
             return Status(400, "expected num_ctx, num_predict and temperature")
         if not {body["model"], body["model"] + ":latest"} & {entry["name"] for entry in self.tags()}:
             return Status(404, f"model '{body['model']}' not found")
-        chat = Chat(body)
+        return self.next_reply(Chat(body))
+
+    def next_reply(self, chat):
         self.chats.append(chat)
         if callable(self.replies):
             return self.replies(chat)
@@ -125,37 +156,60 @@ class ScriptedOllama(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        self.server.paths.append(self.path)
-        pages = {"/api/tags": {"models": self.server.tags()}, "/api/version": {"version": self.server.version}}
-        self._send(200 if self.path in pages else 404, pages.get(self.path, {"error": "not found"}))
+        pages = self.server.pages()
+        if self._admitted():
+            self._send(200 if self.path in pages else 404, pages.get(self.path, {"error": "not found"}))
 
     def do_POST(self):
-        self.server.paths.append(self.path)
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        match self.server.reply_to(body) if self.path == "/api/chat" else Status(404, "not found"):
+        if not self._admitted():
+            return
+        match self.server.reply_to(body) if self.path == self.server.chat_path else Status(404, "not found"):
             case Status(code, error):
                 self._send(code, {"error": error})
             case Raw(payload):
                 self._send(200, payload)
+            case Redirect(to):
+                self._start(307, {"Location": to})
             case Hang():
                 self.server.stopping.wait()
             case HangUp():
                 pass
             case Unfinished(content, reason):
-                self._say(body["model"], content, reason)
+                self._stream([content], reason)
+            case Pieces(steps):
+                self._stream(steps, "stop")
             case reply:
-                self._say(body["model"], reply if isinstance(reply, str) else json.dumps(reply), "stop")
+                self._stream([reply if isinstance(reply, str) else json.dumps(reply)], "stop")
 
-    def _say(self, model, content, reason):
-        message = {"role": "assistant", "content": content}
-        self._send(200, {"model": model, "message": message, "done": reason is not None, "done_reason": reason})
+    def _admitted(self):
+        self.server.paths.append(self.path)
+        if self.server.key and self.headers["Authorization"] != f"Bearer {self.server.key}":
+            self._send(401, {"error": "invalid key"})
+            return False
+        return True
+
+    def _stream(self, steps, reason):
+        with suppress(ConnectionError):  # The client gave up.
+            self._start(200, {"Content-Type": self.server.stream_type})
+            for step in [*steps, {"reason": reason}]:
+                if isinstance(step, float | Hang):
+                    self.server.stopping.wait(None if isinstance(step, Hang) else step)
+                elif isinstance(step, Status):
+                    prefix = "data: " * (self.server.stream_type == "text/event-stream")
+                    self.wfile.write(f"{prefix}{json.dumps({'error': step.error})}\n".encode())
+                else:
+                    self.wfile.write(self.server.piece(**{"content": step} if isinstance(step, str) else step).encode())
+
+    def _start(self, code, headers):
+        self.send_response(code)
+        for name, value in headers.items():
+            self.send_header(name, value)
+        self.end_headers()
 
     def _send(self, code, payload):
         data = payload if isinstance(payload, bytes) else json.dumps(payload).encode()
-        self.send_response(code)
-        self.send_header("Content-Type", "application/json")
-        self.send_header("Content-Length", str(len(data)))
-        self.end_headers()
+        self._start(code, {"Content-Type": "application/json", "Content-Length": str(len(data))})
         self.wfile.write(data)
 
     def log_message(self, *_):

@@ -4,11 +4,10 @@ import sys
 import pytest
 
 from pipeline.services import model, tokens
-from pipeline.services.model import BadReply, Model, ModelDown, survey, text_field
+from pipeline.services.model import BadReply, ModelDown, survey, text_field
 from pipeline.services.tokens import estimate_tokens
 from pipeline.text.markup import one_line
 from pipeline.vault.records import ModelUsed
-from pipeline.vault.root import Vault
 from tests.servers.ollama import (
     REAL_MODEL,
     Hang,
@@ -29,19 +28,11 @@ LONG_TEXTS = {
 }
 
 
-@pytest.fixture
-def model_at(vault, monkeypatch):
-    def make(host, name="auto"):
-        monkeypatch.setenv("OLLAMA_HOST", host)
-        return Model(Vault(vault.root, model=name))
-
-    return make
+FROM_THE_HUB = "hf.co/someone/google_gemma-4-26B-A4B-it-GGUF:Q4_K_M"
 
 
-@pytest.fixture
-def impatient(monkeypatch):
-    monkeypatch.setattr(model, "REPLY_SECONDS", 1)
-    monkeypatch.setattr(model, "PROBE_SECONDS", 1)
+def entry(name, size, family="gemma4", form="gguf"):
+    return {"name": name, "details": {"family": family, "parameter_size": size, "format": form}}
 
 
 def ask(model, note="A note.", system="Answer yes or no."):
@@ -69,7 +60,13 @@ def test_no_model_loads_no_client(vault):
         (["gemma4:31b", "gemma4:26b", "llama3:70b"], "gemma4:26b"),
         ([{"name": "gemma3:27b", "size": 17}, {"name": "gemma4:e2b", "size": 7}], "gemma4:e2b"),
         ([{"name": "gemma4:e2b", "size": 7}, {"name": "gemma4:31b", "size": 19}], "gemma4:31b"),
-        ([{"name": "gemma4:31b-mlx", "size": 19}, "gemma4:e2b"], "gemma4:e2b"),
+        ([entry("gemma4:31b-mlx", "31B", form="safetensors"), "gemma4:e2b"], "gemma4:e2b"),
+        ([entry(FROM_THE_HUB, "25.2B")], FROM_THE_HUB),
+        ([entry("gemma4:26b-mxfp8", "26B", form="safetensors"), entry("gemma4:e2b", "5.1B")], "gemma4:e2b"),
+        ([entry("gemma4:latest", "8.0B") | {"size": 9}, entry("gemma4:12b", "11.9B")], "gemma4:12b"),
+        ([entry("gemma3:270m", "268.10M", "gemma3"), entry("gemma4:26b-mlx", "", "", "safetensors")], "gemma4:26b-mlx"),
+        ([entry("notes:latest", "25.8B"), entry("gemma3:27b", "27.4B", "gemma3")], "notes:latest"),
+        ([entry("gemma-like:8b", "8B", "llama"), entry("embeddinggemma:latest", "307M", "gemma3")], None),
         (["gemma:7b", "gemma2:2b"], "gemma2:2b"),
         (["embeddinggemma:latest", "shieldgemma:9b", "llama3:8b", "gemma4:31b-cloud"], None),
         ([{"name": "gemma4:26b", "remote_host": "https://cloud.example"}], None),
@@ -180,17 +177,19 @@ def test_a_text_that_the_server_cut_still_ends_with_a_whole_word(length):
     assert one_line(cut_by_the_server, length).endswith(" irrigation…")
 
 
-def test_a_survey_lists_the_models(vault):
-    with ScriptedOllama(models=["gemma4:e4b", "qwen3:8b", "gemma4:31b-cloud"], version="0.30.1") as server:
-        found = survey(server.host)
-    assert (found.version, found.local_models, found.best_gemma) == ("0.30.1", ("gemma4:e4b", "qwen3:8b"), "gemma4:e4b")
-    with dead_host() as host, pytest.raises(ModelDown, match="not reachable"):
-        survey(host)
+def test_a_survey_lists_the_models(vault, monkeypatch):
+    with pytest.raises(ModelDown, match="not reachable"):
+        survey(vault)
+    with ScriptedOllama(models=["gemma4:e4b", "qwen3:8b", "gemma4:31b-cloud"]) as server:
+        monkeypatch.setenv("OLLAMA_HOST", server.host)
+        found = survey(vault)
+    assert (found.local_models, found.best_gemma) == (("gemma4:e4b", "qwen3:8b"), "gemma4:e4b")
 
 
-def test_the_real_server_keeps_to_the_schema_and_refuses_to_cut_a_prompt(model_at, monkeypatch):
+def test_the_real_server_keeps_to_the_schema_and_refuses_to_cut_a_prompt(model_at, monkeypatch, vault):
     with real_ollama() as host:
-        assert survey(host).local_models == (f"{REAL_MODEL}:latest",)
+        monkeypatch.setenv("OLLAMA_HOST", f"{host}/v1")
+        assert survey(vault).is_ollama and survey(vault).local_models == (f"{REAL_MODEL}:latest",)
         real = model_at(host, REAL_MODEL)
         assert ask(real, "Is water wet?")["answer"] in ("yes", "no")
         monkeypatch.setattr(model, "fit", lambda text, _tokens: text)

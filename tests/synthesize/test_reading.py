@@ -9,7 +9,8 @@ from pipeline.services.tokens import CONTEXT_TOKENS, estimate_tokens
 from pipeline.synthesize import gate
 from pipeline.synthesize.suggestions import MOST_PROPOSALS
 from pipeline.vault.tick import Tick
-from tests.servers.ollama import REAL_MODEL, Status, real_ollama
+from tests.servers.compatible import ScriptedCompatible
+from tests.servers.ollama import REAL_MODEL, Hang, Status, real_ollama
 
 BANK = "The bank approved our merchant account today."
 BACKUP = "Nobody has ever backed up the orders database."
@@ -158,6 +159,46 @@ def test_a_model_that_is_always_useless_is_reported_and_then_passed_over(shop, s
         shutil.rmtree(shop.vault.local.cache)
     shop.run()
     assert "extracted, no model" in shop.log and "May unblock" in shop.log
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    monkeypatch.setattr("pipeline.services.server.FIRST_SILENCE_SECONDS", 1)
+
+
+@pytest.mark.parametrize("answers_a_probe", [True, False])
+def test_a_slow_machine_gets_smaller_batches(shop, server, impatient, answers_a_probe):
+    def slowly(chat):
+        too_long = chat.user.count("=== Note") > 2 or (chat.user == "{}" and not answers_a_probe)
+        return Hang() if too_long else reply(claim("Start backups", BACKUP))
+
+    server.replies = slowly
+    shop.add(BACKUP, fill=6)
+    assert "fewer notes" in shop.run().problems["proposals:replies"] and shop.blocks == []
+    shutil.rmtree(shop.vault.local.cache)
+    assert shop.run().problems == {}
+    assert "6 new notes · read by gemma4:26b" in shop.log and "Start backups" in shop.log
+
+
+@pytest.mark.parametrize("answers_a_probe", [True, False])
+def test_a_machine_that_is_too_slow_for_any_batch_ends_by_saying_so(shop, server, impatient, answers_a_probe):
+    server.replies = lambda chat: {} if chat.user == "{}" and answers_a_probe else Hang()
+    shop.add("The weather was mild.", "It rained.", "Then it was dry.")
+    for _ in range(5):
+        shop.run()
+    assert [chat.user.count("=== Note") for chat in server.chats if chat.user != "{}"] == [3, 2, 1, 1, 1]
+    assert len(shop.blocks) == 1 and "too slow" in shop.log and "Nothing worth proposing" not in shop.log
+
+
+def test_every_part_is_read_within_a_smaller_context_too(shop, server, monkeypatch):
+    sentences = [f"Point {number} of the talk was about soil. " for number in range(400)]
+    shop.write("STATE.md", "## Next Up\n" + "".join(f"- Long item {n} {'word ' * 50}\n" for n in range(300)))
+    with ScriptedCompatible([NOTHING], [{"id": "gemma4:26b", "meta": {"n_ctx": 4096}}]) as small:
+        monkeypatch.setenv("OLLAMA_HOST", small.host)
+        shop.propose("".join(sentences))
+    sent = "".join(chat.user for chat in small.chats)
+    assert all(one.strip() in sent for one in sentences)
+    assert all(estimate_tokens(chat.system + chat.user) + 1000 < 4096 for chat in small.chats)
 
 
 def test_the_prompt_can_be_overridden_and_shows_nothing_private(shop, server):

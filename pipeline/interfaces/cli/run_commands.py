@@ -31,7 +31,7 @@ from pipeline.vault.tick import Busy, Event, Tick
 _MOST_LINES = 40
 _COLOURS = {"filed": "green", "proposed": "green", "review": "yellow", "waiting": "cyan"}
 # A model call that began just before the deadline may still finish.
-_GRACE_SECONDS = 400
+_GRACE_SECONDS = 900
 
 
 def _tick_options(handler: Handler) -> Handler:

@@ -78,16 +78,17 @@ def init_command(vault_path: str | None, model: str | None, path: str | None, st
 def _model_news(vault: Vault) -> str:
     if vault.model == "none":
         return "Model: none. The learned router files notes alone."
-    from pipeline.services.model import PREFERRED_MODEL, ModelDown, survey
+    from pipeline.services.model import ModelDown, survey
+    from pipeline.services.offers import PREFERRED_MODEL
 
     try:
-        return f"Model: {survey(vault.ollama_host).choose(vault.model)}"
+        return f"Model: {survey(vault).choose(vault.model)}"
     except ModelDown as error:
         if vault.model != "auto":
             return f"Model: {vault.model} is not ready, and notes will wait for it ({error})."
         return (
             f"Model: none found ({error}).\n"
-            f"The learned router files notes alone until Ollama has a gemma, such as {PREFERRED_MODEL}."
+            f"The learned router files notes alone until the server has a gemma, such as {PREFERRED_MODEL}."
         )
 
 
