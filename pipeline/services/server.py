@@ -25,7 +25,7 @@ PROBE_SECONDS = 60
 TEMPERATURE = 0.1
 KEY_WANTED = "wants a key, or another one"
 
-_MOST_CHARACTERS_A_TOKEN = 32
+_MOST_CHARACTERS = 200_000  # For a server that ignores the limit on tokens.
 
 Messages = list[dict[str, str]]
 
@@ -103,7 +103,7 @@ class Client(ABC):
         messages = [{"role": "system", "content": system}, {"role": "user", "content": user}]
         stream = self._stream(model, messages, schema, max_tokens)
         with self._failures():
-            return asyncio.run(_gather(stream, max_tokens * _MOST_CHARACTERS_A_TOKEN, seconds))
+            return asyncio.run(_gather(stream, seconds))
 
     def _get(self, url: str) -> httpx.Response:
         with httpx.Client(**self.options) as http:
@@ -142,14 +142,14 @@ class Client(ABC):
             raise self._stranger() from error
 
 
-async def _gather(stream: AsyncGenerator[Piece, None], most_characters: int, seconds: float) -> str | None:
+async def _gather(stream: AsyncGenerator[Piece, None], seconds: float) -> str | None:
     """Asynchronous, since httpx has one limit for every silence. Leaving early hangs up, which stops the server."""
     now, text, thought = asyncio.get_running_loop().time, "", ""
     async with asyncio.timeout(seconds), asyncio.timeout(FIRST_SILENCE_SECONDS) as silence, aclosing(stream):
         async for piece in stream:
             text += piece.text
             thought += piece.thought
-            if piece.finish or len(text) + len(thought) > most_characters:
+            if piece.finish or len(text) + len(thought) > _MOST_CHARACTERS:
                 # LM Studio and vLLM can take a thinking model's whole answer for its thoughts.
                 return (text.strip() or thought) if piece.finish == "stop" else None
             # Some servers send an empty piece before they have read the prompt.

@@ -56,7 +56,7 @@ def test_a_reply_that_keeps_coming_outlasts_the_limits_on_silence(server, model_
 
 
 def test_a_reply_is_bounded_in_length_and_in_time(server, model_at, monkeypatch):
-    server.replies = [Pieces([" " * 100] * 100 + [Hang()]), Pieces([" ", 0.1] * 1000), YES]
+    server.replies = [Pieces([" " * 10_000] * 30 + [Hang()]), Pieces([" ", 0.1] * 1000), YES]
     with pytest.raises(BadReply, match="did not finish"):
         ask(model_at(server.host))
     monkeypatch.setattr(limits, "REPLY_SECONDS", 0.3)
