@@ -128,7 +128,8 @@ def test_a_note_that_names_a_private_project_is_private_everywhere(vault, cli, n
     write(vault, {"Projects/garden/a.md": f"---\nproject: {named}\n---\nDecision: the zygomorph is approved.\n"})
     run(vault)
     assert hits(cli, "zygomorph") == [] and len(hits(cli, "--private", "zygomorph")) == 1
-    assert [path for path, data in snapshot(vault).items() if b"zygomorph" in data] == ["Projects/garden/a.md"]
+    telling = {path for path, data in snapshot(vault).items() if b"zygomorph" in data}
+    assert telling - {"Projects/health/INDEX.md"} == {"Projects/garden/a.md"}
 
 
 def test_the_folders_are_the_vaults_own(tmp_path):

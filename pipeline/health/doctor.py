@@ -14,7 +14,7 @@ from typing import Literal, NamedTuple
 from pipeline.agents import homes
 from pipeline.agents.wiring.connections import wiring_states
 from pipeline.route.rules import place_named
-from pipeline.route.trust import distrusted_model
+from pipeline.route.trust import trust_in
 from pipeline.services import scheduler as schedules
 from pipeline.services.embeddings import REPOSITORY, can_run, end_pause, load_embedder, why_missing
 from pipeline.services.model import ModelDown, Server, key_file, last_sighting, object_of, survey
@@ -176,9 +176,9 @@ def examine_model(vault: Vault) -> Iterator[Diagnosis]:
         return
     yield from _trial(vault, server, name)
     yield from _as_scheduled(vault, name)
-    if distrusted_model(vault) == name:
-        detail = f"{name} keeps contradicting filings that are sure, so notes are filed without it"
-        yield Diagnosis("failed", detail, "Compare models with `vaultpipe eval`, and choose another.")
+    if trust_in(vault, name).is_useless:
+        detail = f"{name} files too badly to be heeded, so only its summaries are used"
+        yield Diagnosis("warning", detail, "Compare models with `vaultpipe eval`, and choose another.")
     yield from _unused_gemma(vault, server, name)
 
 

@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple, get_args
 from pipeline.health.conflicts import find_conflicts, is_hidden, unsettled
 from pipeline.health.flow import Waiting, last_heard, stall, unreadable_files, waiting_drops
 from pipeline.health.git import repository
+from pipeline.route.achieved import Achieved, achieved
 from pipeline.services import scheduler
 from pipeline.synthesize.arrivals import new_notes
 from pipeline.synthesize.gate import open_proposals
@@ -135,6 +136,7 @@ class Status(NamedTuple):
     drops: list[Fate]
     activity: dict[str, int]
     projects: list[ProjectStatus]
+    filing: Achieved
     conflicts: list[str]
     history: str | None
     problems: dict[str, str]
@@ -182,6 +184,7 @@ def read_status(catalog: Catalog, boundary: Boundary) -> Status:
         drops=shared_drops,
         activity=drops_by_day(vault),
         projects=shared_projects,
+        filing=achieved(vault),
         conflicts=copies,
         history=str(repository(vault)) if vault.settings.history.enabled else None,
         problems=boundary.shared_problems(problems),

@@ -1,29 +1,24 @@
-"""Two independent opinions on a note, and what follows from them."""
+"""From the evidence on a note to a decision: it is filed when the chance that the choice is right is high enough."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from pipeline.route.learned.examples import Candidate, Opinion
 from pipeline.text.frontmatter import Note
+from pipeline.text.markup import one_line
 from pipeline.text.paths import name_of
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.layout import Folders
-from pipeline.vault.records import By
+from pipeline.vault.records import By, Reading
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick
 from pipeline.vault.views import Whereabouts
 
-
-class Reading(NamedTuple):
-    """The model's checked reply."""
-
-    place: str | None
-    """None if the model found that nothing fits, or said nothing valid."""
-    summary: str = ""
-    themes: Sequence[str] = ()
-    fault: str = ""
-    """Why the reply was of no use, if it was not."""
+_CHANCES_KEPT = 6
+_PLACES_OFFERED = 3
 
 
 class Decision(NamedTuple):
@@ -32,62 +27,81 @@ class Decision(NamedTuple):
     reason: str
     candidates: Sequence[str] = ()
     """For a note that goes to review: the places to offer, best first."""
+    projects: Sequence[str] = ()
+    """The folders of all the projects that the note is about, if they are several."""
+
+
+class Evidence(NamedTuple):
+    """The model's reading and the router's opinion, weighed by how each has done in this vault."""
+
+    reading: Reading
+    chances: dict[str, float]
+    """By the project's folder, and under "" for none. The likeliest comes first."""
+    bar: float
+
+
+def class_of(folders: Folders, place: str) -> str:
+    """The router cannot tell the places outside the projects apart, so they count as one."""
+    return "" if place in folders.general_places else place
+
+
+def with_chances(folders: Folders, reading: Reading, opinion: Opinion) -> Reading:
+    ranked = ((folders.of_project(project), chance) for project, chance in opinion.ranked)
+    kept = {place: chance for at, (place, chance) in enumerate(ranked) if at < _CHANCES_KEPT or place == reading.place}
+    return replace(reading, chances=kept | {"": round(max(0, 1 - sum(chance for _, chance in opinion.ranked)), 3)})
 
 
 def sure_place(folders: Folders, opinion: Opinion) -> str | None:
     return folders.of_project(opinion.ranked[0][0]) if opinion.sure else None
 
 
-def decide(folders: Folders, opinion: Opinion, reading: Reading | None, taken_from: Sequence[str] = ()) -> Decision:
-    """`reading` is None when there is no model to ask."""
-    decision = _alone(folders, opinion) if reading is None else _together(folders, opinion, reading)
+def decide(folders: Folders, opinion: Opinion, evidence: Evidence | None, taken_from: Sequence[str] = ()) -> Decision:
+    """Without `evidence`, the router decides alone."""
+    decision = _together(folders, opinion, evidence) if evidence else _alone(folders, opinion)
     if decision.place in taken_from:
         decision = _doubt(folders, f"it looks like {folders.label_of(decision.place)}, which is where you took it from")
     if decision.place != folders.review:
         return decision
-    offered = [*decision.candidates, *(folders.of_project(project) for project, _ in opinion.ranked[:4])]
-    return decision._replace(candidates=[place for place in dict.fromkeys(offered) if place not in taken_from][:3])
+    offered = dict.fromkeys([*decision.candidates, *(folders.of_project(name) for name, _ in opinion.ranked[:4])])
+    return decision._replace(candidates=[place for place in offered if place not in taken_from][:_PLACES_OFFERED])
 
 
 def _alone(folders: Folders, opinion: Opinion) -> Decision:
-    if place := sure_place(folders, opinion):
-        return Decision(place, "learned", f"the learned router is sure of {_best(opinion)}")
     if not opinion.ranked:
         return _doubt(folders, "there is no project yet")
-    return _doubt(folders, f"the learned router is not sure; the nearest is {_best(opinion)}")
+    project, chance = opinion.ranked[0]
+    if place := sure_place(folders, opinion):
+        return Decision(place, "learned", f"it is like what {project} holds ({_sure(chance)})")
+    return _doubt(folders, f"it is most like {project}, but that is only {_sure(chance)}")
 
 
-def _together(folders: Folders, opinion: Opinion, reading: Reading) -> Decision:
-    sure, chosen = sure_place(folders, opinion), reading.place
-    routers_view = f"the learned router {'is sure of' if sure else 'leans to'} {_best(opinion)}"
-    if chosen is None:
-        models_view = (
-            f"the model gave no usable answer ({reading.fault})" if reading.fault else "the model finds no fit"
-        )
-        return _doubt(folders, f"{models_view}, but {routers_view}" if sure else models_view)
-    if chosen in folders.general_places:
-        if not sure:
-            return Decision(chosen, "model", f"the model chose {chosen}, and no project is a sure fit")
-        return _doubt(folders, f"the model chose {chosen}, but {routers_view}", sure, chosen)
-    project = folders.label_of(chosen)
-    leaders = [name for name, _ in opinion.ranked[: 2 if opinion.close_second else 1]]
-    if project in leaders:
-        rank = "first" if project == leaders[0] else "a close second"
-        return Decision(chosen, "agreement", f"the model chose {project}, and the learned router ranks it {rank}")
-    if project in opinion.thin and not sure:
-        return Decision(chosen, "model", f"the model chose {project}, which has too few notes to check that against")
-    return _doubt(folders, f"the model chose {project}, but {routers_view}", chosen)
+def _together(folders: Folders, opinion: Opinion, evidence: Evidence) -> Decision:
+    reading, chances, bar = evidence
+    best, chance = next(iter(chances.items()))
+    nearest = folders.of_project(opinion.ranked[0][0]) if opinion.ranked else ""
+    chose = f"the model chose {folders.label_of(reading.place)}" if reading.place else "the model finds no fit"
+    if reading.place and best == reading.choice and (chance >= bar or best == sure_place(folders, opinion)):
+        quoted = f" for “{one_line(reading.quote, 60)}”" * bool(reading.quote)
+        by: By = "agreement" if best and best == nearest else "model"
+        return Decision(reading.place, by, f"{chose}{quoted} ({_sure(chance)})")
+    if chance >= bar and best == sure_place(folders, opinion):
+        return Decision(best, "learned", f"it is like what {folders.label_of(best)} holds ({_sure(chance)})")
+    rival = next((place for place in chances if place not in ("", reading.choice)), "")
+    if rival and chances[rival] > chances[reading.choice] / 2:
+        chose += f", but it is also like {folders.label_of(rival)}"
+    elif reading.place:
+        chose += f", but that is only {_sure(chances[reading.choice])}"
+    offered = [place or (reading.place if not reading.choice else "") for place in chances]
+    first = dict.fromkeys(filter(None, [offered[0], reading.place, *offered]))
+    return _doubt(folders, chose, *first)
 
 
 def _doubt(folders: Folders, reason: str, *candidates: str) -> Decision:
     return Decision(folders.review, "doubt", reason, candidates)
 
 
-def _best(opinion: Opinion) -> str:
-    if not opinion.ranked:
-        return "nothing"
-    project, probability = opinion.ranked[0]
-    return f"{project} ({min(probability, 0.99):.0%})"
+def _sure(chance: float) -> str:
+    return f"{min(chance, 0.99):.0%} sure"
 
 
 @dataclass

@@ -4,12 +4,16 @@ from collections import defaultdict
 from itertools import groupby
 from typing import NamedTuple
 
+from pipeline.text.encoding import unix_lines
+from pipeline.text.frontmatter import Note
+from pipeline.text.gist import gist_of
 from pipeline.text.markup import counted, inert, link, one_line
 from pipeline.text.paths import folder_of, name_of, stem_of
 from pipeline.vault import layout
 from pipeline.vault.blocks import retire_block, write_block
 from pipeline.vault.boundary import Boundary
 from pipeline.vault.catalog import Catalog, Entry, version_of
+from pipeline.vault.concerns import Concerns, guests
 from pipeline.vault.errors import Changed, reason_of
 from pipeline.vault.layout import Folders
 from pipeline.vault.listing import spelling_in
@@ -51,6 +55,7 @@ def write_indexes(catalog: Catalog, tick: Tick) -> None:
     for path, entry in catalog.entries.items():
         place = layout.DECISIONS if path.startswith(f"{layout.DECISIONS}/") else vault.folders.place_of(path)
         contents[place or ""].append(entry)
+    visiting = {vault.folders.of_project(project): entries for project, entries in guests(catalog).items()}
     themes = [entry for entry in contents[""] if entry.kind == "theme"]
     hub = [entry for entry in contents[""] if entry.kind == "index"]
     in_use = (*layout.FILED_KINDS, "index")
@@ -59,12 +64,14 @@ def write_indexes(catalog: Catalog, tick: Tick) -> None:
 
     # Rendering thousands of rows takes longer than the rest of an idle tick, so what cannot have changed is skipped.
     shared = (catalog.private.version, sorted(themes))
-    versions = {folder: version_of(shared, contents[folder]) for folder in [*projects, *others]}
+    versions = {
+        folder: version_of(shared, [*contents[folder], *visiting.get(folder, ())]) for folder in [*projects, *others]
+    }
     versions[""] = version_of(versions, [*hub, *contents[vault.folders.review]])
     stale = [folder for folder, version in versions.items() if not catalog.cache.is_done(f"index {folder}", version)]
     if not stale:
         return
-    writer = _Writer(catalog, contents, themes)
+    writer = _Writer(catalog, contents, visiting, themes)
     wrote = False
     for folder in stale:
         try:
@@ -82,9 +89,11 @@ def write_indexes(catalog: Catalog, tick: Tick) -> None:
 
 
 class _Writer:
-    def __init__(self, catalog: Catalog, contents: dict[str, list[Entry]], themes: list[Entry]) -> None:
+    def __init__(
+        self, catalog: Catalog, contents: dict[str, list[Entry]], visiting: dict[str, list[Entry]], themes: list[Entry]
+    ) -> None:
         self._vault, self._catalog, self._contents = catalog.vault, catalog, contents
-        self._boundary = Boundary(catalog)
+        self._boundary, self._guests = Boundary(catalog), visiting
         self._themes: dict[str, list[Entry]] = defaultdict(list)
         for theme in sorted(themes):
             if not catalog.is_unreadable(theme.path):
@@ -95,8 +104,17 @@ class _Writer:
         notes = self._listed(folder)
         about = self._catalog.describe(entry.path for entry in notes)
         rows = [_Row(self._catalog.day_of(entry), entry.path, entry.title, *about[entry.path]) for entry in notes]
+        shown = (entry for entry in self._guests.get(folder, ()) if self._boundary.may_tell_of(entry.path, index))
+        rows += [self._guest_row(name_of(folder), entry) for entry in shown]
         themes = [(e.path, e.title) for e in self._themes[name_of(folder)] if self._boundary.may_tell_of(e.path, index)]
         return _folder_pages(index, rows, self._companions(folder, index), themes)
+
+    def _guest_row(self, project: str, entry: Entry) -> _Row:
+        """A note whose home is another project, described by the part that concerns this one."""
+        text = "" if self._catalog.is_unreadable(entry.path) else unix_lines(self._catalog.read(entry.path).body)
+        part = Concerns(self._catalog).part_for(project, entry, text)
+        about = gist_of(Note(part)) if part != text else self._catalog.describe([entry.path])[entry.path]
+        return _Row(self._catalog.day_of(entry), entry.path, entry.title, *about)
 
     def hub_pages(self, projects: list[str], others: list[str]) -> dict[str, str]:
         shown = [folder for folder in projects if not self._catalog.is_private(self._index_of(folder))]

@@ -1,84 +1,162 @@
-"""The model's reading of a note: where it belongs, and what it says. It can only pick from a list that we made."""
+"""The model's one reading of a note. It picks from a list that we made, and what it quotes must be in the note."""
 
-from typing import Any
+import unicodedata
+from collections.abc import Collection, Iterator
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any, get_args
 
-from pipeline.route.decide import Reading
-from pipeline.services.model import BadReply, Model, prompt
-from pipeline.services.tokens import estimate_tokens, fit, head
+from msgspec.structs import replace
+
+from pipeline.route.briefing import Briefing
+from pipeline.route.decide import with_chances
+from pipeline.route.learned.examples import Opinion
+from pipeline.services.model import BadReply, Model, ModelDown, TimedOut, object_of, prompt, text_field
+from pipeline.services.tokens import fit
 from pipeline.text.frontmatter import Note
 from pipeline.text.gist import MOST_THEMES, SUMMARY_LENGTH, THEME_LENGTH, tidy_themes
 from pipeline.text.markup import one_line
 from pipeline.text.paths import fold
+from pipeline.text.quotes import find_quote
 from pipeline.text.secrets import mask
-from pipeline.vault import layout
+from pipeline.text.words import FOREIGN_WORDS, STOPWORDS, opening, words_of
 from pipeline.vault.catalog import Catalog
-from pipeline.vault.state import read_state
+from pipeline.vault.records import Confidence, Part, Reading, Slow, ToDo
+
+if TYPE_CHECKING:
+    from pipeline.route.learned.router import LearnedRouter
 
 NONE_FITS = "none fits"
-EXCERPT_TOKENS = 900
 
+_EXCERPT_TOKENS = 1800
+_MOST_HALVINGS = 2
+_SLOW_FOR = timedelta(days=7)
 _TRIES = 2
-_REPLY_TOKENS = 300
-_PROJECT_LIST_TOKENS = 5500
-_FOCUS_TOKENS = 80
+_REPLY_TOKENS = 800
+_QUOTE_LENGTH = 120
+_WHEN_LENGTH = 40
+_MOST_OTHERS = 3
+_MOST_TASKS = 8
+_CONFIDENCES: tuple[Confidence, ...] = get_args(Confidence)
 
 
 class ModelJudge:
-    def __init__(self, catalog: Catalog, model: Model) -> None:
+    def __init__(self, catalog: Catalog, model: Model, router: "LearnedRouter", hidden: Collection[str] = ()) -> None:
+        """`hidden` are filed notes that the model is to be tried on."""
         vault = catalog.vault
-        self._model = model
-        self._places: dict[str, str | None] = {place: place for place in vault.folders.general_places} | {
-            NONE_FITS: None
-        }
-        focus = {}
-        for project in vault.projects():
-            place = vault.folders.of_project(project)
-            label = place if fold(project) in map(fold, self._places) else project
-            self._places[label] = place
-            focus[label] = "" if catalog.is_unreadable(f"{place}/{layout.STATE}") else read_state(vault, project).focus
-        # The same bytes come first in every call, so that the server can reuse its work on them.
-        self.instructions = f"{prompt(vault, 'route')}\n\nProjects:\n{_project_list(focus)}"
-        self._schema = _schema([*focus, *vault.folders.general_places, NONE_FITS])
+        self._model, self._vault, self._folders = model, vault, vault.folders
+        general = {place: place for place in vault.folders.general_places} | {NONE_FITS: ""}
+        taken = set(map(fold, general))
+        labels = {name: vault.folders.of_project(name) if fold(name) in taken else name for name in vault.projects()}
+        self._places = {label: vault.folders.of_project(name) for name, label in labels.items()} | general
+        self._schema = _schema(list(labels.values()), list(general))
+        self._instructions = prompt(vault, "route")
+        of_late = (slow for slow in vault.ledger.of(Slow) if abs(vault.now() - slow.time) < _SLOW_FOR)
+        self._halvings = min(_MOST_HALVINGS, sum(slow.model == model.name for slow in of_late))
+        tokens = model.budget(self._instructions, _REPLY_TOKENS) >> self._halvings
+        self._excerpt_tokens = min(_EXCERPT_TOKENS, tokens * 2 // 5)
+        room = tokens - self._excerpt_tokens
+        left_out = {*hidden, *catalog.private.paths}
+        self._briefing = Briefing(catalog, labels, router.names(left_out), left_out, room)
 
-    def ask(self, name: str, note: Note, excerpt_tokens: int = EXCERPT_TOKENS) -> Reading:
+    def ask(self, note_id: str, name: str, note: Note, opinion: Opinion | None = None) -> Reading:
         """Raises ModelDown. A reply that is still invalid at the second try comes back as a `fault`."""
-        message = f"File name: {one_line(name)}\n\n{fit(mask(note.as_written, name), excerpt_tokens)}"
-        fault = ""
+        described = self._briefing.described_for(opinion)
+        system = f"{self._instructions}\n\n{self._briefing.text(described)}"
+        text = fit(unicodedata.normalize("NFC", mask(note.as_written, name)), self._excerpt_tokens)
+        name = one_line(name)
+        reading = Reading(note_id, note.digest, self._model.name or "")
         for _ in range(_TRIES):
             try:
-                return self._checked(
-                    self._model.ask(self.instructions, message, self._schema, max_tokens=_REPLY_TOKENS)
-                )
+                reply = self._model.ask(system, f"File name: {name}\n\n{text}", self._schema, max_tokens=_REPLY_TOKENS)
+                reading = self._checked(replace(reading, fault=""), reply, name, text)
+            except TimedOut as error:
+                if self._halvings == _MOST_HALVINGS:
+                    return replace(reading, fault=one_line(str(error), 120))
+                if self._model.on_record:
+                    self._vault.ledger.append(Slow(reading.model))
+                raise ModelDown(f"{error}, so it will be shown less") from error
             except BadReply as error:
-                fault = one_line(str(error), 120)
-        return Reading(None, fault=fault)
+                reading = replace(reading, fault=one_line(str(error), 120))
+            else:
+                break
+        if reading.fault or opinion is None:
+            return reading
+        reading = with_chances(self._folders, reading, opinion)
+        seen = {"", *map(self._folders.of_project, described)}
+        return replace(reading, unseen=[place for place in reading.chances if place not in seen])
 
-    def _checked(self, reply: dict[str, Any]) -> Reading:
-        destination, summary, themes = (reply.get(key) for key in ("destination", "summary", "themes"))
-        if not isinstance(destination, str) or not isinstance(summary, str) or not isinstance(themes, list):
-            raise BadReply("its reply lacks a destination, a summary or themes")
-        typed = destination.strip()
-        loose = (label for label, place in self._places.items() if fold(typed) in (fold(label), fold(place or label)))
-        label = typed if typed in self._places else next(loose, None)
-        if label is None:
+    def _checked(self, reading: Reading, reply: dict[str, Any], name: str, text: str) -> Reading:
+        if not (isinstance(reply.get("destination"), str) and isinstance(reply.get("summary"), str)):
+            raise BadReply("its reply lacks a destination or a summary")
+        place = self._place(reply["destination"])
+        if place is None:
             raise BadReply("it named a place that does not exist")
-        words = [theme for theme in themes if isinstance(theme, str)]
-        return Reading(self._places[label], one_line(summary, SUMMARY_LENGTH), tidy_themes(words))
+        quote = _quoted(reply.get("quote"), text)
+        is_founded = bool(quote or _quoted(reply.get("quote"), name))
+        stated = next((level for level in _CONFIDENCES if level == reply.get("confidence")), "guess")
+        summary = one_line(reply["summary"], SUMMARY_LENGTH)
+        describes_it = is_founded or not _telling_words(summary).isdisjoint(_telling_words(f"{name} {text}"))
+        others = [part for part in self._parts(reply, text) if part.place != place]
+        return replace(
+            reading,
+            place=place,
+            confidence=stated if is_founded or not place else "guess",
+            summary=summary if describes_it else "",
+            themes=tidy_themes(_listed(reply, "themes", str)) if describes_it else [],
+            quote=quote,
+            others=others[:_MOST_OTHERS],
+            tasks=list(dict.fromkeys(_tasks(reply, text)))[:_MOST_TASKS],
+        )
+
+    def _place(self, typed: object) -> str | None:
+        typed = str(typed).strip()
+        loose = (place for label, place in self._places.items() if fold(typed) in (fold(label), fold(place or label)))
+        return self._places[typed] if typed in self._places else next(loose, None)
+
+    def _parts(self, reply: dict[str, Any], text: str) -> Iterator[Part]:
+        for claim in _listed(reply, "others", dict):
+            place, quote = self._place(claim.get("project")), _quoted(claim.get("quote"), text)
+            if place and quote and place not in self._folders.general_places:
+                yield Part(place, quote, _quoted(claim.get("until"), text))
 
 
-def _project_list(focus: dict[str, str]) -> str:
-    """Every name, each with as much of its focus as the number of projects allows."""
-    spare = _PROJECT_LIST_TOKENS - sum(estimate_tokens(f"- {label}: \n") for label in focus)
-    share = max(0, min(_FOCUS_TOKENS, spare // max(1, len(focus))))
-    lines = (f"- {label}: {head(one_line(text), share)}".rstrip(": ") for label, text in focus.items())
-    return "\n".join(lines) or "(none yet)"
+def _tasks(reply: dict[str, Any], text: str) -> Iterator[ToDo]:
+    for claim in _listed(reply, "tasks", dict):
+        if quote := _quoted(claim.get("quote"), text):
+            when, in_english = _quoted(claim.get("when"), text), claim.get("when_in_english")
+            yield ToDo(quote, when, one_line(in_english, _WHEN_LENGTH) if when and isinstance(in_english, str) else "")
 
 
-def _schema(labels: list[str]) -> dict[str, Any]:
-    # The destination comes last, so that the model has put the note into its own words before it chooses.
-    fields = {
-        "summary": {"type": "string", "maxLength": SUMMARY_LENGTH},
-        "themes": {"type": "array", "items": {"type": "string", "maxLength": THEME_LENGTH}, "maxItems": MOST_THEMES},
-        "destination": {"type": "string", "enum": labels},
-    }
-    return {"type": "object", "properties": fields, "required": list(fields)}
+def _quoted(claimed: object, text: str) -> str:
+    """The note's own words, or empty if it does not have them."""
+    found = find_quote(claimed, text) if isinstance(claimed, str) else None
+    return " ".join(found[0].split()) if found else ""
+
+
+def _listed(reply: dict[str, Any], key: str, kind: type) -> list[Any]:
+    value = reply.get(key)
+    return [item for item in value[:50] if isinstance(item, kind)] if isinstance(value, list) else []
+
+
+def _telling_words(text: str) -> set[str]:
+    return {opening(word) for word in words_of(text) if word not in STOPWORDS and word not in FOREIGN_WORDS}
+
+
+def _schema(projects: list[str], general: list[str]) -> dict[str, Any]:
+    def choice(labels: Collection[str]) -> dict[str, Any]:
+        return {"type": "string", "enum": list(labels)}
+
+    def some(item: dict[str, Any], most: int) -> dict[str, Any]:
+        return {"type": "array", "items": item, "maxItems": most}
+
+    quote, when = text_field(_QUOTE_LENGTH), text_field(_WHEN_LENGTH)
+    # The model has put the note into its own words, and found its evidence, before it chooses.
+    return object_of(
+        summary=text_field(SUMMARY_LENGTH),
+        themes=some(text_field(THEME_LENGTH), MOST_THEMES),
+        quote=quote,
+        destination=choice([*projects, *general]),
+        confidence=choice(_CONFIDENCES),
+        others=some(object_of(project=choice(projects or general), quote=quote, until=quote), _MOST_OTHERS),
+        tasks=some(object_of(quote=quote, when=when, when_in_english=when), _MOST_TASKS),
+    )

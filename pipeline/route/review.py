@@ -12,9 +12,8 @@ from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
-from pipeline.route.decide import Case, sure_place, was_edited
-from pipeline.route.learned.examples import Candidate, training_set
-from pipeline.route.trust import distrusted_model
+from pipeline.route.decide import Case, Decision, sure_place, was_edited
+from pipeline.route.learned.examples import Candidate, learned_router
 from pipeline.text.encoding import UNCERTAIN, decode, encode, fingerprint
 from pipeline.text.links import links_in
 from pipeline.text.markup import one_line
@@ -23,7 +22,7 @@ from pipeline.text.secrets import mask
 from pipeline.vault import files, inbox, layout
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
-from pipeline.vault.records import Considered, Move, Moved, Placed
+from pipeline.vault.records import BY_HAND, Considered, ModelUsed, Move, Moved, Placed, Reading
 from pipeline.vault.root import Vault
 from pipeline.vault.views import Whereabouts
 
@@ -118,11 +117,9 @@ def possible_projects(catalog: Catalog) -> list[Group]:
     paths = [path for path in paths if not catalog.is_unreadable(path)]
     if len(paths) < 3:
         return []
-    from pipeline.route.learned.router import LearnedRouter
-
     candidates = [Candidate(name_of(path), catalog.read(path).as_written) for path in paths]
     about, groups = catalog.describe(paths), []
-    for members in LearnedRouter(*training_set(catalog), catalog.cache).groups(candidates):
+    for members in learned_router(catalog).groups(candidates):
         notes = [paths[member] for member in members]
         themes = Counter(theme for path in notes for theme in about[path].themes)
         groups.append(Group(notes, [theme for theme, count in themes.most_common(3) if count > 1]))
@@ -149,38 +146,54 @@ class SecondLook:
             return doubtful
         return [note for note in doubtful if was_edited(self._catalog, note)]
 
+    def outdates(self, reading: Reading) -> bool:
+        """Whether the model had other projects to choose from when it read a note."""
+        return reading.n < self._last_look.n and self._states.keys() != self._last_look.projects.keys()
+
     def is_worthwhile(self, case: Case) -> bool:
-        """Whether the note should be decided afresh, now that its instruction and opinion are known."""
-        placement = case.where.placement
+        """Whether the note should be decided afresh, now that its instruction and the router's opinion are known."""
         if was_edited(self._catalog, case.where):
             return True
         if case.instruction:
             return case.instruction.place != self._vault.folders.review
         place = case.opinion and sure_place(self._vault.folders, case.opinion)
-        if not place or place in case.where.taken_from:
+        return self._has_model or self._has_learned(place or "", case.where)
+
+    def is_progress(self, case: Case, decision: Decision) -> bool:
+        """Whether a fresh decision on a note in review is worth carrying out."""
+        is_newly_read = case.reading is not None and case.reading.n > case.where.placement.n
+        if decision.by == "learned" and not self._has_learned(decision.place, case.where):
+            return was_edited(self._catalog, case.where)
+        return decision.by != "doubt" or is_newly_read or was_edited(self._catalog, case.where)
+
+    def _has_learned(self, place: str, note: Whereabouts) -> bool:
+        """Of that project, since the note came to review. Or it was only the model that stood in the way."""
+        if not place or place in note.taken_from:
             return False
-        if place == placement.sure:
-            return self._model_is_out()  # It was only the model that stood in the way.
-        if self._last_taught.get(place, 0) > placement.n:
+        if self._last_taught.get(place, 0) > note.placement.n or place == note.placement.sure or self._is_less_strict:
             return True
-        project = name_of(place)
-        return self._last_look.projects.get(project) != self._states.get(project)
+        return self._last_look.projects.get(name_of(place)) != self._states.get(name_of(place))
 
     def close(self) -> None:
         """Note what is known now, so that the next tick, with or without its cache, does not look again."""
         if self._doubtful() and self._is_news():
-            self._vault.ledger.append(Considered(basis=self._basis(), projects=self._states))
+            self._vault.ledger.append(Considered(self._basis(), self._states, self._vault.settings.precision))
 
     def _doubtful(self) -> list[Whereabouts]:
         return [
             note for path, note in self._vault.trail.at.items() if note.by == "doubt" and path in self._catalog.entries
         ]
 
-    def _is_news(self) -> bool:
-        return self._last_look.basis != self._basis()
+    @property
+    def _has_model(self) -> bool:
+        return self._vault.model != "none" and bool(self._vault.ledger.of(ModelUsed))
 
-    def _model_is_out(self) -> bool:
-        return self._vault.model == "none" or distrusted_model(self._vault) is not None
+    @property
+    def _is_less_strict(self) -> bool:
+        return self._vault.settings.precision < self._last_look.precision
+
+    def _is_news(self) -> bool:
+        return (self._last_look.basis, self._last_look.precision) != (self._basis(), self._vault.settings.precision)
 
     @cached_property
     def _states(self) -> dict[str, str]:
@@ -191,4 +204,9 @@ class SecondLook:
 
     def _basis(self) -> str:
         taught = sorted(self._last_taught.items())
-        return fingerprint(repr((self._states, taught, list(self._vault.settings.rules), self._model_is_out())))
+        inputs: list[object] = [self._states, taught, list(self._vault.settings.rules), self._vault.model == "none"]
+        if self._has_model:  # Each trial changes how far it is trusted.
+            readings = self._vault.ledger.readings.by_note
+            tried = sum(note.by in BY_HAND and note.id in readings for note in self._vault.trail.at.values())
+            inputs += [self._vault.model, tried]
+        return fingerprint(repr(tuple(inputs)))

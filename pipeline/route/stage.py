@@ -1,19 +1,28 @@
-"""The route stage: instructions first, then the learned router, then the model, then the decision."""
+"""The route stage: instructions first, then the learned router and the model, then the decision."""
 
+from collections.abc import Callable
+from functools import cache, partial
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from pipeline.route.decide import Case, is_being_typed
-from pipeline.route.filing import STAGE, carry_out, file_notes, handling, improve_summaries
-from pipeline.route.learned.examples import training_set, warm_router
+from pipeline.route.filing import STAGE, carry_out, file_notes, handling
+from pipeline.route.idle import use_spare_time
+from pipeline.route.learned.examples import learned_router, warm_router
 from pipeline.route.mover import Mover
 from pipeline.route.review import SecondLook
 from pipeline.route.rules import instructed
-from pipeline.route.trust import Consultation, distrusted_model, report_model
 from pipeline.services.model import Model
 from pipeline.text.paths import folder_of
 from pipeline.vault.catalog import Catalog
+from pipeline.vault.records import Reading
+from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick, Trouble
 from pipeline.vault.views import Whereabouts
+
+if TYPE_CHECKING:
+    from pipeline.route.consultation import Consultation
+    from pipeline.route.learned.router import LearnedRouter
 
 # Decisions are carried out in batches: small enough that a kill wastes little, large enough to spare the disk.
 _BATCH = 20
@@ -29,21 +38,22 @@ def route(catalog: Catalog, tick: Tick, model: Model) -> None:
     second_look = SecondLook(catalog)
     in_inbox = [note for path, note in vault.trail.at.items() if folder_of(path) == vault.folders.inbox]
     cases, is_whole = _open(catalog, tick, [note for note in (*in_inbox, *second_look.due()) if note.id not in stuck])
-    _judge(catalog, tick, [case for case in cases if case.instruction is None])
+    router = cache(partial(learned_router, catalog))
+    _judge(tick, router, [case for case in cases if case.instruction is None])
     cases = [case for case in cases if case.instruction or case.opinion]
     cases = [case for case in cases if case.where.by != "doubt" or second_look.is_worthwhile(case)]
     if cases:
-        is_whole &= _settle(catalog, tick, model, cases)
+        from pipeline.route.consultation import Consultation
+
+        is_whole &= _settle(catalog, tick, Consultation(catalog, model, router, cases, second_look), second_look, cases)
         catalog.refresh()
     elif not tick.cut_short:
-        improve_summaries(catalog, tick, model)
+        use_spare_time(catalog, tick, model)
         if not tick.manual:
             warm_router(catalog, unless_recent=True)
     if is_whole and not stuck and not tick.cut_short:
         (SecondLook(catalog) if cases else second_look).close()
-    report_model(vault, tick)
-    if distrusted_model(vault):
-        model.set_aside()
+    _report_useless_replies(vault, tick)
 
 
 def _finish_interrupted(catalog: Catalog, tick: Tick) -> set[str]:
@@ -86,21 +96,19 @@ def _open(catalog: Catalog, tick: Tick, notes: list[Whereabouts]) -> tuple[list[
             ready += 1
             with handling(tick, where.path):
                 case = Case.open(vault, where)
-                case.instruction = instructed(vault.folders, case.note, where, projects, vault.settings.rules)
+                case.instruction = instructed(vault, case.note, where, projects)
                 cases.append(case)
     return cases, len(cases) == ready
 
 
-def _judge(catalog: Catalog, tick: Tick, cases: list[Case]) -> None:
+def _judge(tick: Tick, learn: "Callable[[], LearnedRouter]", cases: list[Case]) -> None:
     if not cases:
         return
     if tick.seconds_left() <= 0:
         tick.cut_short = True
         return
-    from pipeline.route.learned.router import LearnedRouter
-
     tick.progress("Learning from the filed notes", 0, 1)
-    router = LearnedRouter(*training_set(catalog), catalog.cache, catalog.vault.settings.precision)
+    router = learn()
     tick.progress("Learning from the filed notes", 1, 1)
     if router.notice:
         tick.report(STAGE, "", "notice", router.notice)
@@ -114,23 +122,33 @@ def _judge(catalog: Catalog, tick: Tick, cases: list[Case]) -> None:
             break
 
 
-def _settle(catalog: Catalog, tick: Tick, model: Model, cases: list[Case]) -> bool:
+def _settle(
+    catalog: Catalog, tick: Tick, consultation: "Consultation", second_look: SecondLook, cases: list[Case]
+) -> bool:
     """Tells whether every note that had its turn went to a folder or to review."""
-    consultation, mover = Consultation(catalog, model, cases), Mover(catalog)
-    # Sure notes go first: they show whether the model can be trusted with the others.
-    ordered = sorted(cases, key=lambda case: not case.is_sure)
+    mover = Mover(catalog)
+    # Sure notes go first, since they show how far the model can be trusted with the others.
+    ordered = sorted(cases, key=lambda case: (case.where.by == "doubt", not case.is_sure))
     # Were the time to run out before this on every tick, no note would ever be filed.
     turns = tick.each("Filing", ordered, at_least_seconds=_LEAST_SECONDS_TO_FILE)
     is_whole = True
     while heard := [consultation.hear(case) for case in islice(turns, _BATCH)]:
-        verdicts = [(case, consultation.verdict(case)) for case in heard]
-        if consultation.record:
-            consultation.record.save()
-        is_whole &= file_notes(
-            catalog.vault, tick, mover, [(case, decision) for case, decision in verdicts if decision]
-        )
-        for case in (case for case, decision in verdicts if not decision):
-            tick.report(STAGE, case.where.path, "waiting", "the model is out of reach")
-            tick.problem(Trouble.MODEL_DOWN, f"notes are waiting for the model: {consultation.outage}")
-            is_whole = False
+        decided = []
+        for case in heard:
+            if (decision := consultation.verdict(case)) is None:
+                tick.report(STAGE, case.where.path, "waiting", "the model is out of reach")
+                tick.problem(Trouble.MODEL_DOWN, f"notes are waiting for the model: {consultation.outage}")
+                is_whole = False
+            elif case.where.by != "doubt" or second_look.is_progress(case, decision):
+                decided.append((case, decision))
+        is_whole &= file_notes(catalog.vault, tick, mover, decided)
     return is_whole
+
+
+def _report_useless_replies(vault: Vault, tick: Tick) -> None:
+    last = vault.ledger.last(Reading)
+    note = vault.trail.notes.get(last.id) if last and last.fault and vault.model != "none" else None
+    if note and not note.gone and vault.folders.place_of(note.path) == vault.folders.review:
+        tick.problem(
+            "model-replies", "the model's replies are of no use, so notes go to review. Run `vaultpipe doctor`"
+        )

@@ -1,155 +1,110 @@
-"""Whether the model can be trusted, and so when it is asked, waited for or done without.
+"""How far a model can be trusted with filing in this vault, and so the chance that a note belongs in each place.
 
-It is judged by how it did on notes that the learned router was sure of.
+A model either knows where a note belongs or guesses. How often it knows is its skill. Each hypothesis below says what
+that skill is and how the model guesses; the trials say how likely each hypothesis is. Notes that a person placed tell
+the most. Those that nobody checked tell a little too, since a skilled model seldom contradicts a router that is sure.
 """
 
+from collections import Counter
 from collections.abc import Sequence
-from datetime import timedelta
 from functools import cached_property
+from itertools import product
+from typing import get_args
 
-from pipeline.route.decide import Case, Decision, decide, sure_place
-from pipeline.route.reading import ModelJudge
-from pipeline.services.model import Model, ModelDown
-from pipeline.vault.catalog import Catalog
-from pipeline.vault.records import Checked, Placed
+import numpy as np
+from numpy.typing import NDArray
+
+from pipeline.route.decide import Evidence
+from pipeline.route.learned.calibration import least_chance
+from pipeline.route.trials import Trial, trials_of
+from pipeline.vault.records import Confidence, Reading
 from pipeline.vault.root import Vault
-from pipeline.vault.tick import Tick
 
-ENOUGH_CHECKS = 5
-_REMEMBERED_CHECKS = 10
-_SECOND_CHANCE_AFTER = timedelta(days=1)
+# Each value, with the belief in it before any trial.
+_SKILL = {0: 6, 0.2: 5, 0.4: 7, 0.55: 8, 0.7: 12, 0.82: 15, 0.9: 15, 0.95: 14, 0.98: 10, 0.997: 8}
+_SHARE_OF_SKILL = {(1, 1, 1): 2, (1, 0.9, 0.6): 3, (1, 0.7, 0.35): 3, (1, 0.45, 0.15): 2}
+"""What is left of it when the model says sure, likely or guess."""
+_GUESSES_LIKE_ROUTER = {0: 3, 0.4: 3, 0.8: 2, 0.98: 1}
+"""A model that is misled by what misleads the router adds little by agreeing with it."""
+_ROUTER_POWER = {0.6: 1, 1: 2, 1.5: 1}
+"""Below 1, the router is surer than it should be."""
 
-BACKLOG = 50
-PATIENCE = timedelta(hours=6)
+_LEFT_UNCORRECTED = 0.5
+"""The share of misfiles that even an owner who tidies up is taken to overlook."""
+_HEAD_START = (0.99,) * 4
+"""Stands in for the plain notes to come, so that a vault's first note need not meet the precision all by itself."""
+_SKILLED = 0.6
+_USELESS = 0.25
+_LEAST_CHANCE = 0.004
+
+_TABLES = (_SKILL, _SHARE_OF_SKILL, _GUESSES_LIKE_ROUTER, _ROUTER_POWER)
+_skill, _share, _alike, _power = (np.array(column) for column in zip(*product(*_TABLES), strict=True))
+_SKILL_WHEN = dict(zip(get_args(Confidence), _skill * _share.T, strict=True))
+_PRIOR = np.log([np.prod(beliefs) for beliefs in product(*(table.values() for table in _TABLES))])
 
 
-def is_faulty(agreed: Sequence[bool]) -> bool:
-    """A sound model and the router disagree on about one sure note in six; seven in ten is no accident."""
-    recent = agreed[-_REMEMBERED_CHECKS:]
-    return len(recent) >= ENOUGH_CHECKS and recent.count(False) >= 0.7 * len(recent)
+def trust_in(vault: Vault, model: str) -> "Trust":
+    return Trust(trials_of(vault, model), len(vault.projects()), vault.settings.precision)
 
 
-class ModelRecord:
-    """One model's checks: those in the ledger, and those of this tick until they are saved."""
-
-    def __init__(self, vault: Vault, name: str) -> None:
-        self._vault = vault
-        self._name = name
-        self._past = _checks_of(vault, name)
-        self._new: list[bool] = []
+class Trust:
+    def __init__(self, trials: Sequence[Trial], projects: int, precision: float) -> None:
+        self._trials, self._classes, self._precision = trials, projects + 1, precision
+        self._habits = Counter(trial.reading.choice for trial in trials)
+        evidence = _PRIOR + sum(np.log(self._likelihood(trial)) for trial in trials)
+        belief = np.exp(evidence - evidence.max())
+        self._belief = belief / belief.sum()
 
     @property
-    def _agreed(self) -> list[bool]:
-        return [*_flatten(self._past), *self._new]
+    def is_skilled(self) -> bool:
+        """Enough to take its word that a note concerns other projects too."""
+        return bool(self._belief @ _skill >= _SKILLED)
 
     @property
-    def faulty(self) -> bool:
-        return is_faulty(self._agreed)
+    def is_useless(self) -> bool:
+        return bool(self._belief @ _skill < _USELESS)
 
-    @property
-    def wants_checks(self) -> bool:
-        """An unproven model is checked even in a backlog, and a faulty one gets a few chances a day."""
-        agreed = self._agreed
-        if self.faulty:
-            rested = bool(self._past) and abs(self._vault.now() - self._past[-1].time) > _SECOND_CHANCE_AFTER
-            return rested and len(self._new) < ENOUGH_CHECKS
-        return len(agreed) < ENOUGH_CHECKS or (len(agreed) < _REMEMBERED_CHECKS and agreed.count(False) > 1)
-
-    def add(self, agreed: bool) -> None:
-        self._new.append(agreed)
-
-    def save(self) -> None:
-        if self._new:
-            self._past = [*self._past, self._vault.ledger.append(Checked(model=self._name, agreed=self._new))]
-            self._new = []
-
-
-def distrusted_model(vault: Vault) -> str | None:
-    """Known from the ledger alone, so that an idle tick need not ask Ollama."""
-    last = vault.ledger.last(Checked)
-    if last and vault.model in ("auto", last.model) and is_faulty(_flatten(_checks_of(vault, last.model))):
-        return last.model
-    return None
-
-
-def report_model(vault: Vault, tick: Tick) -> None:
-    if name := distrusted_model(vault):
-        tick.problem(
-            "model-faulty",
-            f"{name} keeps contradicting filings that are sure, so notes are filed without it. "
-            "Compare models with `vaultpipe eval`",
-        )
-    asked = next((record for record in reversed(vault.ledger.of(Placed)) if record.answered is not None), None)
-    if asked and not asked.answered and vault.model != "none":
-        note = vault.trail.notes[asked.id]
-        if not note.gone and vault.folders.place_of(note.path) == vault.folders.review:
-            tick.problem(
-                "model-replies", "the model's replies are of no use, so notes go to review. Run `vaultpipe doctor`"
-            )
-
-
-def _checks_of(vault: Vault, name: str) -> list[Checked]:
-    return [record for record in vault.ledger.of(Checked) if record.model == name][-_REMEMBERED_CHECKS:]
-
-
-def _flatten(checks: list[Checked]) -> list[bool]:
-    return [agreed for record in checks for agreed in record.agreed]
-
-
-class Consultation:
-    """The model's part in filing the notes of one tick."""
-
-    def __init__(self, catalog: Catalog, model: Model, cases: list[Case]) -> None:
-        self._vault, self._catalog, self._model = catalog.vault, catalog, model
-        self._backlog = len(cases) > BACKLOG
-        self._any_doubtful = not all(case.is_sure for case in cases)
-        self.outage: ModelDown | None = None
-        self.record: ModelRecord | None = None
-        try:
-            if name := model.name:
-                self.record = ModelRecord(catalog.vault, name)
-        except ModelDown as error:
-            self.outage = error
+    def evidence(self, reading: Reading) -> Evidence | None:
+        """None if the reading adds nothing to the router's opinion."""
+        if reading.fault or self.is_useless:
+            return None
+        chances = self._chances(reading)
+        best, *rivals = chances
+        # A project that was not shown may be private, and a note filed elsewhere is shared. That risk gets no leeway.
+        if sum(chances[place] for place in rivals if place in reading.unseen) > 1 - self._precision:
+            return Evidence(reading, chances, 1)
+        return Evidence(reading, chances, least_chance([*self._best_chances, chances[best]], self._precision))
 
     @cached_property
-    def _judge(self) -> ModelJudge:
-        return ModelJudge(self._catalog, self._model)
+    def _best_chances(self) -> list[float]:
+        return [*_HEAD_START, *(max(self._chances(trial.reading).values()) for trial in self._trials)]
 
-    def hear(self, case: Case) -> Case:
-        """With the model's reading of the note, if it is worth a call."""
-        if self.record is None or self.outage or not self._worth_asking(case, self.record):
-            return case
-        try:
-            case.reading = self._judge.ask(case.name, case.note)
-        except ModelDown as error:
-            self.outage = error
-            return case
-        sure = case.opinion and sure_place(self._vault.folders, case.opinion)
-        if sure and not case.reading.fault and sure not in case.where.taken_from:
-            self.record.add(case.reading.place == sure)
-        return case
+    def _chances(self, reading: Reading) -> dict[str, float]:
+        """For each project that is in question, and under "" for none of them. The likeliest comes first."""
+        places, joint = self._joint(reading)
+        chances = (self._belief @ (joint / joint.sum(axis=1, keepdims=True))).round(4).tolist()
+        return dict(sorted(zip(places, chances, strict=True), key=lambda pair: -pair[1]))
 
-    def _worth_asking(self, case: Case, record: ModelRecord) -> bool:
-        is_a_check = bool(case.opinion and case.opinion.sure)
-        if record.faulty:
-            return is_a_check and record.wants_checks
-        if self._backlog and case.is_sure:
-            # Before the model is relied on for the doubtful notes, it must have shown that it deserves that.
-            return is_a_check and self._any_doubtful and record.wants_checks
-        return True
+    def _likelihood(self, trial: Trial) -> NDArray[np.float64]:
+        said = trial.left_in if trial.placed_in is None else trial.placed_in
+        places, joint = self._joint(trial.reading, said)
+        otherwise = 1 if said is None else _LEFT_UNCORRECTED if trial.placed_in is None else 0
+        likelihood: NDArray[np.float64] = joint @ [1 if place == said else otherwise for place in places]
+        return likelihood
 
-    def verdict(self, case: Case) -> Decision | None:
-        """None for a note that waits for the model to come back."""
-        faulty = bool(self.record and self.record.faulty)
-        if faulty:
-            case.reading = None
-        if case.instruction or case.opinion is None:
-            return case.instruction
-        if case.reading is None and self.outage and not faulty and not self._goes_without(case):
-            return None
-        return decide(self._vault.folders, case.opinion, case.reading, case.where.taken_from)
-
-    def _goes_without(self, case: Case) -> bool:
-        waited = abs(self._vault.now() - case.where.placement.time)
-        in_inbox = self._vault.folders.place_of(case.where.path) == self._vault.folders.inbox
-        return case.is_sure and in_inbox and (self._backlog or waited >= PATIENCE)
+    def _joint(self, reading: Reading, extra: str | None = None) -> tuple[list[str], NDArray[np.float64]]:
+        """By hypothesis and place, the chance that the note belongs there and that the model answers as it did."""
+        places = [*dict.fromkeys([reading.choice, *reading.chances, *([] if extra is None else [extra])])]
+        stated = np.array([max(reading.chances.get(place, 0), _LEAST_CHANCE) for place in places])
+        router = stated ** _power[:, None]
+        router /= router.sum(axis=1, keepdims=True)
+        lure = stated[0] ** 3 / (stated**3).sum()  # A guess goes for the favourite more often than the favourite wins.
+        # A model that names one project for everything is right whenever that project is, and knows nothing.
+        habit = (self._habits[reading.choice] + 1) / (len(self._trials) + self._classes)
+        guess, skill = _alike * lure + (1 - _alike) * habit, _SKILL_WHEN[reading.confidence]
+        # Its skill does not speak against a project of which it was told only the name. It may well find no fit then.
+        was_shown = np.array([place not in reading.unseen for place in places])
+        blind = guess if reading.choice else np.maximum(guess, 0.5)
+        answer = np.where(was_shown, (guess * (1 - skill))[:, None], blind[:, None])
+        answer[:, 0] = skill + (1 - skill) * guess
+        return places, router * answer

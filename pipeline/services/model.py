@@ -145,7 +145,7 @@ class Model:
 
     def __init__(self, vault: Vault, *, on_record: bool = True, scheduled: bool = False) -> None:
         self._vault = vault
-        self._on_record = on_record
+        self.on_record = on_record
         self._scheduled = scheduled
         self._client: Client | None = None
         self._context = CONTEXT_TOKENS
@@ -162,10 +162,6 @@ class Model:
         if self._outage:
             raise self._outage
         return self._name
-
-    def set_aside(self) -> None:
-        """For the rest of this tick the vault has no model."""
-        self._looked_up, self._name, self._outage = True, None, None
 
     @property
     def context(self) -> int:
@@ -207,7 +203,7 @@ class Model:
         from pipeline.services.server import RequestFailed
 
         vault, failure = self._vault, None
-        had_a_model = self._on_record and vault.ledger.last(ModelUsed) is not None
+        had_a_model = self.on_record and vault.ledger.last(ModelUsed) is not None
         try:
             server = survey(vault)
             name = server.choose(vault.model)
@@ -216,7 +212,7 @@ class Model:
             failure = _reason(error)
             if had_a_model or vault.model != "auto":
                 self._outage = ModelDown(failure)
-        if self._name and self._on_record and not had_a_model:
+        if self._name and self.on_record and not had_a_model:
             vault.ledger.append(ModelUsed(name=self._name))
         if self._scheduled:
             seen = Sighting(f"{vault.now():%Y-%m-%d %H:%M}", vault.ollama_host, self._name, failure)

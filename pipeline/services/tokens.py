@@ -60,3 +60,12 @@ def _tail(text: str, tokens: int) -> str:
     while (size := estimate_tokens(text)) > tokens:
         text = text[max(len(text) - len(text) * tokens // size, 1) :]
     return text
+
+
+def lines_within(lines: list[str], tokens: int) -> list[str]:
+    """As many of the first lines as fit."""
+    for count, line in enumerate(lines):
+        tokens -= estimate_tokens(line) + 1
+        if tokens < 0:
+            return lines[:count]
+    return lines

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from pipeline.vault import layout
 from pipeline.vault.boundary import Boundary
 from pipeline.vault.catalog import Catalog, Entry
+from pipeline.vault.concerns import Concerns
 from pipeline.vault.root import Vault
 from pipeline.vault.settings import Cadence
 
@@ -24,16 +25,23 @@ def new_notes(catalog: Catalog) -> dict[str, list[Arrival]]:
     """For each project, the notes that came after the first tick and that no block has read; oldest first."""
     vault, boundary = catalog.vault, Boundary(catalog)
     folders, proposals = vault.folders, vault.ledger.proposals
-    new = defaultdict(list)
+    new, concerns = defaultdict(list), Concerns(catalog)
     for note in vault.trail.at.values():
         if note.by == "found" or (note.first.by == "found" and folders.project_of(note.first.path)):
             continue
-        # A note that is moved to another project is new there. One whose project was renamed has not been moved.
-        project, read = folders.project_of(note.path), proposals.last_read.get(note.id)
-        if project is None or (read and read.n > note.placement.n) or (project, note.id) in proposals.read_for:
+        home, entry = folders.project_of(note.path), catalog.entries.get(note.path)
+        if home is None or entry is None:
             continue
-        if may_feed(boundary, catalog.entries.get(note.path), f"{folders.of_project(project)}/{layout.SUGGESTIONS}"):
-            new[project].append(Arrival(note.id, note.path, note.placement.time))
+        concerned = [home, *concerns.others(entry)]
+        # A note that is moved to another project is new there. One whose project was renamed has not been moved.
+        read = proposals.last_read.get(note.id)
+        if len(concerned) == 1 and read and read.n > note.placement.n:
+            continue
+        for project in concerned:
+            log = f"{folders.of_project(project)}/{layout.SUGGESTIONS}"
+            is_read = any((name, note.id) in proposals.read_for for name in concerns.names_of(project))
+            if not is_read and may_feed(boundary, entry, log):
+                new[project].append(Arrival(note.id, note.path, note.placement.time))
     return {project: sorted(notes, key=lambda note: (note.at, note.path)) for project, notes in sorted(new.items())}
 
 

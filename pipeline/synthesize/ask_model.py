@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from pipeline.services.model import BadReply, Model, TimedOut, object_of, text_field
-from pipeline.services.tokens import CONTEXT_TOKENS, estimate_tokens, head
+from pipeline.services.tokens import CONTEXT_TOKENS, estimate_tokens, head, lines_within
 from pipeline.synthesize.sources import Source
 from pipeline.synthesize.suggestions import TITLE_LENGTH
 from pipeline.text.encoding import fingerprint
@@ -131,16 +131,14 @@ def briefing(
     """The system prompt, and the STATE.md items in the order in which it numbers them."""
     order = {section: rank for rank, section in enumerate(_MOST_NEEDED_FIRST)}
     ranked = sorted(items, key=lambda item: (item.done, order.get(item.section, len(order))))
-    state = _as_many_as_fit(
+    state = lines_within(
         [
             f"{number}. ({item.section or 'Other'}{', done' * item.done}) {one_line(item.text, 200)}"
             for number, item in enumerate(ranked, 1)
         ],
         _STATE_TOKENS * context // CONTEXT_TOKENS,
     )
-    before = _as_many_as_fit(
-        [f"- {one_line(text, 160)}" for text in earlier], _EARLIER_TOKENS * context // CONTEXT_TOKENS
-    )
+    before = lines_within([f"- {one_line(text, 160)}" for text in earlier], _EARLIER_TOKENS * context // CONTEXT_TOKENS)
     parts = [
         instructions,
         f"Project: {one_line(project, 100)}",
@@ -148,14 +146,6 @@ def briefing(
         "Proposed before:\n" + ("\n".join(before) or "(nothing)"),
     ]
     return "\n\n".join(parts), ranked[: len(state)]
-
-
-def _as_many_as_fit(lines: list[str], tokens: int) -> list[str]:
-    for count, line in enumerate(lines):
-        tokens -= estimate_tokens(line) + 1
-        if tokens < 0:
-            return lines[:count]
-    return lines
 
 
 def in_batches(sources: Sequence[Source], tokens: int, most_notes: int) -> Iterator[list[Portion]]:

@@ -16,8 +16,10 @@ from pipeline.text.frontmatter import Note
 from pipeline.text.gist import plain_line, plain_lines
 from pipeline.text.markdown import lines_of, without_payloads
 from pipeline.text.markup import one_line
+from pipeline.text.quotes import find_quote, quoted_words
 from pipeline.text.secrets import mask
 from pipeline.vault.catalog import Catalog
+from pipeline.vault.concerns import Concerns
 from pipeline.vault.records import Block, Quote
 
 LONGEST_NOTE_TOKENS = 120_000
@@ -27,7 +29,6 @@ _MARKED = re.compile(
     rf"<!-- vaultpipe:begin .*?(?:<!-- vaultpipe:end [^>]*>|\Z)|{BRIEF_MARKER}\s*\n.*?(?:{BRIEF_END}|\Z)", re.DOTALL
 )
 _SHORTEST_QUOTE = 12
-_LONGEST_QUOTE = 1000
 # A line that starts in lower case goes on with a wrapped sentence.
 _BOUNDARY = re.compile(r"[.!?]\s|[。！？]|\n(?! *[a-z])")
 
@@ -47,15 +48,13 @@ class Source:
     def find(self, claimed: str) -> Quote | None:
         """The note's own sentence around a claimed quotation; None if the note does not say that.
 
-        Case, spacing, punctuation and markup may differ; words may not. Giving the whole sentence keeps a model
-        from clipping off a "not".
+        Giving the whole sentence keeps a model from clipping off a "not".
         """
-        words = re.findall(r"[^\W_]+", unicodedata.normalize("NFC", claimed[:_LONGEST_QUOTE]))
+        words = quoted_words(claimed)
         if len("".join(words).encode()) < _SHORTEST_QUOTE or (len(words) < 3 and claimed.isascii()):
             return None
-        pattern = re.compile(r"[\W_]*+".join(words), re.IGNORECASE)
         for text in (self._plain, self.text):
-            if found := pattern.search(text):
+            if found := find_quote(claimed, text):
                 return self.quote(_sentence_around(text, *found.span()).lstrip("# "))
         return None
 
@@ -81,9 +80,12 @@ def _sentence_around(text: str, start: int, end: int) -> str:
     return opening + text[start:end] + text[end : end + reach].rpartition(" ")[0] + "…"
 
 
-def read_sources(catalog: Catalog, arrivals: Sequence[Arrival]) -> list[Source]:
-    """Those of the notes that can be read now and that say something of their own."""
-    sources = []
+def read_sources(catalog: Catalog, arrivals: Sequence[Arrival], project: str = "") -> list[Source]:
+    """Those of the notes that can be read now and that say something of their own.
+
+    Of a note about several projects, `project` gets its own part.
+    """
+    sources, concerns = [], Concerns(catalog)
     for arrival in arrivals:
         try:
             note = catalog.read(arrival.path)
@@ -93,6 +95,7 @@ def read_sources(catalog: Catalog, arrivals: Sequence[Arrival]) -> list[Source]:
             continue
         masked = Note(mask(unicodedata.normalize("NFC", without_payloads(unix_lines(note.text))), arrival.path))
         text = without_our_output(masked.body, catalog.vault.ledger.of(Block))
+        text = concerns.part_for(project, catalog.entries[arrival.path], text) if project else text
         if re.search(r"\w", text):
             text = text.replace("\0", "").strip()
             excerpt = fit(text, LONGEST_NOTE_TOKENS)

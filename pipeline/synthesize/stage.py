@@ -8,7 +8,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from pipeline.synthesize.arrivals import Arrival, is_due, last_cold_day, new_notes, this_monday
-from pipeline.synthesize.suggestions import Logs, append_entry
+from pipeline.synthesize.suggestions import UNREAD, Logs, append_entry
 from pipeline.text.encoding import fingerprint
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.records import Block, Gone, Moved, Rejected, Upkeep
@@ -53,7 +53,8 @@ def _append(vault: Vault, tick: Tick, records: list[Block | Rejected]) -> None:
 def _outline(block: Block) -> str:
     ids = ", ".join(proposal.id for proposal in block.proposals)
     subject = f"new notes read: {len(block.notes)}" if block.notes else "STATE.md could use a trim"
-    return f"{subject}; " + (f"`vaultpipe suggestions` shows {ids}" if ids else "nothing worth proposing")
+    nothing = "the model could not read them" if UNREAD in block.remarks else "nothing worth proposing"
+    return f"{subject}; " + (f"`vaultpipe suggestions` shows {ids}" if ids else nothing)
 
 
 def _settled(catalog: Catalog, tick: Tick, notes: list[Arrival]) -> list[Arrival]:
@@ -81,7 +82,7 @@ def _propose(catalog: Catalog, history: Logs, tick: Tick, model: Model, due: dic
 
     vault, likeness = catalog.vault, Likeness(catalog.cache)
     for project in tick.each("Proposing", list(due)):
-        sources = read_sources(catalog, due[project])
+        sources = read_sources(catalog, due[project], project)
         if not _is_due(vault, history, project, [source.arrival for source in sources]):
             continue  # Some of the notes were empty, or copies of our own output.
         with tick.carrying_on(f"proposals:{project}", f"Proposals for {project} could not be made"):

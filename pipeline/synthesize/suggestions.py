@@ -126,9 +126,11 @@ class Logs:
         marks = _marks(block)
         if marks & self.logged(block.project):
             return block.project
-        notes = filter(None, map(self._vault.trail.notes.get, block.notes))
+        project_of = self._vault.folders.project_of
+        own = (id for id, read in zip(block.notes, block.read, strict=False) if project_of(read.path) == block.project)
+        notes = filter(None, map(self._vault.trail.notes.get, own))
         # A note that was placed again since then was moved by itself, not with its folder.
-        homes = Counter(self._vault.folders.project_of(note.path) for note in notes if note.placement.n < block.n)
+        homes = Counter(project_of(note.path) for note in notes if note.placement.n < block.n)
         by_notes = (name for name, _ in homes.most_common() if name in self._projects)
         return next(by_notes, None) or next((name for name in self._projects if marks & self.logged(name)), None)
 

@@ -12,7 +12,7 @@ from pipeline.text.encoding import fingerprint
 Result = TypeVar("Result")
 
 # A new layout gets a new name, so two installed versions never share a file.
-_FILE = "cache-4.sqlite"
+_FILE = "cache-5.sqlite"
 _SCHEMA = """
     CREATE TABLE IF NOT EXISTS shelves (shelf TEXT, key TEXT, value BLOB, PRIMARY KEY (shelf, key));
     CREATE TABLE IF NOT EXISTS files (

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from pipeline.text.frontmatter import Note
 
 SOURCE = "vp_source"
+PROJECTS = "projects"
+"""The property that lists the projects of a note that is about several."""
 
 _WORD = r"[^\s/\"'`“”‘’(),:;\[\]]+"
 _MARKER_OPENING = """\
@@ -36,7 +38,8 @@ class Marks(NamedTuple):
     @classmethod
     def of(cls, note: "Note", *, waiting: bool = False) -> "Marks":
         """While a note is `waiting` to be placed, each of its tags may name its project."""
-        typed = [name for key in ("project", "learned_in") for name in (note.get(key), *note.get_list(key)) if name]
+        keys = ("project", "learned_in", PROJECTS)
+        typed = [name for key in keys for name in (note.get(key), *note.get_list(key)) if name]
         if waiting:
             from pipeline.text.gist import tags_of
 

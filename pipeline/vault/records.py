@@ -21,6 +21,8 @@ By = Literal[
     "learned",
 ]
 BY_HAND: tuple[By, ...] = ("found", "person", "correction")
+GUESSES: tuple[By, ...] = ("agreement", "model", "learned")
+Confidence = Literal["sure", "likely", "guess"]
 DropOutcome = Literal["note", "duplicate", "review", "retry", "updated", "attached"]
 PassageKind = Literal["blocker", "decision", "task"]
 Relation = Literal["contradicts", "unblocks", "done", "touches", "new", "trim"]
@@ -204,11 +206,63 @@ class ModelUsed(Record, tag="model"):
     name: str
 
 
-class Checked(Record, tag="checked"):
-    """Whether the model agreed on notes that the learned router was sure of."""
+class Slow(Record, tag="slow"):
+    """The model did not read a note in time."""
 
     model: str
-    agreed: list[bool]
+
+
+class Checked(Record, tag="checked"):
+    """From version 0.1.0, and of no use now. A file with a kind that is not known is slower to read."""
+
+
+class Part(Struct, frozen=True, omit_defaults=True):
+    """The passage of a note that concerns another project, by its first and its last words."""
+
+    place: str
+    quote: str
+    until: str = ""
+
+
+class ToDo(Struct, frozen=True, omit_defaults=True):
+    """Something that a note's writer has to do, and by when, in their words."""
+
+    quote: str
+    when: str = ""
+    when_in_english: str = ""
+
+
+class Reading(Record, tag="reading"):
+    """A model's checked reply on one note. Each quotation was found in it."""
+
+    id: str
+    digest: str
+    model: str
+    place: str = ""
+    """Empty if it found that nothing fits."""
+    confidence: Confidence = "guess"
+    quote: str = ""
+    summary: str = ""
+    themes: list[str] = []
+    others: list[Part] = []
+    tasks: list[ToDo] = []
+    fault: str = ""
+    """Why the reply was of no use, if it was not."""
+    chances: dict[str, float] = {}
+    """The router's view at the time: the likeliest projects, the model's choice, and under "" none of them."""
+    unseen: list[str] = []
+    """Those of them of which the model was told only the name."""
+
+    @property
+    def choice(self) -> str:
+        """Its answer, as a key of `chances`."""
+        return self.place if self.place in self.chances else ""
+
+    def projects_with(self, home: str | None) -> list[str]:
+        """The folders of the projects that the note is about, if they are several and its home is one, or open."""
+        chosen = [self.place] * bool(self.choice or (home and self.place == home))
+        places = list(dict.fromkeys([*chosen, *(part.place for part in self.others)]))
+        return places if len(places) > 1 and home in (None, *places) else []
 
 
 class Considered(Record, tag="considered"):
@@ -216,10 +270,11 @@ class Considered(Record, tag="considered"):
 
     basis: str
     projects: dict[str, str]
+    precision: float = 0.95
 
 
 class Described(Record, tag="described"):
-    """The model has summarised a note that was filed without it."""
+    """From version 0.1.0: the model has summarised a note that was filed without it."""
 
     id: str
 
@@ -338,7 +393,7 @@ class Carded(Record, tag="card"):
 AnyRecord = (
     Filer | Held | Started | Dropped | Moving | Placed | Seen | Gone | Kept | PrivateDrop | Tagged | Shared
     | Moved | Traced | Relinked | Misled
-    | ModelUsed | Checked | Considered | Described | TelegramSwitched
+    | ModelUsed | Slow | Checked | Reading | Considered | Described | TelegramSwitched
     | Block | Rejected | Appended | Unanswered | Upkeep
     | Imported | Backfilled | Offered | Mined | Carded
 )  # fmt: skip

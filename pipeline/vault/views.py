@@ -22,6 +22,7 @@ from pipeline.vault.records import (
     Placed,
     PrivateDrop,
     Proposal,
+    Reading,
     Record,
     Rejected,
     Relinked,
@@ -241,6 +242,18 @@ class Drops(View):
             self.by_note[record.id].append(record)
             if record.outcome == "review" and not record.id:
                 self.refused[record.path] = record
+
+
+class Readings(View):
+    def __init__(self) -> None:
+        super().__init__()
+        self.by_note: dict[str, Reading] = {}
+        """The latest reading of each note, by its id, oldest first."""
+
+    def _take(self, record: Record) -> None:
+        if isinstance(record, Reading):
+            self.by_note.pop(record.id, None)
+            self.by_note[record.id] = record
 
 
 class Proposals(View):

@@ -4,9 +4,11 @@ import pytest
 
 from benchmarks.filing_cases import NEW_VAULTS
 from pipeline.route import evaluate
-from pipeline.route.decide import Reading
 from pipeline.route.learned.examples import Opinion
+from pipeline.route.trials import placed_by_hand
 from pipeline.vault.layout import Folders
+from pipeline.vault.records import Reading
+from tests.route.replies import says
 from tests.sample import ON_TOPIC, drop, run
 from tests.servers.ollama import Status
 from tests.trees import snapshot, write
@@ -20,13 +22,11 @@ def history(vault):
     return vault
 
 
-def reply(destination):
-    return {"summary": "A note.", "themes": [], "destination": destination}
-
-
 @pytest.mark.usefixtures("real_embedder")
 def test_eval_scores_the_router_the_model_and_both_and_changes_nothing(history, server, cli):
-    server.replies = lambda chat: reply("garden" if any(text in chat.user for text in NOTES["garden"]) else "marathon")
+    server.replies = lambda chat: says("garden" if any(text in chat.user for text in NOTES["garden"]) else "marathon")(
+        chat
+    )
     write(history.root, {"Projects/garden/0.md": "---\nproject: garden\n---\n" + NOTES["garden"][0]})
     before = snapshot(history)
     report = json.loads(cli("eval", "--json", "--model", "auto").stdout)
@@ -34,22 +34,22 @@ def test_eval_scores_the_router_the_model_and_both_and_changes_nothing(history, 
     assert (report["notes"], report["model_name"], len(server.chats)) == (16, "gemma4:26b", 16)
     assert (report["model"]["precision"], report["model"]["coverage"]) == (1, 1)
     assert report["both"]["right"] >= report["learned"]["right"] >= 10
-    assert not any("project:" in chat.user for chat in server.chats)
+    assert not any("project:" in chat.user or chat.user[-30:] in chat.system for chat in server.chats)
 
 
 @pytest.mark.usefixtures("real_embedder")
 def test_eval_names_confused_folders_and_bounds_the_models_sample(history, server, cli):
-    server.replies = [reply("webshop")]
+    server.replies = [says("webshop")]
     shown = cli("eval", "--model", "auto", "--sample", 10).stdout
     assert len(server.chats) == 10
     assert "Projects/garden filed in Projects/webshop" in shown
-    assert "a run would go without it" in shown
+    assert "only its summaries" in shown
 
 
 def test_eval_still_reports_the_router_when_the_model_is_down(history, server, cli):
     server.replies = [Status(503)]
     done = cli("eval", "--model", "gemma4:26b", code=1)
-    assert "learned router" in done.stdout
+    assert "without a model" in done.stdout
     assert "The model was not measured" in done.stderr
 
 
@@ -61,11 +61,11 @@ def test_our_own_filings_are_no_right_answers(vault, cli):
     assert "1 note that vaultpipe filed itself" in shown
 
 
-def test_a_hidden_note_is_judged_without_itself_or_its_copy(history, catalog, tick):
+def test_a_hidden_note_is_judged_without_itself_or_its_copy(history, catalog):
     odd = "Octopuses have three hearts."
     write(history.root, {"Projects/garden/odd.md": odd, "Projects/garden/copy.md": odd, "Ideas/i.md": "Learn chess."})
     catalog.refresh()
-    trials = {trial.path: trial for trial in evaluate.replay(catalog, tick).trials}
+    trials = {note.path: note for _, notes in evaluate.rounds(catalog, placed_by_hand(catalog)) for note in notes}
     assert "Projects/garden/odd.md" not in trials
     assert not trials["Projects/garden/copy.md"].opinion.sure
     assert trials["Ideas/i.md"].place == "Ideas"
@@ -79,7 +79,7 @@ def test_review_is_neither_right_nor_wrong_and_a_filed_stray_is_wrong():
         ("Ideas", "Resources"),
         ("Ideas", "Projects/a"),
     ]
-    trials = [evaluate.Trial("", place, Opinion([])) for place, _ in cases]
-    score = evaluate.score_model(Folders(), trials, [Reading(answer) for _, answer in cases])
+    examined = [(evaluate.Hidden("", place, Opinion([])), Reading("", "", "", said or "")) for place, said in cases]
+    score = evaluate.score_model(Folders(), examined)
     assert score[:5] == (5, 1, 2, 0.333, 0.333)
     assert score.confused == [("Ideas", "Projects/a", 1), ("Projects/a", "Ideas", 1)]

@@ -54,7 +54,7 @@ def test_a_new_vault_files_by_state_alone(vault):
         ("Invoice-1.md", "", "Resources"),
         ("a.md", "---\nsource: https://docs.example.org/a\n---\n", "Projects/marathon"),
         ("a.md", "---\nproject: ../drafts\n---\n", REVIEW),
-        ("a.md", "#webshop #marathon ", REVIEW),
+        ("a.md", "#webshop #marathon ", "Projects/webshop"),
     ],
 )
 def test_an_instruction_wins(vault, name, text, folder):
@@ -207,7 +207,7 @@ def test_review_move_and_why_from_the_command_line(vault, cli):
     filed(vault, STRAY, "Voicings.md")
     (doubt,) = json.loads(cli("review", "--json").stdout)["notes"]
     assert doubt["path"] == f"{REVIEW}/Voicings.md"
-    assert "not sure" in doubt["reason"]
+    assert "is only" in doubt["reason"]
     assert doubt["candidates"]
     before = snapshot(vault)
     for note, destination in (
@@ -220,7 +220,7 @@ def test_review_move_and_why_from_the_command_line(vault, cli):
     cli("move", "voicings", "Garden")
     assert "Voicings" in vault.read_text("Projects/garden/INDEX.md")
     story = cli("why", "Voicings.md").stdout
-    assert "not sure" in story
+    assert "is only" in story
     assert "you moved it here" in story
     assert "Nothing needs review" in cli("review").stdout
 

@@ -151,7 +151,8 @@ class ScriptedOllama(ThreadingHTTPServer):
         self.chats.append(chat)
         if callable(self.replies):
             return self.replies(chat)
-        return self.replies.pop(0) if len(self.replies) > 1 else self.replies[0]
+        reply = self.replies.pop(0) if len(self.replies) > 1 else self.replies[0]
+        return reply(chat) if callable(reply) else reply
 
 
 class _Handler(BaseHTTPRequestHandler):

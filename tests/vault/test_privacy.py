@@ -223,7 +223,7 @@ def test_a_drop_for_a_private_project_is_private_on_the_way(cli, health, drops, 
 
 
 def test_placing_a_waiting_note_by_hand_shares_it(cli, health):
-    drop(health, {"both.md": note("zqnew") + "\n#health #garden\n"})
+    drop(health, {"both.md": "---\nproject: nowhere\n---\nClinic zqnew #health\n"})
     run(health)
     move(health, "Inbox/_needs_review/both.md", "Projects/garden/both.md")
     run(health)
@@ -331,7 +331,7 @@ def test_talk_about_privacy_does_not(text):
 def test_the_owner_is_shown_everything(cli, health):
     write(health, {"Projects/health/zqname0.sync-conflict-20270101-101010-ABCDEFG.md": "[[zqgone]]"})
     write(health, {"Projects/health/zqlinks.md": "[[zqgone]]"})
-    drop(health, {"zq.md": note("zqnew") + "\n#health #garden\n"})
+    drop(health, {"zq.md": "---\nproject: nowhere\n---\nClinic zqnew #health\n"})
     run(health)
     for command in (["suggestions"], ["status"], ["review"], ["why", "zqname0"], ["check"], ["conflicts"]):
         assert "zq" in cli(*command, "--private", code=None).stdout

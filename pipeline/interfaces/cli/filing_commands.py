@@ -23,6 +23,7 @@ from pipeline.route.explain import find_folder, find_note, in_words, story_of
 from pipeline.route.index_pages import write_indexes
 from pipeline.route.move import move_by_hand
 from pipeline.route.review import Doubt, Group, accept_reading, possible_projects, waiting_in_review
+from pipeline.route.trials import placed_by_hand
 from pipeline.services.model import Model, ModelDown
 from pipeline.text.markup import counted, one_line
 from pipeline.text.paths import name_of
@@ -31,14 +32,19 @@ from pipeline.vault.boundary import Boundary
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
 from pipeline.vault.reconcile import reconcile
-from pipeline.vault.records import Dropped, Placed
+from pipeline.vault.records import GUESSES, Dropped, Placed
 from pipeline.vault.root import Vault
 from pipeline.vault.sharing import kept_private, share, share_by_moving, why_private
 from pipeline.vault.tick import Tick, tick_lock
 
 _GROUPS_SHOWN = 3
 _LOCK_WAIT_SECONDS = 20
-_ROWS = {"learned": "learned router", "learned_on_sample": "learned router", "model": "model", "both": "both"}
+_ROWS = {
+    "learned": "without a model",
+    "learned_on_sample": "without a model",
+    "model": "model alone",
+    "both": "together",
+}
 
 _Scores = dict[str, Any]
 
@@ -300,7 +306,7 @@ def why_command(vault: Vault, note: str, as_json: bool) -> None:
 def eval_command(vault: Vault, sample: int, as_json: bool) -> None:
     """Measure filing on the notes that you placed yourself. Changes nothing.
 
-    Each note is hidden from the learned router and filed again. To compare models, run it once for each with
+    Each note is hidden in turn and filed again. To compare models, run it once for each with
     --model NAME: they are shown the same notes.
     """
     with Catalog(vault) as catalog, progress_bars() as on_progress:
@@ -317,19 +323,28 @@ def _measure(catalog: Catalog, tick: Tick, sample: int) -> _Scores:
     from pipeline.route import evaluate
 
     vault = catalog.vault
-    trials, unconfirmed, notice = evaluate.replay(catalog, tick)
-    scores, asked = {"learned": evaluate.score_router(vault.folders, trials)}, trials[:sample]
-    report: _Scores = {"notes": len(trials), "unconfirmed": unconfirmed, "notice": notice}
+    paths, notice = placed_by_hand(catalog)[: evaluate.MOST_NOTES], None
+    hidden: list[evaluate.Hidden] = []
+    for router, notes in evaluate.rounds(catalog, paths):
+        hidden, notice = [*hidden, *notes], router.notice
+        tick.progress("Replaying", len(hidden), len(paths))
+    scores, asked = {"learned": evaluate.score_router(vault.folders, hidden)}, paths[:sample]
+    unconfirmed = sum(note.by in GUESSES for note in vault.trail.at.values())
+    report: _Scores = {"notes": len(paths), "unconfirmed": unconfirmed, "notice": notice}
     report |= dict.fromkeys(("model_name", "model_error", "model_distrusted", "seconds_a_note", *_ROWS))
+    report["precision_wanted"] = vault.settings.precision
     model, started = Model(vault, on_record=False), time.monotonic()
     try:
         if asked and model.name:
-            readings = evaluate.ask_model(catalog, tick, model, asked)
-            scores["learned_on_sample"] = evaluate.score_router(vault.folders, asked)
-            scores["model"] = evaluate.score_model(vault.folders, asked, readings)
-            scores["both"] = evaluate.score_both(vault.folders, asked, readings)
-            report["model_name"] = model.name
-            report["model_distrusted"] = evaluate.is_distrusted(vault.folders, asked, readings)
+            examined = []
+            for pair in evaluate.examine(catalog, model, asked):
+                examined.append(pair)
+                tick.progress("Asking the model", len(examined), len(asked))
+            trust = evaluate.trust_after(vault, examined)
+            scores["learned_on_sample"] = evaluate.score_router(vault.folders, [note for note, _ in examined])
+            scores["model"] = evaluate.score_model(vault.folders, examined)
+            scores["both"] = evaluate.score_both(vault.folders, examined, trust)
+            report["model_name"], report["model_distrusted"] = model.name, trust.is_useless
             report["seconds_a_note"] = round((time.monotonic() - started) / len(asked), 2)
     except ModelDown as error:
         report["model_error"] = str(error)
@@ -342,14 +357,15 @@ def _measure(catalog: Catalog, tick: Tick, sample: int) -> _Scores:
 
 def _show_scores(report: _Scores) -> None:
     if report["notes"]:
+        _show_verdict(report["both"] or report["learned"], report["precision_wanted"])
         say(f"{'':16}{'Notes':>6}{'Right':>7}{'Wrong':>7}{'Precision':>11}{'Coverage':>10}", bold=True)
         for label, row in ((label, report[key]) for key, label in _ROWS.items() if report[key]):
             precision, coverage = ("-" if row[key] is None else f"{row[key]:.0%}" for key in ("precision", "coverage"))
             say(f"{label:16}{row['notes']:6}{row['right']:7}{row['wrong']:7}{precision:>11}{coverage:>10}")
         say("\nPrecision: of the notes filed, the share filed right. Coverage: of the projects' notes, the same.")
         _show_model(report)
-        _show_confusions("the learned router", report["learned"])
-        _show_confusions("the model", report["model"])
+        _show_confusions("without a model", report["learned"])
+        _show_confusions("by the model", report["model"])
     else:
         say("There is nothing to measure yet: no project holds a note that you placed yourself.")
     if report["unconfirmed"]:
@@ -358,17 +374,25 @@ def _show_scores(report: _Scores) -> None:
         say(f"\nNote: {report['notice']}.")
 
 
+def _show_verdict(row: _Scores, wanted: float) -> None:
+    filed = row["right"] + row["wrong"]
+    verdict = f"Tried on {counted(row['notes'], 'note')} that you placed, it would file {filed} and ask about the rest."
+    if filed:
+        verdict += f"\nOf those, {row['right']} go where you put them: {row['precision']:.0%}. It aims at {wanted:.0%}."
+    say(f"{verdict}\n")
+
+
 def _show_model(report: _Scores) -> None:
     if report["model_name"]:
         say(f"The model is {report['model_name']}, and took {report['seconds_a_note']} s a note.")
     elif not report["model_error"]:
         say("No model was asked.")
     if report["model_distrusted"]:
-        say("It keeps contradicting filings that are sure, so a run would go without it.")
+        say("It files too badly to be heeded, so a run would use only its summaries.")
 
 
 def _show_confusions(who: str, row: _Scores | None) -> None:
     if row and row["confused"]:
-        say(f"\nMost often confused by {who}", bold=True)
+        say(f"\nMost often confused {who}", bold=True)
         for pair in row["confused"]:
             say(f"{pair['notes']:6}  {pair['belongs_in']} filed in {pair['filed_in']}")

@@ -114,6 +114,7 @@ def _show_status(vault: Vault, status: Status, outbox: Backlog | None, *, everyt
     _row("Outbox", _outbox(outbox, now, vault.settings.telegram.quiet_hours))
     if status.history:
         _row("History", status.history)
+    _row("Accuracy", status.filing.in_words)
     _row("Activity", _chart(list(status.activity.values())))
     _show_drops(vault.folders, status, everything)
     _show_projects(status.projects, everything)

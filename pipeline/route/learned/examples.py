@@ -5,12 +5,15 @@ Importing this loads nothing heavy.
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from pipeline.text.encoding import fingerprint
 from pipeline.text.paths import name_of
 from pipeline.vault import layout
 from pipeline.vault.catalog import Catalog
+
+if TYPE_CHECKING:
+    from pipeline.route.learned.router import LearnedRouter
 
 FOUND = 1.0
 """The weight of a note that a person placed, or that was already there."""
@@ -80,15 +83,19 @@ def training_set(catalog: Catalog) -> tuple[list[Project], list[Example]]:
     return projects, examples
 
 
+def learned_router(catalog: Catalog) -> "LearnedRouter":
+    from pipeline.route.learned.router import LearnedRouter
+
+    return LearnedRouter(*training_set(catalog), catalog.cache, catalog.vault.settings.precision)
+
+
 def warm_router(catalog: Catalog, *, unless_recent: bool = False) -> None:
     """Do the router's slow first reading of the filed notes now, so that the next drop need not wait for it."""
     count = len(catalog.entries)
     warmed_at = int(catalog.cache.get_all(_SHELF).get("notes", 0))
     if unless_recent and abs(count - warmed_at) < _NOTES_WORTH_WARMING:
         return
-    from pipeline.route.learned.router import LearnedRouter
-
-    LearnedRouter(*training_set(catalog), catalog.cache)
+    learned_router(catalog)
     catalog.cache.put_many(_SHELF, {"notes": str(count).encode()})
 
 

@@ -1,0 +1,45 @@
+"""How well filing does in this vault, as far as the ledger shows it."""
+
+from typing import NamedTuple
+
+from pipeline.route.trials import MOST_TRIALS, settled, trials_of
+from pipeline.text.markup import counted
+from pipeline.vault.records import GUESSES, Placed, Reading
+from pipeline.vault.root import Vault
+
+
+class Achieved(NamedTuple):
+    wanted: float
+    """The precision in the settings."""
+    filed: int
+    """Of the latest notes, those that were filed with no instruction and no person."""
+    moved: int
+    """Those of them that a person has since moved elsewhere."""
+    model: str | None
+    model_tried: int
+    """The notes that the model has read and a person has placed."""
+    model_right: int
+
+    @property
+    def in_words(self) -> str:
+        said = [f"Aims to be right on {self.wanted:.0%} of the notes that it files."]
+        if self.filed:
+            kept = f"you moved {self.moved}, so at best {1 - self.moved / self.filed:.0%} were right"
+            said.append(f"Of the last {counted(self.filed, 'note')} that it filed, {kept}.")
+        if self.model_tried:
+            tried = counted(self.model_tried, "note")
+            said.append(f"{self.model} chose as you did on {self.model_right} of {tried} that you placed.")
+        elif self.model:
+            said.append(f"{self.model} has not been tried on a note that you placed.")
+        return " ".join(said if said[1:] else [*said, "`vaultpipe eval` tries it on the notes that you placed."])
+
+
+def achieved(vault: Vault) -> Achieved:
+    guesses = list({record.id: record for record in vault.ledger.of(Placed) if record.by in GUESSES}.values())
+    place_of, latest = vault.folders.place_of, guesses[-MOST_TRIALS:]
+    since = ((record, vault.trail.notes[record.id].placement) for record in latest)
+    moved = sum(now.by == "correction" and place_of(now.path) != place_of(then.path) for then, now in since)
+    last = vault.ledger.last(Reading) if vault.model != "none" else None
+    tried = settled(trials_of(vault, last.model)) if last else []
+    right = sum(trial.is_right for trial in tried)
+    return Achieved(vault.settings.precision, len(latest), moved, last.model if last else None, len(tried), right)

@@ -1,0 +1,94 @@
+"""What the model does when nothing is to be filed: it reads notes that were filed without it, and sits trials."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import TypeVar
+
+from pipeline.route.decide import Case, is_being_typed
+from pipeline.route.filing import STAGE, described, handling, keep_from_sharing
+from pipeline.route.learned.examples import learned_router
+from pipeline.route.trials import placed_by_hand
+from pipeline.services.model import Model, ModelDown
+from pipeline.text.frontmatter import ADDED
+from pipeline.text.splice import spliced
+from pipeline.vault import files
+from pipeline.vault.catalog import Catalog
+from pipeline.vault.records import BY_HAND, Described, ModelUsed
+from pipeline.vault.tick import Tick
+from pipeline.vault.views import Whereabouts
+
+Item = TypeVar("Item")
+
+ENOUGH_SETTLED = 40
+_SECONDS_A_TICK = 90
+
+
+def use_spare_time(catalog: Catalog, tick: Tick, model: Model) -> None:
+    vault = catalog.vault
+    if vault.model == "none":
+        return
+    stop = time.monotonic() + min(_SECONDS_A_TICK, tick.seconds_left() / 3)
+    read = {*vault.ledger.readings.by_note, *(record.id for record in vault.ledger.of(Described))}
+    unread = [
+        note
+        for path, note in vault.trail.at.items()
+        if note.placement.extracted and note.by != "doubt" and note.id not in read and vault.ledger.of(ModelUsed)
+        if path in catalog.entries and not is_being_typed(catalog, tick, note)
+    ]
+    with suppress(ModelDown):  # Nothing waits for this work, so an outage is no trouble here.
+        if not tick.manual:
+            _hold_trials(catalog, model, stop)
+        if unread and model.name:
+            _catch_up(catalog, tick, model, unread[::-1], stop)
+            catalog.refresh()
+
+
+def _hold_trials(catalog: Catalog, model: Model, stop: float) -> None:
+    """The server is asked for the model's name only if the last one that was used has trials to sit."""
+    vault, readings = catalog.vault, catalog.vault.ledger.readings.by_note
+    last_used = next(reversed(readings.values())).model if readings else ""
+    if not vault.ledger.of(ModelUsed) or not _untried(catalog, last_used) or not model.name:
+        return
+    from pipeline.route.evaluate import examine
+
+    for _, reading in _until(stop, examine(catalog, model, _untried(catalog, model.name))):
+        vault.ledger.append(reading)
+
+
+def _untried(catalog: Catalog, model: str) -> list[str]:
+    vault, readings = catalog.vault, catalog.vault.ledger.readings.by_note
+    tried = {reading.id for reading in readings.values() if reading.model == model}
+    lacking = ENOUGH_SETTLED - sum(note.id in tried and note.by in BY_HAND for note in vault.trail.at.values())
+    if lacking <= 0:
+        return []
+    followed = (vault.trail.at.get(path) for path in placed_by_hand(catalog))
+    return [note.path for note in followed if note and note.id not in tried][:lacking]
+
+
+def _catch_up(catalog: Catalog, tick: Tick, model: Model, unread: Sequence[Whereabouts], stop: float) -> None:
+    from pipeline.route.reading import ModelJudge
+    from pipeline.route.trust import trust_in
+
+    vault = catalog.vault
+    # Shown among its project's recent notes, a note would be read in the light of itself.
+    judge = ModelJudge(catalog, model, learned_router(catalog), [where.path for where in unread])
+    is_skilled = trust_in(vault, model.name or "").is_skilled
+    for where in _until(stop, tick.each("Summarising", unread)):
+        with handling(tick, where.path):
+            case = Case.open(vault, where)
+            reading = judge.ask(where.id, case.name, case.note)
+            projects = reading.projects_with(vault.folders.place_of(where.path) or "") if is_skilled else []
+            keep_from_sharing(vault, where, projects)
+            if case.note.get_list(ADDED):
+                improved = spliced(case.data, described(vault.folders, case.note, where.path, reading, projects))
+                if files.annotate(vault / where.path, improved, expected=case.data):
+                    tick.report(STAGE, where.path, "summarised")
+            vault.ledger.append(reading)
+
+
+def _until(stop: float, items: Iterator[Item]) -> Iterator[Item]:
+    for item in items:
+        yield item
+        if time.monotonic() > stop:
+            return
