@@ -6,7 +6,7 @@ from datetime import date, datetime
 
 import pytest
 
-from pipeline.memory.tasks import deadline_in
+from pipeline.memory.written_tasks import deadline_in
 from pipeline.text.dates import parse_date
 from pipeline.text.frontmatter import Note
 from pipeline.text.gist import gist_of, tags_of

@@ -1,19 +1,18 @@
-"""Context/Today.md and tasks.json. They hold shared material only, copied as its author wrote it."""
+"""Context/Today.md. It holds shared material only, copied as its author wrote it."""
 
-import json
 import re
 from collections.abc import Iterable, Sequence
 from datetime import date, datetime, time, timedelta
 from itertools import islice
 
 from pipeline.memory.handoffs import ATTENTION, LATEST, RECEIPTS, handoffs, label, write_latest
-from pipeline.memory.tasks import Task, inbox_tasks, state_tasks
+from pipeline.memory.task_list import shared_tasks, write_task_list
+from pipeline.memory.tasks import Task, is_current, open_tasks
 from pipeline.text.frontmatter import Note
 from pipeline.text.markdown import Line, lines_of, unwrapped
 from pipeline.text.markup import inert_but_styled, link, one_line
-from pipeline.text.paths import folder_of
 from pipeline.text.secrets import mask
-from pipeline.vault import files, layout
+from pipeline.vault import layout
 from pipeline.vault.blocks import write_block
 from pipeline.vault.boundary import Boundary
 from pipeline.vault.catalog import Catalog, Entry, version_of
@@ -25,7 +24,6 @@ from pipeline.vault.tick import Tick
 _MOST_RECENT_NOTES = 50
 
 TODAY = f"{layout.CONTEXT}/Today.md"
-TASKS_FILE = f"{layout.CONTEXT}/tasks.json"
 
 _SIGNAL = re.compile(r"(?i)\b(?:decisions?|blocked|approved|milestones?|postponed|conclusions?|confirmations?)\b")
 # "# Decision: go with Rust" says something, where "## Recent Decisions" only opens a section.
@@ -33,7 +31,6 @@ _TELLING_HEADING = r"\S+: +\S|\S+ +\S+ +\S"
 _DAYS_AHEAD = 7
 _MOST_LINES_A_FILE = 10
 _LONGEST_SCANNED = 200_000
-_GENERATOR = "vaultpipe"
 
 
 def write_context(catalog: Catalog, tick: Tick) -> None:
@@ -41,6 +38,7 @@ def write_context(catalog: Catalog, tick: Tick) -> None:
     _prepare_for_hooks(catalog)
     if not vault.is_filer:
         return
+    write_task_list(catalog, tick)
     today = vault.now().date()
     recent = _recent_notes(catalog, today)
     lasting = sorted(entry for entry in catalog.entries.values() if entry.kind in ("state", "task", "handoff"))
@@ -49,10 +47,10 @@ def write_context(catalog: Catalog, tick: Tick) -> None:
     if catalog.cache.is_done("context", (inputs, _stamps(vault))):
         return
     write_latest(vault)
-    is_whole = write_agenda(
-        vault, [entry.path for entry in lasting if entry.kind != "handoff"], [entry.path for entry in recent], tick
+    write_agenda(
+        catalog, [entry.path for entry in lasting if entry.kind != "handoff"], [entry.path for entry in recent]
     )
-    if is_whole and not any(catalog.is_unreadable(entry.path) for entry in lasting):
+    if not any(catalog.is_unreadable(entry.path) for entry in lasting):
         catalog.cache.mark_done("context", (inputs, _stamps(vault)))
 
 
@@ -75,7 +73,7 @@ def _prepare_for_hooks(catalog: Catalog) -> None:
 
 def _stamps(vault: Vault) -> list[int | None]:
     """Of the receipts, and of the outputs too, so that one that was deleted comes back."""
-    watched = (vault / path for path in (RECEIPTS, TODAY, TASKS_FILE, LATEST))
+    watched = (vault / path for path in (RECEIPTS, TODAY, LATEST))
     return [file.stat().st_ctime_ns if file.exists() else None for file in watched]
 
 
@@ -92,13 +90,14 @@ def _recent_notes(catalog: Catalog, today: date) -> list[Entry]:
     return list(islice(shared, _MOST_RECENT_NOTES))
 
 
-def write_agenda(vault: Vault, with_tasks: Sequence[str], recent: Sequence[str], tick: Tick) -> bool:
+def write_agenda(catalog: Catalog, with_tasks: Sequence[str], recent: Sequence[str]) -> None:
     """`with_tasks` are the STATE.md files and the notes in Inbox/_tasks/; `recent` the notes that just changed."""
+    vault = catalog.vault
     waiting = [one for one in handoffs(vault) if not one.taken]
     paths = [*(one.path for one in waiting), *with_tasks, *recent]
     notes = {path: note for path in paths if (note := vault.read_shared(path))}
-    tasks = [task for path in with_tasks if path in notes for task in _tasks_of(vault.folders, path, notes[path])]
     today = vault.now().date()
+    tasks = [task for task in shared_tasks(catalog, open_tasks(catalog)) if is_current(task, today)]
     sections = {
         "Needs attention": [
             _copied(vault.folders, line, path)
@@ -114,7 +113,6 @@ def write_agenda(vault: Vault, with_tasks: Sequence[str], recent: Sequence[str],
     listed = [f"## {title}\n\n" + "\n".join(lines) for title, lines in sections.items() if lines]
     content = "\n\n".join([f"As of {today}.", *(listed or ["Nothing needs attention."])])
     write_block(vault / TODAY, "today", content, heading="# Today\n")
-    return _write_tasks(vault, tasks, tick)
 
 
 def signal_lines(folders: Folders, path: str, note: Note) -> list[str]:
@@ -139,12 +137,6 @@ def _signals(line: Line, has_sections: bool) -> bool:
     return line.role != "text" or not is_bare_label(line.text)
 
 
-def _tasks_of(folders: Folders, path: str, note: Note) -> list[Task]:
-    if folders.kind_of(path) == "task":
-        return inbox_tasks(folders, path, note)
-    return state_tasks(folders, path, note) if folder_of(path) == folders.place_of(path) else []
-
-
 def _due(folders: Folders, tasks: Iterable[Task], today: date) -> list[str]:
     horizon = (today + timedelta(days=_DAYS_AHEAD)).isoformat()
     lines = []
@@ -160,14 +152,3 @@ def _due(folders: Folders, tasks: Iterable[Task], today: date) -> list[str]:
 def _copied(folders: Folders, line: str, path: str) -> str:
     name = folders.project_of(path) if folders.kind_of(path) == "state" else None
     return f"- {inert_but_styled(one_line(line, 500))} ({link(path, name, source=TODAY)})"
-
-
-def _write_tasks(vault: Vault, tasks: Sequence[Task], tick: Tick) -> bool:
-    """Tells whether the list is now ours and up to date."""
-    before = files.read(vault / TASKS_FILE)
-    if before and before.strip() and f'"generator": "{_GENERATOR}"'.encode() not in before:
-        tick.problem("tasks", f"{TASKS_FILE} was not written by vaultpipe and is left alone; rename it to get the list")
-        return False
-    listing = {"generator": _GENERATOR, "tasks": [task._asdict() for task in tasks]}
-    files.replace(vault / TASKS_FILE, json.dumps(listing, indent=2, ensure_ascii=False) + "\n", expected=before)
-    return True

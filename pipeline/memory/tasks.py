@@ -1,115 +1,146 @@
-"""The open tasks of the STATE.md files and of Inbox/_tasks/, with their deadlines."""
+"""The vault's open tasks, and finishing one. A task lives in its note: the ledger only says that it is done."""
 
-import re
-from datetime import date
-from typing import NamedTuple
+import json
+from collections import Counter
+from collections.abc import Iterator
+from datetime import date, timedelta
+from typing import TYPE_CHECKING, NamedTuple
 
-from pipeline.text.dates import dates_in, plainly_spelt
-from pipeline.text.frontmatter import Note
-from pipeline.text.gist import title_of
-from pipeline.text.markup import one_line
-from pipeline.text.paths import stem_of
-from pipeline.text.secrets import mask
-from pipeline.vault.layout import Folders
-from pipeline.vault.state import DECISIONS, IN_PROGRESS, NEXT_UP, STUCK, parse_state
+from pipeline.text.encoding import fingerprint
+from pipeline.text.paths import folder_of
+from pipeline.text.quotes import quoted_words
+from pipeline.vault.catalog import Catalog, Entry
+from pipeline.vault.root import Vault
 
-_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
-_FILLER = rf"[\s:=(\[*]*(?:(?:on|is|of|the|date|zum|am|le|el|eod|end of)[\s:]+){{0,3}}{_WEEKDAY}$"
-_DUE_BEFORE = (
-    r"(?:\b(?:due|by|deadline|before|until|till|no later than|expires?|bis|frist|fallig|avant|antes del?|entro)"
-    rf"|📅|截止(?:日期|时间)?|期限|締切){_FILLER}"
-)
-_DUE_AFTER = r"\s*(?:之?前|截止|まで|까지)|\S* (?:tarihine )?kadar"
-# A date that tells when something began or happened.
-_PAST_BEFORE = (
-    rf"(?:\b(?:since|from|after|as of|starts?|starting|sent|done|see|[a-z]{{2,}}ed|seit|ab)|[✅➕🛫⏳]){_FILLER}"
-)
-_LONGEST_LINE = 2000
+if TYPE_CHECKING:
+    from pipeline.vault.records import Done, Reopened
 
-_STATUS = {IN_PROGRESS: "in_progress", STUCK: "stuck", NEXT_UP: "next"}
-_LONGEST_TEXT = 500
+STALE_DAYS = 30
+
+# Its number goes up whenever the same note would give other tasks.
+_SHELF = "tasks in notes 1"
+_ID_DIGITS = 6
 
 
-class Deadline(NamedTuple):
-    day: date | None = None
-    doubt: str | None = None  # why a date on the line was not taken
+class Found(NamedTuple):
+    """A task as its note has it."""
 
-
-def deadline_in(line: str, *, planned: bool) -> Deadline:
-    """A date counts after a word such as "due" or "by". In `planned` work, so does one that stands alone."""
-    text = plainly_spelt(line[:_LONGEST_LINE])
-    cued, placed = [], []
-    for start, end, day in dates_in(text):
-        before, after = text[max(0, start - 60) : start], text[end:]
-        if re.search(r"[a-z/_.-]$", before) or re.match(r"[a-z]|[-/_.][0-9a-z]", after) or text[start:end].isdigit():
-            continue  # It is part of a file's name, an address or a version, or just a number.
-        if re.search(_DUE_BEFORE, before) or re.match(_DUE_AFTER, after):
-            cued.append((text[start:end], day))
-        elif planned and _stands_alone(before, after):
-            placed.append((text[start:end], day))
-    candidates = cued or placed
-    days = {day for _, day in candidates}
-    if len(days) > 1 or None in days:
-        written = " and ".join(spelling for spelling, _ in candidates)
-        return Deadline(doubt=f"{written}: not one certain day; write it as YYYY-MM-DD")
-    return Deadline(days.pop() if days else None)
-
-
-def _stands_alone(before: str, after: str) -> bool:
-    """It starts or ends the line or a phrase. In "the 2026-11-03 report" it only describes something."""
-    ends_phrase = not re.search(r"\w", after) or re.match(r" (?:at|for|in|to|with) ", after)
-    return not re.search(_PAST_BEFORE, before) and bool(ends_phrase or not re.search(r"\w", before))
+    text: str
+    status: str
+    line: int
+    when: str = ""
+    deadline: str | None = None
+    doubt: str | None = None
 
 
 class Task(NamedTuple):
     text: str
     project: str | None
     status: str
+    """`in_progress`, `stuck` or `next` in a STATE.md, `inbox` in Inbox/_tasks/, and `note` in any other note."""
     deadline: str | None
     deadline_doubt: str | None
     source: str
     line: int
+    id: str
+    when: str
+    """The writer's words for the deadline, or empty."""
+    day: str
+    """The note's own day."""
+    key: str
+    """As `id`, but too long for two tasks to share."""
+    adopted: bool
+    """Its note was in the vault before vaultpipe."""
 
 
-def state_tasks(folders: Folders, path: str, note: Note) -> list[Task]:
-    """What stands under In Progress, Stuck and Next Up, and any open checkbox elsewhere."""
-    return [
-        _task(
-            folders,
-            item.text,
-            _STATUS.get(item.section, "next"),
-            deadline_in(item.text, planned=item.section == NEXT_UP),
-            path,
-            item.line,
-        )
-        for item in parse_state(mask(note.text, path)).items
-        if not item.done and (item.section in _STATUS or (item.has_box and item.section != DECISIONS))
+def open_tasks(catalog: Catalog) -> list[Task]:
+    """By source and line, however old. Private ones are among them."""
+    inputs = (_SHELF, catalog.version, sorted(catalog.listing.unreadable))
+    return list(map(Task._make, catalog.from_ledger("open tasks", inputs, lambda: _open_tasks(catalog))))
+
+
+def is_current(task: Task, today: date) -> bool:
+    """Whether it may claim a place in Today. A STATE.md says what holds now, whatever its age."""
+    if task.status not in ("note", "inbox"):
+        return True
+    if task.adopted and not task.deadline:
+        return False
+    return (task.deadline or task.day) >= (today - timedelta(days=STALE_DAYS)).isoformat()
+
+
+def finish(vault: Vault, task: Task) -> "Done":
+    from pipeline.vault.records import Done
+
+    note = vault.trail.at.get(task.source)
+    return vault.ledger.append(
+        Done(task.id, task.key, task.text, task.source, task.project or "", note.id if note else "")
+    )
+
+
+def reopen(vault: Vault, task_id: str) -> "Reopened":
+    from pipeline.vault.records import Reopened
+
+    return vault.ledger.append(Reopened(task_id))
+
+
+def _open_tasks(catalog: Catalog) -> list[Task]:
+    finished = catalog.vault.ledger.finished.by_id.values()
+    keys = {done.key for done in finished}
+    # No tick had given its note an id yet.
+    unfollowed = {(done.source, done.text) for done in finished if not done.note}
+    still_open = [
+        task for task in _all_tasks(catalog) if task.key not in keys and (task.source, task.text) not in unfollowed
     ]
+    return sorted(_with_ids(still_open, {done.id for done in finished}), key=lambda task: (task.source, task.line))
 
 
-def inbox_tasks(folders: Folders, path: str, note: Note) -> list[Task]:
-    """Each open checkbox of a note; a note without checkboxes is one task."""
-    if note.get("status").lower() in ("done", "completed", "cancelled") or note.get("done").lower() in ("true", "yes"):
-        return []
-    items = parse_state(mask(note.text, path)).items
-    stated = deadline_in(f"due {note.get('due') or note.get('deadline')}", planned=False)
-    if any(item.has_box for item in items):
-        open_items = (item for item in items if item.has_box and not item.done)
-        return [
-            _task(folders, item.text, "inbox", _first(deadline_in(item.text, planned=True), stated), path, item.line)
-            for item in open_items
-        ]
-    has_title = note.has("title") or note.body.lstrip().startswith("# ") or not items
-    text = title_of(note, path) if has_title else items[0].text
-    in_body = deadline_in(" ; ".join(item.text for item in items[:20]), planned=False)
-    in_text = deadline_in(text, planned=text != stem_of(path))
-    return [_task(folders, text, "inbox", _first(stated, in_text, in_body), path, 1 if has_title else items[0].line)]
+def _with_ids(tasks: list[Task], taken: set[str]) -> Iterator[Task]:
+    """Among thousands of tasks two may well start alike. The older keeps the id."""
+    for task in sorted(tasks, key=lambda task: (task.day, task.key)):
+        digits = task.key
+        while (name := f"t-{digits[:_ID_DIGITS]}") in taken:
+            digits = fingerprint(digits)
+        taken.add(name)
+        yield task._replace(id=name)
 
 
-def _first(*deadlines: Deadline) -> Deadline:
-    return next((deadline for deadline in deadlines if any(deadline)), Deadline())
+def _all_tasks(catalog: Catalog) -> Iterator[Task]:
+    vault = catalog.vault
+    followed, project_of = vault.trail.at, vault.folders.project_of
+    for entry, day, found in _found_by_note(catalog):
+        note = followed.get(entry.path)
+        owner, seen = note.id if note else entry.id or entry.path, Counter[str]()
+        adopted = bool(note and note.first.by == "found")
+        for text, status, line, when, deadline, doubt in found:
+            seen[words := " ".join(quoted_words(text)).casefold()] += 1
+            key = fingerprint(f"{owner} {words} {seen[words]}", 16)
+            yield Task(
+                text, project_of(entry.path), status, deadline, doubt, entry.path, line, "", when, day, key, adopted
+            )
 
 
-def _task(folders: Folders, text: str, status: str, deadline: Deadline, path: str, line: int) -> Task:
-    day = deadline.day.isoformat() if deadline.day else None
-    return Task(one_line(text, _LONGEST_TEXT), folders.project_of(path), status, day, deadline.doubt, path, line)
+def _found_by_note(catalog: Catalog) -> Iterator[tuple[Entry, str, list[Found]]]:
+    stored, used, fresh = catalog.cache.get_all(_SHELF), [], {}
+    for entry in catalog.entries.values():
+        if not _may_hold_tasks(catalog, entry):
+            continue
+        day = catalog.day_of(entry)
+        used.append(version := f"{entry.path} {entry[1:4]} {day}")
+        if version not in stored:
+            from pipeline.memory.written_tasks import tasks_in
+
+            try:
+                stored[version] = fresh[version] = json.dumps(tasks_in(entry, catalog.read(entry.path))).encode()
+            except OSError:
+                continue  # The catalog reports what cannot be read.
+        if stored[version] != b"[]":
+            yield entry, day, list(map(Found._make, json.loads(stored[version])))
+    catalog.cache.put_many(_SHELF, fresh)
+    if len(stored) > len(used):
+        catalog.cache.keep_only(_SHELF, used)
+
+
+def _may_hold_tasks(catalog: Catalog, entry: Entry) -> bool:
+    if entry.kind == "state":
+        return folder_of(entry.path) == catalog.vault.folders.place_of(entry.path)
+    return entry.kind == "task"

@@ -19,7 +19,7 @@ from pipeline.vault import files
 from pipeline.vault.errors import VaultError
 from pipeline.vault.layout import Folders, is_conflict_copy, is_transient
 from pipeline.vault.records import AnyRecord, Filer, Handled, Record
-from pipeline.vault.views import Drops, Proposals, Readings, Trail
+from pipeline.vault.views import Drops, Finished, Proposals, Readings, Trail
 
 FORMAT_VERSION = 1
 
@@ -40,7 +40,7 @@ class Ledger:
         self._by_kind: defaultdict[type, list[Any]] = defaultdict(list)
         self._keep(self._read())
         self._trail, self._drops, self._proposals = Trail(folders), Drops(), Proposals()
-        self._readings = Readings()
+        self._readings, self._finished = Readings(), Finished()
 
     @property
     def trail(self) -> Trail:
@@ -57,6 +57,10 @@ class Ledger:
     @property
     def readings(self) -> Readings:
         return self._readings.caught_up(self.records)
+
+    @property
+    def finished(self) -> Finished:
+        return self._finished.caught_up(self.records)
 
     @property
     def filer(self) -> Filer | None:

@@ -265,6 +265,22 @@ class Reading(Record, tag="reading"):
         return places if len(places) > 1 and home in (None, *places) else []
 
 
+class Done(Record, tag="done"):
+    """A person has finished a task. Its note stays as it is."""
+
+    id: str
+    key: str
+    text: str
+    source: str
+    project: str = ""
+    note: str = ""
+    """The id of the note, by which it can be found after a move. Empty for a STATE.md."""
+
+
+class Reopened(Record, tag="reopened"):
+    id: str
+
+
 class Considered(Record, tag="considered"):
     """The notes in review were weighed against this state of the projects."""
 
@@ -394,6 +410,7 @@ AnyRecord = (
     Filer | Held | Started | Dropped | Moving | Placed | Seen | Gone | Kept | PrivateDrop | Tagged | Shared
     | Moved | Traced | Relinked | Misled
     | ModelUsed | Slow | Checked | Reading | Considered | Described | TelegramSwitched
+    | Done | Reopened
     | Block | Rejected | Appended | Unanswered | Upkeep
     | Imported | Backfilled | Offered | Mined | Carded
 )  # fmt: skip

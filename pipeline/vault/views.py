@@ -14,6 +14,7 @@ from pipeline.vault.records import (
     Appended,
     Block,
     By,
+    Done,
     Dropped,
     Gone,
     Held,
@@ -26,6 +27,7 @@ from pipeline.vault.records import (
     Record,
     Rejected,
     Relinked,
+    Reopened,
     Seen,
     Shared,
     Tagged,
@@ -254,6 +256,19 @@ class Readings(View):
         if isinstance(record, Reading):
             self.by_note.pop(record.id, None)
             self.by_note[record.id] = record
+
+
+class Finished(View):
+    def __init__(self) -> None:
+        super().__init__()
+        self.by_id: dict[str, Done] = {}
+        """The tasks that a person has finished and not reopened, oldest first."""
+
+    def _take(self, record: Record) -> None:
+        if isinstance(record, Done):
+            self.by_id.setdefault(record.id, record)
+        elif isinstance(record, Reopened):
+            self.by_id.pop(record.id, None)
 
 
 class Proposals(View):

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.memory.tasks import Deadline, deadline_in
+from pipeline.memory.written_tasks import Deadline, deadline_in
 
 
 @pytest.mark.parametrize(

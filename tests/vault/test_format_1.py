@@ -32,6 +32,8 @@ def test_a_tick_changes_none_of_its_files_and_does_nothing_again(old):
     before = snapshot(old)
     assert run(old).events == []
     after = snapshot(old)
+    old, new = (json.loads(files.pop("Context/tasks.json"))["tasks"] for files in (before, after))
+    assert all(any(task.items() <= other.items() for other in new) for task in old)
     assert after.pop("Projects/health/.private") and after == before
 
 
