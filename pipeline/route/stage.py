@@ -47,12 +47,12 @@ def route(catalog: Catalog, tick: Tick, model: Model) -> None:
 
         is_whole &= _settle(catalog, tick, Consultation(catalog, model, router, cases, second_look), second_look, cases)
         catalog.refresh()
-    elif not tick.cut_short:
+    if is_whole and not stuck and not tick.cut_short:
+        (SecondLook(catalog) if cases else second_look).close()
+    if not cases and not tick.cut_short:
         use_spare_time(catalog, tick, model)
         if not tick.manual:
             warm_router(catalog, unless_recent=True)
-    if is_whole and not stuck and not tick.cut_short:
-        (SecondLook(catalog) if cases else second_look).close()
     _report_useless_replies(vault, tick)
 
 

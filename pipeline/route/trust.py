@@ -26,7 +26,7 @@ _SHARE_OF_SKILL = {(1, 1, 1): 2, (1, 0.9, 0.6): 3, (1, 0.7, 0.35): 3, (1, 0.45, 
 """What is left of it when the model says sure, likely or guess."""
 _GUESSES_LIKE_ROUTER = {0: 3, 0.4: 3, 0.8: 2, 0.98: 1}
 """A model that is misled by what misleads the router adds little by agreeing with it."""
-_ROUTER_POWER = {0.6: 1, 1: 2, 1.5: 1}
+_ROUTER_POWER = {0.25: 1, 0.6: 3, 1: 6, 1.5: 3}
 """Below 1, the router is surer than it should be."""
 
 _LEFT_UNCORRECTED = 0.5
