@@ -15,6 +15,7 @@ from pipeline.synthesize.sources import Source
 from pipeline.synthesize.suggestions import TITLE_LENGTH
 from pipeline.text.encoding import fingerprint
 from pipeline.text.markup import one_line
+from pipeline.text.quotes import find_quote
 from pipeline.vault.cache import Cache
 from pipeline.vault.records import Proposal, Relation
 from pipeline.vault.state import DECISIONS, FOCUS, IN_PROGRESS, NEXT_UP, STUCK, Item
@@ -28,8 +29,8 @@ _MOST_NOTES_A_BATCH = (8, 2, 1)
 _MOST_NEEDED_FIRST = (FOCUS, STUCK, IN_PROGRESS, NEXT_UP, DECISIONS)
 
 MOST_TRIES = len(_MOST_NOTES_A_BATCH)
-MOST_PER_REPLY = 3
-REPLY_TOKENS = 1000
+MOST_PER_REPLY = 5
+REPLY_TOKENS = 1200
 
 _WHY_LENGTH = 240
 _QUOTE_LENGTH = 160  # Enough to find the sentence, which is then taken from the note.
@@ -66,16 +67,17 @@ class Answers:
 class Reader:
     """Replies wait in the cache until the block is written, so a reading can outlast a tick or an outage."""
 
-    def __init__(self, model: Model, cache: Cache, shelf: str, attempt: int) -> None:
+    def __init__(self, model: Model, cache: Cache, project: str, attempt: int) -> None:
         self._model = model
         self._cache = cache
-        self._shelf = shelf
+        self._shelf = f"replies {project}"
+        self._opening = f"New notes of the project {one_line(project, 100)}:"
         self._attempt = min(attempt, MOST_TRIES - 1)
 
     def read(self, system: str, items: Sequence[Item], sources: Sequence[Source], tick: Tick) -> Answers | None:
         """None if the tick's time ran out. Raises TimedOut if the model's did, and a smaller batch is left to try."""
         # Neutralising turn markers and joining the parts may add a little.
-        budget = self._model.budget(system, REPLY_TOKENS, at_least=_SMALLEST_BATCH_TOKENS) * 19 // 20
+        budget = self._model.budget(system + self._opening, REPLY_TOKENS, at_least=_SMALLEST_BATCH_TOKENS) * 19 // 20
         tokens = min(budget, max(budget >> self._attempt, _SMALLEST_BATCH_TOKENS))
         reading = Answers()
         batches = list(in_batches(sources, tokens, _MOST_NOTES_A_BATCH[self._attempt]))
@@ -89,7 +91,7 @@ class Reader:
     def _read_batch(
         self, system: str, items: Sequence[Item], batch: list[Portion], reading: Answers, tick: Tick
     ) -> bool:
-        claims = self._ask(system, "\n\n".join(part.text for part in batch))
+        claims = self._ask(system, "\n\n".join([self._opening, *(part.text for part in batch)]))
         if isinstance(claims, list):
             checked = [verified(claim, [part.source for part in batch], items) for claim in claims]
             reading.proposals += filter(None, checked)
@@ -165,7 +167,7 @@ def in_batches(sources: Sequence[Source], tokens: int, most_notes: int) -> Itera
 
 def _parts(source: Source, tokens: int) -> Iterator[Portion]:
     """The note in pieces that end where a line or sentence does, if one does nearby."""
-    opening = f"=== Note: {one_line(source.title, 80)} ===\n"
+    opening = _heading(source)
     rest = source.text
     while rest:
         piece = head(rest, tokens - estimate_tokens(opening) - 10)
@@ -174,6 +176,13 @@ def _parts(source: Source, tokens: int) -> Iterator[Portion]:
             piece = piece[: next((end + 1 for end in ends if end > 0), None)]
         yield Portion(source, opening + piece)
         rest = rest[len(piece) :]
+
+
+def _heading(source: Source) -> str:
+    """A title that only repeats the note's first words is left out."""
+    kind, title = "Note, saved from the web" if source.clipped else "Note", one_line(source.title, 80)
+    is_repeated = find_quote(title.rpartition(" ")[0] if title.endswith("…") else title, source.text[:400])
+    return f"=== {kind} ===\n" if is_repeated else f"=== {kind}: {title} ===\n"
 
 
 def claims_in(reply: dict[str, Any]) -> list[dict[str, Any]]:

@@ -93,7 +93,7 @@ class Proposer:
         earlier = sorted(self._earlier, key=lambda proposal: proposal.id in rejected)[::-1]
         texts = [proposal.text for proposal in earlier]
         system, items = briefing(prompt(self._vault, "propose"), self.name, self._items, texts, model.context)
-        reader = Reader(model, self._catalog.cache, f"replies {self.name}", tries)
+        reader = Reader(model, self._catalog.cache, self.name, tries)
         try:
             if (reading := reader.read(system, items, sources, tick)) is None:
                 return None
