@@ -1,27 +1,24 @@
 """Turning the owner's messages into drops and moves. Telegram is told to forget a message only once it is on disk."""
 
-import mimetypes
-import os
 import re
 from collections.abc import Sequence
-from datetime import datetime
-from typing import NamedTuple
 
 import telegram
 
+from pipeline.normalize.comments import Given, drop_with_comment
 from pipeline.route.move import move_by_hand
 from pipeline.route.rules import place_named
 from pipeline.services.telegram import DOWNLOAD_LIMIT, Bot, TelegramDown, TelegramRefused
 from pipeline.telegram.account import Account
+from pipeline.telegram.incoming import SentFile, files_of, text_of
 from pipeline.telegram.news import locate, open_outbox
 from pipeline.telegram.outbox import Awaited, Pending, save_outbox
-from pipeline.text.markup import inert, one_line
-from pipeline.text.paths import linkable_name, name_of
 from pipeline.text.secrets.values import MASK
 from pipeline.vault import inbox
 from pipeline.vault.boundary import Boundary
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
+from pipeline.vault.files import Traits
 from pipeline.vault.layout import Folders
 from pipeline.vault.tick import Tick
 
@@ -31,56 +28,6 @@ HELP = (
 )
 
 _MOST_NAMES = 30
-
-
-class SentFile(NamedTuple):
-    file_id: str
-    name: str
-    size: int
-    is_media: bool
-    """A picture, a recording or a film: it has no text of its own to make a note of."""
-
-
-def text_of(message: telegram.Message) -> str:
-    """The text or caption as typed, with the links that hide behind words written out, and whom it came from."""
-    units = (message.text or message.caption or "").encode("utf-16-le", "surrogatepass")
-    for entity in sorted(message.entities or message.caption_entities, key=lambda entity: -entity.offset):
-        if entity.url:
-            start, end = 2 * entity.offset, 2 * (entity.offset + entity.length)
-            link = f"[{inert(one_line(units[start:end].decode('utf-16-le', 'replace')))}](<{entity.url}>)"
-            units = units[:start] + link.encode("utf-16-le") + units[end:]
-    text = units.decode("utf-16-le", "replace").strip()
-    # A lone link must stay one, or it would be kept as a note instead of being fetched.
-    if message.forward_origin and text and not (len(text.split()) == 1 and "://" in text):
-        text += f"\n\nForwarded from {inert(one_line(_origin(message.forward_origin)))}."
-    return f"{text}\n" if text else ""
-
-
-def attachment_of(message: telegram.Message, now: datetime) -> SentFile | None:
-    photo = message.photo[-1] if message.photo else None
-    file = message.document or photo or message.voice or message.audio or message.video or message.video_note
-    if file is None:
-        return None
-    mime = getattr(file, "mime_type", None) or ("image/jpeg" if photo else "video/mp4" if message.video_note else "")
-    extension = ".ogg" if message.voice else mimetypes.guess_extension(mime) or ""
-    name = getattr(file, "file_name", None) or f"{now:%Y-%m-%d-%H%M}-telegram-{message.message_id}{extension}"
-    # The name comes from the sender, and only its last part is a name.
-    name = linkable_name(name_of(name.replace("\\", "/")))
-    if not os.path.splitext(name)[1]:
-        name += extension
-    return SentFile(file.file_id, name, file.file_size or 0, mime.startswith(("image/", "audio/", "video/")))
-
-
-def _origin(origin: telegram.MessageOrigin) -> str:
-    match origin:
-        case telegram.MessageOriginUser():
-            return origin.sender_user.full_name
-        case telegram.MessageOriginHiddenUser():
-            return origin.sender_user_name
-        case telegram.MessageOriginChannel():
-            return origin.chat.effective_name or "a channel"
-        case _:
-            return "a group"
 
 
 class Reception:
@@ -105,36 +52,43 @@ class Reception:
     def _take_page(self, updates: tuple[telegram.Update, ...]) -> None:
         """A file that cannot be fetched now holds up none of the others, but the page stays unconfirmed."""
         outage: TelegramDown | None = None
-        for update, message in self._tick.each("Telegram", self._from_owner(updates)):
-            if update.update_id in self._outbox.handled:
-                continue
+        for ids, messages in self._tick.each("Telegram", self._from_owner(updates)):
             try:
-                self._take(message)
+                self._take(messages)
             except TelegramDown as error:
                 outage = error
                 continue
             except VaultError as error:
-                self._answer(message, f"Not saved: {error}")
-            self._outbox.handled.append(update.update_id)
+                self._answer(messages[0], f"Not saved: {error}")
+            self._outbox.handled += ids
             save_outbox(self._vault, self._outbox)
         if outage:
             raise outage
 
-    def _from_owner(self, updates: tuple[telegram.Update, ...]) -> list[tuple[telegram.Update, telegram.Message]]:
-        """Anyone can write to a bot. Of a message that was edited while it waited, only the last version counts."""
+    def _from_owner(self, updates: tuple[telegram.Update, ...]) -> list[tuple[list[int], list[telegram.Message]]]:
+        """The ids and messages of each thing that was sent. An album is one thing.
+
+        Anyone can write to a bot. Of a message that was edited while it waited, only the last version counts.
+        """
         latest = {}
         for update in updates:
             message = update.message or update.edited_message
             if message and message.from_user and message.chat.id == message.from_user.id == self._owner:
-                latest[message.message_id] = (update, message)
-        return list(latest.values())
+                latest[message.message_id] = (update.update_id, message)
+        sent: dict[object, tuple[list[int], list[telegram.Message]]] = {}
+        for update_id, message in latest.values():
+            if update_id not in self._outbox.handled:
+                ids, messages = sent.setdefault(message.media_group_id or message.message_id, ([], []))
+                ids.append(update_id)
+                messages.append(message)
+        return list(sent.values())
 
-    def _take(self, message: telegram.Message) -> None:
+    def _take(self, messages: list[telegram.Message]) -> None:
+        message = messages[0]
         # The one exception to "drops stay as written". BotFather's message is an easy thing to forward.
-        text = text_of(message).replace(self._secret, MASK)
-        attachment = attachment_of(message, self._vault.now())
-        if attachment:
-            self._take_file(message, attachment, text)
+        text = "\n".join(dict.fromkeys(filter(None, map(text_of, messages)))).replace(self._secret, MASK)
+        if files := [file for one in messages for file in files_of(one, self._vault.now())]:
+            self._take_files(message, files, text)
         elif not text:
             if not message.edit_date:  # A live location is edited every few seconds.
                 self._answer(message, "Not saved: I take text, links and files.")
@@ -155,26 +109,23 @@ class Reception:
             return False
         return True
 
-    def _take_file(self, message: telegram.Message, attachment: SentFile, caption: str) -> None:
+    def _take_files(self, message: telegram.Message, files: list[SentFile], caption: str) -> None:
+        """A file that cannot be had does not cost the caption or the other files."""
         project = self._vault.project_named(caption) if caption else None
-        if project:
-            caption = ""
-        try:
-            path = inbox.drop(self._vault, self._download(attachment), attachment.name, project)
-        except TelegramDown:
-            raise
-        except VaultError:
-            if caption:
-                self._await(message, inbox.drop(self._vault, caption))
-            raise
-        name = name_of(path)
-        if caption and attachment.is_media:
-            self._await(message, inbox.drop(self._vault, f"{caption}\n![[{name}]]\n"))
-            return
-        self._await(message, path)
-        if caption:
-            # Not a link, which would make the document a mere attachment of its caption.
-            self._await(message, inbox.drop(self._vault, f"{caption}\nSent with {inert(name)}\n"))
+        caption, given = "" if project else caption.strip(), []
+        for file in files:
+            try:
+                given.append(Given(file.name, self._download(file), Traits()))
+            except TelegramDown:
+                raise
+            except VaultError as error:
+                self._answer(message, f"Not saved: {error}")
+        if given and (caption or len(given) > 1):
+            self._await(message, drop_with_comment(self._vault, caption, given, project)[-1])
+        elif given:
+            self._await(message, inbox.drop(self._vault, given[0].data, given[0].name, project))
+        elif caption:
+            self._await(message, inbox.drop(self._vault, f"{caption}\n"))
 
     def _download(self, attachment: SentFile) -> bytes:
         if attachment.size > DOWNLOAD_LIMIT:
@@ -182,6 +133,7 @@ class Reception:
                 f"a bot can fetch only files up to 20 MB. Put this one in {self._vault.folders.incoming}."
             )
         content = self._bot.download(attachment.file_id)
+        inbox.require_droppable(content, attachment.name)
         if self._secret.encode() in content:
             raise VaultError("it holds this bot's token, which must stay out of the vault.")
         return content

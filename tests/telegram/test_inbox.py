@@ -232,3 +232,35 @@ def test_a_file_sent_to_a_private_project_is_not_named_back(vault, server, run):
     server.say(document=server.upload(bytes(range(256)), file_name="biopsy.bin"), caption="garden")
     sent = [message["text"] for message in run()]
     assert len(sent) == 2 and not any(word in text for text in sent for word in ("biopsy", "garden"))
+
+
+def test_an_album_is_one_note_with_all_its_pictures(vault, server, run):
+    for number, caption in enumerate(["Three views of the broken gate #garden", None, None]):
+        photo = [server.upload(b"\xff\xd8 picture %d" % number, width=9, height=9)]
+        server.say(photo=photo, media_group_id="g1", **({"caption": caption} if caption else {}))
+    run()
+    (note,) = (vault / "Projects/garden").glob("*gate*.md")
+    assert note.read_text().count("![[") == len(list((vault / "Projects/garden").glob("*.jpg"))) == 3
+    assert len(server.sent) == 1
+
+
+def test_a_formatted_message_keeps_its_text_links_boxes_and_table(vault, server, run):
+    def paragraph(*text):
+        return {"type": "paragraph", "text": list(text)}
+
+    link = {"type": "url", "text": {"type": "bold", "text": "the plan"}, "url": "https://example.org/plan"}
+    blocks = [
+        {"type": "heading", "size": 1, "text": "Beds #garden"},
+        paragraph("See ", link, ", 10", {"type": "superscript", "text": "6"}, " seeds"),
+        {"type": "list", "items": [{"label": "", "has_checkbox": True, "blocks": [paragraph("Buy twine")]}]},
+        {"type": "table", "cells": [[{"text": "Bed"}, {"text": "Crop"}], [{"text": "1"}, {}]]},
+        {"type": "not yet invented", "text": "Still here"},
+        {"type": "photo", "photo": [server.upload(b"\xff\xd8 bed", width=9, height=9)], "caption": {"text": "Bed 1"}},
+    ]
+    server.say(rich_message={"blocks": blocks})
+    run()
+    (note,) = (vault / "Projects/garden").glob("*eds*.md")
+    assert (
+        "# Beds #garden\n\nSee [the plan](<https://example.org/plan>), 10<sup>6</sup> seeds\n\n- [ ] Buy twine\n\n"
+        "| Bed | Crop |\n| --- | --- |\n| 1 |  |\n\nStill here\n\nBed 1\n\n![["
+    ) in note.read_text()
