@@ -15,6 +15,7 @@ def served(cli, vault, query):
     commands = [
         *([*report, "--json"] for report in REPORTS),
         ["search", query, "--keyword", "--limit", 200, "--archived", "--json"],
+        ["ask", query, "--json"],
         *(["context", project] for project in {"health", *vault.projects()}),
     ]
     texts = [(done := cli(*command, code=None)).stdout + done.stderr for command in commands]

@@ -45,9 +45,13 @@ class Hit(NamedTuple):
 
 
 class Finder:
-    """Opens what it needs on first use and keeps it, so that later searches cost little."""
+    """Opens what it needs on first use and keeps it, so that later searches cost little.
 
-    def __init__(self, vault: Vault, *, meaning: bool = True) -> None:
+    Given a `catalog`, it searches the vault as that has it, and neither refreshes nor closes it.
+    """
+
+    def __init__(self, vault: Vault, *, meaning: bool = True, catalog: Catalog | None = None) -> None:
+        self._given = catalog
         self._vault = vault
         self._uses_meaning = meaning
         self._opened = ExitStack()
@@ -83,6 +87,8 @@ class Finder:
 
     def catalog(self) -> Catalog:
         """The files and the settings as they are at this moment."""
+        if self._given:
+            return self._given
         self._vault.reload()
         if self._catalog is None:
             self._catalog = self._opened.enter_context(Catalog(self._vault))

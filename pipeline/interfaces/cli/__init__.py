@@ -35,6 +35,7 @@ SECTIONS = {
         ("reject", "proposal_commands", "Turn a proposal down."),
     ),
     "Shared memory": (
+        ("ask", "search_commands", "Answer a question from the vault."),
         ("search", "search_commands", "Search by words and meaning."),
         ("reindex", "search_commands", "Bring the search cache up to date."),
         ("remember", "memory_commands", "Save a fact for every agent."),

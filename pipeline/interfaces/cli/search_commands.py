@@ -1,10 +1,11 @@
-"""`search` and `reindex`. They stand apart from the other commands of shared memory, so that a search loads no more."""
+"""`search`, `ask` and `reindex`: apart from the other commands of shared memory, so that a search loads no more."""
 
 import sys
 
 import click
 
-from pipeline.interfaces.cli.common import json_option, print_json, progress_bars, say, with_vault
+from pipeline.interfaces.cli.common import json_option, print_json, private_option, progress_bars, say, with_vault
+from pipeline.interfaces.cli.screening import boundary_for_caller
 from pipeline.search.finder import Finder, Hit
 from pipeline.search.index import reindex
 from pipeline.search.query import nothing_found, parse_filters
@@ -68,11 +69,38 @@ def search_command(
 def _show(hits: list[Hit]) -> None:
     for hit in hits:
         outdated = f"  ({hit.status})" if hit.status in ("superseded", "retired") else ""
-        say(f"{hit.path}:{hit.line}{outdated}", bold=True)
-        for number, line in enumerate(hit.passage.split("\n"), hit.line):
-            if line.strip():
-                say(f"{number:>5}  {line}")
-        say()
+        _show_passage(hit.path, hit.line, hit.passage, outdated)
+
+
+def _show_passage(path: str, first_line: int, passage: str, remark: str) -> None:
+    say(f"{path}:{first_line}{remark}", bold=True)
+    for number, line in enumerate(passage.split("\n"), first_line):
+        if line.strip():
+            say(f"{number:>5}  {line}")
+    say()
+
+
+@click.command("ask")
+@click.argument("question", nargs=-1, required=True)
+@private_option
+@json_option
+@with_vault
+def ask_command(vault: Vault, question: tuple[str, ...], as_json: bool) -> None:
+    """Answer a question from the vault, with checked quotations. Without a model, show the best passages."""
+    from pipeline.search.answer import ask
+    from pipeline.services.model import Model
+
+    with Catalog(vault) as catalog:
+        answer = ask(catalog, boundary_for_caller(catalog), Model(vault, on_record=False), " ".join(question))
+    if as_json:
+        sources = [{"path": source.path, "line": source.line, "quote": source.quote} for source in answer.sources]
+        print_json({"answer": answer.text, "sources": sources})
+        if answer.notice:
+            say(answer.notice, err=True)
+        return
+    say((answer.text or answer.notice) + "\n" * bool(answer.sources))
+    for source in answer.sources:
+        _show_passage(source.path, source.line, source.quote, f"  ({source.day})")
 
 
 @click.command("reindex")
