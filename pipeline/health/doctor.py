@@ -156,7 +156,7 @@ def examine_agents(vault: Vault) -> Iterator[Diagnosis]:
 def examine_model(vault: Vault) -> Iterator[Diagnosis]:
     if vault.model == "none":
         yield Diagnosis(
-            "off", "the model is `none`: notes are filed by the learned router, and proposals are extracted"
+            "off", "the model is `none`: notes are filed by their likeness to others, and proposals only quote them"
         )
         with suppress(ModelDown):
             yield from _unused_gemma(vault, survey(vault), "none")

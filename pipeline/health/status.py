@@ -32,6 +32,7 @@ class Fate(NamedTuple):
     """Where its note lies, or the note that it repeats."""
     reason: str
     original: str
+    title: str = ""
 
 
 def fates(catalog: Catalog, waiting: list[Waiting], problems: dict[str, str]) -> list[Fate]:
@@ -46,7 +47,8 @@ def fates(catalog: Catalog, waiting: list[Waiting], problems: dict[str, str]) ->
     waits = {drop.path for drop in waiting}
     present = {*catalog.entries, *catalog.listing.attachments, *catalog.listing.unreadable}
     settled = (_fate(vault, record, present) for record in reversed(_taken(vault)))
-    return [*pending, *(fate for fate in settled if fate.outcome == "duplicate" or fate.path not in waits)]
+    found = [*pending, *(fate for fate in settled if fate.outcome == "duplicate" or fate.path not in waits)]
+    return [fate._replace(title=entry.title) if (entry := catalog.entries.get(fate.path)) else fate for fate in found]
 
 
 def _taken(vault: Vault) -> list[Dropped]:

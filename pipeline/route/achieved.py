@@ -24,8 +24,10 @@ class Achieved(NamedTuple):
     def in_words(self) -> str:
         said = [f"Aims to be right on {self.wanted:.0%} of the notes that it files."]
         if self.filed:
-            kept = f"you moved {self.moved}, so at best {1 - self.moved / self.filed:.0%} were right"
-            said.append(f"Of the last {counted(self.filed, 'note')} that it filed, {kept}.")
+            at_most = f", so at most {1 - self.moved / self.filed:.0%} were right" * bool(self.moved)
+            said.append(
+                f"You moved {self.moved or 'none'} of the last {counted(self.filed, 'note')} it filed{at_most}."
+            )
         if self.model_tried:
             tried = counted(self.model_tried, "note")
             said.append(f"{self.model} chose as you did on {self.model_right} of {tried} that you placed.")

@@ -9,7 +9,7 @@ from itertools import groupby
 
 from pipeline.route.learned.examples import Opinion
 from pipeline.services.tokens import estimate_tokens, head, lines_within
-from pipeline.text.gist import plain_line
+from pipeline.text.gist import is_cut_from, plain_line
 from pipeline.text.markup import one_line
 from pipeline.text.secrets import mask
 from pipeline.vault import layout
@@ -89,7 +89,7 @@ class Briefing:
         about = catalog.describe(entry.path for entry in newest)
         for entry in newest:
             summary = about[entry.path].summary
-            adds_nothing = entry.title.startswith("Untitled") or summary.casefold()[:20] == entry.title.casefold()[:20]
+            adds_nothing = entry.title.startswith("Untitled") or is_cut_from(entry.title, summary)
             yield "- " + one_line(summary if adds_nothing else f"{entry.title}: {summary}", _LINE_LENGTH)
 
 

@@ -19,6 +19,7 @@ from pipeline.vault.views import Whereabouts
 
 _CHANCES_KEPT = 6
 _PLACES_OFFERED = 3
+_WORTH_NAMING = 0.2
 
 
 class Decision(NamedTuple):
@@ -71,7 +72,9 @@ def _alone(folders: Folders, opinion: Opinion) -> Decision:
         return _doubt(folders, "there is no project yet")
     project, chance = opinion.ranked[0]
     if place := sure_place(folders, opinion):
-        return Decision(place, "learned", f"it is like what {project} holds ({_sure(chance)})")
+        return Decision(place, "learned", f"it fits {project} ({_sure(chance)})")
+    if chance < _WORTH_NAMING:
+        return _doubt(folders, "it is not much like any project")
     return _doubt(folders, f"it is most like {project}, but that is only {_sure(chance)}")
 
 
@@ -85,7 +88,7 @@ def _together(folders: Folders, opinion: Opinion, evidence: Evidence) -> Decisio
         by: By = "agreement" if best and best == nearest else "model"
         return Decision(reading.place, by, f"{chose}{quoted} ({_sure(chance)})")
     if chance >= bar and best == sure_place(folders, opinion):
-        return Decision(best, "learned", f"it is like what {folders.label_of(best)} holds ({_sure(chance)})")
+        return Decision(best, "learned", f"it fits {folders.label_of(best)} ({_sure(chance)})")
     rival = next((place for place in chances if place not in ("", reading.choice)), "")
     if rival and chances[rival] > chances[reading.choice] / 2:
         chose += f", but it is also like {folders.label_of(rival)}"

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from pipeline.route.decide import Case, Decision, sure_place
 from pipeline.route.mover import Mover
 from pipeline.text.frontmatter import ADDED, Note, Value
-from pipeline.text.gist import Gist, gist_of
+from pipeline.text.gist import Gist, gist_of, only_line
 from pipeline.text.markup import one_line
 from pipeline.text.splice import spliced
 from pipeline.vault import files
@@ -50,7 +50,7 @@ def handling(tick: Tick, path: str) -> AbstractContextManager[None]:
 
 def described(folders: Folders, note: Note, path: str, reading: Reading | None, projects: Sequence[str]) -> str:
     """The note's text with the model's summary and themes, else extracted ones, wherever the author gave none."""
-    fields = extracted = gist_of(Note(note.as_written), path).properties
+    fields = extracted = {} if only_line(note) else gist_of(Note(note.as_written), path).properties
     if reading and reading.summary:
         fields = extracted | Gist(reading.summary, list(reading.themes)).properties
         # What we extracted earlier gives way to the model's words, unless a person has since changed it.

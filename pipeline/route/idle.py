@@ -11,6 +11,7 @@ from pipeline.route.learned.examples import learned_router
 from pipeline.route.trials import placed_by_hand
 from pipeline.services.model import Model, ModelDown
 from pipeline.text.frontmatter import ADDED
+from pipeline.text.gist import only_line
 from pipeline.text.splice import spliced
 from pipeline.vault import files
 from pipeline.vault.catalog import Catalog
@@ -80,7 +81,7 @@ def _catch_up(catalog: Catalog, tick: Tick, model: Model, unread: Sequence[Where
             reading = judge.ask(where.id, case.name, case.note)
             projects = reading.projects_with(vault.folders.place_of(where.path) or "") if is_skilled else []
             keep_from_sharing(vault, where, projects)
-            if case.note.get_list(ADDED):
+            if case.note.get_list(ADDED) or only_line(case.note):  # Otherwise a person has taken our lines out.
                 improved = spliced(case.data, described(vault.folders, case.note, where.path, reading, projects))
                 if files.annotate(vault / where.path, improved, expected=case.data):
                     tick.report(STAGE, where.path, "summarised")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pipeline.text.encoding import unix_lines
 from pipeline.text.frontmatter import Note
-from pipeline.text.gist import gist_of
+from pipeline.text.gist import gist_of, is_cut_from
 from pipeline.text.markup import counted, inert, link, one_line
 from pipeline.text.paths import folder_of, name_of, stem_of
 from pipeline.vault import layout
@@ -218,11 +218,16 @@ def _section_line(section: _HubRow, source: str) -> str:
     return f"- {link(section.page, section.name, source=source)} ({', '.join(details)}){focus}"
 
 
+def _said_once(row: _Row) -> _Row:
+    """Where the title is only the summary's first words, the summary stands in for all three."""
+    return row._replace(title=row.summary, summary="", themes=[]) if is_cut_from(row.title, row.summary) else row
+
+
 def _table(rows: list[_Row], source: str) -> str:
     lines = [
         f"| {row.date} | {link(row.path, row.title, source=source, in_table=True)} "
         f"| {inert(', '.join(row.themes))} | {inert(row.summary)} |"
-        for row in rows
+        for row in map(_said_once, rows)
     ]
     return "\n".join(["| Date | Note | Themes | Summary |", "|---|---|---|---|", *lines]) if lines else _NOTHING
 

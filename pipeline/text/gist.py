@@ -28,7 +28,11 @@ _TIMESTAMP = re.compile(r"^\d+(?::\d\d)+ ")
 _TAG = re.compile(r"#(?<!\S#)([\w/-]*[^\W\d][\w/-]*)|<\w[^<>\n]{0,1000}#[^<>\n]{0,1000}>")
 # #facade and #e2e are words, and so tags.
 _COLOUR = re.compile(r"(?i)(?=.*\d|(.)\1)(?:[\da-f]{6}|[\da-f]{8})|([a-f])\2\2")
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[a-z]\.[a-z]\.)\s+(?![a-z])|(?<=[。！？])")
+# Not after "e.g.", "Dr." or the German "am 12."
+_SENTENCE_END = re.compile(
+    r"(?<=[.!?])(?<!\b[a-z]\.[a-z]\.)(?<!\b(?:Dr|Mr|Ms|St)\.)(?<!\bMrs\.)(?<![mn] \d\.)(?<![mn] \d\d\.)\s+(?![a-z])"
+    r"|(?<=[。！？])"
+)
 
 
 class Gist(NamedTuple):
@@ -99,6 +103,21 @@ def gist_of(note: Note, path: str = "") -> Gist:
         one_line(summary if summary and "{{" not in summary else _first_sentences(lines), SUMMARY_LENGTH),
         tidy_themes(themes or _keywords(lines)),
     )
+
+
+def only_line(note: Note) -> str:
+    """All that a note says, masked, if that is no longer than a summary would be. Else empty."""
+    written = Note(note.as_written)
+    body = written.body.strip()
+    if len(body) > SUMMARY_LENGTH or len(body.splitlines()) != 1 or written.has("summary"):
+        return ""
+    return one_line(" ".join(plain_lines(body)))
+
+
+def is_cut_from(title: str, summary: str) -> bool:
+    """Whether a title is several words from the start of the summary, as it is for a note that came without a name."""
+    opening = title.rstrip(".…").casefold()
+    return summary.casefold().startswith(opening) and (len(opening.encode()) >= 20 or len(summary) <= len(title) + 1)
 
 
 def tidy_themes(themes: list[str]) -> list[str]:

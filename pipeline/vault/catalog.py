@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self, TypedDict
 from pipeline.text.dates import day_saved
 from pipeline.text.encoding import fingerprint
 from pipeline.text.frontmatter import Note
-from pipeline.text.gist import Gist, date_of, gist_of, title_of
+from pipeline.text.gist import Gist, date_of, gist_of, only_line, title_of
 from pipeline.text.markup import one_line
 from pipeline.text.paths import folder_of, stem_of
 from pipeline.vault import layout
@@ -203,7 +203,7 @@ class Catalog:
         except OSError:
             return None
         summary, themes = gist_of(note, path)
-        return summary, "\n".join(themes)
+        return only_line(note) or summary, "\n".join(themes)
 
 
 def version_of(context: object, entries: Collection[Entry]) -> str:

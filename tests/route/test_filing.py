@@ -36,7 +36,6 @@ def test_a_new_vault_files_by_state_alone(vault):
     assert folder_with(vault, STRAY) == REVIEW
     note = Note(vault.read_text("Projects/garden/0.md"))
     assert note.body == ON_TOPIC["garden"]
-    assert note.get("summary").startswith("Planted tomatoes")
 
 
 @pytest.mark.parametrize(
@@ -108,13 +107,14 @@ def test_a_note_put_back_in_its_projects_drop_folder_returns(vault):
 
 
 def test_a_persons_own_note_moved_to_the_inbox_is_archived_and_keeps_its_encoding(vault):
-    original = ON_TOPIC["garden"].encode("utf-16")
+    original = (ON_TOPIC["garden"] + "\nMore soon.").encode("utf-16")
     write(vault, {"Projects/webshop/a.md": original})
     run(vault)
     (vault / "Projects/webshop/a.md").rename(vault / "Inbox/a.md")
     run(vault)
     assert original in snapshot(vault / "Inbox/_archive").values()
     assert (vault / "Projects/garden/a.md").read_bytes().endswith(original[2:])
+    assert Note(vault.read_text("Projects/garden/a.md")).get("summary").startswith("Planted tomatoes")
 
 
 @pytest.mark.parametrize(
@@ -207,7 +207,7 @@ def test_review_move_and_why_from_the_command_line(vault, cli):
     filed(vault, STRAY, "Voicings.md")
     (doubt,) = json.loads(cli("review", "--json").stdout)["notes"]
     assert doubt["path"] == f"{REVIEW}/Voicings.md"
-    assert "is only" in doubt["reason"]
+    assert " like " in doubt["reason"]
     assert doubt["candidates"]
     before = snapshot(vault)
     for note, destination in (

@@ -1,8 +1,9 @@
 import shutil
 
+from pipeline.text.frontmatter import Note
 from pipeline.vault.creation import create_project
 from pipeline.vault.root import Vault
-from tests.sample import run
+from tests.sample import drop, run
 from tests.trees import configure, snapshot, write
 
 BEDS = (
@@ -96,3 +97,13 @@ def test_the_hub_stays_short(vault):
     run(vault)
     assert vault.read_text("INDEX.md").count("\n") <= 35
     assert vault.read_text("Projects/INDEX.md").count("/INDEX|") == 63
+
+
+def test_a_one_line_note_is_said_once(vault):
+    line = "Dr. Okafor comes am 12. Januar to see the raised beds, the compost and the drip irrigation #garden"
+    drop(vault, {"Untitled.md": line})
+    run(vault)
+    (note,) = (vault / "Projects/garden").glob("*okafor*.md")
+    assert not {"summary", "themes"} & set(Note(note.read_text()).keys())
+    row = vault.read_text("Projects/garden/INDEX.md").partition("\\|")[2]
+    assert row.lower().count("okafor") == 1 and "drip irrigation" in row

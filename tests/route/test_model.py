@@ -235,7 +235,7 @@ def test_status_counts_the_filings_that_a_person_moved(vault, cli):
     drop(vault, {f"{name}.md": text for name, text in ON_TOPIC.items()})
     run(vault)
     cli("move", "Projects/garden/garden.md", "Ideas")
-    assert "Of the last 3 notes that it filed, you moved 1" in " ".join(cli("status").stdout.split())
+    assert "You moved 1 of the last 3 notes it filed, so at most 67%" in " ".join(cli("status").stdout.split())
     assert json.loads(cli("status", "--json").stdout)["filing"]["moved"] == 1
 
 

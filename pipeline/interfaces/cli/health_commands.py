@@ -199,9 +199,9 @@ def _story(folders: Folders, fate: Fate, longest_name: int | None) -> str:
     name = name_of(fate.name)
     # A name that the pipeline replaced, such as Untitled.md, means less to the person than the new one.
     if fate.path and name.startswith("Untitled") and fate.outcome != "duplicate":
-        name = name_of(fate.path)
+        name = fate.title or name_of(fate.path)
     if longest_name and len(name) > longest_name:  # The reason must fit too.
-        name = one_line(re.sub(r"^\d{4}-\d\d-\d\d-\d{4}-", "…", name), longest_name)
+        name = one_line(name, longest_name)
     if fate.outcome == "duplicate":
         return f"{name}: same as {fate.path or 'an earlier drop'}"
     where = f" → {folders.label_of(folder_of(fate.path))}" if fate.outcome == "filed" else ""

@@ -29,7 +29,7 @@ from pipeline.vault.root import Vault
 from pipeline.vault.tick import Busy, Event, Tick
 
 _MOST_LINES = 40
-_COLOURS = {"filed": "green", "proposed": "green", "review": "yellow", "waiting": "cyan"}
+_COLOURS = {"filed": "green", "proposed": "green", "review": "yellow", "waiting": "cyan", "failed": "red"}
 # A model call that began just before the deadline may still finish.
 _GRACE_SECONDS = 900
 
@@ -157,7 +157,9 @@ def show_tick(tick: Tick) -> None:
 
 
 def _show_event(event: Event) -> None:
-    say(f"{event.outcome:10} ", nl=False, fg=_COLOURS.get(event.outcome))
+    # A drop of which no note could be made is what `status` counts as failed.
+    outcome = "failed" if (event.stage, event.outcome) == ("normalize", "review") else event.outcome
+    say(f"{outcome:10} ", nl=False, fg=_COLOURS.get(outcome))
     say(mask(event.subject))
     if event.detail:
         say(f"{'':10} {event.detail}", dim=True)

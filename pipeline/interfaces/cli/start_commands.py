@@ -77,7 +77,7 @@ def init_command(vault_path: str | None, model: str | None, path: str | None, st
 
 def _model_news(vault: Vault) -> str:
     if vault.model == "none":
-        return "Model: none. The learned router files notes alone."
+        return "Model: none. Notes are filed by how like your other notes they are."
     from pipeline.services.model import ModelDown, survey
     from pipeline.services.offers import PREFERRED_MODEL
 
@@ -88,7 +88,7 @@ def _model_news(vault: Vault) -> str:
             return f"Model: {vault.model} is not ready, and notes will wait for it ({error})."
         return (
             f"Model: none found ({error}).\n"
-            f"The learned router files notes alone until the server has a gemma, such as {PREFERRED_MODEL}."
+            f"Notes are filed without one until the server has a gemma, such as {PREFERRED_MODEL}."
         )
 
 
