@@ -14,6 +14,7 @@ from pipeline.text.words import (
     OPENING_LETTERS,
     is_english,
     is_unspaced,
+    joined_up,
     opening,
     other_spellings,
     searchable,
@@ -49,7 +50,7 @@ class Question:
     @classmethod
     def parse(cls, text: str) -> "Question":
         text = text[:_LONGEST_QUESTION]
-        words = words_of(spelled_out(text))
+        words = words_of(spelled_out(joined_up(text)))
         telling = list(dict.fromkeys([word for word in words if word not in FUNCTION_WORDS] or words))[:_MOST_WORDS]
         spellings = [*other_spellings(text), *(form for word in telling for form in with_particles(word))]
         quoted = [" ".join(words_of(phrase)[:_MOST_WORDS]) for phrase in re.findall('["“]([^"“”]+)["”]', text)[:4]]

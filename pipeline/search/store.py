@@ -19,8 +19,8 @@ _SHORTEST_BYTES = PASSAGE_BYTES // 3
 _BREAKS = r"(?<=[.!?;] )|(?<=[。！？；।])", r"(?<=\s)", rf"(?s)(.{{1,{PASSAGE_BYTES // 4}}})"
 
 
-NOTES = "search-2.sqlite"
-ORIGINALS = "originals-1.sqlite"
+NOTES = "search-3.sqlite"
+ORIGINALS = "originals-2.sqlite"
 PASSAGE_BITS = 20
 """A passage's row is its note's id followed by its own number in this many bits."""
 

@@ -89,9 +89,20 @@ def spelled_out(text: str) -> str:
     return " ".join([text, *added])
 
 
+def joined_up(text: str) -> str:
+    """With a word added for what splitting tears apart: a version such as `v2.10.3`, and a word with a joiner in it."""
+    added = []
+    for number in re.findall(r"(?<![0-9])[0-9]{1,9}(?:\.[0-9]{1,9}){1,5}", text):
+        parts = number.split(".")
+        added += ["x".join(parts[:count]) for count in range(2, len(parts) + 1)]
+    if "\u200c" in text or "\u200d" in text:
+        added += [bare for word in text.split() if (bare := word.replace("\u200c", "").replace("\u200d", "")) != word]
+    return " ".join([text, *added])
+
+
 def searchable(text: str) -> str:
     """For a tokenizer that splits at spaces: the words of `words_of`, and what else someone may search for."""
-    text = spelled_out(text)
+    text = spelled_out(joined_up(text))
     if text.isascii():
         return text
     return re.sub(_UNSPACED, lambda run: f" {_pairs(run[0])} {run[0][-1]} ", folded(text))

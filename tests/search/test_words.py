@@ -60,6 +60,9 @@ def test_a_plain_question_gives_the_passage_and_its_lines(write, search):
         ("Set max_walrus_count", "maxWalrusCount"),
         ("The wifi is down", "wi-fi"),
         ("Fixed in 9fceb02d0ae598e95dc970b7", "9fceb02"),
+        ("دانش\u200cآموز", "دانشآموز"),
+        ("دانشآموز", "دانش\u200cآموز"),
+        ("دانش\u200cآموز", "دانش آموز"),
         ("Launch🚀", "🚀"),
         ("Acme™", "acme"),
         ("ｆｕｌｌｗｉｄｔｈ", "fullwidth"),
@@ -239,3 +242,13 @@ def test_a_huge_note_that_a_manual_run_left_out_is_found_by_the_next_search(vaul
     (vault / "Projects/huge.md").write_text("Nothing much to say. " * 50_000 + "Zeppelin.")
     cli("run")
     assert "Projects/huge.md" in cli("search", "--keyword", "zeppelin").stdout
+
+
+@pytest.mark.parametrize("question", ["2.10.3", '"2.10.3"', "v2.10.3", "2.10"])
+@pytest.mark.parametrize("others", [0, 10])
+def test_a_version_is_found_before_its_numbers(write, paths, question, others):
+    for number in range(others):
+        write(f"Ideas/{number}.md", "Nothing of the kind.")
+    write("Ideas/other.md", "Versions 2.1 and 10.3 are old.")
+    write("Ideas/real.md", "Upgraded the pump controller to v2.10.3 last week.")
+    assert paths(question)[0] == "Ideas/real.md"
