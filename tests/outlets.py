@@ -7,7 +7,15 @@ from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
 from pipeline.vault.root import Vault
 
-REPORTS = (["suggestions", "--all"], ["status", "--all"], ["review"], ["check", "--all"], ["conflicts"], ["handoff"])
+REPORTS = (
+    ["today", "--all"],
+    ["suggestions", "--all"],
+    ["status", "--all"],
+    ["review"],
+    ["check", "--all"],
+    ["conflicts"],
+    ["handoff"],
+)
 
 
 def served(cli, vault, query):

@@ -11,7 +11,7 @@ from pipeline.health.git import repository
 from pipeline.route.achieved import Achieved, achieved
 from pipeline.services import scheduler
 from pipeline.synthesize.arrivals import new_notes
-from pipeline.synthesize.gate import open_proposals
+from pipeline.synthesize.standing import open_proposals
 from pipeline.vault.boundary import Boundary
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.records import Dropped, Moved

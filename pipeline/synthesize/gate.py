@@ -1,90 +1,25 @@
-"""The human gate: a proposal is turned down, or gets a draft that a person must write before anything is built.
-
-Where each proposal stands follows from the ledger, the logs and the drafts.
-"""
+"""The human gate: work to be built gets a draft, which a person must write first. Accepting a proposal is no draft."""
 
 import os
 import re
-from datetime import datetime
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from msgspec.structs import replace
-
-from pipeline.synthesize.drafts import HINT, SECTIONS, Draft, drafts_of, is_draft_file, proposal_line, read_draft
-from pipeline.synthesize.suggestions import Logs, render_proposal
+from pipeline.synthesize.drafts import HINT, SECTIONS, Draft, is_draft_file, proposal_line, read_draft
+from pipeline.synthesize.standing import Standing, find, ruling_on, standings
+from pipeline.synthesize.suggestions import render_proposal
 from pipeline.text.frontmatter import compose
 from pipeline.text.markup import inert, one_line
-from pipeline.text.paths import is_markdown, name_of, slug, stem_of
+from pipeline.text.paths import is_markdown, name_of, stem_of
 from pipeline.text.secrets import mask
 from pipeline.vault import files, layout
 from pipeline.vault.blocks import with_block
 from pipeline.vault.boundary import Boundary
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
-from pipeline.vault.layout import Folders
 from pipeline.vault.listing import FreeNames
-from pipeline.vault.records import Proposal, Rejected
+from pipeline.vault.records import Accepted, Proposal, Rejected, Unsettled
 from pipeline.vault.root import Vault
-
-State = Literal["open", "drafted", "ready", "rejected", "deleted"]
-_TOPIC_BYTES = 48
-
-
-class Standing(NamedTuple):
-    proposal: Proposal
-    project: str
-    at: datetime
-    state: State
-    """`deleted`: a person took it out of SUGGESTIONS.md."""
-    draft: Draft | None
-    """The most complete one."""
-    draft_path: str
-    """Where `draft` starts one."""
-
-
-def open_proposals(vault: Vault) -> list[Standing]:
-    """Those that still wait for the owner, oldest first."""
-    return [standing for standing in standings(vault) if standing.state in ("open", "drafted")]
-
-
-def standings(vault: Vault) -> list[Standing]:
-    history = Logs(vault)
-    drafts = {project: list(drafts_of(vault, project)) for project in {project for project, _ in history.blocks}}
-    rejected, unappended = vault.ledger.proposals.rejected, vault.ledger.proposals.unappended
-    found = []
-    paths: set[str] = set()
-    for project, block in history.blocks:
-        for proposal in block.proposals:
-            paths.add(path := _draft_path(vault.folders, proposal, project, paths))
-            own = (draft for draft in drafts[project] if draft.is_for(proposal.id, path))
-            draft = max(own, key=lambda draft: len(draft.answers(proposal)), default=None)
-            state: State = "open"
-            if proposal.id in rejected:
-                state = "rejected"
-            elif draft:
-                state = "ready" if len(draft.answers(proposal)) == len(SECTIONS) else "drafted"
-            elif proposal.id not in history.logged(project) and block.entry not in unappended:
-                state = "deleted"
-            found.append(Standing(_with_present_paths(vault, proposal), project, block.time, state, draft, path))
-    return found
-
-
-def _with_present_paths(vault: Vault, proposal: Proposal) -> Proposal:
-    notes = vault.trail.notes
-    quotes = (
-        replace(quote, path=notes[quote.note].path) if quote.note in notes else quote for quote in proposal.quotes
-    )
-    return replace(proposal, quotes=tuple(quotes))
-
-
-def _draft_path(folders: Folders, proposal: Proposal, project: str, taken: set[str]) -> str:
-    topic = slug(proposal.topic, 2 * _TOPIC_BYTES)
-    if len(topic.encode()) > _TOPIC_BYTES:
-        topic = slug(topic, _TOPIC_BYTES)
-        topic = topic.rpartition("-")[0] or topic
-    stem = f"{folders.of_project(project)}/{layout.DRAFTS}/impl_{topic or proposal.id}"
-    return f"{stem}-{proposal.id}.md" if f"{stem}.md" in taken else f"{stem}.md"
 
 
 class Verdict(NamedTuple):
@@ -96,26 +31,16 @@ class Verdict(NamedTuple):
     """The brief if it passed; otherwise why not, and what to do."""
 
 
-def find(vault: Vault, typed: str) -> Standing:
-    """By its id in either letter case, with or without the `p-`."""
-    wanted = "p-" + typed.strip(" `'\"[]#:.").lower().removeprefix("p-")
-    for standing in standings(vault):
-        if standing.proposal.id == wanted:
-            return standing
-    raise VaultError(f"no proposal has the id {one_line(typed, 80)!r}; `vaultpipe suggestions` lists them")
+def accept(vault: Vault, typed: str) -> None:
+    vault.ledger.append(ruling_on(vault, find(vault, typed), Accepted))
 
 
-def reject(vault: Vault, typed: str, reason: str = "") -> tuple[Standing, bool]:
-    """Record the decision, and tell whether it is new. The filing machine appends it to SUGGESTIONS.md."""
-    standing = find(vault, typed)
-    if standing.state == "rejected":
-        return standing, False
-    id, project = standing.proposal.id, standing.project
-    path = vault.project_file(project, layout.SUGGESTIONS)
-    vault.ledger.append(
-        Rejected(id=id, entry=f"rejected-{id}", project=project, path=path, reason=one_line(reason, 300))
-    )
-    return standing, True
+def reject(vault: Vault, typed: str, reason: str = "") -> None:
+    vault.ledger.append(ruling_on(vault, find(vault, typed), Rejected, reason))
+
+
+def reopen(vault: Vault, typed: str) -> None:
+    vault.ledger.append(ruling_on(vault, find(vault, typed), Unsettled))
 
 
 def start_draft(vault: Vault, typed: str) -> tuple[str, bool]:

@@ -11,7 +11,7 @@ from pipeline.synthesize.arrivals import Arrival, is_due, last_cold_day, new_not
 from pipeline.synthesize.suggestions import UNREAD, Logs, append_entry
 from pipeline.text.encoding import fingerprint
 from pipeline.vault.catalog import Catalog
-from pipeline.vault.records import Block, Gone, Moved, Rejected, Upkeep
+from pipeline.vault.records import Block, Gone, Moved, Ruling, Upkeep
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick, Trouble
 
@@ -41,7 +41,7 @@ def synthesize(catalog: Catalog, tick: Tick, model: Model) -> None:
         catalog.refresh()
 
 
-def _append(vault: Vault, tick: Tick, records: list[Block | Rejected]) -> None:
+def _append(vault: Vault, tick: Tick, records: list[Block | Ruling]) -> None:
     history = Logs(vault)
     for record in records:
         with tick.carrying_on(f"suggestions:{record.path}", f"{record.path} could not be written"):

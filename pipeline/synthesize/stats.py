@@ -7,7 +7,7 @@ from statistics import median
 from typing import NamedTuple
 
 from pipeline.synthesize.arrivals import DAY
-from pipeline.synthesize.gate import Standing, standings
+from pipeline.synthesize.standing import Standing, standings
 from pipeline.synthesize.suggestions import Logs
 from pipeline.vault.records import Block
 from pipeline.vault.root import Vault

@@ -10,11 +10,13 @@ from contextlib import suppress
 from functools import cached_property
 from typing import get_args
 
+from msgspec.structs import replace
+
 from pipeline.text.markup import inert, link
 from pipeline.vault import layout
 from pipeline.vault.blocks import find_block, write_block
 from pipeline.vault.errors import VaultError
-from pipeline.vault.records import Appended, Block, Proposal, Rejected, Relation
+from pipeline.vault.records import Accepted, Appended, Block, Followed, Proposal, Rejected, Relation, Ruling, Unsettled
 from pipeline.vault.root import Vault
 
 ID_PATTERN = r"(?<![0-9a-zA-Z])[pP]-[0-9a-fA-F]{6}(?![0-9a-zA-Z])"
@@ -28,6 +30,8 @@ BLOCK_HEADING = r"\d{4}-\d\d-\d\d \d\d:\d\d · (?:\d+ new notes?|STATE\.md) · "
 EXTRACTED = "extracted, no model"
 UNREAD = "The model was too slow or gave no usable reply, so the notes marked above may hold more."
 
+_RULINGS: dict[type, str] = {Accepted: "Accepted", Rejected: "Rejected", Unsettled: "Reopened"}
+
 PREAMBLE = """\
 # Suggestions
 
@@ -36,14 +40,21 @@ Proposals, not tasks. Nothing here is to be built until a person has written its
 """
 
 
-def append_entry(vault: Vault, record: Block | Rejected, project: str) -> None:
-    """Put a block or a rejection into a project's log. Only the filing machine may, under the lock."""
+def append_entry(vault: Vault, record: Block | Ruling, project: str) -> None:
+    """Put a block or a ruling into a project's log. Only the filing machine may, under the lock."""
     if project in vault.projects():
         path = vault.project_file(project, layout.SUGGESTIONS)
         if not find_block(vault.read_text(path) or "", record.entry):
-            text = render_block(record) if isinstance(record, Block) else _render_rejection(record)
+            text = render_block(record) if isinstance(record, Block) else _render_ruling(vault, record)
             write_block(vault / path, record.entry, text, heading=PREAMBLE)
     vault.ledger.append(Appended(entry=record.entry))
+
+
+def append_waiting(vault: Vault) -> None:
+    """As `append_entry`, for all that waits."""
+    history = Logs(vault)
+    for record in list(vault.ledger.proposals.unappended.values()):
+        append_entry(vault, record, history.project_of(record))
 
 
 def marks_in_log(vault: Vault, project: str) -> set[str]:
@@ -83,9 +94,20 @@ def render_proposal(proposal: Proposal, source: str) -> str:
     return "\n\n".join(parts)
 
 
-def _render_rejection(record: Rejected) -> str:
+def _render_ruling(vault: Vault, record: Ruling) -> str:
+    if isinstance(record, Followed):
+        proposal = with_present_paths(vault, vault.ledger.proposals.by_id[record.id])
+        return f"## {record.time:%Y-%m-%d %H:%M} · came with its note\n\n{render_proposal(proposal, record.path)}"
     reason = f" {inert(record.reason)}" if record.reason else ""
-    return f"**Rejected {record.id}** on {record.time:%Y-%m-%d}.{reason}"
+    return f"**{_RULINGS[type(record)]} {record.id}** on {record.time:%Y-%m-%d}.{reason}"
+
+
+def with_present_paths(vault: Vault, proposal: Proposal) -> Proposal:
+    notes = vault.trail.notes
+    quotes = (
+        replace(quote, path=notes[quote.note].path) if quote.note in notes else quote for quote in proposal.quotes
+    )
+    return replace(proposal, quotes=tuple(quotes))
 
 
 class Logs:
@@ -99,7 +121,9 @@ class Logs:
     def blocks_of(self, project: str) -> list[Block]:
         return [block for owner, block in self.blocks if owner == project]
 
-    def project_of(self, record: Block | Rejected) -> str:
+    def project_of(self, record: Block | Ruling) -> str:
+        if not isinstance(record, Block) and record.id in self._vault.ledger.proposals.followed:
+            return record.project
         if isinstance(record, Block):
             return next(owner for owner, block in self.blocks if block is record)
         owners = (owner for owner, block in self.blocks if record.id in _marks(block))

@@ -19,7 +19,7 @@ from pipeline.vault import files
 from pipeline.vault.errors import VaultError
 from pipeline.vault.layout import Folders, is_conflict_copy, is_transient
 from pipeline.vault.records import AnyRecord, Filer, Handled, Record
-from pipeline.vault.views import Drops, Finished, Proposals, Readings, Trail
+from pipeline.vault.views import Acts, Drops, Finished, Proposals, Readings, Trail
 
 FORMAT_VERSION = 1
 
@@ -39,6 +39,7 @@ class Ledger:
         """How many bytes of each file the records stand for."""
         self._by_kind: defaultdict[type, list[Any]] = defaultdict(list)
         self._keep(self._read())
+        self._acts = Acts()
         self._trail, self._drops, self._proposals = Trail(folders), Drops(), Proposals()
         self._readings, self._finished = Readings(), Finished()
 
@@ -61,6 +62,10 @@ class Ledger:
     @property
     def finished(self) -> Finished:
         return self._finished.caught_up(self.records)
+
+    @property
+    def acts(self) -> Acts:
+        return self._acts.caught_up(self.records)
 
     @property
     def filer(self) -> Filer | None:

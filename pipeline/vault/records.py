@@ -24,6 +24,7 @@ BY_HAND: tuple[By, ...] = ("found", "person", "correction")
 GUESSES: tuple[By, ...] = ("agreement", "model", "learned")
 Confidence = Literal["sure", "likely", "guess"]
 DropOutcome = Literal["note", "duplicate", "review", "retry", "updated", "attached"]
+Verb = Literal["done", "accept", "reject", "move", "discard"]
 PassageKind = Literal["blocker", "decision", "task"]
 Relation = Literal["contradicts", "unblocks", "done", "touches", "new", "trim"]
 """What a proposal does to STATE.md, the most pressing first."""
@@ -177,6 +178,43 @@ class Moved(Record, tag="moved"):
     """These files are about to be moved, at a person's word."""
 
     moves: tuple[Move, ...]
+
+
+class Before(Struct, frozen=True, omit_defaults=True):
+    """What was known of a note before a person moved it."""
+
+    placement: Placed
+    taken_from: tuple[str, ...] = ()
+    origins: tuple[str, ...] = ()
+    kept: bool = False
+    shared_as: str = ""
+
+
+class Returning(Record, tag="returning"):
+    """A note is about to be put back. Once it is at this path, it is as it was before."""
+
+    id: str
+    path: str
+    before: Before
+
+
+class Acted(Record, tag="acted"):
+    """Something that a person did, with what it takes to undo it."""
+
+    verb: Verb
+    id: str
+    """Of the task, the proposal or the note."""
+    was: str = ""
+    """The file's path, or the proposal's earlier verdict."""
+    moves: tuple[Move, ...] = ()
+    """Where the files went. The note comes last."""
+    before: Before | None = None
+
+
+class Undone(Record, tag="undone"):
+    """The last act on this task, proposal or note is taken back."""
+
+    id: str
 
 
 class Traced(Record, tag="traced"):
@@ -351,16 +389,34 @@ class Block(Record, tag="block"):
     remarks: list[str]
 
 
-class Rejected(Record, tag="rejected"):
+class Ruling(Record):
+    """What became of a proposal, which is to be appended to a project's log."""
+
     id: str
     entry: str
     project: str
     path: str
-    reason: str
+    reason: str = ""
+
+
+class Rejected(Ruling, tag="rejected"):
+    pass
+
+
+class Accepted(Ruling, tag="accepted"):
+    pass
+
+
+class Unsettled(Ruling, tag="unsettled"):
+    """It is open again."""
+
+
+class Followed(Ruling, tag="followed"):
+    """It has gone with its notes to this project."""
 
 
 class Appended(Record, tag="appended"):
-    """That block or rejection is now in SUGGESTIONS.md."""
+    """That block or ruling is now in SUGGESTIONS.md."""
 
     entry: str
 
@@ -411,6 +467,7 @@ AnyRecord = (
     | Moved | Traced | Relinked | Misled
     | ModelUsed | Slow | Checked | Reading | Considered | Described | TelegramSwitched
     | Done | Reopened
-    | Block | Rejected | Appended | Unanswered | Upkeep
+    | Acted | Undone | Returning
+    | Block | Rejected | Accepted | Unsettled | Followed | Appended | Unanswered | Upkeep
     | Imported | Backfilled | Offered | Mined | Carded
 )  # fmt: skip

@@ -1,21 +1,25 @@
 """What the ledger's records add up to: where each note is, what became of each drop, and what was proposed."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from copy import copy
 from dataclasses import dataclass
 from typing import Self
 
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from pipeline.text.paths import name_of
 from pipeline.vault.layout import Folders
 from pipeline.vault.records import (
     BY_HAND,
+    Accepted,
+    Acted,
     Appended,
+    Before,
     Block,
     By,
     Done,
     Dropped,
+    Followed,
     Gone,
     Held,
     Kept,
@@ -28,9 +32,13 @@ from pipeline.vault.records import (
     Rejected,
     Relinked,
     Reopened,
+    Returning,
+    Ruling,
     Seen,
     Shared,
     Tagged,
+    Undone,
+    Unsettled,
 )
 
 
@@ -67,6 +75,9 @@ class Whereabouts:
     def dated(self) -> str:
         """The day of its drop or, for a note that was already there, the day it was last saved before that."""
         return self.first.date or self.first.at[:10]
+
+    def as_now(self) -> Before:
+        return Before(self.placement, self.taken_from, self.origins, self.kept, self.shared_as)
 
     @property
     def attachments(self) -> list[str]:
@@ -109,6 +120,7 @@ class Trail(View):
         self.private_drops: set[str] = set()
         """Waiting drops that were made from something private."""
         self._put_back: dict[str, Whereabouts] = {}
+        self._returning: dict[str, Returning] = {}
 
     def same_writing(self, digest: str, other: str) -> bool:
         """Whether two digests are equal, or differ only through our repairs of links."""
@@ -116,9 +128,20 @@ class Trail(View):
 
     def _take(self, record: Record) -> None:
         self._follow(record)
+        if isinstance(record, Returning) or (self._returning and isinstance(record, (Placed, Seen))):
+            self._return(record)
         if isinstance(record, Dropped) and record.name in self.private_drops and record.id in self.notes:
             self.private_drops.remove(record.name)
             self.notes[record.id].kept |= record.outcome != "duplicate"
+
+    def _return(self, record: Returning | Placed | Seen) -> None:
+        """The announcement and the move may come from two machines, and so in either order."""
+        announced = record if isinstance(record, Returning) else self._returning.pop(record.id, None)
+        if announced and (note := self.notes.get(record.id)):
+            if note.path == announced.path and not note.gone:
+                note.placement, note.taken_from, note.origins, note.kept, note.shared_as = astuple(announced.before)
+            elif announced is record:
+                self._returning[note.id] = announced
 
     def _follow(self, record: Record) -> None:
         match record:
@@ -271,28 +294,58 @@ class Finished(View):
             self.by_id.pop(record.id, None)
 
 
+class Acts(View):
+    def __init__(self) -> None:
+        super().__init__()
+        self.standing: list[Acted] = []
+        """Those that have not been undone, oldest first."""
+        self.turns: Counter[str] = Counter()
+        """By id, how often anything was done or undone. A gesture that was offered at an earlier count is stale."""
+
+    def last_on(self, id: str) -> Acted | None:
+        return next((act for act in reversed(self.standing) if act.id == id), None)
+
+    def _take(self, record: Record) -> None:
+        if isinstance(record, Acted):
+            self.standing.append(record)
+            self.turns[record.id] += 1
+        elif isinstance(record, Undone):
+            last = self.last_on(record.id)
+            self.standing = [act for act in self.standing if act is not last]
+            self.turns[record.id] += 1
+
+
 class Proposals(View):
     def __init__(self) -> None:
         super().__init__()
         self.by_id: dict[str, Proposal] = {}
-        self.rejected: set[str] = set()
+        self.rulings: dict[str, Accepted | Rejected] = {}
+        self.followed: dict[str, Followed] = {}
         self.last_read: dict[str, Block] = {}
         """By note id, the latest block that read it."""
         self.read_for: set[tuple[str, str]] = set()
         """Each project's name with the id of each note that was read for it."""
-        self.unappended: dict[str, Block | Rejected] = {}
+        self.unappended: dict[str, Block | Ruling] = {}
         """What is not yet in its SUGGESTIONS.md, by entry."""
         self._appended: set[str] = set()
+
+    @property
+    def rejected(self) -> set[str]:
+        return {id for id, ruling in self.rulings.items() if isinstance(ruling, Rejected)}
 
     def _take(self, record: Record) -> None:
         if isinstance(record, Block):
             self.by_id.update((proposal.id, proposal) for proposal in record.proposals)
             self.last_read.update(dict.fromkeys(record.notes, record))
             self.read_for.update((record.project, note) for note in record.notes)
-        elif isinstance(record, Rejected):
-            self.rejected.add(record.id)
+        elif isinstance(record, (Accepted, Rejected)):
+            self.rulings[record.id] = record
+        elif isinstance(record, Unsettled):
+            self.rulings.pop(record.id, None)
+        elif isinstance(record, Followed):
+            self.followed[record.id] = record
         elif isinstance(record, Appended):
             self._appended.add(record.entry)
             self.unappended.pop(record.entry, None)
-        if isinstance(record, (Block, Rejected)) and record.entry not in self._appended:
+        if isinstance(record, (Block, Ruling)) and record.entry not in self._appended:
             self.unappended[record.entry] = record

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from pipeline.synthesize import gate
 from pipeline.synthesize.drafts import BREAKAGE, FILES, HINT, QUESTIONS, ROLLBACK, SECTIONS, read_answers
-from pipeline.synthesize.gate import open_proposals
+from pipeline.synthesize.standing import open_proposals
 from pipeline.synthesize.stats import stats_of
 from pipeline.vault.errors import VaultError
 from pipeline.vault.records import Filer

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from pipeline.synthesize import gate
-from pipeline.synthesize.gate import open_proposals
+from pipeline.synthesize.standing import open_proposals
 from pipeline.synthesize.suggestions import render_proposal
 from pipeline.text.markup import one_line
 from pipeline.vault.records import Proposal, Quote

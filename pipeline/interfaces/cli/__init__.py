@@ -15,6 +15,11 @@ SECTIONS = {
         ("schedule", "start_commands", "Run every ten minutes."),
         ("telegram", "telegram", "Set up messages to and from your phone."),
     ),
+    "Each day": (
+        ("today", "owner_commands", "What needs you now, on one screen."),
+        ("done", "owner_commands", "Finish tasks."),
+        ("undo", "owner_commands", "Take back the last thing that you did."),
+    ),
     "Run": (
         ("run", "run_commands", "One tick: normalize, file, propose, index, notify."),
         ("normalize", "run_commands", "Only turn drops into notes."),
@@ -30,9 +35,10 @@ SECTIONS = {
     ),
     "Proposals": (
         ("suggestions", "proposal_commands", "List open proposals."),
-        ("draft", "proposal_commands", "Start the draft that a proposal needs."),
+        ("accept", "owner_commands", "Agree with proposals."),
+        ("reject", "owner_commands", "Turn proposals down."),
+        ("draft", "proposal_commands", "Start the draft for work that is to be built."),
         ("gate", "proposal_commands", "Pass only if a person has written the draft."),
-        ("reject", "proposal_commands", "Turn a proposal down."),
     ),
     "Shared memory": (
         ("ask", "search_commands", "Answer a question from the vault."),

@@ -1,4 +1,4 @@
-"""The human gate: `suggestions`, `draft`, `gate` and `reject`."""
+"""The human gate: `suggestions`, `draft` and `gate`."""
 
 from itertools import groupby
 from typing import Any
@@ -18,14 +18,12 @@ from pipeline.interfaces.cli.common import (
 )
 from pipeline.interfaces.cli.screening import mention_withheld, screening, withheld_field
 from pipeline.synthesize import gate
-from pipeline.synthesize.gate import Standing, open_proposals, standings
-from pipeline.synthesize.suggestions import Logs, append_entry
+from pipeline.synthesize.standing import Standing, open_proposals, standings
 from pipeline.text.markup import counted
 from pipeline.vault.boundary import WITHHELD, Boundary
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
 from pipeline.vault.root import Vault
-from pipeline.vault.tick import Busy, tick_lock
 
 
 @click.command("suggestions")
@@ -143,35 +141,3 @@ def gate_command(vault: Vault, id: str, as_json: bool) -> None:
     show(as_json, verdict._asdict(), verdict.message)
     if not verdict.passed:
         raise SystemExit(1)
-
-
-@click.command("reject")
-@click.argument("id")
-@click.option("--reason", default="", help="A few words for the log.")
-@private_option
-@json_option
-@with_vault
-def reject_command(vault: Vault, id: str, reason: str, as_json: bool) -> None:
-    """Turn proposal ID down. It will not be proposed again."""
-    standing, is_new = gate.reject(vault, id, reason)
-    appended = _append_now(vault)
-    if as_json:
-        print_json({"id": standing.proposal.id, "status": "rejected", "appended": appended})
-        return
-    text = standing.proposal.text if _shared(vault, [standing]) else WITHHELD
-    say(f"{'Rejected' if is_new else 'Already rejected:'} {standing.proposal.id} {text}")
-    if not appended:
-        say("The next run on the filing machine adds this to SUGGESTIONS.md.")
-
-
-def _append_now(vault: Vault) -> bool:
-    if not vault.is_filer:
-        return False
-    try:
-        with tick_lock(vault, wait_seconds=2):
-            history = Logs(vault)
-            for record in list(vault.ledger.proposals.unappended.values()):
-                append_entry(vault, record, history.project_of(record))
-    except Busy:
-        return False
-    return True

@@ -1,0 +1,174 @@
+"""`today`, and the commands that settle what it lists: `done`, `accept`, `reject` and `undo`."""
+
+import shutil
+import unicodedata
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any
+
+import click
+
+from pipeline.interfaces.cli.common import is_owner, json_option, print_json, private_option, say, with_vault
+from pipeline.interfaces.cli.screening import boundary_for_caller, mention_withheld, withheld_field
+from pipeline.owner import gestures
+from pipeline.owner.gestures import Outcome
+from pipeline.owner.today import Item, today
+from pipeline.synthesize.suggestions import append_waiting
+from pipeline.vault.catalog import Catalog
+from pipeline.vault.errors import VaultError
+from pipeline.vault.root import Vault
+from pipeline.vault.tick import Busy, Tick, tick_lock
+
+_LOCK_WAIT_SECONDS = 20
+_WIDEST = 120
+_ID_WIDTH = 8
+_HINTS = {"task": "done ID", "proposal": "accept ID, reject ID", "note": "review", "handoff": "handoff --take ID"}
+
+
+@click.command("today")
+@click.option("--all", "everything", is_flag=True, help="List every open task and proposal, however many.")
+@private_option
+@json_option
+@with_vault
+def today_command(vault: Vault, everything: bool, as_json: bool) -> None:
+    """What is due, what changed, and what waits for you."""
+    with Catalog(vault) as catalog:
+        day, sections, withheld = today(catalog, boundary_for_caller(catalog), everything=everything)
+    if as_json:
+        listed = [{**section._asdict(), "items": list(map(_as_json, section.items))} for section in sections]
+        print_json({"date": day, "sections": listed, **withheld_field(withheld)})
+        return
+    width = min(shutil.get_terminal_size().columns, _WIDEST) - 1
+    say(f"{day:%A} {day.day} {day:%B}" + ("" if sections else ": nothing needs you."), bold=True)
+    for title, items, more in sections:
+        if items:
+            say(title + f" ({len(items)} of {len(items) + more})" * bool(more), bold=True, fg="cyan")
+        for item in items:
+            _show(item, width, is_whole=everything)
+    if unseen := [f"{title.lower()} {more}" for title, items, more in sections if not items]:
+        say(f"Also: {', '.join(unseen)}", dim=True)
+    hints = dict.fromkeys(_HINTS[item.kind] for section in sections for item in section.items)
+    if hints:
+        more_hint = ["today --all"] * any(section.more for section in sections)
+        say(f"vaultpipe {' · '.join([*hints, *more_hint])}", dim=True)
+    mention_withheld(withheld, "task")
+
+
+def _as_json(item: Item) -> dict[str, Any]:
+    return {**item._asdict(), "choices": [choice._asdict() for choice in item.choices]}
+
+
+def _show(item: Item, width: int, *, is_whole: bool) -> None:
+    places = " or ".join(choice.label for choice in item.choices) if item.kind == "note" else ""
+    aside = _cut(item.project or (places and f"{places}?"), width // 3)
+    text = f"{item.when}: {item.text}" if item.when else item.text
+    room = width - _ID_WIDTH - 4 - _width(aside) - 2 * bool(aside)
+    text = text if is_whole else _cut(text, room)
+    id = "" if item.kind == "note" else item.id
+    say(f"  {id:{_ID_WIDTH}}  {text}{' ' * (max(room - _width(text), 0) + 2) * bool(aside)}{aside}")
+    if item.quote:
+        quote = item.quote if is_whole else _cut(item.quote, width - _ID_WIDTH - 6)
+        say(f"  {'':{_ID_WIDTH}}  “{quote}”", dim=True)
+
+
+def _width(text: str) -> int:
+    return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in text)
+
+
+def _cut(text: str, room: int) -> str:
+    if _width(text) <= room:
+        return text
+    text = text[: max(room, 0)]
+    while text and _width(text) >= room:
+        text = text[:-1]
+    return f"{text.rstrip()}…"
+
+
+@click.command("done")
+@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+@private_option
+@json_option
+@with_vault
+def done_command(vault: Vault, ids: tuple[str, ...], as_json: bool) -> None:
+    """Finish tasks, by the ids that `today` shows. Their notes stay as they are."""
+    _settle(vault, ids, gestures.finish, "done", as_json)
+
+
+@click.command("accept")
+@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+@private_option
+@json_option
+@with_vault
+def accept_command(vault: Vault, ids: tuple[str, ...], as_json: bool) -> None:
+    """Agree with proposals, and see which line of STATE.md to change. Work to be built still needs its draft."""
+    _settle(vault, ids, gestures.accept, "accepted", as_json)
+
+
+@click.command("reject")
+@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+@click.option("--reason", default="", help="A few words for the log.")
+@private_option
+@json_option
+@with_vault
+def reject_command(vault: Vault, ids: tuple[str, ...], reason: str, as_json: bool) -> None:
+    """Turn proposals down. They will not be proposed again."""
+    _settle(vault, ids, lambda catalog, id: gestures.reject(catalog, id, reason), "rejected", as_json)
+
+
+def _settle(
+    vault: Vault, ids: Sequence[str], gesture: Callable[[Catalog, str], Outcome], status: str, as_json: bool
+) -> None:
+    """A wrong id holds up no other. With --json there is one line for each that was settled."""
+    outcomes, errors = [], []
+    with Catalog(vault) as catalog:
+        for id in ids:
+            try:
+                outcomes.append(gesture(catalog, id))
+            except VaultError as error:
+                errors.append(str(error))
+        is_shown = bool(outcomes) and _show_in_vault(catalog)
+        boundary = boundary_for_caller(catalog)
+        for outcome in outcomes:
+            if as_json:
+                logged = {"appended": is_shown} if outcome.proposal else {}
+                print_json({"id": outcome.id, "status": status, **logged, "message": outcome.told(boundary)})
+            else:
+                say(outcome.told(boundary))
+    if not (is_shown or as_json) and any(outcome.proposal for outcome in outcomes):
+        say("The next run on the filing machine adds this to SUGGESTIONS.md.")
+    if errors:
+        raise VaultError("\n".join(errors))
+
+
+def _show_in_vault(catalog: Catalog) -> bool:
+    """The ledger has it already, so this need not wait for a run that is at work."""
+    if catalog.vault.is_filer:
+        with suppress(Busy), tick_lock(catalog.vault):
+            _write_pages(catalog)
+            return True
+    return False
+
+
+def _write_pages(catalog: Catalog) -> None:
+    if catalog.vault.ledger.proposals.unappended:
+        append_waiting(catalog.vault)
+
+
+@click.command("undo")
+@private_option
+@json_option
+@with_vault
+def undo_command(vault: Vault, as_json: bool) -> None:
+    """Take back your last move, discard, acceptance, rejection or finished task. Again, the one before."""
+    with tick_lock(vault, wait_seconds=_LOCK_WAIT_SECONDS), Catalog(vault) as catalog:
+        outcome = gestures.undo(catalog, may_share=is_owner())
+        if outcome.changed and vault.is_filer:
+            from pipeline.route.index_pages import write_indexes
+
+            write_indexes(catalog, Tick())
+            _write_pages(catalog)
+        message = outcome.told(boundary_for_caller(catalog))
+    if as_json:
+        print_json({"id": outcome.id or None, "undone": outcome.changed, "message": message})
+    else:
+        say(message)

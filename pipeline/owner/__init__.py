@@ -1,0 +1,1 @@
+"""What the owner sees each day, and the gestures that settle it."""

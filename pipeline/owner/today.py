@@ -1,0 +1,208 @@
+"""What needs the person now, cut to one screen. The terminal, Today.md and Telegram each render this."""
+
+from collections.abc import Iterator, Sequence
+from datetime import date, timedelta
+from typing import Literal, NamedTuple
+
+from pipeline.memory.handoffs import gist, handoffs
+from pipeline.memory.tasks import Task, is_current, open_tasks
+from pipeline.owner.gestures import move_gesture
+from pipeline.synthesize.standing import Standing, standings
+from pipeline.text.markup import one_line
+from pipeline.text.paths import name_of
+from pipeline.vault import layout
+from pipeline.vault.boundary import Boundary
+from pipeline.vault.catalog import Catalog
+
+ROWS = 18
+"""Items, quotations and choices together. With the headings they fill a terminal, or two screens of a phone."""
+
+DUE, CHANGED, TO_DO, TO_FILE, PROPOSED = "Due", "What changed", "To do", "Where do these go?", "Proposed"
+HANDED_OVER, STUCK, IN_PROGRESS = "Handed over", "Stuck", "In progress"
+# The rows that each section is sure of. What is left goes to the first that can use it.
+_SHARES = {DUE: 5, CHANGED: 4, TO_DO: 3, TO_FILE: 2, PROPOSED: 1, HANDED_OVER: 1, STUCK: 2, IN_PROGRESS: 0}
+_CHANGES = {"unblocks": "Probably unstuck", "done": "Probably done", "contradicts": "May no longer hold"}
+_KINDS = {"decision": "Decided", "blocker": "Newly stuck"}
+_DAYS_AHEAD = 7
+_FRESH_DAYS = 14
+_MOST_PLACES = 2
+
+
+class Choice(NamedTuple):
+    label: str
+    """For a button or a box: `Done`, `Yes`, `No`, or the name of a place."""
+    gesture: str
+
+
+class Item(NamedTuple):
+    """Its words are masked and on one line, but not escaped."""
+
+    kind: Literal["task", "proposal", "note", "handoff"]
+    id: str
+    text: str
+    source: str
+    """The path of the note that says so."""
+    title: str
+    """That note's, or for a STATE.md the project's name."""
+    project: str = ""
+    choices: tuple[Choice, ...] = ()
+    when: str = ""
+    """A deadline as one says it: `today`, `Fri 8 Jan`, `3 days late`."""
+    deadline: str | None = None
+    quote: str = ""
+    """The words of the source on which a proposal rests."""
+
+    @property
+    def rows(self) -> int:
+        return 2 if self.quote or self.kind == "note" else 1
+
+
+class Section(NamedTuple):
+    title: str
+    items: list[Item]
+    more: int = 0
+    """How many did not fit."""
+
+
+class Today(NamedTuple):
+    day: date
+    sections: list[Section]
+    """None is empty of both items and `more`."""
+    withheld: int = 0
+
+
+def today(catalog: Catalog, boundary: Boundary, *, everything: bool = False) -> Today:
+    """With `everything` nothing is cut, and tasks and proposals that are old or far off are listed too."""
+    vault = catalog.vault
+    day = vault.now().date()
+    proposals = standings(vault)
+    shown = [one for one in proposals if not boundary.hides_proposal(one.proposal, one.project)]
+    waiting = [one for one in reversed(shown) if one.state in ("open", "drafted")]
+    # An item that is settled, or asked about, is not also listed as though nothing had happened.
+    spoken_for = {
+        (vault.project_file(one.project, layout.STATE), one.line)
+        for one in (*(one for one in proposals if one.is_accepted), *waiting)
+        if one.line and one.proposal.relation in ("done", "unblocks")
+    }
+    tasks = [task for task in open_tasks(catalog) if everything or is_current(task, day)]
+    hidden = set(filter(boundary.hides, {task.source for task in tasks}))
+    tasks = [task for task in tasks if (task.source, task.line) not in spoken_for]
+    placed = [(title, task) for task in tasks if (title := _section_of(task, day, everything))]
+    found: dict[str, list[Item]] = {title: [] for title in (*_SHARES, "Later")}
+    for title, task in sorted(placed, key=lambda pair: _urgency(pair[1], day)):
+        if task.source not in hidden:
+            found[title].append(_of_task(catalog, task, day))
+    for one in waiting:
+        if one.proposal.relation in _CHANGES:
+            found[CHANGED].append(_of_proposal(one))
+        elif everything or _is_worth_a_look(one, day):
+            found[PROPOSED].append(_of_proposal(one))
+    found[TO_FILE] = list(_in_review(catalog, boundary))
+    found[HANDED_OVER] = list(_handed_over(catalog, boundary))
+    sections = [Section(title, items) for title, items in found.items() if items]
+    withheld = sum(task.source in hidden for _, task in placed)
+    return Today(day, sections if everything else _fitted(sections), withheld)
+
+
+def spoken(deadline: date, day: date) -> str:
+    ahead = (deadline - day).days
+    if -_FRESH_DAYS <= ahead < -1:
+        return f"{-ahead} days late"
+    written = f"{deadline.day} {deadline:%b}" + f" {deadline.year}" * (abs(ahead) > 180)
+    usual = f"since {written}" if ahead < 0 else f"{deadline:%a} {written}"
+    return {-1: "1 day late", 0: "today", 1: "tomorrow"}.get(ahead, usual)
+
+
+def _section_of(task: Task, day: date, everything: bool) -> str | None:
+    if task.deadline and task.deadline <= (day + timedelta(days=_DAYS_AHEAD)).isoformat():
+        return DUE
+    if task.status in ("stuck", "in_progress"):
+        return STUCK if task.status == "stuck" else IN_PROGRESS
+    if task.deadline_doubt or (task.status != "next" and is_current(task, day) and _is_open_ended(task, day)):
+        return TO_DO
+    return "Later" if everything else None
+
+
+def _is_open_ended(task: Task, day: date) -> bool:
+    """One with a far deadline shows for a day or two, so that its writer sees that it was understood."""
+    return not task.deadline or task.day >= (day - timedelta(days=1)).isoformat()
+
+
+def _urgency(task: Task, day: date) -> tuple[int, int]:
+    """By deadline, but what has been late for over a week must not push out what can still be met. Then the newest."""
+    ahead = (date.fromisoformat(task.deadline) - day).days if task.deadline else None
+    if ahead is not None and ahead <= _DAYS_AHEAD:
+        return (0, ahead) if ahead >= -_DAYS_AHEAD else (1, -ahead)
+    return 2, -date.fromisoformat(task.day).toordinal()
+
+
+def _of_task(catalog: Catalog, task: Task, day: date) -> Item:
+    entry, project = catalog.entries[task.source], task.project or ""
+    when = (
+        spoken(date.fromisoformat(task.deadline), day) if task.deadline else "date unclear" * bool(task.deadline_doubt)
+    )
+    title = project if entry.kind == "state" else entry.title
+    choices = (Choice("Done", f"done {task.id}"),)
+    return Item("task", task.id, task.text, task.source, title, project, choices, when, task.deadline)
+
+
+def _is_worth_a_look(one: Standing, day: date) -> bool:
+    """A task is listed as a task, and a mere mention of an item asks for nothing."""
+    proposal = one.proposal
+    says_something = bool(proposal.title) or (proposal.relation == "new" and proposal.kind in _KINDS)
+    return says_something and (day - one.at.date()).days <= _FRESH_DAYS
+
+
+def _of_proposal(one: Standing) -> Item:
+    proposal, quote = one.proposal, one.proposal.quotes[0]
+    text, evidence = proposal.title or proposal.bearing, quote.text
+    if proposal.relation in _CHANGES:
+        text = f"{_CHANGES[proposal.relation]}: {proposal.item}"
+    elif proposal.relation == "trim":
+        evidence = ""
+    elif not proposal.title and proposal.kind in _KINDS and proposal.relation == "new":
+        others = len(proposal.quotes) - 1
+        text, evidence = f"{_KINDS[proposal.kind]}: {quote.text}" + f" (and {others} more)" * bool(others), ""
+    choices = (Choice("Yes", f"accept {proposal.id}"), Choice("No", f"reject {proposal.id}"))
+    return Item("proposal", proposal.id, text, quote.path, quote.title, one.project, choices, quote=evidence)
+
+
+def _in_review(catalog: Catalog, boundary: Boundary) -> Iterator[Item]:
+    """The newest first, while the person still knows what they meant."""
+    vault, folders = catalog.vault, catalog.vault.folders
+    paths = [path for path in catalog.entries if path.startswith(f"{folders.review}/") and not boundary.hides(path)]
+    if not paths:
+        return
+    places = {*map(folders.of_project, vault.projects()), *folders.general_places}
+    places = {place for place in places if not boundary.hides(f"{place}/.md")}
+    for path in sorted(paths, key=lambda path: (catalog.day_of(catalog.entries[path]), path), reverse=True):
+        note, title = vault.trail.at.get(path), catalog.entries[path].title
+        likely = [place for place in note.placement.candidates if place in places][:_MOST_PLACES] if note else []
+        choices = tuple(
+            Choice(one_line(name_of(place).lstrip("_"), 40), move_gesture(vault, path, place))
+            for place in dict.fromkeys([*likely, folders.ideas])
+            if place in places and not (note and note.by == "unreadable")
+        )
+        yield Item("note", note.id if note else "", title, path, title, choices=choices)
+
+
+def _handed_over(catalog: Catalog, boundary: Boundary) -> Iterator[Item]:
+    if not any(entry.kind == "handoff" for entry in catalog.entries.values()):
+        return
+    for one in handoffs(catalog.vault, private_too=True):
+        if not one.taken and one.path in catalog.entries and not boundary.hides(one.path):
+            text = gist(catalog.vault.read_text(one.path) or "")
+            title = one_line(f"from {one.agent}" if one.agent else "handoff", 50)
+            yield Item("handoff", one.id.rpartition("-")[2], text, one.path, title, one_line(one.project or "", 100))
+
+
+def _fitted(sections: Sequence[Section]) -> list[Section]:
+    taken, room = dict.fromkeys((section.title for section in sections), 0), ROWS
+    for is_sure in (True, False):
+        for title, items, _ in sections:
+            used = 0
+            while taken[title] < len(items) and (used < _SHARES[title] or not is_sure):
+                if (rows := items[taken[title]].rows) > room:
+                    break
+                taken[title], used, room = taken[title] + 1, used + rows, room - rows
+    return [Section(title, items[: taken[title]], len(items) - taken[title]) for title, items, _ in sections]
