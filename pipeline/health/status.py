@@ -66,7 +66,7 @@ def _taken(vault: Vault) -> list[Dropped]:
         if record.outcome == "note":
             # Two machines that both filed while out of touch have each recorded the same note.
             taken[record.id or id(record)] = record
-        elif record.outcome != "retry":
+        elif record.outcome != "retry" and not record.filled:
             taken[("review", record.path) if record.outcome == "review" else id(record)] = record
     return list(taken.values())
 

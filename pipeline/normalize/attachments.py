@@ -11,17 +11,28 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from pipeline.normalize.kinds import Conversion
-from pipeline.normalize.scan import Drop, Scan, can_hold_speech, has_reader, is_copy_of, is_note, is_recording
+from pipeline.normalize.scan import (
+    Drop,
+    Scan,
+    can_hold_speech,
+    extension_of,
+    has_reader,
+    is_copy_of,
+    is_note,
+    is_recording,
+)
 from pipeline.text.encoding import decode
+from pipeline.text.frontmatter import Note
 from pipeline.text.links import Link, Resolver, links_in, retarget
-from pipeline.text.paths import LONGEST_NAME_BYTES, fold, folder_of, linkable_name, name_of, safe_name
-from pipeline.vault import layout
+from pipeline.text.paths import LONGEST_NAME_BYTES, fold, folder_of, linkable_name, name_of, safe_name, unmarked
+from pipeline.vault import files, layout
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import Changed
 from pipeline.vault.listing import stamp_of
-from pipeline.vault.records import Dropped, Move
+from pipeline.vault.records import BY_HAND, Dropped, Move
 from pipeline.vault.relink.meanings import ARRIVING_TOGETHER
 from pipeline.vault.root import Vault
+from pipeline.vault.views import Whereabouts
 
 # Folders that mean something beside a note, and so cannot hold its attachments.
 _RESERVED = {"drafts", "prompts", "_incoming", "_needs_review", "_tasks", "_archive"}
@@ -56,10 +67,18 @@ class Pool:
 
     def __init__(self, catalog: Catalog, waiting: Scan) -> None:
         self._catalog, self._vault, self._found = catalog, catalog.vault, waiting.found
-        self.strays, self.in_review = Strays(catalog.vault), _came_early(catalog.vault)
-        self._ready = {*waiting.ready, *self.in_review}
+        self.strays, self._stand_ins = Strays(catalog.vault), _with_stand_ins(catalog)
+        self.came_early = [*_in_review(catalog.vault), *self._stand_ins]
+        self._ready = {*waiting.ready, *self.came_early}
         self._reserved: set[Drop] = set()
-        self._files = {file.path: file for file in (*waiting.found, *self.in_review) if not is_note(file.name)}
+        self._files = {file.path: file for file in waiting.found if not is_note(file.name)}
+        # Of two with one name, neither: a link could mean the other.
+        dropped_as = {file: name_of(note.drop.name) for file, note in self._stand_ins.items() if note.drop}
+        early = {file: f"{file.root}/{dropped_as.get(file, file.name)}" for file in self.came_early}
+        names = Counter(map(fold, early.values()))
+        self._files |= {path: file for file, path in early.items() if names[fold(path)] == 1}
+        self.held_back: set[Drop] = set()
+        """Files that go to review as they are, to follow their note when its encoding is settled."""
         self._recordings: defaultdict[str, list[Drop]] = defaultdict(list)
         self._page_parts: defaultdict[str, list[Drop]] = defaultdict(list)
         by_root = defaultdict(list)
@@ -71,6 +90,23 @@ class Pool:
             if is_part:
                 self._page_parts[page].append(file)
         self._resolvers = {root: Resolver(paths) for root, paths in by_root.items()}
+
+    def hold_back_for(self, note: Drop, data: bytes) -> None:
+        self.held_back.update(filter(None, self._referred_to(note, decode(data)).values()))
+
+    def stand_in_for(self, file: Drop) -> dict[str, bytes]:
+        """The note that an early file was given, which goes when a real one has claimed the file."""
+        note = self._stand_ins.get(file)
+        if note is None or (data := files.read(self._vault / note.path)) is None:
+            return {}
+        return {note.path: data} if _is_untouched(self._vault, note, Note.from_bytes(data).digest) else {}
+
+    def _may_claim(self, note: Drop, file: Drop | None) -> bool:
+        """A private file goes only to a note that is dropped in the same place."""
+        stand_in = self._stand_ins.get(file) if file else None
+        if not (stand_in and stand_in.drop and self._catalog.is_private(stand_in.path)):
+            return file is not None
+        return bool(note.top_folder) and stand_in.drop.name.startswith(f"{note.root}/{note.top_folder}/")
 
     def is_free(self, drop: Drop) -> bool:
         """Whether it has settled, and is not wanted by a note that has to wait or that lies in the Inbox."""
@@ -86,9 +122,8 @@ class Pool:
         parts = [file for file in self._parts_of(drop) if file.fits] if converted.kind == "page" else []
         if not self._ready.issuperset([*referred.values(), *recordings, *parts]):
             raise Changed(drop.path)
-        attachments = _attached(referred, recordings, linked.keys() - referred.keys()) + document_of(
-            converted, drop.name
-        )
+        attachments = _attached(referred, recordings, linked.keys() - referred.keys())
+        attachments += document_of(converted, unmarked(drop.name, data))
         enclosed = {item.source: item.data for item in attachments if item.source}
         enclosed |= {file: file.read() for file in parts}
         lacking = (link.target for link in linked if link not in referred)
@@ -116,9 +151,9 @@ class Pool:
         A file that code or a comment names comes along too, since plugins show those. It is never awaited.
         """
         links = [link for link in links_in(text, hidden_too=True) if link.is_to_attachment]
-        files = {target: self._file_meant(note, target) for target in {link.target for link in links}}
-        shown = set() if all(files.values()) else set(links_in(text))
-        return {link: files[link.target] for link in links if files[link.target] or link in shown}
+        meant = {target: self._file_meant(note, target) for target in {link.target for link in links}}
+        shown = set() if all(meant.values()) else set(links_in(text))
+        return {link: meant[link.target] for link in links if meant[link.target] or link in shown}
 
     def _file_meant(self, note: Drop, target: str) -> Drop | None:
         """The one at that very path. Else in what was dropped with the note, by its ending or name. Else in review."""
@@ -135,7 +170,8 @@ class Pool:
                 is_within = file and file.path.startswith(f"{folder}/")
                 if file and is_within and (file.top_folder in ("", note.top_folder) or not note.top_folder):
                     return file
-        return self._resolve(self._vault.folders.review, name_of(target), note.path)
+        early = self._resolve(self._vault.folders.review, name_of(target), note.path)
+        return early if self._may_claim(note, early) else None
 
     def _resolve(self, root: str, target: str, source: str) -> Drop | None:
         path = self._resolvers[root].resolve(target, source) if root in self._resolvers else None
@@ -144,7 +180,8 @@ class Pool:
     def _recordings_of(self, transcript: Drop) -> list[Drop]:
         """Those of its name beside it, else in review."""
         stems = [*_stems_of(transcript.path), *_stems_of(f"{self._vault.folders.review}/{transcript.name}")]
-        return next((self._recordings[stem] for stem in stems if stem in self._recordings), [])
+        found = next((self._recordings[stem] for stem in stems if stem in self._recordings), [])
+        return [file for file in found if self._may_claim(transcript, file)]
 
     def _parts_of(self, page: Drop) -> list[Drop]:
         """The scripts, styles and pictures that a browser saved in a folder beside a page."""
@@ -255,9 +292,16 @@ def moves_of(
 
 
 def document_of(converted: Conversion, name: str) -> list[AttachedFile]:
-    """The PDF that a note was made from, if it was."""
-    name = name if name.lower().endswith(".pdf") else f"{name}.pdf"
-    return [AttachedFile(linkable_name(name), converted.document)] if converted.document else []
+    """The file that a note was made from, if that stays attached, and those that were inside it."""
+    named = {**({name: converted.document} if converted.document else {}), **converted.files}
+    return [AttachedFile(linkable_name(_with_extension(name, data)), data) for name, data in named.items()]
+
+
+def _with_extension(name: str, data: bytes) -> str:
+    """One by which a viewer opens it, and no link or listing takes it for a note."""
+    if data.startswith(b"%PDF-") and extension_of(name) != ".pdf":
+        return f"{name}.pdf"
+    return f"{name}{'.txt' if extension_of(name) else '.bin'}" if is_note(name) else name
 
 
 def usable_name(name: str) -> str:
@@ -296,8 +340,27 @@ def _folders_in(source: str, target: str, siblings: Resolver) -> set[str]:
     return {path.rsplit("/", target.count("/"))[0] for path in siblings.ending_in(target)}
 
 
-def _came_early(vault: Vault) -> list[Drop]:
-    """Files in review that a note may yet claim. Of two with one name, neither: a link could mean the other."""
+def _with_stand_ins(catalog: Catalog) -> dict[Drop, Whereabouts]:
+    """Files that could not be read and that a note may yet claim, each with the note that it has until then."""
+    vault, found = catalog.vault, {}
+    for note_id, unread in vault.ledger.drops.unread.items():
+        note = vault.trail.notes.get(note_id)
+        entry = catalog.entries.get(note.path) if note and not note.gone else None
+        if not (note and note.drop and entry and _is_untouched(vault, note, entry.digest)) or is_note(note.drop.name):
+            continue
+        path = f"{folder_of(note.path)}/{next(iter(unread))}"
+        is_itself = note.drop.reason and (is_recording(path) or _is_recent(vault, note.drop))
+        if is_itself and (vault / path).is_file() and not (vault / path).is_symlink():
+            found[Drop(path, vault / path, stamp_of((vault / path).lstat()), "review", vault.folders.review)] = note
+    return found
+
+
+def _is_untouched(vault: Vault, note: Whereabouts, digest: str) -> bool:
+    return bool(note.drop and note.by not in BY_HAND and vault.trail.same_writing(note.drop.digest, digest))
+
+
+def _in_review(vault: Vault) -> list[Drop]:
+    """Files in review that a note may yet claim. Of two with one name, neither."""
     review = vault.folders.review
     notes = (note for path, note in vault.trail.at.items() if folder_of(path) == review)
     in_use = {f"{review}/{item}" for note in notes for item in note.attachments}

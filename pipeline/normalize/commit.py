@@ -140,7 +140,9 @@ class Batch:
         if outcome == "duplicate" and folder_of(record.path) == self._vault.folders.inbox:  # It is about to be filed.
             detail = detail.replace(record.path, f"the note {name_of(record.path)}")
         self.tick.report(STAGE, record.name, outcome, detail)
-        if outcome == "note" and record.reason and not record.link:
+        if outcome == "note" and record.reason and record.unread:
+            self.tick.report(STAGE, record.name, "unread", record.reason)
+        elif outcome == "note" and record.reason and not record.link:
             self.tick.report(STAGE, record.name, "namesake", record.reason)
 
     def _remove(self, plan: Plan) -> None:
@@ -159,6 +161,6 @@ class Batch:
     def _tidy(self, drop: Drop) -> None:
         """A dropped folder goes when its last file does. A project's drop folder stays for the next drop."""
         folder, home = folder_of(drop.path), self.preview.home_of(drop)
-        while folder != home:
+        while folder.startswith(f"{home}/"):
             files.remove_if_empty(self._vault / folder)
             folder = folder_of(folder)

@@ -6,12 +6,13 @@ Each `for_` function returns a `Plan` or a reason to `Wait`. None of them writes
 import os
 import posixpath
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
 from pipeline.normalize.attachments import AttachedFile, Parcel, Strays, text_with, usable_name
+from pipeline.normalize.comments import WITH
 from pipeline.normalize.duplicates import content_key, first_id, twin_of
 from pipeline.normalize.garbled import mended_by
 from pipeline.normalize.kinds import first_words, with_recordings
@@ -27,12 +28,16 @@ from pipeline.text.markup import property_text
 from pipeline.text.paths import dated_name, fold, folder_of, is_markdown, linkable_name, name_of, unmarked
 from pipeline.text.splice import spliced
 from pipeline.vault import layout
+from pipeline.vault.inbox import is_unnamed
 from pipeline.vault.records import Dropped
 from pipeline.vault.tick import drop_trouble
 from pipeline.vault.views import Whereabouts
 
 Problem = tuple[str, str]
 """The key and the message for `Tick.problem`."""
+
+Ability = Callable[[str], str]
+"""What the reader of a file with this name can do now."""
 
 _EMPTY_FOR_SECONDS = 24 * 3600
 _ROOM_FOR_FIELDS = 0.999  # Filing adds a summary, and a note past the limit would never be read again.
@@ -75,7 +80,7 @@ class Plan:
     @property
     def finishes(self) -> bool:
         """Whether the drop is removed after it. The plan for one of a drop's links leaves the drop."""
-        return not (self.record and self.record.link)
+        return not (self.record and (self.record.link or self.record.outcome == "retry"))
 
 
 class Wait(NamedTuple):
@@ -89,7 +94,14 @@ def stuck(drop: Drop, reason: str) -> Problem:
     return drop_trouble(drop.path), f"{drop.path} waits: {reason}"
 
 
-def for_note(preview: Preview, parcel: Parcel) -> Plan | Wait:
+def for_later(preview: Preview, drop: Drop, data: bytes, reason: str) -> Plan | Wait:
+    """Its reader goes on at the next tick. The record is what `status` shows, and what keeps an alarm away."""
+    if any(record.reason == reason for record in preview.progress(drop)[-1:]):
+        return Wait(drop, reason)
+    return Plan(drop, data, Dropped(drop.path, "retry", reason=reason))
+
+
+def for_note(preview: Preview, parcel: Parcel, ability: Ability = lambda _: "") -> Plan | Wait:
     """A note with its attachments, unless the vault has that note already."""
     drop, data, converted = parcel.drop, parcel.data, parcel.converted
     if made := _note_made_of(preview, drop, data):
@@ -98,7 +110,7 @@ def for_note(preview: Preview, parcel: Parcel) -> Plan | Wait:
     when = time_of(preview, drop, written)
     day = when.date().isoformat()
     if earlier := earlier_version(preview, parcel, written) or mended_by(preview, parcel, written):
-        return _for_update(preview, parcel, written, earlier, day)
+        return _for_update(preview, parcel, written, earlier, day, ability)
     inbox = preview.vault.folders.inbox
     attachments, beside = arranged(preview, parcel.attachments, inbox)
     unstamped = Note(text_with(converted, attachments))
@@ -106,7 +118,10 @@ def for_note(preview: Preview, parcel: Parcel) -> Plan | Wait:
     note_id, unrecorded = _identify(preview, drop, unstamped, name)
     if not unrecorded and (twin := twin_of(preview, parcel, written, name, day)):
         return _for_duplicate(preview, parcel, twin, day)
-    note = stamped(preview, drop, unstamped.with_fields({"title": title} if title else {}), note_id)
+    added: dict[str, Value] = {"title": title} if title else {}
+    if converted.kind == "file":
+        added = {"date": when.date(), "summary": property_text(f"Not read: {converted.missing}")}
+    note = stamped(preview, drop, unstamped.with_fields(added), note_id, converted.missing)
     if isinstance(note, Wait):
         return note
     content = _bytes_of(parcel, note.text)
@@ -123,14 +138,28 @@ def for_note(preview: Preview, parcel: Parcel) -> Plan | Wait:
         id=note_id,
         path=path,
         digest=note.digest,
-        reason=_beside_namesake(preview, drop) if name == drop.name else "",
+        reason=_beside_namesake(preview, drop) if name == drop.name else converted.missing,
         file_as="" if converted.title or wanted == name_of(path) else wanted,
         attachments=paths_of(attachments),
         awaits=parcel.awaits,
         date=day,
         content=content_key(parcel, written),
+        unread=_unread(parcel, attachments, ability),
     )
     return Plan(drop, data, record, write, beside, parcel.enclosed)
+
+
+def _unread(parcel: Parcel, attachments: Sequence[AttachedFile], ability: Ability) -> dict[str, str] | None:
+    """The files whose text is to be added to the note. A note that a person wrote with its files in it gets none."""
+    converted = parcel.converted
+    if converted.kind == "file":
+        return {item.path: ability(item.path) for item in attachments}
+    if converted.title:
+        return {item.path: "" for item in attachments if item.data in converted.files.values()} or None
+    named = Note(converted.body).get_list(WITH)
+    is_comment = is_unnamed(parcel.drop.name)
+    shown = (item for item in attachments if item.references and (is_comment or name_of(item.path) in named))
+    return {item.path: "" for item in shown} or None
 
 
 def _beside_namesake(preview: Preview, drop: Drop) -> str:
@@ -187,17 +216,21 @@ def _for_duplicate(preview: Preview, parcel: Parcel, twin: str, day: str) -> Pla
         attachments=paths_of(added),
         awaits=parcel.awaits,
         date=day,
+        # To drop a file again is to ask for another try.
+        unread=dict.fromkeys(preview.vault.ledger.drops.unread.get(preview.id_at(twin), ()), "") or None,
     )
     return Plan(parcel.drop, parcel.data, record, beside=beside, enclosed=parcel.enclosed, joins=twin)
 
 
-def _for_update(preview: Preview, parcel: Parcel, written: Note, earlier: Whereabouts, day: str) -> Plan | Wait:
+def _for_update(
+    preview: Preview, parcel: Parcel, written: Note, earlier: Whereabouts, day: str, ability: Ability
+) -> Plan | Wait:
     """The new version takes the place of the earlier one, wherever that was filed."""
     drop, path = parcel.drop, earlier.path
     stored = preview.read(path)
     current = Note.from_bytes(stored)
     attachments, beside = arranged(preview, parcel.attachments, folder_of(path))
-    note = stamped(preview, drop, text_with(parcel.converted, attachments), earlier.id)
+    note = stamped(preview, drop, text_with(parcel.converted, attachments), earlier.id, parcel.converted.missing)
     if isinstance(note, Wait):
         return note
     content = _bytes_of(parcel, _filed_like(current, note))
@@ -212,6 +245,7 @@ def _for_update(preview: Preview, parcel: Parcel, written: Note, earlier: Wherea
         awaits=parcel.awaits,
         date=day,
         content=content_key(parcel, written),
+        unread=_unread(parcel, attachments, ability),
     )
     write = Write(path, content, stored) if current.digest != note.digest or note.private > current.private else None
     return Plan(drop, parcel.data, record, write, beside, parcel.enclosed, joins=path)

@@ -126,11 +126,12 @@ def scan(catalog: Catalog, tick: Tick) -> Scan:
 
 
 def turn_of(drop: Drop) -> tuple[bool, int, bool]:
-    """Notes, then other things that can be read, then the rest.
+    """Notes, then what else can claim a file, then the rest, and recordings after all that is quick.
 
     The Inbox comes last: what a crash left there must be claimed by the drop that it was made from.
     """
-    rank = 0 if is_note(drop.name) else 1 if has_reader(drop.name) else 2
+    can_claim = can_hold_speech(drop.name) or READER_OF.get(extension_of(drop.name)) == "page.read"
+    rank = 0 if is_note(drop.name) else 1 if can_claim else 3 if is_recording(drop.name) else 2
     return drop.origin == "inbox", rank, "_files/" in drop.path
 
 
@@ -149,7 +150,7 @@ def is_recording(name: str) -> bool:
 
 
 def can_hold_speech(name: str) -> bool:
-    return READER_OF.get(extension_of(name), "").startswith(("writing", "speech"))
+    return READER_OF.get(extension_of(name), "").startswith(("writing.", "speech.")) and not is_recording(name)
 
 
 def has_reader(name: str) -> bool:

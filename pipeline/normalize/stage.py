@@ -1,12 +1,15 @@
-"""The first stage: whatever was dropped becomes a note in the Inbox, or goes to review with the reason.
+"""The first stage: whatever was dropped becomes a note in the Inbox, even if it cannot be read.
 
 Most ticks find nothing to take, so all but the scan is imported where it is used.
 """
 
+from contextlib import closing
 from itertools import groupby
 from typing import TYPE_CHECKING
 
-from pipeline.normalize.scan import Drop, Scan, scan, turn_of
+from pipeline.normalize.reading import Readers
+from pipeline.normalize.scan import Drop, Scan, extension_of, is_note, scan, turn_of
+from pipeline.normalize.unread import drop_refused_again, fill_in
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.tick import Tick
 
@@ -16,16 +19,20 @@ if TYPE_CHECKING:
 
 
 def normalize(catalog: Catalog, tick: Tick) -> None:
+    drop_refused_again(catalog, tick)
     waiting = scan(catalog, tick)
-    if waiting.ready:
-        catalog.refresh()
-        try:
-            _take_in_turns(catalog, tick, waiting)
-        finally:
+    with closing(Readers(catalog.vault, tick)) as readers:
+        if waiting.ready:
+            catalog.refresh()
+            try:
+                _take_in_turns(catalog, tick, waiting, readers)
+            finally:
+                catalog.refresh()
+        if fill_in(catalog, tick, readers):
             catalog.refresh()
 
 
-def _take(drop: Drop, pool: "Pool", batch: "Batch") -> None:
+def _take(drop: Drop, pool: "Pool", batch: "Batch", readers: Readers) -> None:
     """The way of one drop: it is read, converted and planned, and the batch commits the plan."""
     from pipeline.normalize import kinds, plan
 
@@ -38,18 +45,26 @@ def _take(drop: Drop, pool: "Pool", batch: "Batch") -> None:
         data = drop.read()
         if decided := plan.for_stray(preview, pool.strays, drop, data) or plan.for_blank(preview, drop, data):
             return batch.add(decided)
+        if drop in pool.held_back:
+            return batch.add(plan.for_review(preview, drop, data, "the note that refers to it is in review"))
         try:
-            converted = kinds.convert(kinds.Original(drop.name, data))
+            converted = readers.convert(drop.name, data)
+        except kinds.NotYet as error:
+            return batch.add(plan.for_later(preview, drop, data, str(error)))
         except kinds.Unconvertible as error:
-            return batch.add(plan.for_review(preview, drop, data, str(error)))
+            if isinstance(error, kinds.Uncertain) or (is_note(drop.name) and extension_of(drop.name)):
+                pool.hold_back_for(drop, data)
+                return batch.add(plan.for_review(preview, drop, data, str(error)))
+            converted = kinds.stand_in(drop.name, data, str(error))
         if isinstance(converted, kinds.Conversion):
-            return batch.add(plan.for_note(preview, pool.parcel(drop, data, converted, preview.home_of(drop))))
+            parcel = pool.parcel(drop, data, converted, preview.home_of(drop))
+            return batch.add(plan.for_note(preview, parcel, readers.ability))
         from pipeline.normalize.link_drops import take_links
 
         return take_links(batch, drop, data, converted)
 
 
-def _take_in_turns(catalog: Catalog, tick: Tick, waiting: Scan) -> None:
+def _take_in_turns(catalog: Catalog, tick: Tick, waiting: Scan, readers: Readers) -> None:
     """Each turn is committed before the next, so that the ledger says which files have gone with a note."""
     from pipeline.normalize.attachments import Pool
     from pipeline.normalize.commit import Batch
@@ -60,14 +75,14 @@ def _take_in_turns(catalog: Catalog, tick: Tick, waiting: Scan) -> None:
         tried = []
         for drop in turn:
             tried.append(drop)
-            _take(drop, pool, batch)
+            _take(drop, pool, batch, readers)
         batch.commit()
         while batch.set_back:
-            _take(batch.set_back.pop(0), pool, batch)
+            _take(batch.set_back.pop(0), pool, batch, readers)
             batch.commit()
         pool.end_turn([drop for drop in tried if drop not in batch.taken])
-    for file in pool.in_review:
+    for file in pool.came_early:
         with batch.guarding(file):
             if file.path in pool.strays.enclosed and pool.strays.went_with_note(file, data := file.read()):
-                batch.add(Plan(file, data))
+                batch.add(Plan(file, data, replaces=pool.stand_in_for(file)))
     batch.commit()

@@ -12,6 +12,7 @@ from pipeline.services.tokens import fit
 from pipeline.synthesize.arrivals import Arrival
 from pipeline.synthesize.suggestions import BLOCK_HEADING, ID_PATTERN, PREAMBLE, QUOTE_LENGTH, render_block
 from pipeline.text.encoding import unix_lines
+from pipeline.text.foreign import is_foreign
 from pipeline.text.frontmatter import Note
 from pipeline.text.gist import plain_line, plain_lines
 from pipeline.text.markdown import lines_of, without_payloads
@@ -40,7 +41,7 @@ class Source:
     text: str
     whole: bool = True
     clipped: bool = False
-    """A video or a web page, as opposed to the owner's own words."""
+    """A video, a web page or a document, as opposed to the owner's own words."""
 
     def quote(self, text: str) -> Quote:
         return Quote(one_line(text, QUOTE_LENGTH), self.arrival.id, self.arrival.path, self.title)
@@ -99,7 +100,7 @@ def read_sources(catalog: Catalog, arrivals: Sequence[Arrival], project: str = "
         if re.search(r"\w", text):
             text = text.replace("\0", "").strip()
             excerpt = fit(text, LONGEST_NOTE_TOKENS)
-            clipped = (note.get("source") or note.get("url")).startswith(("http://", "https://"))
+            clipped = is_foreign(note)
             sources.append(Source(arrival, catalog.entries[arrival.path].title, excerpt, excerpt == text, clipped))
     return sources
 

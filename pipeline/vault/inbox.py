@@ -1,5 +1,6 @@
 """Putting something into the Inbox, and keeping originals."""
 
+import re
 from typing import TYPE_CHECKING
 
 from pipeline.text.encoding import encode, fingerprint
@@ -28,6 +29,11 @@ def drop(
     # The number keeps two machines from creating one name.
     name = safe_name(name) if name else f"Untitled {int(fingerprint(content, 8), 16)}.md"
     return _write(vault, _folder_for(vault, project), name, content, like or files.Traits(), private=private)
+
+
+def is_unnamed(name: str) -> bool:
+    """Whether `drop` made this name up, for a message or a comment."""
+    return bool(re.fullmatch(r"Untitled \d{5,10}(?: \d+)?\.md", name))
 
 
 def drop_again(

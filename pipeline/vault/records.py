@@ -100,6 +100,10 @@ class Dropped(Record, tag="drop"):
     """The drop's day: the one that it states, else the one on which it was last saved. Empty from version 0.1.0."""
     content: str = ""
     """Equal for the same content in any format, where `digest` does not tell that."""
+    unread: dict[str, str] | None = None
+    """The note's attachments whose text it lacks, each with what its reader could do when it was tried, if it was."""
+    filled: str = ""
+    """This was no drop, but a try at that one of them."""
     moves: tuple[Move, ...] = ()
 
 

@@ -256,6 +256,8 @@ class Drops(View):
         self.by_note: defaultdict[str, list[Dropped]] = defaultdict(list)
         self.refused: dict[str, Dropped] = {}
         """Files of which no note could be made, by their path in review."""
+        self.unread: dict[str, dict[str, str]] = {}
+        """By note id, as `Dropped.unread`."""
 
     def latest(self, name: str) -> Dropped | None:
         return self.by_name[name][-1] if self.by_name.get(name) else None
@@ -267,6 +269,10 @@ class Drops(View):
             self.by_note[record.id].append(record)
             if record.outcome == "review" and not record.id:
                 self.refused[record.path] = record
+            if record.unread:
+                self.unread[record.id] = record.unread
+            elif record.outcome in ("note", "updated"):
+                self.unread.pop(record.id, None)
 
 
 class Readings(View):

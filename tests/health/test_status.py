@@ -46,7 +46,7 @@ def test_a_new_vault_is_healthy(vault, cli):
 def test_every_drop_is_traced_to_its_outcome(vault, cli):
     create_project(vault, "garden")
     drops = {"garden/peas.md": "Sow peas.", "garden/kale.md": "Net the kale.", "tax.md": "File the return."}
-    write(vault / Folders().incoming, {**drops, "blob.bin": bytes(range(256)), "empty.md": ""})
+    write(vault / Folders().incoming, {**drops, "blob.md": bytes(range(256)), "empty.md": ""})
     cli("run", "--settle", 0)
     write(vault / Folders().incoming, {"peas copy.md": "Sow peas."})
     (vault / "Projects/garden/kale.md").unlink()
@@ -58,7 +58,7 @@ def test_every_drop_is_traced_to_its_outcome(vault, cli):
         "peas.md": "filed",
         "kale.md": "deleted",
         "tax.md": "review",
-        "blob.bin": "failed",
+        "blob.md": "failed",
         "empty.md": "waiting",
         "peas copy.md": "duplicate",
     }

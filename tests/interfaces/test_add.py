@@ -21,7 +21,7 @@ def test_a_comment_and_its_files_are_one_note(vault, cli, home, items):
     write(home, given)
     write(add_projects(vault), {"Inbox/_incoming/garden/b.pdf": b"%PDF- another"})
     cli("add", *items, "--project", "garden")
-    [note] = filed(vault)
+    [note] = [note for note in filed(vault) if len(note.attachments) == 2]
     text = vault.read_text(note.path)
     assert (Note(text).get("title"), "Twelve square metres" in text) == (COMMENT, True)
     assert {(vault / "Projects/garden" / name).read_bytes() for name in note.attachments} == set(given.values())

@@ -89,16 +89,16 @@ def test_a_picture_that_arrives_after_its_note_follows_it(desk):
 
 
 @pytest.mark.parametrize(("minutes", "claimed"), [(10, True), (25 * 60, False)])
-def test_a_note_that_arrives_soon_after_its_picture_brings_it_back_from_review(desk, minutes, claimed):
+def test_a_note_that_arrives_soon_after_its_picture_takes_the_place_of_the_pictures_note(desk, minutes, claimed):
     desk.run({"assets/x.png": "picture"})
     desk.run({"a.md": "![](assets/x.png)"}, later=minutes)
-    assert ("assets/x.png" in desk.inbox, "x.png" in desk.files(Folders().review)) == (claimed, not claimed)
+    assert ("assets/x.png" in desk.inbox, "x.png" in desk.inbox, len(desk.notes)) == (claimed, not claimed, 2 - claimed)
 
 
-def test_of_two_pictures_in_review_with_one_name_neither_is_guessed_at(desk):
+def test_of_two_early_pictures_with_one_name_neither_is_guessed_at(desk):
     desk.run({"1/x.png": "first", "2/x.png": "second"})
     desk.run({"a.md": "![](x.png)"})
-    assert (list(desk.inbox), len(desk.files(Folders().review))) == (["a.md"], 2)
+    assert (len(desk.notes), desk.records[-1].attachments) == (3, [])
 
 
 def test_a_cover_named_in_the_front_matter_is_an_attachment(desk):
@@ -109,7 +109,7 @@ def test_a_cover_named_in_the_front_matter_is_an_attachment(desk):
 def test_a_picture_pasted_into_a_typed_note_stays_beside_it(desk):
     write(desk.vault, {"Inbox/a.md": "![[x.png]]", "Inbox/x.png": "picture", "Inbox/stray.png": "other"})
     desk.run()
-    assert (list(desk.inbox), list(desk.files(Folders().review))) == (["a.md", "x.png"], ["stray.png"])
+    assert (list(desk.inbox)[1:], len(desk.notes)) == (["a.md", "stray.png", "x.png"], 2)
     assert desk.records[0].attachments == ["x.png"]
 
 
@@ -136,11 +136,11 @@ def test_a_markdown_transcript_names_its_recording_and_keeps_its_body(desk):
     assert (desk.records[0].attachments, desk.waiting) == (["Walk.m4a"], {})
 
 
-def test_a_transcript_made_days_later_brings_its_recording_back_from_review(desk):
+def test_a_transcript_made_days_later_takes_its_recording(desk):
     desk.run({"Walk.m4a": "sound", "Other.m4a": "other"})
     desk.run({"Walk.txt": PRUNING}, later=3 * 24 * 60)
-    assert (desk.inbox["Walk.m4a"], list(desk.files(Folders().review))) == (b"sound", ["Other.m4a"])
-    assert "![[Walk.m4a]]" in desk.note.body
+    assert (desk.inbox["Walk.m4a"], len(desk.notes)) == (b"sound", 2)
+    assert [PRUNING in note.body for note in desk.notes.values() if "![[Walk.m4a]]" in note.body] == [True]
 
 
 def test_a_recording_that_syncs_after_its_transcript_follows_it(desk):
@@ -149,7 +149,8 @@ def test_a_recording_that_syncs_after_its_transcript_follows_it(desk):
     desk.run({"Walk.m4a": "sound"}, later=10)
     assert (desk.inbox["Walk.m4a"], desk.note.get("vp_recording")) == (b"sound", "[[Walk.m4a]]")
     desk.run({"Walk.m4a": "another walk"}, later=10)
-    assert (desk.outcomes, desk.note.digest) == (["note", "attached", "review"], digest)
+    assert desk.outcomes == ["note", "attached", "note"]
+    assert digest in [note.digest for note in desk.notes.values()]
 
 
 @pytest.mark.parametrize("folder", [Folders().incoming, Folders().inbox])

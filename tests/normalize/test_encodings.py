@@ -85,9 +85,9 @@ def test_its_picture_follows_however_late_it_is_accepted(desk, cli):
 
 
 def test_one_key_accepts_it_and_nothing_else_can_be_accepted(vault, cli, monkeypatch):
-    drop(vault, {"a.md": b"Pay \xa340", "b.bin": b"\0\1"})
+    drop(vault, {"a.md": b"Pay \xa340", "b.md": bytes(range(256)) * 9})
     run(vault)
-    assert "not a file that waits" in cli("review", "--accept", "b.bin", code=1).stderr
+    assert "not a file that waits" in cli("review", "--accept", "b.md", code=1).stderr
     monkeypatch.setattr(filing_commands, "has_terminal", lambda: True)
     assert "Best reading Pay £40" in cli("review", stdin="aq").stdout
     assert snapshot(vault / "Inbox/_incoming") == {"a.md": "Pay £40".encode()}

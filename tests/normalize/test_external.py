@@ -17,12 +17,12 @@ def memos(desk, home):
 
 
 def test_files_are_taken_once_and_never_changed(desk, memos):
-    tree = {"a.md": "![[x.png]]", "x.png": "picture", "diary/b.txt": "Dear diary", "other.zip": "PK", "bad.json": "{"}
+    tree = {"a.md": "![[x.png]]", "x.png": "picture", "diary/b.txt": "Dear diary", "other.dwg": "CAD", "bad.json": "{"}
     write(memos, tree)
     outside = snapshot(memos)
     desk.run()
-    assert (sorted(desk.outcomes), desk.inbox["x.png"]) == (["note", "note", "review"], b"picture")
-    assert [note.private for note in desk.notes.values()] == [True, False]
+    assert (sorted(desk.outcomes), desk.inbox["x.png"]) == (["note"] * 3, b"picture")
+    assert [note.private for note in desk.notes.values()] == [False, True, False]
     (desk.vault / "Inbox/a.md").unlink()
     desk.run()
     before = snapshot(desk.vault)

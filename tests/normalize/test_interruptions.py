@@ -43,13 +43,13 @@ def test_every_drop_is_taken_exactly_once(desk, home, tmp_path, monkeypatch, fau
         names = sorted(re.sub(r"^[\d-]+| copy| 2", "", name) for name in visible(desk.inbox))
         assert names == [
             "Walk.m4a", "a.md", "assets/x.png", "b.md", "broken.md", "c.md", "jot.md",
-            "nameless.md", "outside.md", "talks.md", "typed.md", "walk.md",
+            "nameless.md", "odd.bin", "odd.md", "outside.md", "talks.md", "typed.md", "walk.md",
         ], step  # fmt: skip
-        assert (desk.waiting, visible(desk.files(Folders().review))) == ({}, {"odd.bin": b"odd"}), step
+        assert (desk.waiting, visible(desk.files(Folders().review))) == ({}, {}), step
         assert {text.encode() for text in (*DROPS.values(), "Typed", "Nameless", "Outside")} <= set(desk.originals), (
             step
         )
-        assert sorted(one for one in desk.outcomes if one != "duplicate") == ["note"] * 10 + ["review"], step
+        assert sorted(one for one in desk.outcomes if one != "duplicate") == ["note"] * 11, step
         made = {record.name: record.attachments for record in desk.records if record.outcome == "note"}
         assert made[f"{Folders().incoming}/Walk.txt"] == ["Walk.m4a"], step
         assert made[f"{Folders().incoming}/folder/a.md"] == ["assets/x.png"], step

@@ -238,7 +238,7 @@ def test_a_pdf_becomes_paragraphs_that_give_no_instructions():
 def test_a_scan_and_a_pdf_that_takes_too_long_are_refused(monkeypatch):
     with pytest.raises(Unconvertible, match="scan"):
         read("scan.pdf", pdf([], ["2"]))
-    monkeypatch.setattr(pdf_kind, "SECONDS", 0.001)
+    monkeypatch.setattr(pdf_kind, "SECONDS", 0)
     with pytest.raises(Unconvertible, match="within"):
         read("slow.pdf", pdf([PRUNING]))
 

@@ -72,7 +72,7 @@ def test_a_video_cannot_give_instructions(desk, youtube):
     description = f"0:00 {HOSTILE}\n1:00 b\n2:00 c\n{text}"
     youtube.uploads[A] = Upload(title=text, channel=text, description=description, tracks={"en": [(0, text)]})
     desk.run({"a.md": WATCH})
-    assert desk.note.keys() == ["title", "channel", "published", "length", "language", "source", "vp_id"]
+    assert desk.note.keys() == ["title", "channel", "published", "length", "language", "source", "vp_from", "vp_id"]
     assert_inert(desk.note.body)
 
 

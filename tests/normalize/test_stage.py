@@ -124,20 +124,23 @@ def test_a_file_that_cannot_be_read_is_reported_and_retried(desk, monkeypatch, c
 @pytest.mark.parametrize(
     ("name", "data", "reason"),
     [
-        ("a.md", bytes(range(256)) * 9, "not text"),
         ("photo", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(200)), "not text"),
-        ("a.docx", b"PK\3\4", ".docx files cannot be read"),
+        ("a.dwg", b"AC1032", ".dwg files cannot be read"),
         ("a.m4a", b"sound", "recording without a transcript"),
         ("a.json", b"{", "not valid JSON"),
         ("a.webloc", b"<plist", "damaged link file"),
         ("a.pdf", b"%PDF-1.4 no more", "damaged"),
     ],
 )
-def test_what_cannot_be_read_goes_to_review_with_the_reason(desk, name, data, reason):
+def test_what_cannot_be_read_gets_a_note_with_the_reason(desk, name, data, reason):
     desk.run({name: data, "z.md": "Good"})
-    assert (desk.files(Folders().review), desk.waiting, list(desk.notes)) == ({name: data}, {}, ["z.md"])
-    assert data in desk.originals
-    assert [reason in record.reason for record in desk.records if record.outcome == "review"] == [True]
+    assert (data in desk.inbox.values(), data in desk.originals, desk.waiting) == (True, True, {})
+    assert [reason in note.get("vp_missing") for note in desk.notes.values()] == [True, False]
+
+
+def test_a_markdown_file_that_is_no_text_goes_to_review(desk):
+    desk.run({"a.md": bytes(range(256)) * 9})
+    assert (list(desk.files(Folders().review)), "not text" in desk.records[0].reason) == (["a.md"], True)
 
 
 def test_a_file_past_the_limit_is_moved_to_review_unread(desk, monkeypatch):

@@ -93,14 +93,14 @@ def test_a_list_is_settled_by_number(vault, server, run):
 
 
 def test_a_file_that_makes_no_note_is_asked_about_and_can_be_filed(vault, server, run):
-    write(vault, {"Inbox/_incoming/model.stl": b"\x00\x01\x02" * 50})
+    write(vault, {"Inbox/_incoming/model.txt": b"Pay \xa340"})
     [question] = run()
-    assert "model.stl (no note could be made of it)" in question["text"]
+    assert "model.txt (no note could be made of it)" in question["text"]
     server.say("shop", reply_to=question)
     server.say(voice=server.upload(b"OggS\x00\x02" * 50, duration=3, mime_type="audio/ogg"))
     settled, voice = run()
-    assert settled["text"] == "Filed in Projects/shop: model.stl" and (vault / "Projects/shop/model.stl").exists()
-    assert "Needs review" in voice["text"] and ".ogg" in voice["text"] and run() == []
+    assert settled["text"] == "Filed in Projects/shop: model.txt" and (vault / "Projects/shop/model.txt").exists()
+    assert "Needs review" in voice["text"] and run() == []
 
 
 def test_three_notes_bring_a_block_of_proposals_once(vault, server, run):

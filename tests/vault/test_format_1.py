@@ -28,7 +28,14 @@ def test_every_record_is_of_a_known_kind(old):
     assert not old.ledger.of(Record)
 
 
-def test_a_tick_changes_none_of_its_files_and_does_nothing_again(old):
+def test_the_file_that_it_could_not_read_gets_a_note(old):
+    assert [event.outcome for event in run(old).events] == ["note", "unread", "review"]
+    assert [note.attachments for path, note in old.trail.at.items() if "mystery" in path] == [["mystery.bin"]]
+    assert run(old).events == []
+
+
+def test_a_tick_changes_none_of_its_other_files_and_does_nothing_again(old):
+    (old / "Inbox/_needs_review/mystery.bin").unlink()
     before = snapshot(old)
     assert run(old).events == []
     after = snapshot(old)
@@ -51,6 +58,7 @@ def test_its_drops_and_its_correction_are_remembered(old, cli):
     assert json.loads(cli("why", "payments.md", "--json").stdout)["by"] == "correction"
     assert old.trail.at["Projects/webshop/payments.md"].taken_from == ("Projects/garden",)
     assert old.trail.at["Projects/garden/beans.md"].attachments == ["trellis.png"]
+    run(old)
     drop(old, {"hose.md": "The drip hose arrived today, and it fits the tap.\n"})
     assert [event.outcome for event in run(old).events] == ["duplicate"]
 

@@ -1,20 +1,25 @@
 """Converting a drop: an `Original` goes in, and a `Conversion`, a `LinkList` or `Unconvertible` comes out.
 
-Each module here reads one kind, is loaded only when such a drop comes, and touches no file.
+Each module here reads one kind, is loaded only when such a drop comes, and touches no file but its own progress.
+One that hands the bytes to a library does so through `capped`.
 """
 
 import os
 import re
+import shutil
+import time
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pipeline.normalize.names import is_chosen
 from pipeline.normalize.scan import READER_OF, extension_of, is_recording
 from pipeline.text.encoding import UNCERTAIN, decode, fingerprint, guess_encoding
+from pipeline.text.foreign import FROM, OWN_KINDS
 from pipeline.text.frontmatter import ADDED, Note, Value
 from pipeline.text.gist import plain_lines, sentences
 from pipeline.text.markdown import without_payloads
@@ -30,7 +35,15 @@ _UNSPACED = "[\u0e00-\u0eff\u3000-\u9fff\uff00-\uffef]"
 
 
 class Unconvertible(Exception):
-    """Nothing can be made of a drop. The message is the reason that the person is given."""
+    """A drop cannot be read, and gets a note that says so. The message is the reason that the person is given."""
+
+
+class Uncertain(Unconvertible):
+    """A person can say how it reads, so it goes to review as it is."""
+
+
+class NotYet(Exception):
+    """The reader has used its time, and goes on at the next tick. The message says how far it is."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +54,18 @@ class Original:
     """The encoding that a server declared."""
     guesses: bool = False
     """Whether the best reading will do, where there is no file that a person could be asked about."""
+    stop: float = float("inf")
+    """On the monotonic clock."""
+    progress_in: Path | None = None
+
+    def seconds_left(self) -> float:
+        """What a slow reader may still use before it raises NotYet. It can be less than nothing, or infinite."""
+        return self.stop - time.monotonic()
+
+    @cached_property
+    def progress(self) -> Path | None:
+        """A folder in the cache, for these bytes alone, that lasts until they are read. `files.put` creates it."""
+        return self.progress_in and self.progress_in / fingerprint(self.data)
 
     @property
     def stem(self) -> str:
@@ -53,7 +78,7 @@ class Original:
         if not (guess.is_certain or self.guesses):
             is_damaged = guess.encoding.lower().startswith("utf")
             cause = "some bytes are not valid in" if is_damaged else "it is not UTF-8, and the best guess is"
-            raise Unconvertible(f"{UNCERTAIN}: {cause} {guess.encoding}")
+            raise Uncertain(f"{UNCERTAIN}: {cause} {guess.encoding}")
         return decode(self.data, guess.encoding).rstrip("\0").removeprefix("\ufeff")
 
 
@@ -72,30 +97,52 @@ class Conversion:
     comment: str = ""
     """What the person wrote with a link."""
     document: bytes | None = None
-    """The PDF that stays attached."""
+    """The file itself, if it stays attached."""
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    """Files that were inside it, by name. They are attached, and read in their turn."""
     missing: str = ""
-    """Why what a link points to is not in the note. Kept out of the body, where it would be summarised."""
+    """Why the file's or the link's text is not in the note. Kept out of the body, which filing goes by."""
 
     def text(self, embeds: Sequence[str] = ()) -> str:
         if not self.title:
             return with_recordings(self.body, embeds) if embeds else self.body
-        parts = [f"# {inert(self.title)}", self.comment, *(f"![[{name}]]" for name in embeds), self.body]
+        parts = [f"# {inert(self.title)}", self.comment, *(f"![[{name}]]" for name in embeds), self.inert_body]
         return with_own_fields(self.front + "\n\n".join(filter(None, parts)) + "\n", self.properties)
 
     @property
+    def inert_body(self) -> str:
+        return self.body if self.kind in OWN_KINDS else without_requests(self.body)
+
+    @property
     def properties(self) -> dict[str, Value]:
-        return {key: value for key, value in self.fields.items() if value}
+        origin = {} if self.kind in ("markdown", "text", "transcript") else {FROM: self.kind}
+        return {key: value for key, value in {**self.fields, **origin}.items() if value}
+
+
+def stand_in(name: str, data: bytes, cause: str) -> Conversion:
+    """The note of a file that cannot be read."""
+    title = one_line(Original(name, data).stem.replace("_", " ")) or "File"
+    return Conversion("file", "", title, described(title), fingerprint(data), document=data, missing=cause)
+
+
+def without_requests(body: str) -> str:
+    """A line such as `private: true` is no markup, so escaping leaves it. Its colon is escaped, and reads the same."""
+    if not Note(f"x\n{body}").private:
+        return body
+    return re.sub(r"(?im)^([ \t<!%>*_-]*(?:priv\w+|visibility|tags?)[*_]* ?):", r"\1\\:", body)
 
 
 def convert(drop: Original) -> "Conversion | LinkList":
-    """Raises Unconvertible."""
+    """Raises Unconvertible or NotYet."""
     extension = _extension_for(drop)
-    if is_recording(drop.name):
+    if extension not in READER_OF and is_recording(drop.name):
         raise Unconvertible("it is a recording without a transcript; drop one of the same name")
     if extension not in READER_OF:
-        raise Unconvertible(f"{extension} files cannot be read, and no note dropped with it refers to it")
+        raise Unconvertible(f"{extension} files cannot be read")
     module, function = READER_OF[extension].split(".")
     found: Conversion | LinkList = getattr(import_module(f"{__name__}.{module}"), function)(drop)
+    if progress := vars(drop).get("progress"):
+        shutil.rmtree(progress, ignore_errors=True)
     return found
 
 

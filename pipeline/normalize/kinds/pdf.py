@@ -1,14 +1,11 @@
 """A PDF: its text becomes the note, and the file stays attached."""
 
-import json
 import re
-import subprocess
-import sys
 from itertools import pairwise
-from pathlib import Path
 from typing import Any
 
 from pipeline.normalize.kinds import Conversion, Original, Unconvertible, described, title_for
+from pipeline.normalize.kinds.capped import capped
 from pipeline.normalize.kinds.speech import join, split_wall
 from pipeline.text.encoding import fingerprint
 from pipeline.text.markup import inert
@@ -24,7 +21,9 @@ _NO_TITLE = re.compile(
 
 
 def read(drop: Original) -> Conversion:
-    found = _extract(drop.data)
+    found = capped(_extract, drop.data, seconds=SECONDS)
+    if "refused" in found:
+        raise Unconvertible(found["refused"])
     pages: list[str] = found["pages"]
     if all(len(re.sub(r"[\W\d]+", "", page)) < _LEAST_LETTERS_A_PAGE for page in pages):
         raise Unconvertible("it has no text: it is probably a scan, which needs OCR first")
@@ -37,17 +36,9 @@ def read(drop: Original) -> Conversion:
 
 
 def _extract(data: bytes) -> Any:
-    """In a process of its own: a file that crashes or hangs the PDF library must not take the tick with it."""
-    command = [sys.executable, "-P", str(Path(__file__).with_name("pdf_text.py"))]  # By path, to load nothing else.
-    try:
-        found = json.loads(subprocess.run(command, input=data, capture_output=True, timeout=SECONDS, check=True).stdout)
-    except subprocess.TimeoutExpired:
-        raise Unconvertible(f"its text could not be read within {SECONDS:g} seconds") from None
-    except subprocess.CalledProcessError:
-        raise Unconvertible("the PDF reader failed on it") from None
-    if "refused" in found:
-        raise Unconvertible(found["refused"])
-    return found
+    from pipeline.normalize.kinds.pdf_text import extract
+
+    return extract(data)
 
 
 def _paragraphs(page: str) -> list[str]:

@@ -1,7 +1,4 @@
-"""The process that `pdf` starts: a PDF on standard input, its pages' text as JSON on standard output."""
-
-import json
-import sys
+"""A PDF's text, page by page. Only the capped process loads this."""
 
 import pypdfium2
 
@@ -26,7 +23,3 @@ def extract(data: bytes) -> dict[str, object]:
             return {"refused": f"it has more than the limit of {MAX_CHARACTERS:,} characters"}
     about = document.get_metadata_dict()
     return {"title": about["Title"], "author": about["Author"], "pages": pages}
-
-
-if __name__ == "__main__":
-    json.dump(extract(sys.stdin.buffer.read()), sys.stdout)
