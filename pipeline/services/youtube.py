@@ -36,6 +36,12 @@ class Chapter(NamedTuple):
     title: str
 
 
+class _Track(NamedTuple):
+    code: str
+    is_generated: bool
+    source: Any
+
+
 @dataclass
 class Video:
     """All that could be learned. `failure` says what is missing, and whether to ask again."""
@@ -47,6 +53,8 @@ class Video:
     published: date | None = None
     seconds: int | None = None
     chapters: list[Chapter] = field(default_factory=list)
+    spoken: str = ""
+    """The language of the original audio, if the video has dubs."""
     language: str = ""
     transcript: list[Said] = field(default_factory=list)
     failure: FetchFailed | None = None
@@ -85,10 +93,11 @@ def _fill(video: Video, languages: Sequence[str]) -> None:
         downloader.add_info_extractor(YoutubeIE())
         info = _metadata(downloader, video.url)
         _describe(video, info)
+        video.spoken = _original_language(info.get("formats") or ())
         try:
             video.language, video.transcript = _transcript(video, languages)
         except FetchFailed as failure:
-            video.language, video.transcript = _subtitles(downloader, info, languages)
+            video.language, video.transcript = _subtitles(downloader, info, languages, video.spoken)
             if not video.transcript:
                 raise _too_early(video, info, failure) or failure from None
 
@@ -119,6 +128,13 @@ def _describe(video: Video, info: Mapping[str, Any]) -> None:
     ]
 
 
+def _original_language(formats: Sequence[Mapping[str, Any]]) -> str:
+    """yt-dlp ranks the original audio above the default one, and both above zero."""
+    ranked = [(form.get("language_preference") or 0, form["language"]) for form in formats if form.get("language")]
+    preference, language = max(ranked, default=(0, ""))
+    return str(language) if preference > 0 else ""
+
+
 def _too_early(video: Video, info: Mapping[str, Any], failure: FetchFailed) -> FetchFailed | None:
     """Captions come hours after an upload or a live stream, so their absence is not yet final."""
     fresh = video.published is not None and date.today() - video.published <= timedelta(days=1)
@@ -127,12 +143,19 @@ def _too_early(video: Video, info: Mapping[str, Any], failure: FetchFailed) -> F
     return None
 
 
-def _preference(code: str, wanted: Sequence[str]) -> tuple[int, bool]:
-    """Sorts tracks by the first wanted language that they are in; `en` also takes `en-GB`, after `en` itself."""
-    for place, language in enumerate(wanted):
-        if code.lower().split("-")[0] == language.lower().split("-")[0]:
-            return place, code.lower() != language.lower()
-    return len(wanted), False
+def _ranked(tracks: Sequence[_Track], languages: Sequence[str], spoken: str) -> list[_Track]:
+    """By language, and only then manual before generated. `en` also takes `en-GB`, after `en` itself."""
+    generated = [track.code for track in tracks if track.is_generated]
+    # Each dub has a generated track too, so only a single one tells what is spoken.
+    wanted = [*languages, spoken or (generated[0] if len(generated) == 1 else ""), "en"]
+
+    def rank(track: _Track) -> tuple[int, bool, bool]:
+        for place, language in enumerate(wanted):
+            if track.code.lower().split("-")[0] == language.lower().split("-")[0]:
+                return place, track.is_generated, track.code.lower() != language.lower()
+        return len(wanted), track.is_generated, False
+
+    return sorted(tracks, key=rank)
 
 
 class _Session(requests.Session):
@@ -145,7 +168,9 @@ class _Session(requests.Session):
     def request(self, *args: Any, **options: Any) -> requests.Response:
         reply = super().request(*args, **{**options, "timeout": _SOCKET_SECONDS})
         if reply.ok and reply.request.method == "POST":
-            video, details = self._video, reply.json().get("videoDetails", {})
+            player = reply.json()
+            video, details = self._video, player.get("videoDetails", {})
+            video.spoken = video.spoken or _original_audio(player)
             video.title = video.title or details.get("title", "")
             video.channel = video.channel or details.get("author", "")
             video.description = video.description or details.get("shortDescription", "")
@@ -153,17 +178,23 @@ class _Session(requests.Session):
         return reply
 
 
+def _original_audio(player: Mapping[str, Any]) -> str:
+    """From the streams themselves, which yt-dlp leaves out when it could not play them."""
+    audio = [form.get("audioTrack", {}) for form in player.get("streamingData", {}).get("adaptiveFormats", ())]
+    original = [track for track in audio if "original" in track.get("displayName", "").lower()]
+    chosen = original or [track for track in audio if track.get("audioIsDefault")]
+    return str(chosen[0].get("id", "")).partition(".")[0] if chosen else ""
+
+
 def _transcript(video: Video, languages: Sequence[str]) -> tuple[str, list[Said]]:
     try:
         with _Session(video) as session:
-            tracks = list(transcripts.YouTubeTranscriptApi(http_client=session).list(video.id))
-            # A generated track is in the language that is spoken.
-            wanted = [*languages, *(track.language_code for track in tracks if track.is_generated), "en"]
-            tracks.sort(key=lambda track: (track.is_generated, _preference(track.language_code, wanted)))
-            for track in tracks[:3]:
-                said = [Said(line.start, line.start + line.duration, line.text) for line in track.fetch()]
+            listed = transcripts.YouTubeTranscriptApi(http_client=session).list(video.id)
+            tracks = [_Track(track.language_code, track.is_generated, track) for track in listed]
+            for track in _ranked(tracks, languages, video.spoken)[:3]:
+                said = [Said(line.start, line.start + line.duration, line.text) for line in track.source.fetch()]
                 if any(line.text.strip() for line in said):
-                    return track.language_code, said
+                    return track.code, said
     except transcripts.CouldNotRetrieveTranscript as error:
         raise _explain(error) from None
     except (ParseError, ValueError, LookupError, AttributeError, TypeError):
@@ -196,16 +227,18 @@ def _explain(error: transcripts.CouldNotRetrieveTranscript) -> FetchFailed:
     return FetchFailed("YouTube did not hand out the captions", DOUBTFUL)
 
 
-def _subtitles(downloader: YoutubeDL, info: Mapping[str, Any], languages: Sequence[str]) -> tuple[str, list[Said]]:
+def _subtitles(
+    downloader: YoutubeDL, info: Mapping[str, Any], languages: Sequence[str], spoken: str
+) -> tuple[str, list[Said]]:
     """yt-dlp's subtitles. Automatic tracks other than the `-orig` one are machine translations."""
     manual = {code: forms for code, forms in (info.get("subtitles") or {}).items() if code != "live_chat"}
     automatic = info.get("automatic_captions") or {}
-    spoken = {code.removesuffix("-orig"): forms for code, forms in automatic.items() if code.endswith("-orig")}
-    wanted = [*languages, *spoken, "en"]
-    tracks = manual or spoken or automatic
-    code = min(tracks, key=lambda code: _preference(code, wanted), default="")
+    heard = {code.removesuffix("-orig"): forms for code, forms in automatic.items() if code.endswith("-orig")}
+    tracks = [_Track(code, False, forms) for code, forms in manual.items()]
+    tracks += [_Track(code, True, forms) for code, forms in (heard or ({} if manual else automatic)).items()]
     try:
-        url = next(form["url"] for form in tracks[code] if form["ext"] == "json3")
+        code, _, forms = _ranked(tracks, languages, spoken)[0]
+        url = next(form["url"] for form in forms if form["ext"] == "json3")
         with downloader.urlopen(url) as reply:
             said = [_said(event) for event in json.load(reply)["events"] if event.get("segs")]
     except (YoutubeDLError, StopIteration, LookupError, TypeError, ValueError):

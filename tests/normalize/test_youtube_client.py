@@ -30,14 +30,18 @@ def test_metadata_chapters_and_transcript(youtube, capfd):
 @pytest.mark.parametrize(
     ("tracks", "languages", "chosen"),
     [
-        (["a.en", "de"], ["en"], "de"),
+        (["a.en", "de"], ["en"], "a.en"),
+        (["a.en", "de"], [], "a.en"),
+        (["a.ar", "a.en", "a.fr"], [], "a.en"),
         (["a.ja"], [], "a.ja"),
         (["de", "en-GB"], [], "en-GB"),
         (["en", "it", "a.it"], [], "it"),
         (["en", "it", "pt-BR", "a.it"], ["pt"], "pt-BR"),
     ],
 )
-def test_manual_tracks_first_then_the_wanted_then_the_spoken_language(youtube, tracks, languages, chosen, broken_xml):
+def test_the_wanted_language_then_the_spoken_one_and_in_it_a_manual_track(
+    youtube, tracks, languages, chosen, broken_xml
+):
     video = fetched(youtube, languages, tracks={name: [(0, name)] for name in tracks}, broken_xml=broken_xml)
     assert [line.text for line in video.transcript] == [chosen]
     assert (video.language, video.failure) == (chosen.removeprefix("a."), None)
@@ -108,3 +112,12 @@ def test_recorded_replies(youtube, shared, name, reason):
         assert reason in video.failure.reason
     else:
         assert (video.failure, video.language, len(video.transcript)) == (None, "en", 3)
+
+
+@pytest.mark.parametrize("broken_xml", [False, True], ids=["transcript library", "yt-dlp subtitles"])
+@pytest.mark.parametrize("original", ["en-US", "fr-FR"])
+def test_a_dubbed_video_gets_the_language_of_its_original_audio(youtube, original, broken_xml):
+    tracks = {name: [(0, name)] for name in ("a.ar", "a.en", "a.fr", "de")}
+    audio = {"ar": "Arabic", "en-US": "English", "fr-FR": "French"} | {original: "Spoken original"}
+    video = fetched(youtube, tracks=tracks, audio=audio, broken_xml=broken_xml)
+    assert [line.text for line in video.transcript] == [f"a.{original[:2]}"]

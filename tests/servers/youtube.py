@@ -35,6 +35,8 @@ class Upload:
     tracks: dict = field(default_factory=lambda: {"en": [(0, "Feed the starter rye flour."), (4, "Keep it warm.")]})
     playability: dict = field(default_factory=lambda: {"status": "OK"})
     broken_xml: bool = False
+    audio: dict = field(default_factory=dict)
+    """The name of each dub, by language. The first is the default."""
 
     def player(self, video_id):
         reply = {"playabilityStatus": self.playability}
@@ -49,6 +51,15 @@ class Upload:
         }
         reply["microformat"] = {"playerMicroformatRenderer": {"uploadDate": self.published}}
         reply["streamingData"] = {"formats": [{"itag": 18, "url": f"{ORIGIN}/videoplayback", "mimeType": "video/mp4"}]}
+        reply["streamingData"]["adaptiveFormats"] = [
+            {
+                "itag": 140,
+                "url": f"{ORIGIN}/videoplayback?lang={code}",
+                "mimeType": "audio/mp4",
+                "audioTrack": {"id": f"{code}.4", "displayName": name, "audioIsDefault": not number},
+            }
+            for number, (code, name) in enumerate(self.audio.items())
+        ]
         if self.tracks:
             tracks = [_track(video_id, name) for name in self.tracks]
             reply["captions"] = {"playerCaptionsTracklistRenderer": {"captionTracks": tracks}}
