@@ -116,7 +116,7 @@ class Pool:
 
     def parcel(self, drop: Drop, data: bytes, converted: Conversion, home: str) -> Parcel:
         """`home` is the folder that it was dropped into. Raises Changed while any of its files has not settled."""
-        linked = self._referred_to(drop, converted.body) if converted.kind in ("markdown", "text") else {}
+        linked = self._referred_to(drop, converted.body) if converted.kind in ("markdown", "text", "page") else {}
         referred = {link: file for link, file in linked.items() if file and file.fits}
         recordings = [file for file in self._recordings_of(drop) if file.fits] if can_hold_speech(drop.name) else []
         parts = [file for file in self._parts_of(drop) if file.fits] if converted.kind == "page" else []

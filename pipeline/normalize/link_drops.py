@@ -7,7 +7,7 @@ from urllib.parse import unquote, urlsplit
 from pipeline.normalize.attachments import AttachedFile, document_of, text_with
 from pipeline.normalize.commit import Batch
 from pipeline.normalize.kinds import Conversion, with_own_fields
-from pipeline.normalize.kinds.addresses import LinkList, WebLink
+from pipeline.normalize.kinds.addresses import LinkList, WebLink, is_web_address
 from pipeline.normalize.kinds.fetched import fetch
 from pipeline.normalize.plan import (
     Plan,
@@ -25,7 +25,7 @@ from pipeline.normalize.plan import (
 from pipeline.normalize.preview import Preview
 from pipeline.normalize.scan import Drop
 from pipeline.services.web import FetchFailed
-from pipeline.text.encoding import encode, fingerprint, newline_of
+from pipeline.text.encoding import encode, fingerprint, newline_of, unix_lines
 from pipeline.text.frontmatter import ADDED, Note
 from pipeline.text.links import links_in
 from pipeline.text.paths import folder_of, name_of
@@ -35,6 +35,7 @@ from pipeline.vault.records import Dropped
 _FIRST_WAIT_MINUTES = 9
 _BLOCKED_WAIT_MINUTES = 180
 _TRIES_BEFORE_ALERT = 3
+_MOST_COMPARED = 20
 
 
 def take_links(batch: Batch, drop: Drop, data: bytes, found: LinkList) -> None:
@@ -57,7 +58,15 @@ def take_links(batch: Batch, drop: Drop, data: bytes, found: LinkList) -> None:
 
 def _unsettled(preview: Preview, drop: Drop, found: LinkList) -> list[WebLink]:
     done = {record.link for record in preview.progress(drop) if record.outcome != "retry"}
-    return [link for link in found.links if fingerprint(link.key) not in done]
+    return [link for link in found.links if done.isdisjoint(_ids_of(link))]
+
+
+def _ids_of(link: WebLink) -> list[str]:
+    return [fingerprint(link.key), fingerprint(link.first_key)]
+
+
+def _place_id(link: WebLink) -> str:
+    return fingerprint(f"place {link.place}")
 
 
 class _LinkPlanner:
@@ -68,7 +77,7 @@ class _LinkPlanner:
         # An external file is never removed, so its last record has to say that nothing more is to come.
         self._more = more
         self._folders, self._id = preview.vault.folders, fingerprint(link.key)
-        self._existing = next(iter(preview.notes_like(drop, self._id)), "")
+        self._existing = next(iter(preview.notes_like(drop, *_ids_of(link))), "")
         self._failures = [record for record in preview.progress(drop) if record.link == self._id]
 
     def without_fetching(self) -> Plan | Wait | None:
@@ -78,7 +87,7 @@ class _LinkPlanner:
             if self._preview.is_unrecorded(self._existing, self._id):
                 return Plan(self._drop, self._data, self._record_of(self._existing, note))
             if not note.has("vp_missing"):
-                return self._addition(Conversion("link", "", comment=self._link.comment, front=self._front))
+                return self._comment_added()
         if pause := self._pause():
             return Wait(self._drop, f"{pause.reason}; it will be tried again", self._problem(pause))
         return None
@@ -87,9 +96,33 @@ class _LinkPlanner:
         if failure and len(self._failures) + 1 < failure.tries:
             return self._retry(failure)
         fetched = replace(fetched, front=self._front, missing=failure.reason if failure else "")
+        if not (self._existing or failure or self._link.video):
+            self._existing = self._note_of_same_page(fetched)
+            if self._existing and not self._preview.note_at(self._existing).has("vp_missing"):
+                return self._comment_added()
         if self._existing and (failure or not self._is_bare_address()):
             return self._addition(fetched)
         return self._creation(fetched)
+
+    def _comment_added(self) -> Plan:
+        return self._addition(Conversion("link", "", comment=self._link.comment, front=self._front))
+
+    def _note_of_same_page(self, fetched: Conversion) -> str:
+        """One whose link ended at the same address, or that has all of this text from another spelling of it."""
+        found_at = WebLink(str(fetched.fields.get("redirects_to") or self._link.url))
+        canonical = WebLink(str(fetched.fields.get("canonical") or found_at.url))
+        if same := self._preview.notes_like(self._drop, *_ids_of(found_at)):
+            return same[0]
+        text = fetched.body.partition("\n\n")[2]
+        keys = _place_id(canonical), _place_id(found_at), *_ids_of(canonical), fingerprint(found_at.place)
+        for path in self._preview.notes_like(self._drop, *keys)[-_MOST_COMPARED:]:
+            note = self._preview.note_at(path)
+            ended = note.get("redirects_to")
+            if is_web_address(ended) and WebLink(ended).key == found_at.key:
+                return path
+            if text and not fetched.document and f"\n{text}\n" in unix_lines(note.body):
+                return path
+        return ""
 
     def _pause(self) -> Dropped | None:
         """The failure that still has to be waited out. A block holds up every video, since each request prolongs it."""
@@ -140,6 +173,7 @@ class _LinkPlanner:
     def _record_of(self, path: str, note: Note) -> Dropped:
         """From the note alone, which is all that a crash leaves. Its PDF is embedded under the title."""
         opening = note.body[:4000]
+        addresses = note.get("canonical"), note.get("redirects_to"), self._link.url
         embedded = [link.target for link in links_in(opening) if opening.endswith("![[", 0, link.start)]
         return Dropped(
             self._drop.path,
@@ -150,6 +184,7 @@ class _LinkPlanner:
             reason=note.get("vp_missing"),
             attachments=embedded[:1],
             date=time_of(self._preview, self._drop, note).date().isoformat(),
+            content=_place_id(WebLink(next(filter(is_web_address, addresses)))),
             link=self._id,
             more=self._more,
         )

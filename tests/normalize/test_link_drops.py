@@ -5,6 +5,7 @@ import plistlib
 import pytest
 
 from pipeline.services.web import TEMPORARY
+from pipeline.text.encoding import fingerprint
 from pipeline.text.frontmatter import Note
 from pipeline.text.gist import gist_of, tags_of
 from pipeline.vault.layout import Folders
@@ -179,3 +180,95 @@ def test_a_bare_link_leaves_review_once_it_can_be_fetched_unless_it_was_edited(d
     assert (desk.outcomes, len(desk.files(Folders().review) | desk.inbox)) == (["review", outcome], 1)
     assert added.encode() in whole
     assert PRUNING.encode() in whole
+
+
+def page(title, *paragraphs, head=""):
+    return Reply(article(title, *paragraphs, head=head).encode())
+
+
+@pytest.mark.parametrize(
+    ("label", "head", "media_type"),
+    [
+        ("; charset=iso-8859-1", "", "text/html"),
+        ("; charset=us-ascii", "", "text/plain"),
+        ("; charset=nonsense", "<meta charset=latin1>", "text/html"),
+    ],
+)
+def test_a_label_of_an_encoding_means_what_it_does_to_a_browser(desk, open_site, label, head, media_type):
+    words = "You’ll need 10–12 bags at €5."
+    data = article("Prices", words, head=head).encode("cp1252")
+    open_site.pages["/a"] = Reply(data, headers={"Content-Type": media_type + label})
+    desk.run({"a.md": open_site.url("/a")})
+    assert words in desk.note.body
+
+
+@pytest.mark.parametrize(
+    ("wall", "reason"),
+    [
+        (page("Before you continue", "Our 140 partners store cookies on your device. " * 40), "consent"),
+        (page("Zeitung", "Wir und unsere Partner verwenden Cookies.<button>Zustimmen</button>"), "consent"),
+        (page("Sign in | Docs", "Continue with your account."), "login"),
+        (page("Members", "<form>Name <input> Password <input type=password></form>"), "login"),
+        (page("404 - Page not found", "Sorry."), "does not exist"),
+        (page("Just a moment...", "One more step."), "only a browser"),
+        (page("Moved", "Wait.", head="<meta http-equiv=refresh content='0; url=/news/a'>"), "more than 3 times"),
+        (redirect("/"), "home page"),
+    ],
+)
+def test_a_wall_is_not_the_article_and_a_second_drop_fills_the_note(desk, open_site, wall, reason):
+    url = open_site.url("/news/a")
+    open_site.pages |= {"/news/a": redirect("/wall"), "/wall": wall, "/": page("Home", WATERING)}
+    desk.run({"a.md": f"{url} for the pears"})
+    assert reason in desk.note.get("vp_missing")
+    assert desk.note.body.endswith(f"for the pears\n\n{url}\n")
+    open_site.pages["/news/a"] = page("Pruning", PRUNING)
+    desk.run({"a.md": url})
+    assert (PRUNING in desk.note.body, desk.note.has("vp_missing")) == (True, False)
+
+
+@pytest.mark.parametrize("title", ["Sign in with a passkey, explained", "Why 404 pages matter", "Cookies"])
+def test_an_article_about_walls_is_none(desk, open_site, title):
+    open_site.pages["/a"] = page(title, "Accept that cookies need butter.")
+    desk.run({"a.md": open_site.url("/a")})
+    assert (desk.note.get("title"), desk.note.has("vp_missing")) == (title, False)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("other", ["/short", "/old", "/a?msclkid=2&igsh=3&si=4", "/a?from=feed", "/a/amp"])
+def test_two_links_to_one_page_make_one_note_with_both_comments(desk, open_site, other, order):
+    whole = page("Pruning", PRUNING, head="<link rel=canonical href=/a>")
+    moved = page("Redirecting", "It has moved.", head="<meta http-equiv=refresh content='0; url=/a'>")
+    open_site.pages |= {other: whole, "/a": whole, "/short": redirect("/a"), "/old": moved}
+    for path, comment in zip(["/a", other][::order], ["#garden", "read again"], strict=True):
+        desk.run({"a.md": f"{open_site.url(path)} {comment}"})
+    assert (desk.outcomes, tags_of(desk.note)) == (["note", "duplicate"], ["garden"])
+    assert desk.note.body.endswith(f"\n\n{PRUNING}\n\nread again\n")
+
+
+def test_pages_that_differ_stay_apart_whatever_they_call_canonical(desk, open_site):
+    for number, words in enumerate([PRUNING, WATERING]):
+        open_site.pages[f"/a?page={number}"] = page("Trees", words, head="<link rel=canonical href=/a>")
+        desk.run({"a.md": open_site.url(f"/a?page={number}")})
+    assert desk.outcomes == ["note", "note"]
+
+
+def test_a_link_that_the_first_version_filed_with_its_tracker_is_known(desk, open_site):
+    url = open_site.url("/a?si=4")
+    note_id = fingerprint(url.removeprefix("http://"))
+    write(desk.vault, {"Resources/pruning.md": f"---\nsource: {url}\nvp_id: {note_id}\n---\n# Pruning\n"})
+    desk.run({"a.md": url})
+    assert (desk.outcomes, open_site.requests) == (["duplicate"], [])
+
+
+def test_an_export_keeps_its_boxes_and_the_files_that_it_shows(desk):
+    html = (
+        "<title>Shed plan</title><h1>Shed plan</h1><div>Measured.</div><img src='Shed plan_files/sketch.png'>"
+        "<ul><li><input type=checkbox checked> Order timber<li><div class='checkbox checkbox-off'></div>Ask</ul>"
+        "<a href='Shed%20plan_files/bill.png'>Bill</a> <a href='other.png'>Other</a>"
+    )
+    desk.run({"Shed plan.html": html, "Shed plan_files/sketch.png": b"\0a", "Shed plan_files/bill.png": b"\0b"})
+    assert desk.note.body == (
+        "# Shed plan\n\nMeasured.\n\n[sketch.png](Shed%20plan_files/sketch.png)\n\n- [x] Order timber\n- [ ] Ask\n\n"
+        "[Bill](Shed%20plan_files/bill.png) Other\n"
+    )
+    assert (desk.inbox["Shed plan_files/bill.png"], desk.waiting) == (b"\0b", {})

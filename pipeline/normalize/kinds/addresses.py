@@ -18,12 +18,21 @@ _COMMENT_BYTES = 280
 _COMMENT_LINES = 3
 _ASIDE_BYTES = 60
 _COMMENT_AFTER_BYTES = 600
+_COMMENTED_PAGES = 5
 _DROP_LENGTH = 40_000
 
 _YOUTUBE_HOSTS = ("youtube.com", "youtu.be", "youtube-nocookie.com", "youtubekids.com")
 _VIDEO_PATH = re.compile(r"/(?:shorts|live|embed|v|e)/([^/&]+)")
 _VIDEO_ID = re.compile(r"(?!videoseries|live_stream)[\w-]{11}", re.ASCII)
-_TRACKING = re.compile(r"utm_\w+|fbclid|gclid|igshid|mc_[ce]id")
+_FIRST_TRACKING = re.compile(r"utm_\w+|fbclid|gclid|igshid|mc_[ce]id")
+_TRACKING = re.compile(
+    r"(?i)(?:utm|mtm|pk|hsa|vero|oly)_\w+|(?:fb|g|d|ms|tw|tt|y)clid|[gw]braid|gad_\w+|igsh(?:id)?|mc_[ce]id|si|_g[al]"
+    r"|_hs(?:enc|mi)|mkt_tok|srsltid|ref_(?:src|url)|mibextid|li_fat_id|smid|[nio]cid|cmpid|s_cid|wt[._]mc(?:_id)?|xtor"
+)
+# A sentence that runs into an address, as "Fix the bug in" does, is about something else than the page.
+_RUNS_ON = re.compile(
+    r"(?i)\b(?:at|in|on|to|from|of|for|by|with|via|under|is|are|and|or|the|unter|auf|bei|von|ist|sur|dans|de|en)\s*$"
+)
 _ADDRESS = (
     r"(?<![A-Za-z0-9./@-])(?:https?://)?(?:[a-z]{1,12}\.)?(?:youtube(?:-nocookie|kids)?\.com|youtu\.be)/[A-Za-z0-9_/?&;=%#.+@~-]*"
     r"|(?:https?://|(?<![\w./@-])www\.)[^\s<>\"“”，。；！？、（）「」]+"
@@ -58,9 +67,22 @@ class WebLink:
     @property
     def key(self) -> str:
         """The same for every spelling of the same video or page."""
+        return self._key_without(_TRACKING)
+
+    @property
+    def first_key(self) -> str:
+        """The key that version 0.1.0 gave it, which knew fewer tracking parameters."""
+        return self._key_without(_FIRST_TRACKING)
+
+    @property
+    def place(self) -> str:
+        """The key without its query, which may or may not choose the page."""
+        return self.key.partition("?")[0].rstrip("/")
+
+    def _key_without(self, tracking: re.Pattern[str]) -> str:
         if self.video:
             return f"youtube:{self.video}"
-        return clean_url(self.url).split("://", 1)[1].removeprefix("www.").rstrip("/")
+        return clean_url(self.url, tracking).split("://", 1)[1].removeprefix("www.").rstrip("/")
 
 
 class LinkList(NamedTuple):
@@ -94,11 +116,11 @@ def video_id(url: str) -> str | None:
     return found if _VIDEO_ID.fullmatch(found) else None
 
 
-def clean_url(url: str) -> str:
+def clean_url(url: str, tracking: re.Pattern[str] = _TRACKING) -> str:
     """Without tracking parameters, and without the fragment unless that is the path within a web app."""
     parts = urlsplit(url)
     fields = parse_qsl(parts.query, keep_blank_values=True)
-    kept = [field for field in fields if not _TRACKING.fullmatch(field[0])]
+    kept = [field for field in fields if not tracking.fullmatch(field[0])]
     query = parts.query if kept == fields else urlencode(kept)
     fragment = parts.fragment if parts.fragment.startswith(("/", "!")) else ""
     return urlunsplit((parts.scheme, parts.netloc.lower(), parts.path, query, fragment))
@@ -148,10 +170,11 @@ class _LinkLine(NamedTuple):
     words: str
     mid_sentence: bool
     is_heading: bool
+    runs_on: bool = False
 
 
 def find_links(body: str) -> list[WebLink]:
-    """The links of a drop that is nothing but links, or videos with a short comment. Empty for a note."""
+    """The links of a drop that is nothing but links, with or without a short comment. Empty for a note."""
     if len(body) > _DROP_LENGTH or not re.search(r"(?i)://|youtu|www\.", body) or _NOTE_MARKUP.search(body):
         return []
     body = _PASTED_IN.sub("", body).strip()
@@ -169,10 +192,10 @@ def find_links(body: str) -> list[WebLink]:
 
 
 def _says_too_much(body: str) -> bool:
-    """Whether more lines have words than its videos could have comments. This spares most notes the parser."""
-    videos = body.lower().count("youtu")
+    """Whether more lines have words than its links could have comments. This spares most notes the parser."""
+    links = body.lower().count("youtu") + _COMMENTED_PAGES
     worded = (line for line in body.splitlines() if re.search(r"[^\W\d_]", _LINK.sub("", line)))
-    return any(islice(worded, _COMMENT_LINES + videos if videos else 0, None))
+    return any(islice(worded, _COMMENT_LINES + links, None))
 
 
 def _read_line(written: str) -> _LinkLine | None:
@@ -195,7 +218,11 @@ def _read_line(written: str) -> _LinkLine | None:
     if not links:
         return _LinkLine([], line, False, is_heading)
     pieces = [piece.strip() for piece in around if piece.strip(_FILLER)]
-    return _LinkLine(links, " ".join(pieces).strip(" -–—:,;|：，"), len(pieces) > len(links), is_heading)
+    mid_sentence = sum(not all(word[0] == "#" for word in piece.split()) for piece in pieces) > len(links)
+    runs_on = any(_RUNS_ON.search(piece[-20:]) for piece in around[:-1])
+    # A label among words is part of the sentence.
+    runs_on |= any(link.label for link in links) and any(word[0] != "#" for word in " ".join(pieces).split())
+    return _LinkLine(links, " ".join(pieces).strip(" -–—:,;|：，"), mid_sentence, is_heading, runs_on)
 
 
 def _without_punctuation(url: str) -> str:
@@ -206,16 +233,20 @@ def _without_punctuation(url: str) -> str:
 
 
 def _only_comments(lines: list[_LinkLine]) -> bool:
-    """Only a video takes a comment: a page is fetched for no more than a bare link."""
+    """A page is cited in passing far more often than a video, so less counts as a comment on one."""
     written = [line for line in lines if line.words or line.is_heading]
     videos = {link.video for line in lines for link in line.links} - {None}
-    has_pages = any(not link.video for line in lines for link in line.links)
-    if has_pages and not all(line.links and all(link.video for link in line.links) for line in written):
+    pages = {link.key for line in lines for link in line.links if not link.video}
+    on_pages = [line for line in written if pages and not (line.links and all(link.video for link in line.links))]
+    if on_pages and len(pages) > _COMMENTED_PAGES:
+        return False
+    if any(line.is_heading or line.mid_sentence or line.runs_on for line in on_pages):
         return False
     if len(written) > 1 and any(line.is_heading for line in written):
         return False
+    commented = len(videos) + (len(pages) if on_pages else 0)
     size = sum(len(line.words.encode()) for line in written)
-    return size <= _comment_bytes(lines) * len(videos) and len(written) < _COMMENT_LINES + len(videos)
+    return size <= _comment_bytes(lines) * commented and len(written) < _COMMENT_LINES + commented
 
 
 def _comment_bytes(lines: list[_LinkLine]) -> int:

@@ -18,6 +18,8 @@ from pipeline.vault.settings import InboxSettings
 if TYPE_CHECKING:
     from pipeline.services.youtube import Video
 
+_MOST_FORWARDINGS = 3
+
 
 def fetch(link: WebLink, settings: InboxSettings) -> tuple[Conversion, FetchFailed | None]:
     """The note as far as it could be made, and what kept it from being whole."""
@@ -30,25 +32,51 @@ def fetch(link: WebLink, settings: InboxSettings) -> tuple[Conversion, FetchFail
     try:
         if is_youtube(link.url):
             raise Unconvertible("it is not one video but a playlist, channel or clip, and those are not fetched")
-        reply = fetch_page(link.url, max_bytes=layout.MAX_FILE_BYTES, allow_private=settings.allow_private_addresses)
+        reply = _followed(link.url, settings)
         made = _document(reply)
     except (FetchFailed, Unconvertible) as error:
         failure = error if isinstance(error, FetchFailed) else FetchFailed(str(error), PERMANENT)
-        title = link.label or source.partition("://")[2]
-        return Conversion("link", source, title, {**described(link.label), "source": source}), failure
-    return replace(made, body=f"{source}\n\n{made.body}", fields={**made.fields, "source": source}), None
+        title = link.label or first_words(link.comment) or source.partition("://")[2]
+        fields = {**described(link.label), "source": source}
+        return Conversion("link", source, title, fields, comment=link.comment), failure
+    # Where the link ended, and what the page says that its own address is, tell later links to it.
+    ends_at, stated = address(clean_url(reply.url)), str(made.fields.get("source") or reply.url)
+    fields = {
+        **made.fields,
+        "source": source,
+        "redirects_to": WebLink(ends_at).key != WebLink(source).key and ends_at,
+        "canonical": WebLink(stated).place != WebLink(ends_at).place and stated,
+    }
+    return replace(made, body=f"{source}\n\n{made.body}", fields=fields, comment=link.comment), None
+
+
+def _followed(url: str, settings: InboxSettings) -> Page:
+    """Past the pages that only send a browser on."""
+    asked = urlsplit(url)
+    for _ in range(_MOST_FORWARDINGS + 1):
+        reply = fetch_page(url, max_bytes=layout.MAX_FILE_BYTES, allow_private=settings.allow_private_addresses)
+        if not (url := page.forwards_to(_original(reply), reply.url) if "html" in reply.media_type else ""):
+            ended = urlsplit(reply.url)
+            is_home = ended.netloc == asked.netloc and ended.path in ("", "/") and not ended.query
+            if is_home and asked.path.strip("/").count("/"):
+                raise Unconvertible("the site showed its home page in its place")
+            return reply
+    raise Unconvertible(f"the page sends the browser on more than {_MOST_FORWARDINGS} times")
+
+
+def _original(reply: Page) -> Original:
+    return Original(unquote(name_of(urlsplit(reply.url).path)), reply.data, reply.charset, guesses=True)
 
 
 def _document(reply: Page) -> Conversion:
-    drop = Original(unquote(name_of(urlsplit(reply.url).path)), reply.data, reply.charset, guesses=True)
+    drop = _original(reply)
     if drop.data.startswith(b"%PDF-"):
         return pdf.read(drop)
     if reply.media_type not in ("text/html", "application/xhtml+xml", "text/plain", "text/markdown"):
         raise Unconvertible("the link leads to a file that is neither a page nor a PDF")
     if "html" in reply.media_type:
         return page.read(drop, reply.url)
-    page.refuse_if_large(drop.data)
-    body = inert_lines(drop.text)
+    body = inert_lines(page.text_of(drop, is_html=False))
     if not body:
         raise Unconvertible("the page is empty")
     title = title_for(drop.stem, body)

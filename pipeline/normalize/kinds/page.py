@@ -1,156 +1,126 @@
-"""A web page, fetched or saved as HTML: reduced to its article."""
+"""HTML: a site's page is reduced to its article, and a saved note or an export is converted whole."""
 
 import re
-import warnings
-from collections.abc import Iterator
-from html import unescape
-from typing import Any
+from contextlib import suppress
+from urllib.parse import urljoin
+
+import turbohtml.detect  # It registers the whatwg-* codecs.
+from turbohtml import Document, Element
+from turbohtml.extract import DateExtraction, dates
 
 from pipeline.normalize.kinds import Conversion, Original, Unconvertible, described, title_for
 from pipeline.normalize.kinds.addresses import is_web_address
-from pipeline.services.web import within
+from pipeline.normalize.kinds.capped import capped
+from pipeline.normalize.kinds.html.article import article_in, is_of_a_site
+from pipeline.normalize.kinds.html.tree import base_of, parsed, refuse_if_large, visible_body
+from pipeline.normalize.kinds.html.walls import needs_scripts, wall_in
+from pipeline.normalize.kinds.html.writer import markdown_of
 from pipeline.text.dates import parse_date
 from pipeline.text.encoding import fingerprint
-from pipeline.text.markup import address, code_block, code_span, inert
+from pipeline.text.markup import address
 
-MAX_HTML_BYTES = 10_000_000
-SECONDS = 30.0
-
-# What a site shows in place of its article.
-_WALL = re.compile(
-    r"(?i)(?:enable|requires?|turn on) javascript|javascript is (?:required|disabled)"
-    r"|checking your browser|(?:are|are not|you're not) (?:a )?(?:human|robot)"
-)
-_LONGEST_WALL = 400
-_BLOCKS = ("p", "head", "list", "quote", "table", "div")
-_EMPHASIS = {"#b": "**", "#i": "*"}
+_SITE_MARK = re.compile(r" (?:[|·•–—»-]|::) ")
+_SAVED_FROM = re.compile(r"<!--[^>]{0,200}?\burl(?:=\(\d+\)|: )(http\S+)")
+_LONGEST_FORWARDING = 500
 
 
-def refuse_if_large(data: bytes) -> None:
-    if len(data) > MAX_HTML_BYTES:
-        raise Unconvertible(f"it is larger than the limit of {MAX_HTML_BYTES // 1_000_000} MB for a web page")
+def read(drop: Original, url: str = "") -> Conversion:
+    """`url` is where it was fetched from."""
+    refuse_if_large(len(drop.data))
+    return capped(converted, drop, url)
 
 
-def read(drop: Original, url: str | None = None) -> Conversion:
-    refuse_if_large(drop.data)
-    html = drop.text
-    try:
-        found = within(SECONDS, lambda: _extract(html, url))
-        blocks = [block for block in _blocks(found.body) if block] if found else []
-    except (TimeoutError, RecursionError):
-        raise Unconvertible("the page is too intricate to reduce to an article") from None
-    title = (found.title or "").strip() if found else ""
-    heading = blocks.pop(0) if blocks[:1] == [f"## {inert(title)}"] else ""
-    own = _own_title(title, html)
-    if not heading or "".join(blocks[:1]).startswith(f"## {inert(own)}"):
-        title = own
-    body = "\n\n".join(blocks)
-    if not body or (len(body) < _LONGEST_WALL and _WALL.search(body)):
+def converted(drop: Original, url: str) -> Conversion:
+    html = text_of(drop)
+    document = parsed(html)
+    saved_from = _SAVED_FROM.search(html[:2000])
+    source = _canonical(document, url) or url or (saved_from[1] if saved_from else "")
+    tab, author = _line(document.select_one("title:not(svg *)")), _meta(document, "author", "article:author")
+    is_linked = bool(source or document.select_one("script[src], link[rel=stylesheet][href*='//']"))
+    body = visible_body(document)
+    is_page = is_linked or is_of_a_site(body)
+    root = article_in(body) if is_page else body
+    title = _title(root, tab, _meta(document, "og:title"), is_page=is_page)
+    text = markdown_of(root, base_of(document, url or source), own_files="" if is_page else f"{drop.stem}_files")
+    if url and (wall := wall_in([title, *_SITE_MARK.split(tab)], text, root)):
+        raise Unconvertible(f"the site showed {wall} in its place")
+    if not text or needs_scripts(text):
         raise Unconvertible("no article was found in the page (it may need JavaScript or a login)")
-    title = title or title_for(drop.stem, body)
-    fields = described(title, author=found.author, published=parse_date(found.date or ""))
-    source = url or found.url or ""
+    title = title or title_for(drop.stem, text)
+    found = dates(html, DateExtraction(original=True, extensive_search=False)) if is_page else None
+    fields = described(
+        title, author="" if is_web_address(author) else author, published=found and parse_date(found.date)
+    )
     return Conversion(
-        "page", body, title, {**fields, "source": is_web_address(source) and address(source)}, fingerprint(body)
+        "page", text, title, {**fields, "source": is_web_address(source) and address(source)}, fingerprint(text)
     )
 
 
-def _own_title(found: str, html: str) -> str:
-    """Some sites put their name in every page's main heading. A tab that says `Page | Site` gives that away."""
-    tab = re.search(r"(?i)<title>([^<]{1,500})</title>", html)
-    page, *site = re.split(r" [|·–—-] ", " ".join(unescape(tab[1]).split())) if tab else [""]
-    return page if site and found.casefold() == site[-1].casefold() else found
+def text_of(drop: Original, *, is_html: bool = True) -> str:
+    """A label means what it means to a browser, where iso-8859-1 has the euro sign and the dashes.
+
+    Valid UTF-8 comes first, since a page that is saved or served again often keeps its old label.
+    """
+    refuse_if_large(len(drop.data))
+    with suppress(UnicodeDecodeError):
+        if not re.search(rb"\0|\x1b\$B", drop.data):  # Marks of UTF-16 and ISO-2022-JP, which pass for UTF-8.
+            return drop.data.decode("utf-8-sig")
+    for label in (drop.charset, None):
+        with suppress(LookupError):
+            head = turbohtml.parse(drop.data[: 20_000 if is_html else 3], encoding=label)
+            name = (head.encoding or "").lower()
+            if head.encoding_confidence == "certain" and (name != "utf-8" or drop.guesses):
+                return drop.data.decode(name if name.startswith("utf") else f"whatwg-{name}", "replace").lstrip(
+                    "\ufeff"
+                )
+    return drop.text
 
 
-def _extract(html: str, url: str | None) -> Any:
-    with warnings.catch_warnings(action="ignore"):  # About SOCKS proxies, on import; it downloads nothing for us.
-        import trafilatura
-
-    return trafilatura.bare_extraction(
-        html if re.search(r"(?i)<html\b", html) else f"<html><body>{html}</body></html>",  # It refuses a fragment.
-        url=url,
-        with_metadata=True,
-        include_comments=False,
-        include_formatting=True,
-        include_links=True,
-        date_extraction_params={"extensive_search": False, "original_date": True},
-    )
+def forwards_to(drop: Original, url: str) -> str:
+    """Where a page that has nothing else to say sends the browser on to. Empty if it does not."""
+    return capped(refresh_in, drop, url) if re.search(rb"(?i)http-equiv\s*=\s*+.?refresh", drop.data) else ""
 
 
-def _blocks(parent: Any) -> Iterator[str]:
-    """Markdown for trafilatura's tree. Its own Markdown would leave tags, comments and script links live."""
-    run = [_words(parent.text)]
-    for element in parent:
-        if element.tag in _BLOCKS or (
-            element.tag == "code" and ((parent.tag != "p" and parent.tag != "item") or _has_lines(element))
-        ):
-            yield _line(run)
-            yield from _block(element)
-            run = []
-        else:
-            run.append(_inline(element))
-        run.append(_words(element.tail))
-    yield _line(run)
+def refresh_in(drop: Original, url: str) -> str:
+    document = parsed(text_of(drop))
+    document.strip_tags("noscript")
+    with suppress(ValueError):
+        _, target = document.meta_refresh(url) or (0, "")
+        if target and target != url and len("".join(visible_body(document).text.split())) < _LONGEST_FORWARDING:
+            return target
+    return ""
 
 
-def _block(element: Any) -> Iterator[str]:
-    match element.tag:
-        case "head":
-            level = max(2, int(re.sub(r"\D", "", element.get("rend") or "") or 2))
-            if heading := inert(_text(element).rstrip().removesuffix("¶")):
-                yield f"{'#' * level} {heading}"
-        case "code":
-            yield code_block(_text(element))
-        case "quote":
-            yield from (block if block.startswith("```") else f"> {block}" for block in _blocks(element) if block)
-        case "list":
-            mark = "1." if element.get("rend") == "ol" else "-"
-            items = ("\n".join(filter(None, _blocks(item))).replace("\n", "\n    ") for item in element)
-            yield "\n".join(f"{mark} {item}" for item in items if item)
-        case "table":
-            rows = [[inert(" ".join(cell.itertext())) for cell in row] for row in element if len(row)]
-            rule = [["---"] * len(rows[0])] if rows else []
-            yield "\n".join(f"| {' | '.join(row)} |" for row in (*rows[:1], *rule, *rows[1:]))
-        case _:
-            yield from _blocks(element)
+def _title(root: Element, tab: str, stated: str, *, is_page: bool) -> str:
+    """Takes the heading that says the title out of the text. Some sites put their own name in that heading."""
+    *parts, last = _SITE_MARK.split(tab)
+    own = stated or (tab.removesuffix(last).rstrip(" |·•–—»-:") if parts and is_page else tab)
+    for heading in root.find_all(["h1", "h2"], limit=5):
+        heading.remove("a.headerlink, a.anchor, a.hash-link")
+        words = _line(heading)
+        is_site = bool(parts) and words == last and words != stated and not heading.closest("article, main")
+        is_first = heading.tag == "h1" and (is_page or _line(root).startswith(words))
+        if words and (words == own or (is_first and not is_site and (words in f"{tab} {stated}" or not own))):
+            if heading.select_one("sup, sub, del, s") is None:  # A title has no markup, so there the heading stays.
+                heading.extract()
+                return words
+            return re.sub(r"\\(.)|^#+ |\*+", r"\1", markdown_of(heading))
+    return own
 
 
-def _inline(element: Any) -> str:
-    text = _text(element)
-    if not text.strip():
-        return " "
-    target = element.get("target") or ""
-    if element.tag == "code" or element.get("rend") == "#t":
-        inner = code_span(text)
-    elif element.tag == "ref" and is_web_address(target):
-        inner = f"[{inert(text)}]({address(target)})"
-    else:
-        mark = _EMPHASIS.get(element.get("rend"), "")
-        inner = f"{mark}{inert(text)}{mark}"
-    return _spaced(text, inner)
+def _line(element: Element | None) -> str:
+    return " ".join(element.text.split()) if element else ""
 
 
-def _line(run: list[str]) -> str:
-    """Pieces that are harmless apart can meet as an embed, a comment, a field or a fence."""
-    line = ""
-    for piece in filter(None, run):
-        meeting = line[-1:] + piece[0]
-        line += f" {piece}" if meeting in ("![", "%%", "::", "``", "~~", "<%", "<!", "](") else piece
-    return re.sub("  +", " ", line).strip()
+def _meta(document: Document, *names: str) -> str:
+    tags = (document.select_one(f"meta[name='{name}' i], meta[property='{name}' i]") for name in names)
+    return next((" ".join((tag.attr("content") or "").split()) for tag in tags if tag), "")
 
 
-def _words(text: str | None) -> str:
-    return _spaced(text, inert(text)) if text else ""
-
-
-def _spaced(text: str, inner: str) -> str:
-    return " " * text[0].isspace() + inner + " " * text[-1].isspace()
-
-
-def _has_lines(element: Any) -> bool:
-    return "\n" in _text(element).strip()
-
-
-def _text(element: Any) -> str:
-    inner = "".join(_text(child) + (child.tail or "") for child in element)
-    return "\n" if element.tag == "lb" else (element.text or "") + inner
+def _canonical(document: Document, url: str) -> str:
+    link = document.select_one("link[rel=canonical i][href]")
+    stated = (link.attr("href") if link else _meta(document, "og:url")) or ""
+    with suppress(ValueError):
+        if stated and is_web_address(whole := urljoin(url, stated.strip())):
+            return whole
+    return ""

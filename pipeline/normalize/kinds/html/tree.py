@@ -46,6 +46,14 @@ def parsed(html: str) -> Document:
     raise Unconvertible(f"it has more than the limit of {MAX_TAGS:,} tags for a web page")
 
 
+def base_of(document: Document, url: str = "") -> str:
+    """What its links are relative to."""
+    try:
+        return document.base_url(url)
+    except ValueError:
+        return url
+
+
 def visible_body(document: Document) -> Element:
     """Changes the document. Hidden text goes, since it is where a page would put words meant for a model alone."""
     body = document.find("body") or Element("body")
