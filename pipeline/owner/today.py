@@ -163,27 +163,39 @@ def _of_proposal(one: Standing) -> Item:
     elif not proposal.title and proposal.kind in _KINDS and proposal.relation == "new":
         others = len(proposal.quotes) - 1
         text, evidence = f"{_KINDS[proposal.kind]}: {quote.text}" + f" (and {others} more)" * bool(others), ""
-    choices = (Choice("Yes", f"accept {proposal.id}"), Choice("No", f"reject {proposal.id}"))
+    choices = choices_for_proposal(proposal.id)
     return Item("proposal", proposal.id, text, quote.path, quote.title, one.project, choices, quote=evidence)
+
+
+def choices_for_proposal(id: str) -> tuple[Choice, ...]:
+    return Choice("Yes", f"accept {id}"), Choice("No", f"reject {id}")
+
+
+def choices_for_note(catalog: Catalog, boundary: Boundary, path: str) -> tuple[Choice, ...]:
+    """The likeliest places for a note in review."""
+    vault = catalog.vault
+    note = vault.trail.at.get(path)
+    if path not in catalog.entries or (note and note.by == "unreadable"):
+        return ()
+
+    def is_offered(place: str) -> bool:
+        is_there = place in vault.folders.general_places or f"{place}/" in catalog.listing.folders
+        return is_there and not boundary.hides(f"{place}/.md")
+
+    likely = list(filter(is_offered, note.placement.candidates if note else ()))[:_MOST_PLACES]
+    places = filter(is_offered, dict.fromkeys([*likely, vault.folders.ideas]))
+    return tuple(Choice(one_line(name_of(place).lstrip("_"), 40), move_gesture(vault, path, place)) for place in places)
 
 
 def _in_review(catalog: Catalog, boundary: Boundary) -> Iterator[Item]:
     """The newest first, while the person still knows what they meant."""
-    vault, folders = catalog.vault, catalog.vault.folders
-    paths = [path for path in catalog.entries if path.startswith(f"{folders.review}/") and not boundary.hides(path)]
-    if not paths:
-        return
-    places = {*map(folders.of_project, vault.projects()), *folders.general_places}
-    places = {place for place in places if not boundary.hides(f"{place}/.md")}
+    review = f"{catalog.vault.folders.review}/"
+    paths = [path for path in catalog.entries if path.startswith(review) and not boundary.hides(path)]
     for path in sorted(paths, key=lambda path: (catalog.day_of(catalog.entries[path]), path), reverse=True):
-        note, title = vault.trail.at.get(path), catalog.entries[path].title
-        likely = [place for place in note.placement.candidates if place in places][:_MOST_PLACES] if note else []
-        choices = tuple(
-            Choice(one_line(name_of(place).lstrip("_"), 40), move_gesture(vault, path, place))
-            for place in dict.fromkeys([*likely, folders.ideas])
-            if place in places and not (note and note.by == "unreadable")
+        note, title = catalog.vault.trail.at.get(path), catalog.entries[path].title
+        yield Item(
+            "note", note.id if note else "", title, path, title, choices=choices_for_note(catalog, boundary, path)
         )
-        yield Item("note", note.id if note else "", title, path, title, choices=choices)
 
 
 def _handed_over(catalog: Catalog, boundary: Boundary) -> Iterator[Item]:

@@ -7,8 +7,9 @@ import asyncio
 import logging
 import os
 import re
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Sequence
 from datetime import timedelta
+from functools import cached_property
 from typing import Any, Self, TypeVar
 
 import telegram
@@ -18,6 +19,8 @@ from telegram.request import HTTPXRequest
 from pipeline.vault.errors import VaultError
 
 T = TypeVar("T")
+Buttons = Sequence[Sequence[tuple[str, str]]]
+"""In rows. Each has a label, and a token that pressing it sends to the bot after `/start`."""
 
 DOWNLOAD_LIMIT = 20 * 1024 * 1024
 PAGE_SIZE = 100
@@ -68,6 +71,7 @@ class Bot:
         self._runner.run(self._request.shutdown())
         self._runner.close()
 
+    @cached_property
     def username(self) -> str:
         return self._call(self._bot.get_me()).username or ""
 
@@ -79,8 +83,15 @@ class Bot:
         name = chat.effective_name or str(chat.id)
         return f"{name} (@{chat.username})" if chat.username else name
 
-    def send(self, chat_id: int, text: str, reply_to: int | None = None) -> int:
+    def send(self, chat_id: int, text: str, reply_to: int | None = None, buttons: Buttons = ()) -> int:
         """Send text that fits one message, and return its id. No markup is parsed, so nothing in it needs escaping."""
+        keyboard = [
+            [
+                telegram.InlineKeyboardButton(label, f"https://t.me/{self.username}?start={token}")
+                for label, token in row
+            ]
+            for row in buttons
+        ]
         reply = telegram.ReplyParameters(reply_to, allow_sending_without_reply=True) if reply_to else None
         message = self._call(
             self._bot.send_message(
@@ -89,6 +100,7 @@ class Bot:
                 entities=_note_names_as_code(text),
                 link_preview_options=telegram.LinkPreviewOptions(is_disabled=True),
                 reply_parameters=reply,
+                reply_markup=telegram.InlineKeyboardMarkup(keyboard) if keyboard else None,
             )
         )
         return message.message_id

@@ -5,11 +5,11 @@ import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from pipeline.services.telegram import Bot, TelegramDown, TelegramRefused
+from pipeline.services.telegram import Bot, Buttons, TelegramDown, TelegramRefused
 from pipeline.telegram.account import Account
 from pipeline.telegram.messages import GATHERED, Message
 from pipeline.telegram.outbox import Outbox, Pending, save_outbox
-from pipeline.text.encoding import encode
+from pipeline.text.encoding import encode, fingerprint
 from pipeline.text.secrets import mask
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick
@@ -22,6 +22,7 @@ _MOST_PER_TICK = 30
 _LONGEST_WAIT_SECONDS = 10
 _MOST_REFUSALS = 3
 _REMEMBERED_QUESTIONS = 500
+_REMEMBERED_BUTTONS = 2000
 
 LIMIT = 4096
 """In UTF-16 units, which is the stricter of Telegram's two ways to count."""
@@ -52,12 +53,13 @@ class Delivery:
 
     def _send_batch(self, bot: Bot, items: list[Pending], message: Message) -> None:
         pieces = split_message(mask(encode(message.text).decode()))
-        template = replace(items[0], kind="text", key="", notes=list(message.notes))
+        template = replace(items[0], kind="text", key="", undo="", notes=list(message.notes))
         if not pieces:
             self._replace(items, [])
+        buttons = self._remember_buttons(message.buttons)
         while pieces:
             try:
-                message_id = self._send_piece(bot, pieces.pop(0), template.reply_to)
+                message_id = self._send_piece(bot, pieces.pop(0), template.reply_to, buttons)
             except TelegramRefused as error:
                 self._count_refusal(items, str(error))
                 return
@@ -66,20 +68,20 @@ class Delivery:
             # Once a long message has begun its words are fixed, so that a retry sends only the rest.
             rest = [replace(template, text=piece) for piece in pieces]
             self._replace(items, rest)
-            items = rest
+            items, buttons = rest, []
             save_outbox(self.vault, self.outbox)
 
-    def _send_piece(self, bot: Bot, text: str, reply_to: int | None) -> int:
+    def _send_piece(self, bot: Bot, text: str, reply_to: int | None, buttons: Buttons) -> int:
         if self._sent >= _BURST:
             time.sleep(PAUSE_SECONDS)
         self._sent += 1
         try:
-            return bot.send(self.account.chat_id, text, reply_to)
+            return bot.send(self.account.chat_id, text, reply_to, buttons)
         except TelegramDown as error:
             if not 0 < error.retry_after <= _LONGEST_WAIT_SECONDS:
                 raise
             time.sleep(error.retry_after)
-            return bot.send(self.account.chat_id, text, reply_to)
+            return bot.send(self.account.chat_id, text, reply_to, buttons)
 
     def _count_refusal(self, items: list[Pending], reason: str) -> None:
         """One message that Telegram will not take must not hold up the others, now or for ever."""
@@ -89,6 +91,14 @@ class Delivery:
         if hopeless := [item for item in items if item.refusals >= _MOST_REFUSALS]:
             self._replace(hopeless, [])
             self.tick.report("notify", "Telegram", "failed", f"gave up on a message. {reason}")
+
+    def _remember_buttons(self, rows: Buttons) -> Buttons:
+        """With a token in place of each gesture, since a link holds little, and only a gesture of ours is obeyed."""
+        tokens = {gesture: fingerprint(gesture) for row in rows for _, gesture in row}
+        known = [(token, gesture) for token, gesture in self.outbox.buttons.items() if gesture not in tokens]
+        known += [(token, gesture) for gesture, token in tokens.items()]
+        self.outbox.buttons = dict(known[-_REMEMBERED_BUTTONS:])
+        return [[(mask(label), tokens[gesture]) for label, gesture in row] for row in rows]
 
     def _remember_question(self, message_id: int, notes: list[str]) -> None:
         if notes:

@@ -8,6 +8,9 @@ from functools import partial
 from typing import NamedTuple
 
 from pipeline.health.conflicts import is_hidden, parse_copy
+from pipeline.owner.today import Choice, Item, choices_for_note, choices_for_proposal, today
+from pipeline.search.answer import ask
+from pipeline.services.model import Model
 from pipeline.telegram.news import Subject, block_key, locate_all
 from pipeline.telegram.outbox import Pending
 from pipeline.text.markup import one_line
@@ -24,6 +27,9 @@ GATHERED = ("review", "conflict", "alert", "recovery")
 
 _MOST_NOTES = 60
 _MOST_LINES = 10
+_MOST_WITH_BUTTONS = 20
+_BUTTONS_A_ROW = 4
+_QUOTE_LENGTH = 300
 _REPLY = "a project's name"
 _NUMBERED_REPLY = "a number and a project's name on each line"
 
@@ -31,6 +37,7 @@ _NUMBERED_REPLY = "a number and a project's name on each line"
 class Message(NamedTuple):
     text: str
     notes: Sequence[str] = ()
+    buttons: Sequence[Sequence[Choice]] = ()
 
 
 def alert_message(vault: Vault, kind: str, lines: list[str]) -> Message:
@@ -42,11 +49,15 @@ def alert_message(vault: Vault, kind: str, lines: list[str]) -> Message:
 
 class Wording:
     def __init__(self, catalog: Catalog, *, takes_replies: bool) -> None:
-        self._vault = catalog.vault
+        self._catalog, self._vault = catalog, catalog.vault
         self._boundary = Boundary(catalog)
         self._takes_replies = takes_replies
 
     def __call__(self, items: list[Pending]) -> Message:
+        message = self._message(items)
+        return message if self._takes_replies else message._replace(buttons=())
+
+    def _message(self, items: list[Pending]) -> Message:
         first = items[0]
         match first.kind:
             case "block":
@@ -59,8 +70,30 @@ class Wording:
                 return alert_message(self._vault, first.kind, [self._problem(item) for item in items])
             case "placed":
                 return self._placed(locate_all(self._vault, first.notes), first.text)
+            case "today":
+                return self._today(was_asked=first.reply_to is not None)
+            case "answer":
+                return self._answer(first.text)
             case "text":
-                return Message(first.text, first.notes)
+                return Message(first.text, first.notes, [[Choice("Undo", first.undo)]] * bool(first.undo))
+
+    def _today(self, *, was_asked: bool) -> Message:
+        day = today(self._catalog, self._boundary)
+        if not day.sections:
+            return Message("Nothing needs you today." * was_asked)
+        parts, choices = [f"☀️ {day.day:%A} {day.day.day} {day.day:%B}"], []
+        for title, items, more in day.sections:
+            lines = [title]
+            for item in items:
+                choices.append(item.choices)
+                lines.append(f"{len(choices)}. {_item(item)}")
+            parts.append("\n".join([*lines, *[f"… and {more} more"] * bool(more)]))
+        return Message("\n\n".join(parts), buttons=_numbered(choices))
+
+    def _answer(self, question: str) -> Message:
+        answer = ask(self._catalog, self._boundary, Model(self._vault, on_record=False), question)
+        sources = (f"“{one_line(one.quote, _QUOTE_LENGTH)}”\n{one.title}, {one.day}" for one in answer.sources)
+        return Message("\n\n".join([answer.text or answer.notice, *sources]))
 
     def _block(self, key: str) -> Message:
         record = next((record for record in reversed(self._vault.ledger.of(Block)) if block_key(record) == key), None)
@@ -68,20 +101,23 @@ class Wording:
             return Message("")
         project, proposals = record.project, record.proposals
         if not proposals:
-            return Message(f"{project}: the new notes were read, and nothing is worth proposing.")
+            return Message("")
         sources = locate_all(self._vault, [*record.notes, *(quote.note for one in proposals for quote in one.quotes)])
         state = self._vault.project_file(project, layout.STATE)
         if self._boundary.hides(state) or any(map(self._hides, sources)):
             return Message(f"💡 New proposals for {project} are in {record.path}")
-        heading = f"💡 Proposals for {project}" + ("" if record.by else " (extracted, not by a model)")
-        footer = f"Sources: {record.path}\nNext: `vaultpipe draft ID` or `vaultpipe reject ID`."
-        return Message("\n\n".join([heading, *map(_proposal, proposals), footer]))
+        listed = (f"{number}. {_proposal(proposal)}" for number, proposal in enumerate(proposals, 1))
+        footer = f"They are in {record.path}" + "\nNext: `vaultpipe accept ID` or `reject ID`." * (
+            not self._takes_replies
+        )
+        text = "\n\n".join([f"💡 Proposals for {project}", *listed, footer])
+        return Message(text, buttons=_numbered([choices_for_proposal(proposal.id) for proposal in proposals]))
 
     def _review(self, notes: list[Subject]) -> Message:
         named = [note for note in notes if not self._hides(note)][:_MOST_NOTES]
         if not named:
             return Message("")
-        lines = [f"{one_line(name_of(note.path))}{self._candidates(note)}" for note in named]
+        lines = [f"{self._title(note)}{self._candidates(note)}" for note in named]
         if len(notes) == 1:
             text, example = f"❓ Needs review: {lines[0]}", _REPLY
         else:
@@ -89,7 +125,20 @@ class Wording:
             rest = f"\n… and {len(notes) - len(named)} more" if len(notes) > len(named) else ""
             text, example = f"❓ {len(notes)} notes need review:\n{listed}{rest}", _NUMBERED_REPLY
         how = f"Reply with {example}, or run" if self._takes_replies else "Run"
-        return Message(f"{text}\n\n{how} `vaultpipe review`.", [note.id for note in named])
+        return Message(f"{text}\n\n{how} `vaultpipe review`.", [note.id for note in named], self._places(named))
+
+    def _title(self, note: Subject) -> str:
+        entry = self._catalog.entries.get(note.path)
+        return entry.title if entry and note.by != "unreadable" else one_line(name_of(note.path))
+
+    def _places(self, notes: list[Subject]) -> list[list[Choice]]:
+        choices = (
+            choices_for_note(self._catalog, self._boundary, note.path)
+            if note.needs_review and not self._hides(note)
+            else ()
+            for note in notes
+        )
+        return _numbered(list(choices))
 
     def _hides(self, note: Subject) -> bool:
         return self._boundary.hides(note.path) or bool(note.drop and self._boundary.hides_drop(note.drop))
@@ -117,10 +166,10 @@ class Wording:
             lines = [f"{number}. {line}" for number, line in enumerate(lines, 1)]
         if any(note.needs_review for note in notes):
             lines.append(f"Reply with {_REPLY if len(notes) == 1 else _NUMBERED_REPLY}.")
-        return Message("\n".join([remark, *lines]), [note.id for note in notes])
+        return Message("\n".join([remark, *lines]), [note.id for note in notes], self._places(notes))
 
     def _whereabouts(self, note: Subject) -> str:
-        name = one_line(name_of(note.path))
+        name = self._title(note)
         if note.gone:
             return "It has since been moved or deleted."
         if self._hides(note):
@@ -131,11 +180,30 @@ class Wording:
         return f"Waiting in the Inbox: {name}" if place == self._vault.folders.inbox else f"Filed in {place}: {name}"
 
 
+def _item(item: Item) -> str:
+    details = ", ".join(filter(None, (item.when, item.project)))
+    return item.text + f" ({details})" * bool(details) + f"\n“{item.quote}”" * bool(item.quote)
+
+
+def _numbered(choices: Sequence[Sequence[Choice]]) -> list[list[Choice]]:
+    """A row of buttons for each item of a list. Items that have only one share a row."""
+    rows: list[list[Choice]] = []
+    is_shared = False
+    for number, own in enumerate(choices[:_MOST_WITH_BUTTONS], 1):
+        row = [choice._replace(label=f"{number}. " * (len(choices) > 1) + choice.label) for choice in own]
+        if len(row) == 1 and is_shared and len(rows[-1]) < _BUTTONS_A_ROW:
+            rows[-1] += row
+        elif row:
+            rows.append(row)
+            is_shared = len(row) == 1
+    return rows
+
+
 def _proposal(proposal: Proposal) -> str:
     """An extracted one has its bearing and quotation in its text already."""
     quotes = [f"“{quote.text}” ({quote.title})" for quote in proposal.quotes[:1]]
     details = [proposal.bearing, proposal.why, *quotes] if proposal.title else []
-    return "\n".join(filter(None, [f"[{proposal.id}] {proposal.text}", *details]))
+    return "\n".join(filter(None, [f"{proposal.text} [{proposal.id}]", *details]))
 
 
 def _bullets(lines: list[str]) -> str:

@@ -4,7 +4,7 @@ import re
 from datetime import time, timedelta
 
 from pipeline.telegram.account import Account
-from pipeline.telegram.news import collect_news, follow_drops, open_outbox
+from pipeline.telegram.news import collect_news, follow_drops, open_outbox, speaker
 from pipeline.telegram.outbox import Outbox, Pending, load_outbox, review_alerts, save_outbox
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
@@ -25,6 +25,7 @@ def tell_news(catalog: Catalog, account: Account, tick: Tick) -> None:
     quiet = _is_quiet_now(vault, outbox, tick)
     collect_news(vault, outbox)
     follow_drops(vault, outbox)
+    _greet(vault, outbox, tick)
     review_alerts(outbox, tick.problems, complete=not tick.cut_short and not tick.errors)
     # An answer is for someone who has just written, and so is awake.
     due = [item for item in outbox.queue if item.reply_to or not quiet]
@@ -63,6 +64,19 @@ def _deliver(catalog: Catalog, account: Account, outbox: Outbox, due: list[Pendi
     catalog.refresh()
     words = Wording(catalog, takes_replies=account.inbox and catalog.vault.is_filer)
     Delivery(catalog.vault, account, outbox, tick).send(due, words)
+
+
+def _greet(vault: Vault, outbox: Outbox, tick: Tick) -> None:
+    """The morning message goes with the first tick after its time, so a machine that slept sends it on waking."""
+    written, now = vault.settings.telegram.morning, vault.now()
+    if not written.strip() or outbox.morning == now.date().isoformat():
+        return
+    found = re.fullmatch(_TIME, "".join(written.lower().split()))
+    if (start := _time(*found.group(1, 2, 3)) if found else None) is None:
+        tick.problem("morning", f'{SETTINGS}: `telegram.morning` is {written!r}; write a time, as in "07:30"')
+    elif now.time() >= start and speaker(vault) == vault.machine:
+        outbox.morning = now.date().isoformat()
+        outbox.queue = [*(item for item in outbox.queue if item.kind != "today" or item.reply_to), Pending("today")]
 
 
 def _is_quiet_now(vault: Vault, outbox: Outbox, tick: Tick) -> bool:

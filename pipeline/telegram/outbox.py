@@ -21,7 +21,7 @@ from pipeline.telegram.account import account_file
 from pipeline.vault import files
 from pipeline.vault.root import Vault
 
-PendingKind = Literal["block", "review", "conflict", "alert", "recovery", "placed", "text"]
+PendingKind = Literal["block", "review", "conflict", "alert", "recovery", "placed", "today", "answer", "text"]
 
 
 _MOST_PATIENCE = 27
@@ -40,6 +40,8 @@ class Pending:
     """The owner's message that this answers."""
     at: str = ""
     refusals: int = 0
+    undo: str = ""
+    """The gesture that takes back what this tells of."""
 
 
 @dataclass
@@ -79,6 +81,10 @@ class Outbox:
     awaited: list[Awaited] = field(default_factory=list)
     questions: dict[str, list[str]] = field(default_factory=dict)
     """The notes that each sent message is about, by message id."""
+    buttons: dict[str, str] = field(default_factory=dict)
+    """The gesture of each button that was sent, by its token."""
+    morning: str = ""
+    """The day of the last morning message."""
     handled: list[int] = field(default_factory=list)
     """Updates that were acted on and not yet confirmed. Telegram repeats them after a kill."""
     quiet_hours: str = ""

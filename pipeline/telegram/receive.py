@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import telegram
 
 from pipeline.normalize.comments import Given, drop_with_comment
-from pipeline.route.move import move_by_hand
+from pipeline.owner import gestures
 from pipeline.route.rules import place_named
 from pipeline.services.telegram import DOWNLOAD_LIMIT, Bot, TelegramDown, TelegramRefused
 from pipeline.telegram.account import Account
+from pipeline.telegram.commands import command_in, obey
 from pipeline.telegram.incoming import SentFile, files_of, text_of
 from pipeline.telegram.news import locate, open_outbox
 from pipeline.telegram.outbox import Awaited, Pending, save_outbox
@@ -21,11 +23,6 @@ from pipeline.vault.errors import VaultError
 from pipeline.vault.files import Traits
 from pipeline.vault.layout import Folders
 from pipeline.vault.tick import Tick
-
-HELP = (
-    "Send or forward text, links and files, and I will file them at the next tick. "
-    "A caption that is a project's name sends a file there. To move a note, reply to my answer with a project's name."
-)
 
 _MOST_NAMES = 30
 
@@ -54,7 +51,7 @@ class Reception:
         outage: TelegramDown | None = None
         for ids, messages in self._tick.each("Telegram", self._from_owner(updates)):
             try:
-                self._take(messages)
+                self._take(ids, messages)
             except TelegramDown as error:
                 outage = error
                 continue
@@ -83,7 +80,7 @@ class Reception:
                 messages.append(message)
         return list(sent.values())
 
-    def _take(self, messages: list[telegram.Message]) -> None:
+    def _take(self, ids: list[int], messages: list[telegram.Message]) -> None:
         message = messages[0]
         # The one exception to "drops stay as written". BotFather's message is an easy thing to forward.
         text = "\n".join(dict.fromkeys(filter(None, map(text_of, messages)))).replace(self._secret, MASK)
@@ -92,8 +89,12 @@ class Reception:
         elif not text:
             if not message.edit_date:  # A live location is edited every few seconds.
                 self._answer(message, "Not saved: I take text, links and files.")
-        elif text.split()[0] in ("/start", "/help"):
-            self._answer(message, HELP)
+        elif not message.forward_origin and (command := command_in(text)):
+            if command[0] == "undo":  # Were it repeated after a kill, it would take back one thing more.
+                self._outbox.handled += ids
+                save_outbox(self._vault, self._outbox)
+            answers = obey(self._catalog, self._outbox, *command)
+            self._outbox.queue += [replace(answer, reply_to=message.message_id) for answer in answers]
         elif not self._take_reply(message, text):
             self._await(message, inbox.drop(self._vault, text))
 
@@ -197,7 +198,7 @@ def _move(catalog: Catalog, subject_id: str, place: str) -> str:
     subject = locate(catalog.vault, subject_id)
     if subject is None or subject.gone or catalog.vault.folders.place_of(subject.path) == place:
         return subject_id
-    return subject.id_at(move_by_hand(catalog, subject.path, place))
+    return subject.id_at(gestures.move(catalog, subject.path, place).paths[0])
 
 
 def _help(catalog: Catalog, count: int) -> str:

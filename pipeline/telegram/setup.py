@@ -112,7 +112,7 @@ def _examine_account(vault: Vault, account: Account) -> Iterator[Diagnosis]:
     if account_file(vault).stat().st_mode & 0o077:
         yield Diagnosis("failed", "other users can read the bot's token", f"Run `chmod 600 '{account_file(vault)}'`.")
     with account.connect() as bot:
-        yield Diagnosis("ok", f"@{bot.username()} reaches {bot.chat_name(account.chat_id)}")
+        yield Diagnosis("ok", f"@{bot.username} reaches {bot.chat_name(account.chat_id)}")
         if account.inbox and bot.has_webhook():
             fix = "Run `vaultpipe telegram setup --inbox` with a bot of its own."
             yield Diagnosis("failed", "another program takes the bot's messages, through a webhook", fix)

@@ -53,6 +53,7 @@ class ThemeSettings(NamedTuple):
 
 class TelegramSettings(NamedTuple):
     quiet_hours: str = ""
+    morning: str = ""
 
 
 class SessionSettings(NamedTuple):

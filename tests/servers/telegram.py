@@ -1,6 +1,7 @@
 """A strict loopback Bot API: it enforces the published limits, keeps updates until confirmed, and can misbehave."""
 
 import json
+import re
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -71,6 +72,13 @@ class TelegramServer:
         self.pending.append({"update_id": self.update_id, "message": message})
         return message
 
+    def press(self, message, label):
+        """The owner presses a button that opens the bot with a parameter, which the client then sends."""
+        (url,) = (
+            one["url"] for row in message["reply_markup"]["inline_keyboard"] for one in row if one["text"] == label
+        )
+        return self.say("/start " + re.fullmatch(rf"https://t\.me/{BOT['username']}\?start=([\w-]{{1,64}})", url)[1])
+
     def upload(self, content, **fields):
         """The description of a file, to pass to `say` as `document=`, `voice=` and so on."""
         file_id = f"file{len(self.files)}"
@@ -128,6 +136,10 @@ class TelegramServer:
         if len(entities) > 100 or any(entity["offset"] + entity["length"] > units for entity in entities):
             raise Refusal(400, "Bad Request: can't parse entities: entity ends after the end of the text")
         message = self._message(chat_id, BOT) | {"text": text, "entities": entities}
+        rows = json.loads(form.get("reply_markup", "{}")).get("inline_keyboard", [])
+        if sum(map(len, rows)) > 100 or any(not 0 < len(row) <= 8 for row in rows):
+            raise Refusal(400, "Bad Request: reply markup is too long")
+        message |= {"reply_markup": {"inline_keyboard": rows}} if rows else {}
         self.sent.append(message | {"reply_to": json.loads(form.get("reply_parameters", "{}")).get("message_id")})
         return message
 

@@ -4,7 +4,7 @@ import pytest
 
 from pipeline.run import run_tick
 from pipeline.telegram.account import receive
-from pipeline.telegram.receive import HELP
+from pipeline.telegram.commands import HELP
 from pipeline.vault.records import Block
 from pipeline.vault.tick import Tick
 from tests.servers.telegram import DOWNLOAD_LIMIT, OWNER, STRANGER, TOKEN, Refusal
@@ -49,7 +49,7 @@ def test_a_message_is_filed_and_answered_with_where_it_went(vault, server, run):
     message = server.say(BEANS)
     [answer] = run()
     [note] = (vault / "Projects/garden").glob("*beans.md")
-    assert (answer["text"], answer["reply_to"]) == (f"Filed in Projects/garden: {note.name}", message["message_id"])
+    assert (answer["text"], answer["reply_to"]) == ("Filed in Projects/garden: Beans", message["message_id"])
     assert (server.pending, run()) == ([], [])
     server.say(BEANS)
     assert run()[0]["text"] == f"I had this already.\nFiled in Projects/garden: {note.name}"
@@ -85,7 +85,7 @@ def test_a_doubtful_drop_is_asked_about_once_and_a_reply_settles_it(vault, serve
 def test_a_list_is_settled_by_number(vault, server, run):
     write(vault, {f"Inbox/_incoming/{name}.md": f"All about {name}." for name in ("quasars", "tax", "violins")})
     [question] = run()
-    assert "3. violins.md" in question["text"]
+    assert "3. violins" in question["text"]
     (vault / "Inbox/_needs_review/tax.md").unlink()
     server.say("1 ideas\n2, 3 shop", reply_to=question)
     assert "deleted" in run()[0]["text"]

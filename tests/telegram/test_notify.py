@@ -40,7 +40,7 @@ def test_a_block_is_sent_once_and_the_vault_is_not_touched(vault, set_up, tell):
     block(vault, "Mulch the beds", "Order seeds")
     before = snapshot(vault)
     [text] = tell()
-    assert "garden" in text and "[p-1] Mulch the beds" in text and "[p-2] Order seeds" in text
+    assert "garden" in text and "Mulch the beds [p-1]" in text and "Order seeds [p-2]" in text
     assert tell() == []
     assert snapshot(vault) == before
 
@@ -146,7 +146,7 @@ def test_a_short_pause_is_waited_out(vault, server, set_up, tell, monkeypatch):
 def test_a_review_message_has_names_only(vault, set_up, tell):
     set_up()
     doubt(vault, "compost.md", candidates=["Projects/garden", "Ideas"])
-    assert tell() == ["❓ Needs review: compost.md (garden or Ideas?)\n\nRun `vaultpipe review`."]
+    assert tell() == ["❓ Needs review: compost (garden or Ideas?)\n\nRun `vaultpipe review`."]
     assert tell() == []
 
 
@@ -159,7 +159,7 @@ def test_a_backlog_of_review_notes_is_one_message_without_those_settled_meanwhil
     (vault / paths[0]).unlink()
     server.down = False
     [text] = tell()
-    assert "99 notes" in text and "1. note 1.md" in text and "39 more" in text and "note 0.md" not in text
+    assert "99 notes" in text and "1. note 1\n" in text and "39 more" in text and "note 0" not in text
 
 
 def test_quiet_hours_hold_messages_until_they_end(vault, server, set_up, tell):
@@ -200,7 +200,7 @@ def test_nothing_private_is_sent_even_if_it_became_so_while_waiting(vault, serve
     configure(vault, 'private = ["Projects/clinic", "*diary*", "Ideas/plan.md"]')
     server.down = False
     sent = "\n".join(tell(problems))
-    assert "open.md (garden?)" in sent and "Projects/garden/SUGGESTIONS.md" in sent and "Sync conflict" in sent
+    assert "open (garden?)" in sent and "Projects/garden/SUGGESTIONS.md" in sent and "Sync conflict" in sent
     assert [word for word in ("clinic", "oncologist", "lump", "affair", "diary", "plan", "scan") if word in sent] == []
 
 

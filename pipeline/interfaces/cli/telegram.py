@@ -8,9 +8,9 @@ from pipeline.interfaces.cli.common import has_terminal, say, with_vault
 from pipeline.services.telegram import Bot
 from pipeline.telegram import setup
 from pipeline.telegram.account import Account, account_file, api_address, load_account
+from pipeline.telegram.commands import HELP
 from pipeline.telegram.news import in_review
 from pipeline.telegram.outbox import waiting
-from pipeline.telegram.receive import HELP
 from pipeline.text.encoding import decode
 from pipeline.text.markup import counted, one_line
 from pipeline.vault.errors import VaultError
@@ -46,7 +46,7 @@ def set_up(vault: Vault, inbox: bool, chat_id: int | None, own_bot: bool) -> Non
     token = _ask_token(previous)
     api = api_address(previous.api) if previous and previous.token == token else api_address()
     with Bot(token, api) as bot:
-        username = bot.username()
+        username = bot.username
         may_read = (inbox or chat_id is None) and _is_own(bot, username, own_bot)
         if inbox and not may_read:
             raise VaultError(f"the inbox needs a bot that nothing else reads. {_NEW_BOT} If this is one, add --own-bot")
