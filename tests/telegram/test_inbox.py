@@ -48,11 +48,11 @@ def fetch(vault, catalog):
 def test_a_message_is_filed_and_answered_with_where_it_went(vault, server, run):
     message = server.say(BEANS)
     [answer] = run()
-    [note] = (vault / "Projects/garden").glob("*beans.md")
+    assert len(list((vault / "Projects/garden").glob("*beans.md"))) == 1
     assert (answer["text"], answer["reply_to"]) == ("Filed in Projects/garden: Beans", message["message_id"])
     assert (server.pending, run()) == ([], [])
     server.say(BEANS)
-    assert run()[0]["text"] == f"I had this already.\nFiled in Projects/garden: {note.name}"
+    assert run()[0]["text"] == "I had this already.\nFiled in Projects/garden: Beans"
 
 
 def test_a_scheduled_tick_files_what_it_received(vault, server, run):
