@@ -8,7 +8,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.interfaces.cli import filing_commands
+from pipeline.interfaces.cli import review_commands
 from pipeline.text.encoding import Guess, decode, guess_encoding
 from pipeline.text.frontmatter import Note
 from pipeline.text.splice import spliced
@@ -88,7 +88,7 @@ def test_one_key_accepts_it_and_nothing_else_can_be_accepted(vault, cli, monkeyp
     drop(vault, {"a.md": b"Pay \xa340", "b.md": bytes(range(256)) * 9})
     run(vault)
     assert "not a file that waits" in cli("review", "--accept", "b.md", code=1).stderr
-    monkeypatch.setattr(filing_commands, "has_terminal", lambda: True)
+    monkeypatch.setattr(review_commands, "has_terminal", lambda: True)
     assert "Best reading Pay £40" in cli("review", stdin="aq").stdout
     assert snapshot(vault / "Inbox/_incoming") == {"a.md": "Pay £40".encode()}
 

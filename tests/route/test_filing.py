@@ -262,6 +262,6 @@ def test_review_takes_one_key_a_note(vault):
 
 def test_a_note_that_we_named_goes_by_its_words(vault, cli):
     filed(vault, "Call the dentist", "Untitled.md")
-    assert "call-the-dentist.md" in cli("why", "dentist", code=1).stderr
+    assert "call-the-dentist.md" in cli("why", "dentist").stdout
     assert "Ideas/" in cli("move", "call the dentist", "ideas").stdout
     assert "|Call the dentist]]" in vault.read_text("Ideas/INDEX.md")

@@ -337,7 +337,8 @@ def test_the_owner_is_shown_everything(cli, health):
         assert "zq" in cli(*command, "--private", code=None).stdout
         withheld = cli(*command, code=None)
         assert "zq" not in withheld.stdout + withheld.stderr and "--private" in withheld.stdout + withheld.stderr
-    assert "zq" not in cli("why", "Clinic", code=1).stderr
+    assert cli("why", "Clinic").stdout.startswith("Projects/garden/plain.md")
+    assert "zq" in cli("why", "Clinic", "--private", code=1).stderr
 
 
 @pytest.mark.parametrize("lost", ["Inbox/_archive", "vaultpipe.toml"])

@@ -27,8 +27,8 @@ SECTIONS = {
         ("synthesize", "run_commands", "Only write proposals."),
     ),
     "Filing": (
-        ("review", "filing_commands", "Settle doubtful notes."),
-        ("move", "filing_commands", "Move a note, and learn from it."),
+        ("review", "review_commands", "Settle doubtful notes."),
+        ("move", "filing_commands", "Move notes, and learn from it."),
         ("share", "filing_commands", "Share what is private for where it came from."),
         ("why", "filing_commands", "Explain where a note or a drop went."),
         ("eval", "filing_commands", "Measure filing on this vault."),

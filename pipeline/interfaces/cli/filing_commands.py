@@ -1,14 +1,14 @@
-"""`review`, `move`, `why` and `eval`."""
+"""`move`, `share`, `why` and `eval`."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import click
 
-from pipeline.agents import unreviewed
 from pipeline.interfaces.cli.common import (
     HOW_TO_SEE,
-    has_terminal,
     is_owner,
     json_option,
     print_json,
@@ -17,16 +17,13 @@ from pipeline.interfaces.cli.common import (
     say,
     with_vault,
 )
-from pipeline.interfaces.cli.screening import boundary_for_caller, mention_withheld, withheld_field
-from pipeline.normalize.scan import odd_folders, take_folder
-from pipeline.route.explain import find_folder, find_note, in_words, story_of
+from pipeline.interfaces.cli.screening import boundary_for_caller
+from pipeline.owner import gestures
+from pipeline.route.explain import find_folder, find_note, find_notes, in_words, story_of
 from pipeline.route.index_pages import write_indexes
-from pipeline.route.move import move_by_hand
-from pipeline.route.review import Doubt, Group, accept_reading, possible_projects, waiting_in_review
 from pipeline.route.trials import placed_by_hand
 from pipeline.services.model import Model, ModelDown
-from pipeline.text.markup import counted, one_line
-from pipeline.text.paths import name_of
+from pipeline.text.markup import counted
 from pipeline.text.secrets import mask
 from pipeline.vault.boundary import Boundary
 from pipeline.vault.catalog import Catalog
@@ -34,11 +31,10 @@ from pipeline.vault.errors import VaultError
 from pipeline.vault.reconcile import reconcile
 from pipeline.vault.records import GUESSES, Dropped, Placed
 from pipeline.vault.root import Vault
-from pipeline.vault.sharing import kept_private, share, share_by_moving, why_private
+from pipeline.vault.sharing import kept_private, share, why_private
 from pipeline.vault.tick import Tick, tick_lock
 
-_GROUPS_SHOWN = 3
-_LOCK_WAIT_SECONDS = 20
+LOCK_WAIT_SECONDS = 20
 _ROWS = {
     "learned": "without a model",
     "learned_on_sample": "without a model",
@@ -49,186 +45,42 @@ _ROWS = {
 _Scores = dict[str, Any]
 
 
-@click.command("review")
-@click.option("--accept", metavar="PATH", help="File a drop of uncertain encoding as it reads best.")
-@click.option("--promote", metavar="PATH", help="Make an agent's own memory a shared fact.")
-@click.option("--dismiss", metavar="PATH", help="Drop an agent's own memory for good.")
-@click.option("--take", metavar="FOLDER", help="File a dropped folder that does not look like notes.")
-@private_option
-@json_option
-@with_vault
-def review_command(
-    vault: Vault, accept: str | None, promote: str | None, dismiss: str | None, take: str | None, as_json: bool
-) -> None:
-    """Settle doubtful notes and unreviewed memories, one key each. Without a terminal, list them."""
-    if accept or promote or dismiss or take:
-        _settle(vault, accept, promote, dismiss, take)
-        return
-    with Catalog(vault) as catalog:
-        boundary, odd = boundary_for_caller(catalog), odd_folders(catalog)
-        folders = {path: mask(question) for path, question in odd.items() if not boundary.hides_subject(path)}
-        waiting, offered = waiting_in_review(catalog), unreviewed.waiting(vault)
-        doubts = [_screened(boundary, doubt) for doubt in waiting if not boundary.hides(doubt.path)]
-        groups = [group for group in possible_projects(catalog) if not any(map(boundary.hides, group.notes))]
-        memories = [memory for memory in offered if not boundary.hides(memory.path)]
-    withheld = len(waiting) + len(offered) + len(odd) - len(doubts) - len(memories) - len(folders)
-    if as_json:
-        listed: dict[str, list[Any]] = {"notes": doubts, "possible_projects": groups, "memories": memories}
-        report = {name: [row._asdict() for row in rows] for name, rows in listed.items()}
-        report["folders"] = [{"path": mask(path), "question": question} for path, question in folders.items()]
-        print_json(report | withheld_field(withheld))
-        return
-    for group in sorted(groups, key=lambda group: -len(group.notes))[:_GROUPS_SHOWN]:
-        _suggest(group)
-    for question in folders.values():
-        say(question)
-    mention_withheld(withheld, "item")
-    if not (doubts or memories or folders or withheld):
-        say("Nothing needs review.")
-    elif has_terminal():
-        for number, doubt in enumerate(doubts, 1):
-            _ask_about_note(vault, doubt, f"{number}/{len(doubts)} ")
-        for memory in memories:
-            _ask_about_memory(vault, memory.path, memory.text)
-    elif doubts or memories:
-        _list(doubts, memories)
-
-
-def _settle(vault: Vault, accept: str | None, promote: str | None, dismiss: str | None, take: str | None) -> None:
-    if accept:
-        say(_accept(vault, accept))
-    if promote:
-        say(f"Promoted to {unreviewed.promote(vault, promote)}")
-    if dismiss:
-        unreviewed.dismiss(vault, dismiss)
-        say(f"Dismissed {dismiss}")
-    if take:
-        with Catalog(vault) as catalog:
-            take_folder(catalog, take)
-        say("The next run takes its files.")
-
-
-def _screened(boundary: Boundary, doubt: Doubt) -> Doubt:
-    return doubt._replace(
-        reason=boundary.told(doubt.reason),
-        candidates=_shared_places(boundary, doubt.candidates),
-        similar=[path for path in doubt.similar if not boundary.hides(path)],
-    )
-
-
-def _shared_places(boundary: Boundary, places: list[str]) -> list[str]:
-    return [place for place in places if not boundary.hides(f"{place}/.md")]
-
-
-def _list(doubts: list[Doubt], memories: list[unreviewed.WaitingMemory]) -> None:
-    for doubt in doubts:
-        _show_doubt(doubt)
-    for memory in memories:
-        _show_memory(memory.path, memory.text)
-    say("\nSettle a note with `vaultpipe move NOTE DEST`, or run `vaultpipe review` in a terminal.")
-    if any(doubt.reading for doubt in doubts):
-        say("If a reading is right, `vaultpipe review --accept PATH`; if not, save the file as UTF-8 first.")
-    if memories:
-        say("Settle a memory with `vaultpipe review --promote PATH` or `--dismiss PATH`.")
-
-
-def _suggest(group: Group) -> None:
-    about = f" ({', '.join(group.themes)})" if group.themes else ""
-    say(f"{counted(len(group.notes), 'note')} seem to belong together{about}:", bold=True)
-    for path in group.notes[:8]:
-        say(f"  {mask(name_of(path))}")
-    say('If they deserve a project, start it with `vaultpipe project NAME --focus "..."`.\n')
-
-
-def _show_doubt(doubt: Doubt, position: str = "") -> None:
-    say(f"\n{position}{mask(doubt.title)}", bold=True)
-    rows = [("File", [doubt.path]), ("Says", [doubt.summary]), ("Why here", [doubt.reason])]
-    rows += [("Best reading", [doubt.reading])]
-    for label, values in [*rows, ("Most like", doubt.similar), ("Could go to", [", ".join(doubt.candidates)])]:
-        for number, value in enumerate(filter(None, values)):
-            say(f"  {'' if number else label:12} {mask(value)}")
-
-
-def _show_memory(path: str, text: str) -> None:
-    say(f"\n{path}", bold=True)
-    say(f"  {one_line(text, 600)}")
-
-
-def _ask_about_note(vault: Vault, doubt: Doubt, position: str) -> None:
-    _show_doubt(doubt, position)
-    if doubt.reading:
-        if _key("[a]ccept this reading", ["a"]) == "a":
-            say(f"  {_accept(vault, doubt.path)}", fg="green")
-        return
-    numbered = {str(number): place for number, place in enumerate(doubt.candidates, 1)}
-    offers = "".join(f"[{key}] {name_of(place)}  " for key, place in numbered.items())
-    places = numbered | dict(zip("irt", vault.folders.general_places, strict=True))
-    while (key := _key(f"{offers}[p]roject…  [i]deas  [r]esources  [t]asks", [*places, "p"])) != "s":
-        try:
-            if destination := places.get(key) or click.prompt("  Project (Enter goes back)", "", show_default=False):
-                say(f"  {_move_and_index(vault, doubt.path, destination)}", fg="green")
-                return
-        except VaultError as error:
-            say(f"  {error}", fg="red")
-
-
-def _accept(vault: Vault, note: str) -> str:
-    """Returns what to tell the person."""
-    with tick_lock(vault, wait_seconds=_LOCK_WAIT_SECONDS), Catalog(vault) as catalog:
-        accept_reading(catalog, find_note(catalog, note) or note)
-    return "Accepted. The next tick files it; `vaultpipe run` does so now."
-
-
-def _ask_about_memory(vault: Vault, path: str, text: str) -> None:
-    _show_memory(path, text)
-    key = _key("[p]romote to shared memory  [d]ismiss", ["p", "d"])
-    if key == "p":
-        say(f"  Promoted to {unreviewed.promote(vault, path)}", fg="green")
-    elif key == "d":
-        unreviewed.dismiss(vault, path)
-        say("  Dismissed", fg="green")
-
-
-def _key(offers: str, choices: list[str]) -> str:
-    """One of the choices, or `s` to skip. `q` ends the command."""
-    say(f"  {offers}  [s]kip  [q]uit", fg="cyan")
-    while (key := click.getchar().lower()) not in (*choices, "s"):
-        if key == "q":
-            raise click.exceptions.Exit
-    return key
-
-
 @click.command("move")
-@click.argument("note")
+@click.argument("notes", metavar="NOTE...", nargs=-1, required=True)
 @click.argument("destination", metavar="DEST")
 @private_option
 @with_vault
-def move_command(vault: Vault, note: str, destination: str) -> None:
-    """Move a note to a project, Ideas, Resources or tasks. Filing learns from it.
+def move_command(vault: Vault, notes: tuple[str, ...], destination: str) -> None:
+    """Move notes to a project, Ideas, Resources or tasks. Filing learns from it.
 
-    NOTE is a path, a name or a title. Moving the file in Obsidian or Finder teaches it just the same.
+    NOTE is a path, a name, a title, or words that only one note has in its name or text. Moving the file in Obsidian or
+    Finder teaches it just the same.
     """
-    say(_move_and_index(vault, note, destination))
+    with settling(vault) as catalog:
+        for path in find_notes(catalog, boundary_for_caller(catalog), notes):
+            was_private = catalog.is_private(path)
+            (target,) = gestures.move(catalog, path, destination, may_share=is_owner()).paths
+            if boundary_for_caller(catalog).hides(target):
+                say(f"It is in its place, and still private. To share it as well, {HOW_TO_SEE}.")
+            else:
+                news = f"Moved to {target}" if target != path else f"It stays at {target}"
+                say(mask(news + ". It is no longer private." * (was_private and not catalog.is_private(target))))
 
 
-def _move_and_index(vault: Vault, note: str, destination: str) -> str:
-    """Returns what to tell the person."""
-    with tick_lock(vault, wait_seconds=_LOCK_WAIT_SECONDS), Catalog(vault) as catalog:
-        path = find_note(catalog, note)
-        if path is None:
-            raise VaultError(f"there is no note {note!r} in {vault.root}")
-        if vault.is_filer:
-            reconcile(catalog)
-        was_private, known = catalog.is_private(path), vault.trail.at.get(path)
-        target = move_by_hand(catalog, path, destination)
-        if was_private and known and is_owner():
-            share_by_moving(catalog, known.id, target)
-        if vault.is_filer:
-            write_indexes(catalog, Tick())
-        if boundary_for_caller(catalog).hides(target):
-            return f"It is in its place, and still private. To share it as well, {HOW_TO_SEE}."
-        news = f"Moved to {target}" if target != path else f"It stays at {target}"
-        return mask(news + (". It is no longer private." if was_private and not catalog.is_private(target) else ""))
+@contextmanager
+def settling(vault: Vault) -> Iterator[Catalog]:
+    """Holds the tick's lock. The indexes follow whatever has moved, even if a later move fails."""
+    with tick_lock(vault, wait_seconds=LOCK_WAIT_SECONDS), Catalog(vault) as catalog:
+        acts = list(vault.ledger.acts.standing)
+        try:
+            yield catalog
+        finally:
+            if vault.is_filer and vault.ledger.acts.standing != acts:
+                write_indexes(catalog, Tick())
+
+
+def shared_places(boundary: Boundary, places: list[str]) -> list[str]:
+    return [place for place in places if not boundary.hides(f"{place}/.md")]
 
 
 @click.command("share")
@@ -239,11 +91,11 @@ def share_command(vault: Vault, name: str | None) -> None:
     """Share a note or a folder that is private for where it came from. Without a name, list those."""
     if not is_owner():
         raise VaultError(f"only the owner lists or shares what is private; {HOW_TO_SEE}")
-    with tick_lock(vault, wait_seconds=_LOCK_WAIT_SECONDS), Catalog(vault) as catalog:
+    with tick_lock(vault, wait_seconds=LOCK_WAIT_SECONDS), Catalog(vault) as catalog:
         if name is None:
             say("\n".join(map(mask, kept_private(catalog))) or "Nothing is private for where it came from.")
             return
-        path = find_folder(catalog, name) or find_note(catalog, name)
+        path = find_folder(catalog, name) or find_note(catalog, boundary_for_caller(catalog), name)
         if path is None:
             raise VaultError(f"there is no note or folder {name!r} in {vault.root}")
         if vault.is_filer:
@@ -266,7 +118,8 @@ def share_command(vault: Vault, name: str | None) -> None:
 def why_command(vault: Vault, note: str, as_json: bool) -> None:
     """Explain how a note came to be where it is, or what became of a drop."""
     with Catalog(vault) as catalog:
-        boundary, (path, story) = boundary_for_caller(catalog), story_of(catalog, note)
+        boundary = boundary_for_caller(catalog)
+        path, story = story_of(catalog, boundary, note)
         drops = [record for record in story if isinstance(record, Dropped)]
         if boundary.hides(path) if path else any(map(boundary.hides_drop, drops)):
             raise VaultError(f"that is private; {HOW_TO_SEE}")
@@ -278,7 +131,7 @@ def why_command(vault: Vault, note: str, as_json: bool) -> None:
         facts = {
             "by": placed and placed.by,
             "reason": (last and boundary.told(last.reason)) or None,
-            "candidates": (placed and _shared_places(boundary, placed.candidates)) or None,
+            "candidates": (placed and shared_places(boundary, placed.candidates)) or None,
         }
         private = why_private(catalog, path) if path else []
     if as_json:
