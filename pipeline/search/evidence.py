@@ -24,6 +24,8 @@ _MOST_NOTES = 12
 _MOST_NOTES_OF_A_PERIOD = 30
 # A model may have written the first two, and the others say how to work rather than what is so.
 _NO_EVIDENCE = ("suggestions", "theme", "prompt", "instructions")
+# The date of the other kinds only says when a standing page was last saved.
+_EVENTS = ("note", "task", "decision", "memory", "session", "daily", "handoff")
 _KINDS = tuple(kind for kind in KINDS if kind not in _NO_EVIDENCE)
 
 
@@ -86,7 +88,7 @@ def gather(catalog: Catalog, boundary: Boundary, question: str, period: Period |
 
 def _newest(catalog: Catalog, boundary: Boundary, filters: Filters) -> Iterator[str]:
     """A question such as "what did I do last week?" shares no word with its answer."""
-    days = ((catalog.day_of(entry), entry) for entry in catalog.entries.values())
+    days = ((catalog.day_of(entry), entry) for entry in catalog.entries.values() if entry.kind in _EVENTS)
     dated = sorted(((day, entry.path) for day, entry in days if filters.admit("", entry.kind, day)), reverse=True)
     return (path for _, path in dated if not boundary.hides(path))
 

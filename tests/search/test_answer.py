@@ -123,6 +123,8 @@ def test_a_period_brings_its_notes_though_no_word_matches(ask, vault):
     result = ask(answering("The fence.", (1, "围墙刷成了绿色")), "what happened last week?")
     assert result["sources"] == [{"path": f"Ideas/{day}.md", "line": 3, "quote": "周五把围墙刷成了绿色。"}]
     assert f'"last week" is {day - timedelta(day.weekday())} to' in ask.chats[0].user
+    ask(NO_ANSWER, "what happened yesterday or today?")
+    assert not any("Voice.md" in chat.user for chat in ask.chats)
 
 
 @pytest.mark.parametrize(
