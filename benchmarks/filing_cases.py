@@ -7,6 +7,8 @@ from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
+from pipeline.text.frontmatter import Note
+
 NEW_VAULTS = tomllib.loads(Path(__file__).with_name("filing_new_vaults.toml").read_text(encoding="utf-8"))
 
 
@@ -15,6 +17,8 @@ class Labelled(NamedTuple):
     """None for a stray."""
     name: str
     text: str
+    also: tuple[str, ...] = ()
+    """Other projects in which it is not misfiled."""
 
 
 class Case(NamedTuple):
@@ -53,6 +57,47 @@ def from_corpus(corpus: Path, seed: int, examples: int | None = None) -> Case:
     return Case(dict.fromkeys(folders, ""), filed, drops)
 
 
+def from_stream(stream: Path) -> Case:
+    """A new vault and its drops in order.
+
+    A stream has a JSON line for each project (`project`, `state`), then for each drop (`name`, `text`, `projects`).
+    """
+    with stream.open(encoding="utf-8") as lines:
+        rows = list(map(json.loads, lines))
+    drops = [
+        Labelled(next(iter(row["projects"]), None), row["name"], row["text"], tuple(row["projects"][1:]))
+        for row in rows
+        if "text" in row
+    ]
+    return Case({row["project"]: row["state"] for row in rows if "state" in row}, [], drops)
+
+
+def jottings(corpus: Path, seed: int) -> Case:
+    """A stream made of a corpus: a few of its folders, empty at first, and the openings of their notes."""
+    whole, chance = from_corpus(corpus, seed), random.Random(seed)
+    names = chance.sample(list(whole.states), min(3 + seed % 5, len(whole.states)))
+    notes = [note for note in whole.filed if note.project in names]
+    notes = chance.sample(notes, min(100, len(notes)))
+    notes += [note for note in whole.drops if not note.project][: len(notes) // 9]
+    chance.shuffle(notes)
+    drops = [Labelled(note.project, "", f"{note.name[:-3]}. {Note(note.text).body.strip()}"[:200]) for note in notes]
+    return Case(dict.fromkeys(names, ""), [], drops)
+
+
+def narrowed(case: Case, seed: int, count: int) -> Case:
+    """With only some of its projects. A few notes of the others stay as strays."""
+    chance = random.Random(seed)
+    names = chance.sample(list(case.states), count)
+    share = count / len(case.states)
+    drops = [
+        drop if drop.project in names else drop._replace(project=None)
+        for drop in case.drops
+        if drop.project in names or (not drop.also and chance.random() < share * (0.05 if drop.project else 1))
+    ]
+    filed = [note for note in case.filed if note.project in names]
+    return Case({name: case.states[name] for name in names}, filed, drops)
+
+
 def new_vault(part: str, seed: int, examples: list[int]) -> Case:
     """One to six projects with a STATE.md, each holding a number of notes that is drawn from `examples`."""
     chance, projects = random.Random(seed), NEW_VAULTS[part]["projects"]
@@ -70,9 +115,18 @@ def new_vault(part: str, seed: int, examples: list[int]) -> Case:
     return Case({name: projects[name]["state"] for name in names}, filed, drops)
 
 
+def lone_project(part: str, name: str, examples: int) -> Case:
+    """One project, and all the unrelated notes."""
+    project = NEW_VAULTS[part]["projects"][name]
+    notes = [Labelled(name, "", text) for text in project["notes"]]
+    strays = [Labelled(None, "", text) for text in NEW_VAULTS[part]["unrelated"]]
+    return Case({name: project["state"]}, notes[:examples], notes[examples:] + strays)
+
+
 def tally(drops: list[Labelled], ended_in: list[str | None]) -> Tally:
     """`ended_in` holds a project's name, another folder that a note was filed in, or None."""
-    filed = [(drop.project, place) for drop, place in zip(drops, ended_in, strict=True) if place]
+    pairs = zip(drops, ended_in, strict=True)
+    filed = [(place if place in drop.also else drop.project, place) for drop, place in pairs if place]
     right, strays = sum(label == place for label, place in filed), sum(drop.project is None for drop in drops)
     return Tally(right, len(filed) - right, len(drops) - strays, strays, sum(label is None for label, _ in filed))
 

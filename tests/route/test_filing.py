@@ -220,7 +220,7 @@ def test_review_move_and_why_from_the_command_line(vault, cli):
     cli("move", "voicings", "Garden")
     assert "Voicings" in vault.read_text("Projects/garden/INDEX.md")
     story = cli("why", "Voicings.md").stdout
-    assert "is only" in story
+    assert doubt["reason"] in story
     assert "you moved it here" in story
     assert "Nothing needs review" in cli("review").stdout
 

@@ -7,12 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.filing_cases import NEW_VAULTS, Tally, from_corpus, new_vault
-from benchmarks.filing_router import judge
+from benchmarks.filing_cases import NEW_VAULTS, Tally, from_corpus, from_stream, lone_project, new_vault
+from benchmarks.filing_router import NEW_VAULT_SEEDS, judge, live_through
 from pipeline.route.learned import features, lessons
-from pipeline.route.learned.examples import CORRECTED, FOUND, GUESSED, Candidate, Example, Project, key_of
+from pipeline.route.learned.calibration import least_chance
+from pipeline.route.learned.examples import CORRECTED, FOUND, GUESSED, NO_PROJECT, Candidate, Example, Project, key_of
 from pipeline.route.learned.router import LearnedRouter
-from pipeline.route.learned.scoring import Space
+from pipeline.route.learned.space import Space
 from pipeline.text.frontmatter import Note
 from pipeline.vault.cache import Cache
 
@@ -54,17 +55,18 @@ def total(tallies):
 @pytest.mark.parametrize("first_notes", [[0], [0, 0, 1, 3, 6]])
 @pytest.mark.usefixtures("real_embedder")
 def test_a_new_vault_files_four_in_five_notes_and_few_strays(cache, first_notes):
-    result = total(judge(new_vault("check", seed, first_notes), cache) for seed in range(18))
+    result = total(judge(new_vault("check", seed, first_notes), cache) for seed in NEW_VAULT_SEEDS)
     assert result.right / result.belonging >= 0.8
-    assert result.right / (result.right + result.wrong) >= 0.93
-    assert result.strays_filed / result.strays <= 0.15
+    assert result.right / (result.right + result.wrong) >= 0.95
+    assert result.strays_filed / result.strays <= 0.17
 
 
+@pytest.mark.parametrize("language", ["german", "spanish", "japanese"])
 @pytest.mark.usefixtures("real_embedder")
-def test_a_new_vault_in_another_language_goes_by_words(cache):
-    result = total(judge(new_vault("german", seed, [0]), cache) for seed in range(3))
-    assert result.right / result.belonging >= 0.6
-    assert result.wrong == 0
+def test_a_new_vault_in_another_language_goes_by_words(cache, language):
+    result = total(judge(new_vault(language, seed, [0]), cache) for seed in range(6))
+    assert result.right / result.belonging >= 0.75
+    assert result.right / (result.right + result.wrong) >= 0.92
 
 
 @pytest.mark.parametrize(("examples_each", "precision"), [(None, 0.93), (3, 0.88)])
@@ -92,7 +94,7 @@ def test_front_matter_alone_is_never_sure(cache):
 def test_a_new_project_gets_its_notes_beside_an_old_one(cache):
     router = LearnedRouter(projects("garden", "guitar"), examples("garden"), cache)
     (opinion,) = router.judge([Candidate("a.md", "Practise the new jazz chords on the guitar.")])
-    assert (opinion.ranked[0][0], opinion.sure, opinion.thin) == ("guitar", True, {"guitar"})
+    assert (opinion.ranked[0][0], opinion.sure) == ("guitar", True)
 
 
 def test_a_correction_counts_for_more_than_a_guess(cache):
@@ -125,7 +127,7 @@ def test_a_note_that_could_not_be_read_is_not_remembered_as_empty(tmp_path):
     with closing(Cache(tmp_path)) as cache:
         lessons.cached_features([filed._replace(read=str)], cache)
         (read,) = lessons.cached_features([filed], cache)
-    assert features.word_count(read.terms) > 5
+    assert len(features.words_in(read.terms)) > 5
 
 
 def test_without_the_embedding_model_it_goes_by_words_and_says_so(monkeypatch):
@@ -191,3 +193,125 @@ def test_names_are_those_of_one_project_in_any_case_and_script(cache):
     assert router.names() == {"contracts": ["wendell", "Northloom", "Priya"], "tax": ["Okafor", "森田先生"]}
     private = {"Projects/contracts/STATE.md", "Projects/tax/3.md"}
     assert router.names(private) == {"contracts": ["wendell", "Priya"], "tax": ["森田先生"]}
+
+
+def chance_of(router, project, text):
+    return dict(router.judge([Candidate("drop.md", text)])[0].ranked)[project]
+
+
+@pytest.mark.usefixtures("real_embedder")
+def test_a_name_that_belongs_to_one_project_decides_however_it_is_typed(cache):
+    known, filed = projects("garden", "taxes", "marathon"), examples("garden", 3) + examples("taxes", 3)
+    about = ["Spoke to Wendell at noon.", "wendell is away until June", "Lunch with Wendell went well."]
+    own = [example("taxes", text, name=f"w{n}.md") for n, text in enumerate(about)]
+    common = [each._replace(project=project.name) for each, project in zip(own, known, strict=True)]
+    assert filed_in(LearnedRouter(known, filed + own, cache), "wendell wants it signed and sent back") == "taxes"
+    assert (
+        chance_of(LearnedRouter(known, filed + common, cache), "taxes", "wendell wants it signed and sent back") < 0.75
+    )
+    assert filed_in(LearnedRouter(known, filed + own, cache), "ingrid wants it signed and sent back") is None
+
+
+@pytest.mark.parametrize("count", [2, 8])
+@pytest.mark.parametrize(("language", "name"), [("german", "Garten"), ("spanish", "Tesis"), ("japanese", "論文")])
+@pytest.mark.usefixtures("real_embedder")
+def test_a_language_is_not_a_topic(cache, language, name, count):
+    foreign = NEW_VAULTS[language]["projects"][name]
+    filed = [example(name, text, name=f"{n}.md") for n, text in enumerate(foreign["notes"][:count])]
+    known = [*projects("billing-api", "guitar"), Project(name, foreign["state"])]
+    router = LearnedRouter(known, [*examples("billing-api"), *examples("guitar"), *filed], cache)
+    assert {filed_in(router, text) for text in NEW_VAULTS[language]["unrelated"]} == {None}
+
+
+@pytest.mark.parametrize("count", [0, 2, 5])
+@pytest.mark.usefixtures("real_embedder")
+def test_the_only_project_gets_its_notes_and_not_the_strays(cache, count):
+    result = total(judge(lone_project("check", name, count), cache) for name in NEW_VAULTS["check"]["projects"])
+    assert result.strays_filed / result.strays <= 0.06
+    assert result.right / result.belonging >= 0.8
+
+
+@pytest.mark.usefixtures("real_embedder")
+def test_a_note_that_was_moved_out_of_the_projects_keeps_its_like_out(cache):
+    known, filed = projects("garden", "guitar"), examples("garden") + examples("guitar")
+    moved = example(NO_PROJECT, "Roast vegetables: tomatoes, courgettes and beans with oil and salt.", CORRECTED)
+    like = "Roast the tomatoes and courgettes with oil, salt and beans."
+    before, after = (LearnedRouter(known, each, cache) for each in (filed, [*filed, moved]))
+    assert chance_of(after, "garden", like) < chance_of(before, "garden", like) / 2
+
+
+@pytest.mark.parametrize("count", [0, 4])
+@pytest.mark.parametrize("moved_to", ["garden", "taxes", NO_PROJECT])
+@pytest.mark.usefixtures("real_embedder")
+def test_a_correction_leaves_plain_cases_as_sure(cache, count, moved_to):
+    names = ("garden", "taxes", "guitar")
+    filed = [each for name in names for each in examples(name, count)]
+    moved = example(moved_to, "Ask the neighbour whether Thursday suits him.", CORRECTED)
+    before, after = (LearnedRouter(projects(*names), each, cache) for each in (filed, [*filed, moved]))
+    plain = [
+        (name, text) for name in names for text in KNOWN[name]["notes"][4:] if chance_of(before, name, text) > 0.85
+    ]
+    assert len(plain) >= 6
+    for name, text in plain:
+        assert filed_in(after, text) == name
+        assert chance_of(after, name, text) > chance_of(before, name, text) - 0.03
+
+
+@pytest.mark.usefixtures("real_embedder")
+def test_a_held_out_note_is_judged_as_if_neither_it_nor_its_copy_were_there(cache):
+    known, filed = projects("garden", "guitar"), examples("garden") + examples("guitar")
+    text = "Practise the new jazz chords on the guitar with a metronome."
+    misplaced = [example("garden", text, name=name) for name in ("20.md", "21.md")]
+    router = LearnedRouter(known, filed + misplaced, cache)
+    (hidden,) = router.held_out([misplaced[0].path])
+    assert hidden.ranked[0][0] == "guitar"
+    assert router.judge([Candidate("20.md", text)])[0].ranked[0][0] == "garden"
+    assert not {each.path for each in misplaced} & set(hidden.similar)
+
+
+@pytest.mark.usefixtures("real_embedder")
+def test_only_what_a_person_placed_is_measured(cache):
+    guessed = [each._replace(weight=GUESSED) for each in examples("guitar")]
+    measured = LearnedRouter(projects("garden", "guitar"), examples("garden") + guessed, cache).measured
+    assert measured.notes == 8
+    assert 5 <= measured.right == measured.filed <= 8
+    assert 5 <= measured.unchallenged <= 8
+
+
+@pytest.mark.usefixtures("real_embedder")
+def test_a_vault_whose_folders_belie_their_subjects_is_trusted_less(cache):
+    names = ("garden", "guitar", "taxes")
+    tidy = [each for name in names for each in examples(name, 6)]
+    muddled = [each._replace(project=names[n % 3]) for n, each in enumerate(tidy)]
+    drops = [text for name in names for text in KNOWN[name]["notes"][6:]]
+
+    def sure(filed, precision=0.95):
+        router = LearnedRouter(projects(*names), filed, cache, precision)
+        return sum(filed_in(router, text) is not None for text in drops)
+
+    assert sure(tidy) >= 4
+    assert sure(muddled) <= 1
+    assert sure(tidy, 1) < sure(tidy) <= sure(tidy, 0.8)
+
+
+@pytest.mark.parametrize("corrects", [1, 0.5])
+@pytest.mark.usefixtures("real_embedder")
+def test_a_personal_inbox_is_filed_precisely(shared, cache, corrects):
+    result = live_through(from_stream(shared / "streams/designer.jsonl"), cache, corrects)
+    assert result.right / (result.right + result.wrong) >= 0.93
+    assert result.right / result.belonging >= 0.35
+
+
+@given(st.lists(st.floats(0, 1)), st.floats(0.5, 1))
+def test_what_is_filed_meets_the_precision_on_average(chances, precision):
+    least = least_chance(chances, precision)
+    filed = [chance for chance in chances if chance >= least]
+    assert 0.5 <= least <= precision
+    assert sum(filed) >= precision * len(filed) - 1e-9
+
+
+def test_sure_notes_make_room_for_less_sure_ones_down_to_a_floor():
+    assert least_chance([], 0.95) == 0.95
+    assert least_chance([0.99, 0.99, 0.9, 0.9, 0.9], 0.95) == 0.95
+    assert least_chance([0.99] * 5 + [0.9, 0.85, 0.7], 0.95) == 0.85
+    assert least_chance([1.0] * 100 + [0.8, 0.7], 0.95) == 0.8

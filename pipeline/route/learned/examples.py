@@ -1,4 +1,4 @@
-"""What the router learns from, which is whatever lies in the project folders now, and what it answers.
+"""What the router learns from, which is whatever lies filed now, and what it answers.
 
 Importing this loads nothing heavy.
 """
@@ -20,6 +20,9 @@ FOUND = 1.0
 CORRECTED = 3.0
 GUESSED = 0.5
 """The weight of a filing of our own that nobody has confirmed."""
+
+NO_PROJECT = ""
+"""The project of a note that a person keeps outside them all."""
 
 _SHELF = "route.warmed"
 _NOTES_WORTH_WARMING = 100
@@ -57,11 +60,21 @@ class Opinion(NamedTuple):
     ranked: list[tuple[str, float]]
     """Every project with its probability, best first. The rest of 1 is the chance that none fits."""
     sure: bool = False
-    close_second: bool = False
-    thin: frozenset[str] = frozenset()
-    """Projects with too few examples to judge."""
     similar: list[str] = []  # noqa: RUF012
     """Paths of the most similar filed notes."""
+
+
+class Measured(NamedTuple):
+    """What the router does with the notes that a person placed, each hidden from it in turn.
+
+    Once a vault is lived in, those are the hard ones: what was filed rightly is seldom touched.
+    """
+
+    notes: int
+    filed: int
+    right: int
+    unchallenged: int = 0
+    """Our own filings, among the same sample, that it would make again and that nobody has moved."""
 
 
 def training_set(catalog: Catalog) -> tuple[list[Project], list[Example]]:
@@ -73,14 +86,16 @@ def training_set(catalog: Catalog) -> tuple[list[Project], list[Example]]:
         Example(
             key=key_of(name_of(path), entry.digest),
             path=path,
-            project=project,
+            project=vault.folders.project_of(path) or NO_PROJECT,
             weight=_WEIGHTS.get(placed[path].by, FOUND) if path in placed else FOUND,
             read=partial(_text, catalog, path),
         )
         for path, entry in sorted(catalog.entries.items())
-        if entry.kind == "note" and (project := vault.folders.project_of(path)) and not catalog.is_unreadable(path)
+        if entry.kind == "note" and not catalog.is_unreadable(path)
+        if vault.folders.project_of(path) or vault.folders.place_of(path) in vault.folders.general_places
     ]
-    return projects, examples
+    # That no project fits is learned only from a person.
+    return projects, [example for example in examples if example.project or example.weight != GUESSED]
 
 
 def learned_router(catalog: Catalog) -> "LearnedRouter":

@@ -8,6 +8,7 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
+from pipeline.route.learned.names import capitalised, is_telling
 from pipeline.search.similarity import Matrix
 from pipeline.services.embeddings import DIMENSIONS, VectorCache
 from pipeline.text.encoding import encode, unix_lines
@@ -15,12 +16,12 @@ from pipeline.text.frontmatter import Note
 from pipeline.text.links import links_in
 from pipeline.text.markdown import lines_of, without_comments
 from pipeline.text.paths import is_markdown, name_of, stem_of
-from pipeline.text.words import FOREIGN_WORDS, STOPWORDS, is_english, opening, spelled_out, words_of
+from pipeline.text.words import is_english, opening, spelled_out, words_of
 
 WORDS, SPELLING, TITLE, LINKS = range(4)
 SLOT_BITS = 20
 """A term is its kind, followed by this many bits of its hash."""
-TERM = np.dtype([("id", "<u4"), ("count", "u1")])
+TERM = np.dtype([("id", "<u4"), ("count", "u1"), ("named", "?")])
 
 Terms = NDArray[np.void]
 
@@ -30,8 +31,7 @@ _SPELLING_CHARACTERS = 3000
 _LONGEST_GRAM = 4
 _EMBEDDED_PIECES = 90
 _FRONT_MATTER_CHARACTERS = 1000
-_COMMON_WORDS = STOPWORDS | FOREIGN_WORDS
-_UNTELLING_KEYS = ("vp_", "date", "created", "modified", "updated")
+_UNTELLING_KEYS = ("vp_", "date", "created", "modified", "updated", "project")
 
 _ADDRESS = re.compile(r"https?://([^/\s)>\]]+)[^\s)>\]]*")
 _MARKUP = re.compile(r"[\[\]()*`|>_$\\{}=~]+|(?<!\w)#+|-{2,}|(?<=\s)-\s")
@@ -53,7 +53,7 @@ def features_of(name: str, text: str) -> Features:
 def name_words(name: str) -> str:
     """Without the date and time that the pipeline or a diary puts in front."""
     undated = re.sub(r"^\d{4}-\d\d-\d\d(?:-\d{4})?", "", stem_of(name) if is_markdown(name) else name)
-    return " ".join(re.sub(r"[-_]", " ", undated).split())
+    return " ".join(re.sub(r"[-_]|^Untitled[ \d]*$", " ", undated).split())
 
 
 def excerpt_of(text: str) -> str:
@@ -85,7 +85,7 @@ def prose_of(title: str, excerpt: str) -> str:
 
 def terms_of(title: str, excerpt: str) -> Terms:
     text = f"{title} {excerpt}"
-    words = [word for word in words_of(spelled_out(text)) if word not in _COMMON_WORDS and not word.isdigit()]
+    words = [word for word in words_of(spelled_out(text)) if is_telling(word)]
     hashes = {
         WORDS: _hashed(map(opening, words)),
         SPELLING: _grams(text[:_SPELLING_CHARACTERS]),
@@ -96,12 +96,14 @@ def terms_of(title: str, excerpt: str) -> Terms:
     ids, counts = np.unique(np.concatenate(slots), return_counts=True)
     terms = np.empty(len(ids), TERM)
     terms["id"], terms["count"] = ids, np.minimum(counts, 255)
+    names = _hashed(map(opening, capitalised(excerpt[:_SPELLING_CHARACTERS])))
+    terms["named"] = np.isin(ids, names >> (32 - SLOT_BITS))
     return terms
 
 
-def word_count(terms: Terms) -> int:
-    """How many different telling words the note has."""
-    return int(np.count_nonzero(terms["id"] >> SLOT_BITS == WORDS))
+def words_in(terms: Terms) -> Terms:
+    """The note's different telling words, which sort first."""
+    return terms[: np.searchsorted(terms["id"], np.uint32(1 << SLOT_BITS))]
 
 
 def _links(excerpt: str) -> list[str]:
@@ -132,6 +134,9 @@ class Documents(NamedTuple):
     """Unit rows; zeros when there is no embedding model."""
     understood: NDArray[np.bool_]
     """Whether a vector stands for the meaning. The model finds all texts of a language other than English alike."""
+
+    def at(self, rows: NDArray[np.intp]) -> "Documents":
+        return Documents([self.terms[row] for row in rows], self.vectors[rows], self.understood[rows])
 
 
 def documents_of(notes: Sequence[Features], vectors: VectorCache | None) -> Documents:

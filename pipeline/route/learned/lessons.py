@@ -8,8 +8,8 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from pipeline.route.learned.examples import Example, Project, key_of
-from pipeline.route.learned.features import TERM, Documents, Features, documents_of, features_of
+from pipeline.route.learned.examples import NO_PROJECT, Example, Project, key_of
+from pipeline.route.learned.features import TERM, Documents, Features, documents_of, features_of, joined
 from pipeline.services.embeddings import VectorCache
 from pipeline.text.frontmatter import Note
 from pipeline.text.paths import name_of
@@ -24,6 +24,23 @@ _BACKGROUND = (
     "This project is in progress. The plan is to get the first part done, and then start on the next.",
     "Here is an idea that might be worth a look, with some of the things they have said so far.",
 )
+# Likewise, so that what any two texts of a language have in common is no sign of a project.
+_OTHER_LANGUAGES = """
+Ich muss nächste Woche noch einmal darüber nachdenken und bis Freitag entscheiden, was wir machen sollen.
+Die Notizen von heute: Es war nicht so, wie ich gestern dachte, aber wir haben am Montag noch Zeit, sie zu fragen.
+Je dois y réfléchir la semaine prochaine et décider avant vendredi de ce que nous allons faire.
+Les notes du jour : ce n'était pas ce que je pensais hier, mais il faut encore leur demander lundi.
+Hay que volver a verlo la semana que viene y saber antes del jueves qué vamos a hacer con todo esto.
+Las notas de hoy: no era lo que esperaba ayer, pero todavía tenemos tiempo de preguntarles el lunes.
+Devo ripensarci la prossima settimana e decidere entro venerdì che cosa dobbiamo fare con gli altri.
+Preciso pensar nisso de novo na próxima semana e decidir até sexta-feira o que vamos fazer com eles.
+Ik moet er volgende week nog eens over nadenken en voor vrijdag beslissen wat we met het plan gaan doen.
+Muszę się nad tym jeszcze zastanowić w przyszłym tygodniu i do piątku zdecydować, co trzeba zrobić.
+Нужно ещё раз подумать об этом на следующей неделе и до пятницы решить, что мы будем делать.
+今天的情况和我昨天想的不太一样，不过还有时间，下周需要再考虑一下，然后决定我们应该怎么做。
+今日は思っていたのと違ったが、まだ時間はあるので、来週もう一度確認して、金曜日までに連絡する必要がある。
+오늘은 생각했던 것과 달랐지만 아직 시간이 있으니 다음 주에 다시 확인하고 금요일까지 결정해야 한다.
+"""
 # A note that is plainly about one of these, which its best project is not, is probably a stray.
 _SUBJECTS = """
 cooking and recipes, food and drink, doctors and health, exercise and fitness, team sports, family and friends,
@@ -37,7 +54,7 @@ meetings and appointments, research and university, parties and gifts, houses an
 """
 
 # The number changes whenever features.py would give something else for the same text.
-_SHELF = "route.features-1"
+_SHELF = "route.features-2"
 
 # Fitting takes time with the square of the examples, and a first run embeds them all.
 MOST_EXAMPLES = 1000
@@ -54,10 +71,6 @@ class Lessons:
 
         said = {project.name: description_of(project) for project in projects}
         self.examples = choose(projects, examples)
-        members = [[example.project == name for name in said] for example in self.examples]
-        self.members = np.array(members, np.float32).reshape(len(members), len(said))
-        """A row for each example and a column for each project: 1 where it lies."""
-        self.weights = np.array([example.weight for example in self.examples], np.float32)
         self.described = np.array([bool(text) for text in said.values()], np.float32)
         """For each project, 1 if its STATE.md says anything."""
         read = cached_features(self.examples, cache)
@@ -68,6 +81,13 @@ class Lessons:
         self.names = documents((name, "") for name in said)
         self.background = documents(("", text) for text in _BACKGROUND)
         self.subjects = documents(("", text) for text in _SUBJECTS.split(","))
+        languages = documents(("", text) for text in _OTHER_LANGUAGES.strip().splitlines())
+        self.known = joined([self.notes, self.descriptions, self.background, languages])
+        column = {name: number for number, name in enumerate([*said, NO_PROJECT])}
+        owners = [*(example.project for example in self.examples), *said]
+        owners += [NO_PROJECT] * (len(self.known.terms) - len(owners))
+        self.homes = np.array([column[owner] for owner in owners])
+        """For each known text, the number of its project. The last number stands for none."""
 
 
 def cached_features(examples: Sequence[Example], cache: Cache) -> list[Features]:
@@ -100,6 +120,8 @@ def choose(projects: Sequence[Project], examples: Sequence[Example]) -> list[Exa
     for example in sorted(examples, key=lambda example: (-example.weight, example.key, example.path)):
         by_project[example.project].append(example)
     folders = [by_project[project.name] for project in projects]
+    # A large Resources folder says little about how many drops are strays.
+    folders.append(by_project[NO_PROJECT][: max(_LEAST_A_PROJECT, min(sum(map(len, folders)), MOST_EXAMPLES) // 6)])
     totals = np.minimum.outer(np.arange(1, MOST_EXAMPLES + 1), [len(folder) for folder in folders]).sum(axis=1)
     share = max(_LEAST_A_PROJECT, int((totals <= MOST_EXAMPLES).sum()))
     return [example for folder in folders for example in folder[:share]]

@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from pipeline.text.words import FOREIGN_WORDS, STOPWORDS, as_spelt, folded, is_unspaced
+from pipeline.text.words import FOREIGN_WORDS, STOPWORDS, as_spelt, folded, is_unspaced, words_of
 
 _MOST_NAMES = 25
 _LONGEST_UNSPACED = 8
@@ -15,9 +15,22 @@ _FOR_NO_CASE = 0.5
 _LEAST_COUNT = 2.5
 # One mention in passing elsewhere does not make a name common property.
 _OWN_SHARE = 0.75
+_MOST_CAPITALS = 0.25
 _COMMON_WORDS = STOPWORDS | FOREIGN_WORDS
 _SENTENCE_END = re.compile(r"[.!?:\n]")
 _HIRAGANA = re.compile("[\u3041-\u309f]+")
+
+
+def is_telling(word: str) -> bool:
+    """Of a folded word. Japanese writes its grammar in hiragana."""
+    return word not in _COMMON_WORDS and not word.isdigit() and not _HIRAGANA.fullmatch(word)
+
+
+def capitalised(text: str) -> list[str]:
+    """Folded words that have a capital within a sentence. None if so many have one that it says nothing."""
+    inner = [word for sentence in _SENTENCE_END.split(text) for word in as_spelt(sentence)[1:]]
+    found = [word for word in inner if word != word.lower()]
+    return words_of(" ".join(found)) if len(found) <= 2 + _MOST_CAPITALS * len(inner) else []
 
 
 def names_in(texts: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
@@ -40,7 +53,7 @@ def names_in(texts: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
         counts = {
             key: count + (_FOR_A_CAPITAL if capitals[key] else _FOR_NO_CASE * (key == key.upper()))
             for key, count in uses[project].items()
-            if count >= _OWN_SHARE * everywhere[key] and key not in _COMMON_WORDS
+            if count >= _OWN_SHARE * everywhere[key] and is_telling(key)
         }
         found: list[str] = []
         for key in sorted(counts, key=lambda key: (-counts[key], -len(key), key)):
