@@ -17,6 +17,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from datetime import date
 from itertools import count, cycle, islice
 from pathlib import Path
 
@@ -116,6 +117,7 @@ def time_commands(shell: Shell, vault: Path, size: int, drops: Iterator[dict[str
     yield "draft", shell("draft", proposal)
     yield "gate", repeated("gate", proposal)
     yield "reject", shell("reject", proposal)
+    yield from time_today(shell, vault)
     (vault / f"Projects/{PROJECT}/moved.md").write_text("A note to move.\n")
     yield "move", median_of(REPEATS, lambda repeat: shell("move", "moved.md", ("Ideas", PROJECT)[repeat % 2]))
     yield "why", repeated("why", "moved.md")
@@ -134,6 +136,24 @@ def time_commands(shell: Shell, vault: Path, size: int, drops: Iterator[dict[str
     yield "doctor", repeated("doctor", "settings", "embeddings", "telegram", "agents")
     yield "eval", shell("eval")
     yield "demo", shell("demo")
+
+
+def time_today(shell: Shell, vault: Path) -> Iterator[Row]:
+    tasks = "".join(f"- Send part {number} by {date.today()}\n" for number in range(4 * REPEATS))
+    (vault / f"Projects/{PROJECT}/STATE.md").write_text(f"## Next Up\n{tasks}")
+    shell("run")
+    page = vault / "Context/Today.md"
+
+    def tick_a_box(_: int) -> Timing:
+        page.write_text(page.read_text().replace("- [ ]", "- [x]", 1))
+        return shell("run")
+
+    yield "today", median_of(REPEATS, lambda _: shell("today"))
+    ids = re.findall(r"t-[0-9a-f]{6}", shell.output)
+    yield "done", median_of(REPEATS, lambda repeat: shell("done", ids[repeat]))
+    yield "undo", median_of(REPEATS, lambda _: shell("undo"))
+    yield "run that acts on a ticked box", median_of(REPEATS, tick_a_box)
+    yield "week", shell("week")
 
 
 async def time_mcp(shell: Shell) -> list[Row]:

@@ -12,6 +12,9 @@ from pipeline.health.flow import take_snapshot
 from pipeline.health.git import commit_history
 from pipeline.memory.agenda import write_context
 from pipeline.normalize.stage import normalize
+from pipeline.owner.boxes import act_on_ticks
+from pipeline.owner.noticed import notice_changes
+from pipeline.owner.page import keep_today
 from pipeline.route.index_pages import write_indexes
 from pipeline.route.stage import route
 from pipeline.search.index import index_step
@@ -45,6 +48,7 @@ def _steps(catalog: Catalog, tick: Tick) -> dict[str, Step]:
     model = Model(catalog.vault, scheduled=not tick.manual)
     return {
         "follow": partial(reconcile, catalog),
+        "boxes": partial(act_on_ticks, catalog, tick),
         "receive": partial(receive, catalog, tick),
         "normalize": partial(normalize, catalog, tick),
         "tags": partial(record_tags, catalog),
@@ -55,6 +59,8 @@ def _steps(catalog: Catalog, tick: Tick) -> dict[str, Step]:
         "indexes": partial(write_indexes, catalog, tick),
         "import": partial(import_step, catalog, tick),
         "daily": partial(write_daily, catalog, tick),
+        "week": partial(notice_changes, catalog),
+        "today": partial(keep_today, catalog, tick),
         "context": partial(write_context, catalog, tick),
         "search": partial(index_step, catalog, tick),
         "health": partial(take_snapshot, catalog, tick),

@@ -9,6 +9,7 @@ from pipeline.vault.root import Vault
 
 REPORTS = (
     ["today", "--all"],
+    ["week"],
     ["suggestions", "--all"],
     ["status", "--all"],
     ["review"],

@@ -7,6 +7,7 @@ from contextlib import suppress
 from difflib import SequenceMatcher
 from typing import Any, Literal, NamedTuple
 
+from pipeline.owner.boxes import TODAY, needs_nobody, ticks_alone
 from pipeline.text.encoding import decode, encoding_of, unix_lines
 from pipeline.text.frontmatter import Note
 from pipeline.text.paths import fold, is_markdown, name_of
@@ -60,7 +61,7 @@ def find_conflicts(catalog: Catalog, *, hidden_too: bool = False) -> list[Confli
     copies = sorted([*catalog.listing.conflicts, *uncatalogued])
     if hidden_too:
         copies += sorted(set(_copies_under(vault, "", hidden_too=True)) - set(copies))
-    conflicts = [parse_copy(copy, vault.settings.devices) for copy in copies]
+    conflicts = [parse_copy(copy, vault.settings.devices) for copy in copies if not needs_nobody(vault, copy)]
     return [_following_moves(catalog, conflict) for conflict in conflicts]
 
 
@@ -160,7 +161,10 @@ def settle(vault: Vault, conflict: Conflict, seen: Versions, winner: bytes | Non
     archived = [archive(vault, conflict.original, data) for data in losers]
     if winner is not None:
         files.replace(vault / conflict.original, winner, expected=seen.original)
-    files.remove(vault / conflict.copy, expected=seen.copy)
+    if conflict.original == TODAY and (ticks := ticks_alone(vault, losers)):
+        files.replace(vault / conflict.copy, ticks, expected=seen.copy)  # The next run acts on it, and removes it.
+    else:
+        files.remove(vault / conflict.copy, expected=seen.copy)
     return archived
 
 

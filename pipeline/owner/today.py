@@ -77,7 +77,7 @@ def today(catalog: Catalog, boundary: Boundary, *, everything: bool = False) -> 
     day = vault.now().date()
     proposals = standings(vault)
     shown = [one for one in proposals if not boundary.hides_proposal(one.proposal, one.project)]
-    waiting = [one for one in reversed(shown) if one.state in ("open", "drafted")]
+    waiting = [one for one in reversed(shown) if one.is_waiting]
     # An item that is settled, or asked about, is not also listed as though nothing had happened.
     spoken_for = {
         (vault.project_file(one.project, layout.STATE), one.line)
@@ -143,7 +143,15 @@ def _of_task(catalog: Catalog, task: Task, day: date) -> Item:
     )
     title = project if entry.kind == "state" else entry.title
     choices = (Choice("Done", f"done {task.id}"),)
-    return Item("task", task.id, task.text, task.source, title, project, choices, when, task.deadline)
+    return Item("task", task.id, _plain(task.text), task.source, title, project, choices, when, task.deadline)
+
+
+def _plain(markdown: str) -> str:
+    if not any(mark in markdown for mark in "[*_`\\<"):  # Most tasks have none, and the parser is slow to load.
+        return markdown
+    from pipeline.text.gist import plain_line
+
+    return one_line(plain_line(markdown)) or markdown
 
 
 def _is_worth_a_look(one: Standing, day: date) -> bool:

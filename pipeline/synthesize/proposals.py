@@ -13,19 +13,19 @@ from pipeline.synthesize.ask_model import MOST_TRIES, Answers, Reader, briefing
 from pipeline.synthesize.extract import condense, extract, recurring, sample
 from pipeline.synthesize.novelty import Known, Likeness
 from pipeline.synthesize.sources import Source
+from pipeline.synthesize.standing import plain_items
 from pipeline.synthesize.suggestions import MOST_PROPOSALS, QUOTE_LENGTH, RELATIONS, UNREAD
 from pipeline.text.dates import day_saved, parse_date
 from pipeline.text.encoding import fingerprint
 from pipeline.text.frontmatter import Note
-from pipeline.text.gist import gist_of, plain_line
+from pipeline.text.gist import gist_of
 from pipeline.text.markup import one_line
-from pipeline.text.secrets import mask
 from pipeline.vault import layout
 from pipeline.vault.boundary import Boundary
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.layout import STATE
 from pipeline.vault.records import Block, NoteRead, Proposal, Quote, Unanswered
-from pipeline.vault.state import DECISIONS, FOCUS, Item, parse_state
+from pipeline.vault.state import DECISIONS, FOCUS, Item
 from pipeline.vault.tick import Tick
 
 _MOST_SUMMARIES = 20
@@ -62,12 +62,12 @@ class Proposer:
         # Read first: a STATE.md that cannot be read is an error, and must not pass for an empty one.
         state = vault.read_text(self._state_path) or ""
         self._items = (
-            _plain_items(state)
-            if may_feed(Boundary(catalog), catalog.entries.get(self._state_path), self._path)
-            else []
+            plain_items(state) if may_feed(Boundary(catalog), catalog.entries.get(self._state_path), self._path) else []
         )
         self._blocks = blocks
         self._earlier = [proposal for block in self._blocks for proposal in block.proposals]
+        known = vault.ledger.proposals
+        self._earlier += [known.by_id[id] for id, moved in known.followed.items() if moved.project == name]
 
     def propose(self, sources: Sequence[Source], model: Model, likeness: Likeness, tick: Tick) -> Block | None:
         """Record a block about these notes. None if they must wait; raises ModelDown."""
@@ -130,7 +130,7 @@ class Proposer:
         }
         if reading and reading.failed:
             findings.remarks.append(UNREAD)
-            findings.warnings |= dict.fromkeys(reading.failed, "no usable reply from the model, so extracted")
+            findings.warnings |= dict.fromkeys(reading.failed, "the model gave no usable reply")
         return findings
 
     def trim(self) -> Proposal | None:
@@ -170,14 +170,6 @@ def _named(proposal: Proposal, project: str, taken: set[str]) -> Proposal:
     ids = (f"p-{fingerprint(f'{project} {proposal.relation} {first.text} {n}', 6)}" for n in count())
     text = proposal.title or f"{proposal.bearing}: {first.text}" + f" (and {len(others)} more)" * bool(others)
     return replace(proposal, id=next(id for id in ids if id not in taken), text=text)
-
-
-def _plain_items(state: str) -> list[Item]:
-    items = (
-        item._replace(text=one_line(plain_line(item.text), 400), section=one_line(item.section, 40))
-        for item in parse_state(mask(state)).items
-    )
-    return [item for item in items if item.text]
 
 
 def _listed(source: Source, warning: str | None, with_summary: bool) -> NoteRead:

@@ -7,11 +7,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from pipeline.synthesize.arrivals import Arrival, is_due, last_cold_day, new_notes, this_monday
+from pipeline.synthesize.arrivals import Arrival, is_due, last_cold_day, may_feed, new_notes, this_monday
 from pipeline.synthesize.suggestions import UNREAD, Logs, append_entry
 from pipeline.text.encoding import fingerprint
+from pipeline.vault import layout
+from pipeline.vault.boundary import Boundary
 from pipeline.vault.catalog import Catalog
-from pipeline.vault.records import Block, Gone, Moved, Ruling, Upkeep
+from pipeline.vault.records import Block, Followed, Gone, Moved, Ruling, Undone, Upkeep
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick, Trouble
 
@@ -26,6 +28,7 @@ def synthesize(catalog: Catalog, tick: Tick, model: Model) -> None:
     vault = catalog.vault
     waiting = new_notes(catalog)
     settled = {project: _settled(catalog, tick, notes) for project, notes in waiting.items()}
+    _follow_notes(catalog)
     history = Logs(vault)
     if due := {project: notes for project, notes in settled.items() if _is_due(vault, history, project, notes)}:
         _propose(catalog, history, tick, model, due)
@@ -39,6 +42,26 @@ def synthesize(catalog: Catalog, tick: Tick, model: Model) -> None:
     if records := list(vault.ledger.proposals.unappended.values()):
         _append(vault, tick, records)
         catalog.refresh()
+
+
+def _follow_notes(catalog: Catalog) -> None:
+    """A log is only added to. So a proposal whose notes went to another project is written out again there."""
+    vault = catalog.vault
+    moves = [note.placement.n for note in vault.trail.at.values() if note.by == "correction"]
+    inputs = (moves, len(vault.ledger.of(Undone)))
+    if not (any(inputs) and vault.ledger.of(Block)) or catalog.cache.is_done("proposals follow", inputs):
+        return
+    from pipeline.synthesize.standing import open_proposals, ruling_on
+
+    boundary, followed = Boundary(catalog), vault.ledger.proposals.followed
+    homes = {proposal.id: project for project, block in Logs(vault).blocks for proposal in block.proposals}
+    for standing in open_proposals(vault):
+        id, log = standing.proposal.id, vault.project_file(standing.project, layout.SUGGESTIONS)
+        quoted = (catalog.entries.get(quote.path) for quote in standing.proposal.quotes)
+        has_moved = standing.project != (followed[id].project if id in followed else homes[id])
+        if has_moved and all(may_feed(boundary, entry, log) for entry in quoted):
+            vault.ledger.append(ruling_on(vault, standing, Followed))
+    catalog.cache.mark_done("proposals follow", inputs)
 
 
 def _append(vault: Vault, tick: Tick, records: list[Block | Ruling]) -> None:

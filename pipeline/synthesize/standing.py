@@ -38,10 +38,14 @@ class Standing(NamedTuple):
     is_accepted: bool = False
     """Whatever has become of its draft."""
 
+    @property
+    def is_waiting(self) -> bool:
+        return self.state in ("open", "drafted")
+
 
 def open_proposals(vault: Vault) -> list[Standing]:
     """Those that still wait for the owner, oldest first."""
-    return [standing for standing in standings(vault) if standing.state in ("open", "drafted")]
+    return [standing for standing in standings(vault) if standing.is_waiting]
 
 
 def standings(vault: Vault) -> list[Standing]:

@@ -26,7 +26,9 @@ class Stats(NamedTuple):
     longest_wait_days: float
     proposals: int
     drafted: float
-    """A share of the proposals, as are the next three."""
+    """A share of the proposals, as are the next five."""
+    accepted: float
+    closed: float
     rejected: float
     ignored: float
     open: float
@@ -56,8 +58,9 @@ def measure(
     waits = [max(_days(since, read), 0) for since, read in arrivals] or [0]
     weeks = max(_days(min(arrivals)[0], now) / 7, 1) if arrivals else 1
     fates = Counter(_fate(standing, now) for standing in proposed)
-    drafted, rejected, ignored, open = (
-        round(fates[fate] / (len(proposed) or 1), 2) for fate in ("drafted", "rejected", "ignored", "open")
+    drafted, accepted, closed, rejected, ignored, open = (
+        round(fates[fate] / (len(proposed) or 1), 2)
+        for fate in ("drafted", "accepted", "closed", "rejected", "ignored", "open")
     )
     stats = Stats(
         project,
@@ -68,6 +71,8 @@ def measure(
         round(max(waits), 1),
         len(proposed),
         drafted,
+        accepted,
+        closed,
         rejected,
         ignored,
         open,
@@ -87,7 +92,7 @@ def _suggest(stats: Stats, notes_per_week: float) -> tuple[int, str]:
     """Aim at a block a day at most, two a week if most are ignored, and one a week at least."""
     if stats.blocks < FEWEST_BLOCKS:
         return stats.threshold, "too few blocks to judge"
-    unheeded = stats.ignored > stats.drafted + stats.rejected
+    unheeded = stats.ignored > stats.drafted + stats.accepted + stats.closed + stats.rejected
     wanted = 2 if unheeded else 7
     higher = min(round(notes_per_week / wanted), HIGHEST_THRESHOLD)
     if stats.blocks_per_week > wanted and higher > stats.threshold:

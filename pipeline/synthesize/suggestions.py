@@ -13,10 +13,22 @@ from typing import get_args
 from msgspec.structs import replace
 
 from pipeline.text.markup import inert, link
+from pipeline.text.quotes import quoted_words
 from pipeline.vault import layout
 from pipeline.vault.blocks import find_block, write_block
 from pipeline.vault.errors import VaultError
-from pipeline.vault.records import Accepted, Appended, Block, Followed, Proposal, Rejected, Relation, Ruling, Unsettled
+from pipeline.vault.records import (
+    Accepted,
+    Appended,
+    Block,
+    Followed,
+    Proposal,
+    Quote,
+    Rejected,
+    Relation,
+    Ruling,
+    Unsettled,
+)
 from pipeline.vault.root import Vault
 
 ID_PATTERN = r"(?<![0-9a-zA-Z])[pP]-[0-9a-fA-F]{6}(?![0-9a-zA-Z])"
@@ -26,8 +38,7 @@ TITLE_LENGTH = 110
 
 RELATIONS: tuple[Relation, ...] = get_args(Relation)
 
-BLOCK_HEADING = r"\d{4}-\d\d-\d\d \d\d:\d\d · (?:\d+ new notes?|STATE\.md) · "
-EXTRACTED = "extracted, no model"
+BLOCK_HEADING = r"\d{4}-\d\d-\d\d \d\d:\d\d · (?:\d+ new notes?|STATE\.md)"
 UNREAD = "The model was too slow or gave no usable reply, so the notes marked above may hold more."
 
 _RULINGS: dict[type, str] = {Accepted: "Accepted", Rejected: "Rejected", Unsettled: "Reopened"}
@@ -35,8 +46,8 @@ _RULINGS: dict[type, str] = {Accepted: "Accepted", Rejected: "Rejected", Unsettl
 PREAMBLE = """\
 # Suggestions
 
+What your new notes mean for STATE.md. `vaultpipe accept ID` agrees, and `vaultpipe reject ID` turns one down.
 Proposals, not tasks. Nothing here is to be built until a person has written its draft and `vaultpipe gate ID` passes.
-`vaultpipe draft ID` starts that draft; `vaultpipe reject ID` turns a proposal down for good.
 """
 
 
@@ -68,7 +79,7 @@ def marks_in_log(vault: Vault, project: str) -> set[str]:
 def render_block(block: Block) -> str:
     count, source = len(block.notes), block.path
     subject = f"{count} new note{'s' * (count != 1)}" if count else layout.STATE
-    author = f"read by {inert(block.by)}" if block.by else EXTRACTED
+    author = f"read by {inert(block.by)}" if block.by else "read without a model"
     parts = [f"## {block.time:%Y-%m-%d %H:%M} · {subject} · {author}"]
     parts += [render_proposal(proposal, source) for proposal in block.proposals]
     if not block.proposals and UNREAD not in block.remarks:
@@ -89,9 +100,16 @@ def render_proposal(proposal: Proposal, source: str) -> str:
     if proposal.title:
         parts.append(f"**{inert(proposal.bearing)}.** {inert(proposal.why)}".rstrip())
     parts += [
-        f"> “{inert(quote.text)}”\n> — {link(quote.path, quote.title, source=source)}" for quote in proposal.quotes
+        f"> “{inert(quote.text)}”\n> — {link(quote.path, title_beside(quote) or 'note', source=source)}"
+        for quote in proposal.quotes
     ]
     return "\n\n".join(parts)
+
+
+def title_beside(quote: Quote) -> str:
+    """Empty for a note whose title is just its opening words, which are being quoted."""
+    opening = quoted_words(quote.title.casefold())
+    return "" if len(opening) > 3 and quoted_words(quote.text.casefold())[: len(opening)] == opening else quote.title
 
 
 def _render_ruling(vault: Vault, record: Ruling) -> str:

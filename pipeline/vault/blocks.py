@@ -43,9 +43,13 @@ def without_blocks(text: str) -> str:
 
 def write_block(path: Path, name: str, content: str, *, heading: str = "") -> bool:
     """Regenerate a block in a file; `heading` opens the file if it is new. Tells whether anything was written."""
+    return rewrite_block(path, None if path.is_symlink() else files.read(path), name, content, heading=heading)
+
+
+def rewrite_block(path: Path, before: bytes | None, name: str, content: str, *, heading: str = "") -> bool:
+    """As `write_block`, for a caller that has read the file. Raises Changed unless it still holds those bytes."""
     if path.is_symlink():
         raise OSError(errno.ELOOP, f"{path.parent.name}/{path.name} is a symbolic link, which writing would replace")
-    before = files.read(path)
     text = heading if before is None else decode(before)
     guess = guess_encoding(before or b"")
     # Obsidian reads every file as UTF-8, and must be able to follow our links whatever the rest is in.

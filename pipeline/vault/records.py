@@ -460,6 +460,10 @@ class Mined(Handled, tag="mined"):
     """Digests."""
 
 
+class Noticed(Handled, tag="noticed"):
+    """Digests of the decisions, stuck items and ticked items that are new in the STATE.md files."""
+
+
 class Carded(Record, tag="card"):
     """A repository has had its stub card."""
 
@@ -471,7 +475,7 @@ AnyRecord = (
     | Moved | Traced | Relinked | Misled
     | ModelUsed | Slow | Checked | Reading | Considered | Described | TelegramSwitched
     | Done | Reopened
-    | Acted | Undone | Returning
+    | Acted | Undone | Returning | Noticed
     | Block | Rejected | Accepted | Unsettled | Followed | Appended | Unanswered | Upkeep
     | Imported | Backfilled | Offered | Mined | Carded
 )  # fmt: skip

@@ -37,7 +37,7 @@ class Cadence(NamedTuple):
     """When a project gets a block of proposals. A wait or gap of zero is off."""
 
     threshold: int = 3
-    longest_wait_days: float = 0
+    longest_wait_days: float = 2
     shortest_gap_hours: float = 0
 
 

@@ -2,6 +2,7 @@ import json
 
 from pipeline.memory.agenda import write_context
 from pipeline.memory.handoffs import LATEST, take, write_handoff
+from pipeline.owner.page import write_today
 from pipeline.vault.records import Filer
 from tests.trees import configure, snapshot, write
 
@@ -24,6 +25,7 @@ STATE = """\
 
 def project(vault, catalog, tick):
     catalog.refresh()
+    write_today(catalog, tick)
     write_context(catalog, tick)
     return vault.read_text(TODAY), json.loads(vault.read_text(TASKS))["tasks"]
 
@@ -46,16 +48,9 @@ def test_tasks_and_attention_are_copied(vault, catalog, tick):
         ("Tax by 03/04/2030", "shop", None, 11),
         ("Logo by Friday", "shop", None, 12),
     ]
-    for line in (
-        "Launch POSTPONED until the audit",
-        "Blocked: no reply from the bank",
-        "Milestone: beta",
-        "**Decision:** we use `a[0]`",
-        "2020-03-05, overdue",
-        "YYYY-MM-DD",
-    ):
+    for line in ("**since 5 Mar 2020** Checkout", "**date unclear** Tax", "Waiting for keys", "Milk"):
         assert line in today
-    assert not any(line in today for line in ("indecisive", "Small talk", "old decision", "Cart"))
+    assert not any(line in today for line in ("POSTPONED", "Small talk", "Milestone", "old decision", "Cart"))
 
 
 def test_the_heading_of_a_table_is_no_task(vault, catalog, tick):

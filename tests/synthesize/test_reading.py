@@ -158,7 +158,7 @@ def test_a_model_that_is_always_useless_is_reported_and_then_passed_over(shop, s
         assert list(shop.run().problems) == ["proposals:replies"] and shop.blocks == []
         shutil.rmtree(shop.vault.local.cache)
     shop.run()
-    assert "extracted, no model" in shop.log and "May unblock" in shop.log
+    assert "read without a model" in shop.log and "May unblock" in shop.log
 
 
 @pytest.fixture

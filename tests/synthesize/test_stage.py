@@ -27,7 +27,7 @@ def test_three_new_notes_make_one_block_that_lists_them(shop):
     assert shop.log == ""
     shop.add(fill=1)
     assert [event.outcome for event in shop.run().events] == ["proposed"]
-    assert f"## {shop.now:%Y-%m-%d %H:%M} · 3 new notes · extracted, no model" in shop.log
+    assert f"## {shop.now:%Y-%m-%d %H:%M} · 3 new notes · read without a model" in shop.log
     assert all(f"- [[Projects/shop/note00{n}|" in shop.log for n in (1, 2, 3))
 
 

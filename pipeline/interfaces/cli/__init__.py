@@ -17,6 +17,7 @@ SECTIONS = {
     ),
     "Each day": (
         ("today", "owner_commands", "What needs you now, on one screen."),
+        ("week", "owner_commands", "What was decided, finished and newly stuck."),
         ("done", "owner_commands", "Finish tasks."),
         ("undo", "owner_commands", "Take back the last thing that you did."),
     ),

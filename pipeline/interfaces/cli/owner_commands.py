@@ -1,4 +1,4 @@
-"""`today`, and the commands that settle what it lists: `done`, `accept`, `reject` and `undo`."""
+"""`today` and `week`, and the commands that settle what they list: `done`, `accept`, `reject` and `undo`."""
 
 import shutil
 import unicodedata
@@ -10,10 +10,13 @@ import click
 
 from pipeline.interfaces.cli.common import is_owner, json_option, print_json, private_option, say, with_vault
 from pipeline.interfaces.cli.screening import boundary_for_caller, mention_withheld, withheld_field
+from pipeline.memory.task_list import write_task_list
 from pipeline.owner import gestures
 from pipeline.owner.gestures import Outcome
+from pipeline.owner.page import write_today
 from pipeline.owner.today import Item, today
 from pipeline.synthesize.suggestions import append_waiting
+from pipeline.text.markup import counted
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
 from pipeline.vault.root import Vault
@@ -38,13 +41,12 @@ def today_command(vault: Vault, everything: bool, as_json: bool) -> None:
         listed = [{**section._asdict(), "items": list(map(_as_json, section.items))} for section in sections]
         print_json({"date": day, "sections": listed, **withheld_field(withheld)})
         return
-    width = min(shutil.get_terminal_size().columns, _WIDEST) - 1
     say(f"{day:%A} {day.day} {day:%B}" + ("" if sections else ": nothing needs you."), bold=True)
     for title, items, more in sections:
         if items:
             say(title + f" ({len(items)} of {len(items) + more})" * bool(more), bold=True, fg="cyan")
         for item in items:
-            _show(item, width, is_whole=everything)
+            _show(item, _room(), is_whole=everything)
     if unseen := [f"{title.lower()} {more}" for title, items, more in sections if not items]:
         say(f"Also: {', '.join(unseen)}", dim=True)
     hints = dict.fromkeys(_HINTS[item.kind] for section in sections for item in section.items)
@@ -82,6 +84,37 @@ def _cut(text: str, room: int) -> str:
     while text and _width(text) >= room:
         text = text[:-1]
     return f"{text.rstrip()}…"
+
+
+@click.command("week")
+@private_option
+@json_option
+@with_vault
+def week_command(vault: Vault, as_json: bool) -> None:
+    """For each project, what was decided, finished and newly stuck in the last seven days."""
+    from pipeline.owner.week import week
+    from pipeline.text.secrets import mask
+
+    with Catalog(vault) as catalog:
+        first, projects = week(catalog, boundary_for_caller(catalog))
+    if as_json:
+        rows = [{**one._asdict(), "happenings": [row._asdict() for row in one.happenings]} for one in projects]
+        print_json({"since": first, "projects": rows})
+        return
+    say(f"Since {first:%A} {first.day} {first:%B}" + ("" if projects else ": nothing new."), bold=True)
+    for project, notes, happenings in projects:
+        if happenings:
+            say((project or "No project") + f" ({counted(notes, 'new note')})" * bool(notes), bold=True, fg="cyan")
+        for kind, text, _, source, proposal in happenings:
+            label = kind.capitalize() + "?" * bool(proposal)
+            say(f"  {label:10}{_cut(text, _room() - 12)}")
+            say(f"  {proposal:10}{mask(source)}", dim=True)
+    if quiet := [f"{one.project} {one.notes}" for one in projects if not one.happenings]:
+        say(f"Only new notes: {', '.join(quiet)}")
+
+
+def _room() -> int:
+    return min(shutil.get_terminal_size().columns, _WIDEST) - 1
 
 
 @click.command("done")
@@ -152,6 +185,9 @@ def _show_in_vault(catalog: Catalog) -> bool:
 def _write_pages(catalog: Catalog) -> None:
     if catalog.vault.ledger.proposals.unappended:
         append_waiting(catalog.vault)
+    with suppress(OSError):  # The gesture stands, and the next run reports what cannot be written.
+        write_task_list(catalog, Tick())
+        write_today(catalog, Tick())
 
 
 @click.command("undo")

@@ -17,8 +17,10 @@ from pipeline.interfaces.cli.common import (
     with_vault,
 )
 from pipeline.interfaces.cli.screening import mention_withheld, screening, withheld_field
+from pipeline.owner.gestures import edit_for
 from pipeline.synthesize import gate
-from pipeline.synthesize.standing import Standing, open_proposals, standings
+from pipeline.synthesize.standing import Standing, standings
+from pipeline.synthesize.suggestions import title_beside
 from pipeline.text.markup import counted
 from pipeline.vault.boundary import WITHHELD, Boundary
 from pipeline.vault.catalog import Catalog
@@ -41,8 +43,8 @@ def suggestions_command(vault: Vault, project: str | None, everything: bool, sta
     if stats:
         _show_stats(vault, only, as_json)
         return
-    found = standings(vault) if everything else open_proposals(vault)
-    found = sorted((standing for standing in found if only in (None, standing.project)), key=lambda one: one.project)
+    known = sorted((one for one in standings(vault) if only in (None, one.project)), key=lambda one: one.project)
+    found = [one for one in known if everything or one.is_waiting]
     shared = _shared(vault, found)
     if as_json:
         print_json({"proposals": list(map(_as_json, shared)), **withheld_field(len(found) - len(shared))})
@@ -52,7 +54,12 @@ def suggestions_command(vault: Vault, project: str | None, everything: bool, sta
         for standing in group:
             _show(standing)
         say()
-    say("Next: `vaultpipe draft ID` or `vaultpipe reject ID`." if found else "No open proposals.")
+    advice = "Next: `vaultpipe accept ID` or `reject ID`; for work to be built, `draft ID`."
+    say(advice if found else "No open proposals.")
+    behind = [one for one in known if one.is_accepted and one.line and one.proposal.relation != "touches"]
+    if edits := dict.fromkeys(edit_for(vault, one) for one in _shared(vault, behind)):
+        say("\nAccepted, and yours to change:", bold=True)
+        say("\n".join(f"  {edit}" for edit in edits))
     mention_withheld(len(found) - len(shared), "proposal")
 
 
@@ -65,6 +72,7 @@ def _shared(vault: Vault, found: list[Standing]) -> list[Standing]:
 
 def _as_json(standing: Standing) -> dict[str, Any]:
     return {
+        "item": "",
         **msgspec.to_builtins(standing.proposal),
         "project": standing.project,
         "date": standing.at.date().isoformat(),
@@ -80,7 +88,7 @@ def _show(standing: Standing) -> None:
     if proposal.title:
         say(f"      {proposal.bearing}. {proposal.why}".rstrip())
     for quote in proposal.quotes:
-        say(f"      “{quote.text}” ({quote.title})", dim=True)
+        say(f"      “{quote.text}”" + (f" ({title})" if (title := title_beside(quote)) else ""), dim=True)
 
 
 def _show_stats(vault: Vault, only: str | None, as_json: bool) -> None:
@@ -101,6 +109,7 @@ def _show_stats(vault: Vault, only: str | None, as_json: bool) -> None:
             say(f"  Notes waited {row.median_wait_days:g} days (median), {row.longest_wait_days:g} at most")
         if row.proposals:
             shares = f"{row.drafted:.0%} drafted, {row.rejected:.0%} rejected, {row.ignored:.0%} ignored"
+            shares += f", {row.accepted + row.closed:.0%} accepted or closed"
             say(f"  {counted(row.proposals, 'proposal')}: {shares}, {row.open:.0%} still fresh")
         say(f"  Threshold {row.threshold}, suggested {row.suggested_threshold}: {row.reason}")
     if not rows:
