@@ -119,3 +119,44 @@ def test_a_vault_shared_by_two_machines(machines):
     assert (desktop.filed(), desktop.copies()) == (["beans.md", "kale.md", "peas.md"], [])
     counts = json.loads(desktop("status", "--json"))["counts"]
     assert {outcome: count for outcome, count in counts.items() if count} == {"filed": 3}
+
+
+@pytest.mark.parametrize("phone_wins", [False, True])
+def test_a_box_ticked_on_a_phone_survives_the_sync(machines, phone_wins):
+    """The phone runs no vaultpipe, and the desktop rewrites the page while the phone is out of reach."""
+    desktop, phone = machines
+    page = "Context/Today.md"
+    desktop("init")
+    write(desktop.vault, {STATE: "## In Progress\n- Dig the bed\n"})
+    desktop.tick()
+    sync(desktop, phone)
+
+    def tick_on_the_phone(text):
+        write(phone.vault, {page: text})
+        saved = (desktop.vault / page).stat().st_mtime + (60 if phone_wins else -60)
+        os.utime(phone.vault / page, (saved, saved))
+
+    def is_open():
+        return "Dig the bed" in desktop("today")
+
+    ticked = phone.files()[page].replace(b"[ ] Dig", b"[x] Dig")
+    write(desktop.vault, {"Inbox/_tasks/hose.md": "Mend the hose\n"})
+    desktop.tick()
+    tick_on_the_phone(ticked)
+    sync(desktop, phone)
+    [copy] = desktop.copies()
+    assert (desktop.files()[page if phone_wins else copy], is_open()) == (ticked, True)
+    desktop.tick()
+    sync(desktop, phone)
+    assert not is_open() and not phone.copies()
+    assert b"Done: Dig the bed" in phone.files()[page] and b"Mend the hose" in phone.files()[page]
+
+    # An editor that still had the old page open saves it again, with a line of the person's own.
+    desktop("undo")
+    tick_on_the_phone(ticked + b"\nRing Mia\n")
+    sync(desktop, phone)
+    desktop.tick()
+    sync(desktop, phone)
+    assert is_open() and b"[ ] Dig the bed" in phone.files()[page]
+    holders = [path for path, data in phone.files().items() if b"Ring Mia" in data]
+    assert holders == ([page] if phone_wins else phone.copies()) and len(phone.copies()) == (not phone_wins)
