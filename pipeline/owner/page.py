@@ -70,7 +70,7 @@ def _lines(catalog: Catalog) -> Iterator[str]:
         if items:
             yield f"\n## {title}" + f" ({len(items)} of {len(items) + more})" * bool(more) + "\n"
         for item in items:
-            yield from _item(catalog, item)
+            yield from _item(catalog, boundary, item)
     if any(section.more for section in sections):
         unseen = ", ".join(f"{title.lower()} {more}" for title, items, more in sections if not items)
         yield f"\n{f'Also: {unseen}. ' * bool(unseen)}`vaultpipe today --all` lists everything."
@@ -79,7 +79,7 @@ def _lines(catalog: Catalog) -> Iterator[str]:
         yield from undoable
 
 
-def _item(catalog: Catalog, item: Item) -> Iterator[str]:
+def _item(catalog: Catalog, boundary: Boundary, item: Item) -> Iterator[str]:
     """Each line links to the files that it tells of. That is how it is withheld if one turns private."""
     text = inert(one_line(item.text, _LONGEST))
     if item.kind == "task":
@@ -91,6 +91,9 @@ def _item(catalog: Catalog, item: Item) -> Iterator[str]:
         quote = f" · “{inert(one_line(item.quote, _LONGEST))}”" if item.quote else ""
         yield f"- {text} · {_project(catalog, item.project)}{quote} ({_link(item.source, 'note')})"
     elif item.kind == "note":
+        from pipeline.owner.today import choices_for_note
+
+        item = item._replace(choices=choices_for_note(catalog, boundary, item.source, widely=True))
         yield f"- {_link(item.source, item.text)}"
     else:
         yield f"- {text} · {_link(item.source, ' '.join(filter(None, [item.project, item.title])))}"

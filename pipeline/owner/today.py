@@ -14,18 +14,20 @@ from pipeline.vault import layout
 from pipeline.vault.boundary import Boundary
 from pipeline.vault.catalog import Catalog
 
-ROWS = 18
-"""Items, quotations and choices together. With the headings they fill a terminal, or two screens of a phone."""
+ROWS = 21
+"""Headings, items and quotations. With the date and two last lines they fill a terminal."""
 
 DUE, CHANGED, TO_DO, TO_FILE, PROPOSED = "Due", "What changed", "To do", "Where do these go?", "Proposed"
 HANDED_OVER, STUCK, IN_PROGRESS = "Handed over", "Stuck", "In progress"
 # The rows that each section is sure of. What is left goes to the first that can use it.
-_SHARES = {DUE: 5, CHANGED: 4, TO_DO: 3, TO_FILE: 2, PROPOSED: 1, HANDED_OVER: 1, STUCK: 2, IN_PROGRESS: 0}
+_SHARES = {DUE: 5, CHANGED: 4, TO_DO: 3, TO_FILE: 1, PROPOSED: 1, HANDED_OVER: 1, STUCK: 1, IN_PROGRESS: 0}
 _CHANGES = {"unblocks": "Probably unstuck", "done": "Probably done", "contradicts": "May no longer hold"}
-_KINDS = {"decision": "Decided", "blocker": "Newly stuck"}
+_KINDS = {"decision": "Add to decisions", "blocker": "Add to Stuck"}
 _DAYS_AHEAD = 7
 _FRESH_DAYS = 14
+_MOST_NOTES = 2
 _MOST_PLACES = 2
+_FEW_PROJECTS = 6
 
 
 class Choice(NamedTuple):
@@ -52,10 +54,6 @@ class Item(NamedTuple):
     quote: str = ""
     """The words of the source on which a proposal rests."""
 
-    @property
-    def rows(self) -> int:
-        return 2 if self.quote or self.kind == "note" else 1
-
 
 class Section(NamedTuple):
     title: str
@@ -78,19 +76,15 @@ def today(catalog: Catalog, boundary: Boundary, *, everything: bool = False) -> 
     proposals = standings(vault)
     shown = [one for one in proposals if not boundary.hides_proposal(one.proposal, one.project)]
     waiting = [one for one in reversed(shown) if one.is_waiting]
-    # An item that is settled, or asked about, is not also listed as though nothing had happened.
-    spoken_for = {
-        (vault.project_file(one.project, layout.STATE), one.line)
-        for one in (*(one for one in proposals if one.is_accepted), *waiting)
-        if one.line and one.proposal.relation in ("done", "unblocks")
-    }
+    accepted, asked = (_lines_of(catalog, some) for some in ([one for one in proposals if one.is_accepted], waiting))
     tasks = [task for task in open_tasks(catalog) if everything or is_current(task, day)]
     hidden = set(filter(boundary.hides, {task.source for task in tasks}))
-    tasks = [task for task in tasks if (task.source, task.line) not in spoken_for]
+    tasks = [task for task in tasks if (task.source, task.line) not in accepted]
     placed = [(title, task) for task in tasks if (title := _section_of(task, day, everything))]
     found: dict[str, list[Item]] = {title: [] for title in (*_SHARES, "Later")}
     for title, task in sorted(placed, key=lambda pair: _urgency(pair[1], day)):
-        if task.source not in hidden:
+        # What is asked about is not also listed as though nothing had happened. But a guess never hides a deadline.
+        if task.source not in hidden and (title == DUE or (task.source, task.line) not in asked):
             found[title].append(_of_task(catalog, task, day))
     for one in waiting:
         if one.proposal.relation in _CHANGES:
@@ -102,6 +96,12 @@ def today(catalog: Catalog, boundary: Boundary, *, everything: bool = False) -> 
     sections = [Section(title, items) for title, items in found.items() if items]
     withheld = sum(task.source in hidden for _, task in placed)
     return Today(day, sections if everything else _fitted(sections), withheld)
+
+
+def _lines_of(catalog: Catalog, proposals: list[Standing]) -> set[tuple[str, int]]:
+    """The items that these say are done or unstuck."""
+    ending = (one for one in proposals if one.line and one.proposal.relation in ("done", "unblocks"))
+    return {(catalog.vault.project_file(one.project, layout.STATE), one.line) for one in ending}
 
 
 def spoken(deadline: date, day: date) -> str:
@@ -179,8 +179,8 @@ def choices_for_proposal(id: str) -> tuple[Choice, ...]:
     return Choice("Yes", f"accept {id}"), Choice("No", f"reject {id}")
 
 
-def choices_for_note(catalog: Catalog, boundary: Boundary, path: str) -> tuple[Choice, ...]:
-    """The likeliest places for a note in review."""
+def choices_for_note(catalog: Catalog, boundary: Boundary, path: str, *, widely: bool = False) -> tuple[Choice, ...]:
+    """The likeliest places for a note in review. `widely` adds the other projects, if those are few."""
     vault = catalog.vault
     note = vault.trail.at.get(path)
     if path not in catalog.entries or (note and note.by == "unreadable"):
@@ -191,7 +191,8 @@ def choices_for_note(catalog: Catalog, boundary: Boundary, path: str) -> tuple[C
         return is_there and not boundary.hides(f"{place}/.md")
 
     likely = list(filter(is_offered, note.placement.candidates if note else ()))[:_MOST_PLACES]
-    places = filter(is_offered, dict.fromkeys([*likely, vault.folders.ideas]))
+    others = list(filter(is_offered, map(vault.folders.of_project, vault.projects()))) if widely else []
+    places = filter(is_offered, dict.fromkeys([*likely, *others * (len(others) <= _FEW_PROJECTS), vault.folders.ideas]))
     return tuple(Choice(one_line(name_of(place).lstrip("_"), 40), move_gesture(vault, path, place)) for place in places)
 
 
@@ -221,8 +222,10 @@ def _fitted(sections: Sequence[Section]) -> list[Section]:
     for is_sure in (True, False):
         for title, items, _ in sections:
             used = 0
-            while taken[title] < len(items) and (used < _SHARES[title] or not is_sure):
-                if (rows := items[taken[title]].rows) > room:
+            for item in items[taken[title] : _MOST_NOTES if title == TO_FILE else None]:
+                rows = 1 + bool(item.quote)
+                needed = rows + (not taken[title])  # The first brings the heading along.
+                if needed > room or (is_sure and used >= _SHARES[title]):
                     break
-                taken[title], used, room = taken[title] + 1, used + rows, room - rows
+                taken[title], used, room = taken[title] + 1, used + rows, room - needed
     return [Section(title, items[: taken[title]], len(items) - taken[title]) for title, items, _ in sections]

@@ -148,6 +148,8 @@ def test_a_vault_that_has_vanished_is_neither_recreated_nor_forgotten(world, cli
 
 @pytest.mark.parametrize("days", [-400, 400])
 def test_a_clock_that_jumps_repeats_and_loses_nothing(world, days):
+    with open(world / "vault/vaultpipe.toml", "a") as settings:
+        settings.write("\n[projects.webshop]\nlongest_wait_days = 0\n")  # Its one note would seem to have waited.
     vault = Vault(world / "vault")
     run(vault, "normalize")
     vault.clock = lambda: datetime.now().astimezone() + timedelta(days=days)

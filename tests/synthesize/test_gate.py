@@ -224,6 +224,7 @@ def test_frequent_blocks_that_are_ignored_suggest_a_higher_threshold(shop):
 
 
 def test_notes_that_wait_long_suggest_a_lower_threshold(shop):
+    shop.configure("[proposals]\nlongest_wait_days = 0")
     for _ in range(9):
         shop.add(fill=1)
         shop.run()

@@ -147,7 +147,7 @@ def test_one_note_that_always_fails_is_extracted_and_named(shop, server):
     server.replies = lambda chat: "Sorry." if "poison" in chat.user else reply(claim("Start backups", BACKUP))
     proposals = shop.propose("- [ ] Buy rat poison", BACKUP)
     assert [proposal.quotes[0].text for proposal in proposals] == [BACKUP, "Buy rat poison"]
-    assert shop.log.count("no usable reply from the model, so extracted") == 1
+    assert shop.log.count("(the model gave no usable reply)") == 1
 
 
 @pytest.mark.parametrize("useless", ["Sorry.", {"proposals": "none"}, {"proposals": [1, {"title": 2}]}])

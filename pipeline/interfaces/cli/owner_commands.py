@@ -25,7 +25,7 @@ from pipeline.vault.tick import Busy, Tick, tick_lock
 _LOCK_WAIT_SECONDS = 20
 _WIDEST = 120
 _ID_WIDTH = 8
-_HINTS = {"task": "done ID", "proposal": "accept ID, reject ID", "note": "review", "handoff": "handoff --take ID"}
+_HINTS = {"task": "done ID", "proposal": "accept/reject ID", "note": "review", "handoff": "handoff --take ID"}
 
 
 @click.command("today")
@@ -61,16 +61,14 @@ def _as_json(item: Item) -> dict[str, Any]:
 
 
 def _show(item: Item, width: int, *, is_whole: bool) -> None:
-    places = " or ".join(choice.label for choice in item.choices) if item.kind == "note" else ""
-    aside = _cut(item.project or (places and f"{places}?"), width // 3)
-    text = f"{item.when}: {item.text}" if item.when else item.text
-    room = width - _ID_WIDTH - 4 - _width(aside) - 2 * bool(aside)
-    text = text if is_whole else _cut(text, room)
-    id = "" if item.kind == "note" else item.id
-    say(f"  {id:{_ID_WIDTH}}  {text}{' ' * (max(room - _width(text), 0) + 2) * bool(aside)}{aside}")
-    if item.quote:
-        quote = item.quote if is_whole else _cut(item.quote, width - _ID_WIDTH - 6)
-        say(f"  {'':{_ID_WIDTH}}  “{quote}”", dim=True)
+    """The project stands at the end of the item's last row."""
+    rows = [f"{item.when}: {item.text}" if item.when else item.text, *[f"“{item.quote}”"] * bool(item.quote)]
+    for number, text in enumerate(rows):
+        id = item.id if not number and item.kind != "note" else ""
+        aside = f"  {_cut(item.project, width // 4)}" if item.project and number == len(rows) - 1 else ""
+        room = width - _ID_WIDTH - 4 - _width(aside)
+        text = text if is_whole else _cut(text, room)
+        say(f"  {id:{_ID_WIDTH}}  {text}{' ' * (room - _width(text))}{aside}".rstrip(), dim=bool(number))
 
 
 def _width(text: str) -> int:
