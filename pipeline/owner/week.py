@@ -50,7 +50,7 @@ def week(catalog: Catalog, boundary: Boundary) -> tuple[date, list[ProjectWeek]]
     notes: dict[str, list[Entry]] = {}
     for entry in sorted(catalog.entries.values()):
         project = vault.folders.project_of(entry.path)
-        if project and entry.kind == "note" and catalog.day_of(entry) in days and not boundary.hides(entry.path):
+        if project and entry.kind == "note" and _is_of(catalog, entry, days) and not boundary.hides(entry.path):
             notes.setdefault(project, []).append(entry)
     proposals = [one for one in standings(vault) if not boundary.hides_proposal(one.proposal, one.project)]
     finished, noticed = list(_finished(catalog, boundary)), noticed_on(vault)
@@ -67,6 +67,12 @@ def week(catalog: Catalog, boundary: Boundary) -> tuple[date, list[ProjectWeek]]
         if told or project in notes:
             weeks.append(ProjectWeek(project, len(notes.get(project, ())), told))
     return first, weeks
+
+
+def _is_of(catalog: Catalog, entry: Entry, days: set[str]) -> bool:
+    """A vault that was copied here this week did not happen this week."""
+    note = catalog.vault.trail.at.get(entry.path)
+    return catalog.day_of(entry) in days and bool(entry.date or not note or note.first.by != "found")
 
 
 def _finished(catalog: Catalog, boundary: Boundary) -> Iterator[tuple[str, Happening]]:
