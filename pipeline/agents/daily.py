@@ -21,6 +21,8 @@ SESSIONS_FOR_A_CARD = 3
 _BLOCK = "sessions"
 _DATE = r"\d{4}-\d\d-\d\d"
 
+_EXPORTERS = {"chatgpt": "ChatGPT", "claude-chat": "Claude"}
+
 
 def _writes_daily(vault: Vault) -> bool:
     """The filing machine does; until there is one, the first that imported."""
@@ -85,7 +87,7 @@ def _write_day(catalog: Catalog, tick: Tick, path: str, listed: list[Session]) -
 def _listing(catalog: Catalog, path: str, listed: list[Session]) -> str:
     by_project: dict[str, list[str]] = defaultdict(list)
     for session in listed:
-        agent = homes.TITLES.get(session.agent, "unknown agent")
+        agent = (homes.TITLES | _EXPORTERS).get(session.agent, "unknown agent")
         title = catalog.entries[session.path].title
         by_project[session.project].append(f"- {link(session.path, title, source=path)} ({agent})")
     projects = sorted(by_project, key=lambda project: (not project, fold(project), project))

@@ -88,6 +88,7 @@ def digest_of(agent: str, identifier: str, said: Conversation, earlier: Digest |
         reply=excerpt(said.reply, REPLY_CHARACTERS),
         files=_names(_relative(path, said.folder) for path in set(said.files)),
         tools=_names(set(said.tools)),
+        project=said.project,
     )
     return _grown(earlier, digest) if earlier else replace(digest, days=digest.days or [started.date().isoformat()])
 
@@ -105,6 +106,7 @@ def _grown(earlier: Digest, later: Digest) -> Digest:
         earlier,
         title=later.title if is_current else earlier.title,
         folder=(is_current and later.folder) or earlier.folder,
+        project=later.project or earlier.project,
         updated=max(earlier.updated, later.updated),
         days=sorted({*earlier.days, *later.days}),
         prompts=kept[:PROMPTS],
@@ -315,6 +317,8 @@ class DigestStore:
 
     def _project(self, digest: Digest) -> str:
         folder = digest.folder
+        if not folder:
+            return digest.project
         if folder not in self._projects:
             self._projects[folder] = project_label(self._vault, folder)
         found = self._projects[folder]

@@ -10,6 +10,7 @@ from pipeline.agents import homes
 from pipeline.agents.sessions import digest_paths
 from pipeline.vault import files
 from pipeline.vault.catalog import Catalog
+from pipeline.vault.records import Digested
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick
 
@@ -34,6 +35,7 @@ def _switch(vault: Vault) -> Path:
 
 
 def import_step(catalog: Catalog, tick: Tick) -> None:
+    _import_exports(catalog, tick)
     if not is_enabled(catalog.vault):
         _relabel(catalog)
         return
@@ -44,6 +46,16 @@ def import_step(catalog: Catalog, tick: Tick) -> None:
         if account.has_news():
             news = "{imported} new, {updated} updated".format_map(account.counts())
             tick.report("import", homes.TITLES[agent], "imported", news)
+
+
+def _import_exports(catalog: Catalog, tick: Tick) -> None:
+    """Dropping one is the owner's word, so it needs no switch."""
+    ledger = catalog.vault.ledger
+    if catalog.vault.is_filer and (exports := ledger.drops.exports):
+        for key in [key for key in exports if key not in ledger.keys(Digested)]:
+            from pipeline.agents.exports import digest_export
+
+            digest_export(catalog, tick, key, exports[key])
 
 
 def import_all(catalog: Catalog, tick: Tick, *, restore: bool = False) -> "ImportReport":

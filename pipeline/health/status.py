@@ -14,6 +14,7 @@ from pipeline.synthesize.arrivals import new_notes
 from pipeline.synthesize.standing import open_proposals
 from pipeline.vault.boundary import Boundary
 from pipeline.vault.catalog import Catalog
+from pipeline.vault.layout import SESSIONS
 from pipeline.vault.records import Dropped, Moved
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Trouble, drop_in_trouble, drop_trouble, last_tick
@@ -66,7 +67,7 @@ def _taken(vault: Vault) -> list[Dropped]:
         if record.outcome == "note":
             # Two machines that both filed while out of touch have each recorded the same note.
             taken[record.id or id(record)] = record
-        elif record.outcome != "retry" and not record.filled:
+        elif record.export or (record.outcome not in ("retry", "archived") and not record.filled):
             taken[("review", record.path) if record.outcome == "review" else id(record)] = record
     return list(taken.values())
 
@@ -93,7 +94,9 @@ def _fate(vault: Vault, record: Dropped, present: set[str]) -> Fate:
     note = vault.trail.notes.get(record.id)
     path, reason = note.path if note else record.path, record.reason
     outcome: Outcome
-    if record.outcome == "duplicate":
+    if record.export:
+        outcome, path = "filed", f"{SESSIONS}/{record.export}"
+    elif record.outcome == "duplicate":
         outcome, reason = "duplicate", reason.replace(record.path, path)
     elif path not in present:
         outcome, path, reason = "deleted", "", "it was deleted, or has moved since the last tick"

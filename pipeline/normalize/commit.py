@@ -16,7 +16,7 @@ from pipeline.text.paths import folder_of, name_of
 from pipeline.vault import files, inbox
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import Changed
-from pipeline.vault.records import Dropped
+from pipeline.vault.records import Dropped, PrivateDrop
 from pipeline.vault.tick import Tick, drop_trouble
 
 # Nearly all of a small drop's time is spent waiting for the disk to flush, and writers that wait together share that.
@@ -33,6 +33,7 @@ class Batch:
         self._plans: list[Plan] = []
         self._bytes = 0
         self.taken: set[Drop] = set()
+        self.unpacked: set[str] = set()
         self.set_back: list[Drop] = []
         """Drops that need a new plan, since theirs joined a note that could not be written."""
 
@@ -54,6 +55,8 @@ class Batch:
             if plan.reason:
                 self.tick.report(STAGE, plan.drop.path, "waiting", plan.reason)
             return
+        if plan.drops_privately:
+            self._vault.ledger.extend([PrivateDrop(path) for path in plan.saved_ns])
         self.preview.expect(plan)
         self._plans.append(plan)
         self._bytes += len(plan.data or b"") + sum(map(len, (*plan.beside.values(), *plan.enclosed.values())))
@@ -73,6 +76,7 @@ class Batch:
         for record in records:
             self._announce(record)
         for plan in written:
+            self.unpacked.update(plan.saved_ns)
             if plan.finishes:
                 with self.guarding(plan.drop):
                     self._remove(plan)
@@ -107,7 +111,8 @@ class Batch:
                 files.remove(self._vault / path, expected=data)
             sources = {data: file.file for file, data in plan.enclosed.items()}
             for path, data in plan.beside.items():
-                files.create_missing(self._vault / path, data, *files.traits_of(sources.get(data, plan.drop.file)))
+                mode, saved_ns = files.traits_of(sources.get(data, plan.drop.file))
+                files.create_missing(self._vault / path, data, mode, plan.saved_ns.get(path, saved_ns))
             if note := plan.note:
                 # A comment or a recording that joins a note gives it neither a date nor permissions.
                 like = traits if record and record.digest else None

@@ -51,6 +51,15 @@ def what_else(folder: str, *, is_whole_drop: bool, is_readable: Callable[[str], 
     return "a folder of files without a note" if is_other else None
 
 
+def are_notes(paths: list[str], is_readable: Callable[[str], bool]) -> bool:
+    """Whether a zip of these files is worth unpacking."""
+    if any(re.fullmatch(_OF_PROGRAMS, folder.lower()) for path in paths for folder in path.split("/")[:-1]):
+        return False
+    names = [os.path.basename(path).lower() for path in paths if "_files/" not in path]
+    kinds = Counter(_kind(name, is_readable) for name in names)
+    return kinds["note"] > kinds["code"] * (4 if _MANIFESTS.intersection(names) else 1)
+
+
 def _file_names(folder: str) -> Iterator[str]:
     for _, folders, names in os.walk(folder):
         folders[:] = sorted(name for name in folders if not re.fullmatch(rf"\..*|.*_files|{_OF_PROGRAMS}", name))

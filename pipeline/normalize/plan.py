@@ -69,6 +69,9 @@ class Plan:
     """The note that it counts on being there, which an earlier plan of the batch may have yet to write."""
     moves_to: str = ""
     problem: Problem | None = None
+    saved_ns: Mapping[str, int] = field(default_factory=dict)
+    """For those `beside` it that are drops in their turn, out of a zip: when each was last saved."""
+    drops_privately: bool = False
 
     @property
     def makes(self) -> str:

@@ -7,7 +7,7 @@ import os
 import re
 import shlex
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -33,6 +33,12 @@ _UP_TO_DATE = "normalize.external"
 _NOT_YET_HERE = (".crdownload", ".part", ".partial", ".download", ".opdownload", ".icloud")
 _LINGERING_SECONDS = 3600
 
+_DOCUMENTS = (
+    ".docx", ".docm", ".dotx", ".doc", ".pptx", ".pptm", ".ppsx", ".ppt", ".pps", ".xlsx", ".xlsm", ".xlsb", ".xls",
+    ".odt", ".ods", ".odp", ".rtf", ".epub",
+)  # fmt: skip
+_APPS_OWN = r"(?i)(?:^|/)logseq/(?:(?:bak|version-files)/.+|[^/]+\.edn|(?:custom|export)\.(?:css|js))$"
+_APPS_OWN += r"|\.textbundle/info\.json$"
 # The function in `kinds` that reads each extension.
 _READERS = {
     "writing.read_markdown": ("", ".md", ".markdown", ".mdown", ".mkd"),
@@ -44,6 +50,10 @@ _READERS = {
     "addresses.read_url": (".url",),
     "page.read": (".html", ".htm", ".xhtml"),
     "pdf.read": (".pdf",),
+    "office.read": _DOCUMENTS,
+    "table.read": (".csv",),
+    "mail.read": (".eml", ".emlx"),
+    "canvas.read": (".canvas",),
 }
 READER_OF = {extension: reader for reader, extensions in _READERS.items() for extension in extensions}
 _RECORDINGS = (
@@ -65,6 +75,9 @@ class Drop:
 
     @property
     def name(self) -> str:
+        """Bear and Ulysses call each note `text.md`, and put its name on the folder."""
+        if ".textbundle/" in self.path and (bundle := re.search(r"([^/]+)\.textbundle/text(\.\w+)$", self.path)):
+            return bundle[1] + bundle[2]
         return name_of(self.path)
 
     @property
@@ -121,8 +134,18 @@ def scan(catalog: Catalog, tick: Tick) -> Scan:
     for file in sorted(set(due) - ready, key=lambda file: file.path):
         unsettled = "it was edited a moment ago" if file.origin == "inbox" else "it is still changing"
         tick.report(STAGE, file.path, "waiting", unsettled if file.size else "it is empty so far")
-    # By stem, so that of `a.md` and `a copy.md` the first becomes the note.
-    return Scan(sorted(due, key=lambda drop: (turn_of(drop), drop.top_folder, stem_of(drop.path))), found, ready)
+    return Scan(_in_order(due), found, ready)
+
+
+def scan_unpacked(catalog: Catalog, paths: Collection[str]) -> Scan:
+    """Files that we have just written whole need not settle."""
+    found = [file for file in dropped(catalog, Tick()) if file.path in paths]
+    return Scan(_in_order(found), found, set(found))
+
+
+def _in_order(due: list[Drop]) -> list[Drop]:
+    """By stem, so that of `a.md` and `a copy.md` the first becomes the note."""
+    return sorted(due, key=lambda drop: (turn_of(drop), drop.top_folder, stem_of(drop.path)))
 
 
 def turn_of(drop: Drop) -> tuple[bool, int, bool]:
@@ -147,6 +170,15 @@ def is_note(name: str) -> bool:
 
 def is_recording(name: str) -> bool:
     return extension_of(name) in _RECORDINGS
+
+
+def is_archive(name: str) -> bool:
+    return extension_of(name) in (".zip", ".textpack", ".bearnote", ".bear2bk")
+
+
+def is_apps_own(path: str) -> bool:
+    """Logseq's settings and its backups of pages, and a TextBundle's description of itself."""
+    return bool(re.search(_APPS_OWN, path))
 
 
 def can_hold_speech(name: str) -> bool:
@@ -264,6 +296,7 @@ def _external_files(vault: Vault, tick: Tick) -> list[Drop]:
 
 def _not_yet_taken(catalog: Catalog, found: list[Drop]) -> list[Drop]:
     """The ledger knows what was taken, by content. The cache only saves reading each file on every tick."""
+    found = [file for file in found if not is_apps_own(file.path)]
     readable = {ascii((file.path, file.stamp)): file for file in found if file.size and has_reader(file.name)}
     checked = catalog.cache.get_all(_UP_TO_DATE)
     doubtful = {key: file for key, file in readable.items() if key not in checked}

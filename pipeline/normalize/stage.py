@@ -8,7 +8,17 @@ from itertools import groupby
 from typing import TYPE_CHECKING
 
 from pipeline.normalize.reading import Readers
-from pipeline.normalize.scan import Drop, Scan, extension_of, is_note, scan, turn_of
+from pipeline.normalize.scan import (
+    Drop,
+    Scan,
+    extension_of,
+    is_apps_own,
+    is_archive,
+    is_note,
+    scan,
+    scan_unpacked,
+    turn_of,
+)
 from pipeline.normalize.unread import drop_refused_again, fill_in
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.tick import Tick
@@ -25,7 +35,9 @@ def normalize(catalog: Catalog, tick: Tick) -> None:
         if waiting.ready:
             catalog.refresh()
             try:
-                _take_in_turns(catalog, tick, waiting, readers)
+                while unpacked := _take_in_turns(catalog, tick, waiting, readers):
+                    catalog.refresh()
+                    waiting = scan_unpacked(catalog, unpacked)
             finally:
                 catalog.refresh()
         if fill_in(catalog, tick, readers):
@@ -34,7 +46,7 @@ def normalize(catalog: Catalog, tick: Tick) -> None:
 
 def _take(drop: Drop, pool: "Pool", batch: "Batch", readers: Readers) -> None:
     """The way of one drop: it is read, converted and planned, and the batch commits the plan."""
-    from pipeline.normalize import kinds, plan
+    from pipeline.normalize import plan
 
     preview = batch.preview
     with batch.guarding(drop):
@@ -47,25 +59,40 @@ def _take(drop: Drop, pool: "Pool", batch: "Batch", readers: Readers) -> None:
             return batch.add(decided)
         if drop in pool.held_back:
             return batch.add(plan.for_review(preview, drop, data, "the note that refers to it is in review"))
-        try:
-            converted = readers.convert(drop.name, data)
-        except kinds.NotYet as error:
-            return batch.add(plan.for_later(preview, drop, data, str(error)))
-        except kinds.Unconvertible as error:
-            if isinstance(error, kinds.Uncertain) or (is_note(drop.name) and extension_of(drop.name)):
-                pool.hold_back_for(drop, data)
-                return batch.add(plan.for_review(preview, drop, data, str(error)))
-            converted = kinds.stand_in(drop.name, data, str(error))
-        if isinstance(converted, kinds.Conversion):
-            parcel = pool.parcel(drop, data, converted, preview.home_of(drop))
-            return batch.add(plan.for_note(preview, parcel, readers.ability))
-        from pipeline.normalize.link_drops import take_links
-
-        return take_links(batch, drop, data, converted)
+        return _convert(drop, data, pool, batch, readers)
 
 
-def _take_in_turns(catalog: Catalog, tick: Tick, waiting: Scan, readers: Readers) -> None:
-    """Each turn is committed before the next, so that the ledger says which files have gone with a note."""
+def _convert(drop: Drop, data: bytes, pool: "Pool", batch: "Batch", readers: Readers) -> None:
+    from pipeline.normalize import kinds, plan
+
+    preview = batch.preview
+    try:
+        if is_archive(drop.name) or is_apps_own(drop.path) or extension_of(drop.name) == ".json":
+            from pipeline.normalize.containers import for_container
+
+            if decided := for_container(preview, drop, data):
+                return batch.add(decided)
+        converted = readers.convert(drop.name, data)
+    except kinds.NotYet as error:
+        return batch.add(plan.for_later(preview, drop, data, str(error)))
+    except kinds.Unconvertible as error:
+        if isinstance(error, kinds.Uncertain) or (is_note(drop.name) and extension_of(drop.name)):
+            pool.hold_back_for(drop, data)
+            return batch.add(plan.for_review(preview, drop, data, str(error)))
+        converted = kinds.stand_in(drop.name, data, str(error))
+    if isinstance(converted, kinds.Conversion):
+        parcel = pool.parcel(drop, data, converted, preview.home_of(drop))
+        return batch.add(plan.for_note(preview, parcel, readers.ability))
+    from pipeline.normalize.link_drops import take_links
+
+    return take_links(batch, drop, data, converted)
+
+
+def _take_in_turns(catalog: Catalog, tick: Tick, waiting: Scan, readers: Readers) -> set[str]:
+    """Each turn is committed before the next, so that the ledger says which files have gone with a note.
+
+    Returns the files that came out of zips.
+    """
     from pipeline.normalize.attachments import Pool
     from pipeline.normalize.commit import Batch
     from pipeline.normalize.plan import Plan
@@ -86,3 +113,4 @@ def _take_in_turns(catalog: Catalog, tick: Tick, waiting: Scan, readers: Readers
             if file.path in pool.strays.enclosed and pool.strays.went_with_note(file, data := file.read()):
                 batch.add(Plan(file, data, replaces=pool.stand_in_for(file)))
     batch.commit()
+    return batch.unpacked

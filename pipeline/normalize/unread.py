@@ -106,14 +106,16 @@ def _with_cause(note: Note, item: str, cause: str, *, is_last: bool) -> str:
 def _with_text(note: Note, item: str, converted: "Conversion") -> str:
     """The file's text goes at the end, so that all which a person has added stays as it is."""
     from pipeline.normalize.kinds import with_own_fields, without_requests
+    from pipeline.text.secrets import mask
 
     text, key = converted.inert_body.strip(), fingerprint(item, 8)
     if converted.front or (not converted.title and Note(text).keys()):  # Its front matter may say that it is private.
         return note.text
-    if converted.kind not in OWN_KINDS:
+    if note.get(FROM) not in ("", *OWN_KINDS):  # Whatever is attached to an e-mail is its sender's.
+        text = without_requests(inert_lines(text)) if converted.kind in OWN_KINDS else text
+        text = f"## {inert(item)}\n\n{mask(text, item)}"
+    elif converted.kind not in OWN_KINDS:
         text = marked_as_foreign(text, key)
-    elif note.get(FROM) not in ("", *OWN_KINDS):  # Whatever is attached to an e-mail is its sender's.
-        text = marked_as_foreign(without_requests(inert_lines(text)), key)
     newline = newline_of(note.text)
     text = text.replace("\r\n", "\n").replace("\n", newline) + newline
     if opening_marker(key) in note.text or newline + text in note.text:

@@ -22,6 +22,7 @@ _HEADING = re.compile(r"\s*#[ \t]+(\S[^\r\n]*)")
 _DATED_NAME = re.compile(r"\d{4}-\d\d-\d\d-\d{4}-(.+)")
 _NOT_PROSE = re.compile(
     r"#|\||\S+::|\S+://\S+$|(?:Created|Updated|Last edited|Date|Tags|Status|Source|URL)(?: time)?: "
+    r"|:(?:LOGBOOK|END):|(?:CLOCK|SCHEDULED|DEADLINE): [\[<]"
 )
 _TIMESTAMP = re.compile(r"^\d+(?::\d\d)+ ")
 # An HTML element is matched too, so that nothing in its attributes can be taken for a tag.

@@ -23,7 +23,7 @@ By = Literal[
 BY_HAND: tuple[By, ...] = ("found", "person", "correction")
 GUESSES: tuple[By, ...] = ("agreement", "model", "learned")
 Confidence = Literal["sure", "likely", "guess"]
-DropOutcome = Literal["note", "duplicate", "review", "retry", "updated", "attached"]
+DropOutcome = Literal["note", "duplicate", "review", "retry", "updated", "attached", "archived"]
 Verb = Literal["done", "accept", "reject", "move", "discard"]
 PassageKind = Literal["blocker", "decision", "task"]
 Relation = Literal["contradicts", "unblocks", "done", "touches", "new", "trim"]
@@ -102,6 +102,8 @@ class Dropped(Record, tag="drop"):
     """Equal for the same content in any format, where `digest` does not tell that."""
     unread: dict[str, str] | None = None
     """The note's attachments whose text it lacks, each with what its reader could do when it was tried, if it was."""
+    export: str = ""
+    """The chat service whose conversations it holds."""
     filled: str = ""
     """This was no drop, but a try at that one of them."""
     moves: tuple[Move, ...] = ()
@@ -452,6 +454,10 @@ class Backfilled(Handled, tag="backfilled"):
     """Remember tags."""
 
 
+class Digested(Handled, tag="digested"):
+    """Dropped chat exports."""
+
+
 class Offered(Handled, tag="offered"):
     """The agents' own memories."""
 
@@ -477,5 +483,5 @@ AnyRecord = (
     | Done | Reopened
     | Acted | Undone | Returning | Noticed
     | Block | Rejected | Accepted | Unsettled | Followed | Appended | Unanswered | Upkeep
-    | Imported | Backfilled | Offered | Mined | Carded
+    | Imported | Backfilled | Digested | Offered | Mined | Carded
 )  # fmt: skip

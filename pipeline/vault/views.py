@@ -256,6 +256,8 @@ class Drops(View):
         self.by_note: defaultdict[str, list[Dropped]] = defaultdict(list)
         self.refused: dict[str, Dropped] = {}
         """Files of which no note could be made, by their path in review."""
+        self.exports: dict[str, Dropped] = {}
+        """Chat exports, by the key under which each is `Digested`."""
         self.unread: dict[str, dict[str, str]] = {}
         """By note id, as `Dropped.unread`."""
 
@@ -269,6 +271,8 @@ class Drops(View):
             self.by_note[record.id].append(record)
             if record.outcome == "review" and not record.id:
                 self.refused[record.path] = record
+            if record.export:
+                self.exports[f"{record.original} {record.stamp}"] = record
             if record.unread:
                 self.unread[record.id] = record.unread
             elif record.outcome in ("note", "updated"):

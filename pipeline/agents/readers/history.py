@@ -48,6 +48,8 @@ class Conversation:
 
     title: str = ""
     folder: str = ""
+    project: str = ""
+    """For one without a folder: the project that its export was dropped for."""
     started: float | None = None
     updated: float | None = None
     prompts: list[Prompt] = field(default_factory=list)

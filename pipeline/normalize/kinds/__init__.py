@@ -150,6 +150,8 @@ def _extension_for(drop: Original) -> str:
     """A PDF is one whatever it is called, and a file without an extension is what its first bytes say."""
     if drop.data.startswith(b"%PDF-"):
         return ".pdf"
+    if extension_of(drop.name) == ".tsv" and not drop.text.lstrip().startswith("start\tend\ttext"):
+        return ".csv"
     if extension := extension_of(drop.name):
         return extension
     if re.match(r"(?i)\s*<(?:!doctype html|html)\b", drop.text):

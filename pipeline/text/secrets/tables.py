@@ -38,6 +38,10 @@ def cells_of(text: str, start: int, end: int) -> list[re.Match[str]]:
     return list(compiled(_CELL, re.MULTILINE).finditer(text, start, end))
 
 
+def names_a_secret(heading: str) -> bool:
+    return len(heading) < 60 and bool(compiled(_SECRET_COLUMN).fullmatch(heading.replace("\\", "").strip("* ").lower()))
+
+
 def _secret_columns(names: list[str]) -> set[int]:
     return {number for number, name in enumerate(names) if compiled(_SECRET_COLUMN).fullmatch(name)}
 

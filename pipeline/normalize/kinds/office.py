@@ -1,0 +1,148 @@
+"""Word, PowerPoint, Excel, OpenDocument, RTF and EPUB. anydoc parses them; its Markdown is not inert, so ours is used.
+
+Only `to_document` is called, which has no way to anydoc's hosted OCR.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from pipeline.normalize.kinds import Conversion, Original, Unconvertible
+from pipeline.normalize.kinds.addresses import is_web_address
+from pipeline.normalize.kinds.capped import capped
+from pipeline.normalize.kinds.html.inline import Run, Style, line_of
+from pipeline.normalize.kinds.office_marks import LEVEL, LOWERED, RAISED, with_marks
+from pipeline.normalize.kinds.table import as_document, finished, table_of
+from pipeline.normalize.scan import extension_of
+from pipeline.text.markup import address, code_block, inert
+
+if TYPE_CHECKING:
+    import anydoc
+
+_POSITIONS = {RAISED: "sup", LOWERED: "sub", LEVEL: ""}
+_MARK = re.compile(f"([{''.join(_POSITIONS)}])")
+_ROMAN = {"m": 1000, "cm": 900, "d": 500, "cd": 400, "c": 100, "xc": 90, "l": 50, "xl": 40, "x": 10, "ix": 9, "v": 5}
+_ROMAN |= {"iv": 4, "i": 1}
+
+
+def read(drop: Original) -> Conversion:
+    return as_document("document", drop, capped(_text_of, drop.name, drop.data))
+
+
+def _text_of(name: str, data: bytes) -> str:
+    import anydoc
+
+    try:
+        form = anydoc.format_from_bytes(data) or anydoc.format_from_extension(extension_of(name))
+        document = anydoc.to_document(with_marks(data), form)
+    except anydoc.EncryptedError:
+        raise Unconvertible("it is protected by a password") from None
+    except anydoc.ResourceLimitError:
+        raise Unconvertible("it unpacks past the limits for a document") from None
+    except anydoc.ConvertError:
+        raise Unconvertible("it is damaged, or not what its name says") from None
+    writer = _Writer({note.id: number for number, note in enumerate(document.notes, 1)})
+    notes = (f"\\[{number}\\] {writer.cell(note.blocks)}" for number, note in enumerate(document.notes, 1))
+    return finished(_MARK.sub("", "\n\n".join([*writer.blocks(document.blocks), *notes])), name)
+
+
+class _Writer:
+    def __init__(self, note_numbers: dict[str, int]) -> None:
+        self._note_numbers = note_numbers
+
+    def blocks(self, blocks: Sequence["anydoc.Block"]) -> Iterator[str]:
+        return filter(None, map(self._block, blocks))
+
+    def cell(self, blocks: Sequence["anydoc.Block"]) -> str:
+        return "; ".join(filter(None, (line for block in blocks for line in self._flat(block))))
+
+    def _block(self, block: "anydoc.Block") -> str:
+        match block.kind:
+            case "heading":
+                text = " ".join(self._lines(block.content or []))
+                return text and f"{'#' * min(6, max(2, block.level or 2))} {text}"
+            case "list" if block.list:
+                return "\n".join(self._items(block.list))
+            case "table" if block.table and block.table.kind == "layout":
+                cells = (slot.cell for row in block.table.grid for slot in row if slot.cell)
+                return "\n\n".join(text for cell in cells for text in self.blocks(cell.blocks))
+            case "table" if block.table:
+                return table_of(self._rows(block.table))
+            case "block_quote":
+                return re.sub(r"(?m)^(?=.)|(?<=\n)", "> ", "\n\n".join(self.blocks(block.blocks or [])))
+            case "code_block" | "math":
+                return code_block(block.text) if block.text else ""
+        return "\n".join(self._lines(block.content or []))
+
+    def _rows(self, table: "anydoc.Table") -> list[list[str]]:
+        return [[self.cell(cell.blocks) if (cell := slot.cell) else "" for slot in row] for row in table.grid]
+
+    def _flat(self, block: "anydoc.Block") -> list[str]:
+        if (content := block.content) is not None:
+            return self._lines(content)
+        if block.list:
+            return [f"{inert(label)} {self.cell(item.blocks)}".strip() for label, item in _labelled(block.list)]
+        if block.table:
+            return [" · ".join(filter(None, row)) for row in self._rows(block.table)]
+        return [inert(block.text or "") or self.cell(block.blocks or [])]
+
+    def _items(self, items: "anydoc.List") -> Iterator[str]:
+        for label, item in _labelled(items):
+            if text := "\n".join(self.blocks(item.blocks)):
+                # Markdown numbers a list itself, and a contract's "(b)" has to stay that.
+                is_plain = items.marker == "decimal" and not item.marker_label
+                mark, label = (f"{label} ", "") if is_plain else ("- ", line_of([(label, Style())]))
+                yield mark + f"{label} {text}".lstrip().replace("\n", "\n" + " " * len(mark))
+
+    def _lines(self, content: Sequence["anydoc.Inline"]) -> list[str]:
+        lines: list[list[Run]] = [[]]
+        position = ""
+        for text, style in self._runs(content, ""):
+            for piece in _MARK.split(text):
+                if piece in _POSITIONS:
+                    position = _POSITIONS[piece]
+                elif piece == "\n":
+                    lines.append([])
+                elif piece:
+                    lines[-1].append(
+                        (piece, style._replace(position=style.position or position) if position else style)
+                    )
+        return [line for runs in lines if runs and (line := line_of(runs))]
+
+    def _runs(self, content: Sequence["anydoc.Inline"], target: str) -> Iterator[Run]:
+        for inline in content:
+            match inline.kind:
+                case "text" if style := inline.style:
+                    emphasis = "**" if style.bold else "*" if style.italic else ""
+                    yield inline.text or "", Style(target, style.strike, emphasis, style.code)
+                case "link":
+                    url = inline.target.value if inline.target else ""
+                    yield from self._runs(inline.content or [], address(url) if is_web_address(url) else "")
+                case "line_break":
+                    yield "\n", Style()
+                case "note_ref":
+                    yield str(self._note_numbers.get(inline.note_id or "", "")), Style(position="note")
+                case "checkbox":
+                    yield "☑ " if inline.checked else "☐ ", Style()
+                case "image":
+                    yield f" (picture: {inline.alt}) " if inline.alt else " ", Style()
+                case _:
+                    yield inline.text or "", Style(target, is_code=inline.kind == "math")
+
+
+def _labelled(items: "anydoc.List") -> Iterator[tuple[str, "anydoc.ListItem"]]:
+    for number, item in enumerate(items.items, items.start):
+        label = str(number)
+        if "alpha" in items.marker and 0 < number < 1000:
+            label = chr(ord("a") + (number - 1) % 26) * ((number + 25) // 26)
+        elif "roman" in items.marker and 0 < number < 4000:
+            label = _roman(number)
+        label = label.upper() if items.marker.startswith("upper") else label
+        yield "" if items.marker == "bullet" else item.marker_label or f"{label}.", item
+
+
+def _roman(number: int) -> str:
+    letters = ""
+    for sign, value in _ROMAN.items():
+        letters, number = letters + sign * (number // value), number % value
+    return letters

@@ -1,0 +1,92 @@
+"""What anydoc would lose, written into a copy of the file before it is parsed: 10⁶ must not read as 106.
+
+Raised and lowered text gets marks around it, and in Word a comment follows its passage, a non-breaking hyphen stays
+and hidden text goes.
+"""
+
+import io
+import re
+import zipfile
+from contextlib import suppress
+
+from pipeline.normalize.kinds import Unconvertible
+
+# Unicode keeps these for a program's own use, and XML allows them.
+RAISED, LOWERED, LEVEL = "\ufdd0", "\ufdd1", "\ufdd2"
+MAX_UNPACKED_BYTES = 300_000_000
+
+_MARKUP = (".xml", ".xhtml", ".html", ".htm")
+_WORTH_A_LOOK = re.compile(rb"vertAlign|baseline=|text-position|<su[bp][ >]|<w:(?:vanish|commentRef|noBreakH)")
+# A run holds no other, except around a text box, whose own runs are then found.
+_RUN = re.compile(r"<((?:[wa]:)?)r(?: [^<>]*)?(?<!/)>((?:[^<]++|<(?!/?\1r[ >]))*+)</\1r>")
+_RUN_TEXT = re.compile(r"(<(?:[wa]:)?t(?: [^<>]*)?>)([^<]++)")
+_RUN_POSITION = re.compile(r"""vertAlign (?:w:)?val=["'](?:(super)|sub)script|baseline=["'](?:([1-9])|-[1-9])""")
+_HIDDEN = re.compile(r"""<w:vanish(?: w:val=["'](?:1|true|on)["'])? ?/>""")
+_ODF_STYLE = re.compile(r'<style:style [^<>]*?style:name="([^"]+)"[^<>]*>\s*<[^<>]*text-position="(super|sub|-?[1-9])')
+_ODF_SPAN = re.compile(r'(<text:span text:style-name="([^"]+)">)([^<]++)')
+_RTF_RUN = re.compile(
+    rb"(\\(super|sub)(?![a-z]) ?(?:\\(?!u-?\d|nosupersub|plain|par|cell)[a-z]+-?\d* ?|[\r\n])*+)"
+    rb"((?:[^\\{}]|\\'..|\\u-?\d+)++)"
+)
+
+
+def with_marks(data: bytes) -> bytes:
+    """A file that cannot be opened is left for anydoc to judge."""
+    if data.startswith(b"{\\rtf"):
+        return _RTF_RUN.sub(_marked_rtf, data)
+    with suppress(zipfile.BadZipFile, UnicodeError, RuntimeError), zipfile.ZipFile(io.BytesIO(data)) as package:
+        if sum(part.file_size for part in package.infolist()) > MAX_UNPACKED_BYTES:
+            raise Unconvertible(f"it unpacks past the limit of {MAX_UNPACKED_BYTES // 1_000_000} MB")
+        parts = {name: package.read(name) for name in package.namelist()}
+        marked = [name for name, part in parts.items() if name.endswith(_MARKUP) and _WORTH_A_LOOK.search(part)]
+        comments = _comments(parts.get("word/comments.xml", b"").decode())
+        for name in marked:
+            parts[name] = _marked_markup(parts[name].decode(), comments).encode()
+        return _packed(parts) if marked else data
+    return data
+
+
+def _packed(parts: dict[str, bytes]) -> bytes:
+    with zipfile.ZipFile(copy := io.BytesIO(), "w") as package:
+        for name, part in parts.items():
+            package.writestr(name, part)
+    return copy.getvalue()
+
+
+def _marked_rtf(run: re.Match[bytes]) -> bytes:
+    start, end = (rb"{\uc0\u%d }" % (ord(mark) - 65536) for mark in (RAISED if run[2] == b"super" else LOWERED, LEVEL))
+    return run[1] + start + run[3] + end
+
+
+def _comments(xml: str) -> dict[str, str]:
+    """By id, as XML text."""
+    comments = {}
+    for comment in xml.split("<w:comment ")[1:]:
+        about = dict(re.findall(r'w:(id|author)="([^"<]*)"', comment.partition(">")[0]))
+        paragraphs = ("".join(text for _, text in _RUN_TEXT.findall(part)) for part in comment.split("</w:p>"))
+        comments[about.get("id", "")] = (
+            f" (comment by {about.get('author') or 'someone'}: {' '.join(paragraphs).strip()})"
+        )
+    return comments
+
+
+def _marked_markup(xml: str, comments: dict[str, str]) -> str:
+    xml = re.sub("<w:noBreakHyphen ?/>", "<w:t>-</w:t>", xml)
+    styles = {name: LOWERED if how == "sub" or how[0] == "-" else RAISED for name, how in _ODF_STYLE.findall(xml)}
+    xml = _ODF_SPAN.sub(lambda span: span[1] + styles[span[2]] + span[3] + LEVEL if span[2] in styles else span[0], xml)
+    xml = re.sub(r"<su([bp])(?: [^<>]*)?(?<!/)>", lambda tag: tag[0] + (RAISED if tag[1] == "p" else LOWERED), xml)
+    xml = _RUN.sub(_marked_run, re.sub(r"</su[bp]>", rf"{LEVEL}\g<0>", xml))
+    return re.sub(
+        r'<w:commentReference w:id="([^"<]*)" ?/>',
+        lambda place: f'<w:t xml:space="preserve">{comments.pop(place[1], "")}</w:t>',
+        xml,
+    )
+
+
+def _marked_run(run: re.Match[str]) -> str:
+    now = run[2].partition("<w:rPrChange")[0]  # What follows is how it looked before a tracked change.
+    if _HIDDEN.search(now):
+        return _RUN_TEXT.sub(r"\1", run[0])
+    if position := _RUN_POSITION.search(now):
+        return _RUN_TEXT.sub(rf"\1{RAISED if any(position.groups()) else LOWERED}\2{LEVEL}", run[0])
+    return run[0]

@@ -1,0 +1,91 @@
+"""CSV, and what the readers of documents share: a grid as a Markdown table, and the finished note."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+
+from pipeline.normalize.kinds import Conversion, Original, Unconvertible, described, title_for
+from pipeline.normalize.kinds.capped import capped
+from pipeline.text.encoding import fingerprint
+from pipeline.text.markup import inert
+from pipeline.text.secrets import mask
+from pipeline.text.secrets.tables import names_a_secret
+
+MAX_CHARACTERS = 10_000_000
+
+# Of those that fit equally well the first is taken, since a comma is also a decimal mark.
+_DELIMITERS = "\t;|,"
+_ROWS_TO_JUDGE = 200
+
+
+def read(drop: Original) -> Conversion:
+    require_short(len(drop.text))
+    return as_document("table", drop, capped(_text_of, drop.name, drop.text))
+
+
+def _text_of(name: str, text: str) -> str:
+    return finished(table_of([[*map(inert, row)] for row in rows_in(mask(text, name))]), name)
+
+
+def rows_in(text: str) -> Iterator[list[str]]:
+    """anydoc reads CSV too, but splits `1,5;2,5` at the commas."""
+    csv.field_size_limit(MAX_CHARACTERS)
+    if stated := re.match(r"sep=([^\r\n\"])(?:\r\n?|\n)", text):
+        return _split(text[stated.end() :], stated[1])
+    return _split(text, max(_DELIMITERS, key=lambda delimiter: _fit(text[:200_000], delimiter)))
+
+
+def _split(text: str, delimiter: str) -> Iterator[list[str]]:
+    return csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+
+
+def _fit(text: str, delimiter: str) -> int:
+    """The rows that it splits alike, less those in which it leaves a field's quotation marks standing."""
+    rows = [row for row in islice(_split(text, delimiter), _ROWS_TO_JUDGE) if len(row) > 1]
+    is_cut = (any(re.search(r'[,;|\t]"', field) for field in row) for row in rows)
+    return 2 * max(Counter(map(len, rows)).values(), default=0) - sum(is_cut)
+
+
+def table_of(rows: list[list[str]]) -> str:
+    """From inert cells. Titles above the header become lines, and rows and columns that are empty go."""
+    rows = [row for row in rows if any(row)]
+    used = sorted({place for row in rows for place, cell in enumerate(row) if cell})
+    blocks: list[list[str]] = []
+    in_table = False
+    for row in rows:
+        cells = [row[place] for place in used[: len(row)] if place < len(row)]
+        if not in_table and len(used) > 1 and cells[:1] == [*filter(None, cells)]:
+            blocks.append([re.sub(r"^(\d+)(?=[.)])", r"\1\\", cells[0])])
+        # The redactor knows a column by its heading, so a heading further down starts a table too.
+        elif not in_table or any(map(names_a_secret, cells[len(used) == 2 :])):
+            blocks.append([_row(cells + [""] * (len(used) - len(cells))), _row(["---"] * len(used))])
+            in_table = True
+        else:
+            blocks[-1].append(_row(cells))
+    return "\n\n".join(map("\n".join, blocks))
+
+
+def _row(cells: list[str]) -> str:
+    escaped = (re.sub(r"\\.|\|", lambda at: "\\|" if at[0] == "|" else at[0], c) if "|" in c else c for c in cells)
+    return f"| {' | '.join(escaped)} |"
+
+
+def require_short(characters: int) -> None:
+    if characters > MAX_CHARACTERS:
+        raise Unconvertible(f"it has more than the limit of {MAX_CHARACTERS:,} characters")
+
+
+def finished(markdown: str, name: str) -> str:
+    """Masked in the note itself: the file, which has the credentials, lies beside it."""
+    require_short(len(markdown))
+    if not re.search(r"\w", markdown):
+        raise Unconvertible("it has no text")
+    return mask(markdown, name)
+
+
+def as_document(kind: str, drop: Original, body: str) -> Conversion:
+    title = title_for(drop.stem, re.sub(r"(?m)^\| | \|$|(?<= )\| ", "", body[:4000]))
+    return Conversion(kind, body, title, described(title), fingerprint(drop.data), document=drop.data)

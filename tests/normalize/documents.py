@@ -1,0 +1,75 @@
+"""Small documents, e-mails and archives, made by hand."""
+
+import io
+import zipfile
+from email.message import EmailMessage
+from xml.sax.saxutils import escape
+
+_OOXML = "http://schemas.openxmlformats.org"
+_WORD = f'xmlns:w="{_OOXML}/wordprocessingml/2006/main"'
+_ODF = " ".join(
+    f'xmlns:{n}="urn:oasis:names:tc:opendocument:xmlns:{n}:1.0"' for n in ("office", "style", "text", "table")
+)
+
+
+def zipped(members, when=(2026, 3, 4, 10, 0, 0)):
+    with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
+        for name, content in members.items():
+            archive.writestr(zipfile.ZipInfo(name, when), content, zipfile.ZIP_DEFLATED)
+    return data.getvalue()
+
+
+def _relations(kind, target):
+    one = f'<Relationship Id="r1" Type="{_OOXML}/officeDocument/2006/relationships/{kind}" Target="{target}"/>'
+    return f'<Relationships xmlns="{_OOXML}/package/2006/relationships">{one}</Relationships>'
+
+
+def word_run(text, properties=""):
+    return f'<w:r><w:rPr>{properties}</w:rPr><w:t xml:space="preserve">{escape(text)}</w:t></w:r>'
+
+
+def docx(*paragraphs, comment=""):
+    """Each paragraph is its runs, as XML."""
+    body = "".join(f"<w:p>{runs}</w:p>" for runs in paragraphs)
+    said = f'<w:comment w:id="0" w:author="Ann"><w:p>{word_run(comment)}</w:p></w:comment>'
+    return zipped(
+        {
+            "_rels/.rels": _relations("officeDocument", "word/document.xml"),
+            "word/document.xml": f"<w:document {_WORD}><w:body>{body}</w:body></w:document>",
+            "word/comments.xml": f"<w:comments {_WORD}>{said}</w:comments>",
+        }
+    )
+
+
+def xlsx(rows):
+    cells = ("".join(f'<c t="inlineStr"><is><t>{escape(cell)}</t></is></c>' for cell in row) for row in rows)
+    main, related = f'xmlns="{_OOXML}/spreadsheetml/2006/main"', f'xmlns:r="{_OOXML}/officeDocument/2006/relationships"'
+    sheet = "".join(f"<row>{row}</row>" for row in cells)
+    return zipped(
+        {
+            "_rels/.rels": _relations("officeDocument", "xl/workbook.xml"),
+            "xl/workbook.xml": f'<workbook {main} {related}><sheets><sheet name="A" r:id="r1"/></sheets></workbook>',
+            "xl/_rels/workbook.xml.rels": _relations("worksheet", "a.xml"),
+            "xl/a.xml": f"<worksheet {main}><sheetData>{sheet}</sheetData></worksheet>",
+        }
+    )
+
+
+def odt(text):
+    """A span of the style `up` is raised."""
+    style = '<style:style style:name="up" style:family="text"><style:text-properties style:text-position="super 58%"/>'
+    styles = f"<office:automatic-styles>{style}</style:style></office:automatic-styles>"
+    body = f"<office:body><office:text>{text}</office:text></office:body>"
+    content = f"<office:document-content {_ODF}>{styles}{body}</office:document-content>"
+    return zipped({"mimetype": "application/vnd.oasis.opendocument.text", "content.xml": content})
+
+
+def mail(text, html=None, files=None, subject="Tiles"):
+    message = EmailMessage()
+    message["From"], message["Subject"], message["Date"] = "Jörg <j@example.org>", subject, "4 Mar 2026 10:00 +0100"
+    message.set_content(text)
+    if html:
+        message.add_alternative(html, subtype="html")
+    for name, data in (files or {}).items():
+        message.add_attachment(data, "application", "octet-stream", filename=name)
+    return message.as_bytes()
