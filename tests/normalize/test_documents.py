@@ -47,6 +47,22 @@ def test_an_exponent_stays_one(name, data):
     assert body(name, data) == "10^6 cells"
 
 
+@pytest.mark.parametrize(
+    ("name", "data", "expected"),
+    [
+        ("a.rtf", rb"{\rtf1 Pay{\v  more} {\deleted 40} 30 for m{\up6 2}\par}", "Pay ~~40~~ 30 for m^2"),
+        ("a.docx", docx('<w:r><w:sym w:font="Symbol" w:char="F0A3"/></w:r>' + word_run("5")), "≤5"),
+        (
+            "a.odt",
+            odt("<text:p>3<office:annotation><text:p>4?</text:p></office:annotation></text:p>"),
+            "3 (comment: 4?)",
+        ),
+    ],
+)
+def test_no_sign_is_lost_and_nothing_runs_together(name, data, expected):
+    assert body(name, data) == expected
+
+
 def test_word_says_what_a_reader_sees():
     runs = [
         word_run("Pages 10") + "<w:r><w:noBreakHyphen/></w:r>" + word_run("12 cost "),

@@ -76,14 +76,14 @@ class _Worker:
         self._module, stop = function.__module__, time.monotonic() + seconds
         try:
             self._line.send((function, arguments, seconds))
-            while not self._line.poll(min(_LOOK_EVERY_SECONDS, seconds)):
-                if time.monotonic() > stop:
-                    raise Unconvertible(f"it could not be read within {seconds:g} seconds")
+            while time.monotonic() < stop:
+                if self._line.poll(_LOOK_EVERY_SECONDS):
+                    return self._line.recv()
                 if self._megabytes() > megabytes:
                     raise Unconvertible(f"it could not be read within {megabytes:,} MB of memory")
-            return self._line.recv()
         except (EOFError, OSError):
             raise Unconvertible("its reader crashed on it") from None
+        raise Unconvertible(f"it could not be read within {seconds:g} seconds")
 
     def end(self) -> None:
         self._process.kill()
