@@ -26,6 +26,13 @@ URL = "https://example.test/a"
     [
         ("10<sup>6</sup> in 4 m<sup>2</sup>, 10<sup>−3</sup>, 2<sup>n+1</sup>", "10^6 in 4 m^2, 10^−3, 2^(n+1)"),
         ("x<sup>2</sup>y on the 1<sup>st</sup>, Acme<sup>®</sup>", "x^(2)y on the 1st, Acme®"),
+        ("2<sup>2<sup>3</sup></sup>", "2^(2^(3))"),
+        ("<mjx-container class=MathJax><mjx-math>x</mjx-math><math><mi>x</mi></math></mjx-container>", "x"),
+        ("<ol type=a><li>x<li>y</ol>", "- a. x\n- b. y"),
+        ("<code>a<br>&nbsp; b</code>", "```\na\n  b\n```"),
+        ("<table class=highlight><tr> <td class=blob-num>1<td>a</tr> <tr> <td> b</table>", "```\na\n b\n```"),
+        ("\\<code>[[a]]</code>", "\\\\ `[[a]]`"),
+        ("<table><tr><td>a<td>b<tr class=line-through><td>1<td>2", "| a | b |\n| --- | --- |\n| ~~1~~ | ~~2~~ |"),
         ("H<sub>2</sub>O and 101<sub>2</sub>", "H₂O and 101₂"),
         ("2019<sup><a href='#n'>3</a></sup>, 250<a href='#n'><sup>1</sup></a>", "2019\\[3\\], 250^1"),
         ("<del>40</del><ins>25</ins> euros, <s>5 ml</s>.", "~~40~~ 25 euros, ~~5 ml~~."),

@@ -15,6 +15,7 @@ FRAMES = {
     "both": f"<main><article>{{}}</article><div class=related>Menu {WATERING}</div></main>",
     "main": f"<header>Menu</header><main>{{}}</main><div class=cookie-banner>Menu {WATERING}</div>",
     "divs": f"<div id=menu>{MENU}</div><div class=has-sidebar>{{}}</div><div id=footer>Menu {WATERING}</div>",
+    "flat": f"<nav>{MENU * 9}</nav>{{}}<footer>Menu</footer>",
     "table": f"<script src=a.js></script><table><tr><td><ul>{MENU}</ul><td>{{}}</table>",
 }
 OPENING = f"<h1>Pruning</h1><p>{PRUNING}</p><p>{PRUNING}</p>"
@@ -33,8 +34,10 @@ def read(html):
         "<aside class=warning>First</aside><figure><img src=a.png><figcaption>Second</figcaption></figure>",
         "<h2>Sources</h2><ul><li><a href=/a>First</a><li><a href=/b>Second</a></ul>",
         "<blockquote>First<footer>Second</footer></blockquote>",
+        "<h3><button>First</button></h3><p>The <button>Second</button> term</p>",
+        f"<p>First</p><ul>{MENU.replace('Menu', 'A rather long title of a source') * 3}</ul><p>Second</p>",
     ],
-    ids=["sections", "named divs", "aside", "links", "quotation"],
+    ids=["sections", "named divs", "aside", "links", "quotation", "buttons", "many links"],
 )
 def test_all_of_the_article_is_kept_and_nothing_around_it(frame, inner):
     made = read(f"<title>Pruning - Club</title>{FRAMES[frame].format(OPENING + inner)}")

@@ -11,6 +11,7 @@ from pipeline.normalize.kinds.html.writer import BLOCKS, HEADINGS
 _ARTICLE = "article, [itemprop=articleBody]"
 _MAIN = "main, [role=main]"
 _ROLES = {"navigation", "banner", "contentinfo", "search", "menu", "menubar", "toolbar", "dialog", "alertdialog"}
+_TEXT = ("p", "pre", "ul", "ol", "dl", "li", "blockquote")
 _PROSE = 60
 """Bytes of unlinked text in one block, which weighs a Chinese character like the three letters that it is worth."""
 
@@ -50,6 +51,8 @@ class _Part:
     plain: int = 0
     linked: int = 0
     prose: int = 0
+    kept: int = 0
+    """The prose that is neither furniture nor a reply."""
     worth: float = 0
     """The prose in it, less the links and furniture that would come along."""
 
@@ -105,6 +108,7 @@ def _measured(body: Element) -> list[_Part]:
     found = list(parts.values())
     for part in found:
         part.prose *= part.prose >= _PROSE or part.in_code
+        part.kept = part.prose * (not part.in_replies)
         part.worth = part.prose - part.linked * (blocks[part.element].prose < _PROSE) / 2
     for part in reversed(found):
         if parent_part := part.parent:
@@ -158,8 +162,9 @@ def _weigh(parts: list[_Part]) -> None:
         part.is_furniture = is_furniture or bool(part.parent and part.parent.is_furniture)
     for part in reversed(parts):
         if part.is_furniture:
-            part.worth = -(part.plain + part.linked) / 2
+            part.kept, part.worth = 0, -(part.plain + part.linked) / 2
         if part.parent:
+            part.parent.kept += part.kept
             # Replies can outweigh what they reply to.
             starts_replies = part.in_replies and not part.parent.in_replies and not part.has_title
             part.parent.worth += 0 if starts_replies else part.worth
@@ -184,7 +189,7 @@ def _is_furniture(part: _Part, *, has_landmark: bool, is_inside: bool, is_the_pa
     if tag in ("nav", "dialog", "textarea", "select") or element.attr("role") in _ROLES or _INTRUDER.search(part.names):
         return True
     if tag == "button":
-        return not part.prose and element.attr("aria-expanded") is None and element.attr("role") != "tab"
+        return not part.prose and not element.matches(":is(p, h2, h3, h4, dt) *, [aria-expanded], [role=tab]")
     is_named = tag in BLOCKS and tag not in HEADINGS and bool(_AROUND.search(part.names))
     if is_inside:
         return (is_named or "editsection" in part.names) and not part.prose and part.linked * 2 >= part.plain
@@ -202,7 +207,21 @@ def _widened(best: _Part, parts: list[_Part]) -> _Part:
         is_one_of_many = is_post and any(_is_like(part, other) for other in parent.children)
         is_marked = parent.in_article or (parent.in_main and not best.in_article)
         adds_title = parent.has_title and not part.has_title and parent.linked - part.linked < part.prose / 10
-        if is_one_of_many or is_marked or adds_title or (part.in_replies and not part.has_title):
+        # However many links stand between them, paragraphs side by side are one text.
+        goes_on = (
+            part is chosen
+            and not part.in_article
+            and (part.element.tag in _TEXT or any(map(_is_text, parent.children)))
+        )
+        adds_much = not best.in_article and not best.in_main and parent.kept - part.kept > chosen.kept / 2
+        if (
+            is_one_of_many
+            or is_marked
+            or adds_title
+            or goes_on
+            or adds_much
+            or (part.in_replies and not part.has_title)
+        ):
             chosen = parent
         part = parent
     if chosen.prose >= 5 * _PROSE or ((chosen.in_article or chosen.in_main) and chosen.prose):
@@ -211,6 +230,10 @@ def _widened(best: _Part, parts: list[_Part]) -> _Part:
     marked = [part for part in parts if (part.in_main or part.in_article) and not part.is_furniture]
     articles = [part for part in marked if part.element.tag == "article"]
     return marked[0] if marked and (marked[0].in_main or len(articles) == 1) and marked[0].plain else page
+
+
+def _is_text(part: _Part) -> bool:
+    return not part.is_furniture and (part.element.tag == "h1" or (part.element.tag in _TEXT and part.prose > 0))
 
 
 def _is_like(part: _Part, other: _Part) -> bool:

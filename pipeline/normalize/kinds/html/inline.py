@@ -9,7 +9,7 @@ from pipeline.normalize.kinds.html.formulas import lowered, superscript
 from pipeline.text.markup import code_span, inert, without_controls
 
 # Pieces that are harmless apart can meet as an embed, a comment, a field, a highlight or a fence.
-_MEETINGS = {"![", "%%", "::", "``", "~~", "==", "<%", "<!", "](", "^["}
+_MEETINGS = {"![", "%%", "::", "``", "~~", "==", "<%", "<!", "](", "^[", "\\`"}
 
 
 class Style(NamedTuple):

@@ -15,7 +15,8 @@ MAX_TAGS = 500_000
 
 _NOT_TEXT = (
     "script, style, template, title, svg, canvas, iframe, noframes, noembed, audio, video, datalist, rp, "
-    "dialog:not([open]), .katex-html, .MathJax, .MathJax_Preview, .sr-only, .visually-hidden, .screen-reader-text"
+    "dialog:not([open]), .sr-only, .visually-hidden, .screen-reader-text, "
+    ".katex-html, span.MathJax, .MathJax_Preview, .MathJax_CHTML, .MathJax_SVG, mjx-math"
 )
 _CODE_FURNITURE = (
     ".linenos, .lineno, .linenodiv, .rouge-gutter, td.gutter, .hljs-ln-numbers, .blob-num, .lnt, pre .ln, "
@@ -93,12 +94,16 @@ def _styles_to_elements(document: Document, body: Element) -> None:
     for element in body.select("[style], [class]"):
         of_classes = (by_class.get(name, ()) for name in (element.attr("class") or "").split())
         for tag in sorted(_tags_for(element.attr("style") or "").union(*of_classes) - {element.tag}):
-            if element.tag not in ("table", "thead", "tbody", "tr", "ul", "ol"):
-                element.wrap_children(Element(tag))
-            elif element.tag == "tr":
-                for cell in element.children:
-                    if isinstance(cell, Element):
-                        cell.wrap_children(Element(tag))
+            if tag == "del" or not element.closest(tag):
+                _wrap_text(element, tag)
+
+
+def _wrap_text(element: Element, tag: str) -> None:
+    if element.tag == "tr":
+        for cell in element.select(":scope > *"):
+            cell.wrap_children(Element(tag))
+    elif element.tag not in ("table", "thead", "tbody", "ul", "ol"):
+        element.wrap_children(Element(tag))
 
 
 def _tags_for(style: str) -> set[str]:

@@ -68,6 +68,7 @@ _DEEPEST = 8
 _LONGEST_ADDRESS = 4000
 _EMPHASIS = {"b": "**", "strong": "**", "i": "*", "em": "*"}
 _AROUND = {"q": ("“", "”"), "rt": ("(", ")"), "button": (" ", " "), "label": (" ", " ")}
+_STACKED = {"sup": ("^(", ")"), "sub": ("_(", ")")}
 _KEEPS_LINES = re.compile(r"(?i)white-space\s*:\s*(?:pre|break-spaces)|(?:^| )(?:whitespace-)?pre-(?:wrap|line)")
 _PICTURE_OF_TEXT = re.compile(r"(?i)math|latex|equation|emoji|smiley")
 # Plugins run a fence by its language, so only those that are known to be just coloured are passed on.
@@ -119,16 +120,17 @@ class _Writer:
         return ("; " if self._in_cell else "\n").join(self._lines)
 
     def _element(self, element: Element, style: Style) -> Iterator[tuple[Node, Style]]:
-        tag, style = element.tag, self._style_in(element, style)
+        tag, is_stacked = element.tag, style.position in ("sup", "sub") and element.tag in ("sup", "sub")
+        style = style if is_stacked else self._style_in(element, style)
         if self._wrote_whole(element, style):
             return
-        keeps_lines = bool(_KEEPS_LINES.search(f"{element.attr('style')} {element.attr('class')}"))
+        keeps_lines = tag == "pre" or bool(_KEEPS_LINES.search(f"{element.attr('style')} {element.attr('class')}"))
         self._line_keepers += keeps_lines
         children = ((child, style) for child in element.children)
         if tag in BLOCKS:
             yield from self._block(element, children)
         else:
-            before, after = _AROUND.get(tag, ("", ""))
+            before, after = _STACKED[tag] if is_stacked else _AROUND.get(tag, ("", ""))
             self._text(before, style)
             yield from children
             self._text(after, style)
@@ -162,6 +164,10 @@ class _Writer:
             return "- "
         number = number_in(item, "value", counter[0])
         self._numbers[-1] = number + counter[1], counter[1]
+        first = item.parent.attr("type") if isinstance(item.parent, Element) else None
+        if first in ("a", "A") and 0 < number <= 26:
+            self._label = f"{chr(ord(first) + number - 1)}. "
+            return "- "
         if counter[1] > 0 and number == counter[0]:
             return f"{number}. "
         # Markdown counts up from a list's first number, whatever the others are.
@@ -205,7 +211,7 @@ class _Writer:
             return False
         if tag == "br":
             self._end_line(gap=not self._has_words)
-        elif tag in ("pre", "xmp", "listing") and not self._in_cell:
+        elif not self._in_cell and _is_code(element):
             self._code(element)
         elif tag == "table" and not self._in_cell and (grid := grid_of(element)):
             self._table(element, grid, style)
@@ -314,6 +320,13 @@ def _is_permalink(link: Element) -> bool:
     return "#" in (link.attr("href") or "") and link.text.strip() in ("¶", "#", "§", "🔗", "↩", "↩︎", "\uf0c1")
 
 
+def _is_code(element: Element) -> bool:
+    if element.tag == "code":
+        return bool(element.find(["br", "div"]))
+    is_listing = element.tag == "table" and element.has_class("highlight") and not element.find("pre")
+    return is_listing or element.tag in ("pre", "xmp", "listing") or element.has_class("cm-content")
+
+
 def _code_in(block: Element) -> str:
     """Highlighters end a line with a line feed, a `br` or a block, and some with two of these."""
     pieces = ["\n"]
@@ -329,8 +342,9 @@ def _code_in(block: Element) -> str:
             if is_line and not pieces[-1].endswith("\n"):
                 pieces.append("\n")
             if node is not None:
-                closes = [None] if node.tag in ("div", "p", "li", "tr") and not _ends_line(node.next_sibling) else []
-                stack += [*closes, *reversed(node.children)]
+                closes = [None] if node.tag in ("div", "p", "li") and not _ends_line(node.next_sibling) else []
+                is_grid = node.tag in ("table", "tbody", "tr")  # The space between its cells is not shown.
+                stack += [*closes, *(at for at in reversed(node.children) if not is_grid or isinstance(at, Element))]
     return "".join(pieces).replace("\xa0", " ")
 
 
