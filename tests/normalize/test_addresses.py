@@ -105,6 +105,8 @@ def test_comments_go_with_their_link(text, comments):
         f"milk\neggs\nrye\nsalt\nhttps://youtu.be/{A}",
         f"Call Bo.\nBuy milk.\nVideo: https://youtu.be/{A}\nPay rent.",
         "Buy [the blue hose](https://example.test/a)",
+        "name,url,username,password\nshop,https://example.test/,ann,zqfalcon",
+        "https://example.test/admin\npassword: zqfalcon77",
         "Ann says that https://example.test/a is wrong",
         "\n".join(f"https://example.test/{n} good" for n in range(6)),
         "Fix the bug in https://example.test/issues/3",

@@ -11,6 +11,7 @@ from xml.parsers.expat import ExpatError
 from pipeline.normalize.kinds import Original, Unconvertible
 from pipeline.text.frontmatter import Note
 from pipeline.text.markdown import lines_of
+from pipeline.text.secrets import mask
 
 MAX_LINKS = 100
 # Comments are measured in UTF-8 bytes, which weighs a Chinese character like the three letters it is worth.
@@ -30,8 +31,10 @@ _TRACKING = re.compile(
     r"|_hs(?:enc|mi)|mkt_tok|srsltid|ref_(?:src|url)|mibextid|li_fat_id|smid|[nio]cid|cmpid|s_cid|wt[._]mc(?:_id)?|xtor"
 )
 # A sentence that runs into an address, as "Fix the bug in" does, is about something else than the page.
+# So is a row of fields, whose last ones would be sent as part of the address.
 _RUNS_ON = re.compile(
     r"(?i)\b(?:at|in|on|to|from|of|for|by|with|via|under|is|are|and|or|the|unter|auf|bei|von|ist|sur|dans|de|en)\s*$"
+    r"|[,;]$"
 )
 _ADDRESS = (
     r"(?<![A-Za-z0-9./@-])(?:https?://)?(?:[a-z]{1,12}\.)?(?:youtube(?:-nocookie|kids)?\.com|youtu\.be)/[A-Za-z0-9_/?&;=%#.+@~-]*"
@@ -242,6 +245,8 @@ def _only_comments(lines: list[_LinkLine]) -> bool:
         return False
     if any(line.is_heading or line.mid_sentence or line.runs_on for line in on_pages):
         return False
+    if on_pages and mask(words := "\n".join(line.words for line in lines)) != words:
+        return False  # An address with its password is a record of a login.
     if len(written) > 1 and any(line.is_heading for line in written):
         return False
     commented = len(videos) + (len(pages) if on_pages else 0)
