@@ -6,8 +6,8 @@ from datetime import date, datetime
 
 import pytest
 
-from pipeline.memory.written_tasks import deadline_in
 from pipeline.text.dates import parse_date
+from pipeline.text.deadlines import deadline_in
 from pipeline.text.frontmatter import Note
 from pipeline.text.gist import gist_of, tags_of
 from pipeline.text.markdown import lines_of, ticked

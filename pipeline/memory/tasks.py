@@ -1,36 +1,90 @@
 """The vault's open tasks, and finishing one. A task lives in its note: the ledger only says that it is done."""
 
 import json
+import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, timedelta
 from typing import TYPE_CHECKING, NamedTuple
 
 from pipeline.text.encoding import fingerprint
-from pipeline.text.paths import folder_of
-from pipeline.text.quotes import quoted_words
+from pipeline.text.paths import folder_of, name_of
 from pipeline.vault.catalog import Catalog, Entry
 from pipeline.vault.root import Vault
 
 if TYPE_CHECKING:
-    from pipeline.vault.records import Done, Reopened
+    from pipeline.vault.records import Done, Reopened, ToDo
 
 STALE_DAYS = 30
 
 # Its number goes up whenever the same note would give other tasks.
-_SHELF = "tasks in notes 1"
+_SHELF = "tasks in notes 2"
+_REDATED = "tasks added later"
 _ID_DIGITS = 6
+_KINDS = ("note", "task", "decision", "daily")
+# The person typed or said what is in these. Any other file is somebody else's, as far as we can know.
+_OWN_FILES = [
+    "md",
+    "markdown",
+    "mdown",
+    "mkd",
+    "txt",
+    "text",
+    "canvas",
+    "zip",
+    "textbundle",
+    "textpack",
+    "srt",
+    "vtt",
+    "json",
+    "tsv",
+    "m4a",
+    "mp3",
+    "wav",
+    "ogg",
+    "oga",
+    "opus",
+    "flac",
+    "aac",
+    "amr",
+    "caf",
+    "aiff",
+    "wma",
+    "3gp",
+    "webm",
+    "mp4",
+    "mov",
+    "mkv",
+]
 
 
 class Found(NamedTuple):
     """A task as its note has it."""
 
     text: str
+    words: str
+    """What makes it the same task, however it is marked up."""
     status: str
     line: int
     when: str = ""
     deadline: str | None = None
     doubt: str | None = None
+    in_english: str = ""
+
+
+class Circumstances(NamedTuple):
+    """All that decides a note's tasks, but for its text."""
+
+    kind: str
+    day: str
+    """Empty if it cannot be known, so that "by Friday" cannot either."""
+    converted: bool
+    has_files: bool
+    read: Sequence["ToDo"]
+    is_trusted: bool
+    """The model's tasks count with no other sign."""
+    is_judged: bool
+    """What the model passed over is no task, unless it has a box."""
 
 
 class Task(NamedTuple):
@@ -46,11 +100,11 @@ class Task(NamedTuple):
     when: str
     """The writer's words for the deadline, or empty."""
     day: str
-    """The note's own day."""
+    """The note's own day, or the one on which the task was added to it."""
     key: str
     """As `id`, but too long for two tasks to share."""
     adopted: bool
-    """Its note was in the vault before vaultpipe."""
+    """It was in the vault before vaultpipe."""
 
 
 def open_tasks(catalog: Catalog) -> list[Task]:
@@ -84,14 +138,23 @@ def reopen(vault: Vault, task_id: str) -> "Reopened":
 
 
 def _open_tasks(catalog: Catalog) -> list[Task]:
-    finished = catalog.vault.ledger.finished.by_id.values()
-    keys = {done.key for done in finished}
-    # No tick had given its note an id yet.
-    unfollowed = {(done.source, done.text) for done in finished if not done.note}
-    still_open = [
-        task for task in _all_tasks(catalog) if task.key not in keys and (task.source, task.text) not in unfollowed
-    ]
-    return sorted(_with_ids(still_open, {done.id for done in finished}), key=lambda task: (task.source, task.line))
+    ledger = catalog.vault.ledger
+    added, finished = ledger.finished.added, ledger.finished.by_id.values()
+    # A line that was taken out and later written again is a task to do again.
+    closed = [done for done in finished if done.key not in added or added[done.key].n < done.n]
+    keys = {done.key for done in closed}
+    # No tick had given its note an id yet, or it stood in the STATE.md of a project that has been renamed.
+    moved = {(_renamed(catalog, done.source), done.text) for done in closed if not done.note}
+    tasks = [task for task in all_tasks(catalog) if task.key not in keys and (task.source, task.text) not in moved]
+    return sorted(_with_ids(tasks, {done.id for done in finished}), key=lambda task: (task.source, task.line))
+
+
+def _renamed(catalog: Catalog, path: str) -> str:
+    if path in catalog.entries:
+        return path
+    from pipeline.vault.concerns import renamed_places
+
+    return f"{renamed_places(catalog.vault).get(folder_of(path))}/{name_of(path)}"
 
 
 def _with_ids(tasks: list[Task], taken: set[str]) -> Iterator[Task]:
@@ -104,43 +167,105 @@ def _with_ids(tasks: list[Task], taken: set[str]) -> Iterator[Task]:
         yield task._replace(id=name)
 
 
-def _all_tasks(catalog: Catalog) -> Iterator[Task]:
+def all_tasks(catalog: Catalog) -> Iterator[Task]:
+    """Those that were finished in the ledger too, and without their ids."""
     vault = catalog.vault
-    followed, project_of = vault.trail.at, vault.folders.project_of
-    for entry, day, found in _found_by_note(catalog):
-        note = followed.get(entry.path)
-        owner, seen = note.id if note else entry.id or entry.path, Counter[str]()
-        adopted = bool(note and note.first.by == "found")
-        for text, status, line, when, deadline, doubt in found:
-            seen[words := " ".join(quoted_words(text)).casefold()] += 1
-            key = fingerprint(f"{owner} {words} {seen[words]}", 16)
+    added = vault.ledger.finished.added
+    for entry, found in _found_by_note(catalog):
+        owner, seen = owner_of(vault, entry), Counter[str]()
+        project, day, adopted = vault.folders.project_of(entry.path), catalog.day_of(entry), _is_adopted(catalog, entry)
+        for task in found:
+            seen[task.words] += 1
+            key = fingerprint(f"{owner} {task.words} {seen[task.words]}")
+            later = added.get(key)
+            one = _counted_from(catalog, task, later.day) if later else task
+            since, is_old = (later.day, False) if later else (day, adopted)
             yield Task(
-                text, project_of(entry.path), status, deadline, doubt, entry.path, line, "", when, day, key, adopted
+                one.text,
+                project,
+                one.status,
+                one.deadline,
+                one.doubt,
+                entry.path,
+                one.line,
+                "",
+                one.when,
+                since,
+                key,
+                is_old,
             )
 
 
-def _found_by_note(catalog: Catalog) -> Iterator[tuple[Entry, str, list[Found]]]:
-    stored, used, fresh = catalog.cache.get_all(_SHELF), [], {}
+def _counted_from(catalog: Catalog, task: Found, day: str) -> Found:
+    version = fingerprint(ascii((_SHELF, task._replace(line=0), day)))
+    if stored := catalog.cache.get_many(_REDATED, [version]):
+        return Found._make(json.loads(stored[version]))._replace(line=task.line)
+    from pipeline.memory.written_tasks import redated
+
+    task = redated(task, date.fromisoformat(day))
+    catalog.cache.put_many(_REDATED, {version: json.dumps(task).encode()})
+    return task
+
+
+def owner_of(vault: Vault, entry: Entry) -> str:
+    note = vault.trail.at.get(entry.path)
+    return note.id if note else entry.id or entry.path
+
+
+def with_tasks(catalog: Catalog) -> Iterator[Entry]:
+    """The files that may hold some."""
+    place_of = catalog.vault.folders.place_of
     for entry in catalog.entries.values():
-        if not _may_hold_tasks(catalog, entry):
-            continue
-        day = catalog.day_of(entry)
-        used.append(version := f"{entry.path} {entry[1:4]} {day}")
+        if entry.kind in _KINDS or (entry.kind == "state" and folder_of(entry.path) == place_of(entry.path)):
+            yield entry
+
+
+def _found_by_note(catalog: Catalog) -> Iterator[tuple[Entry, list[Found]]]:
+    from pipeline.memory.task_trust import habits
+
+    stored, used, fresh = catalog.cache.get_all(_SHELF), [], {}
+    by_model = habits(catalog.vault)
+    for entry in with_tasks(catalog):
+        about = _circumstances(catalog, entry, by_model)
+        used.append(version := fingerprint(ascii((entry[:4], *about))))
         if version not in stored:
             from pipeline.memory.written_tasks import tasks_in
 
             try:
-                stored[version] = fresh[version] = json.dumps(tasks_in(entry, catalog.read(entry.path))).encode()
+                found = tasks_in(entry.path, catalog.read(entry.path), about)
             except OSError:
                 continue  # The catalog reports what cannot be read.
+            stored[version] = fresh[version] = json.dumps(found).encode()
         if stored[version] != b"[]":
-            yield entry, day, list(map(Found._make, json.loads(stored[version])))
+            yield entry, list(map(Found._make, json.loads(stored[version])))
     catalog.cache.put_many(_SHELF, fresh)
     if len(stored) > len(used):
         catalog.cache.keep_only(_SHELF, used)
 
 
-def _may_hold_tasks(catalog: Catalog, entry: Entry) -> bool:
-    if entry.kind == "state":
-        return folder_of(entry.path) == catalog.vault.folders.place_of(entry.path)
-    return entry.kind == "task"
+def _circumstances(catalog: Catalog, entry: Entry, habits: Mapping[str, str]) -> Circumstances:
+    vault = catalog.vault
+    note = vault.trail.at.get(entry.path)
+    reading = vault.ledger.readings.by_note.get(note.id) if note else None
+    habit = habits.get(reading.model) if reading else None
+    is_whole = note and reading and reading.summary and vault.trail.same_writing(reading.digest, entry.digest)
+    drop = note.drop if note else None
+    extension = os.path.splitext(drop.name)[1][1:].lower() if drop and note and note.first.by == "drop" else ""
+    # Copying a vault gives every file the same day.
+    is_undated = entry.kind == "state" or (not entry.date and _is_adopted(catalog, entry))
+    return Circumstances(
+        entry.kind,
+        "" if is_undated else catalog.day_of(entry),
+        converted=extension.isalnum() and extension not in _OWN_FILES,
+        has_files=bool(drop and drop.attachments),
+        read=reading.tasks if reading else (),
+        is_trusted=habit != "eager",
+        is_judged=bool(is_whole) and habit == "sound",
+    )
+
+
+def _is_adopted(catalog: Catalog, entry: Entry) -> bool:
+    if note := catalog.vault.trail.at.get(entry.path):
+        return note.first.by == "found"
+    first = catalog.vault.ledger.records[:1]
+    return entry.kind != "state" and (not first or catalog.day_of(entry) < first[0].at[:10])

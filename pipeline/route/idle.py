@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from datetime import timedelta
 from typing import TypeVar
 
 from pipeline.route.decide import Case, is_being_typed
@@ -23,6 +24,7 @@ Item = TypeVar("Item")
 
 ENOUGH_SETTLED = 40
 _SECONDS_A_TICK = 90
+_RECENT_DAYS = 14
 
 
 def use_spare_time(catalog: Catalog, tick: Tick, model: Model) -> None:
@@ -31,11 +33,12 @@ def use_spare_time(catalog: Catalog, tick: Tick, model: Model) -> None:
         return
     stop = time.monotonic() + min(_SECONDS_A_TICK, tick.seconds_left() / 3)
     read = {*vault.ledger.readings.by_note, *(record.id for record in vault.ledger.of(Described))}
+    since = (vault.now() - timedelta(days=_RECENT_DAYS)).date().isoformat()
     unread = [
         note
         for path, note in vault.trail.at.items()
-        if note.placement.extracted and note.by != "doubt" and note.id not in read and vault.ledger.of(ModelUsed)
-        if path in catalog.entries and not is_being_typed(catalog, tick, note)
+        if note.id not in read and path in catalog.entries and vault.ledger.of(ModelUsed)
+        if _wants_reading(catalog, note, since) and not is_being_typed(catalog, tick, note)
     ]
     with suppress(ModelDown):  # Nothing waits for this work, so an outage is no trouble here.
         if not tick.manual:
@@ -43,6 +46,14 @@ def use_spare_time(catalog: Catalog, tick: Tick, model: Model) -> None:
         if unread and model.name:
             _catch_up(catalog, tick, model, unread[::-1], stop)
             catalog.refresh()
+
+
+def _wants_reading(catalog: Catalog, note: Whereabouts, since: str) -> bool:
+    """For its summary or, if a person has lately written it straight into its place, for its tasks."""
+    if note.placement.extracted:
+        return note.by != "doubt"
+    is_filed = catalog.vault.folders.place_of(note.path) and not catalog.vault.folders.is_waiting(note.path)
+    return note.first.by == "person" and bool(is_filed) and catalog.day_of(catalog.entries[note.path]) >= since
 
 
 def _hold_trials(catalog: Catalog, model: Model, stop: float) -> None:
@@ -79,6 +90,9 @@ def _catch_up(catalog: Catalog, tick: Tick, model: Model, unread: Sequence[Where
         with handling(tick, where.path):
             case = Case.open(vault, where)
             reading = judge.ask(where.id, case.name, case.note)
+            if not where.placement.extracted:  # A person's own note is never edited.
+                vault.ledger.append(reading)
+                continue
             projects = reading.projects_with(vault.folders.place_of(where.path) or "") if is_skilled else []
             keep_from_sharing(vault, where, projects)
             if case.note.get_list(ADDED) or only_line(case.note):  # Otherwise a person has taken our lines out.

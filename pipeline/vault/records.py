@@ -309,6 +309,13 @@ class Reading(Record, tag="reading"):
         return places if len(places) > 1 and home in (None, *places) else []
 
 
+class Added(Record, tag="added"):
+    """An edit on this day has added a task to a note."""
+
+    key: str
+    day: str
+
+
 class Done(Record, tag="done"):
     """A person has finished a task. Its note stays as it is."""
 
@@ -480,7 +487,7 @@ AnyRecord = (
     Filer | Held | Started | Dropped | Moving | Placed | Seen | Gone | Kept | PrivateDrop | Tagged | Shared
     | Moved | Traced | Relinked | Misled
     | ModelUsed | Slow | Checked | Reading | Considered | Described | TelegramSwitched
-    | Done | Reopened
+    | Added | Done | Reopened
     | Acted | Undone | Returning | Noticed
     | Block | Rejected | Accepted | Unsettled | Followed | Appended | Unanswered | Upkeep
     | Imported | Backfilled | Digested | Offered | Mined | Carded

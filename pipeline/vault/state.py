@@ -13,15 +13,33 @@ FOCUS, IN_PROGRESS, STUCK, DECISIONS, NEXT_UP = "Focus", "In Progress", "Stuck",
 SECTIONS = (FOCUS, IN_PROGRESS, STUCK, DECISIONS, NEXT_UP)
 
 _SPELLINGS = {
-    FOCUS: ("focus", "current focus", "goal", "goals"),
-    IN_PROGRESS: ("in progress", "inprogress", "doing", "wip", "working on"),
-    STUCK: ("stuck", "blocked", "blockers", "blocker", "stuck blocked", "stuck on"),
-    DECISIONS: ("recent decisions", "decisions", "recent decision", "decided"),
-    NEXT_UP: ("next up", "up next", "next", "next steps", "todo", "to do"),
+    FOCUS: "focus|goals?|fokus|ziele?",
+    IN_PROGRESS: "in ?progress|doing|wip|working on|current work|ongoing|underway|active"
+    "|in arbeit|en cours|en curso|进行中|進行中",
+    STUCK: "stuck(?: on)?|blocked(?: on| by)?|blockers?|impediments|waiting(?: on| for)?|on hold"
+    "|blockiert|bloqué|bloqueado|阻塞",
+    DECISIONS: "decisions?(?: made| log)?|decided|entscheidungen|décisions|decisiones|决定|決定事項",
+    NEXT_UP: "next(?: up| steps?| actions?)?|up next|coming up|upcoming|to ?dos?|to do list|action items"
+    "|nächste schritte|als nächstes|aufgaben|à faire|prochaines étapes|próximos pass?os|下一步|待办",
 }
-_SECTION_BY_SPELLING = {spelling: section for section, spellings in _SPELLINGS.items() for spelling in spellings}
+_HEADINGS = {
+    section: re.compile(
+        rf"(?:(?:current|currently|recent|open|key|main|my|our|what s|what is) )?"
+        rf"(?:{words})(?: (?:items|tasks|work|now|list))?"
+    )
+    for section, words in _SPELLINGS.items()
+}
+_CLOSED_HEADING = re.compile(
+    r"(?:recently )?(?:done|completed?|finished|archived?|cancell?ed|erledigt|已完成|完了)(?: items| tasks| this \w+)?"
+)
+_CLOSED = re.compile(
+    r"[✅✔☑✓]|\[>\] |(?:DONE|CANCELL?ED)\b|(?i:done:)|~~.*~~(?:\W*$|\W*\(|\W*(?i:done))"
+    r"|.*(?:[✅✔☑✓]\ufe0f?(?: ?[\d-]{10})?|\bDONE|(?i:[(\[]done[)\]]|[-–—] done))\W*$"
+)
+_CLOSED_ROW = re.compile(r"(?i)\|\s*(?:done|closed|completed?|cancell?ed|✅[^|]*)\s*(?:\||$)")
+_FOOTER = re.compile(r"(?i)[*_]*(?:last )?(?:updated|edited)[*_]*:")
 _NOTHING = re.compile(
-    r"|n ?a|tbd|(?:none|nothing|no (?:\w+ )?(?:blockers?|decisions|actions))"
+    r"|n ?a|tbd|(?:none|nothing(?: (?:is )?(?:blocked|stuck))?|no (?:\w+ )?(?:blockers?|decisions|actions))"
     r"(?: (?:yet|now|today|currently|new|major|so far|right now|for now|at the moment|at present|to report|this \w+))*"
 )
 
@@ -33,6 +51,7 @@ class Item(NamedTuple):
     line: int
     done: bool
     has_box: bool = False
+    is_row: bool = False
 
 
 class State(NamedTuple):
@@ -56,26 +75,50 @@ def parse_state(text: str) -> State:
     note = Note(text)
     items: list[Item] = []
     section, section_level = "", 0
-    for line in unwrapped(_with_labels_as_headings(lines_of(note.body, note.body_line))):
+    lines = list(unwrapped(_with_labels_as_headings(lines_of(note.body, note.body_line))))
+    for line, marked in zip(lines, with_closed_marked(lines), strict=True):
         if line.role == "heading":
             known = section_named(line.text)
             # A deeper heading of the person's own divides a section without ending it.
             if known or section not in SECTIONS or line.level <= section_level:
                 section, section_level = known or line.text, line.level
-        elif line.role != "head" and not is_nothing(line.text):
-            items.append(Item(section, line.text, line.number, line.done, line.box is not None))
+        elif (
+            line.role != "head"
+            and not is_nothing(line.text)
+            and not (_FOOTER.match(line.text) or _is_empty_label(line.text))
+        ):
+            items.append(Item(section, line.text, line.number, marked.done, line.box is not None, line.role == "row"))
     return State(text, items)
 
 
 def section_named(title: str) -> str | None:
     """The one of SECTIONS that a heading or a label means, however it is spelt."""
-    return _SECTION_BY_SPELLING.get(_words(title))
+    parts = (_words(part) for part in re.split(r"[/&,|]| and ", title[:200].partition("(")[0]))
+    return next((section for words in parts for section, name in _HEADINGS.items() if name.fullmatch(words)), None)
+
+
+def with_closed_marked(lines: Iterable[Line]) -> Iterator[Line]:
+    """With a ticked box on whatever is closed in another way: by a mark, by the item above it, or under "Done"."""
+    closed_level = closed_depth = 0
+    for line in lines:
+        if line.role == "heading":
+            if not closed_level or line.level <= closed_level or section_named(line.text):
+                closed_level = line.level if line.level > 1 and _CLOSED_HEADING.fullmatch(_words(line.text)) else 0
+            closed_depth = 0
+            yield line
+            continue
+        is_under = bool(closed_depth) and line.depth >= closed_depth + (line.role == "item")
+        is_marked = line.done or (_CLOSED_ROW.search if line.role == "row" else _CLOSED.match)(line.text[:1000])
+        if not is_under:
+            closed_depth = line.depth if is_marked else 0
+        # An open box under a ticked one is still open.
+        yield line._replace(box="x") if closed_level or is_marked or (is_under and line.box is None) else line
 
 
 def is_bare_label(text: str) -> bool:
     """Whether a line names one of SECTIONS and says nothing else, as `**Stuck:**` does."""
     label, _, rest = text.partition(":")
-    return bool(section_named(label)) and not rest.strip("*_ ")
+    return _is_label(label) and not rest.strip("*_ ")
 
 
 def is_nothing(text: str) -> bool:
@@ -87,12 +130,23 @@ def _with_labels_as_headings(lines: Iterable[Line]) -> Iterator[Line]:
     """`**Focus:** ship it` is a heading and an item, and `##Focus` is a heading though it lacks its space."""
     for line in lines:
         label, _, rest = line.text.partition(":")
-        if line.role in ("heading", "text") and section_named(label):
+        if line.role in ("heading", "text") and _is_label(label):
             level = line.level or len(label) - len(label.lstrip("#")) or 2
             yield line._replace(role="heading", text=label, level=level, wraps=False)
             yield from lines_of(rest.lstrip("*_ "), line.number)
         else:
             yield line
+
+
+def _is_empty_label(text: str) -> bool:
+    """As a template leaves it: `- Blocked:`, or `- Blocked: none`."""
+    label, colon, rest = text.partition(":")
+    return bool(colon) and is_nothing(rest) and _is_label(label)
+
+
+def _is_label(text: str) -> bool:
+    """A sentence may start as a heading does: "Waiting, as ever, for the bank"."""
+    return len(_words(text).split()) <= 4 and "," not in text and bool(section_named(text))
 
 
 def _words(text: str) -> str:

@@ -13,6 +13,7 @@ from pipeline.vault.records import (
     BY_HAND,
     Accepted,
     Acted,
+    Added,
     Appended,
     Before,
     Block,
@@ -296,9 +297,13 @@ class Finished(View):
         super().__init__()
         self.by_id: dict[str, Done] = {}
         """The tasks that a person has finished and not reopened, oldest first."""
+        self.added: dict[str, Added] = {}
+        """By a task's key, when it was last written into its note."""
 
     def _take(self, record: Record) -> None:
-        if isinstance(record, Done):
+        if isinstance(record, Added):
+            self.added[record.key] = record
+        elif isinstance(record, Done):
             self.by_id.setdefault(record.id, record)
         elif isinstance(record, Reopened):
             self.by_id.pop(record.id, None)

@@ -1,0 +1,149 @@
+"""Without a model: whether a heading opens a list of tasks, whose an item is, and whether a sentence sets a task."""
+
+import re
+from collections.abc import Iterator
+
+from pipeline.text.dates import plainly_spelt
+from pipeline.text.gist import sentences
+
+ACTION_LABELS = (
+    r"to[ -]?dos?|actions?(?: items?| points?)|actions|next (?:steps?|actions?)|follow[ -]?ups?|reminder|note to self"
+    r"|待办(?:事项)?|行动项|下一步|やること|宿題|aufgaben|zu erledigen|n[aä]chste schritte|tareas|pendientes|tarefas"
+    r"|pr[oó]ximos pass?os|[aà] faire|da fare|te doen|do zrobienia|сделать|할 ?일"
+)
+_ACTION_HEADING = re.compile(rf"(?:(?:my|our|open) )?(?:{ACTION_LABELS}|mine|for me)|my tasks")
+_NOT_MINE_HEADING = re.compile(r"theirs|others|delegated|waiting (?:on|for)\b.*|(?:for )?(?:them|him|her)")
+_LABELLED = re.compile(rf"(?i)[*_]*(?:(?:{ACTION_LABELS}|action|task)[*_]* ?[:：][*_]*|(?-i:TODO) )\s*(?=\w)")
+
+_ME = r"me|i|myself|we|us|all|ich|wir|moi|je|yo|io|eu|ik|ja|я|我|自分|私|나"
+_MINE = re.compile(rf"(?i)[*_@]*(?:{_ME})(?: ?[+&/,] ?\w+)?[*_]* ?(?:[:：]|[-–—→] )[*_]*\s*")
+_OWNER = re.compile(
+    r"[*_\[]*(?P<name>[^\W\d][\w.'-]{0,20}(?: [A-ZÀ-Ý]\w+)?)[*_\]]* ?(?:[:：](?!//|\d)|[-–—→] |to (?=[a-z]))"
+)
+_PROMISER = re.compile(
+    rf"(?!(?i:{_ME}|it|this|that)\b)(?:@\w+|[A-ZÀ-Ý][\w-]+(?: (?:and )?[A-ZÀ-Ý]\w+)?"
+    r"(?:'ll| will| is going to| is \w+ing| owes| wird| va (?:a )?| vai)\b)"
+)
+
+_CHORES = (
+    r"(?:add|answer|apply|arrange|ask|book|bring|buy|call|cancel|chase|check|clean|collect|confirm|contact|deliver"
+    r"|draft|drop|e-?mail|file|fill|find|finish|fix|follow up|get|give|hand|invoice|make|message|order|pay|phone|pick"
+    r"|ping|post|prep|prepare|print|publish|put|read|register|remind|renew|reply|request|return|review|ring|schedule"
+    r"|send|set|share|ship|sign|submit|take|tell|text|transfer|update|upload|write)"
+)
+_CLAUSE_END = r"[,;:] |[、，]"
+_ORDER = re.compile(
+    rf"(?:^|[,;:] )(?:(?:and|so|also|then|just) )*{_CHORES} "
+    r"(?!(?:from|of|with|at|on) |(?:\w+ )?(?:is|are|was|were|went|will|has|arrives?)\b)"
+)
+_DUTY = re.compile(
+    r"(?:\b(?:i|we)(?: \w+ly| still| also| just| do)? |^|[,;] )"
+    r"(?:(?:still )?need to|have to|must|should|gotta|owe|promised)\b"
+    r"|\b(?:i|we)(?:'ve| have) got to\b|\bi(?:'ll| will|'m going to| said i'd) (?!be\b)"
+    r"|\b(?:remember|forget|remind me) to\b"
+    r"|\b(?:ich muss|muss ich|wir mussen|mussen wir|nicht vergessen|je dois|il faut|tengo que|hay que|debo|devo"
+    r"|tenho (?:que|de)|preciso|ik moet|moet ik|musze|надо|нужно)\b|^muss "
+    r"|记得|别忘|我[要得]|なければ|なきゃ|ないと|해야"
+)
+_NOT_SET = re.compile(
+    r"\b(?:hop(?:e|es|ing|efully)|wish|maybe|might|if|whether|unless|would have|should have|had to"
+    r"|no need|not (?:need|have) to|hoffe\w*|vielleicht|falls|espere|espero|spero|quizas)\b"
+    r"|n't (?:need|have) to|希望|如果|かも"
+)
+# A clause that has a subject or a tense tells news, or what somebody else will do.
+_NEWS = re.compile(
+    r"\b(?:is|are|was|were|has|had|have|will|would"
+    r"|should|can|could|says?|said|thinks?|promise[sd]|expect\w*|he|she|they|you"
+    r"|arriv\w+|comes?|done|gone|back|up to|down to|\w{3,}[^e]ed (?:by|before))\b|'(?:ll|d|re)\b"
+    r"|^(?:i |we |the \w+ |\w+ )?\w{2,}[^e]ed\b|^(?:i|we|it|got|sent|went|made|took|did|sold|paid|by)\b"
+    r"|\b(?:ist|sind|war|hat|haben|wird|werden|will|sagt|meint|kommt|bleibt|geschlossen|gultig|schickt|liefert"
+    r"|est|sont|sera|va|dit|dice|dijo|esta|estara|ha|vai|disse|sara|zal|bedzie|будет|сказал\w*)\b"
+    r"|(?:[たる]そう|とのこと|らしい|くれる|た)(?:です)?[。！]?$|[说說]|已经|(?<!开)会(?!议)|了[。！]?$"
+)
+_ASKED_OF_ME = re.compile(r"\b(?:needs?|wants?|is due|are due|deadline|braucht|必要|需要)\b")
+
+# Dictation has no full stops. A new thought mostly starts with "I" or "we", or after "so".
+_RUN_ON = re.compile(r"[^,.;:]{120}")
+_NEW_THOUGHT = re.compile(
+    r"(?i)(?<!\bif)(?<!when)(?<!that)(?<!until)(?<!because)(?<!before)"
+    r"(?: (?:and|so|but|also|oh|okay|um|uh|anyway|then)){0,4} (?=(?:i|we|remind me|remember to|don't forget)\b)"
+    rf"| (?:so|and then) (?={_CHORES} )"
+)
+_FULL_STOP = re.compile(r"(?<=[^\W\d]{3}[.!?]) (?=[a-zа-я])|(?<=[^\W\d]\w[.!?]) (?=[a-z]\w+ )|[;；] ?")
+
+
+def thoughts(paragraph: str) -> Iterator[str]:
+    """Its sentences, also where they start in lower case or were dictated."""
+    for sentence in (part for whole in sentences(paragraph) for part in _FULL_STOP.split(whole)):
+        yield from _NEW_THOUGHT.split(sentence) if is_dictated(sentence) else [sentence]
+
+
+def is_dictated(sentence: str) -> bool:
+    return "," not in sentence and sentence.count(" ") > 20 and bool(_RUN_ON.search(sentence))
+
+
+def opens_actions(label: str) -> bool:
+    return bool(_ACTION_HEADING.fullmatch(_label_words(label)))
+
+
+def opens_others_actions(label: str) -> bool:
+    return bool(_NOT_MINE_HEADING.fullmatch(_label_words(label)))
+
+
+def _label_words(label: str) -> str:
+    return " ".join(re.findall(r"[^\W\d_]+", label[:100].partition("(")[0].lower()))
+
+
+def after_label(text: str) -> str:
+    """What follows "TODO:" and the like; empty without such a label."""
+    found = _LABELLED.match(text)
+    return text[found.end() :] if found else ""
+
+
+def after_me(text: str) -> str:
+    """What follows "me:"; empty without that."""
+    found = _MINE.match(text)
+    return text[found.end() :] if found else ""
+
+
+def is_promised(text: str) -> bool:
+    """As in "Ines will send a photo"."""
+    return bool(_PROMISER.match(text.replace("’", "'"))) and not _ORDER.match(text.lower())
+
+
+def owner_named(text: str) -> str:
+    """The name that an item may be given to, as in "Greg: call Stefan" and "Mia to book the hall"."""
+    found = _OWNER.match(text)
+    if not found or (found[0].endswith("to ") and not re.match(rf"{_CHORES} ", text[found.end() :])):
+        return ""
+    is_verb = re.match(rf"(?:{_CHORES}|need|remember|try|have|talk|ask)\b", found["name"].lower())
+    return "" if is_verb or _LABELLED.match(text) else found["name"]
+
+
+def is_undertaken(sentence: str) -> bool:
+    """Whether its writer says that they have to do something, or tells themselves to."""
+    text = _plain(sentence)
+    found = _DUTY.search(text) or _ORDER.search(text)
+    return bool(found and not _is_in_doubt(text, found.end()))
+
+
+def sets_task(sentence: str, deadline: str) -> bool:
+    """For a sentence that has a plain deadline, in those words."""
+    text, words = _plain(sentence), _plain(deadline)
+    before, _, after = text.partition(words)
+    if is_undertaken(sentence) and not is_promised(sentence):
+        return True
+    if _is_in_doubt(text, len(before)) or is_promised(sentence) or not re.search(r"\w", before + after):
+        return False
+    clause = (
+        re.split(_CLAUSE_END, before)[-1] + words + re.split(rf"{_CLAUSE_END}| (?:so|because|but|and|if) ", after)[0]
+    )
+    return bool(_ASKED_OF_ME.search(clause)) or not _NEWS.search(clause)
+
+
+def _is_in_doubt(text: str, until: int) -> bool:
+    return text.endswith(("?", "？")) or bool(_NOT_SET.search(text[:until]))
+
+
+def _plain(sentence: str) -> str:
+    return plainly_spelt(sentence).replace("’", "'")
