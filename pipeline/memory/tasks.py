@@ -1,7 +1,6 @@
 """The vault's open tasks, and finishing one. A task lives in its note: the ledger only says that it is done."""
 
 import json
-import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, timedelta
@@ -22,40 +21,6 @@ _SHELF = "tasks in notes 2"
 _REDATED = "tasks added later"
 _ID_DIGITS = 6
 _KINDS = ("note", "task", "decision", "daily")
-# The person typed or said what is in these. Any other file is somebody else's, as far as we can know.
-_OWN_FILES = [
-    "md",
-    "markdown",
-    "mdown",
-    "mkd",
-    "txt",
-    "text",
-    "canvas",
-    "zip",
-    "textbundle",
-    "textpack",
-    "srt",
-    "vtt",
-    "json",
-    "tsv",
-    "m4a",
-    "mp3",
-    "wav",
-    "ogg",
-    "oga",
-    "opus",
-    "flac",
-    "aac",
-    "amr",
-    "caf",
-    "aiff",
-    "wma",
-    "3gp",
-    "webm",
-    "mp4",
-    "mov",
-    "mkv",
-]
 
 
 class Found(NamedTuple):
@@ -79,7 +44,7 @@ class Circumstances(NamedTuple):
     day: str
     """Empty if it cannot be known, so that "by Friday" cannot either."""
     converted: bool
-    has_files: bool
+    """From a PDF or a page. Version 0.1.0 did not say so in the note."""
     read: Sequence["ToDo"]
     is_trusted: bool
     """The model's tasks count with no other sign."""
@@ -249,15 +214,12 @@ def _circumstances(catalog: Catalog, entry: Entry, habits: Mapping[str, str]) ->
     reading = vault.ledger.readings.by_note.get(note.id) if note else None
     habit = habits.get(reading.model) if reading else None
     is_whole = note and reading and reading.summary and vault.trail.same_writing(reading.digest, entry.digest)
-    drop = note.drop if note else None
-    extension = os.path.splitext(drop.name)[1][1:].lower() if drop and note and note.first.by == "drop" else ""
     # Copying a vault gives every file the same day.
     is_undated = entry.kind == "state" or (not entry.date and _is_adopted(catalog, entry))
     return Circumstances(
         entry.kind,
         "" if is_undated else catalog.day_of(entry),
-        converted=extension.isalnum() and extension not in _OWN_FILES,
-        has_files=bool(drop and drop.attachments),
+        converted=bool(note and note.drop and note.drop.name.lower().endswith((".pdf", ".html", ".htm"))),
         read=reading.tasks if reading else (),
         is_trusted=habit != "eager",
         is_judged=bool(is_whole) and habit == "sound",

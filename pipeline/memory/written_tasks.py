@@ -8,9 +8,10 @@ from functools import cached_property
 
 from pipeline.memory import task_phrases as phrases
 from pipeline.memory.tasks import Circumstances, Found
-from pipeline.text.authorship import own_words
+from pipeline.text.authorship import writers_words
 from pipeline.text.deadlines import Deadline, deadline_in, deadline_of
 from pipeline.text.encoding import unix_lines
+from pipeline.text.foreign import is_foreign
 from pipeline.text.frontmatter import ADDED, Note
 from pipeline.text.gist import plain_line, title_of
 from pipeline.text.markdown import Line, lines_of, unwrapped, without_payloads
@@ -76,9 +77,7 @@ class _Finder:
     def _lines(self) -> list[Line]:
         text = unicodedata.normalize("NFC", without_payloads(unix_lines(self._note.text)))
         note = Note(mask(text, self._path))
-        body = own_words(
-            note, without_blocks(note.body), converted=self._about.converted, has_files=self._about.has_files
-        )
+        body = writers_words(without_blocks(note.body), is_foreign=self._about.converted or is_foreign(note))
         return list(with_closed_marked(unwrapped(lines_of(body, self._note.body_line))))
 
     def tasks(self) -> list[Found]:

@@ -6,18 +6,19 @@ Its proposals are checked. It names no file: a quotation finds its own note.
 import json
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from pipeline.services.model import BadReply, Model, TimedOut, object_of, text_field
 from pipeline.services.tokens import CONTEXT_TOKENS, estimate_tokens, head, lines_within
 from pipeline.synthesize.sources import Source
 from pipeline.synthesize.suggestions import TITLE_LENGTH
+from pipeline.text.authorship import without_published
 from pipeline.text.encoding import fingerprint
 from pipeline.text.markup import one_line
 from pipeline.text.quotes import find_quote
 from pipeline.vault.cache import Cache
-from pipeline.vault.records import Proposal, Relation
+from pipeline.vault.records import Proposal, Quote, Relation
 from pipeline.vault.state import DECISIONS, FOCUS, IN_PROGRESS, NEXT_UP, STUCK, Item
 from pipeline.vault.tick import Tick
 
@@ -180,7 +181,7 @@ def _parts(source: Source, tokens: int) -> Iterator[Portion]:
 
 def _heading(source: Source) -> str:
     """A title that only repeats the note's first words is left out."""
-    kind, title = "Note, saved from the web" if source.clipped else "Note", one_line(source.title, 80)
+    kind, title = "Note, saved from the web" if source.from_web else "Note", one_line(source.title, 80)
     is_repeated = find_quote(title.rpartition(" ")[0] if title.endswith("…") else title, source.text[:400])
     return f"=== {kind} ===\n" if is_repeated else f"=== {kind}: {title} ===\n"
 
@@ -218,8 +219,18 @@ def verified(claim: dict[str, Any], sources: Sequence[Source], items: Sequence[I
     if relation is None or type(number) is not int or not 1 <= number <= len(items) or items[number - 1].done:
         return Proposal("new", "New to STATE.md", quotes, "", title, why)
     item = items[number - 1]
+    if not any(_tells_own_news(source, quote) for source in sources for quote in quotes):
+        return Proposal("new", "New to STATE.md", quotes, "", title, why)
     bearing = f"{_VERBS[relation]} “{one_line(item.text, 90)}”" + f" ({item.section})" * bool(item.section)
     return Proposal(relation, bearing, quotes, item.text, title, why)
+
+
+def _tells_own_news(source: Source, quote: Quote) -> bool:
+    """A page or an AI's answer may give an idea. It cannot show that anything has happened to this project."""
+    if source.arrival.id != quote.note:
+        return False
+    own = without_published(source.text, from_web=source.from_web)
+    return own == source.text or replace(source, text=own).find(quote.text) is not None
 
 
 def as_prose(value: object, limit: int) -> str:

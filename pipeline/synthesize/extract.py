@@ -6,18 +6,20 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, zip_longest
 from typing import NamedTuple
 
-from pipeline.synthesize.novelty import Likeness, opposed, restates, stems, terms
+from pipeline.memory.task_phrases import thoughts
+from pipeline.synthesize.novelty import Likeness, opposed, stems, terms
 from pipeline.synthesize.phrases import (
     changes_course,
+    is_about_others,
     is_settled,
     kind_by_label,
     kind_by_phrase,
     kind_of_heading,
-    offers_way_round,
 )
 from pipeline.synthesize.sources import Source
 from pipeline.synthesize.suggestions import QUOTE_LENGTH, RELATIONS
-from pipeline.text.gist import plain_line, sentences
+from pipeline.text.authorship import writers_words
+from pipeline.text.gist import plain_line
 from pipeline.text.markdown import Line, lines_of, unwrapped
 from pipeline.text.markup import one_line
 from pipeline.text.words import without_addresses
@@ -27,17 +29,11 @@ from pipeline.vault.state import DECISIONS, IN_PROGRESS, NEXT_UP, STUCK, Item, i
 _LABEL = re.compile(r"[*_]*\w[\w &/-]*[*_]*[:：][*_]*\s*$|\*\*[\w &/-]+\*\*\s*$")
 _ACTION_TABLE = re.compile(r"(?i)(?=.*\|\s*(?:action|task|to-?do)\b)(?=.*\|\s*(?:owner|who|due|assignee)\b)")
 _FINISHED_ROW = re.compile(r"(?i)\|\s*(?:done|closed|complete|✅)")
-_RUN_ON = re.compile(r"[^,.;:]{120}")
-# Dictation has no full stops. A new thought mostly starts with "I" or "we".
-_NEW_THOUGHT = re.compile(
-    r"(?i)(?<!\bif)(?<!when)(?<!that)(?<!until)(?<!because)(?<!before)"
-    r"(?: (?:and|so|but|also|oh|okay|um|uh|anyway|then)){0,4} (?=(?:i|we|remind me|remember to|don't forget)\b)"
-)
 
 _MOST_EMBEDDED = 120
 _MOST_COMPARED = 2000
 _MANY_NOTES = 10
-_VERBS = {"contradicts": "May contradict", "unblocks": "May unblock", "done": "May be done:", "touches": "Bears on"}
+_VERBS = {"contradicts": "May contradict", "unblocks": "May unblock", "done": "May be done:"}
 
 MOST_QUOTES = 5
 """Of each kind, in an item that several share."""
@@ -53,13 +49,11 @@ class Statement(NamedTuple):
     settled: bool
     """It is ticked off, or says that something has happened."""
 
-    @property
-    def telling(self) -> bool:
-        return self.settled or self.kind is not None
-
 
 def passages_of(source: Source) -> Iterator[Statement]:
-    for line, listed_as in _with_listed_kinds(unwrapped(lines_of(source.text))):
+    for line, listed_as in _with_listed_kinds(
+        unwrapped(lines_of(writers_words(source.text, is_foreign=source.clipped)))
+    ):
         text = plain_line(line.text)
         kind = "task" if line.box is not None else listed_as
         if text.startswith("[…]") or not _has_substance(text) or is_nothing(text):
@@ -71,19 +65,14 @@ def passages_of(source: Source) -> Iterator[Statement]:
 
 
 def _judged(source: Source, text: str) -> Statement:
-    """In a video or a web page, "we decided" and "it is done" are somebody else's news."""
-    if source.clipped:
-        return Statement(source, text, kind_by_label(text), False)
-    kind = kind_by_label(text) or kind_by_phrase(text, beside_code=source.has_code)
+    kind = kind_by_label(text) or kind_by_phrase(text)
     return Statement(source, text, kind, kind not in ("task", "blocker") and is_settled(text))
 
 
 def _thoughts(paragraph: str) -> Iterator[str]:
-    for sentence in sentences(paragraph):
-        dictated = _RUN_ON.search(sentence) and "," not in sentence
-        for part in _NEW_THOUGHT.split(sentence) if dictated else [sentence]:
-            # No longer than a quotation, so that the words which made it count are among those shown.
-            yield from map(str.strip, re.findall(rf".{{1,{QUOTE_LENGTH - 1}}}(?: |$)|.{{{QUOTE_LENGTH}}}", part))
+    for part in thoughts(paragraph):
+        # No longer than a quotation, so that the words which made it count are among those shown.
+        yield from map(str.strip, re.findall(rf".{{1,{QUOTE_LENGTH - 1}}}(?: |$)|.{{{QUOTE_LENGTH}}}", part))
 
 
 def _with_listed_kinds(lines: Iterable[Line]) -> Iterator[tuple[Line, PassageKind | None]]:
@@ -116,7 +105,7 @@ def pairs(passages: Sequence[Statement], items: Sequence[Item], project: str, li
     items = [item for item in items if item.section in (STUCK, IN_PROGRESS, NEXT_UP, DECISIONS) and not item.done]
     used: set[Statement | Item] = set()
     matches = _matches(passages, items, terms(project) | _everywhere(passages), likeness) if items else []
-    for _, passage, item, relation in sorted(matches, key=lambda match: (match[3] == "touches", -match[0])):
+    for _, passage, item, relation in sorted(matches, key=lambda match: -match[0]):
         if not {passage, item} & used:
             used |= {passage, item}
             bearing = f"{_VERBS[relation]} “{one_line(item.text, 90)}” ({item.section})"
@@ -136,46 +125,40 @@ def _matches(
     passages: Sequence[Statement], items: Sequence[Item], common: frozenset[str], likeness: Likeness
 ) -> Iterator[tuple[float, Statement, Item, Relation]]:
     wanted = frozenset().union(*(terms(item.text) for item in items)) - common
-    # A note's title says what all of it is about, so it speaks for the note's first passage.
-    openings = {passage.source.arrival.id: passage for passage in reversed(passages)}
-    voices = [(passage.text, passage) for passage in passages]
-    voices += [(passage.source.title, passage) for passage in openings.values()]
-    voices.sort(key=lambda voice: -2 * len(terms(voice[0]) & wanted) - 3 * voice[1].telling)
-    for rank, (text, passage) in enumerate(voices[:_MOST_COMPARED]):
-        own = text == passage.text
-        cosines = likeness.closeness(text, (item.text for item in items)) if rank < _MOST_EMBEDDED else {}
+    telling = (
+        passage for passage in passages if passage.settled or passage.kind == "decision" or changes_course(passage.text)
+    )
+    ranked = sorted(telling, key=lambda passage: -len(terms(passage.text) & wanted))
+    for rank, passage in enumerate(ranked[:_MOST_COMPARED]):
+        cosines = likeness.closeness(passage.text, (item.text for item in items)) if rank < _MOST_EMBEDDED else {}
         for item in items:
-            score = _score(
-                terms(text), terms(item.text) - common, cosines.get(item.text), telling=own and passage.telling
-            )
-            if score and (relation := _relation(passage if own else Statement(passage.source, "", None, False), item)):
+            score = _score(terms(passage.text), terms(item.text) - common, cosines.get(item.text))
+            if score and (relation := _relation(passage, item)):
                 yield score, passage, item, relation
 
 
-def _score(said: frozenset[str], item: frozenset[str], closeness: float | None, *, telling: bool) -> float:
+def _score(said: frozenset[str], item: frozenset[str], closeness: float | None) -> float:
     """How well a passage matches an item; 0 for not at all. Words and meaning each make up for the other."""
     shared = len(said & item)
     share = shared / len(item) if item else 0
     if closeness is None:
         # One word can be enough: "Use Postgres" is overturned by any decision that refuses Postgres.
-        matches = (shared >= 2 and share >= 1 / 3) or share >= 0.5 if telling else shared >= 2 and share > 0.5
+        matches = (shared >= 2 and share >= 1 / 3) or share >= 0.5
     else:
-        matches = closeness + 0.4 * share >= (0.62 if telling else 0.76) or (shared >= 2 and share > 0.6)
+        matches = closeness + 0.4 * share >= 0.62 or (shared >= 2 and share > 0.6)
     return share + 2 * (closeness or 0) if matches else 0
 
 
 def _relation(passage: Statement, item: Item) -> Relation | None:
     text = passage.text
+    if is_about_others(text) and not is_about_others(item.text):
+        return None
     if item.section == DECISIONS:
         turns = opposed(text, item.text) or (changes_course(text) and not changes_course(item.text))
         return "contradicts" if turns and (passage.kind == "decision" or changes_course(text)) else None
-    if not passage.settled and text and restates(text, item.text):
+    if not passage.settled:
         return None
-    if passage.kind in ("task", "blocker"):
-        return "touches"
-    if item.section == STUCK:
-        return "unblocks" if passage.settled or offers_way_round(text) else "touches"
-    return "done" if passage.settled else "touches"
+    return "unblocks" if item.section == STUCK else "done"
 
 
 def extract(sources: Sequence[Source], items: Sequence[Item], project: str, likeness: Likeness) -> list[Proposal]:
@@ -216,10 +199,9 @@ def recurring(sources: Sequence[Source], project: str) -> list[str]:
 
 def condense(proposals: list[Proposal], most: int) -> list[Proposal]:
     """At most `most` items. Tasks, decisions and blockers make room by sharing one, first by kind and then across."""
-    leading = [one for one in proposals if one.title or one.relation != "new"]
+    leading = [one for one in proposals if one.title or one.item]
     kinds = len({one.kind for one in proposals if one.kind and one not in leading})
-    # They keep one place whatever else there is, and two against passages that merely touch an item.
-    kept = [one for n, one in enumerate(leading) if n < most - min(kinds, 2 if one.relation == "touches" else 1)]
+    kept = leading[: most - min(kinds, 1)]  # They keep one place whatever else there is.
     rest = [one for one in proposals if one not in kept]
     groups = [alike for kind in _NAMES if (alike := [one for one in rest if one.kind == kind])]
     room = most - len(kept)

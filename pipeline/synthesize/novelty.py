@@ -3,7 +3,7 @@
 Two short texts are compared by their words and, if possible, their meaning.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property, lru_cache
 
 from pipeline.services.embeddings import VectorCache, open_vectors
@@ -115,14 +115,21 @@ class Likeness:
 class Known:
     """What the owner has already written down or been told."""
 
-    def __init__(self, state_items: Sequence[str], earlier: Sequence[Proposal], likeness: Likeness) -> None:
+    def __init__(
+        self, state_items: Sequence[str], earlier: Sequence[Proposal], rejected: Collection[str], likeness: Likeness
+    ) -> None:
         self._state_items = state_items
         self._earlier = [proposal for proposal in earlier if proposal.relation != "trim"]
+        self._rejected = rejected
         self._likeness = likeness
         self._extracted: list[str] = []
 
     def admit(self, proposal: Proposal) -> bool:
         """Whether a proposal is news. If so, it is known from now on."""
+        if proposal.item:
+            is_news = not any(self._claims_the_same(old, proposal) for old in self._earlier)
+            self._earlier += [proposal] * is_news
+            return is_news
         quote = proposal.quotes[0].text
         if self._in_state(proposal) or self._proposed(proposal) or any(restates(quote, q) for q in self._extracted):
             return False
@@ -133,22 +140,22 @@ class Known:
             self._extracted.append(quote)
         return True
 
+    def _claims_the_same(self, old: Proposal, new: Proposal) -> bool:
+        """An item is finished or overturned once. A claim that was rejected as too early may come true later."""
+        if (
+            old.item != new.item
+            or old.relation == "touches"
+            or (old.relation == "contradicts") != (new.relation == "contradicts")
+        ):
+            return False
+        said = [quote.text for quote in old.quotes]
+        return old.id not in self._rejected or any(restates(quote.text, text) for quote in new.quotes for text in said)
+
     def _in_state(self, proposal: Proposal) -> bool:
-        if proposal.relation == "done":
-            return False  # It repeats an open item by its nature: the news is that the item is no longer open.
-        # News of an item is close to it in meaning without repeating it. A task or a blocker that close is that item.
-        is_news = proposal.kind not in ("task", "blocker")
-        others = [item for item in self._state_items if not (is_news and item == proposal.item)]
-        claim = proposal.title or proposal.quotes[0].text
-        return restates(claim, proposal.item) or self._says(claim, others)
+        return self._says(proposal.title or proposal.quotes[0].text, self._state_items)
 
     def _proposed(self, proposal: Proposal) -> bool:
         earlier = self._earlier
-        if proposal.relation == "done":
-            if any(old.relation == "done" and old.item == proposal.item for old in earlier):
-                return True
-            if not proposal.title:
-                return False  # A task that is ticked off has the same words as when it was proposed.
         quoted = [quote.text for old in earlier for quote in old.quotes]
         if all(any(restates(quote.text, old) for old in quoted) for quote in proposal.quotes):
             return True

@@ -1,5 +1,5 @@
-"""The labels and turns of phrase by which a note records a task, a decision or a blocker, or says that something is
-done, solved, changed or refused.
+"""The labels and turns of phrase by which a note records a decision or a blocker, or says that something is done,
+changed or refused. A task is known only by its label.
 
 Most ask for a speaker ("we decided") or the start of a sentence, since reference notes are full of things that get
 blocked and decided. English has the most; Chinese, German, Spanish, French and Italian have the commonest.
@@ -7,14 +7,14 @@ blocked and decided. English has the most; Chinese, German, Spanish, French and 
 
 import re
 
+from pipeline.memory.task_phrases import ACTION_LABELS
 from pipeline.vault.records import PassageKind
 from pipeline.vault.state import is_nothing
 
 _LABELS: dict[PassageKind, str] = {
     "blocker": r"blockers?|blocked(?: on| by)?|stuck(?: on)?|impediments?|roadblocks?|waiting (?:on|for)|阻塞|卡点",
     "decision": r"decisions?(?: made| taken)?|decided|agreed|决定|决策|决议|entscheidung(?:en)?|d[eé]cisi[oó]n[ie]?s?",
-    "task": r"to ?dos?|actions? (?:items?|points?)|actions|next (?:steps?|actions?)|follow ?ups?|reminder|note to self"
-    r"|待办(?:事项)?|行动项|下一步|aufgaben|tareas|à faire|da fare",
+    "task": ACTION_LABELS,
 }
 # As headings these open a chapter as often as a list of things to do.
 _INLINE_TASK_LABEL = r"action|task"
@@ -30,15 +30,6 @@ _FILLERS = re.compile(
 )
 _WE = r"\b(?:i|we|the (?:team|board|group|committee)|everyone)(?:'ve|'m|'re| have| has| had| am| are| were| was)?"
 _ADVERB = r"(?: ?(?:also|all|both|now|still|finally|already|just|currently|really|completely|totally|definitely))? ?"
-_DUE = (
-    r"\b(?:today|tomorrow|tonight|asap|(?:this|next) (?:week|month|sprint|weekend|afternoon|evening)"
-    r"|(?:mon|tues|wednes|thurs|fri|satur|sun)day|(?:by|before) (?:the \d|\d|eo[dw]|(?:the )?end of))"
-)
-_CHORES = (
-    r"(?:request|send|call|e-?mail|ask|book|order|buy|pay|chase|contact|draft|write|prepare|review|check|schedule|arrange"
-    r"|organi[sz]e|follow up|look into|investigate|find out|talk to|ring|ping|update|fix|set up|share|confirm"
-    r"|get|renew|submit|cancel|sort|circulate|own|handle|take care)\b"
-)
 _SUBJECT_IS = r"(?:\b(?:is|are|remains?)|'s)(?: currently| now| still| being)? "
 
 _PHRASES: dict[PassageKind, tuple[str, ...]] = {
@@ -75,28 +66,8 @@ _PHRASES: dict[PassageKind, tuple[str, ...]] = {
         r"(?:我们?|会议|团队|最终|已经?)决定(?!了?权)|\b(?:wir haben|ich habe)\b.{0,60}\b(?:entschieden|beschlossen)\b",
         r"\b(?:decidimos|hemos decidido|he decidido|avons décidé|ai décidé|abbiamo deciso|ho deciso)\b",
     ),
-    "task": (
-        rf"{_OPENING}(?:i|we){_ADVERB}(?:need to|have to|must|should|ought to) (?:probably )?{_CHORES}",
-        r"\b(?:i|we) still (?:need|have) to\b|^(?:still )?(?:need to|gotta)\b|^(?:the )?next step is\b",
-        r"^(?:remember to|remind me|note to self|follow up (?:with|on))\b|^(?:i )?(?:don't|do not|mustn't) forget to\b",
-        rf"^i(?:'ll| will) {_CHORES}|^(?:i|we)(?:'ll| will| should|(?:'m|'re) going to) (?!be\b).{{0,200}}{_DUE}",
-        r"^(?:i|we)(?:'ve| have)? (?:promised|offered) to\b|^(?:i|we) said (?:i|we)(?:'d| would)\b",
-        rf"^{_CHORES}.{{0,200}}{_DUE}",
-        r"^(?:我们?)?(?:还需要|还得|记得要|别忘了)|^(?:ich muss|wir müssen) noch\b|^(?:tengo|tenemos) que\b",
-    ),
 }
 _PHRASE_PATTERNS = {kind: re.compile("|".join(phrases)) for kind, phrases in _PHRASES.items()}
-# "Mia to book the hall", "Tom will have it by Friday". Letter case tells a name from most other words.
-_ASSIGNMENT = re.compile(
-    r"(?!(?:It|This|That|Then|There|You|They|How|What|When|Where|Which|Use[ds]?|Want|Go|Try|Time|Easy|Ways?|Tools?)\b)"
-    rf"@?[A-Z][a-z]+(?: and [A-Z][a-z]+)?(?: to| will|'ll| needs to| is going to| (?:agreed|offered|promised) to)"
-    rf" (?:{_CHORES}|(?!be\b).{{0,200}}(?i:{_DUE}))"
-)
-_ANY_NEED = re.compile(
-    rf"(?:i|we|someone|somebody){_ADVERB}(?:needs? to|ha(?:ve|s) to|must|gotta|(?:'ve|have) got to|'ll need to)"
-    r" (?!say|admit|be\b)"
-    r"|(?:ask|call|ring|e-?mail|chase|book|order|buy|renew) (?:the|a|an|some|\w+ (?:about|whether))\b"
-)
 _SUPPOSED = re.compile(r"\b(?:if|whether|suppose|say|imagine|sometimes|often) (?:i|we)\b|^(?:once|when) (?:i|we)\b")
 
 _SETTLED = re.compile(
@@ -106,16 +77,14 @@ _SETTLED = re.compile(
     r"|works now|now works"
     r"|no longer (?:blocked|stuck|waiting))\b"
     r"|完成了|已完成|解决了|已解决|到了|已上线|批准了"
-    r"|\b(?:erledigt|fertig|terminad[oa]|terminée?|completat[oa]|risolt[oa])\b"
-)
-_WAY_ROUND = re.compile(
-    r"\b(?:work-?around|fixes|(?:the|a) fix|solution|solves|turns out|found (?:a|the|that|out)|the cause)\b"
-    r"|\b(?:did the trick|worked|figured (?:it )?out|enough|can now|finally)\b"
 )
 _NOT_YET = re.compile(
     r"n't\b|\b(?:not|never|no(?! longer)|nothing|cannot|until|once|if|when|unless|before|will|should|must|to be|almost"
-    r"|nearly|half|partly|waiting|still|reminder|chased|asking)\b|[?？]|还没|没有|尚未"
+    r"|nearly|half|partly|waiting|still|reminder|chased|asking|hop(?:e|es|ed|ing|efully)|wish|want\w*"
+    r"|plan\w*|aim\w*|try\w*|would|could|might|may|maybe|needs?|expect\w*|promis\w+|to (?:have|get)|going to|mostly"
+    r"|tomorrow|soon)\b|'ll\b|[?？]|还没|没有|尚未"
 )
+_OTHER_PEOPLES = re.compile(r"\b(?:their|his|her|neighbou?rs?|friends?|competitors?|(?:someone|somebody) else)\b")
 _CHANGE = re.compile(
     r"\b(?:instead|no longer|after all|switch\w*|replac\w+|revers\w+|revert\w*|abandon\w*)\b|改用|改为"
 )
@@ -145,16 +114,11 @@ def kind_by_label(text: str) -> PassageKind | None:
     return "task" if re.fullmatch(_INLINE_TASK_LABEL, label.lower()) else kind_of_heading(label)
 
 
-def kind_by_phrase(sentence: str, *, beside_code: bool = False) -> PassageKind | None:
-    """Beside code, "we need to wrap it" mostly explains a step, so a task needs a plainer sign."""
-    sentence = sentence.replace("’", "'")
-    text = _FILLERS.sub("", sentence.lower())
+def kind_by_phrase(sentence: str) -> PassageKind | None:
+    text = _FILLERS.sub("", _normal(sentence))
     if text.endswith(("?", "？", ":", "：")) or _SUPPOSED.search(text):
         return None
-    if kind := next((kind for kind, pattern in _PHRASE_PATTERNS.items() if pattern.search(text)), None):
-        return kind
-    assigned = _ASSIGNMENT.match(re.sub(r"^[\w ]{1,20}: ", "", sentence))
-    return "task" if assigned or (not beside_code and _ANY_NEED.match(text)) else None
+    return next((kind for kind, pattern in _PHRASE_PATTERNS.items() if pattern.search(text)), None)
 
 
 def is_settled(sentence: str) -> bool:
@@ -165,9 +129,8 @@ def is_settled(sentence: str) -> bool:
     )
 
 
-def offers_way_round(sentence: str) -> bool:
-    text = _normal(sentence)
-    return bool(_WAY_ROUND.search(text)) and not re.search(r"n't\b|\b(?:no|not|need|needs|still)\b|\?", text)
+def is_about_others(sentence: str) -> bool:
+    return bool(_OTHER_PEOPLES.search(_normal(sentence)))
 
 
 def changes_course(sentence: str) -> bool:

@@ -111,7 +111,9 @@ class Proposer:
         unread = [source for source in sources if reading is None or source.arrival.id in reading.failed]
         offered = sorted(reading.proposals, key=lambda found: RELATIONS.index(found.relation)) if reading else []
         offered += extract(unread, self._items, self.name, likeness)
-        known = Known([item.text for item in self._items], self._earlier, likeness)
+        known = Known(
+            [item.text for item in self._items], self._earlier, self._vault.ledger.proposals.rejected, likeness
+        )
         weighed = sample(offered, _MOST_WEIGHED)
         news = [proposal for proposal in weighed if known.admit(proposal)]
         kept = condense(news, MOST_PROPOSALS - spare)

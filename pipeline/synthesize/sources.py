@@ -11,11 +11,12 @@ from pipeline.memory.brief import BRIEF_END, BRIEF_MARKER
 from pipeline.services.tokens import fit
 from pipeline.synthesize.arrivals import Arrival
 from pipeline.synthesize.suggestions import BLOCK_HEADING, ID_PATTERN, PREAMBLE, QUOTE_LENGTH, render_block
+from pipeline.text.authorship import is_from_web
 from pipeline.text.encoding import unix_lines
 from pipeline.text.foreign import is_foreign
 from pipeline.text.frontmatter import Note
 from pipeline.text.gist import plain_line, plain_lines
-from pipeline.text.markdown import lines_of, without_payloads
+from pipeline.text.markdown import without_payloads
 from pipeline.text.markup import one_line
 from pipeline.text.quotes import find_quote, quoted_words
 from pipeline.text.secrets import mask
@@ -42,6 +43,7 @@ class Source:
     whole: bool = True
     clipped: bool = False
     """A video, a web page or a document, as opposed to the owner's own words."""
+    from_web: bool = False
 
     def quote(self, text: str) -> Quote:
         return Quote(one_line(text, QUOTE_LENGTH), self.arrival.id, self.arrival.path, self.title)
@@ -58,10 +60,6 @@ class Source:
             if found := find_quote(claimed, text):
                 return self.quote(_sentence_around(text, *found.span()).lstrip("# "))
         return None
-
-    @cached_property
-    def has_code(self) -> bool:
-        return any(line.role == "code" for line in lines_of(self.text))
 
     @cached_property
     def _plain(self) -> str:
@@ -101,7 +99,11 @@ def read_sources(catalog: Catalog, arrivals: Sequence[Arrival], project: str = "
             text = text.replace("\0", "").strip()
             excerpt = fit(text, LONGEST_NOTE_TOKENS)
             clipped = is_foreign(note)
-            sources.append(Source(arrival, catalog.entries[arrival.path].title, excerpt, excerpt == text, clipped))
+            sources.append(
+                Source(
+                    arrival, catalog.entries[arrival.path].title, excerpt, excerpt == text, clipped, is_from_web(note)
+                )
+            )
     return sources
 
 

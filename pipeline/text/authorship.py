@@ -1,7 +1,11 @@
-"""Which parts of a note are its writer's own words. The rest is blanked, and each line keeps its number."""
+"""The writer's own words in a note that has other people's in it unmarked: clipped, pasted or quoted.
+
+The rest is blanked, so that each line keeps its number.
+"""
 
 import re
 
+from pipeline.text import foreign
 from pipeline.text.frontmatter import Note
 
 _ASSISTANTS = r"assistant|ai|chatgpt|gpt-?\w{0,4}|claude|gemini|copilot|perplexity|deepseek|grok|le chat|助手"
@@ -17,7 +21,6 @@ _ANSWER_PAGE = re.compile(r"\s*<img src=\"https://\w+\.perplexity\.ai/")
 
 # Where a converted page or file begins: under the comment that came with it.
 _ADDRESS_OR_FILE = re.compile(r"(?m)^(?:<?https?://\S+|!\[\[[^\]\n]+\]\])[ \t]*$")
-_DOCUMENT = re.compile(r"(?im)^!\[\[[^\]\n]+\.(?:pdf|html?|docx?|pptx?|xlsx?|od[tps]|rtf|epub|csv|eml|msg)\]\][ \t]*$")
 _MAIL = re.compile(
     rf"(?im)^{_MARKS}(?:from|von|de|da|van|od|от|发件人|差出人)[*_]* ?[:：].*\n+(?:.*\n){{0,5}}?"
     rf"{_MARKS}(?:subject|betreff|objet|asunto|oggetto|assunto|onderwerp|temat|тема|主题|件名)[*_]* ?[:：]"
@@ -29,23 +32,27 @@ _QUOTED = re.compile(
 )
 
 
-def is_clipped(note: Note) -> bool:
-    """Whether it is a web page or a video."""
-    return (note.get("source") or note.get("url")).startswith(("http://", "https://"))
+def is_from_web(note: Note) -> bool:
+    is_clipped = (note.get("source") or note.get("url")).startswith(("http://", "https://"))
+    return is_clipped or note.get(foreign.FROM) in ("page", "video")
 
 
-def without_published(body: str, *, clipped: bool) -> str:
+def without_published(body: str, *, from_web: bool) -> str:
     """Without pages, videos and an AI's answers, which tell nothing of the writer's own affairs."""
-    if clipped or _ANSWER_PAGE.match(body):
-        return _comment_alone(body)
+    if from_web or _ANSWER_PAGE.match(body):
+        return _own_part(body, is_foreign=True)
     return _blanked(body, _ANSWER if _CHAT_EXPORT.search(body[:2000]) else _AI_TURN, _OWN_TURN)
 
 
-def own_words(note: Note, body: str, *, converted: bool, has_files: bool) -> str:
-    """Nor letters, documents and quotations. `converted` is a note made of such a file; `has_files` came with some."""
-    body = without_published(body, clipped=converted or is_clipped(note))
-    body = _blanked(_blanked(body, _DOCUMENT, _OWN_SECTION) if has_files else body, _MAIL, _END_OF_MAIL)
-    return _QUOTED.sub(lambda found: found[1] or "", body)
+def writers_words(body: str, *, is_foreign: bool) -> str:
+    """Nor letters, documents and quotations."""
+    body = without_published(_own_part(body, is_foreign=is_foreign), from_web=False)
+    return _QUOTED.sub(lambda found: found[1] or "", _blanked(body, _MAIL, _END_OF_MAIL))
+
+
+def _own_part(body: str, *, is_foreign: bool) -> str:
+    unmarked = foreign.own_words(Note(f"\n{body}"))[1:]
+    return _comment_alone(body) if is_foreign and unmarked == body else unmarked
 
 
 def _comment_alone(body: str) -> str:

@@ -8,8 +8,9 @@ import pytest
 
 from pipeline.memory.task_list import write_task_list
 from pipeline.memory.tasks import finish, is_current, open_tasks, reopen
+from pipeline.text.foreign import marked_as_foreign
 from pipeline.vault.reconcile import reconcile
-from pipeline.vault.records import Dropped, Reading, ToDo
+from pipeline.vault.records import Reading, ToDo
 from tests.trees import write
 
 NOTE = "Projects/shop/2026-10-14 note.md"
@@ -78,6 +79,7 @@ def test_without_a_model_only_what_is_explicit(begun, text, expected):
         "## Prompt:\n{own}\n\n## Response:\n{foreign}",
         '<img src="https://r2cdn.perplexity.ai/logo.png"/>\n\n# Rules\n\n{foreign}\n\n## My notes\n{own}',
         "{own}\n\nFrom: Tom\nSubject: Things\n\n{foreign}",
+        marked_as_foreign("{foreign}", "a") + "\n\n{own}",
         "> Renew the licence by Friday.\n\n{own}",
     ],
 )
@@ -87,10 +89,9 @@ def test_other_peoples_words_give_no_tasks_whatever_the_model_says(vault, begun,
     assert outline(begun()) == [("Try the new glue", None)]
 
 
-@pytest.mark.parametrize(("name", "count"), [("lease.pdf", 0), ("mail.eml", 0), ("memo.m4a", 1), ("memo.txt", 1)])
-def test_a_converted_document_is_somebody_elses_and_a_memo_is_not(vault, begun, name, count):
-    vault.ledger.append(Dropped(f"Inbox/_incoming/{name}", "note", id="a", path=NOTE))
-    assert len(begun({NOTE: "---\nvp_id: a\n---\n# Lease\n\nPay the rent by Friday."})) == count
+@pytest.mark.parametrize(("kind", "count"), [("pdf", 0), ("mail", 0), ("recording", 1), ("text", 1)])
+def test_a_converted_document_is_somebody_elses_and_a_memo_is_not(begun, kind, count):
+    assert len(begun({NOTE: f"---\nvp_from: {kind}\n---\n# Lease\n\nPay the rent by Friday."})) == count
 
 
 def test_the_model_adds_tasks_and_each_is_listed_once_under_its_old_id(vault, begun):
@@ -145,7 +146,7 @@ def test_a_line_that_is_written_again_is_to_be_done_again(vault, begun):
 
 
 def test_thousands_of_tasks_have_ids_of_their_own(begun):
-    found = begun({STATE: "## Next Up\n" + "".join(f"- Item {n}\n" for n in range(12_000))})
+    found = begun({STATE: "## Doing\n" + "".join(f"- Item {n}\n" for n in range(12_000))})
     assert len({task.id for task in found}) == 12_000 > len({task.key[:6] for task in found})
 
 
