@@ -219,7 +219,8 @@ def verified(claim: dict[str, Any], sources: Sequence[Source], items: Sequence[I
     if relation is None or type(number) is not int or not 1 <= number <= len(items) or items[number - 1].done:
         return Proposal("new", "New to STATE.md", quotes, "", title, why)
     item = items[number - 1]
-    if not any(_tells_own_news(source, quote) for source in sources for quote in quotes):
+    # The Focus describes the project, and is no item to tick off.
+    if item.section == FOCUS or not any(_tells_own_news(source, quote) for source in sources for quote in quotes):
         return Proposal("new", "New to STATE.md", quotes, "", title, why)
     bearing = f"{_VERBS[relation]} “{one_line(item.text, 90)}”" + f" ({item.section})" * bool(item.section)
     return Proposal(relation, bearing, quotes, item.text, title, why)

@@ -128,6 +128,8 @@ class Known:
         """Whether a proposal is news. If so, it is known from now on."""
         if proposal.item:
             is_news = not any(self._claims_the_same(old, proposal) for old in self._earlier)
+            refused = [old.title for old in self._earlier if old.id in self._rejected and old.title and not old.item]
+            is_news = is_news and not (proposal.title and self._says(proposal.title, refused))
             self._earlier += [proposal] * is_news
             return is_news
         quote = proposal.quotes[0].text

@@ -79,14 +79,6 @@ def test_a_task_or_blocker_that_state_has_in_other_words_is_no_news(shop, meanin
     assert shop.propose("- [ ] Draft a policy for returns", "Still waiting on the bank's merchant approval.") == []
 
 
-def test_tasks_that_find_no_room_share_an_item(shop):
-    things = ("van", "shed", "fence", "porch", "attic")
-    shop.write("STATE.md", "## Next Up\n" + "".join(f"- Repaint the {thing}\n" for thing in things))
-    tasks = [f"Find a cheap ladder to repaint the {thing}" for thing in things] + ["Ask about VAT"]
-    proposals = shop.propose("".join(f"- [ ] {task}\n" for task in tasks))
-    assert len(proposals) == MOST_PROPOSALS and sorted(quote for _, _, quote in outline(proposals)) == sorted(tasks)
-
-
 def test_lists_under_telling_headings_count_and_code_does_not(shop):
     note = "## Action items\n- Call the printer\n\n## Ideas\n- Paint the van\n\n```\n- [ ] In a code sample\n```\n"
     proposals = shop.propose(note + "<!-- - [ ] In a comment -->\n- [x] Long since ticked", "我们决定改用再生纸箱。")

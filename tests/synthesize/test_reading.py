@@ -57,6 +57,29 @@ def test_only_a_true_quotation_carries_a_proposal(shop, server, note, claimed, s
     assert shown or "1 without a true quotation" in shop.log
 
 
+def test_an_item_is_claimed_once_and_again_only_after_a_rejection(shop, server):
+    later = "The bank's letter of approval came by post."
+    server.replies = [reply(claim("Strike the wait", BANK, relation="unblocks", item=2))]
+    (first,) = shop.propose(BANK)
+    server.replies = [reply(claim("Strike the wait", later, relation="done", item=2))]
+    assert shop.propose(later) == []
+    gate.reject(shop.vault, first.id)
+    assert [proposal.relation for proposal in shop.propose(later)] == ["done"]
+
+
+@pytest.mark.parametrize(
+    ("opening", "relation"),
+    [
+        ("---\nsource: https://example.org\n---\n", "new"),
+        ("Assistant: ", "new"),
+        ("From: The bank\nSubject: Your account\n\n", "unblocks"),
+    ],
+)
+def test_a_letter_can_bring_news_of_an_item_and_a_page_or_an_ai_cannot(shop, server, opening, relation):
+    server.replies = [reply(claim("Switch on card payments", BANK, relation="unblocks", item=2))]
+    assert [proposal.relation for proposal in shop.propose(opening + BANK)] == [relation]
+
+
 def test_repeats_are_dropped_in_other_words_too(shop, server, meanings):
     server.replies = [reply(claim("Set up nightly backups of the database", BACKUP))]
     (first,) = shop.propose(BACKUP)
