@@ -1,6 +1,7 @@
 """Where each proposal stands. That follows from the ledger, the logs, the drafts and what STATE.md says now."""
 
 import json
+from collections import defaultdict
 from contextlib import closing, suppress
 from datetime import datetime
 from typing import Literal, NamedTuple
@@ -62,7 +63,9 @@ def standings(vault: Vault) -> list[Standing]:
     with closing(Cache(vault.local.cache)) as cache:
         states = {project: _state_of(vault, cache, project) for project in projects}
     known = vault.ledger.proposals
-    finished = {_words(done.text) for done in vault.ledger.finished.by_id.values()}
+    finished: defaultdict[str, set[str]] = defaultdict(set)
+    for done in vault.ledger.finished.by_id.values():
+        finished[done.project].add(_words(done.text))
     found = []
     paths: set[str] = set()
     for project, first, block, proposal in homes:
@@ -82,7 +85,7 @@ def standings(vault: Vault) -> list[Standing]:
             state = "accepted"
         elif draft:
             state = "drafted"
-        elif _is_met(proposal, items, finished) or _has_lost_its_notes(vault, proposal, block, project):
+        elif _is_met(proposal, items, finished[project]) or _has_lost_its_notes(vault, proposal, block, project):
             state = "closed"
         elif proposal.id not in history.logged(log) and entry.entry not in known.unappended:
             state = "deleted"
