@@ -4,6 +4,7 @@ import html
 import json
 import re
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -24,8 +25,13 @@ _PIECE = re.compile(r".{1,300}?(?:[.!?…؟।][\"'”’)]?\s|[。！？]」?|$
 
 _TIME = r"((?:\d{1,3}:){1,2}\d\d?(?:[.,]\d{1,3})?)"
 _TIMING = re.compile(rf"^[ \t]*(\[)?{_TIME} *--> *{_TIME}\]?(.*)", re.MULTILINE)
-_VOICE = re.compile(r"<v(?:\.[\w.]{1,40})? ([^<>]{1,80})>")
-_NAMED = re.compile(r"\[?(?P<speaker>[^\W\d][\w\s.'’()-]{0,40}?)\]?:\s(?P<text>.*)", re.DOTALL)
+_VOICE = re.compile(r"<v(?:\.[\w.-]{1,40})?\s([^<>]{1,120})>")
+# `Ash, Robin (she/her): `, `>> ROBIN: `, `[SPEAKER_00]: `, `+44 20 7946 0000: `; or `[Robin Ash] `, `(Robin Ash)`.
+_NAMED = re.compile(
+    r"(?:>> ?|- ?)?(?:\[?(?P<speaker>(?:[^\W\d]|\+\d)[^:：!?\n]{0,70}?)\]?(?::\s|：)"
+    r"|[\[(](?P<enclosed>[^\W\d][^\n\[\]()]{0,50})[\])]\s)(?P<text>.*)",
+    re.DOTALL,
+)
 _STYLING = re.compile(
     r"</?(?:[biuvc]|font|ruby|rt|lang)\b[^<>]{0,120}>|<[\d:.]{5,13}>|\{\\[^{}]{0,80}\}", re.IGNORECASE
 )
@@ -87,13 +93,37 @@ def _transcript(drop: Original, cues: list[Cue]) -> Conversion:
 
 def _with_speakers(cues: list[Cue]) -> list[Cue]:
     """Zoom and WhisperX open each cue with `Name: `. In a few cues only, that is just a colon."""
-    named = [None if cue.speaker else _NAMED.match(cue.text) for cue in cues]
-    if sum(map(bool, named)) <= max(1, len(cues) // 2):
-        return cues
-    return [
-        cue._replace(speaker=found["speaker"], text=found["text"]) if found else cue
-        for cue, found in zip(cues, named, strict=True)
-    ]
+    lines = [cue._replace(text=text) for cue in cues for text in _turns(cue.text)]
+    named = [line if line.speaker else _named(line) for line in lines]
+    names = Counter(cue.speaker for cue, line in zip(named, lines, strict=True) if cue != line)
+    # Others name a speaker only when the turn changes, so there the same names come back.
+    take_turns = sum(count > 1 and _is_name(name) for name, count in names.items()) > 1
+    return named if take_turns or names.total() > max(1, len(cues) // 2) else lines
+
+
+def _turns(text: str) -> list[str]:
+    """A cue's lines as running text, but apart where a second name opens one."""
+    turns: list[list[str]] = []
+    for line in text.splitlines():
+        name = _named(Cue(0, 0, line)).speaker
+        if not turns or (name and _is_name(name)):
+            turns.append([])
+        turns[-1].append(line)
+    return list(map(join, turns))
+
+
+def _is_name(words: str) -> bool:
+    """Rather than the start of a sentence, such as `One rule`."""
+    return not words[0].islower() and not words.partition(" (")[0].split()[-1].islower()
+
+
+def _named(cue: Cue) -> Cue:
+    found = _NAMED.match(cue.text)
+    if not found or _NOISE.match(cue.text) or (found["enclosed"] or "").islower():
+        return cue
+    name = (found["speaker"] or found["enclosed"]).strip()
+    is_clause = sum(word.isalpha() and word.islower() for word in name.split()) > 2
+    return cue if is_clause else cue._replace(speaker=name, text=found["text"].strip())
 
 
 def _cues(lines: list[str]) -> Iterator[Cue]:
@@ -103,9 +133,11 @@ def _cues(lines: list[str]) -> Iterator[Cue]:
         timing, between = timings[place], lines[place + 1 : end]
         said = "\n".join(between if end == len(lines) else _without_label(between, numbered))
         text = _COMMENT.sub("", f"{timing[4] if timing[1] else ''}\n{said}")
-        voice = _VOICE.search(text)
-        plain = filter(None, map(str.strip, html.unescape(_STYLING.sub("", text)).splitlines()))
-        yield Cue(_seconds(timing[2]), _seconds(timing[3]), "\n".join(plain), voice[1].strip() if voice else "")
+        parts = ["", *_VOICE.split(text)]
+        for voice, part in zip(parts[::2], parts[1::2], strict=True):
+            plain = "\n".join(filter(None, map(str.strip, html.unescape(_STYLING.sub("", part)).splitlines())))
+            if plain or len(parts) == 2:
+                yield Cue(_seconds(timing[2]), _seconds(timing[3]), plain, html.unescape(voice).strip())
 
 
 def _without_label(lines: list[str], numbered: bool) -> list[str]:
@@ -118,12 +150,12 @@ def _without_label(lines: list[str], numbered: bool) -> list[str]:
 
 def _without_rolling(cues: Iterator[Cue]) -> Iterator[Cue]:
     """Live captions scroll: each cue opens with the line that closed the one before."""
-    shown = ""
+    shown = ("", "")
     for cue in cues:
         lines = cue.text.splitlines()
-        repeats = lines[:1] == [shown] and (len(lines) > 1 or cue.end - cue.start < _FLASH_SECONDS)
-        shown = lines[-1] if lines else shown
-        yield cue._replace(text=join(lines[1:] if repeats else lines))
+        repeats = (*lines[:1], cue.speaker) == shown and (len(lines) > 1 or cue.end - cue.start < _FLASH_SECONDS)
+        shown = (lines[-1], cue.speaker) if lines else shown
+        yield cue._replace(text="\n".join(lines[1:] if repeats else lines))
 
 
 def _seconds(time: str) -> float:
