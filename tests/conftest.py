@@ -51,6 +51,7 @@ def home(tmp_path, monkeypatch, no_ollama):
     monkeypatch.setenv("VAULTPIPE_HOME", str(tmp_path / "local"))
     monkeypatch.setenv("VAULTPIPE_VAULT", str(tmp_path / "vault"))
     monkeypatch.setenv("VAULTPIPE_MODEL", "none")
+    monkeypatch.setenv("VAULTPIPE_SPEECH_MODEL", str(tmp_path / "no-speech-model"))
     monkeypatch.setenv("OLLAMA_HOST", no_ollama)
     # Only a power cut could tell, and waiting for the disk would be much of the suite's time.
     monkeypatch.setattr(os, "fsync", lambda descriptor: None)

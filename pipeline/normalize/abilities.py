@@ -8,9 +8,14 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from pipeline.normalize.scan import READER_OF
+from pipeline.services import extra, speech_models
 from pipeline.text.encoding import fingerprint
 
-_NEEDS: dict[str, Callable[[], object]] = {}
+_NEEDS: dict[str, Callable[[], object]] = {
+    "pdf": lambda: extra.has(extra.OCR),
+    "picture": lambda: extra.has(extra.OCR),
+    "recording": lambda: extra.has(extra.SPEECH) and speech_models.state(),
+}
 """By module in `kinds`: whatever it needs that may arrive later, such as an extra or a model. It is only printed."""
 
 

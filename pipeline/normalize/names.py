@@ -14,7 +14,8 @@ UNTITLED = re.compile(
 # Words that recorders, scanners and browsers put in the names they make up.
 _MADE_UP = re.compile(
     r"new|my|voice|voicememo|audio|memo|note|recording|rec|record|transcript|transcription|text|document|doc|file|scan"
-    r"|output|download|index|page|subtitles|captions|message|whatsapp|ptt|wa|at|am|pm|en|m4a|mp3|wav|ogg|[a-z]",
+    r"|output|download|index|page|subtitles|captions|message|whatsapp|ptt|wa|at|am|pm|en|m4a|mp3|wav|ogg|[a-z]"
+    r"|img|image|photo|picture|pasted|screenshot|screen|shot|bildschirmfoto|um|pxl|mp|dsc[fn]?|vid|video|aud|signal",
     re.IGNORECASE,
 )
 # What file managers and browsers add to a copy's name, and Whisper and yt-dlp to a transcript's.

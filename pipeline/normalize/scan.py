@@ -39,6 +39,11 @@ _DOCUMENTS = (
 )  # fmt: skip
 _APPS_OWN = r"(?i)(?:^|/)logseq/(?:(?:bak|version-files)/.+|[^/]+\.edn|(?:custom|export)\.(?:css|js))$"
 _APPS_OWN += r"|\.textbundle/info\.json$"
+_RECORDINGS = (
+    ".m4a", ".mp3", ".wav", ".ogg", ".oga", ".opus", ".flac", ".aac", ".amr", ".caf", ".aiff", ".wma",
+    ".3gp", ".webm", ".mp4", ".mov", ".mkv",
+)  # fmt: skip
+_PICTURES = (".jpg", ".jpeg", ".png", ".heic", ".heif", ".avif", ".webp", ".tif", ".tiff", ".gif", ".bmp")
 # The function in `kinds` that reads each extension.
 _READERS = {
     "writing.read_markdown": ("", ".md", ".markdown", ".mdown", ".mkd"),
@@ -54,12 +59,10 @@ _READERS = {
     "table.read": (".csv",),
     "mail.read": (".eml", ".emlx"),
     "canvas.read": (".canvas",),
+    "picture.read": _PICTURES,
+    "recording.read": _RECORDINGS,
 }
 READER_OF = {extension: reader for reader, extensions in _READERS.items() for extension in extensions}
-_RECORDINGS = (
-    ".m4a", ".mp3", ".wav", ".ogg", ".oga", ".opus", ".flac", ".aac", ".amr", ".caf", ".aiff", ".wma",
-    ".3gp", ".webm", ".mp4", ".mov", ".mkv",
-)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -179,6 +182,9 @@ def is_archive(name: str) -> bool:
 def is_apps_own(path: str) -> bool:
     """Logseq's settings and its backups of pages, and a TextBundle's description of itself."""
     return bool(re.search(_APPS_OWN, path))
+def is_media(name: str) -> bool:
+    """A picture or a recording, which is a note of its own only if no other note wants it."""
+    return extension_of(name) in _PICTURES or is_recording(name)
 
 
 def can_hold_speech(name: str) -> bool:

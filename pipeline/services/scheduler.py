@@ -228,6 +228,8 @@ def carried_environment(environ: Mapping[str, str]) -> dict[str, str]:
     for name in _CARRIED_PATHS.split():
         if name in present:
             carried[name] = os.path.abspath(os.path.expanduser(present[name]))
+    if speech := present.get("VAULTPIPE_SPEECH_MODEL"):  # A name on the hub, or a folder.
+        carried["VAULTPIPE_SPEECH_MODEL"] = os.path.abspath(speech) if os.path.isdir(speech) else speech
     for name in _CARRIED_ADDRESSES.split():
         if name in present and "@" not in present[name]:
             carried[name] = present[name]

@@ -53,13 +53,18 @@ def test_each_speaker_keeps_their_own_words(name, form, between):
 def test_names_above_the_words_or_only_where_the_turn_changes():
     assert body("a.vtt", captions(["(Ann Lee)\nOne.", "(Bo)\nTwo."])) == "**Ann Lee:** One.\n\n**Bo:** Two."
     cues = [cue for name in ("ANN", "BO") * 2 for cue in (f"{name}: One.", "Two.", "Three.")]
-    assert body("a.vtt", captions(cues)).split() == " ".join(f"**{n}:** One. Two. Three." for n in ("ANN", "BO") * 2).split()
+    assert (
+        body("a.vtt", captions(cues)).split()
+        == " ".join(f"**{n}:** One. Two. Three." for n in ("ANN", "BO") * 2).split()
+    )
 
 
 @settings(derandomize=True, deadline=None)
 @given(st.lists(st.lists(st.sampled_from(["Ann", "Bo", "Cy Lee"]), min_size=1, max_size=3), min_size=1, max_size=6))
 def test_no_word_changes_its_voice(voices):
-    cues = ["\n".join(f"<v {name}>{name[0]}{n}{m}</v>" for m, name in enumerate(names)) for n, names in enumerate(voices)]
+    cues = [
+        "\n".join(f"<v {name}>{name[0]}{n}{m}</v>" for m, name in enumerate(names)) for n, names in enumerate(voices)
+    ]
     turns = [paragraph.strip("*").split(":** ") for paragraph in body("a.vtt", captions(cues)).split("\n\n")]
     assert [name[0] for name, said in turns for word in said.split() if word[0] == name[0]] == [
         name[0] for names in voices for name in names

@@ -1,55 +1,127 @@
-"""A PDF: its text becomes the note, and the file stays attached."""
+"""A PDF: its text becomes the note, and the file stays attached. Each page is read as print or as a scan."""
 
 import re
-from itertools import pairwise
-from typing import Any
+import time
+from typing import Any, Literal, NamedTuple
 
-from pipeline.normalize.kinds import Conversion, Original, Unconvertible, described, title_for
+from pipeline.normalize.kinds import Conversion, NotYet, Original, Unconvertible, described, title_for
 from pipeline.normalize.kinds.capped import capped
-from pipeline.normalize.kinds.speech import join, split_wall
+from pipeline.normalize.kinds.picture import ILLEGIBLE, MAX_PAGES, PAGE_SECONDS, recognised
+from pipeline.normalize.kinds.printed import markdown
+from pipeline.normalize.kinds.progress import Progress
+from pipeline.normalize.kinds.reading_order import Piece
+from pipeline.services import extra
 from pipeline.text.encoding import fingerprint
 from pipeline.text.markup import inert
+from pipeline.text.secrets import mask
 
 SECONDS = 60.0
+STEP_SECONDS = 10.0
+MAX_CHARACTERS = 10_000_000
 
-_LEAST_LETTERS_A_PAGE = 8
-_FULL_LINE = 0.8
+_SCAN_PIXELS = 6_000_000  # A4 at 250 dots an inch.
 # What word processors put where the title belongs.
 _NO_TITLE = re.compile(
     r"^(?:untitled|microsoft word|powerpoint presentation)|\.(?:docx?|dvi|tex|pdf|indd|qxd|odt)$", re.I
 )
 
 
+class _Page(NamedTuple):
+    pieces: list[Piece]
+    comments: list[str]
+    state: Literal["print", "scan", "recognised", "illegible"]
+
+
+class _Part(NamedTuple):
+    pages: list[_Page]
+    total: int
+    title: str
+    author: str
+
+
 def read(drop: Original) -> Conversion:
-    found = capped(_extract, drop.data, seconds=SECONDS)
-    if "refused" in found:
-        raise Unconvertible(found["refused"])
-    pages: list[str] = found["pages"]
-    if all(len(re.sub(r"[\W\d]+", "", page)) < _LEAST_LETTERS_A_PAGE for page in pages):
-        raise Unconvertible("it has no text: it is probably a scan, which needs OCR first")
-    body = "\n\n".join(inert(paragraph) for page in pages for paragraph in _paragraphs(page))
-    stated = found["title"].strip()
+    about, pages = _printed(drop)
+    unread = _recognise(drop, pages)
+    if unread and not any(page.pieces for page in pages if page.state in ("print", "recognised")):
+        raise Unconvertible(f"it is a scan, and {unread}")
+    comments = [f"Comment on page {n}: {inert(text)}" for n, page in enumerate(pages, 1) for text in page.comments]
+    body = "\n\n".join([markdown([page.pieces for page in pages]), *comments]).strip()
+    body = mask(body) if any(page.state == "recognised" for page in pages) else body
+    stated = about.title.strip()
     title = stated if stated and not _NO_TITLE.search(stated) else title_for(drop.stem, body)
-    return Conversion(
-        "pdf", body, title, described(title, author=found["author"]), fingerprint(drop.data), document=drop.data
-    )
+    scans = sum(page.state in ("scan", "illegible") for page in pages)
+    missing = f"the text of {scans} of its {len(pages)} pages is in pictures, and {unread}" if unread else ""
+    fields = described(title, author=about.author)
+    return Conversion("pdf", body, title, fields, fingerprint(drop.data), document=drop.data, missing=missing)
 
 
-def _extract(data: bytes) -> Any:
-    from pipeline.normalize.kinds.pdf_text import extract
+def _printed(drop: Original) -> tuple[_Part, list[_Page]]:
+    progress, has_gone_on = Progress(drop, _Part), False
+    while True:
+        pages = [page for part in progress.steps for page in part.pages]
+        if sum(len(piece.text) for page in pages for piece in page.pieces) > MAX_CHARACTERS:
+            raise Unconvertible(f"it has more than the limit of {MAX_CHARACTERS:,} characters")
+        if progress.steps and len(pages) >= progress.steps[0].total:
+            return progress.steps[0], pages
+        if has_gone_on and drop.seconds_left() <= 0:
+            raise NotYet(f"{len(pages)} of its {progress.steps[0].total} pages are read")
+        progress.add(capped(_part, drop.data, len(pages), STEP_SECONDS, seconds=SECONDS))
+        has_gone_on = True
 
-    return extract(data)
+
+def _recognise(drop: Original, pages: list[_Page]) -> str:
+    """Replaces the scans among `pages`. Tells why, if any is left unread."""
+    scans = [number for number, page in enumerate(pages) if page.state == "scan"]
+    if scans and not extra.has(extra.OCR):
+        return extra.why_not("read those")
+    progress, begun = Progress(drop, _Page), time.monotonic()
+    for done, number in enumerate(scans):
+        if done == len(progress.steps):
+            if drop.seconds_left() <= 0:
+                raise NotYet(f"{done} of its {len(scans)} scanned pages are read")
+            if not drop.progress and time.monotonic() > begun + SECONDS:  # A link is fetched only once.
+                return "there was no time for them; drop the file itself"
+            progress.add(capped(_scanned, drop.data, number, pages[number], seconds=PAGE_SECONDS))
+        pages[number] = progress.steps[done]
+    return ILLEGIBLE if any(page.state == "illegible" for page in pages) else ""
 
 
-def _paragraphs(page: str) -> list[str]:
-    """A PDF has only lines. One that stops well short of the others ends a paragraph, unless the sentence goes on."""
-    # PDFium marks a hyphen that it took out at the end of a line.
-    lines = [line.strip() for line in re.sub(r"[\x02\ufffe]\s*", "", page).splitlines()]
-    lengths = sorted(len(line.encode()) for line in lines)
-    full = max(40, lengths[len(lengths) * 3 // 4] * _FULL_LINE) if lines else 0
-    groups = [lines[:1]]
-    for last, line in pairwise(lines):
-        if line.startswith(("•", "◦", "▪")) or (len(last.encode()) < full and not line[:1].islower()):
-            groups.append([])
-        groups[-1].append(line)
-    return [part for group in groups if (text := join(group)) for part in split_wall(text)]
+def _opened(data: bytes) -> Any:
+    import pypdfium2
+
+    try:
+        document = pypdfium2.PdfDocument(data)
+    except pypdfium2.PdfiumError as error:
+        locked = error.err_code == pypdfium2.raw.FPDF_ERR_PASSWORD
+        raise Unconvertible("it is protected by a password" if locked else "it is damaged, or not a PDF") from None
+    if len(document) > MAX_PAGES:
+        raise Unconvertible(f"it has more than the limit of {MAX_PAGES:,} pages")
+    document.init_forms()
+    return document
+
+
+def _part(data: bytes, start: int, seconds: float) -> _Part:
+    """A page, and more until the time is up."""
+    from pipeline.normalize.kinds.pdf_text import comments_on, is_scan, pieces_on
+
+    until, pages = time.monotonic() + seconds, list[_Page]()
+    with _opened(data) as document:
+        while start + len(pages) < len(document) and (not pages or time.monotonic() < until):
+            page = document[start + len(pages)]
+            pieces = pieces_on(page)
+            pages.append(_Page(pieces, comments_on(page), "scan" if is_scan(page, pieces) else "print"))
+            page.close()
+        about = document.get_metadata_dict()
+        return _Part(pages, len(document), about["Title"], about["Author"])
+
+
+def _scanned(data: bytes, number: int, printed: _Page) -> _Page:
+    with _opened(data) as document:
+        page = document[number]
+        scale = (_SCAN_PIXELS / max(page.get_width() * page.get_height(), 1)) ** 0.5
+        pieces = recognised(page.render(scale=scale).to_pil())
+    if pieces is None:
+        return printed._replace(state="illegible")
+    # On a slide or under a photo, the page's own letters are all that there is, and they are exact.
+    own, seen = (sum(len(piece.text) for piece in found) for found in (printed.pieces, pieces))
+    return _Page(pieces, printed.comments, "recognised") if seen > own * 1.15 else printed._replace(state="print")
