@@ -109,7 +109,8 @@ def _with_text(note: Note, item: str, converted: "Conversion") -> str:
     from pipeline.text.secrets import mask
 
     text, key = converted.inert_body.strip(), fingerprint(item, 8)
-    if converted.front or (not converted.title and Note(text).keys()):  # Its front matter may say that it is private.
+    # Its front matter may say that it is private.
+    if not text or converted.front or (not converted.title and Note(text).keys()):
         return note.text
     if note.get(FROM) not in ("", *OWN_KINDS):  # Whatever is attached to an e-mail is its sender's.
         text = without_requests(inert_lines(text)) if converted.kind in OWN_KINDS else text

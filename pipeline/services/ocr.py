@@ -43,7 +43,7 @@ def lines_in(picture: Image.Image, height: float) -> list[Line] | None:
     sample = [strip[:, : 12 * len(strip)] for strip in longest]
     if _legibility(_read(_turned(sample))) > _legibility(_read(sample)):
         strips, along, down = _turned(strips), -along, -down
-    readings = _read(strips)
+    readings = list(map(_best_reading, strips))
     # Of a script that the model does not know, it gives a stray letter or digit here and there.
     lengths = [strip.shape[1] / len(strip) for strip in strips]
     if sum(len(text) for text, _ in readings) < sum(lengths) * _LEAST_DENSITY:
@@ -73,16 +73,23 @@ def _within(picture: Image.Image, pixels: int) -> Image.Image:
 
 def _boxes(picture: Image.Image) -> Any:
     """Four corners for each line, clockwise."""
-    small = _within(picture, _SEARCHED_PIXELS)
+    # One line on an empty page is overlooked, so only the part with marks on it is searched.
+    grey = picture.convert("L")
+    paper = int(np.argmax(grey.histogram()))
+    marked = grey.point(lambda level: 255 * (abs(level - paper) > 24)).getbbox()
+    if marked is None:
+        return []
+    part = picture.crop(marked)
+    small = _within(part, _SEARCHED_PIXELS)
     if max(small.size) > _LONGEST_SIDE:
         small = ImageOps.contain(small, (_LONGEST_SIDE, _LONGEST_SIDE))
     # A margin, since text at the very edge is missed, and the library blows a narrow strip up beyond measure.
     size = [max(side + 32, _LEAST_SIDE) for side in small.size]
-    framed = Image.new("RGB", (size[0], size[1]), small.getpixel((0, 0)))
+    framed = Image.new("RGB", (size[0], size[1]), (paper,) * 3)
     framed.paste(small, (16, 16))
     found = _engine()(framed, use_det=True, use_cls=False, use_rec=False)
     boxes = getattr(found, "boxes", None)
-    return [] if boxes is None else (np.array(boxes, float) - 16) * np.divide(picture.size, small.size)
+    return [] if boxes is None else (np.array(boxes, float) - 16) * np.divide(part.size, small.size) + marked[:2]
 
 
 def _slope(boxes: Any) -> float:
@@ -100,6 +107,8 @@ def _strip(picture: Image.Image, box: Any) -> Any:
     )
     if height > 3 * width:  # A label up the side of the page.
         strip = strip.transpose(Image.Transpose.ROTATE_270)
+    # The box reaches into the lines above and below, whose letters' tails would be read as accents.
+    strip = strip.crop((0, round(strip.height * 0.07), strip.width, strip.height - round(strip.height * 0.04)))
     return np.asarray(strip.resize((min(max(8, strip.width * 48 // strip.height), 4800), 48)))[:, :, ::-1]
 
 
@@ -110,6 +119,15 @@ def _turned(strips: list[Any]) -> list[Any]:
 def _read(strips: list[Any]) -> list[tuple[str, float]]:
     found = _engine().recognize_txt([np.ascontiguousarray(strip) for strip in strips])
     return [(text.strip(), chance) for text, chance in zip(found.txts, found.scores, strict=True)]
+
+
+def _best_reading(strip: Any) -> tuple[str, float]:
+    """The model has room for a letter in every eight pixels, and drops some of narrow print unless that is widened."""
+    [(text, chance)] = _read([strip])
+    if chance > 0.98 or len(text) * 14 < strip.shape[1]:
+        return text, chance
+    wider = np.asarray(Image.fromarray(strip).resize((strip.shape[1] * 3 // 2, len(strip))))
+    return max((text, chance), *_read([wider]), key=lambda reading: reading[1])
 
 
 def _legibility(readings: list[tuple[str, float]]) -> float:

@@ -235,9 +235,7 @@ def test_a_pdf_becomes_paragraphs_that_give_no_instructions():
     assert_inert(draft.text())
 
 
-def test_a_scan_and_a_pdf_that_takes_too_long_are_refused(monkeypatch):
-    with pytest.raises(Unconvertible, match="scan"):
-        read("scan.pdf", pdf([], ["2"]))
+def test_a_pdf_that_takes_too_long_is_refused(monkeypatch):
     monkeypatch.setattr(pdf_kind, "SECONDS", 0)
     with pytest.raises(Unconvertible, match="within"):
         read("slow.pdf", pdf([PRUNING]))

@@ -114,6 +114,8 @@ def _letters(page: PdfPage) -> list[_Letter]:
         code = raw.FPDFText_GetUnicode(text, index)
         letter = "-" if code in (2, 0xFFFE) else chr(min(code, 0x10FFFF))
         if letter.isspace():
+            if style[2] % 90 and raw.FPDFText_IsGenerated(text, index):  # It sees a gap after each slanting letter.
+                continue
             letters.append(_Letter(" ", 0, 0, 0, 0, 0))
             continue
         raw.FPDFText_GetLooseCharBox(text, index, box)

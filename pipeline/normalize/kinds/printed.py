@@ -138,11 +138,12 @@ def _paragraphs(lines: list[Piece], width: float) -> Iterator[_Paragraph]:
         # Lines that a program broke reach the margin, or go on in lower case.
         is_wrapped = sum(map(_goes_on, group[1:])) > len(group) / 5 or _is_justified(group)
         is_wrapped |= sum(abs(edge - right) < group[0].size for edge in wrapped_at) > 1
+        least = 0 if is_wrapped and len(group) > 2 else width * 0.4
         paragraph = _Paragraph([group[0]], is_close=False)
         for last, line in pairwise(group):
             room = last.left - left if runs_leftward(last.text) else right - last.right
             first_word = (line.right - line.left) * (len(line.text.split()[0][:25]) + 2) / len(line.text)
-            is_full = room < first_word + (right - left) / 10 and right - left > max(width * 0.4, 9 * line.size)
+            is_full = room < first_word + (right - left) / 10 and right - left > max(least, 9 * line.size)
             is_item = _is_item([line]) and (_is_item(paragraph.lines) or _ENDS.search(last.text) or not is_full)
             is_new = not is_wrapped or (_ENDS.search(last.text) and room > first_word)
             if is_item or not (re.search(r"\w[-\xad]$", last.text) or (is_full and (_goes_on(line) or not is_new))):
