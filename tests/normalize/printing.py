@@ -30,7 +30,9 @@ def printed(*pages, annotations=(), scans=None, to_unicode="", extra_of_page="")
 
     letters = f"1 begincodespacerange <00> <FF> endcodespacerange 9 beginbfchar {to_unicode} endbfchar".encode()
     meaning = b"/ToUnicode " + add(b"", letters.replace(b"9 begin", b"%d begin" % (to_unicode.count("<") // 2)))
-    font = add(b"<</Type/Font/Subtype/Type1/BaseFont/Helvetica/Encoding/WinAnsiEncoding%s>>" % (meaning * bool(to_unicode)))
+    font = add(
+        b"<</Type/Font/Subtype/Type1/BaseFont/Helvetica/Encoding/WinAnsiEncoding%s>>" % (meaning * bool(to_unicode))
+    )
     notes, kids = b" ".join(add(f"<</Type/Annot{note}>>".encode()) for note in annotations), []
     for number, content in enumerate(pages):
         shown = b""
@@ -38,7 +40,9 @@ def printed(*pages, annotations=(), scans=None, to_unicode="", extra_of_page="")
             about = b"/Subtype/Image/Width %d/Height %d/ColorSpace/DeviceGray/BitsPerComponent 8" % scan.size
             shown = b"/XObject<</I %s>>" % add(about, scan.convert("L").tobytes())
             content = f"q 600 0 0 800 0 0 cm /I Do Q {content}"
-        page = b"<</Type/Page/Parent 2 0 R/MediaBox[0 0 600 800]/Resources<</Font<</F1 %s>>%s>>/Contents %s/Annots[%s]%s>>"
+        page = (
+            b"<</Type/Page/Parent 2 0 R/MediaBox[0 0 600 800]/Resources<</Font<</F1 %s>>%s>>/Contents %s/Annots[%s]%s>>"
+        )
         contents = add(b"", content.encode("cp1252"))
         kids.append(add(page % (font, shown, contents, b"" if number else notes, extra_of_page.encode())))
     objects[0] = b"<</Type/Catalog/Pages 2 0 R/AcroForm<</Fields[%s]>>>>" % notes

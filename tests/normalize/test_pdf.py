@@ -37,7 +37,10 @@ def test_columns_are_read_one_after_the_other_in_whatever_order_they_were_drawn(
 
 def test_a_sentence_goes_on_past_the_furniture_which_is_kept_once():
     pages = [
-        at(60, 40, "Orchard Society") + column(60, 200, lines) + at(60, 770, "Charity 4471") + at(500, 770, f"Page {n} of 2")
+        at(60, 40, "Orchard Society")
+        + column(60, 200, lines)
+        + at(60, 770, "Charity 4471")
+        + at(500, 770, f"Page {n} of 2")
         for n, lines in enumerate([LEFT, RIGHT], 1)
     ]
     assert read(*pages).body == f"Orchard Society\n\n{WHOLE}\n\nCharity 4471"
@@ -79,11 +82,16 @@ def test_only_a_hyphen_that_broke_a_word_goes(end, start, elsewhere, word):
 
 
 def test_a_raised_digit_is_no_part_of_the_number():
-    assert read("BT /F1 10 Tf 60 600 Td (10) Tj /F1 6 Tf 4 Ts (6) Tj /F1 10 Tf 0 Ts ( seeds) Tj ET").body == "10^6 seeds"
+    assert (
+        read("BT /F1 10 Tf 60 600 Td (10) Tj /F1 6 Tf 4 Ts (6) Tj /F1 10 Tf 0 Ts ( seeds) Tj ET").body == "10^6 seeds"
+    )
 
 
 def test_an_arabic_ligature_keeps_its_order():
-    assert read(at(60, 200, "edcba"), to_unicode="<61> <0627> <62> <0644> <63> <0633> <64> <06440627> <65> <0645>").body == "السلام"
+    assert (
+        read(at(60, 200, "edcba"), to_unicode="<61> <0627> <62> <0644> <63> <0633> <64> <06440627> <65> <0645>").body
+        == "السلام"
+    )
 
 
 def test_what_was_typed_into_it_stands_where_it_was_typed():
@@ -112,10 +120,15 @@ def test_each_page_is_read_as_print_or_as_a_scan(monkeypatch):
     scans = {1: picture("The rent is 450 a year", size=(600, 800))}
     stamp = at(60, 780, "Scanned with PocketScan")
     whole = read(at(60, 200, "The lease is enclosed."), stamp, scans=scans)
-    assert (whole.body, whole.missing) == ("The lease is enclosed.\n\nThe rent is 450 a year\n\nScanned with PocketScan", "")
+    assert (whole.body, whole.missing) == (
+        "The lease is enclosed.\n\nThe rent is 450 a year\n\nScanned with PocketScan",
+        "",
+    )
 
     monkeypatch.setattr(extra, "OCR", ("not_installed",))
-    assert re.match("the text of 1 of its 2 pages .* `media` extra", read(at(60, 200, "Enclosed"), stamp, scans=scans).missing)
+    assert re.match(
+        "the text of 1 of its 2 pages .* `media` extra", read(at(60, 200, "Enclosed"), stamp, scans=scans).missing
+    )
     with pytest.raises(Unconvertible, match=r"it is a scan.* `media` extra"):
         read(stamp, scans={0: scans[1]})
 
@@ -130,9 +143,19 @@ def test_a_long_one_goes_on_where_it_stopped(tmp_path, monkeypatch):
 
 @st.composite
 def pieces(draw):
-    left, top, size = draw(st.integers(0, 12)) * 50, draw(st.integers(0, 40)) * 12 + 200, draw(st.sampled_from([6, 10, 20]))
-    words = draw(st.lists(st.sampled_from(["•", "1.", "-", "well-", "Oak", "pruning", "end.", "ש", "木", "|"]), min_size=1, max_size=9))
-    return Piece(" ".join(words), left, top, left + draw(st.integers(0, 300)), top + size, draw(st.none() | st.integers(0, 9)))
+    left, top, size = (
+        draw(st.integers(0, 12)) * 50,
+        draw(st.integers(0, 40)) * 12 + 200,
+        draw(st.sampled_from([6, 10, 20])),
+    )
+    words = draw(
+        st.lists(
+            st.sampled_from(["•", "1.", "-", "well-", "Oak", "pruning", "end.", "ש", "木", "|"]), min_size=1, max_size=9
+        )
+    )
+    return Piece(
+        " ".join(words), left, top, left + draw(st.integers(0, 300)), top + size, draw(st.none() | st.integers(0, 9))
+    )
 
 
 @given(st.lists(st.lists(pieces(), max_size=30, unique=True), max_size=2))

@@ -53,7 +53,10 @@ def test_every_page_of_a_tiff_is_read_when_there_is_time(tmp_path):
 def test_a_photo_without_text_gets_a_plain_note(desk):
     photo = saved(Image.effect_mandelbrot((480, 360), (-0.8, 0, -0.6, 0.2), 90), "JPEG")
     desk.run({"IMG_7.jpg": photo})
-    assert (desk.note.body, desk.inbox["IMG_7.jpg"]) == ("# IMG 7\n\n![[IMG_7.jpg]]\n".replace("IMG 7", r"IMG_7"), photo)
+    assert (desk.note.body, desk.inbox["IMG_7.jpg"]) == (
+        "# IMG 7\n\n![[IMG_7.jpg]]\n".replace("IMG 7", r"IMG_7"),
+        photo,
+    )
     assert not desk.note.has("vp_missing")
 
 

@@ -60,7 +60,9 @@ def test_a_voice_message_is_transcribed_filed_and_found(model, vault, cli, tmp_p
 
 
 def test_it_is_written_in_the_speakers_language(model):
-    data = encoded(spoken("Guten Morgen. Vielen Dank für die schönen Blumen. Ich bin heute zu Hause.", "de"), "ipod", "aac")
+    data = encoded(
+        spoken("Guten Morgen. Vielen Dank für die schönen Blumen. Ich bin heute zu Hause.", "de"), "ipod", "aac"
+    )
     assert "guten morgen" in convert(Original("memo.m4a", data)).body.lower()
 
 
