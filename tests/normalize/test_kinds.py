@@ -238,7 +238,7 @@ def test_a_pdf_becomes_paragraphs_that_give_no_instructions():
 def test_a_pdf_that_takes_too_long_is_refused(monkeypatch):
     monkeypatch.setattr(pdf_kind, "SECONDS", 0)
     with pytest.raises(Unconvertible, match="within"):
-        read("slow.pdf", pdf([PRUNING]))
+        read("slow.pdf", pdf(*[[PRUNING] * 50] * 200))
 
 
 @given(st.lists(st.sampled_from([*"#[]!<>%:`*_\\-=$&;() a1\n", "](", "http://x"])).map("".join))

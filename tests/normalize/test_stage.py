@@ -126,7 +126,7 @@ def test_a_file_that_cannot_be_read_is_reported_and_retried(desk, monkeypatch, c
     [
         ("photo", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(200)), "not text"),
         ("a.dwg", b"AC1032", ".dwg files cannot be read"),
-        ("a.m4a", b"sound", "recording without a transcript"),
+        ("a.m4a", b"sound", "recording"),
         ("a.json", b"{", "not valid JSON"),
         ("a.webloc", b"<plist", "damaged link file"),
         ("a.pdf", b"%PDF-1.4 no more", "damaged"),

@@ -135,8 +135,6 @@ def without_requests(body: str) -> str:
 def convert(drop: Original) -> "Conversion | LinkList":
     """Raises Unconvertible or NotYet."""
     extension = _extension_for(drop)
-    if extension not in READER_OF and is_recording(drop.name):
-        raise Unconvertible("it is a recording without a transcript; drop one of the same name")
     if extension not in READER_OF:
         raise Unconvertible(f"{extension} files cannot be read")
     module, function = READER_OF[extension].split(".")

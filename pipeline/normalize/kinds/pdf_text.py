@@ -114,8 +114,6 @@ def _letters(page: PdfPage) -> list[_Letter]:
         code = raw.FPDFText_GetUnicode(text, index)
         letter = "-" if code in (2, 0xFFFE) else chr(min(code, 0x10FFFF))
         if letter.isspace():
-            if style[2] % 90 and raw.FPDFText_IsGenerated(text, index):  # It sees a gap after each slanting letter.
-                continue
             letters.append(_Letter(" ", 0, 0, 0, 0, 0))
             continue
         raw.FPDFText_GetLooseCharBox(text, index, box)
@@ -127,6 +125,8 @@ def _letters(page: PdfPage) -> list[_Letter]:
             size = abs(raw.FPDFText_GetFontSize(text, index)) * math.hypot(matrix.c, matrix.d)
             style = _turned((x.value, y.value) * 2, angle)[1], max(size, 1), angle
         left, _, right, _ = _turned((box.left, box.bottom, box.right, box.top), style[2])
+        if style[2] % 90:  # The box of a slanting letter is an upright one, and so too wide by the letter's height.
+            left, right = left + style[1] / 2, max(left + style[1] / 2, right - style[1] / 2)
         if math.isfinite(left + right + style[0] + style[1]):
             unknown += index % 8 == 0 and raw.FPDFText_HasUnicodeMapError(text, index) == 1
             letters.append(_Letter(letter, left, right, *style))

@@ -144,6 +144,7 @@ def _paragraphs(lines: list[Piece], width: float) -> Iterator[_Paragraph]:
             room = last.left - left if runs_leftward(last.text) else right - last.right
             first_word = (line.right - line.left) * (len(line.text.split()[0][:25]) + 2) / len(line.text)
             is_full = room < first_word + (right - left) / 10 and right - left > max(least, 9 * line.size)
+            is_full |= _goes_on(line) and len(last.text.encode()) > 60 and not _ENDS.search(last.text)
             is_item = _is_item([line]) and (_is_item(paragraph.lines) or _ENDS.search(last.text) or not is_full)
             is_new = not is_wrapped or (_ENDS.search(last.text) and room > first_word)
             if is_item or not (re.search(r"\w[-\xad]$", last.text) or (is_full and (_goes_on(line) or not is_new))):
