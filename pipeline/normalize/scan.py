@@ -182,6 +182,8 @@ def is_archive(name: str) -> bool:
 def is_apps_own(path: str) -> bool:
     """Logseq's settings and its backups of pages, and a TextBundle's description of itself."""
     return bool(re.search(_APPS_OWN, path))
+
+
 def is_media(name: str) -> bool:
     return extension_of(name) in _PICTURES or is_recording(name)
 
@@ -303,7 +305,9 @@ def _external_files(vault: Vault, tick: Tick) -> list[Drop]:
 def _not_yet_taken(catalog: Catalog, found: list[Drop]) -> list[Drop]:
     """The ledger knows what was taken, by content. The cache only saves reading each file on every tick."""
     found = [file for file in found if not is_apps_own(file.path)]
-    readable = {ascii((file.path, file.stamp)): file for file in found if file.size and extension_of(file.name) in READER_OF}
+    readable = {
+        ascii((file.path, file.stamp)): file for file in found if file.size and extension_of(file.name) in READER_OF
+    }
     checked = catalog.cache.get_all(_UP_TO_DATE)
     doubtful = {key: file for key, file in readable.items() if key not in checked}
     if not doubtful:

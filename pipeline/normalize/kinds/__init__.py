@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pipeline.normalize.names import is_chosen
-from pipeline.normalize.scan import READER_OF, extension_of, is_recording
+from pipeline.normalize.scan import READER_OF, extension_of
 from pipeline.text.encoding import UNCERTAIN, decode, fingerprint, guess_encoding
 from pipeline.text.foreign import FROM, OWN_KINDS
 from pipeline.text.frontmatter import ADDED, Note, Value
