@@ -189,7 +189,7 @@ def read_status(catalog: Catalog, boundary: Boundary) -> Status:
         drops=shared_drops,
         activity=drops_by_day(vault),
         projects=shared_projects,
-        filing=achieved(vault),
+        filing=achieved(catalog),
         conflicts=copies,
         history=str(repository(vault)) if vault.settings.history.enabled else None,
         problems=boundary.shared_problems(problems),

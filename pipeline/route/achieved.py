@@ -1,11 +1,17 @@
-"""How well filing does in this vault, as far as the ledger shows it."""
+"""How well filing does in this vault, as the ledger and the last run that filed show it."""
 
+import json
 from typing import NamedTuple
 
+from pipeline.route.learned.examples import Measured
 from pipeline.route.trials import MOST_TRIALS, settled, trials_of
 from pipeline.text.markup import counted
+from pipeline.vault.cache import Cache
+from pipeline.vault.catalog import Catalog
 from pipeline.vault.records import GUESSES, Placed, Reading
-from pipeline.vault.root import Vault
+
+_SHELF = "route.measured"
+_FEWEST_TO_TELL = 10
 
 
 class Achieved(NamedTuple):
@@ -15,6 +21,7 @@ class Achieved(NamedTuple):
     """Of the latest notes, those that were filed with no instruction and no person."""
     moved: int
     """Those of them that a person has since moved elsewhere."""
+    without_model: Measured | None
     model: str | None
     model_tried: int
     """The notes that the model has read and a person has placed."""
@@ -28,6 +35,9 @@ class Achieved(NamedTuple):
             said.append(
                 f"You moved {self.moved or 'none'} of the last {counted(self.filed, 'note')} it filed{at_most}."
             )
+        if (alone := self.without_model) and alone.filed >= _FEWEST_TO_TELL:
+            tried = f"Tried without a model on {counted(alone.notes, 'note')} that you placed"
+            said.append(f"{tried}, it files {alone.filed}, and {alone.right / alone.filed:.0%} of them as you did.")
         if self.model_tried:
             tried = counted(self.model_tried, "note")
             said.append(f"{self.model} chose as you did on {self.model_right} of {tried} that you placed.")
@@ -36,12 +46,19 @@ class Achieved(NamedTuple):
         return " ".join(said if said[1:] else [*said, "`vaultpipe eval` tries it on the notes that you placed."])
 
 
-def achieved(vault: Vault) -> Achieved:
+def keep_measure(cache: Cache, measured: Measured) -> None:
+    """For `status`, which must not wait for the router to learn."""
+    cache.put_many(_SHELF, {"": json.dumps(measured).encode()})
+
+
+def achieved(catalog: Catalog) -> Achieved:
+    vault, kept = catalog.vault, catalog.cache.get_all(_SHELF).get("")
+    alone = Measured(*json.loads(kept)) if kept else None
     guesses = list({record.id: record for record in vault.ledger.of(Placed) if record.by in GUESSES}.values())
     place_of, latest = vault.folders.place_of, guesses[-MOST_TRIALS:]
     since = ((record, vault.trail.notes[record.id].placement) for record in latest)
     moved = sum(now.by == "correction" and place_of(now.path) != place_of(then.path) for then, now in since)
     last = vault.ledger.last(Reading) if vault.model != "none" else None
     tried = settled(trials_of(vault, last.model)) if last else []
-    right = sum(trial.is_right for trial in tried)
-    return Achieved(vault.settings.precision, len(latest), moved, last.model if last else None, len(tried), right)
+    model, right = last.model if last else None, sum(trial.is_right for trial in tried)
+    return Achieved(vault.settings.precision, len(latest), moved, alone, model, len(tried), right)

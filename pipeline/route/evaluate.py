@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from pipeline.route.decide import class_of, decide, sure_place
-from pipeline.route.learned.examples import Candidate, Example, Opinion, Project, training_set
+from pipeline.route.learned.examples import Opinion
 from pipeline.route.learned.router import LearnedRouter
 from pipeline.route.reading import ModelJudge
 from pipeline.route.trials import Trial
@@ -48,23 +48,19 @@ class Score(NamedTuple):
     confused: list[Confusion]
 
 
-def rounds(catalog: Catalog, paths: Sequence[str]) -> Iterator[tuple[LearnedRouter, list[Hidden]]]:
-    """Each round's router, with its opinion on the notes that were hidden from it."""
-    projects, examples = training_set(catalog)
-    places = {path: catalog.vault.folders.place_of(path) or "" for path in paths}
-    # Dealt out folder by folder, so that every round leaves each project most of its notes.
-    dealt = sorted(paths, key=places.__getitem__)
-    for hidden in (dealt[turn::ROUNDS] for turn in range(min(ROUNDS, len(dealt)))):
-        router = _router_without(catalog, projects, examples, hidden)
-        opinions = router.judge([Candidate(name_of(path), _as_dropped(catalog, path).text) for path in hidden])
-        yield router, [Hidden(path, places[path], opinion) for path, opinion in zip(hidden, opinions, strict=True)]
+def hide(folders: Folders, router: LearnedRouter, paths: Sequence[str]) -> list[Hidden]:
+    opinions = router.held_out(paths)
+    return [Hidden(path, folders.place_of(path) or "", opinion) for path, opinion in zip(paths, opinions, strict=True)]
 
 
-def examine(catalog: Catalog, model: Model, paths: Sequence[str]) -> Iterator[tuple[Hidden, Reading]]:
+def examine(
+    catalog: Catalog, model: Model, router: LearnedRouter, notes: Sequence[Hidden]
+) -> Iterator[tuple[Hidden, Reading]]:
     """The model reads each note as it would a drop, without being shown it among its project's. Raises ModelDown."""
-    for router, hidden in rounds(catalog, paths):
-        digests = {catalog.entries[note.path].digest for note in hidden}
-        judge = ModelJudge(catalog, model, router, [e.path for e in catalog.entries.values() if e.digest in digests])
+    # Dealt out folder by folder, so that every round leaves each project most of its notes.
+    dealt = sorted(notes, key=lambda note: note.place)
+    for hidden in (dealt[turn::ROUNDS] for turn in range(min(ROUNDS, len(dealt)))):
+        judge = ModelJudge(catalog, model, router, [note.path for note in hidden])
         for note in hidden:
             known = catalog.vault.trail.at.get(note.path)
             text = _as_dropped(catalog, note.path)
@@ -108,15 +104,6 @@ def _score(folders: Folders, outcomes: Sequence[tuple[str, str | None]]) -> Scor
         coverage=round(right / belonging, 3) if belonging else None,
         confused=[Confusion(*pair, count) for pair, count in mistakes.most_common(_CONFUSIONS_SHOWN)],
     )
-
-
-def _router_without(
-    catalog: Catalog, projects: list[Project], examples: list[Example], hidden: list[str]
-) -> LearnedRouter:
-    """Copies of a hidden note are hidden with it: they would give the answer away."""
-    digests = {catalog.entries[path].digest for path in hidden}
-    known = [example for example in examples if catalog.entries[example.path].digest not in digests]
-    return LearnedRouter(projects, known, catalog.cache, catalog.vault.settings.precision)
 
 
 def _as_dropped(catalog: Catalog, path: str) -> Note:

@@ -62,9 +62,11 @@ def _hold_trials(catalog: Catalog, model: Model, stop: float) -> None:
     last_used = next(reversed(readings.values())).model if readings else ""
     if not vault.ledger.of(ModelUsed) or not _untried(catalog, last_used) or not model.name:
         return
-    from pipeline.route.evaluate import examine
+    from pipeline.route.evaluate import examine, hide
 
-    for _, reading in _until(stop, examine(catalog, model, _untried(catalog, model.name))):
+    router = learned_router(catalog)
+    notes = hide(vault.folders, router, _untried(catalog, model.name))
+    for _, reading in _until(stop, examine(catalog, model, router, notes)):
         vault.ledger.append(reading)
 
 

@@ -5,6 +5,7 @@ from functools import cache, partial
 from itertools import islice
 from typing import TYPE_CHECKING
 
+from pipeline.route.achieved import keep_measure
 from pipeline.route.decide import Case, is_being_typed
 from pipeline.route.filing import STAGE, carry_out, file_notes, handling
 from pipeline.route.idle import use_spare_time
@@ -39,7 +40,7 @@ def route(catalog: Catalog, tick: Tick, model: Model) -> None:
     in_inbox = [note for path, note in vault.trail.at.items() if folder_of(path) == vault.folders.inbox]
     cases, is_whole = _open(catalog, tick, [note for note in (*in_inbox, *second_look.due()) if note.id not in stuck])
     router = cache(partial(learned_router, catalog))
-    _judge(tick, router, [case for case in cases if case.instruction is None])
+    _judge(catalog, tick, router, [case for case in cases if case.instruction is None])
     cases = [case for case in cases if case.instruction or case.opinion]
     cases = [case for case in cases if case.where.by != "doubt" or second_look.is_worthwhile(case)]
     if cases:
@@ -101,7 +102,7 @@ def _open(catalog: Catalog, tick: Tick, notes: list[Whereabouts]) -> tuple[list[
     return cases, len(cases) == ready
 
 
-def _judge(tick: Tick, learn: "Callable[[], LearnedRouter]", cases: list[Case]) -> None:
+def _judge(catalog: Catalog, tick: Tick, learn: "Callable[[], LearnedRouter]", cases: list[Case]) -> None:
     if not cases:
         return
     if tick.seconds_left() <= 0:
@@ -109,6 +110,7 @@ def _judge(tick: Tick, learn: "Callable[[], LearnedRouter]", cases: list[Case]) 
         return
     tick.progress("Learning from the filed notes", 0, 1)
     router = learn()
+    keep_measure(catalog.cache, router.measured)
     tick.progress("Learning from the filed notes", 1, 1)
     if router.notice:
         tick.report(STAGE, "", "notice", router.notice)

@@ -1,5 +1,6 @@
 """What became of the notes that a model has read: where a person put them, or that they were left where we did."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -29,23 +30,24 @@ class Trial(NamedTuple):
 
 
 def placed_by_hand(catalog: Catalog) -> list[str]:
-    """The notes on which filing can be tried, one of each set of copies, with one from outside the projects in ten.
+    """The notes on which filing can be tried, with one from outside the projects in ten. A copy would give one away.
 
     They are in order of their digests, which is as good as random and the same every time: any first few are a fair
     sample, and two models meet the same notes.
     """
     folders, known = catalog.vault.folders, catalog.vault.trail.at
-    inside: dict[str, str] = {}
-    outside: dict[str, str] = {}
-    for path, entry in sorted(catalog.entries.items(), key=lambda item: (item[1].digest, item[0])):
-        is_ours = path in known and known[path].by in GUESSES
-        if entry.kind == "note" and not is_ours and not catalog.is_unreadable(path):
-            if folders.project_of(path):
-                inside.setdefault(entry.digest, path)
-            elif folders.place_of(path) in (folders.ideas, folders.resources):
-                outside.setdefault(entry.digest, path)
-    strays = dict(list(outside.items())[: len(inside) // _NOTES_FOR_EACH_STRAY])
-    return [path for _, path in sorted((strays | inside).items())]
+    copies = Counter(entry.digest for entry in catalog.entries.values())
+    notes = {
+        path: entry.digest
+        for path, entry in catalog.entries.items()
+        if entry.kind == "note" and copies[entry.digest] == 1 and not catalog.is_unreadable(path)
+        if path not in known or known[path].by not in GUESSES
+    }
+    inside = list(filter(folders.project_of, notes))
+    outside = sorted(
+        (path for path in notes if folders.place_of(path) in folders.general_places), key=notes.__getitem__
+    )
+    return sorted([*inside, *outside[: len(inside) // _NOTES_FOR_EACH_STRAY]], key=notes.__getitem__)
 
 
 def trials_of(vault: Vault, model: str) -> list[Trial]:

@@ -4,7 +4,7 @@ import pytest
 
 from benchmarks.filing_cases import NEW_VAULTS
 from pipeline.route import evaluate
-from pipeline.route.learned.examples import Opinion
+from pipeline.route.learned.examples import Opinion, learned_router
 from pipeline.route.trials import placed_by_hand
 from pipeline.vault.layout import Folders
 from pipeline.vault.records import Reading
@@ -61,13 +61,23 @@ def test_our_own_filings_are_no_right_answers(vault, cli):
     assert "1 note that vaultpipe filed itself" in shown
 
 
-def test_a_hidden_note_is_judged_without_itself_or_its_copy(history, catalog):
+def test_a_hidden_note_is_judged_without_itself_and_one_with_a_copy_not_at_all(history, catalog):
     odd = "Octopuses have three hearts."
-    write(history.root, {"Projects/garden/odd.md": odd, "Projects/garden/copy.md": odd, "Ideas/i.md": "Learn chess."})
+    write(
+        history.root,
+        {
+            "Projects/garden/odd.md": odd,
+            "Projects/garden/a.md": "Twin",
+            "Projects/garden/b.md": "Twin",
+            "Ideas/i.md": "Learn chess.",
+        },
+    )
     catalog.refresh()
-    trials = {note.path: note for _, notes in evaluate.rounds(catalog, placed_by_hand(catalog)) for note in notes}
-    assert "Projects/garden/odd.md" not in trials
-    assert not trials["Projects/garden/copy.md"].opinion.sure
+    trials = {
+        note.path: note for note in evaluate.hide(history.folders, learned_router(catalog), placed_by_hand(catalog))
+    }
+    assert "Projects/garden/a.md" not in trials
+    assert not trials["Projects/garden/odd.md"].opinion.sure
     assert trials["Ideas/i.md"].place == "Ideas"
 
 

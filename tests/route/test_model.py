@@ -159,7 +159,7 @@ def test_a_model_that_files_at_random_is_not_heeded_and_still_summarises(vault, 
     for name, text in ON_TOPIC.items():
         assert {path.rpartition("/")[0] for path in paths_with(vault, text)} == {f"Projects/{name}"}
     assert folder_with(vault, STRAY) == REVIEW
-    assert "From the model" in vault.read_text("Projects/garden/INDEX.md")
+    assert "From the model" in vault.read_text("Projects/garden/garden0.md")
 
 
 def test_what_a_reply_claims_without_a_true_quotation_is_dropped(vault, server):

@@ -21,6 +21,7 @@ from pipeline.interfaces.cli.screening import boundary_for_caller
 from pipeline.owner import gestures
 from pipeline.route.explain import find_folder, find_note, find_notes, in_words, story_of
 from pipeline.route.index_pages import write_indexes
+from pipeline.route.learned.examples import learned_router
 from pipeline.route.trials import placed_by_hand
 from pipeline.services.model import Model, ModelDown
 from pipeline.text.markup import counted
@@ -176,25 +177,22 @@ def _measure(catalog: Catalog, tick: Tick, sample: int) -> _Scores:
     from pipeline.route import evaluate
 
     vault = catalog.vault
-    paths, notice = placed_by_hand(catalog)[: evaluate.MOST_NOTES], None
-    hidden: list[evaluate.Hidden] = []
-    for router, notes in evaluate.rounds(catalog, paths):
-        hidden, notice = [*hidden, *notes], router.notice
-        tick.progress("Replaying", len(hidden), len(paths))
-    scores, asked = {"learned": evaluate.score_router(vault.folders, hidden)}, paths[:sample]
+    router = learned_router(catalog)
+    hidden = evaluate.hide(vault.folders, router, placed_by_hand(catalog)[: evaluate.MOST_NOTES])
+    scores, asked = {"learned": evaluate.score_router(vault.folders, hidden)}, hidden[:sample]
     unconfirmed = sum(note.by in GUESSES for note in vault.trail.at.values())
-    report: _Scores = {"notes": len(paths), "unconfirmed": unconfirmed, "notice": notice}
+    report: _Scores = {"notes": len(hidden), "unconfirmed": unconfirmed, "notice": router.notice}
     report |= dict.fromkeys(("model_name", "model_error", "model_distrusted", "seconds_a_note", *_ROWS))
     report["precision_wanted"] = vault.settings.precision
     model, started = Model(vault, on_record=False), time.monotonic()
     try:
         if asked and model.name:
             examined = []
-            for pair in evaluate.examine(catalog, model, asked):
+            for pair in evaluate.examine(catalog, model, router, asked):
                 examined.append(pair)
                 tick.progress("Asking the model", len(examined), len(asked))
             trust = evaluate.trust_after(vault, examined)
-            scores["learned_on_sample"] = evaluate.score_router(vault.folders, [note for note, _ in examined])
+            scores["learned_on_sample"] = evaluate.score_router(vault.folders, asked)
             scores["model"] = evaluate.score_model(vault.folders, examined)
             scores["both"] = evaluate.score_both(vault.folders, examined, trust)
             report["model_name"], report["model_distrusted"] = model.name, trust.is_useless
