@@ -17,19 +17,18 @@ _LABELLED = re.compile(rf"(?i)[*_]*(?:(?:{ACTION_LABELS}|action|task)[*_]* ?[:�
 
 _ME = r"me|i|myself|we|us|all|ich|wir|moi|je|yo|io|eu|ik|ja|я|我|自分|私|나"
 _MINE = re.compile(rf"(?i)[*_@]*(?:{_ME})(?: ?[+&/,] ?\w+)?[*_]* ?(?:[:：]|[-–—→] )[*_]*\s*")
-_OWNER = re.compile(
-    r"[*_\[]*(?P<name>[^\W\d][\w.'-]{0,20}(?: [A-ZÀ-Ý]\w+)?)[*_\]]* ?(?:[:：](?!//|\d)|[-–—→] |to (?=[a-z]))"
-)
-_PROMISER = re.compile(
-    rf"(?!(?i:{_ME}|it|this|that)\b)(?:@\w+|[A-ZÀ-Ý][\w-]+(?: (?:and )?[A-ZÀ-Ý]\w+)?"
-    r"(?:'ll| will| is going to| is \w+ing| owes| wird| va (?:a )?| vai)\b)"
-)
-
+_OWNER = re.compile(r"[*_\[]*(?P<name>[^\W\d][\w.'-]{0,20}(?: [A-ZÀ-Ý]\w+)?)[*_\]]* ?(?:[:：](?!//|\d)|[-–—→] )")
 _CHORES = (
     r"(?:add|answer|apply|arrange|ask|book|bring|buy|call|cancel|chase|check|clean|collect|confirm|contact|deliver"
     r"|draft|drop|e-?mail|file|fill|find|finish|fix|follow up|get|give|hand|invoice|make|message|order|pay|phone|pick"
     r"|ping|post|prep|prepare|print|publish|put|read|register|remind|renew|reply|request|return|review|ring|schedule"
     r"|send|set|share|ship|sign|submit|take|tell|text|transfer|update|upload|write)"
+)
+_PROMISER = re.compile(
+    rf"(?!(?i:{_ME}|it|this|that|needs?|remember|try|have|time|got|going|what|how)\b)"
+    r"(?:@\w+|[A-ZÀ-Ý][\w-]+(?: (?:and )?[A-ZÀ-Ý]\w+)?"
+    rf"(?:'ll| will| is going to| is \w+ing| owes| to {_CHORES}| (?:send|confirm|bring|deliver)s"
+    r"| wird| va| vai| \w+r[áà])\b)"
 )
 _CLAUSE_END = r"[,;:] |[、，]"
 _ORDER = re.compile(
@@ -48,19 +47,27 @@ _DUTY = re.compile(
 _NOT_SET = re.compile(
     r"\b(?:hop(?:e|es|ing|efully)|wish|maybe|might|if|whether|unless|would have|should have|had to"
     r"|no need|not (?:need|have) to|hoffe\w*|vielleicht|falls|espere|espero|spero|quizas)\b"
-    r"|n't (?:need|have) to|希望|如果|かも"
+    r"|^(?:don't|do not) (?!forget)|n't (?:need|have) to|希望|如果|かも"
 )
 # A clause that has a subject or a tense tells news, or what somebody else will do.
 _NEWS = re.compile(
     r"\b(?:is|are|was|were|has|had|have|will|would"
     r"|should|can|could|says?|said|thinks?|promise[sd]|expect\w*|he|she|they|you"
     r"|arriv\w+|comes?|done|gone|back|up to|down to|\w{3,}[^e]ed (?:by|before))\b|'(?:ll|d|re)\b"
-    r"|^(?:i |we |the \w+ |\w+ )?\w{2,}[^e]ed\b|^(?:i|we|it|got|sent|went|made|took|did|sold|paid|by)\b"
+    r"|^(?:i |we |the \w+ |\w+ )?\w{2,}[^e]ed\b|^the \w+ \w+s\b"
+    r"|^(?:i|we|it|got|sent|went|made|took|did|sold|paid|by)\b"
     r"|\b(?:ist|sind|war|hat|haben|wird|werden|will|sagt|meint|kommt|bleibt|geschlossen|gultig|schickt|liefert"
     r"|est|sont|sera|va|dit|dice|dijo|esta|estara|ha|vai|disse|sara|zal|bedzie|будет|сказал\w*)\b"
     r"|(?:[たる]そう|とのこと|らしい|くれる|た)(?:です)?[。！]?$|[说說]|已经|(?<!开)会(?!议)|了[。！]?$"
 )
-_ASKED_OF_ME = re.compile(r"\b(?:needs?|wants?|is due|are due|deadline|braucht|必要|需要)\b")
+_ASKED_OF_ME = re.compile(r"\b(?:(?:needs?|wants?)(?! to\b)|is due|are due|deadline|braucht)\b|必要|需要")
+# Where one word is both "by" and "until", a task shows in an infinitive.
+_INFINITIVE_BY_CUE = {
+    "bis": r"(?<!\w)(?!ge|den\b)[a-zäöü]{2,}(?:en|ern|eln)\b\W*(?:$|[,(]|und\b)|(?i:abgabe|frist|fällig|spätestens)",
+    "ate": r"(?i)\w[aei]r\b",
+    "до": r"\w(?:ть|ти|чь)(?:ся)?\b",
+    "do": r"\w(?:ć|[aeiíoě]t)\b",
+}
 
 # Dictation has no full stops. A new thought mostly starts with "I" or "we", or after "so".
 _RUN_ON = re.compile(r"[^,.;:]{120}")
@@ -112,18 +119,19 @@ def is_promised(text: str) -> bool:
 
 
 def owner_named(text: str) -> str:
-    """The name that an item may be given to, as in "Greg: call Stefan" and "Mia to book the hall"."""
-    found = _OWNER.match(text)
-    if not found or (found[0].endswith("to ") and not re.match(rf"{_CHORES} ", text[found.end() :])):
+    """The name that an item may be given to, as in "Greg: call Stefan" and "Book the hall (Mia)"."""
+    found = _OWNER.match(text) or re.search(r"[(\[]@?(?P<name>[A-ZÀ-Ý]\w+)[)\]]$", text)
+    if not found or _LABELLED.match(text) or re.match(rf"(?:{_CHORES}|{_ME})\b", found["name"].lower()):
         return ""
-    is_verb = re.match(rf"(?:{_CHORES}|need|remember|try|have|talk|ask)\b", found["name"].lower())
-    return "" if is_verb or _LABELLED.match(text) else found["name"]
+    return found["name"]
 
 
 def is_undertaken(sentence: str) -> bool:
     """Whether its writer says that they have to do something, or tells themselves to."""
     text = _plain(sentence)
     found = _DUTY.search(text) or _ORDER.search(text)
+    if re.match(r"(?:read|set|put) .* today\b", text):
+        return False  # Their past tense is spelt alike.
     return bool(found and not _is_in_doubt(text, found.end()))
 
 
@@ -138,7 +146,8 @@ def sets_task(sentence: str, deadline: str) -> bool:
     clause = (
         re.split(_CLAUSE_END, before)[-1] + words + re.split(rf"{_CLAUSE_END}| (?:so|because|but|and|if) ", after)[0]
     )
-    return bool(_ASKED_OF_ME.search(clause)) or not _NEWS.search(clause)
+    has_verb = re.search(_INFINITIVE_BY_CUE.get(words.partition(" ")[0], ""), sentence)
+    return bool(_ASKED_OF_ME.search(clause) or (has_verb and not _NEWS.search(clause)))
 
 
 def _is_in_doubt(text: str, until: int) -> bool:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 STALE_DAYS = 30
 
 # Its number goes up whenever the same note would give other tasks.
-_SHELF = "tasks in notes 2"
+_SHELF = "tasks in notes 3"
 _REDATED = "tasks added later"
 _ID_DIGITS = 6
 _KINDS = ("note", "task", "decision", "daily")

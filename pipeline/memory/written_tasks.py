@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from datetime import date
 from functools import cached_property
+from itertools import chain
 
 from pipeline.memory import task_phrases as phrases
 from pipeline.memory.tasks import Circumstances, Found
@@ -172,12 +173,24 @@ class _Finder:
         if phrases.after_me(text):
             return False
         name = phrases.owner_named(text)
-        return phrases.is_promised(text) or (bool(name) and (says_me or name in self._people))
+        return phrases.is_promised(text) or (
+            bool(name) and ((says_me and text.lstrip("*_[").startswith(name)) or self._is_person(name))
+        )
+
+    def _is_person(self, name: str) -> bool:
+        named = rf"(?<![A-Za-z]){re.escape(name)}(?![A-Za-z]| ?[:：]|[)\]])"
+        return bool(name) and not name.islower() and bool(re.search(named, self._surroundings))
 
     @cached_property
-    def _people(self) -> set[str]:
-        telling = (line.text for line in self._lines[:200] if line.box is None and line.role != "heading")
-        return {word for text in telling for word in re.findall(r"(?<!\w)[A-ZÀ-ÝА-Я][\w-]++(?! ?[:：]| to )", text)}
+    def _surroundings(self) -> str:
+        """Where a note says who was there. Of a heading, only what follows "with": the rest names a subject."""
+        lines = [line for line in self._lines[:200] if line.box is None]
+        met = (
+            re.split(r"(?i)\b(?:with|w/|mit|avec|con|com|met) ", line.text)[1:]
+            for line in lines
+            if line.role == "heading"
+        )
+        return "\n".join([*chain(*met), *(line.text for line in lines if line.role != "heading")])[:_LONGEST_READ_WHOLE]
 
     def _said(self, line: Line, todos: Sequence[ToDo]) -> list[Found]:
         if not self._about.is_trusted:
@@ -204,7 +217,7 @@ class _Finder:
     def _with_deadlines(self, line: Line) -> Iterator[Found]:
         if self._day is None or line.role not in ("text", "item") or len(self._note.body) > _LONGEST_PROSE:
             return
-        if phrases.owner_named(line.text) in self._people:
+        if self._is_person(phrases.owner_named(line.text)):
             return
         dated = []
         for sentence in phrases.thoughts(line.text):

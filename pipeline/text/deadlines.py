@@ -93,8 +93,9 @@ def deadline_of(words: str, written_on: date | None, in_english: str = "") -> De
 def _read(words: str, written_on: date | None) -> Deadline:
     words = " ".join(words[:_LONGEST].split())
     text, places = _folded(words)
-    found = (one for one in _all_mentions(text, written_on) if "short" not in one.parts or one.language == "en")
-    return _one_of(_fullest(list(found)), written_on, words, places)
+    marked = ((one, _with_cue(text, one)) for one in _all_mentions(text, written_on))
+    found = [cued or one for one, cued in marked if cued or "short" not in one.parts or one.language == "en"]
+    return _one_of(_fullest(found), written_on, words, places)
 
 
 def _one_of(mentions: list[_Mention], written_on: date | None, line: str, places: list[int]) -> Deadline:
@@ -185,7 +186,10 @@ def _placed(text: str, mention: _Mention) -> _Mention | None:
 
 def _mentions(text: str, language: str, dates: list[WrittenDate]) -> Iterator[_Mention]:
     """Each run of words that are parts of one date."""
-    whole = [_Mention(start, end, {"whole": day}, language) for start, end, day in dates]
+    whole = [
+        _Mention(start, end, {"whole": day or _day_first(text[start:end], language)}, language)
+        for start, end, day in dates
+    ]
     rest = (
         word
         for word in _vocabulary(language).words_in(text)
@@ -207,6 +211,18 @@ def _mentions(text: str, language: str, dates: list[WrittenDate]) -> Iterator[_M
             yield run
 
 
+def _day_first(spelt: str, language: str) -> date | None:
+    """After "bis" or "avant", 06.01.2027 has one reading."""
+    if (
+        language != "en"
+        and language not in _UNSPACED
+        and (found := re.fullmatch(r"(\d\d?)\D+(\d\d?)\D+(\d{4})", spelt))
+    ):
+        with suppress(ValueError):
+            return date(*map(int, reversed(found.groups())))
+    return None
+
+
 def _go_together(parts: dict[str, Any], more: dict[str, Any]) -> bool:
     if "day" in more and "ordinal" not in more:
         return "day" not in parts and (parts.keys() <= {"weekday", "short"} or "month" in parts)
@@ -217,7 +233,7 @@ def _go_together(parts: dict[str, Any], more: dict[str, Any]) -> bool:
 
 def _names_a_day(text: str, run: _Mention) -> bool:
     """ "The 3rd attempt" and "el 20 por ciento" name none."""
-    if "/" in run.parts.get("pair", "") and run.language != "en" and is_english(text):
+    if "/" in text[run.start : run.end] and run.language != "en" and is_english(text):
         return False
     if run.parts.keys() - {"ordinal"} != {"day"}:
         return bool(run.parts.keys() & {"whole", "pair", "day", "weekday", "days", "span", "end", "day's end"})

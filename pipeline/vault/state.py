@@ -37,7 +37,8 @@ _CLOSED = re.compile(
     r"|.*(?:[✅✔☑✓]\ufe0f?(?: ?[\d-]{10})?|\bDONE|(?i:[(\[]done[)\]]|[-–—] done))\W*$"
 )
 _CLOSED_ROW = re.compile(r"(?i)\|\s*(?:done|closed|completed?|cancell?ed|✅[^|]*)\s*(?:\||$)")
-_FOOTER = re.compile(r"(?i)[*_]*(?:last )?(?:updated|edited)[*_]*:")
+_FRAME = re.compile(r"(?i)[*_]*(?:last )?(?:updated|edited)[*_]*:|\[!\w+\]")
+"""A footer, or the title of a callout."""
 _NOTHING = re.compile(
     r"|n ?a|tbd|(?:none|nothing(?: (?:is )?(?:blocked|stuck))?|no (?:\w+ )?(?:blockers?|decisions|actions))"
     r"(?: (?:yet|now|today|currently|new|major|so far|right now|for now|at the moment|at present|to report|this \w+))*"
@@ -85,7 +86,7 @@ def parse_state(text: str) -> State:
         elif (
             line.role != "head"
             and not is_nothing(line.text)
-            and not (_FOOTER.match(line.text) or _is_empty_label(line.text))
+            and not (_FRAME.match(line.text) or _is_empty_label(line.text))
         ):
             items.append(Item(section, line.text, line.number, marked.done, line.box is not None, line.role == "row"))
     return State(text, items)

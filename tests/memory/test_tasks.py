@@ -62,6 +62,11 @@ def outline(found):
         ("Greg will send the keys by Friday. The parcel should arrive by Monday.", []),
         ("It had all sold out by Tuesday. Can we ship by Friday?", []),
         ("Der Laden ist bis Montag geschlossen", []),
+        ("Urlaub von Montag bis Freitag. Магазин закрыт до понедельника", []),
+        ("Pedro enviará el contrato antes del lunes. Tom to send it by Friday.", []),
+        ("Bis 06.01.2027 den Beitrag zahlen", [("Bis 06.01.2027 den Beitrag zahlen", "01-06")]),
+        ("# Call with Ana\n- [ ] Ana: sign\n- [ ] Pay (Ana)\n- [ ] Pay (Acme)", [("Pay (Acme)", None)]),
+        ("Read a fine book today. Don't send the bill before Friday.", []),
         ("I need to think about the van", []),
         ("```\n- [ ] In code\n```\n<!-- - [ ] In a comment -->", []),
     ],
@@ -177,7 +182,10 @@ def test_private_tasks_are_open_and_not_in_the_file(vault, begun):
     [
         ("## Next Up\n- ✅ A a\n- ~~B b~~ (done)\n- DONE C\n- [>] D\n- [x] E\n  - F\n- G g ✅ 2026-01-01\n- H", "H"),
         ("## Doing\n- A\n### Done\n- B\n## Next\n- C\n\n*Last updated: 2026-12-20*\n## Archive\n- [ ] D", "A C"),
-        ("## Stuck\n_Nothing is blocked at present._\n- Blocked:\n## Next Up\n> - [x] A\n> - [ ] B", "B"),
+        (
+            "## Stuck\n_Nothing is blocked at present._\n- Blocked:\n## Next Up\n> [!todo] Soon\n> - [x] A\n> - [ ] B",
+            "B",
+        ),
         (
             "## 🚧 Current Work\n- A\n## Known Issues / Blockers\n- B\n## Blocked Items\n- C\n## Waiting On\n- D",
             "A B C D",

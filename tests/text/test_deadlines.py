@@ -152,6 +152,7 @@ def test_words_count_from_the_day_they_were_written(line, meant, planned):
         ("bis Montag", "Tuesday", 19),
         ("bis Montag", "", 19),
         ("on 3/4", "3 April", None),
+        ("bis 06.01.2027", "1 June 2027", 6),
         ("soon", "", None),
         ("nächste Woche", "next week", None),
         ("im November", "November", None),
