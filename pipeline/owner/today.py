@@ -129,11 +129,11 @@ def _is_open_ended(task: Task, day: date) -> bool:
 
 
 def _urgency(task: Task, day: date) -> tuple[int, int]:
-    """By deadline, but what has been late for over a week must not push out what can still be met. Then the newest."""
+    """What can only just be met comes first, and what is long late pushes out nothing. Then the newest."""
     ahead = (date.fromisoformat(task.deadline) - day).days if task.deadline else None
     if ahead is not None and ahead <= _DAYS_AHEAD:
-        return (0, ahead) if ahead >= -_DAYS_AHEAD else (1, -ahead)
-    return 2, -date.fromisoformat(task.day).toordinal()
+        return 0 if ahead in (0, 1) else 1 if -_DAYS_AHEAD <= ahead < 0 else 2 if ahead > 0 else 3, abs(ahead)
+    return 4, -date.fromisoformat(task.day).toordinal()
 
 
 def _of_task(catalog: Catalog, task: Task, day: date) -> Item:
@@ -141,9 +141,12 @@ def _of_task(catalog: Catalog, task: Task, day: date) -> Item:
     when = (
         spoken(date.fromisoformat(task.deadline), day) if task.deadline else "date unclear" * bool(task.deadline_doubt)
     )
+    text, written = _plain(task.text), date.fromisoformat(task.day)
+    if task.deadline and task.when and written != day and not any(map(str.isdigit, task.when)):
+        text += f" (written {written.day} {written:%b})"  # Its "tomorrow" is no longer tomorrow.
     title = project if entry.kind == "state" else entry.title
     choices = (Choice("Done", f"done {task.id}"),)
-    return Item("task", task.id, _plain(task.text), task.source, title, project, choices, when, task.deadline)
+    return Item("task", task.id, text, task.source, title, project, choices, when, task.deadline)
 
 
 def _plain(markdown: str) -> str:

@@ -14,7 +14,7 @@ from pipeline.synthesize.extract import condense, extract, recurring, sample
 from pipeline.synthesize.novelty import Known, Likeness
 from pipeline.synthesize.sources import Source
 from pipeline.synthesize.standing import plain_items
-from pipeline.synthesize.suggestions import MOST_PROPOSALS, QUOTE_LENGTH, RELATIONS, UNREAD, in_plain_words
+from pipeline.synthesize.suggestions import MOST_PROPOSALS, QUOTE_LENGTH, RELATIONS, UNREAD
 from pipeline.text.dates import day_saved, parse_date
 from pipeline.text.encoding import fingerprint
 from pipeline.text.frontmatter import Note
@@ -149,7 +149,7 @@ class Proposer:
         taken = set(ledger.proposals.by_id)
         proposals = []
         for proposal in findings.proposals:
-            proposals.append(_named(in_plain_words(proposal), self.name, taken))
+            proposals.append(_named(proposal, self.name, taken))
             taken.add(proposals[-1].id)
         ids = [source.arrival.id for source in sources]
         brief = len(sources) <= _MOST_SUMMARIES

@@ -125,10 +125,10 @@ def with_present_paths(vault: Vault, proposal: Proposal) -> Proposal:
     quotes = (
         replace(quote, path=notes[quote.note].path) if quote.note in notes else quote for quote in proposal.quotes
     )
-    return in_plain_words(replace(proposal, quotes=tuple(quotes)))
+    return _in_plain_words(replace(proposal, quotes=tuple(quotes)))
 
 
-def in_plain_words(proposal: Proposal) -> Proposal:
+def _in_plain_words(proposal: Proposal) -> Proposal:
     """The ledger keeps the wording of its day."""
     if proposal.relation != "touches":
         return proposal

@@ -73,8 +73,15 @@ def test_a_busy_day_fits_one_screen_and_counts_the_rest(shop, cli):
     write(shop, {"Projects/busy/STATE.md": state, "Inbox/_tasks/milk.md": "Buy milk\n"})
     lines = cli("today", env={"COLUMNS": "80"}).stdout.splitlines()
     assert len(lines) <= 24 and max(map(len, lines)) < 80
-    assert "2 days late: Pay the rent" in lines[2] and "of 32)" in lines[1] and "Buy milk" in "".join(lines)
+    assert "today: Send a long" in lines[2] and "of 32)" in lines[1] and "Buy milk" in "".join(lines)
     assert cli("today", "--all").stdout.count(" t-") == 65
+
+
+def test_what_can_still_be_met_comes_first_and_old_words_are_dated(shop, cli):
+    write(shop, {"Inbox/_tasks/call.md": f"---\ndate: {day(-1)}\n---\n- [ ] Call the roofer by tomorrow\n"})
+    [due, *_] = json.loads(cli("today", "--json").stdout)["sections"]
+    assert [item["when"] for item in due["items"]] == ["today", "tomorrow", "2 days late"]
+    assert due["items"][0]["text"] == f"Call the roofer by tomorrow (written {day(-1).day} {day(-1):%b})"
 
 
 def test_a_stuck_item_is_asked_about_and_then_gone(unstuck, cli):
