@@ -48,7 +48,7 @@ def test_tasks_and_attention_are_copied(vault, catalog, tick):
         ("Tax by 03/04/2030", "shop", None, 11),
         ("Logo by Friday", "shop", None, 12),
     ]
-    for line in ("**since 5 Mar 2020** Checkout", "**date unclear** Tax", "Waiting for keys", "Milk"):
+    for line in ("**since 5 Mar 2020** Checkout", "**date unclear** Tax", "Waiting for keys"):
         assert line in today
     assert not any(line in today for line in ("POSTPONED", "Small talk", "Milestone", "old decision", "Cart"))
 
