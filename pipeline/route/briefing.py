@@ -48,12 +48,12 @@ class Briefing:
         self._share = (tokens - estimate_tokens(self._opening)) // max(1, in_full)
         self._accounts: dict[str, str] = {}
 
-    def described_for(self, opinion: Opinion | None) -> list[str]:
+    def described_for(self, opinion: Opinion | None, home: str) -> list[str]:
         """The projects that are shown in full. Their order does not give away the router's guess."""
         if not self._is_shortlisted:
             return self._shared
-        ranked = [project for project, _ in opinion.ranked if project in self._shared] if opinion else []
-        return sorted(ranked[:SHORTLIST])
+        ranked = [project for project, _ in opinion.ranked] if opinion else [home]
+        return sorted([project for project in ranked if project in self._shared][:SHORTLIST])
 
     def text(self, described: Sequence[str]) -> str:
         for project in described:

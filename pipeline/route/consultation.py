@@ -5,10 +5,10 @@ from datetime import timedelta
 from functools import cached_property
 
 from pipeline.route.decide import Case, Decision, Evidence, decide, with_chances
+from pipeline.route.filing import keep_from_sharing
 from pipeline.route.learned.examples import Opinion
 from pipeline.route.learned.router import LearnedRouter
-from pipeline.route.reading import ModelJudge
-from pipeline.route.review import SecondLook
+from pipeline.route.reading import ModelJudge, choice_in
 from pipeline.route.trials import trials_of
 from pipeline.route.trust import Trust, trust_in
 from pipeline.services.model import Model, ModelDown
@@ -27,12 +27,11 @@ class Consultation:
         model: Model,
         learn: Callable[[], LearnedRouter],
         cases: Sequence[Case],
-        second_look: SecondLook,
     ) -> None:
         self._vault, self._catalog, self._model, self._learn = catalog.vault, catalog, model, learn
         self._backlog = len(cases) > BACKLOG
         self._any_doubtful = not all(case.is_sure for case in cases)
-        self._second_look = second_look
+        self._among = choice_in(self._vault)
         self._trusts: dict[str, Trust] = {}
         self._is_stale = False
         self.outage: ModelDown | None = None
@@ -52,8 +51,11 @@ class Consultation:
         case.reading = self._on_record(case)
         if case.reading or not self._name or self.outage or not self._is_worth_asking(case, self._name):
             return case
+        home = case.instruction.place if case.instruction else ""
         try:
-            case.reading = self._vault.ledger.append(self._judge.ask(case.where.id, case.name, case.note, case.opinion))
+            case.reading = self._vault.ledger.append(
+                self._judge.ask(case.where.id, case.name, case.note, case.opinion, home)
+            )
         except ModelDown as error:
             self.outage = error
         else:
@@ -62,12 +64,12 @@ class Consultation:
         return case
 
     def _on_record(self, case: Case) -> Reading | None:
-        reading = self._vault.ledger.readings.by_note.get(case.where.id)
-        if reading is None or not (self.outage or reading.model == self._name):
+        readings = self._vault.ledger.readings
+        reading = readings.by_note.get(case.where.id)
+        if reading is None or reading.id in readings.retries or not (self.outage or reading.model == self._name):
             return None
         is_current = self._vault.trail.same_writing(reading.digest, case.note.digest)
-        is_there = not reading.place or (self._vault / reading.place).is_dir() or not reading.choice
-        return reading if is_current and is_there and not self._second_look.outdates(reading) else None
+        return reading if is_current and reading.among == self._among else None
 
     def _is_worth_asking(self, case: Case, name: str) -> bool:
         """In a backlog, what the model can add to a note waits for an idle tick, unless it is the note's place."""
@@ -94,10 +96,11 @@ class Consultation:
             decision = None
         else:
             decision = decide(folders, case.opinion, self._evidence(reading, case.opinion), case.where.taken_from)
-        if decision and reading and not decision.projects and self._trust(reading.model).is_skilled:
-            home = None if decision.place == folders.review else decision.place
-            return decision._replace(projects=reading.projects_with(home))
-        return decision
+        if decision is None or reading is None or not self._trust(reading.model).is_skilled:
+            return decision
+        keep_from_sharing(self._vault, case.where, (part.place for part in reading.others))
+        read = reading.projects_with(None if decision.place == folders.review else decision.place)
+        return decision._replace(projects=list(dict.fromkeys([*decision.projects, *read])))
 
     def _evidence(self, reading: Reading | None, opinion: Opinion) -> Evidence | None:
         if reading is None:

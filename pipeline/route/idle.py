@@ -8,15 +8,16 @@ from typing import TypeVar
 
 from pipeline.route.decide import Case, is_being_typed
 from pipeline.route.filing import STAGE, described, handling, keep_from_sharing
-from pipeline.route.learned.examples import learned_router
+from pipeline.route.learned.examples import learned_router, training_set
 from pipeline.route.trials import placed_by_hand
-from pipeline.services.model import Model, ModelDown
+from pipeline.services.model import Model, ModelDown, last_sighting
 from pipeline.text.frontmatter import ADDED
 from pipeline.text.gist import only_line
 from pipeline.text.splice import spliced
 from pipeline.vault import files
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.records import BY_HAND, Described, ModelUsed
+from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick
 from pipeline.vault.views import Whereabouts
 
@@ -29,15 +30,16 @@ _RECENT_DAYS = 14
 
 def use_spare_time(catalog: Catalog, tick: Tick, model: Model) -> None:
     vault = catalog.vault
-    if vault.model == "none":
+    if vault.model == "none" or not vault.ledger.of(ModelUsed) or (not tick.manual and _was_just_down(vault)):
         return
     stop = time.monotonic() + min(_SECONDS_A_TICK, tick.seconds_left() / 3)
-    read = {*vault.ledger.readings.by_note, *(record.id for record in vault.ledger.of(Described))}
+    readings = vault.ledger.readings
+    read = {*readings.by_note, *(record.id for record in vault.ledger.of(Described))} - readings.retries
     since = (vault.now() - timedelta(days=_RECENT_DAYS)).date().isoformat()
     unread = [
         note
         for path, note in vault.trail.at.items()
-        if note.id not in read and path in catalog.entries and vault.ledger.of(ModelUsed)
+        if note.id not in read and path in catalog.entries
         if _wants_reading(catalog, note, since) and not is_being_typed(catalog, tick, note)
     ]
     with suppress(ModelDown):  # Nothing waits for this work, so an outage is no trouble here.
@@ -46,6 +48,12 @@ def use_spare_time(catalog: Catalog, tick: Tick, model: Model) -> None:
         if unread and model.name:
             _catch_up(catalog, tick, model, unread[::-1], stop)
             catalog.refresh()
+
+
+def _was_just_down(vault: Vault) -> bool:
+    """Looking for it takes longer than the rest of an idle tick, so that is done once an hour."""
+    seen = last_sighting(vault)
+    return bool(seen and seen.failure and seen.at.startswith(f"{vault.now():%Y-%m-%d %H}"))
 
 
 def _wants_reading(catalog: Catalog, note: Whereabouts, since: str) -> bool:
@@ -60,7 +68,7 @@ def _hold_trials(catalog: Catalog, model: Model, stop: float) -> None:
     """The server is asked for the model's name only if the last one that was used has trials to sit."""
     vault, readings = catalog.vault, catalog.vault.ledger.readings.by_note
     last_used = next(reversed(readings.values())).model if readings else ""
-    if not vault.ledger.of(ModelUsed) or not _untried(catalog, last_used) or not model.name:
+    if not _untried(catalog, last_used) or not model.name:
         return
     from pipeline.route.evaluate import examine, hide
 
@@ -85,23 +93,27 @@ def _catch_up(catalog: Catalog, tick: Tick, model: Model, unread: Sequence[Where
     from pipeline.route.trust import trust_in
 
     vault = catalog.vault
+    router = learned_router(catalog)
     # Shown among its project's recent notes, a note would be read in the light of itself.
-    judge = ModelJudge(catalog, model, learned_router(catalog), [where.path for where in unread])
+    judge = ModelJudge(catalog, model, router, [where.path for where in unread])
+    examples = {example.path for example in training_set(catalog)[1]}
     is_skilled = trust_in(vault, model.name or "").is_skilled
     for where in _until(stop, tick.each("Summarising", unread)):
         with handling(tick, where.path):
-            case = Case.open(vault, where)
-            reading = judge.ask(where.id, case.name, case.note)
-            if not where.placement.extracted:  # A person's own note is never edited.
-                vault.ledger.append(reading)
-                continue
-            projects = reading.projects_with(vault.folders.place_of(where.path) or "") if is_skilled else []
-            keep_from_sharing(vault, where, projects)
-            if case.note.get_list(ADDED) or only_line(case.note):  # Otherwise a person has taken our lines out.
+            case, home = Case.open(vault, where), vault.folders.place_of(where.path) or ""
+            is_trial = where.by != "instruction" and where.path in examples
+            opinion = router.held_out([where.path])[0] if is_trial else None
+            reading = judge.ask(where.id, case.name, case.note, opinion, home)
+            is_ours = where.placement.extracted  # A person's own note is never edited.
+            keep_from_sharing(vault, where, (part.place for part in reading.others if is_skilled and is_ours))
+            vault.ledger.append(reading)
+            # Unless a person has taken our lines out.
+            if is_ours and (case.note.get_list(ADDED) or only_line(case.note)):
+                projects = reading.projects_with(home) if is_skilled else []
+                keep_from_sharing(vault, where, projects)
                 improved = spliced(case.data, described(vault.folders, case.note, where.path, reading, projects))
                 if files.annotate(vault / where.path, improved, expected=case.data):
                     tick.report(STAGE, where.path, "summarised")
-            vault.ledger.append(reading)
 
 
 def _until(stop: float, items: Iterator[Item]) -> Iterator[Item]:

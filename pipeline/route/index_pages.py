@@ -1,5 +1,6 @@
 """Each folder's INDEX.md, and the hub. The same notes always give the same bytes, and none is edited for this."""
 
+import unicodedata
 from collections import defaultdict
 from itertools import groupby
 from typing import NamedTuple
@@ -112,6 +113,7 @@ class _Writer:
     def _guest_row(self, project: str, entry: Entry) -> _Row:
         """A note whose home is another project, described by the part that concerns this one."""
         text = "" if self._catalog.is_unreadable(entry.path) else unix_lines(self._catalog.read(entry.path).body)
+        text = unicodedata.normalize("NFC", text)
         part = Concerns(self._catalog).part_for(project, entry, text)
         about = gist_of(Note(part)) if part != text else self._catalog.describe([entry.path])[entry.path]
         return _Row(self._catalog.day_of(entry), entry.path, entry.title, *about)

@@ -12,6 +12,7 @@ from pipeline.route.decide import with_chances
 from pipeline.route.learned.examples import Opinion
 from pipeline.services.model import BadReply, Model, ModelDown, TimedOut, object_of, prompt, text_field
 from pipeline.services.tokens import fit
+from pipeline.text.encoding import fingerprint
 from pipeline.text.frontmatter import Note
 from pipeline.text.gist import MOST_THEMES, SUMMARY_LENGTH, THEME_LENGTH, tidy_themes
 from pipeline.text.markup import one_line
@@ -21,6 +22,7 @@ from pipeline.text.secrets import mask
 from pipeline.text.words import FOREIGN_WORDS, STOPWORDS, opening, words_of
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.records import Confidence, Part, Reading, Slow, ToDo
+from pipeline.vault.root import Vault
 
 if TYPE_CHECKING:
     from pipeline.route.learned.router import LearnedRouter
@@ -39,6 +41,10 @@ _MOST_TASKS = 8
 _CONFIDENCES: tuple[Confidence, ...] = get_args(Confidence)
 
 
+def choice_in(vault: Vault) -> str:
+    return fingerprint(repr(vault.projects()), 6)
+
+
 class ModelJudge:
     def __init__(self, catalog: Catalog, model: Model, router: "LearnedRouter", hidden: Collection[str] = ()) -> None:
         """`hidden` are filed notes that the model is to be tried on."""
@@ -49,6 +55,7 @@ class ModelJudge:
         labels = {name: vault.folders.of_project(name) if fold(name) in taken else name for name in vault.projects()}
         self._places = {label: vault.folders.of_project(name) for name, label in labels.items()} | general
         self._schema = _schema(list(labels.values()), list(general))
+        self._among = choice_in(vault)
         self._instructions = prompt(vault, "route")
         of_late = (slow for slow in vault.ledger.of(Slow) if abs(vault.now() - slow.time) < _SLOW_FOR)
         self._halvings = min(_MOST_HALVINGS, sum(slow.model == model.name for slow in of_late))
@@ -58,13 +65,16 @@ class ModelJudge:
         left_out = {*hidden, *catalog.private.paths}
         self._briefing = Briefing(catalog, labels, router.names(left_out), left_out, room)
 
-    def ask(self, note_id: str, name: str, note: Note, opinion: Opinion | None = None) -> Reading:
-        """Raises ModelDown. A reply that is still invalid at the second try comes back as a `fault`."""
-        described = self._briefing.described_for(opinion)
+    def ask(self, note_id: str, name: str, note: Note, opinion: Opinion | None, home: str = "") -> Reading:
+        """Raises ModelDown. A reply that is still invalid at the second try comes back as a `fault`.
+
+        A note that was told where to go has that `home` in place of the router's opinion.
+        """
+        described = self._briefing.described_for(opinion, self._folders.label_of(home))
         system = f"{self._instructions}\n\n{self._briefing.text(described)}"
         text = fit(unicodedata.normalize("NFC", mask(note.as_written, name)), self._excerpt_tokens)
         name = one_line(name)
-        reading = Reading(note_id, note.digest, self._model.name or "")
+        reading = Reading(note_id, note.digest, self._model.name or "", among=self._among)
         for _ in range(_TRIES):
             try:
                 reply = self._model.ask(system, f"File name: {name}\n\n{text}", self._schema, max_tokens=_REPLY_TOKENS)

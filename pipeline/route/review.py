@@ -22,7 +22,7 @@ from pipeline.text.secrets import mask
 from pipeline.vault import files, inbox, layout
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
-from pipeline.vault.records import BY_HAND, Considered, ModelUsed, Move, Moved, Placed, Reading
+from pipeline.vault.records import BY_HAND, Considered, ModelUsed, Move, Moved, Placed
 from pipeline.vault.root import Vault
 from pipeline.vault.views import Whereabouts
 
@@ -144,11 +144,8 @@ class SecondLook:
         doubtful = self._doubtful()
         if doubtful and self._is_news():
             return doubtful
-        return [note for note in doubtful if was_edited(self._catalog, note)]
-
-    def outdates(self, reading: Reading) -> bool:
-        """Whether the model had other projects to choose from when it read a note."""
-        return reading.n < self._last_look.n and self._states.keys() != self._last_look.projects.keys()
+        retries = self._vault.ledger.readings.retries if self._has_model else ()
+        return [note for note in doubtful if was_edited(self._catalog, note) or note.id in retries]
 
     def is_worthwhile(self, case: Case) -> bool:
         """Whether the note should be decided afresh, now that its instruction and the router's opinion are known."""

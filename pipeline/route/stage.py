@@ -46,7 +46,7 @@ def route(catalog: Catalog, tick: Tick, model: Model) -> None:
     if cases:
         from pipeline.route.consultation import Consultation
 
-        is_whole &= _settle(catalog, tick, Consultation(catalog, model, router, cases, second_look), second_look, cases)
+        is_whole &= _settle(catalog, tick, Consultation(catalog, model, router, cases), second_look, cases)
         catalog.refresh()
     if is_whole and not stuck and not tick.cut_short:
         (SecondLook(catalog) if cases else second_look).close()

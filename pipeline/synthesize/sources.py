@@ -18,7 +18,7 @@ from pipeline.text.frontmatter import Note
 from pipeline.text.gist import plain_line, plain_lines
 from pipeline.text.markdown import without_payloads
 from pipeline.text.markup import one_line
-from pipeline.text.quotes import find_quote, quoted_words
+from pipeline.text.quotes import find_quote, quoted_words, sentence_span
 from pipeline.text.secrets import mask
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.concerns import Concerns
@@ -31,8 +31,6 @@ _MARKED = re.compile(
     rf"<!-- vaultpipe:begin .*?(?:<!-- vaultpipe:end [^>]*>|\Z)|{BRIEF_MARKER}\s*\n.*?(?:{BRIEF_END}|\Z)", re.DOTALL
 )
 _SHORTEST_QUOTE = 12
-# A line that starts in lower case goes on with a wrapped sentence.
-_BOUNDARY = re.compile(r"[.!?]\s|[。！？]|\n(?! *[a-z])")
 
 
 @dataclass(frozen=True)
@@ -68,15 +66,13 @@ class Source:
 
 def _sentence_around(text: str, start: int, end: int) -> str:
     reach = max((QUOTE_LENGTH - (end - start)) // 2, 20)
-    before = [mark.end() for mark in _BOUNDARY.finditer(text, max(start - reach, 0), start + 1)]
-    after = _BOUNDARY.search(text, end, end + reach)
-    if before or start <= reach:
-        opening = text[before[-1] if before else 0 : start]
-    else:
-        opening = "…" + text[start - reach : start].partition(" ")[2]
-    if after or end + reach >= len(text):
-        return opening + text[start : after.end() if after else None]
-    return opening + text[start:end] + text[end : end + reach].rpartition(" ")[0] + "…"
+    first, last = sentence_span(text, start, end, reach=reach)
+    opening, closing = text[first:start], text[end:last]
+    if first and len(opening) == reach:
+        opening = "…" + opening.partition(" ")[2]
+    if last < len(text) and len(closing) == reach:
+        closing = closing.rpartition(" ")[0] + "…"
+    return opening + text[start:end] + closing
 
 
 def read_sources(catalog: Catalog, arrivals: Sequence[Arrival], project: str = "") -> list[Source]:

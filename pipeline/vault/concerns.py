@@ -7,7 +7,7 @@ from functools import cached_property
 
 from pipeline.text.markdown import Line, lines_of
 from pipeline.text.paths import match_name
-from pipeline.text.quotes import find_quote
+from pipeline.text.quotes import find_quote, sentence_span
 from pipeline.text.words import words_of
 from pipeline.vault.catalog import Catalog, Entry
 from pipeline.vault.records import Part
@@ -15,7 +15,7 @@ from pipeline.vault.root import Vault
 
 Span = tuple[int, int]
 
-_REST_OF_SENTENCE = re.compile(r"[^.!?。！？\n]{0,300}[.!?。！？]?")
+_LONGEST_SENTENCE = 300
 
 
 def guests(catalog: Catalog) -> dict[str, list[Entry]]:
@@ -96,11 +96,11 @@ def _span_of(part: Part, text: str) -> Span | None:
     if not (first := find_quote(part.quote, text)):
         return None
     last = find_quote(part.until, text, first.start())
-    end = max(first.end(), last.end() if last else 0)
-    closing = re.compile(r"[^\w\s]*").match(text, end) if last else _REST_OF_SENTENCE.match(text, end)
+    closing = re.compile(r"[^\w\s]*").match(text, max(first.end(), last.end())) if last else None
+    end = closing.end() if closing else sentence_span(text, *first.span(), reach=_LONGEST_SENTENCE)[1]
     line_start = text.rfind("\n", 0, first.start()) + 1
     has_only_marks_before = not re.search(r"\w", text[line_start : first.start()])
-    return line_start if has_only_marks_before else first.start(), closing.end() if closing else end
+    return line_start if has_only_marks_before else first.start(), end
 
 
 def _as_marked(text: str, projects: Sequence[str]) -> dict[str, list[Span]]:

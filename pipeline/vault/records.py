@@ -294,8 +294,10 @@ class Reading(Record, tag="reading"):
     """Why the reply was of no use, if it was not."""
     chances: dict[str, float] = {}
     """The router's view at the time: the likeliest projects, the model's choice, and under "" none of them."""
+    among: str = ""
+    """Differs once there are other projects to choose from."""
     unseen: list[str] = []
-    """Those of them of which the model was told only the name."""
+    """Those in `chances` of which the model was told only the name."""
 
     @property
     def choice(self) -> str:

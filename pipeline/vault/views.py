@@ -42,6 +42,8 @@ from pipeline.vault.records import (
     Unsettled,
 )
 
+_MOST_FAULTS = 3
+
 
 @dataclass(slots=True)
 class Whereabouts:
@@ -285,11 +287,20 @@ class Readings(View):
         super().__init__()
         self.by_note: dict[str, Reading] = {}
         """The latest reading of each note, by its id, oldest first."""
+        self.retries: set[str] = set()
+        """Notes on which the model failed, and not often, before it answered well on another."""
+        self._faults: Counter[str] = Counter()
 
     def _take(self, record: Record) -> None:
         if isinstance(record, Reading):
             self.by_note.pop(record.id, None)
             self.by_note[record.id] = record
+            if record.fault:
+                self._faults[record.id] += 1
+                self.retries.discard(record.id)
+            else:
+                del self._faults[record.id]
+                self.retries = {note for note, faults in self._faults.items() if faults < _MOST_FAULTS}
 
 
 class Finished(View):

@@ -241,14 +241,16 @@ def test_status_counts_the_filings_that_a_person_moved(vault, cli):
 
 def test_a_new_project_has_the_waiting_notes_read_again(vault, server):
     server.replies = lambda chat: says("piano" if "- piano" in chat.system else "none fits")(chat)
+    drop(vault, {"first.md": "Octopuses have three hearts."})
+    run(vault)
     drop(vault, {"a.md": STRAY})
     run(vault)
-    write(vault, {"Projects/garden/b.md": "Sow beans."})
+    write(vault, {"Projects/garden/STATE.md": "## Focus\nSow beans."})
     run(vault)
-    assert (folder_with(vault, STRAY), len(server.chats)) == (REVIEW, 1)
+    assert (folder_with(vault, STRAY), len(server.chats)) == (REVIEW, 2)
     create_project(vault, "piano", "Learn jazz piano: chords and voicings.")
     run(vault)
-    assert (folder_with(vault, STRAY), len(server.chats)) == ("Projects/piano", 2)
+    assert (folder_with(vault, STRAY), len(server.chats)) == ("Projects/piano", 4)
 
 
 def test_after_a_time_out_the_model_is_shown_less_and_no_note_waits_for_ever(vault, server, monkeypatch):
@@ -259,6 +261,17 @@ def test_after_a_time_out_the_model_is_shown_less_and_no_note_waits_for_ever(vau
     sizes = [len(chat.user) for chat in server.chats if "File name" in chat.user]
     assert sizes == sorted(set(sizes), reverse=True) and len(sizes) == 3
     assert folder_with(vault, GARDEN) == "Projects/garden"
+
+
+def test_notes_are_read_again_once_a_model_that_failed_works(vault, server):
+    server.replies = ["prose"]
+    drop(vault, {"a.md": GARDEN, "b.md": STRAY})
+    run(vault)
+    server.replies = [says("webshop")]
+    drop(vault, {"c.md": ON_TOPIC["webshop"]})
+    for _ in range(4):
+        problems = run(vault).problems
+    assert not problems and len(paths_with(vault, "From the model.")) == 3 and len(server.chats) == 4 + 3
 
 
 def test_an_edit_during_a_slow_call_survives(vault, server):

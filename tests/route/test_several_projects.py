@@ -123,3 +123,12 @@ def test_of_two_tagged_projects_the_private_one_is_the_home(vault):
     run(vault)
     assert folder_with(vault, "zqback") == "Projects/health"
     assert "zqback" not in index(vault, "garden")
+
+
+@pytest.mark.parametrize(("tags", "destination"), [("#garden #marathon", "garden"), ("#marathon", "Ideas")])
+def test_a_private_part_makes_the_note_private_whatever_it_is_tagged_with(vault, server, cli, tags, destination):
+    configure(vault, 'private = ["Projects/webshop"]')
+    server.replies = [says(destination, others=[PART])]
+    drop(vault, {"memo.md": f"{MEMO} {tags}"})
+    run(vault)
+    assert not any("zqcheckout" in text for text in served(cli, vault, "coupons"))
