@@ -131,8 +131,11 @@ def move(catalog: Catalog, note: str, place: str, *, may_share: bool = False) ->
 def discard(catalog: Catalog, note: str) -> Outcome:
     """Only from review. Its bytes stay in the archive."""
     from pipeline.route import move as moving
+    from pipeline.vault.reconcile import reconcile
 
     vault = catalog.vault
+    if vault.is_filer:
+        reconcile(catalog)  # A note that was dragged here needs its id before this can be undone.
     if (last := vault.ledger.acts.last_on(note)) and last.verb == "discard" and not moving.path_of(catalog, note):
         return _unchanged("It is already discarded.", note)
     path = _present(catalog, note)

@@ -25,7 +25,6 @@ from pipeline.text.secrets import mask
 from pipeline.vault.boundary import Boundary
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
-from pipeline.vault.reconcile import reconcile
 from pipeline.vault.root import Vault
 
 _GROUPS_SHOWN = 3
@@ -225,8 +224,6 @@ def _move(vault: Vault, path: str, place: str) -> Outcome:
 def _gesture(vault: Vault, gesture: Callable[[Catalog], Outcome]) -> Outcome:
     """Only in a terminal, and so for the owner."""
     with settling(vault) as catalog:
-        if vault.is_filer:
-            reconcile(catalog)  # A note that was dragged here needs its id before a gesture on it can be undone.
         outcome = gesture(catalog)
     _wrapped(outcome.sentence, "  ", fg="green")
     return outcome
