@@ -41,8 +41,13 @@ def docx(*paragraphs, comment=""):
     )
 
 
+def _cell(text):
+    is_number = text.replace(".", "", 1).isdecimal()
+    return f"<c><v>{text}</v></c>" if is_number else f'<c t="inlineStr"><is><t>{escape(text)}</t></is></c>'
+
+
 def xlsx(rows):
-    cells = ("".join(f'<c t="inlineStr"><is><t>{escape(cell)}</t></is></c>' for cell in row) for row in rows)
+    cells = ("".join(map(_cell, row)) for row in rows)
     main, related = f'xmlns="{_OOXML}/spreadsheetml/2006/main"', f'xmlns:r="{_OOXML}/officeDocument/2006/relationships"'
     sheet = "".join(f"<row>{row}</row>" for row in cells)
     return zipped(

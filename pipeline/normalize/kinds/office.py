@@ -38,7 +38,7 @@ def _text_of(name: str, data: bytes) -> str:
     except anydoc.EncryptedError:
         raise Unconvertible("it is protected by a password") from None
     except anydoc.ResourceLimitError:
-        raise Unconvertible("it unpacks past the limits for a document") from None
+        raise Unconvertible("it is past the limits for a document, such as about 600,000 cells in a sheet") from None
     except anydoc.ConvertError:
         raise Unconvertible("it is damaged, or not what its name says") from None
     writer = _Writer({note.id: number for number, note in enumerate(document.notes, 1)})

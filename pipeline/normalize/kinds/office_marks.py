@@ -32,7 +32,8 @@ _SYMBOLS = {
     "Wingdings": (b"o\xa8\xe0\xe8\xfb\xfc\xfd\xfe", "☐☐→→✗✓☒☑"),
 }
 _RTF_RUN = re.compile(
-    rb"(\\(super|sub|v|(?:up|dn)[1-9]\d*)(?![a-z\d]) ?(?:\\(?!u-?\d|nosupersub|v0|up0|dn0|plain|par|cell)[a-z]+-?\d* ?|[\r\n])*+)"
+    rb"(\\(super|sub|v|(?:up|dn)[1-9]\d*)(?![a-z\d]) ?(?:\\(?!u-?\d|nosupersub|v0|up0|dn0|"
+    rb"plain|par|cell)[a-z]+-?\d* ?|[\r\n])*+)"
     rb"((?:[^\\{}]|\\'..|\\u-?\d+)++)"
 )
 
