@@ -74,6 +74,10 @@ def _fill_in(vault: Vault, tick: Tick, readers: Readers, where: Whereabouts, ite
         return tick.report(STAGE, where.path, "waiting", f"{item}: {error}")
     except kinds.Unconvertible as error:
         cause, unread[item] = str(error), readers.ability(item)
+    except OSError:
+        raise
+    except Exception as error:  # noqa: BLE001 - one file must not keep the others from being read
+        cause, unread[item] = f"its reader failed on it ({type(error).__name__})", readers.ability(item)
     stored = (vault / where.path).read_bytes()
     before, made = Note.from_bytes(stored), _made_from(vault, where)
     after = Note(_with_text(before, item, converted) if converted else before.text)
