@@ -12,6 +12,7 @@ from pipeline.route.achieved import Achieved, achieved
 from pipeline.services import scheduler
 from pipeline.synthesize.arrivals import new_notes
 from pipeline.synthesize.standing import open_proposals
+from pipeline.text.paths import name_of
 from pipeline.vault.boundary import Boundary
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.layout import SESSIONS
@@ -54,6 +55,7 @@ def fates(catalog: Catalog, waiting: list[Waiting], problems: dict[str, str]) ->
 
 def _taken(vault: Vault) -> list[Dropped]:
     taken: dict[object, Dropped] = {}
+    stand_ins: dict[str, str] = {}
     for record in vault.ledger.records:
         # A file in review whose reading was accepted is counted as the drop that it became.
         for move in record.moves if isinstance(record, Moved) else ():
@@ -64,7 +66,10 @@ def _taken(vault: Vault) -> list[Dropped]:
         # A recording or picture in review that a later note has claimed is now part of that note.
         for path in record.enclosed:
             taken.pop(("review", path), None)
+            if (early := vault.trail.notes.get(stand_ins.get(name_of(path), ""))) and early.gone:
+                taken.pop(early.id, None)
         if record.outcome == "note":
+            stand_ins |= dict.fromkeys(record.unread or (), record.id) if record.reason else {}
             # Two machines that both filed while out of touch have each recorded the same note.
             taken[record.id or id(record)] = record
         elif record.export or (record.outcome not in ("retry", "archived") and not record.filled):

@@ -118,6 +118,9 @@ class Pool:
     def parcel(self, drop: Drop, data: bytes, converted: Conversion, home: str) -> Parcel:
         """`home` is the folder that it was dropped into. Raises Changed while any of its files has not settled."""
         linked = self._referred_to(drop, converted.body) if converted.kind in ("markdown", "text", "page") else {}
+        if filed := self._filed_already(drop, [link for link, file in linked.items() if not file]):
+            converted = replace(converted, body=retarget(converted.body, filed))
+            linked = self._referred_to(drop, converted.body)
         referred = {link: file for link, file in linked.items() if file and file.fits}
         recordings = [file for file in self._recordings_of(drop) if file.fits] if can_hold_speech(drop.name) else []
         parts = [file for file in self._parts_of(drop) if file.fits] if converted.kind == "page" else []
@@ -131,6 +134,17 @@ class Pool:
         absent = {posixpath.normpath(target) for target in lacking if not self._in_vault.ending_in(name_of(target))}
         awaits = sorted(filter(_can_stay, absent))[:_MOST_AWAITED]
         return Parcel(drop, data, converted, attachments, enclosed, awaits, self._kept_folder(drop, home))
+
+    def _filed_already(self, note: Drop, lacking: Iterable[Link]) -> dict[Link, str]:
+        """Links whose file came first and was read. It stays with its own note, and is meant by its name from now."""
+        names = {}
+        for link in (link for link in lacking if "/" in link.target):
+            record = self._vault.ledger.drops.latest(posixpath.normpath(f"{folder_of(note.path)}/{link.target}"))
+            if record and record.outcome == "note" and record.attachments and _is_recent(self._vault, record):
+                name = name_of(record.attachments[0])
+                if extension_of(name) == extension_of(link.target) and len(self._in_vault.ending_in(name)) == 1:
+                    names[link] = name
+        return names
 
     def end_turn(self, left_waiting: list[Drop]) -> None:
         """Keep back the files that these drops will want, and learn of the notes that were recorded."""

@@ -1,5 +1,6 @@
 """Files that cannot be read, or not yet, and the notes that they get."""
 
+import json
 import time
 
 import pytest
@@ -9,6 +10,7 @@ from pipeline.normalize.kinds import NotYet, Unconvertible, pdf
 from pipeline.normalize.kinds.capped import capped
 from pipeline.text.foreign import is_foreign, own_words
 from pipeline.text.frontmatter import Note
+from pipeline.text.links import links_in
 from pipeline.vault import files
 from pipeline.vault.records import Dropped
 from tests.faults.injection import each_failure
@@ -56,6 +58,24 @@ def test_it_stays_private_and_no_other_note_can_claim_it(vault, cli):
     drop(vault, {"a.md": "![[zygomorph.dwg]]"})
     run(vault)
     assert (vault / "Projects/garden/zygomorph.dwg").exists()
+
+
+def test_a_note_that_comes_later_takes_the_file_and_the_place_of_its_note(vault, cli):
+    drop(add_projects(vault), {"garden/plans/pond.dwg": b"\0\1"})
+    run(vault)
+    drop(vault, {"garden/a.md": "![](plans/pond.dwg)"})
+    run(vault), run(vault)
+    assert sorted(snapshot(vault / "Projects/garden").keys() - {"INDEX.md", "STATE.md"}) == ["a.md", "plans/pond.dwg"]
+    assert [one["outcome"] for one in json.loads(cli("status", "--json").stdout)["drops"]] == ["filed"]
+
+
+def test_a_note_that_comes_after_its_document_was_read_links_to_it(vault):
+    drop(add_projects(vault), {"garden/files/Quote.pdf": QUOTE})
+    run(vault)
+    drop(vault, {"garden/a.md": "[The quote](files/Quote.pdf)"})
+    run(vault)
+    [link] = links_in(vault.read_text("Projects/garden/a.md"))
+    assert (vault / "Projects/garden" / link.target).read_bytes() == QUOTE
 
 
 def test_its_note_is_filled_in_and_keeps_what_was_added(desk, arrive):
