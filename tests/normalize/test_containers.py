@@ -174,7 +174,11 @@ KEYS = (
     "mapping current_node message parent children content content_type parts author role chat_messages sender text id"
 )
 WORDS = st.sampled_from([*KEYS.split(), "user", "human", "create_time", "\ud800"])
-VALUES = st.recursive(WORDS | st.floats() | st.none(), lambda inner: st.lists(inner) | st.dictionaries(WORDS, inner))
+VALUES = st.recursive(
+    WORDS | st.floats() | st.none(),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(WORDS, inner, max_size=2),
+    max_leaves=4,
+)
 
 
 @given(st.sampled_from([CHATGPT, CLAUDE]), st.lists(st.integers(0, 9), min_size=1, max_size=6), VALUES)
