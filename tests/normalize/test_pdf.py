@@ -133,6 +133,14 @@ def test_each_page_is_read_as_print_or_as_a_scan(monkeypatch):
         read(stamp, scans={0: scans[1]})
 
 
+@needs_ocr
+def test_a_slide_keeps_its_own_letters_and_gains_those_of_its_picture(monkeypatch):
+    slide, scans = column(60, 400, LEFT), {0: picture("Wrong cut", size=(600, 800))}
+    assert read(slide, scans=scans).body == f"{' '.join(LEFT)}\n\nWrong cut"
+    monkeypatch.setattr(extra, "OCR", ("not_installed",))
+    assert read(slide, scans=scans).body == " ".join(LEFT)
+
+
 def test_a_long_one_goes_on_where_it_stopped(tmp_path, monkeypatch):
     monkeypatch.setattr(pdf, "STEP_SECONDS", 0)
     data = printed(column(60, 200, LEFT), column(60, 200, RIGHT))

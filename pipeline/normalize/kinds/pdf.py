@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple
 
 from pipeline.normalize.kinds import Conversion, NotYet, Original, Unconvertible, described, title_for
@@ -9,7 +10,7 @@ from pipeline.normalize.kinds.capped import capped
 from pipeline.normalize.kinds.picture import ILLEGIBLE, MAX_PAGES, PAGE_SECONDS, recognised
 from pipeline.normalize.kinds.printed import markdown
 from pipeline.normalize.kinds.progress import Progress
-from pipeline.normalize.kinds.reading_order import Piece
+from pipeline.normalize.kinds.reading_order import PAGE_HEIGHT, Piece
 from pipeline.services import extra
 from pipeline.text.encoding import fingerprint
 from pipeline.text.markup import inert
@@ -19,6 +20,7 @@ SECONDS = 60.0
 STEP_SECONDS = 10.0
 MAX_CHARACTERS = 10_000_000
 
+_STAMP_LETTERS = 50
 _SCAN_PIXELS = 6_000_000  # A4 at 250 dots an inch.
 # What word processors put where the title belongs.
 _NO_TITLE = re.compile(
@@ -29,7 +31,7 @@ _NO_TITLE = re.compile(
 class _Page(NamedTuple):
     pieces: list[Piece]
     comments: list[str]
-    state: Literal["print", "scan", "recognised", "illegible"]
+    state: Literal["read", "scan", "illegible"]
 
 
 class _Part(NamedTuple):
@@ -42,11 +44,10 @@ class _Part(NamedTuple):
 def read(drop: Original) -> Conversion:
     about, pages = _printed(drop)
     unread = _recognise(drop, pages)
-    if unread and not any(page.pieces for page in pages if page.state in ("print", "recognised")):
+    if unread and not any(len(_letters(page.pieces)) > _STAMP_LETTERS * (page.state != "read") for page in pages):
         raise Unconvertible(f"it is a scan, and {unread}")
     comments = [f"Comment on page {n}: {inert(text)}" for n, page in enumerate(pages, 1) for text in page.comments]
-    body = "\n\n".join([markdown([page.pieces for page in pages]), *comments]).strip()
-    body = mask(body) if any(page.state == "recognised" for page in pages) else body
+    body = mask("\n\n".join([markdown([page.pieces for page in pages]), *comments]).strip())
     stated = about.title.strip()
     title = stated if stated and not _NO_TITLE.search(stated) else title_for(drop.stem, body)
     scans = sum(page.state in ("scan", "illegible") for page in pages)
@@ -109,7 +110,7 @@ def _part(data: bytes, start: int, seconds: float) -> _Part:
         while start + len(pages) < len(document) and (not pages or time.monotonic() < until):
             page = document[start + len(pages)]
             pieces = pieces_on(page)
-            pages.append(_Page(pieces, comments_on(page), "scan" if is_scan(page, pieces) else "print"))
+            pages.append(_Page(pieces, comments_on(page), "scan" if is_scan(page, pieces) else "read"))
             page.close()
         about = document.get_metadata_dict()
         return _Part(pages, len(document), about["Title"], about["Author"])
@@ -120,8 +121,23 @@ def _scanned(data: bytes, number: int, printed: _Page) -> _Page:
         page = document[number]
         scale = (_SCAN_PIXELS / max(page.get_width() * page.get_height(), 1)) ** 0.5
         pieces = recognised(page.render(scale=scale).to_pil())
-    if pieces is None:
-        return printed._replace(state="illegible")
-    # On a slide or under a photo, the page's own letters are all that there is, and they are exact.
-    own, seen = (sum(len(piece.text) for piece in found) for found in (printed.pieces, pieces))
-    return _Page(pieces, printed.comments, "recognised") if seen > own * 1.15 else printed._replace(state="print")
+    own = _letters(printed.pieces)
+    if len(own) <= _STAMP_LETTERS:
+        if pieces is None:
+            return printed._replace(state="illegible")
+        if len(_letters(pieces)) > len(own) * 1.15:
+            return _Page(pieces, printed.comments, "read")
+    # On a slide or under a photo the page's own letters are exact, so only what they do not say is added, below.
+    more = [piece for piece in pieces or () if not _is_within(_letters([piece]), own)]
+    below = [piece._replace(top=piece.top + PAGE_HEIGHT, bottom=piece.bottom + PAGE_HEIGHT) for piece in more]
+    return _Page(printed.pieces + below, printed.comments, "read")
+
+
+def _letters(pieces: Iterable[Piece]) -> str:
+    return re.sub(r"\W+", "", "".join(piece.text for piece in pieces)).lower()
+
+
+def _is_within(letters: str, text: str) -> bool:
+    """But for a letter or two that were misread."""
+    parts = [letters[start : start + 4] for start in range(max(1, len(letters) - 3))]
+    return sum(part in text for part in parts) > len(parts) * 0.6

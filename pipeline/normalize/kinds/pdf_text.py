@@ -63,7 +63,7 @@ def pieces_on(page: PdfPage) -> list[Piece]:
         right = min(right, left + len(text) * size / 2)
         pieces.append(piece(text, left, right, baseline, size, angles[0], len(pieces)))
     # Bold is sometimes made by printing twice.
-    return list({(each.text, round(each.left), round(each.top)): each for each in pieces if each.text}.values())
+    return list({(each.text, round(each.left), round(each.top)): each for each in pieces if each.text and each.size > 0}.values())
 
 
 def comments_on(page: PdfPage) -> list[str]:
@@ -85,7 +85,7 @@ def is_scan(page: PdfPage, pieces: list[Piece]) -> bool:
             left, bottom, right, top = _outermost(shown).get_bounds()
             pictured += (right - left) * (top - bottom)
     return pictured > (_LARGE_PICTURE * width * height if letters else 0) or shapes > 3 * letters + (
-        50 if letters else 0
+        50 if letters else 2
     )
 
 

@@ -10,7 +10,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from pipeline.normalize.kinds import Conversion, Original, Unconvertible, described, title_for, words_id
-from pipeline.text.markup import inert
+from pipeline.text.markup import inert, without_controls
 
 # Lengths in UTF-8 bytes, so that Chinese and Japanese paragraphs hold about as much as English ones.
 _SHORTEST = 160
@@ -133,7 +133,7 @@ def _cues(lines: list[str]) -> Iterator[Cue]:
         timing, between = timings[place], lines[place + 1 : end]
         said = "\n".join(between if end == len(lines) else _without_label(between, numbered))
         text = _COMMENT.sub("", f"{timing[4] if timing[1] else ''}\n{said}")
-        parts = ["", *_VOICE.split(text)]
+        parts = ["", *_VOICE.split(without_controls(text))]
         for voice, part in zip(parts[::2], parts[1::2], strict=True):
             plain = "\n".join(filter(None, map(str.strip, html.unescape(_STYLING.sub("", part)).splitlines())))
             if plain or len(parts) == 2:
