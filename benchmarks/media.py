@@ -3,7 +3,8 @@
     python -m benchmarks.media FILE...
 
 A file's true text is the `.txt` beside it whose name is the longest start of its own. Files with the same extension are
-dropped together, without that text. VAULTPIPE_SPEECH_MODEL chooses the model.
+dropped together, without that text. A word that the true text breaks at a line's end counts as one.
+VAULTPIPE_SPEECH_MODEL chooses the model.
 """
 
 import argparse
@@ -37,7 +38,7 @@ def word_errors(true: list[str], found: list[str]) -> int:
 
 def truth_of(file: Path) -> list[str]:
     texts = [text for text in file.parent.glob("*.txt") if file.stem.startswith(text.stem)]
-    return words(max(texts, key=lambda text: len(text.stem)).read_text()) if texts else []
+    return words(max(texts, key=lambda text: len(text.stem)).read_text().replace("-\n", "")) if texts else []
 
 
 def measure(files: list[Path], home: Path) -> None:

@@ -1,6 +1,7 @@
 """The lines of text in a picture, whichever way up it is, by the PP-OCR models that come with RapidOCR."""
 
 import os
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -36,9 +37,7 @@ def lines_in(picture: Image.Image, height: float) -> list[Line] | None:
         return []
     slope = _slope(boxes)
     along, down = np.array([np.cos(slope), np.sin(slope)]), np.array([-np.sin(slope), np.cos(slope)])
-    # Each box starts at the corner that is its top left if the text runs `along`.
-    boxes = np.array([np.roll(box, -int((box @ (along + down)).argmin()), axis=0) for box in boxes])
-    strips = [_strip(picture, box) for box in boxes]
+    strips = [_strip(picture, box, along + down) for box in boxes]
     longest = sorted(strips, key=lambda strip: -min(strip.shape[1] / strip.shape[0], 12))[:_SAMPLE]
     sample = [strip[:, : 12 * len(strip)] for strip in longest]
     if _legibility(_read(_turned(sample))) > _legibility(_read(sample)):
@@ -50,6 +49,9 @@ def lines_in(picture: Image.Image, height: float) -> list[Line] | None:
         return None if sum(lengths) > 15 else []
     if not any(chance >= _SURE and sum(map(str.isalnum, text)) >= 2 + text.isascii() for text, chance in readings):
         return []
+    for box in _tangled(picture, boxes, [chance for _, chance in readings]):
+        boxes = np.array([*boxes, box])
+        readings.append(_best_reading(_strip(picture, box, along + down)))
     corners = np.array([(0, 0), (picture.width, 0), picture.size, (0, picture.height)])
     boxes = (boxes - corners[(corners @ down).argmin()]) * height / np.ptp(corners @ down)
     return [
@@ -99,7 +101,22 @@ def _slope(boxes: Any) -> float:
     return float(np.angle((sides**2).sum()) / 2)
 
 
-def _strip(picture: Image.Image, box: Any) -> Any:
+def _tangled(picture: Image.Image, boxes: Any, chances: list[float]) -> Iterator[Any]:
+    """Lines that a large initial or a stamp had joined into one illegible box, found by a closer look at that."""
+    heights = np.linalg.norm(boxes[:, 1:3] - boxes[:, :2], axis=2).min(axis=1)
+    is_read = np.array(chances) >= _LEGIBLE
+    for box in boxes[~is_read & (heights > 2 * np.median(heights))][:_SAMPLE]:
+        start, end = np.maximum(box.min(axis=0), 0).round(), np.minimum(box.max(axis=0), picture.size).round()
+        for found in _boxes(picture.crop((*start, *end))) if all(end > start) else ():
+            sides, middle = np.roll(boxes, -1, axis=1) - boxes, found.mean(axis=0) + start
+            lies_in = (((middle - boxes) * sides).sum(axis=2) > 0).all(axis=1)
+            if not any(lies_in & is_read):
+                yield found + start
+
+
+def _strip(picture: Image.Image, box: Any, diagonal: Any) -> Any:
+    """The line by itself. `diagonal` is the way from an upright letter's top left to its bottom right."""
+    box = np.roll(box, -int((box @ diagonal).argmin()), axis=0)
     width, height = (max(1, round(np.linalg.norm(box[0] - box[corner]))) for corner in (1, 3))
     corners = box[[0, 3, 2, 1]].flatten().tolist()
     strip = picture.transform(
@@ -147,6 +164,7 @@ def _engine() -> Any:
             "Det.model_path": str(max(models.glob("*_det_*.onnx"))),
             "Rec.model_path": str(max(models.glob("*_rec_*.onnx"))),
             "Det.limit_side_len": _LEAST_SIDE,
+            "Det.box_thresh": 0.3,  # A doubtful line is settled by reading it.
             "Rec.rec_batch_num": 1,
             "Global.use_preprocess_img": False,
             "Global.use_vertical_padding": False,

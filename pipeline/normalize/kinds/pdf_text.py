@@ -63,7 +63,11 @@ def pieces_on(page: PdfPage) -> list[Piece]:
         right = min(right, left + len(text) * size / 2)
         pieces.append(piece(text, left, right, baseline, size, angles[0], len(pieces)))
     # Bold is sometimes made by printing twice.
-    return list({(each.text, round(each.left), round(each.top)): each for each in pieces if each.text and each.size > 0}.values())
+    return list(
+        {
+            (each.text, round(each.left), round(each.top)): each for each in pieces if each.text and each.size > 0
+        }.values()
+    )
 
 
 def comments_on(page: PdfPage) -> list[str]:
