@@ -153,7 +153,7 @@ def test_a_large_vault_is_sampled_evenly_with_corrections_first():
     filed = [example(name, f"{name} {n}") for name, size in sizes.items() for n in range(size)]
     correction = example("large", "moved by hand", CORRECTED)
     chosen = lessons.choose([Project(name) for name in sizes], [*filed, correction])
-    assert [sum(each.project == name for each in chosen) for name in sizes] == [497, 497, 5]
+    assert [sum(each.project == name for each in chosen) for name in sizes] == [447, 447, 5]
     assert correction in chosen
 
 

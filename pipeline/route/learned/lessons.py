@@ -4,11 +4,12 @@ itself, and a background that belongs to no project.
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from itertools import chain, islice
 
 import numpy as np
 
-from pipeline.route.learned.examples import NO_PROJECT, Example, Project, key_of
+from pipeline.route.learned.examples import FOUND, NO_PROJECT, Example, Project, key_of
 from pipeline.route.learned.features import TERM, Documents, Features, documents_of, features_of, joined
 from pipeline.services.embeddings import VectorCache
 from pipeline.text.frontmatter import Note
@@ -57,7 +58,7 @@ meetings and appointments, research and university, parties and gifts, houses an
 _SHELF = "route.features-2"
 
 # Fitting takes time with the square of the examples, and a first run embeds them all.
-MOST_EXAMPLES = 1000
+MOST_EXAMPLES = 900
 _LEAST_A_PROJECT = 8
 _STATE_CHARACTERS = 20_000
 
@@ -66,28 +67,34 @@ class Lessons:
     def __init__(
         self, projects: Sequence[Project], examples: Sequence[Example], vectors: VectorCache | None, cache: Cache
     ) -> None:
-        def documents(notes: Iterable[tuple[str, str]]) -> Documents:
-            return documents_of([features_of(name, text) for name, text in notes], vectors)
-
         said = {project.name: description_of(project) for project in projects}
         self.examples = choose(projects, examples)
         self.described = np.array([bool(text) for text in said.values()], np.float32)
         """For each project, 1 if its STATE.md says anything."""
-        read = cached_features(self.examples, cache)
-        self.openings = [note.prose for note in read]
-        self.notes = documents_of(read, vectors)
-        self.descriptions = documents(said.items())
-        """Each project's name with what its STATE.md says."""
-        self.names = documents((name, "") for name in said)
-        self.background = documents(("", text) for text in _BACKGROUND)
-        self.subjects = documents(("", text) for text in _SUBJECTS.split(","))
-        languages = documents(("", text) for text in _OTHER_LANGUAGES.strip().splitlines())
-        self.known = joined([self.notes, self.descriptions, self.background, languages])
+        parts = [
+            self.examples,
+            [_text(text, name) for name, text in said.items()],
+            [_text("", name) for name in said],
+            *(list(map(_text, texts)) for texts in (_BACKGROUND, _OTHER_LANGUAGES.split("\n")[1:-1], _SUBJECTS.split(","))),
+        ]
+        read = cached_features(list(chain(*parts)), cache)
+        self.openings = [note.prose for note in read[: len(self.examples)]]
+        in_turn = iter(read)
+        self.notes, descriptions, self.names, self.background, languages, self.subjects = (
+            documents_of(list(islice(in_turn, len(part))), vectors) for part in parts
+        )
+        self.known = joined([self.notes, descriptions, self.background, languages])
+        """The examples, each project's name with what its STATE.md says, and what belongs to no project."""
         column = {name: number for number, name in enumerate([*said, NO_PROJECT])}
         owners = [*(example.project for example in self.examples), *said]
         owners += [NO_PROJECT] * (len(self.known.terms) - len(owners))
         self.homes = np.array([column[owner] for owner in owners])
         """For each known text, the number of its project. The last number stands for none."""
+
+
+def _text(text: str, name: str = "") -> Example:
+    """As an example, so that its terms are cached too."""
+    return Example(key_of(name, Note(text).digest), name, NO_PROJECT, FOUND, lambda: text)
 
 
 def cached_features(examples: Sequence[Example], cache: Cache) -> list[Features]:
