@@ -16,15 +16,16 @@ Mask = NDArray[np.bool_]
 
 _RIDGE = 0.2
 _BALANCE = 0.25
+# The similarity from which two notes are one.
 _COPY = 0.8
 _NAME_WEIGHT = 0.7
 _OTHER_SUBJECT = 0.35
 _FRAGMENT_WORDS = 4
-# A project is young up to the first of these numbers of notes, and has ample history from the second.
+# A project is young up to the first of these numbers of notes, and a vault has ample history from the second.
 _YOUNG_NOTES, _AMPLE_NOTES = 12, 40
 # Cosines between neighbouring projects: of clearly different subjects, and of subjects that do not tell them apart.
 _OVERLAP = (0.2, 0.4)
-_ALIKE = 0.35
+_ALIKE = _FAR = 0.35
 
 
 class Signs(NamedTuple):
@@ -125,6 +126,11 @@ class Evidence:
         return self._signs(self._lessons.known.at(rows), self._kernel[rows] * ~hidden, scores, hidden)
 
     def _signs(self, notes: Documents, similarities: Matrix, scores: Matrix, hidden: Mask) -> Signs:
+        """A sign counts only where it was found to tell, and its name says where.
+
+        "young" is a project with a STATE.md and few notes, "plain" one whose subject is distinct as well, "new" a
+        vault of young projects, and "foreign" a note that the embedding model does not understand.
+        """
         lessons, members = self._lessons, self._members[:, :-1]
         gone = hidden @ self._members
         sizes = members.sum(axis=0) - gone[:, :-1]
@@ -144,11 +150,15 @@ class Evidence:
         length = np.array([len(words_in(terms)) for terms in notes.terms])
         wording, name = self._by_words(notes, gone)
         wording = np.log1p(5 * wording / np.sqrt(length + 3)[:, None])
+        # Even a vector that stands for little tells when a note is like nothing in the project.
+        far = np.maximum(_FAR - self._best_of_each(notes.vectors @ lessons.known.vectors.T * ~hidden)[:, :-1], 0)
+        far *= notes.vectors.any()
         ridge = scores[:, :-1] * possible
         of_projects = {
             "ridge": ridge * history[:, None] * (1 - foreign * new_vault[:, None]),
             "ridge, foreign": ridge * foreign * (1 - new_vault[:, None]),
             "nearest": self._best_of_each(meaning)[:, :-1],
+            "far, foreign": far * foreign * history[:, None],
             "stated, young": stated * young,
             "stated, plain": stated * plain,
             "plain": plain,
@@ -163,6 +173,7 @@ class Evidence:
             "always": np.ones(len(length)),
             "ridge of none": scores[:, -1],
             "history": history,
+            "history, foreign": history * foreign[:, 0],
             "new vault": new_vault,
             "length": np.log(length.clip(_FRAGMENT_WORDS, 100)) * (1 - history),
             "fragment": np.maximum(_FRAGMENT_WORDS - length, 0) * ~foreign[:, 0],

@@ -10,7 +10,7 @@ from itertools import chain, islice
 import numpy as np
 
 from pipeline.route.learned.examples import FOUND, NO_PROJECT, Example, Project, key_of
-from pipeline.route.learned.features import TERM, Documents, Features, documents_of, features_of, joined
+from pipeline.route.learned.features import TERM, Features, documents_of, features_of, joined
 from pipeline.services.embeddings import VectorCache
 from pipeline.text.frontmatter import Note
 from pipeline.text.paths import name_of
@@ -75,7 +75,10 @@ class Lessons:
             self.examples,
             [_text(text, name) for name, text in said.items()],
             [_text("", name) for name in said],
-            *(list(map(_text, texts)) for texts in (_BACKGROUND, _OTHER_LANGUAGES.split("\n")[1:-1], _SUBJECTS.split(","))),
+            *(
+                list(map(_text, texts))
+                for texts in (_BACKGROUND, _OTHER_LANGUAGES.split("\n")[1:-1], _SUBJECTS.split(","))
+            ),
         ]
         read = cached_features(list(chain(*parts)), cache)
         self.openings = [note.prose for note in read[: len(self.examples)]]

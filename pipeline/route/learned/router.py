@@ -29,7 +29,9 @@ _STRAY_SHARE = 0.1
 _IMITATED_STRAYS = 100
 # The threshold that a vault starts with counts as much as one measured on this many notes.
 _START_NOTES = 20
+# How distinct a vault's only project is taken to be.
 _LONE_PROJECT = 0.4
+# Bolder than with a model: a new vault could not otherwise file four plain notes in five.
 _RISKIEST = 7
 _SIMILAR_SHOWN = 3
 _MOST_GROUPED = 500
@@ -134,7 +136,7 @@ class LearnedRouter:
     @cached_property
     def _trust(self) -> _Trust:
         """How the chances and the threshold must be set for the precision to hold on this vault's own notes."""
-        # With no rival and no meaning to check a match against, a vault has not earned a bold start.
+        # With no rival or no meaning to check a match against, a vault has not earned a bold start.
         clarity = self.evidence.distinct * (len(self._names) > 1 or _LONE_PROJECT) * (self._vectors is not None)
         start = float(np.interp(clarity, (0, 1), (self._precision, lowest_chance(self._precision, _RISKIEST))))
         tried = self._tried
