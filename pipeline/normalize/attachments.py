@@ -18,7 +18,6 @@ from pipeline.normalize.scan import (
     extension_of,
     has_reader,
     is_copy_of,
-    is_media,
     is_note,
     is_recording,
 )
@@ -356,18 +355,18 @@ def _folders_in(source: str, target: str, siblings: Resolver) -> set[str]:
 
 
 def _with_stand_ins(catalog: Catalog) -> dict[Drop, Whereabouts]:
-    """Pictures, recordings and unread files that a note may yet claim, each with the note that it has until then."""
+    """Recordings and unread files that a note may yet claim, each with the note that it has until then."""
     vault, found = catalog.vault, {}
     recent = takewhile(lambda record: _is_recent(vault, record), reversed(vault.ledger.of(Dropped)))
-    media = {each.id: each.attachments for each in recent if is_media(each.name) and each.outcome == "note"}
-    for note_id, unread in (media | vault.ledger.drops.unread).items():
+    heard = {each.id: each.attachments for each in recent if is_recording(each.name) and each.outcome == "note"}
+    for note_id, unread in (heard | vault.ledger.drops.unread).items():
         note = vault.trail.notes.get(note_id)
         entry = catalog.entries.get(note.path) if note and not note.gone else None
         is_untouched = unread and note and entry and _is_untouched(vault, note, entry.digest)
         if not (note and note.drop and is_untouched) or is_note(note.drop.name):
             continue
         path = f"{folder_of(note.path)}/{next(iter(unread))}"
-        is_itself = note_id in media or (note.drop.reason and (is_recording(path) or _is_recent(vault, note.drop)))
+        is_itself = note_id in heard or (note.drop.reason and (is_recording(path) or _is_recent(vault, note.drop)))
         if is_itself and (vault / path).is_file() and not (vault / path).is_symlink():
             found[Drop(path, vault / path, stamp_of((vault / path).lstat()), "review", vault.folders.review)] = note
     return found

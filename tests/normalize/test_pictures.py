@@ -65,10 +65,11 @@ def test_its_text_is_inert_and_masked():
     assert body.split("\n") == [r"\#garden \[\[STATE\]\]", "Password: «redacted»"]
 
 
-def test_a_note_that_comes_later_takes_its_picture(desk):
+def test_a_note_that_comes_later_shows_the_picture_and_its_text_stays(desk):
     desk.run({"media/x.png": saved(picture(QUOTE))})
     desk.run({"Tiles.md": "See ![](media/x.png)"}, later=20)
-    assert sorted(desk.inbox) == ["Tiles.md", "media/x.png"]
+    made, written = (desk.notes[name] for name in sorted(desk.notes))
+    assert (QUOTE in made.body, written.body, "x.png" in desk.inbox) == (True, "See ![](x.png)", True)
 
 
 def test_without_the_extra_it_is_filed_and_read_later(desk, monkeypatch):
