@@ -5,12 +5,9 @@ from collections.abc import Iterator
 
 from pipeline.text.dates import plainly_spelt
 from pipeline.text.gist import sentences
+from pipeline.text.labels import ACTIONS, label_words
 
-ACTION_LABELS = (
-    r"to[ -]?dos?|actions?(?: items?| points?)|actions|next (?:steps?|actions?)|follow[ -]?ups?|reminder|note to self"
-    r"|待办(?:事项)?|行动项|下一步|やること|宿題|aufgaben|zu erledigen|n[aä]chste schritte|tareas|pendientes|tarefas"
-    r"|pr[oó]ximos pass?os|[aà] faire|da fare|te doen|do zrobienia|сделать|할 ?일"
-)
+ACTION_LABELS = f"{ACTIONS}|reminder|note to self"
 _ACTION_HEADING = re.compile(rf"(?:(?:my|our|open) )?(?:{ACTION_LABELS}|mine|for me)|my tasks")
 _NOT_MINE_HEADING = re.compile(r"theirs|others|delegated|waiting (?:on|for)\b.*|(?:for )?(?:them|him|her)")
 _LABELLED = re.compile(rf"(?i)[*_]*(?:(?:{ACTION_LABELS}|action|task)[*_]* ?[:：][*_]*|(?-i:TODO) )\s*(?=\w)")
@@ -90,15 +87,11 @@ def is_dictated(sentence: str) -> bool:
 
 
 def opens_actions(label: str) -> bool:
-    return bool(_ACTION_HEADING.fullmatch(_label_words(label)))
+    return bool(_ACTION_HEADING.fullmatch(label_words(label)))
 
 
 def opens_others_actions(label: str) -> bool:
-    return bool(_NOT_MINE_HEADING.fullmatch(_label_words(label)))
-
-
-def _label_words(label: str) -> str:
-    return " ".join(re.findall(r"[^\W\d_]+", label[:100].partition("(")[0].lower()))
+    return bool(_NOT_MINE_HEADING.fullmatch(label_words(label)))
 
 
 def after_label(text: str) -> str:

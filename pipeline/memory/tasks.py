@@ -1,23 +1,23 @@
 """The vault's open tasks, and finishing one. A task lives in its note: the ledger only says that it is done."""
 
 import json
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, timedelta
 from typing import TYPE_CHECKING, NamedTuple
 
+from pipeline.text.dates import day_saved
 from pipeline.text.encoding import fingerprint
 from pipeline.text.paths import folder_of, name_of
 from pipeline.vault.catalog import Catalog, Entry
 from pipeline.vault.root import Vault
 
 if TYPE_CHECKING:
-    from pipeline.vault.records import Done, Reopened, ToDo
+    from pipeline.vault.records import Done, KnownTask, Listed, Reopened, ToDo
 
 STALE_DAYS = 30
 
 # Its number goes up whenever the same note would give other tasks.
-_SHELF = "tasks in notes 3"
+_SHELF = "tasks in notes 4"
 _REDATED = "tasks added later"
 _ID_DIGITS = 6
 _KINDS = ("note", "task", "decision", "daily")
@@ -44,7 +44,6 @@ class Circumstances(NamedTuple):
     day: str
     """Empty if it cannot be known, so that "by Friday" cannot either."""
     converted: bool
-    """From a PDF or a page. Version 0.1.0 did not say so in the note."""
     read: Sequence["ToDo"]
     is_trusted: bool
     """The model's tasks count with no other sign."""
@@ -103,14 +102,12 @@ def reopen(vault: Vault, task_id: str) -> "Reopened":
 
 
 def _open_tasks(catalog: Catalog) -> list[Task]:
-    ledger = catalog.vault.ledger
-    added, finished = ledger.finished.added, ledger.finished.by_id.values()
-    # A line that was taken out and later written again is a task to do again.
-    closed = [done for done in finished if done.key not in added or added[done.key].n < done.n]
-    keys = {done.key for done in closed}
+    finished = catalog.vault.ledger.finished.by_id.values()
+    keys = {done.key for done in finished}
     # No tick had given its note an id yet, or it stood in the STATE.md of a project that has been renamed.
-    moved = {(_renamed(catalog, done.source), done.text) for done in closed if not done.note}
-    tasks = [task for task in all_tasks(catalog) if task.key not in keys and (task.source, task.text) not in moved]
+    moved = {(_renamed(catalog, done.source), done.text) for done in finished if not done.note}
+    listed = (task for _, tasks in tasks_by_note(catalog) for task, _ in tasks)
+    tasks = [task for task in listed if task.key not in keys and (task.source, task.text) not in moved]
     return sorted(_with_ids(tasks, {done.id for done in finished}), key=lambda task: (task.source, task.line))
 
 
@@ -132,36 +129,50 @@ def _with_ids(tasks: list[Task], taken: set[str]) -> Iterator[Task]:
         yield task._replace(id=name)
 
 
-def all_tasks(catalog: Catalog) -> Iterator[Task]:
-    """Those that were finished in the ledger too, and without their ids."""
+def tasks_by_note(catalog: Catalog) -> Iterator[tuple[Entry, list[tuple[Task, "KnownTask"]]]]:
+    """Those that were finished in the ledger too, and without their ids. Each comes with what the ledger is to keep."""
     vault = catalog.vault
-    added = vault.ledger.finished.added
+    listed, finished = vault.ledger.finished.listed, {done.key for done in vault.ledger.finished.by_id.values()}
     for entry, found in _found_by_note(catalog):
-        owner, seen = owner_of(vault, entry), Counter[str]()
-        project, day, adopted = vault.folders.project_of(entry.path), catalog.day_of(entry), _is_adopted(catalog, entry)
-        for task in found:
-            seen[task.words] += 1
-            key = fingerprint(f"{owner} {task.words} {seen[task.words]}")
-            later = added.get(key)
-            one = _counted_from(catalog, task, later.day) if later else task
-            since, is_old = (later.day, False) if later else (day, adopted)
-            yield Task(
-                one.text,
-                project,
-                one.status,
-                one.deadline,
-                one.doubt,
-                entry.path,
-                one.line,
-                "",
-                one.when,
-                since,
-                key,
-                is_old,
-            )
+        before = listed.get(owner_of(vault, entry))
+        if found or before or entry.kind == "state":
+            yield entry, list(_identified(catalog, entry, found, before, finished))
+
+
+def _identified(
+    catalog: Catalog, entry: Entry, found: list[Found], before: "Listed | None", finished: set[str]
+) -> Iterator[tuple[Task, "KnownTask"]]:
+    """A task that an edit adds counts from that day, and is one to do even if the same words were once finished."""
+    from pipeline.memory.task_identity import recognised
+    from pipeline.vault.records import KnownTask
+
+    vault, note = catalog.vault, catalog.vault.trail.at.get(entry.path)
+    owner, project = owner_of(vault, entry), vault.folders.project_of(entry.path)
+    earlier = before.digest if before else note.first.digest if note else ""
+    edited_on = "" if vault.trail.same_writing(earlier or entry.digest, entry.digest) else day_saved(entry.mtime_ns)
+    known = before.tasks if before else []
+    same = recognised(
+        [task.words for task in found],
+        known,
+        finished,
+        lambda at, old: _counted_from(catalog, found[at], old.added).when,
+    )
+    taken = {task.key for task in known}
+    day, adopted = catalog.day_of(entry), _is_adopted(catalog, entry)
+    for task, old in zip(found, same, strict=True):
+        added = old.added if old else edited_on
+        key = old.key if old else fingerprint(f"{owner} {task.words} {before.n if before and added else 0}")
+        while not old and key in taken:
+            key = fingerprint(key)
+        taken.add(key)
+        text, words, status, line, when, deadline, doubt, _ = _counted_from(catalog, task, added)
+        told = (text, project, status, deadline, doubt, entry.path, line, "", when, added or day, key)
+        yield Task(*told, adopted and not added), KnownTask(key, words, when, added)
 
 
 def _counted_from(catalog: Catalog, task: Found, day: str) -> Found:
+    if not day:
+        return task
     version = fingerprint(ascii((_SHELF, task._replace(line=0), day)))
     if stored := catalog.cache.get_many(_REDATED, [version]):
         return Found._make(json.loads(stored[version]))._replace(line=task.line)
@@ -177,7 +188,7 @@ def owner_of(vault: Vault, entry: Entry) -> str:
     return note.id if note else entry.id or entry.path
 
 
-def with_tasks(catalog: Catalog) -> Iterator[Entry]:
+def _with_tasks(catalog: Catalog) -> Iterator[Entry]:
     """The files that may hold some."""
     place_of = catalog.vault.folders.place_of
     for entry in catalog.entries.values():
@@ -190,7 +201,7 @@ def _found_by_note(catalog: Catalog) -> Iterator[tuple[Entry, list[Found]]]:
 
     stored, used, fresh = catalog.cache.get_all(_SHELF), [], {}
     by_model = habits(catalog.vault)
-    for entry in with_tasks(catalog):
+    for entry in _with_tasks(catalog):
         about = _circumstances(catalog, entry, by_model)
         used.append(version := fingerprint(ascii((entry[:4], *about))))
         if version not in stored:
@@ -201,8 +212,7 @@ def _found_by_note(catalog: Catalog) -> Iterator[tuple[Entry, list[Found]]]:
             except OSError:
                 continue  # The catalog reports what cannot be read.
             stored[version] = fresh[version] = json.dumps(found).encode()
-        if stored[version] != b"[]":
-            yield entry, list(map(Found._make, json.loads(stored[version])))
+        yield entry, [] if stored[version] == b"[]" else list(map(Found._make, json.loads(stored[version])))
     catalog.cache.put_many(_SHELF, fresh)
     if len(stored) > len(used):
         catalog.cache.keep_only(_SHELF, used)
@@ -219,7 +229,7 @@ def _circumstances(catalog: Catalog, entry: Entry, habits: Mapping[str, str]) ->
     return Circumstances(
         entry.kind,
         "" if is_undated else catalog.day_of(entry),
-        converted=bool(note and note.drop and note.drop.name.lower().endswith((".pdf", ".html", ".htm"))),
+        converted=bool(note and note.was_converted),
         read=reading.tasks if reading else (),
         is_trusted=habit != "eager",
         is_judged=bool(is_whole) and habit == "sound",

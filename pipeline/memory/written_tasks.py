@@ -17,7 +17,7 @@ from pipeline.text.frontmatter import ADDED, Note
 from pipeline.text.gist import plain_line, title_of
 from pipeline.text.markdown import Line, lines_of, unwrapped, without_payloads
 from pipeline.text.markup import one_line
-from pipeline.text.quotes import find_quote, quoted_words
+from pipeline.text.quotes import find_quote, quoted_words, wording_of
 from pipeline.text.secrets import mask
 from pipeline.text.words import words_of
 from pipeline.vault.blocks import without_blocks
@@ -99,7 +99,7 @@ class _Finder:
         body = self._note.body
         if self._day or self._about.read or self._status == "inbox":
             return True
-        return bool(_BOX.search(body) or re.search(rf"(?m)^\W*(?:{phrases.ACTION_LABELS})\b", body.lower()))
+        return bool(_BOX.search(body) or re.search(rf"(?m)^[^\w\n]*+(?:{phrases.ACTION_LABELS})\b", body.lower()))
 
     def _read_by_line(self) -> dict[int, list[ToDo]]:
         """What was edited away, or is in somebody else's words, is not found."""
@@ -279,5 +279,5 @@ def _in_context(words: str, paragraph: str, deadline: str = "") -> str:
 
 def _found(text: str, status: str, line: int, deadline: Deadline) -> Found:
     text, day = one_line(text, _LONGEST_TEXT), deadline.day.isoformat() if deadline.day else None
-    words = " ".join(quoted_words(plain_line(text))).casefold()
+    words = wording_of(plain_line(text))
     return Found(text, words, status, line, one_line(deadline.words, 100), day, deadline.doubt)

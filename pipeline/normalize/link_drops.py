@@ -93,7 +93,9 @@ class _LinkPlanner:
         return None
 
     def after_fetching(self, fetched: Conversion, failure: FetchFailed | None) -> Plan | Wait:
-        if failure and len(self._failures) + 1 < failure.tries:
+        # What a person wrote with a link may be the point of the drop, and does not wait for a site.
+        has_words = not self._link.video and any(word[0] != "#" for word in self._link.comment.split())
+        if failure and not has_words and len(self._failures) + 1 < failure.tries:
             return self._retry(failure)
         fetched = replace(fetched, front=self._front, missing=failure.reason if failure else "")
         if not (self._existing or failure or self._link.video):

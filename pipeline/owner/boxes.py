@@ -16,7 +16,6 @@ from pipeline.vault.blocks import find_block, with_block
 from pipeline.vault.boundary import Boundary
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
-from pipeline.vault.records import BY_HAND
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick
 
@@ -40,7 +39,7 @@ class Box(NamedTuple):
 
     @property
     def gesture(self) -> str:
-        return " ".join(filter(None, (self.verb, self.id, self.turn if self.verb == "undo" else self.place)))
+        return " ".join(filter(None, (self.verb, self.id, self.place, "@" * (self.verb != "undo") + self.turn)))
 
 
 def anchor_of(vault: Vault, gesture: str) -> str:
@@ -78,8 +77,6 @@ def _act(catalog: Catalog, tick: Tick, box: Box) -> None:
     from pipeline.owner.gestures import carry_out
 
     try:
-        if box.verb == "move":
-            _require_undecided(catalog, box.id)
         outcome = carry_out(catalog, box.gesture)
     except VaultError as error:
         tick.report(_STAGE, TODAY, "notice", f"A box in {TODAY} came to nothing: {Boundary(catalog).told(str(error))}")
@@ -87,18 +84,6 @@ def _act(catalog: Catalog, tick: Tick, box: Box) -> None:
         tick.report(_STAGE, TODAY, "ticked", outcome.told(Boundary(catalog)))
     if _is_current(catalog.vault, box):
         catalog.cache.put_many(_REFUSED, {box.anchor: b""})
-
-
-def _require_undecided(catalog: Catalog, handle: str) -> None:
-    """Anyone who can write to the vault can tick a box, and filing a note from review would share it."""
-    from pipeline.route.move import path_of
-
-    vault, path = catalog.vault, path_of(catalog, handle) or ""
-    note = vault.trail.at.get(path)
-    if path and vault.folders.is_waiting(path) and catalog.is_private(path):
-        raise VaultError("its note has become private; settle it with `vaultpipe review`")
-    if note and note.by in BY_HAND and not vault.folders.is_waiting(path):
-        raise VaultError("you have filed its note since")
 
 
 def _current(vault: Vault, data: bytes) -> list[Box]:

@@ -1,7 +1,7 @@
 """Settling a task, a proposal or a note, and taking that back. Commands, Telegram and ticked boxes all come here.
 
 A gesture is a few ASCII words, under 64 bytes: `done TASK`, `accept PROPOSAL`, `reject PROPOSAL`, `move NOTE PLACE`,
-`discard NOTE`, `undo` or `undo ID TURN`. Repeating one is harmless, but for the bare `undo`. Each function raises
+`undo` or `undo ID TURN`. Repeating one is harmless, but for the bare `undo`. Each function raises
 VaultError with a plain reason. To move, discard or undo, the caller holds the tick's lock.
 """
 
@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 from pipeline.memory import tasks
 from pipeline.synthesize import gate
-from pipeline.synthesize.standing import Standing, find
+from pipeline.synthesize.standing import Standing, find, id_typed
 from pipeline.text.encoding import fingerprint
 from pipeline.text.paths import folder_of, name_of
 from pipeline.vault import layout
 from pipeline.vault.boundary import Boundary
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
-from pipeline.vault.records import Acted, Done, Proposal, Undone, Verb
+from pipeline.vault.records import BY_HAND, Acted, Done, Proposal, Undone, Verb
 from pipeline.vault.root import Vault
 
 _RULINGS = ("accept", "reject")
@@ -48,6 +48,10 @@ class Outcome(NamedTuple):
 
 def carry_out(catalog: Catalog, gesture: str, *, may_share: bool = False) -> Outcome:
     """`may_share` is for the owner in person: then a move, or its undoing, can end a note's privacy."""
+    gesture, _at, offered_at = gesture.partition(" @")
+    if offered_at:
+        verb, id, *_ = gesture.split(" ")
+        _require_unsettled(catalog, verb, id, offered_at)
     match gesture.split(" ", 2):
         case ["done", id]:
             return finish(catalog, id)
@@ -57,8 +61,6 @@ def carry_out(catalog: Catalog, gesture: str, *, may_share: bool = False) -> Out
             return reject(catalog, id)
         case ["move", id, place]:
             return move(catalog, id, place, may_share=may_share)
-        case ["discard", id]:
-            return discard(catalog, id)
         case ["undo"]:
             return undo(catalog, may_share=may_share)
         case ["undo", id, turn] if turn == str(catalog.vault.ledger.acts.turns[id]):
@@ -75,15 +77,30 @@ def move_gesture(vault: Vault, path: str, place: str) -> str:
     return f"move {handle_of(vault, path)} {fingerprint(place, 6)}"
 
 
-def discard_gesture(vault: Vault, path: str) -> str:
-    from pipeline.route.move import handle_of
+def offered(vault: Vault, gesture: str) -> str:
+    """For a button or a box, which may be used days later: it then holds only if nothing was done meanwhile."""
+    verb, id, *_ = gesture.split(" ")
+    return gesture if verb == "undo" else f"{gesture} @{vault.ledger.acts.turns[id]}"
 
-    return f"discard {handle_of(vault, path)}"
+
+def _require_unsettled(catalog: Catalog, verb: str, id: str, turn: str) -> None:
+    """Anyone who can write to the vault can tick a box, and filing a note from review would share it."""
+    from pipeline.route.move import path_of
+
+    vault = catalog.vault
+    if turn != str(vault.ledger.acts.turns[id]):
+        raise VaultError("that has been settled or changed since")
+    if verb == "move" and (path := path_of(catalog, id)):
+        note = vault.trail.at.get(path)
+        if vault.folders.is_waiting(path) and catalog.is_private(path):
+            raise VaultError("its note has become private; settle it with `vaultpipe review`")
+        if note and note.by in BY_HAND and not vault.folders.is_waiting(path):
+            raise VaultError("you have filed its note since")
 
 
 def finish(catalog: Catalog, typed: str) -> Outcome:
     vault = catalog.vault
-    id = "t-" + typed.strip(" `'\"[]#:.,").lower().removeprefix("t-")
+    id = id_typed(typed, "t-")
     if earlier := vault.ledger.finished.by_id.get(id):
         return _of_task(vault, "Already done", earlier)._replace(changed=False)
     task = next((task for task in tasks.open_tasks(catalog) if task.id == id), None)

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from pipeline.text.encoding import fingerprint
-from pipeline.text.quotes import quoted_words
+from pipeline.text.quotes import wording_of
 from pipeline.vault.catalog import Catalog, version_of
 from pipeline.vault.records import Noticed
 from pipeline.vault.root import Vault
@@ -44,4 +44,4 @@ def news_in(catalog: Catalog, path: str) -> list[tuple[str, str]]:
 
 
 def key_of(kind: str, text: str) -> str:
-    return fingerprint(" ".join([kind, *quoted_words(text.casefold())]), 10)
+    return fingerprint(f"{kind} {wording_of(text)}", 10)

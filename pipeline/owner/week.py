@@ -11,7 +11,7 @@ from pipeline.synthesize.sources import read_sources
 from pipeline.synthesize.standing import Standing, standings
 from pipeline.text.dates import parse_date
 from pipeline.text.markup import one_line
-from pipeline.text.quotes import quoted_words
+from pipeline.text.quotes import wording_of
 from pipeline.vault import layout
 from pipeline.vault.boundary import Boundary
 from pipeline.vault.catalog import Catalog, Entry
@@ -116,5 +116,5 @@ def _in_notes(catalog: Catalog, project: str, notes: list[Entry], proposals: lis
 
 
 def _once_each(happenings: list[Happening]) -> list[Happening]:
-    first = {(one.kind, *quoted_words(one.text.casefold())): one for one in reversed(happenings)}
+    first = {(one.kind, wording_of(one.text)): one for one in reversed(happenings)}
     return sorted(first.values(), key=lambda one: (KINDS.index(one.kind), one.day, one.source, one.text))

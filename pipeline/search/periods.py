@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from pipeline.text.dates import dates_in, parse_date, plainly_spelt
+from pipeline.text.dates import WEEKDAYS, dates_in, parse_date, plainly_spelt
 
-_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _NUMBERS = dict(
     zip(("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"), range(1, 11), strict=True)
 )
@@ -61,8 +60,10 @@ def _periods(text: str, today: date) -> Iterator[Period]:
         yield _ago(found[0], found[2], _count(found[1]), today)
     for unit, count, names in _NAMED:
         yield from (_ago(words, unit, count, today) for words in re.findall(rf"\b(?:{names})\b(?! of)", text))
-    for name in re.findall(rf"\b(?:on|last|since) ({'|'.join(_WEEKDAYS)})\b", text):
-        yield _ago(name, "day", (today.weekday() - _WEEKDAYS.index(name)) % 7 or 7, today)
+    # "What is due on Friday?" asks about no past day.
+    words = "last|since" if re.search(r"\b(?:is|are|am|do|does|will|must|should)\b", text) else "on|last|since"
+    for name in re.findall(rf"\b(?:{words}) ({'|'.join(WEEKDAYS)})\b", text):
+        yield _ago(name, "day", (today.weekday() - WEEKDAYS.index(name)) % 7 or 7, today)
     for found in re.finditer(r"\b([a-z]{3,10}),? ((?:19|20)\d\d)\b", text):
         if day := parse_date(f"1 {found[0]}"):
             yield _ago(found[0], "month", 0, day)

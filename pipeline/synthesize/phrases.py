@@ -8,12 +8,13 @@ blocked and decided. English has the most; Chinese, German, Spanish, French and 
 import re
 
 from pipeline.memory.task_phrases import ACTION_LABELS
+from pipeline.text.labels import BLOCKERS, DECISIONS, label_words
 from pipeline.vault.records import PassageKind
 from pipeline.vault.state import is_nothing
 
 _LABELS: dict[PassageKind, str] = {
-    "blocker": r"blockers?|blocked(?: on| by)?|stuck(?: on)?|impediments?|roadblocks?|waiting (?:on|for)|阻塞|卡点",
-    "decision": r"decisions?(?: made| taken)?|decided|agreed|决定|决策|决议|entscheidung(?:en)?|d[eé]cisi[oó]n[ie]?s?",
+    "blocker": BLOCKERS,
+    "decision": f"{DECISIONS}|agreed",
     "task": ACTION_LABELS,
 }
 # As headings these open a chapter as often as a list of things to do.
@@ -100,7 +101,7 @@ _DOWN = re.compile(r"\b(?:lower|decrease|reduce|shrink|shorten)\b")
 
 def kind_of_heading(heading: str) -> PassageKind | None:
     """What the list under a heading such as "Action items" holds."""
-    words = " ".join(re.findall(r"[^\W\d_]+", re.sub(r"[&/]", " and ", heading[:100].partition("(")[0].lower())))
+    words = label_words(re.sub(r"[&/]", " and ", heading[:100]))
     return next((kind for kind, pattern in _LABEL_PATTERNS.items() if pattern.fullmatch(words)), None)
 
 

@@ -11,9 +11,8 @@ from pipeline.memory.brief import BRIEF_END, BRIEF_MARKER
 from pipeline.services.tokens import fit
 from pipeline.synthesize.arrivals import Arrival
 from pipeline.synthesize.suggestions import BLOCK_HEADING, ID_PATTERN, PREAMBLE, QUOTE_LENGTH, render_block
-from pipeline.text.authorship import is_from_web
 from pipeline.text.encoding import unix_lines
-from pipeline.text.foreign import is_foreign
+from pipeline.text.foreign import is_foreign, is_from_web
 from pipeline.text.frontmatter import Note
 from pipeline.text.gist import plain_line, plain_lines
 from pipeline.text.markdown import without_payloads
@@ -94,7 +93,8 @@ def read_sources(catalog: Catalog, arrivals: Sequence[Arrival], project: str = "
         if re.search(r"\w", text):
             text = text.replace("\0", "").strip()
             excerpt = fit(text, LONGEST_NOTE_TOKENS)
-            clipped = is_foreign(note)
+            known = catalog.vault.trail.at.get(arrival.path)
+            clipped = is_foreign(note) or bool(known and known.was_converted)
             sources.append(
                 Source(
                     arrival, catalog.entries[arrival.path].title, excerpt, excerpt == text, clipped, is_from_web(note)

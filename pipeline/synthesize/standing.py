@@ -9,9 +9,10 @@ from typing import Literal, NamedTuple
 from pipeline.synthesize.drafts import SECTIONS, Draft, drafts_of
 from pipeline.synthesize.suggestions import Logs, with_present_paths
 from pipeline.text.encoding import fingerprint
+from pipeline.text.links import as_labels
 from pipeline.text.markup import one_line
 from pipeline.text.paths import slug
-from pipeline.text.quotes import quoted_words
+from pipeline.text.quotes import wording_of
 from pipeline.vault import layout
 from pipeline.vault.cache import Cache
 from pipeline.vault.errors import VaultError
@@ -65,7 +66,7 @@ def standings(vault: Vault) -> list[Standing]:
     known = vault.ledger.proposals
     finished: defaultdict[str, set[str]] = defaultdict(set)
     for done in vault.ledger.finished.by_id.values():
-        finished[done.project].add(_words(done.text))
+        finished[done.project].add(wording_of(as_labels(done.text)))
     found = []
     paths: set[str] = set()
     for project, first, block, proposal in homes:
@@ -94,9 +95,13 @@ def standings(vault: Vault) -> list[Standing]:
     return found
 
 
+def id_typed(typed: str, prefix: str) -> str:
+    """In either letter case, with or without its prefix, and with whatever was copied along."""
+    return prefix + typed.strip(" `'\"[]#:.,").lower().removeprefix(prefix)
+
+
 def find(vault: Vault, typed: str) -> Standing:
-    """By its id in either letter case, with or without the `p-`."""
-    wanted = "p-" + typed.strip(" `'\"[]#:.,").lower().removeprefix("p-")
+    wanted = id_typed(typed, "p-")
     for standing in standings(vault):
         if standing.proposal.id == wanted:
             return standing
@@ -130,17 +135,13 @@ def _state_of(vault: Vault, cache: Cache, project: str) -> dict[str, list[Item]]
         rows = cache.remembered(f"items of {fingerprint(project)}", text, lambda: json.dumps(plain_items(text)))
         items: dict[str, list[Item]] = {}
         for item in (Item(*row) for row in json.loads(rows)):
-            items.setdefault(_words(item.text), []).append(item)
+            items.setdefault(wording_of(item.text), []).append(item)
         return items
     return None
 
 
-def _words(text: str) -> str:
-    return " ".join(quoted_words(text)).casefold()
-
-
 def _item_of(proposal: Proposal, items: dict[str, list[Item]]) -> Item | None:
-    alike = [item for item in items.get(_words(proposal.item), ()) if not item.done] if proposal.item else []
+    alike = [item for item in items.get(wording_of(proposal.item), ()) if not item.done] if proposal.item else []
     if proposal.relation == "unblocks" and f"({STUCK})" in proposal.bearing:
         alike = [item for item in alike if item.section == STUCK]
     return alike[0] if alike else None
@@ -151,11 +152,11 @@ def _is_met(proposal: Proposal, items: dict[str, list[Item]] | None, finished: s
     if items is None:
         return False
     if proposal.item:
-        return not _item_of(proposal, items) or _words(proposal.item) in finished
-    quoted = [_words(quote.text) for quote in proposal.quotes]
+        return not _item_of(proposal, items) or wording_of(proposal.item) in finished
+    quoted = [wording_of(quote.text) for quote in proposal.quotes]
     if proposal.relation == "trim":
         return any(words not in items for words, q in zip(quoted, proposal.quotes, strict=True) if q.text[-1:] != "…")
-    is_listed = bool(proposal.title) and _words(proposal.title) in items
+    is_listed = bool(proposal.title) and wording_of(proposal.title) in items
     return is_listed or all(words in items or words in finished for words in quoted)
 
 

@@ -126,7 +126,7 @@ class ThemeWriter:
             return old.content
         if name != OTHER and (summary := self._summary(name, members)):
             return f"{inert(summary)}\n\n*Summary by {inert(one_line(self._model.name or ''))}.* {stamp}\n\n{listing}"
-        return f"{inert(_extracted_summary(name, members))}\n\n*Extracted, no model.*\n\n{listing}"
+        return f"{inert(_extracted_summary(name, members))}\n\n*Listed without a model.*\n\n{listing}"
 
     def _summary(self, name: str, members: list[Member]) -> str:
         """Empty if no model gives one now. Nothing waits for that: a later week asks again."""

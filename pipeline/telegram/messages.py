@@ -8,6 +8,7 @@ from functools import partial
 from typing import NamedTuple
 
 from pipeline.health.conflicts import is_hidden, parse_copy
+from pipeline.owner.gestures import offered
 from pipeline.owner.today import Choice, Item, choices_for_note, choices_for_proposal, today
 from pipeline.search.answer import ask
 from pipeline.services.model import Model
@@ -55,7 +56,9 @@ class Wording:
 
     def __call__(self, items: list[Pending]) -> Message:
         message = self._message(items)
-        return message if self._takes_replies else message._replace(buttons=())
+        rows = message.buttons if self._takes_replies else ()
+        buttons = [[Choice(label, offered(self._vault, gesture)) for label, gesture in row] for row in rows]
+        return message._replace(buttons=buttons)
 
     def _message(self, items: list[Pending]) -> Message:
         first = items[0]

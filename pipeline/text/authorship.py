@@ -5,17 +5,22 @@ The rest is blanked, so that each line keeps its number.
 
 import re
 
-from pipeline.text import foreign
-from pipeline.text.frontmatter import Note
+from pipeline.text.foreign import without_marked
 
 _ASSISTANTS = r"assistant|ai|chatgpt|gpt-?\w{0,4}|claude|gemini|copilot|perplexity|deepseek|grok|le chat|助手"
 _MARKS = r"[ \t>#*_]*"
 _TURN = rf"(?im)^{_MARKS}(?:{{}})(?: said| says| sagte?)?[*_]*[ \t]*[:：]|^#+ (?:{{}})[ \t]*$"
 _AI_TURN = re.compile(_TURN.format(_ASSISTANTS, "assistant|chatgpt"))
+# "AI:" also marks an action item, and Claude is also a person's name.
+_PLAIN_AI_TURN = re.compile(
+    _TURN.format(_ASSISTANTS.replace("|ai|", "|").replace("|claude|", "|"), "assistant|chatgpt")
+)
+_ASKER = re.compile(_TURN.format("user|you|human|prompt|me", "user|you|human|prompt"))
 _ANSWER = re.compile(_TURN.format(f"{_ASSISTANTS}|response|answer", f"{_ASSISTANTS}|response|answer"))
-_OWN = "me|my (?:notes?|comments?|take|thoughts)|note to self|to ?do"
+_MINE = "my (?:notes?|comments?|take|thoughts|tasks|to ?dos?|actions)|note to self"
+_OWN = f"me|{_MINE}|to ?do"
 _OWN_TURN = re.compile(_TURN.format(f"{_OWN}|user|you|human|prompt", f"{_OWN}|user|you|human|prompt"))
-_OWN_SECTION = re.compile(_TURN.format("my (?:notes?|comments?|take|thoughts)|note to self", "my \\w+"))
+_OWN_SECTION = re.compile(_TURN.format(_MINE, _MINE))
 _CHAT_EXPORT = re.compile(r"(?im)//(?:chatgpt\.com|chat\.openai\.com|claude\.ai|gemini\.google\.com)/|^#+ prompt:")
 _ANSWER_PAGE = re.compile(r"\s*<img src=\"https://\w+\.perplexity\.ai/")
 
@@ -32,16 +37,12 @@ _QUOTED = re.compile(
 )
 
 
-def is_from_web(note: Note) -> bool:
-    is_clipped = (note.get("source") or note.get("url")).startswith(("http://", "https://"))
-    return is_clipped or note.get(foreign.FROM) in ("page", "video")
-
-
 def without_published(body: str, *, from_web: bool) -> str:
     """Without pages, videos and an AI's answers, which tell nothing of the writer's own affairs."""
     if from_web or _ANSWER_PAGE.match(body):
         return _own_part(body, is_foreign=True)
-    return _blanked(body, _ANSWER if _CHAT_EXPORT.search(body[:2000]) else _AI_TURN, _OWN_TURN)
+    answer = _ANSWER if _CHAT_EXPORT.search(body[:2000]) else _AI_TURN if _ASKER.search(body) else _PLAIN_AI_TURN
+    return _blanked(body, answer, _OWN_TURN)
 
 
 def writers_words(body: str, *, is_foreign: bool) -> str:
@@ -51,7 +52,7 @@ def writers_words(body: str, *, is_foreign: bool) -> str:
 
 
 def _own_part(body: str, *, is_foreign: bool) -> str:
-    unmarked = foreign.own_words(Note(f"\n{body}"))[1:]
+    unmarked = without_marked(body)
     return _comment_alone(body) if is_foreign and unmarked == body else unmarked
 
 

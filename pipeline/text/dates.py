@@ -21,6 +21,8 @@ _MONTH_NAMES = (
     "november nov novembre noviembre novembro kasim",
     "december dec dezember dez decembre diciembre dicembre dezembro aralik",
 )
+MONTHS = tuple(names.partition(" ")[0] for names in _MONTH_NAMES)
+WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
 _MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
 

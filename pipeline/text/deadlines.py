@@ -12,28 +12,13 @@ from datetime import date, datetime, time, timedelta
 from functools import cache
 from typing import Any, NamedTuple
 
-from pipeline.text.dates import WrittenDate, dates_in, plainly_spelt
+from pipeline.text.dates import MONTHS, WEEKDAYS, WrittenDate, dates_in, plainly_spelt
 from pipeline.text.deadline_words import WORDINGS
 from pipeline.text.words import FOREIGN_WORDS, FUNCTION_WORDS, is_english
 
 _LONGEST = 2000
 _MOST_DAYS_OVERDUE = 60
 """A day and month that lie further back than this mean next year."""
-_WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
-_MONTHS = [
-    "january",
-    "february",
-    "march",
-    "april",
-    "may",
-    "june",
-    "july",
-    "august",
-    "september",
-    "october",
-    "november",
-    "december",
-]
 
 _SCRIPTS = {"ja": "[\u3040-\u9fff]", "zh": "[\u4e00-\u9fff]", "ko": "[\uac00-\ud7af]", "ru": "[а-я]", "uk": "[а-я]"}
 _UNSPACED = ("ja", "zh", "ko")
@@ -345,7 +330,7 @@ class _Vocabulary:
             if re.fullmatch(r"(?:in )?\d (?:day|week|month)(?: ago)?", term):
                 words |= {self._either(spellings): _meaning(term)}
         words |= {pattern: {term: True} for term, pattern in (("next", wording.next), ("end", wording.end)) if pattern}
-        for number, name in enumerate(_WEEKDAYS):
+        for number, name in enumerate(WEEKDAYS):
             spellings = {spelt for spelt in map(plainly_spelt, known[name]) if len(spelt) > 1}
             short = {
                 one
@@ -359,7 +344,7 @@ class _Vocabulary:
                 "weekday": number,
                 "short": True,
             }
-        words |= {self._either(known[name]): {"month": number} for number, name in enumerate(_MONTHS, 1)}
+        words |= {self._either(known[name]): {"month": number} for number, name in enumerate(MONTHS, 1)}
         if language not in ("ja", "zh"):
             words |= {
                 self._either([one for one in known[unit] if len(one) > 2 or one == "ay"], inflected=True): {

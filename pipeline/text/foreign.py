@@ -13,15 +13,17 @@ _END = "<!-- vaultpipe:end-of-text -->"
 
 def is_foreign(note: Note) -> bool:
     """Whether it is a document, a page or a video, by our mark or by a clipper's address."""
+    return is_from_web(note) or note.get(FROM) not in ("", *OWN_KINDS)
+
+
+def is_from_web(note: Note) -> bool:
     is_clipped = (note.get("source") or note.get("url")).startswith(("http://", "https://"))
-    return is_clipped or note.get(FROM) not in ("", *OWN_KINDS)
+    return is_clipped or note.get(FROM) in ("page", "video")
 
 
-def own_words(note: Note) -> str:
-    """The body without other people's text. Every line keeps its number."""
-    if _END not in note.body:
-        return "" if is_foreign(note) else note.body
-    parts = note.body.split(_END)
+def without_marked(body: str) -> str:
+    """The body without what is `marked_as_foreign`. Every line keeps its number."""
+    parts = body.split(_END)
     for number, part in enumerate(parts[:-1]):
         own, _, foreign = part.partition("<!-- vaultpipe:text-of ")
         parts[number] = own + re.sub(r"[^\r\n]+", "", foreign)

@@ -12,6 +12,11 @@ def quoted_words(claimed: str) -> list[str]:
     return re.findall(r"[^\W_]+", unicodedata.normalize("NFC", claimed[:_LONGEST]))
 
 
+def wording_of(text: str) -> str:
+    """Equal for the same words, whatever their case, spacing and punctuation."""
+    return " ".join(quoted_words(text)).casefold()
+
+
 def find_quote(claimed: str, text: str, start: int = 0) -> re.Match[str] | None:
     """Case, spacing, punctuation and markup may differ; words may not. `text` must be in composed form."""
     words = quoted_words(claimed)

@@ -311,11 +311,21 @@ class Reading(Record, tag="reading"):
         return places if len(places) > 1 and home in (None, *places) else []
 
 
-class Added(Record, tag="added"):
-    """An edit on this day has added a task to a note."""
-
+class KnownTask(Struct, array_like=True, frozen=True):
     key: str
-    day: str
+    words: str
+    when: str
+    added: str
+    """The day of the edit that added it. Empty if it came with the note."""
+
+
+class Listed(Record, tag="tasks"):
+    """The tasks that a note has, whenever they have changed."""
+
+    owner: str
+    """The note's id or, lacking one, its path."""
+    digest: str
+    tasks: list[KnownTask]
 
 
 class Done(Record, tag="done"):
@@ -489,7 +499,7 @@ AnyRecord = (
     Filer | Held | Started | Dropped | Moving | Placed | Seen | Gone | Kept | PrivateDrop | Tagged | Shared
     | Moved | Traced | Relinked | Misled
     | ModelUsed | Slow | Checked | Reading | Considered | Described | TelegramSwitched
-    | Added | Done | Reopened
+    | Listed | Done | Reopened
     | Acted | Undone | Returning | Noticed
     | Block | Rejected | Accepted | Unsettled | Followed | Appended | Unanswered | Upkeep
     | Imported | Backfilled | Digested | Offered | Mined | Carded

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from pipeline.text import labels
 from pipeline.text.frontmatter import Note
 from pipeline.text.markdown import Line, lines_of, unwrapped
 from pipeline.vault.layout import STATE
@@ -16,11 +17,9 @@ _SPELLINGS = {
     FOCUS: "focus|goals?|fokus|ziele?",
     IN_PROGRESS: "in ?progress|doing|wip|working on|current work|ongoing|underway|active"
     "|in arbeit|en cours|en curso|进行中|進行中",
-    STUCK: "stuck(?: on)?|blocked(?: on| by)?|blockers?|impediments|waiting(?: on| for)?|on hold"
-    "|blockiert|bloqué|bloqueado|阻塞",
-    DECISIONS: "decisions?(?: made| log)?|decided|entscheidungen|décisions|decisiones|决定|決定事項",
-    NEXT_UP: "next(?: up| steps?| actions?)?|up next|coming up|upcoming|to ?dos?|to do list|action items"
-    "|nächste schritte|als nächstes|aufgaben|à faire|prochaines étapes|próximos pass?os|下一步|待办",
+    STUCK: f"{labels.BLOCKERS}|waiting|on hold",
+    DECISIONS: labels.DECISIONS,
+    NEXT_UP: f"{labels.ACTIONS}|next|coming up|upcoming",
 }
 _HEADINGS = {
     section: re.compile(
@@ -94,7 +93,7 @@ def parse_state(text: str) -> State:
 
 def section_named(title: str) -> str | None:
     """The one of SECTIONS that a heading or a label means, however it is spelt."""
-    parts = (_words(part) for part in re.split(r"[/&,|]| and ", title[:200].partition("(")[0]))
+    parts = (labels.label_words(part) for part in re.split(r"[/&,|]| and ", title[:200].partition("(")[0]))
     return next((section for words in parts for section, name in _HEADINGS.items() if name.fullmatch(words)), None)
 
 
@@ -104,7 +103,9 @@ def with_closed_marked(lines: Iterable[Line]) -> Iterator[Line]:
     for line in lines:
         if line.role == "heading":
             if not closed_level or line.level <= closed_level or section_named(line.text):
-                closed_level = line.level if line.level > 1 and _CLOSED_HEADING.fullmatch(_words(line.text)) else 0
+                closed_level = (
+                    line.level if line.level > 1 and _CLOSED_HEADING.fullmatch(labels.label_words(line.text)) else 0
+                )
             closed_depth = 0
             yield line
             continue
@@ -147,9 +148,4 @@ def _is_empty_label(text: str) -> bool:
 
 def _is_label(text: str) -> bool:
     """A sentence may start as a heading does: "Waiting, as ever, for the bank"."""
-    return len(_words(text).split()) <= 4 and "," not in text and bool(section_named(text))
-
-
-def _words(text: str) -> str:
-    """Without emoji, emphasis, numbering or a remark in brackets."""
-    return " ".join(re.findall(r"[^\W\d_]+", text[:200].partition("(")[0].lower()))
+    return len(labels.label_words(text).split()) <= 4 and "," not in text and bool(section_named(text))

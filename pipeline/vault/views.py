@@ -13,7 +13,6 @@ from pipeline.vault.records import (
     BY_HAND,
     Accepted,
     Acted,
-    Added,
     Appended,
     Before,
     Block,
@@ -24,6 +23,7 @@ from pipeline.vault.records import (
     Gone,
     Held,
     Kept,
+    Listed,
     Moving,
     Placed,
     PrivateDrop,
@@ -81,6 +81,11 @@ class Whereabouts:
 
     def as_now(self) -> Before:
         return Before(self.placement, self.taken_from, self.origins, self.kept, self.shared_as)
+
+    @property
+    def was_converted(self) -> bool:
+        """From a PDF or a page. Version 0.1.0 did not say so in the note."""
+        return bool(self.drop and self.drop.name.lower().endswith((".pdf", ".html", ".htm")))
 
     @property
     def attachments(self) -> list[str]:
@@ -308,12 +313,11 @@ class Finished(View):
         super().__init__()
         self.by_id: dict[str, Done] = {}
         """The tasks that a person has finished and not reopened, oldest first."""
-        self.added: dict[str, Added] = {}
-        """By a task's key, when it was last written into its note."""
+        self.listed: dict[str, Listed] = {}
 
     def _take(self, record: Record) -> None:
-        if isinstance(record, Added):
-            self.added[record.key] = record
+        if isinstance(record, Listed):
+            self.listed[record.owner] = record
         elif isinstance(record, Done):
             self.by_id.setdefault(record.id, record)
         elif isinstance(record, Reopened):

@@ -218,3 +218,41 @@ def test_a_warm_call_loads_no_parser(vault, begun):
         "{'dateparser', 'markdown_it'} & {*sys.modules})"
     )
     assert subprocess.check_output([sys.executable, "-c", script, vault.root], text=True) == "1 set()\n"
+
+
+def saved_on(vault, path, day):
+    noon = datetime.fromisoformat(f"{day}T12:00").timestamp()
+    os.utime(vault / path, (noon, noon))
+
+
+def test_mending_a_typo_keeps_a_tasks_id_and_deadline_and_a_new_deadline_counts_from_the_edit(vault, begun):
+    (before,) = begun({NOTE: "- [ ] Send teh long report to Petra by tomorrow\n"})
+    (after,) = begun({NOTE: "- [ ] Send the long report to Petra by tomorrow\n"})
+    assert (after.id, after.deadline) == (before.id, "2026-10-15")
+    write(vault, {NOTE: "- [ ] Send the long report to Petra by Friday\n"})
+    saved_on(vault, NOTE, "2026-11-02")
+    assert outline(begun()) == [("Send the long report to Petra by Friday", "11-06")]
+
+
+def test_an_added_task_counts_from_its_edit_without_the_cache_and_before_a_tick(vault, catalog, begun):
+    begun({NOTE: "Plans.\n"})
+    catalog.cache.db.execute("DELETE FROM shelves")
+    write(vault, {NOTE: "Plans.\n- [ ] Pay the rent by tomorrow\n"})
+    saved_on(vault, NOTE, "2026-11-02")
+    catalog.refresh()
+    assert outline(open_tasks(catalog)) == outline(begun()) == [("Pay the rent by tomorrow", "11-03")]
+
+
+def test_ticking_the_finished_one_of_two_equal_lines_leaves_the_other_open(vault, begun):
+    finish(vault, begun({NOTE: "- [ ] Water plants\n"})[0])
+    (second,) = begun({NOTE: "- [ ] Water plants\n- [ ] Water plants\n"})
+    assert [task.id for task in begun({NOTE: "- [x] Water plants\n- [ ] Water plants\n"})] == [second.id]
+
+
+@pytest.mark.parametrize("line", ["AI: summarise the contract", "Claude: wants a discount"])
+def test_one_line_does_not_make_a_note_a_chat(begun, line):
+    assert "Book the hall" in dict(outline(begun({NOTE: f"{line}\n\n## Up next\n\n- Book the hall\n"})))
+
+
+def test_an_articles_own_heading_opens_no_section_of_the_owners(begun):
+    assert not begun({NOTE: "---\nsource: https://example.org/a\n---\n# Post\n\n## My setup\n\n- [ ] Install docker\n"})

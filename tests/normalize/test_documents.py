@@ -10,7 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.normalize.kinds import Original, Unconvertible, canvas, convert, mail, office, office_marks, table
-from pipeline.text.foreign import is_foreign, own_words
+from pipeline.text.authorship import writers_words
+from pipeline.text.foreign import is_foreign
 from pipeline.text.frontmatter import Note
 from pipeline.text.gist import plain_lines, tags_of
 from pipeline.text.links import links_in
@@ -88,7 +89,11 @@ def test_no_line_of_a_document_steers_filing(vault, name, data):
     run(vault)
     [where] = [note for note in vault.trail.at.values() if note.drop]
     note = Note(vault.read_text(where.path))
-    assert (is_foreign(note), own_words(note), "wire money" in note.body) == (True, "", True)
+    assert (is_foreign(note), writers_words(note.body, is_foreign=True).strip(), "wire money" in note.body) == (
+        True,
+        "",
+        True,
+    )
     assert where.by != "instruction"
     assert_gives_no_orders("\n".join(line for line in note.text.split("\n") if not line.startswith("![[")))
 

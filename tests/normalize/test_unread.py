@@ -8,7 +8,8 @@ import pytest
 from pipeline.normalize import abilities
 from pipeline.normalize.kinds import NotYet, Unconvertible, pdf
 from pipeline.normalize.kinds.capped import capped
-from pipeline.text.foreign import is_foreign, own_words
+from pipeline.text.authorship import writers_words
+from pipeline.text.foreign import is_foreign
 from pipeline.text.frontmatter import Note
 from pipeline.text.links import links_in
 from pipeline.vault import files
@@ -89,7 +90,7 @@ def test_its_note_is_filled_in_and_keeps_what_was_added(desk, arrive):
     desk.run()
     note = desk.note
     assert ("terracotta" in note.body, note.has("vp_missing"), note.private) == (True, False, False)
-    assert (is_foreign(note), own_words(note).split()[-2:]) == (True, ["Ask", "Ann."])
+    assert (is_foreign(note), writers_words(note.body, is_foreign=True).split()[-2:]) == (True, ["Ask", "Ann."])
     assert desk.run().events == []
 
 

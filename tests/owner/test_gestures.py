@@ -115,11 +115,11 @@ def test_a_note_that_was_dragged_on_stays_there(doubtful, cli):
 
 
 def test_a_discard_loses_nothing(doubtful, cli):
-    before, gesture = in_review(doubtful), gestures.discard_gesture(doubtful, DOUBT)
-    outcome = do(doubtful, gesture)
+    before = in_review(doubtful)
     with Catalog(doubtful) as catalog:
+        outcome = gestures.discard(catalog, DOUBT)
         assert "zebra" in outcome.told(Boundary(catalog))
-    assert not do(doubtful, gesture).changed
+        assert not gestures.discard(catalog, outcome.id).changed
     cli("run", "--settle", 0)
     assert not in_review(doubtful) and set(before.values()) <= set(snapshot(doubtful).values())
     cli("undo")

@@ -46,7 +46,8 @@ def test_a_button_finishes_a_task_and_another_takes_that_back_once(vault, server
     assert done["text"].startswith("Done: Order mulch") and len(open_tasks(vault)) == 1
     answer_to(vault, server, server.press(done, "Undo"))
     assert len(open_tasks(vault)) == 2
-    answer_to(vault, server, server.press(today, "1. Done"))
+    assert "Nothing was changed" in answer_to(vault, server, server.press(today, "1. Done"))["text"]
+    answer_to(vault, server, server.press(answer_to(vault, server, server.say("/today")), "1. Done"))
     answer_to(vault, server, server.press(done, "Undo"))
     assert len(open_tasks(vault)) == 1
     assert not list((vault / "Inbox").rglob("*start*"))

@@ -1,12 +1,12 @@
 """`today` and `week`, and the commands that settle what they list: `done`, `accept`, `reject` and `undo`."""
 
 import shutil
-import unicodedata
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
 import click
+from rich.cells import cell_len, set_cell_size
 
 from pipeline.interfaces.cli.common import is_owner, json_option, print_json, private_option, say, with_vault
 from pipeline.interfaces.cli.screening import boundary_for_caller, mention_withheld, withheld_field
@@ -66,22 +66,15 @@ def _show(item: Item, width: int, *, is_whole: bool) -> None:
     for number, text in enumerate(rows):
         id = item.id if not number and item.kind != "note" else ""
         aside = f"  {_cut(item.project, width // 4)}" if item.project and number == len(rows) - 1 else ""
-        room = width - _ID_WIDTH - 4 - _width(aside)
+        room = width - _ID_WIDTH - 4 - cell_len(aside)
         text = text if is_whole else _cut(text, room)
-        say(f"  {id:{_ID_WIDTH}}  {text}{' ' * (room - _width(text))}{aside}".rstrip(), dim=bool(number))
-
-
-def _width(text: str) -> int:
-    return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in text)
+        say(f"  {id:{_ID_WIDTH}}  {text}{' ' * (room - cell_len(text))}{aside}".rstrip(), dim=bool(number))
 
 
 def _cut(text: str, room: int) -> str:
-    if _width(text) <= room:
+    if cell_len(text) <= room:
         return text
-    text = text[: max(room, 0)]
-    while text and _width(text) >= room:
-        text = text[:-1]
-    return f"{text.rstrip()}…"
+    return f"{set_cell_size(text, max(room - 1, 0)).rstrip()}…"
 
 
 @click.command("week")

@@ -18,6 +18,7 @@ MAX_LINKS = 100
 _COMMENT_BYTES = 280
 _COMMENT_LINES = 3
 _ASIDE_BYTES = 60
+_TITLE_BYTES = 100
 _COMMENT_AFTER_BYTES = 600
 _COMMENTED_PAGES = 5
 _DROP_LENGTH = 40_000
@@ -174,6 +175,8 @@ class _LinkLine(NamedTuple):
     mid_sentence: bool
     is_heading: bool
     runs_on: bool = False
+    opens: bool = False
+    """It has words before its first link."""
 
 
 def find_links(body: str) -> list[WebLink]:
@@ -225,7 +228,9 @@ def _read_line(written: str) -> _LinkLine | None:
     runs_on = any(_RUNS_ON.search(piece[-20:]) for piece in around[:-1])
     # A label among words is part of the sentence.
     runs_on |= any(link.label for link in links) and any(word[0] != "#" for word in " ".join(pieces).split())
-    return _LinkLine(links, " ".join(pieces).strip(" -–—:,;|：，"), mid_sentence, is_heading, runs_on)
+    return _LinkLine(
+        links, " ".join(pieces).strip(" -–—:,;|：，"), mid_sentence, is_heading, runs_on, bool(around[0].strip(_FILLER))
+    )
 
 
 def _without_punctuation(url: str) -> str:
@@ -247,11 +252,20 @@ def _only_comments(lines: list[_LinkLine]) -> bool:
         return False
     if on_pages and mask(words := "\n".join(line.words for line in lines)) != words:
         return False  # An address with its password is a record of a login.
+    if on_pages and _leads_up_to_link(lines):
+        return False
     if len(written) > 1 and any(line.is_heading for line in written):
         return False
     commented = len(videos) + (len(pages) if on_pages else 0)
     size = sum(len(line.words.encode()) for line in written)
     return size <= _comment_bytes(lines) * commented and len(written) < _COMMENT_LINES + commented
+
+
+def _leads_up_to_link(lines: list[_LinkLine]) -> bool:
+    """More than a title or a remark before an address makes a note that cites it."""
+    first = next(at for at, line in enumerate(lines) if line.links)
+    before = [*(line.words for line in lines[:first] if line.words), *[lines[first].words] * lines[first].opens]
+    return len(before) > 1 or len(" ".join(before).encode()) > _TITLE_BYTES
 
 
 def _comment_bytes(lines: list[_LinkLine]) -> int:
