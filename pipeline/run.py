@@ -11,6 +11,7 @@ from pipeline.agents.importer import import_step
 from pipeline.health.flow import take_snapshot
 from pipeline.health.git import commit_history
 from pipeline.memory.agenda import write_context
+from pipeline.normalize.attached import read_attached
 from pipeline.normalize.stage import normalize
 from pipeline.owner.boxes import act_on_ticks
 from pipeline.owner.noticed import notice_changes
@@ -41,7 +42,7 @@ _STEPS_OF_STAGE = {
     "route": ("follow", "tags", "route", "privacy", "links", "indexes"),
     "synthesize": ("follow", "privacy", "synthesize", "indexes"),
 }
-_ON_EVERY_MACHINE = ("privacy", "links", "import", "context", "search", "health", "history", "notify")
+_ON_EVERY_MACHINE = ("privacy", "links", "import", "context", "attached", "search", "health", "history", "notify")
 
 
 def _steps(catalog: Catalog, tick: Tick) -> dict[str, Step]:
@@ -62,6 +63,7 @@ def _steps(catalog: Catalog, tick: Tick) -> dict[str, Step]:
         "week": partial(notice_changes, catalog),
         "today": partial(keep_today, catalog, tick),
         "context": partial(write_context, catalog, tick),
+        "attached": partial(read_attached, catalog, tick),
         "search": partial(index_step, catalog, tick),
         "health": partial(take_snapshot, catalog, tick),
         "history": partial(commit_history, catalog.vault, tick),

@@ -13,16 +13,17 @@ from contextlib import closing, suppress
 from itertools import takewhile
 from stat import S_ISREG
 from typing import TYPE_CHECKING, NamedTuple
+from urllib.parse import unquote
 
 from pipeline.search.query import NEVER_INDEXED
 from pipeline.search.store import Indexable, Passage, Store, split_passages
-from pipeline.text.encoding import unix_lines
+from pipeline.text.encoding import fingerprint, unix_lines
 from pipeline.text.frontmatter import Note
 from pipeline.text.gist import title_of
 from pipeline.text.markdown import without_payloads
 from pipeline.text.paths import name_of, stem_of
 from pipeline.text.secrets import mask
-from pipeline.vault import layout
+from pipeline.vault import attached, layout
 from pipeline.vault.blocks import without_blocks
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
@@ -88,7 +89,12 @@ def _cannot_write(vault: Vault) -> str:
 
 
 def stamps_of(catalog: Catalog) -> dict[str, Stamp]:
-    return {path: entry[1:4] for path, entry in catalog.entries.items() if entry.kind not in NEVER_INDEXED}
+    """A note is also stale when the text of its attachments has changed."""
+    stamps = {path: entry[1:4] for path, entry in catalog.entries.items() if entry.kind not in NEVER_INDEXED}
+    written = attached.versions(catalog.vault)
+    for path, (saved, changed, size) in stamps.items() if written else ():
+        stamps[path] = saved, changed ^ written.get(fingerprint(catalog.entries[path].id), 0), size
+    return stamps
 
 
 class Update(NamedTuple):
@@ -134,8 +140,18 @@ def _documents(vault: Vault, paths: Sequence[str], stamps: Mapping[str, Stamp]) 
         except OSError:
             continue  # The catalog reports it, and the next run tries again.
         if text is not None:
-            documents.append((path, stamps[path], document_of(vault.folders, path, text)))
+            document = document_of(vault.folders, path, text)
+            document.passages.extend(_attached_passages(vault, text))
+            documents.append((path, stamps[path], document))
     return documents
+
+
+def _attached_passages(vault: Vault, text: str) -> Iterator[Passage]:
+    """Each stands at the line that names its file."""
+    for item, said in attached.texts_of(vault, Note(text).id).items():
+        if (place := (plain := unquote(text)).find(name_of(item))) >= 0:
+            line = plain.count("\n", 0, place) + 1
+            yield from (Passage(line, line, part.text) for part in split_passages(mask(said, item).split("\n")))
 
 
 def _update_vectors(catalog: Catalog, store: Store, tick: Tick, seconds: float) -> None:

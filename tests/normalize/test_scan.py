@@ -127,5 +127,5 @@ def test_an_idle_tick_loads_only_the_scan(desk, home):
         print(*sorted(name for name in sys.modules if name.startswith("pipeline.normalize.")))
     """
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-    light = ("abilities", "names", "odd_folders", "reading", "scan", "stage", "unread")
+    light = ("abilities", "attached", "names", "odd_folders", "reading", "scan", "stage", "unread")
     assert loaded.split() == [f"pipeline.normalize.{name}" for name in light]
