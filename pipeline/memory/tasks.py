@@ -105,7 +105,8 @@ def _open_tasks(catalog: Catalog) -> list[Task]:
     finished = catalog.vault.ledger.finished.by_id.values()
     keys = {done.key for done in finished}
     # No tick had given its note an id yet, or it stood in the STATE.md of a project that has been renamed.
-    moved = {(_renamed(catalog, done.source), done.text) for done in finished if not done.note}
+    by_path = ((_renamed(catalog, done.source), done) for done in finished if not done.note)
+    moved = {(path, done.text) for path, done in by_path if path != done.source or path in catalog.vault.trail.at}
     listed = (task for _, tasks in tasks_by_note(catalog) for task, _ in tasks)
     tasks = [task for task in listed if task.key not in keys and (task.source, task.text) not in moved]
     return sorted(_with_ids(tasks, {done.id for done in finished}), key=lambda task: (task.source, task.line))
