@@ -10,7 +10,7 @@ from pipeline.vault.cache import Cache
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.records import GUESSES, Placed, Reading
 
-_SHELF = "route.measured"
+_SHELF = "route.measured-2"
 _FEWEST_TO_TELL = 10
 
 
@@ -37,12 +37,13 @@ class Achieved(NamedTuple):
             )
         if (alone := self.without_model) and alone.filed >= _FEWEST_TO_TELL:
             tried = f"Tried without a model on {counted(alone.notes, 'note')} that you placed"
+            tried += ", often the hard ones" * bool(self.filed)
             said.append(f"{tried}, it files {alone.filed}, and {alone.right / alone.filed:.0%} of them as you did.")
         if self.model_tried:
             tried = counted(self.model_tried, "note")
             said.append(f"{self.model} chose as you did on {self.model_right} of {tried} that you placed.")
         elif self.model:
-            said.append(f"{self.model} has not been tried on a note that you placed.")
+            said.append(f"{self.model} has yet to be tried by a scheduled run on the notes that you placed.")
         return " ".join(said if said[1:] else [*said, "`vaultpipe eval` tries it on the notes that you placed."])
 
 

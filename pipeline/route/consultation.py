@@ -96,11 +96,24 @@ class Consultation:
             decision = None
         else:
             decision = decide(folders, case.opinion, self._evidence(reading, case.opinion), case.where.taken_from)
-        if decision is None or reading is None or not self._trust(reading.model).is_skilled:
+        if decision is None or reading is None:
             return decision
+        if not self._trust(reading.model).is_skilled:
+            return self._unless_partly_private(decision, reading)
         keep_from_sharing(self._vault, case.where, (part.place for part in reading.others))
         read = reading.projects_with(None if decision.place == folders.review else decision.place)
         return decision._replace(projects=list(dict.fromkeys([*decision.projects, *read])))
+
+    def _unless_partly_private(self, decision: Decision, reading: Reading) -> Decision:
+        """A poor model's word is too little to hide a note for good, and too much to share it unasked."""
+        is_private, review = self._vault.privacy.covers_folder, self._vault.folders.review
+        if (
+            decision.place == review
+            or is_private(decision.place)
+            or not any(is_private(p.place) for p in reading.others)
+        ):
+            return decision
+        return Decision(review, "doubt", "the model takes part of it to be about a private project", [decision.place])
 
     def _evidence(self, reading: Reading | None, opinion: Opinion) -> Evidence | None:
         if reading is None:

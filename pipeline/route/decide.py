@@ -90,8 +90,8 @@ def _together(folders: Folders, opinion: Opinion, evidence: Evidence) -> Decisio
     if chance >= bar and best == sure_place(folders, opinion):
         return Decision(best, "learned", f"it fits {folders.label_of(best)} ({_sure(chance)})")
     rival = next((place for place in chances if place not in ("", reading.choice)), "")
-    if rival and chances[rival] > chances[reading.choice] / 2:
-        chose += f", but it is also like {folders.label_of(rival)}"
+    if rival and chances[rival] > max(chances[reading.choice] / 2, _WORTH_NAMING):
+        chose += f", but it may belong in {folders.label_of(rival)}"
     elif reading.place:
         chose += f", but that is only {_sure(chances[reading.choice])}"
     offered = [place or (reading.place if not reading.choice else "") for place in chances]

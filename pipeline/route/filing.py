@@ -74,6 +74,13 @@ def _as_text(value: Value | None) -> str:
     return ", ".join(value) if isinstance(value, list) else str(value)
 
 
+def _likeliest(vault: Vault, case: Case) -> list[str]:
+    """While a note waits for review, it is as private as the places that it may well belong in."""
+    ranked, reading = case.opinion.ranked if case.opinion else [], case.reading
+    by_router = [vault.folders.of_project(project) for project, chance in ranked[:1] if chance >= 0.5]
+    return [*by_router, *([reading.place, *(part.place for part in reading.others)] if reading else ())]
+
+
 def _prepare(vault: Vault, mover: Mover, case: Case, decision: Decision) -> Moving:
     path, reading, opinion = case.where.path, case.reading, case.opinion
     stays = vault.folders.place_of(path) == decision.place
@@ -81,9 +88,9 @@ def _prepare(vault: Vault, mover: Mover, case: Case, decision: Decision) -> Movi
     # Attachments may have gone ahead for a move that was then given up.
     abandoned = vault.trail.unfinished.get(case.where.id)
     moves = (*(abandoned.moves[:-1] if abandoned else ()), *mover.moves(path, target, case.where))
-    # While a note waits for review, it is as private as the places that it most likely belongs in.
-    likeliest = [*decision.candidates[:1], reading.place] if reading and decision.by == "doubt" else []
-    keep_from_sharing(vault, case.where, [*decision.projects, *likeliest])
+    keep_from_sharing(
+        vault, case.where, [*decision.projects, *(_likeliest(vault, case) if decision.by == "doubt" else ())]
+    )
     text = described(vault.folders, case.note, path, reading, decision.projects)
     if vault.privacy.matches(path) and not vault.privacy.matches(target):
         text = Note(text).with_fields({"vp_private": True})
@@ -93,12 +100,13 @@ def _prepare(vault: Vault, mover: Mover, case: Case, decision: Decision) -> Movi
         files.annotate(vault / path, spliced(case.data, text), expected=case.data)
     elif files.read(vault / path) != case.data:
         raise Changed(path)
+    others = [vault.folders.label_of(place) for place in decision.projects if place != decision.place]
     return Moving(
         case.where.id,
         target,
         decision.by,
         case.note.digest,
-        one_line(decision.reason, 300),
+        one_line(decision.reason + f"; it is also about {', '.join(others)}" * bool(others), 300),
         candidates=list(decision.candidates),
         similar=opinion.similar if opinion else [],
         sure=(opinion and decision.by == "doubt" and sure_place(vault.folders, opinion)) or "",

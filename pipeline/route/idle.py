@@ -105,7 +105,7 @@ def _catch_up(catalog: Catalog, tick: Tick, model: Model, unread: Sequence[Where
             opinion = router.held_out([where.path])[0] if is_trial else None
             reading = judge.ask(where.id, case.name, case.note, opinion, home)
             is_ours = where.placement.extracted  # A person's own note is never edited.
-            keep_from_sharing(vault, where, (part.place for part in reading.others if is_skilled and is_ours))
+            keep_from_sharing(vault, where, (part.place for part in reading.others if is_ours))
             vault.ledger.append(reading)
             # Unless a person has taken our lines out.
             if is_ours and (case.note.get_list(ADDED) or only_line(case.note)):

@@ -152,5 +152,6 @@ def _report_useless_replies(vault: Vault, tick: Tick) -> None:
     note = vault.trail.notes.get(last.id) if last and last.fault and vault.model != "none" else None
     if note and not note.gone and vault.folders.place_of(note.path) == vault.folders.review:
         tick.problem(
-            "model-replies", "the model's replies are of no use, so notes go to review. Run `vaultpipe doctor`"
+            "model-replies",
+            "the model's replies are of no use, so notes are filed without it or go to review. Run `vaultpipe doctor`",
         )

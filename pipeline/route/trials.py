@@ -30,8 +30,9 @@ class Trial(NamedTuple):
 
 
 def placed_by_hand(catalog: Catalog) -> list[str]:
-    """The notes on which filing can be tried, with one from outside the projects in ten. A copy would give one away.
+    """The notes on which filing can be tried, with one from outside the projects in ten.
 
+    A copy would give a note away, and one about several projects has no one right place.
     They are in order of their digests, which is as good as random and the same every time: any first few are a fair
     sample, and two models meet the same notes.
     """
@@ -41,7 +42,7 @@ def placed_by_hand(catalog: Catalog) -> list[str]:
         path: entry.digest
         for path, entry in catalog.entries.items()
         if entry.kind == "note" and copies[entry.digest] == 1 and not catalog.is_unreadable(path)
-        if path not in known or known[path].by not in GUESSES
+        if "\n" not in entry.named and (path not in known or known[path].by not in GUESSES)
     }
     inside = list(filter(folders.project_of, notes))
     outside = sorted(

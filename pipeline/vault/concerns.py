@@ -56,7 +56,12 @@ class Concerns:
         """None once a person has moved the note to a project that it does not name."""
         home = self._vault.folders.project_of(entry.path)
         named = dict.fromkeys(map(self._project_meant, entry.marks.projects)) if "\n" in entry.named else {}
-        return [project for project in named if project and project != home] if home and home in named else []
+        is_archived = home is None and entry.path.startswith(f"{self._vault.folders.projects}/_")
+        return (
+            [project for project in named if project and project != home]
+            if is_archived or (home and home in named)
+            else []
+        )
 
     def part_for(self, project: str, entry: Entry, text: str) -> str:
         """What a project is to read of a note's text. That is all of it where the parts cannot be told apart."""

@@ -1,21 +1,22 @@
 """Putting privacy on record, so that it outlives the path that gave it; and ending it on a person's word."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial
 
-from pipeline.text.frontmatter import Note
+from pipeline.text.frontmatter import ADDED, Note
 from pipeline.text.paths import match_name
 from pipeline.vault import files, layout
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
 from pipeline.vault.inheritance import carries_privacy, unarchived
-from pipeline.vault.privacy import marker_text, private_matcher
+from pipeline.vault.privacy import PROJECTS, Marks, marker_text, private_matcher
 from pipeline.vault.records import Kept, Shared, Tagged
 from pipeline.vault.tick import Tick, Trouble
 
 STAGE = "privacy"
 
 _STAMP = "vp_private"
-_INHERITED = "it came from a private place; `vaultpipe share` shares it"
+_INHERITED = "it came from a private place, or may be about a private project; `vaultpipe share` shares it"
 _UNMATCHED = (
     f"a `private` pattern matches nothing now, and what it covered has moved and stays private. In {layout.SETTINGS}, "
     "put the new path in its place or take it out"
@@ -153,7 +154,7 @@ def share(catalog: Catalog, path: str) -> None:
     )
     for other in {*inside, *theirs}:
         if not any(_beyond_sharing(catalog, other)):
-            vault.annotate(other, lambda note: note.without_fields([_STAMP]))
+            vault.annotate(other, partial(_unstamped, catalog))
     catalog.refresh()
 
 
@@ -171,6 +172,19 @@ def why_private(catalog: Catalog, path: str) -> list[str]:
     return [*[_INHERITED] * is_inherited, *_beyond_sharing(catalog, path)]
 
 
+def _named_by_author(catalog: Catalog, path: str) -> Sequence[str]:
+    note = Note(catalog.read(path).as_written)
+    return Marks.of(note, waiting=catalog.vault.folders.is_waiting(path)).projects
+
+
+def _unstamped(catalog: Catalog, note: Note) -> str:
+    """Without our own lines that keep it private."""
+    is_ours = PROJECTS in note.get_list(ADDED) and any(
+        map(catalog.private.rules.covers_project, note.get_list(PROJECTS))
+    )
+    return note.without_fields([_STAMP, *[PROJECTS] * is_ours])
+
+
 def _beyond_sharing(catalog: Catalog, path: str) -> Iterator[str]:
     """The reasons why a note or a folder is private that sharing it would not end."""
     folders, privacy, entry = catalog.vault.folders, catalog.private.rules, catalog.entries.get(path)
@@ -183,7 +197,7 @@ def _beyond_sharing(catalog: Catalog, path: str) -> Iterator[str]:
         yield f"{folder} was {privacy.moved[folder][-1]}, which was private; `vaultpipe share` shares that folder"
     if entry and Note(catalog.read(path).without_fields([_STAMP])).private:
         yield "it says so itself; take that line or tag out to share it"
-    if entry and any(map(privacy.covers_project, entry.marks.projects)):
-        yield "its `project` or a tag names a private project; take that out to share it"
+    if entry and any(map(privacy.covers_project, _named_by_author(catalog, path))):
+        yield "its `project`, `projects` or a tag names a private project; take that out to share it"
     if catalog.private.has_private_source(path):
         yield "it was saved from a private note"

@@ -48,7 +48,7 @@ def test_its_own_date_else_the_files_names_and_dates_the_note_on_every_machine(v
 
 
 def test_the_note_its_attachment_and_their_originals_keep_time_and_mode(vault):
-    drop_old(add_projects(vault), {"garden/a.md": "Pears ![[x.png]]", "garden/x.png": "picture", "odd.bin": "odd"})
+    drop_old(add_projects(vault), {"garden/a.md": "Pears\n\n![[x.png]]", "garden/x.png": "picture", "odd.bin": "odd"})
     run(vault)
     assert Note(vault.read_text("Projects/garden/a.md")).has("summary")
     kept = [vault / "Projects/garden/a.md", vault / "Projects/garden/x.png", vault / "Inbox/_needs_review/odd.bin"]

@@ -275,7 +275,6 @@ def test_only_what_a_person_placed_is_measured(cache):
     measured = LearnedRouter(projects("garden", "guitar"), examples("garden") + guessed, cache).measured
     assert measured.notes == 8
     assert 5 <= measured.right == measured.filed <= 8
-    assert 5 <= measured.unchallenged <= 8
 
 
 @pytest.mark.usefixtures("real_embedder")

@@ -291,7 +291,7 @@ def test_a_link_is_not_repaired_twice_where_one_note_takes_anothers_name(vault, 
     assert ends(vault)["@a"] == ["@first", "@second"]
 
 
-@pytest.mark.parametrize("name", ["STATE.md", "ROADMAP.md", "drafts/impl_a.md", "SUGGESTIONS.md"])
+@pytest.mark.parametrize("name", ["STATE.md", "ROADMAP.md", "drafts/impl_a.md"])
 def test_a_link_in_a_file_that_is_never_edited_is_reported_once_and_by_check(vault, cli, name):
     path = f"Projects/webshop/{name}"
     saved(vault, {"Ideas/a.md": "Mine", "Projects/garden/a.md": "Other", path: "[[a]]"})

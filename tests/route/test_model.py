@@ -208,6 +208,14 @@ def test_a_doubtful_note_that_the_model_takes_for_private_is_private_while_it_wa
     assert not json.loads(cli("search", "--json", "--keyword", "zqword").stdout)["results"]
 
 
+def test_a_stray_is_not_hidden_merely_because_the_nearest_project_is_private(vault, server, cli):
+    configure(vault, 'private = ["Projects/garden", "Projects/webshop", "Projects/marathon"]')
+    server.replies = [says("none fits")]
+    drop(vault, {"a.md": f"{STRAY} zqword"})
+    run(vault)
+    assert json.loads(cli("search", "--json", "--keyword", "zqword").stdout)["results"]
+
+
 def placed_by_hand(vault, count):
     """Notes that only the model can place."""
     homes = {fingerprint(f"{name}{n}"): name for name in ON_TOPIC for n in range(count)}

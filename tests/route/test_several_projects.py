@@ -132,3 +132,34 @@ def test_a_private_part_makes_the_note_private_whatever_it_is_tagged_with(vault,
     drop(vault, {"memo.md": f"{MEMO} {tags}"})
     run(vault)
     assert not any("zqcheckout" in text for text in served(cli, vault, "coupons"))
+
+
+def test_a_poor_models_word_on_a_private_part_sends_the_note_to_review(vault, server, cli):
+    configure(vault, 'private = ["Projects/webshop"]')
+    server.replies = [says("Ideas")]
+    drop(vault, {f"{number}.md": f"{ON_TOPIC['garden']} Day {number}." for number in range(12)})
+    run(vault)
+    server.replies = [says("garden", others=[PART])]
+    drop(vault, {"memo.md": f"{MEMO} #garden"})
+    run(vault)
+    assert folder_with(vault, "zqcheckout") == "Inbox/_needs_review"
+    assert not any("zqcheckout" in text for text in served(cli, vault, "coupons"))
+
+
+def test_one_step_shares_a_note_that_the_model_made_private(vault, server, cli):
+    configure(vault, 'private = ["Projects/webshop"]')
+    server.replies = [says("garden", others=[PART])]
+    drop(vault, {"memo.md": f"{MEMO} #garden"})
+    run(vault)
+    assert "also about webshop" in cli("why", "memo", "--private").stdout
+    cli("share", "memo", "--private")
+    run(vault)
+    assert "memo" in cli("search", "--keyword", "coupons").stdout
+
+
+def test_it_stays_listed_when_its_home_is_archived(vault):
+    drop(vault, {"a.md": "Sell the beans. #garden #webshop"})
+    run(vault)
+    (vault / "Projects/garden").rename(vault / "Projects/_garden")
+    run(vault)
+    assert "[[Projects/_garden/a|" in index(vault, "webshop")

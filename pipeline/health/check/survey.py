@@ -123,7 +123,9 @@ def _link_findings(vault: Vault, pages: dict[str, _Page], resolver: Resolver) ->
 
 def _misled_links(vault: Vault, pages: dict[str, _Page], resolver: Resolver) -> Iterator[Finding]:
     for path, meant in misled(vault).items():
-        for link, line in pages[path].links.items() if path in pages else ():
+        for link, line in (
+            pages[path].links.items() if path in pages and vault.folders.kind_of(path) != "suggestions" else ()
+        ):
             for target in filter(meant.__contains__, link.readings):
                 if resolver.resolve(target, path) != (file := meant[target]) and (vault / file).exists():
                     shown = "a private note" if file in pages and pages[file].private else file

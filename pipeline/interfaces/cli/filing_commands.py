@@ -38,7 +38,7 @@ from pipeline.vault.tick import Tick, tick_lock
 LOCK_WAIT_SECONDS = 20
 _ROWS = {
     "learned": "without a model",
-    "learned_on_sample": "without a model",
+    "learned_on_sample": "  on the sample",
     "model": "model alone",
     "both": "together",
 }
@@ -62,7 +62,8 @@ def move_command(vault: Vault, notes: tuple[str, ...], destination: str) -> None
             was_private = catalog.is_private(path)
             (target,) = gestures.move(catalog, path, destination, may_share=is_owner()).paths
             if boundary_for_caller(catalog).hides(target):
-                say(f"It is in its place, and still private. To share it as well, {HOW_TO_SEE}.")
+                how = f"and still private. To share it as well, {HOW_TO_SEE}" if was_private else "which is private"
+                say(f"It is in its place, {how}.")
             else:
                 news = f"Moved to {target}" if target != path else f"It stays at {target}"
                 say(mask(news + ". It is no longer private." * (was_private and not catalog.is_private(target))))
@@ -208,9 +209,10 @@ def _measure(catalog: Catalog, tick: Tick, sample: int) -> _Scores:
 
 def _show_scores(report: _Scores) -> None:
     if report["notes"]:
+        repeated = "learned_on_sample" if report["learned_on_sample"] == report["learned"] else None
         _show_verdict(report["both"] or report["learned"], report["precision_wanted"])
         say(f"{'':16}{'Notes':>6}{'Right':>7}{'Wrong':>7}{'Precision':>11}{'Coverage':>10}", bold=True)
-        for label, row in ((label, report[key]) for key, label in _ROWS.items() if report[key]):
+        for label, row in ((label, report[key]) for key, label in _ROWS.items() if report[key] and key != repeated):
             precision, coverage = ("-" if row[key] is None else f"{row[key]:.0%}" for key in ("precision", "coverage"))
             say(f"{label:16}{row['notes']:6}{row['right']:7}{row['wrong']:7}{precision:>11}{coverage:>10}")
         say("\nPrecision: of the notes filed, the share filed right. Coverage: of the projects' notes, the same.")
@@ -227,9 +229,11 @@ def _show_scores(report: _Scores) -> None:
 
 def _show_verdict(row: _Scores, wanted: float) -> None:
     filed = row["right"] + row["wrong"]
-    verdict = f"Tried on {counted(row['notes'], 'note')} that you placed, it would file {filed} and ask about the rest."
+    verdict = f"Tried on {counted(row['notes'], 'note')} that you placed, a run would file {filed}."
     if filed:
-        verdict += f"\nOf those, {row['right']} go where you put them: {row['precision']:.0%}. It aims at {wanted:.0%}."
+        verdict += (
+            f"\nIt would agree with you on {row['right']} of them: {row['precision']:.0%}. It aims at {wanted:.0%}."
+        )
     say(f"{verdict}\n")
 
 
@@ -239,7 +243,7 @@ def _show_model(report: _Scores) -> None:
     elif not report["model_error"]:
         say("No model was asked.")
     if report["model_distrusted"]:
-        say("It files too badly to be heeded, so a run would use only its summaries.")
+        say("It errs, finds no fit or fails too often to be heeded, so a run would use only its summaries.")
 
 
 def _show_confusions(who: str, row: _Scores | None) -> None:

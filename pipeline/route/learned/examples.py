@@ -73,8 +73,6 @@ class Measured(NamedTuple):
     notes: int
     filed: int
     right: int
-    unchallenged: int = 0
-    """Our own filings, among the same sample, that it would make again and that nobody has moved."""
 
 
 def training_set(catalog: Catalog) -> tuple[list[Project], list[Example]]:

@@ -1,6 +1,5 @@
 """The learned router: for each note, a probability for each project, and whether that is enough to file it."""
 
-from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -94,13 +93,10 @@ class LearnedRouter:
         if not self._names or not len(self._tried):
             return Measured(0, 0, 0)
         tried = [self.lessons.examples[row] for row in self._tried]
-        filed = Counter(
-            (example.weight == GUESSED, opinion.ranked[0][0] == example.project)
-            for example, opinion in zip(tried, self._opinions(self._trial), strict=True)
-            if opinion.sure
-        )
-        placed = sum(example.weight != GUESSED for example in tried)
-        return Measured(placed, filed[False, True] + filed[False, False], filed[False, True], filed[True, True])
+        opinions = zip(tried, self._opinions(self._trial), strict=True)
+        placed = [(example.project, opinion) for example, opinion in opinions if example.weight != GUESSED]
+        right = [opinion.ranked[0][0] == project for project, opinion in placed if opinion.sure]
+        return Measured(len(placed), len(right), sum(right))
 
     def names(self, leaving_out: Collection[str] = ()) -> dict[str, list[str]]:
         """Each project's own people and terms. No note or STATE.md whose path is in `leaving_out` is used."""

@@ -139,7 +139,8 @@ class Repairs:
         }
         misled = [Misled(path, meant) for path, meant in self._misled.items() if path in settled]
         self._vault.ledger.extend([*self._seen, *misled, *([Traced(left)] if left != due else [])])
-        for record in misled:
+        # A log tells of the past, and `suggestions` shows where each of its notes is now.
+        for record in (record for record in misled if self._vault.folders.kind_of(record.path) != "suggestions"):
             lost = f"{record.path} cannot be edited, and its links to {', '.join(record.meant)} have lost their files"
             self._tick.report(STAGE, record.path, "notice", f"{lost}; `vaultpipe check` says where those are")
         if self._settled:
