@@ -1,11 +1,13 @@
 """Which of a note's tasks are the ones that it had before an edit. Those keep their id, their day and being done."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 
 from pipeline.vault.records import KnownTask
 
 _ALIKE = 0.9
+_MOST_WORDS_ADDED = 2
 _MOST_COMPARED = 20
 
 
@@ -25,13 +27,17 @@ def recognised(
     found = [left[text].pop(0) if left.get(text) else None for text in words]
     gone = [task for twins in left.values() for task in twins][:_MOST_COMPARED]
     for at in [at for at, task in enumerate(found) if task is None][:_MOST_COMPARED]:
-        found[at] = next((old for old in gone if _is_respelt(old.words, words[at]) and when(at, old) == old.when), None)
+        found[at] = next((old for old in gone if _is_reworded(old, words[at]) and when(at, old) == old.when), None)
         gone = [old for old in gone if old is not found[at]]
     return found
 
 
-def _is_respelt(before: str, after: str) -> bool:
+def _is_reworded(old: KnownTask, words: str) -> bool:
+    """Respelt, or with a word or two more or fewer. Without a deadline to go by, "Call Mia again" is a new task."""
     from difflib import SequenceMatcher
 
-    has_same_numbers = re.findall(r"\d+", before) == re.findall(r"\d+", after)
-    return has_same_numbers and SequenceMatcher(None, before, after).ratio() >= _ALIKE
+    if re.findall(r"\d+", old.words) != re.findall(r"\d+", words):
+        return False
+    fewer, more = sorted((Counter(old.words.split()), Counter(words.split())), key=Counter.total)
+    is_extended = bool(old.when) and fewer < more and (more - fewer).total() <= _MOST_WORDS_ADDED
+    return is_extended or SequenceMatcher(None, old.words, words).ratio() >= _ALIKE

@@ -46,6 +46,20 @@ _NOT_SET = re.compile(
     r"|no need|not (?:need|have) to|hoffe\w*|vielleicht|falls|espere|espero|spero|quizas)\b"
     r"|^(?:don't|do not) (?!forget)|n't (?:need|have) to|希望|如果|かも"
 )
+# Outside English the "not" may stand anywhere in its clause.
+_NEGATED = re.compile(
+    r"\b(?:nicht|kein\w{0,2}|pas|jamais|nao|niet|geen|inte|ikke|nie|nemus\w+|tidak|не)\b|\bne \w+ (?:plus|rien)\b"
+    r"|\bnon? (?:(?:l[oaei]s?|me|te|se|mi|ci) )?"
+    r"(?:ten[ge]\w+|hay|de[bv][oe]\w*|hace|necesit\w+|es|dobbiamo|serve|bisogna)\b"
+    r"|^non? \w+(?:ar|ir|[aei]re) (?:el|l[oaei]s?|il)\b"
+    r"|不[用必需]|无需|なくて(?:も)?[いよ良]|必要[はが]?(?:ない|ありません)|않아도|필요 ?없"
+)
+# "Do not forget", "no later than" and "not only" refuse nothing.
+_NO_REFUSAL = re.compile(
+    r"vergess|vergiss|oubli|esquec|verge[et]|gl[oe]m|zapomn|lupa|забы|забу|\b(?:nicht (?:spater|nur)|pas plus tard"
+    r"|niet later|nie pozniej|не (?:поз|піз))"
+)
+_NEXT_CLAUSE = re.compile(rf"{_CLAUSE_END}| (?:und|aber|sonst|weil|et|mais|sinon|car|parce|y|pero|porque|ma|mas|maar) ")
 # A clause that has a subject or a tense tells news, or what somebody else will do.
 _NEWS = re.compile(
     r"\b(?:is|are|was|were|has|had|have|will|would"
@@ -58,9 +72,11 @@ _NEWS = re.compile(
     r"|(?:[たる]そう|とのこと|らしい|くれる|た)(?:です)?[。！]?$|[说說]|已经|(?<!开)会(?!议)|了[。！]?$"
 )
 _ASKED_OF_ME = re.compile(r"\b(?:(?:needs?|wants?)(?! to\b)|is due|are due|deadline|braucht)\b|必要|需要")
+_DEADLINE_IS = re.compile(r"(?:(?:the|my|our) )?(?:\w+ )?deadline (?:for|to|on) [^,;]{1,80} is (?!not\b|no longer)")
 # Where one word is both "by" and "until", a task shows in an infinitive.
 _INFINITIVE_BY_CUE = {
-    "bis": r"(?<!\w)(?!ge|den\b)[a-zäöü]{2,}(?:en|ern|eln)\b\W*(?:$|[,(]|und\b)|(?i:abgabe|frist|fällig|spätestens)",
+    "bis": r"(?<!\w)(?!ge|den\b)[a-zäöü]{2,}(?:en|ern|eln)\b\W*(?:$|[,(]|und\b)|(?i:abgabe|frist|fällig|spätestens)"
+    r"|\bm(?:uss|üssen) .*\b(?:raus|rein|weg)\b",
     "ate": r"(?i)\w[aei]r\b",
     "до": r"\w(?:ть|ти|чь)(?:ся)?\b",
     "do": r"\w(?:ć|[aeiíoě]t)\b",
@@ -128,6 +144,11 @@ def is_undertaken(sentence: str) -> bool:
     return bool(found and not _is_in_doubt(text, found.end()))
 
 
+def names_deadline(sentence: str) -> bool:
+    """As in "The deadline for the grant is Thursday", where no "by" stands before the day."""
+    return bool(_DEADLINE_IS.match(_plain(sentence)))
+
+
 def sets_task(sentence: str, deadline: str) -> bool:
     """For a sentence that has a plain deadline, in those words."""
     text, words = _plain(sentence), _plain(deadline)
@@ -144,7 +165,9 @@ def sets_task(sentence: str, deadline: str) -> bool:
 
 
 def _is_in_doubt(text: str, until: int) -> bool:
-    return text.endswith(("?", "？")) or bool(_NOT_SET.search(text[:until]))
+    clause = _NEXT_CLAUSE.split(text[:until])[-1] + _NEXT_CLAUSE.split(text[until:])[0]
+    is_negated = _NEGATED.search(clause) and not _NO_REFUSAL.search(clause)
+    return text.endswith(("?", "？")) or bool(is_negated or _NOT_SET.search(text[:until]))
 
 
 def _plain(sentence: str) -> str:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 STALE_DAYS = 30
 
 # Its number goes up whenever the same note would give other tasks.
-_SHELF = "tasks in notes 4"
+_SHELF = "tasks in notes 5"
 _REDATED = "tasks added later"
 _ID_DIGITS = 6
 _KINDS = ("note", "task", "decision", "daily")
@@ -73,7 +73,7 @@ class Task(NamedTuple):
 
 def open_tasks(catalog: Catalog) -> list[Task]:
     """By source and line, however old. Private ones are among them."""
-    inputs = (_SHELF, catalog.version, sorted(catalog.listing.unreadable))
+    inputs = (_SHELF, catalog.version, catalog.private.version, sorted(catalog.listing.unreadable))
     return list(map(Task._make, catalog.from_ledger("open tasks", inputs, lambda: _open_tasks(catalog))))
 
 
@@ -148,7 +148,7 @@ def _identified(
     from pipeline.vault.records import KnownTask
 
     vault, note = catalog.vault, catalog.vault.trail.at.get(entry.path)
-    owner, project = owner_of(vault, entry), vault.folders.project_of(entry.path)
+    owner = owner_of(vault, entry)
     earlier = before.digest if before else note.first.digest if note else ""
     edited_on = "" if vault.trail.same_writing(earlier or entry.digest, entry.digest) else day_saved(entry.mtime_ns)
     known = before.tasks if before else []
@@ -160,7 +160,7 @@ def _identified(
     )
     taken = {task.key for task in known}
     day, adopted = catalog.day_of(entry), _is_adopted(catalog, entry)
-    for task, old in zip(found, same, strict=True):
+    for task, old, project in zip(found, same, _projects_of(catalog, entry, found), strict=True):
         added = old.added if old else edited_on
         key = old.key if old else fingerprint(f"{owner} {task.words} {before.n if before and added else 0}")
         while not old and key in taken:
@@ -169,6 +169,36 @@ def _identified(
         text, words, status, line, when, deadline, doubt, _ = _counted_from(catalog, task, added)
         told = (text, project, status, deadline, doubt, entry.path, line, "", when, added or day, key)
         yield Task(*told, adopted and not added), KnownTask(key, words, when, added)
+
+
+def _projects_of(catalog: Catalog, entry: Entry, found: list[Found]) -> list[str | None]:
+    """The note's home, but for a task that stands in just one other project's part of it."""
+    vault = catalog.vault
+    home = vault.folders.project_of(entry.path)
+    if not (home and found and "\n" in entry.named):
+        return [home] * len(found)
+    from pipeline.text.quotes import find_quote
+    from pipeline.vault.boundary import Boundary
+    from pipeline.vault.concerns import Concerns
+
+    concerns, boundary = Concerns(catalog), Boundary(catalog)
+    # A list that is shared must not name a private project.
+    others = [
+        name for name in concerns.others(entry) if catalog.is_private(entry.path) or not boundary.hides_project(name)
+    ]
+
+    def by_part() -> list[str | None]:
+        body = catalog.read(entry.path).body
+        parts = {name: concerns.part_for(name, entry, body) for name in [home, *others]}
+        holders = ([name for name, part in parts.items() if find_quote(task.text, part)] for task in found)
+        return [names[0] if len(names) == 1 else home for names in holders]
+
+    reading = vault.ledger.readings.by_note.get(owner_of(vault, entry))
+    inputs = (entry.digest, home, others, found, reading and reading.n)
+    try:
+        return catalog.cache.remembered(f"parts of {fingerprint(entry.path)}", inputs, by_part)
+    except OSError:
+        return [home] * len(found)
 
 
 def _counted_from(catalog: Catalog, task: Found, day: str) -> Found:

@@ -222,7 +222,9 @@ class _Finder:
         dated = []
         for sentence in phrases.thoughts(line.text):
             # In a long sentence a date without "by" may belong to anything.
-            is_plain = sentence.count(" ") < _MOST_WORDS_AROUND and phrases.is_undertaken(sentence)
+            is_plain = sentence.count(" ") < _MOST_WORDS_AROUND and (
+                phrases.is_undertaken(sentence) or phrases.names_deadline(sentence)
+            )
             deadline = deadline_in(sentence, self._day, planned=is_plain)
             is_ahead = deadline.doubt or (deadline.day and deadline.day >= self._day)
             if is_ahead and phrases.sets_task(sentence, deadline.words):

@@ -159,9 +159,11 @@ def _placed(text: str, mention: _Mention) -> _Mention | None:
     before, after = text[: (marked or mention).start], text[mention.end :]
     if re.search(rf"(?:{_PAST})(?:{_GAP}|the |on )*$", before[-40:]) or re.match(r"['’]s\b", after):
         return None
+    if mention.language == "en" and "weekday" in mention.parts and not before and after.startswith(": "):
+        return mention
     if mention.parts.keys() & {"short", "pair"} or mention.parts.keys() <= {"day", "ordinal"}:
         return marked or (mention if mention.language in _UNSPACED else None)
-    is_object = re.search(r"\b(?:for|of|to) (?:the )?$", before)
+    is_object = re.search(r"\b(?:for|of|to) (?:the )?$", before) and not re.search(r"\bpromised .* for $", before)
     if mention.language != "en" and not mention.parts.keys() & {"whole", "month"}:
         return marked or mention
     ends_phrase = not re.match(r" \w", after) or re.match(r" (?:at|for|in|to|with|and|about|so|as|or|re)\b", after)

@@ -12,13 +12,16 @@ _END = "<!-- vaultpipe:end-of-text -->"
 
 
 def is_foreign(note: Note) -> bool:
-    """Whether it is a document, a page or a video, by our mark or by a clipper's address."""
+    """Whether it is a document, a page or a video, by our mark or by a clipper's properties."""
     return is_from_web(note) or note.get(FROM) not in ("", *OWN_KINDS)
 
 
 def is_from_web(note: Note) -> bool:
     is_clipped = (note.get("source") or note.get("url")).startswith(("http://", "https://"))
-    return is_clipped or note.get(FROM) in ("page", "video")
+    is_tagged = "clippings" in (tag.lstrip("#").lower() for tag in note.get_list("tags"))
+    # A draft of one's own has `published: false`, and no day.
+    has_byline = note.has("author") and bool(re.search(r"\d", note.get("published")))
+    return is_clipped or is_tagged or has_byline or note.get(FROM) in ("page", "video")
 
 
 def without_marked(body: str) -> str:

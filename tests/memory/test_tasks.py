@@ -68,6 +68,12 @@ def outline(found):
         ("# Call with Ana\n- [ ] Ana: sign\n- [ ] Pay (Ana)\n- [ ] Pay (Acme)", [("Pay (Acme)", None)]),
         ("Read a fine book today. Don't send the bill before Friday.", []),
         ("I need to think about the van", []),
+        ("Ich muss den Bericht nicht bis Freitag abgeben. Ich muss ihn bis Montag nicht abgeben", []),
+        ("Je ne dois pas envoyer le rapport avant vendredi", []),
+        ("No tengo que enviar el informe antes del viernes", []),
+        ("Non devo inviare il rapporto entro venerdì. Не нужно отправлять отчёт до пятницы", []),
+        ("The deadline for the grant was Thursday. The deadline for the tax is not Friday.", []),
+        ("Mon: lunch with Al\n\nSam: send the keys\n\nWe looked at the plan for Thursday", []),
         ("```\n- [ ] In code\n```\n<!-- - [ ] In a comment -->", []),
     ],
 )
@@ -256,3 +262,47 @@ def test_one_line_does_not_make_a_note_a_chat(begun, line):
 
 def test_an_articles_own_heading_opens_no_section_of_the_owners(begun):
     assert not begun({NOTE: "---\nsource: https://example.org/a\n---\n# Post\n\n## My setup\n\n- [ ] Install docker\n"})
+
+
+@pytest.mark.parametrize(
+    ("text", "deadline"),
+    [
+        ("Deadline for the grant application is Thursday", "10-15"),
+        ("Steuererklärung muss bis 8.1. raus", "01-08"),
+        ("I promised Amara the demo for Thursday", "10-15"),
+        ("Fri: send invoice to Nordwind", "10-16"),
+        ("Nicht vergessen den Bericht bis Freitag abzugeben", "10-16"),
+        ("Ich muss den Bericht bis Freitag abgeben, sonst gibt es kein Geld", "10-16"),
+        ("Il ne faut pas oublier de payer le loyer avant vendredi", "10-16"),
+        ("Tenho que pagar no banco até sexta-feira", "10-16"),
+    ],
+)
+def test_plain_deadlines_in_other_shapes(begun, text, deadline):
+    assert outline(begun({NOTE: text})) == [(text, deadline)]
+
+
+@pytest.mark.parametrize(
+    ("properties", "count"),
+    [
+        ("tags: [clippings]", 0),
+        ('author:\n  - "[[Ann]]"\npublished: 2026-03-01', 0),
+        ("author: Me\npublished: false", 1),
+    ],
+)
+def test_a_clipping_needs_no_address(begun, properties, count):
+    assert len(begun({NOTE: f"---\n{properties}\n---\n# Tips\n\n- [ ] Pay the rent by Friday\n"})) == count
+
+
+def test_a_task_belongs_to_the_project_in_whose_part_it_stands(begun):
+    text = "- [ ] Rest\n## Shop\n- [ ] Oil the till\n## Garden\n- [ ] Sow the beans\n"
+    found = begun({"Projects/garden/STATE.md": "# Garden\n", NOTE: f"---\nprojects: [shop, garden]\n---\n{text}"})
+    assert [task.project for task in found] == ["shop", "shop", "garden"]
+
+
+@pytest.mark.parametrize(
+    ("after", "is_same"),
+    [("Book the big room", True), ("Book room", True), ("Book the taxi", False), ("Book the room 2", False)],
+)
+def test_a_word_more_or_fewer_leaves_a_finished_task_finished(vault, begun, after, is_same):
+    finish(vault, *begun({NOTE: "- [ ] Book the room by Thursday\n"}))
+    assert len(begun({NOTE: f"- [ ] {after} by Thursday\n"})) == (not is_same)
