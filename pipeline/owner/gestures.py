@@ -105,7 +105,7 @@ def finish(catalog: Catalog, typed: str) -> Outcome:
         return _of_task(vault, "Already done", earlier)._replace(changed=False)
     task = next((task for task in tasks.open_tasks(catalog) if task.id == id), None)
     if task is None:
-        raise VaultError(f"no open task has the id {_short(typed)!r}; `vaultpipe today --all` lists them")
+        raise VaultError(f"no open task has the id or the words {_short(typed)!r}; `vaultpipe today --all` lists them")
     done = tasks.finish(vault, task)
     vault.ledger.append(Acted("done", id))
     return _with_undo(vault, _of_task(vault, "Done", done))
@@ -203,7 +203,7 @@ def edit_for(vault: Vault, standing: Standing) -> str:
     state = vault.project_file(standing.project, layout.STATE)
     if standing.line:
         return f"In {state}, line {standing.line}, {_EDITS.get(proposal.relation, 'update')}: “{proposal.item}”"
-    if proposal.item or proposal.relation == "trim":
+    if proposal.item or proposal.relation == "trim" or (proposal.kind == "task" and not proposal.title):
         return ""
     return f"To {state}, add: “{proposal.title or '”, “'.join(quote.text for quote in proposal.quotes)}”"
 

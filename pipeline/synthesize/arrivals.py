@@ -1,7 +1,7 @@
 """Which notes are new to a project, and when work on them is due. Looks at the ledger, never into a note."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
@@ -52,12 +52,14 @@ def may_feed(boundary: Boundary, entry: Entry | None, log: str) -> bool:
     )
 
 
-def is_due(notes: Sequence[Arrival], cadence: Cadence, last_block: datetime | None, now: datetime) -> bool:
-    """The shortest gap outranks the other two. A last block in the future means that the clock was wrong."""
+def is_due(
+    notes: Sequence[Arrival], cadence: Cadence, last_block: datetime | None, now: datetime, has_news: Callable[[], bool]
+) -> bool:
+    """The shortest gap outranks the rest. A last block in the future means that the clock was wrong."""
     if not notes or (last_block and 0 <= (now - last_block).total_seconds() < cadence.shortest_gap_hours * HOUR):
         return False
     waited = (now - notes[0].at).total_seconds()
-    return len(notes) >= cadence.threshold or 0 < cadence.longest_wait_days * DAY <= waited
+    return len(notes) >= cadence.threshold or 0 < cadence.longest_wait_days * DAY <= waited or has_news()
 
 
 def this_monday(vault: Vault) -> date:

@@ -1,4 +1,4 @@
-"""Proposals without a model: passages paired with the STATE.md items they match, and tasks, decisions and blockers."""
+"""Proposals without a model: passages paired with the STATE.md items they match, and decisions and blockers."""
 
 import re
 from collections import Counter, defaultdict
@@ -39,7 +39,8 @@ MOST_QUOTES = 5
 """Of each kind, in an item that several share."""
 
 _FEWEST_RECURRING = 3
-_NAMES: dict[PassageKind, str] = {"blocker": "blocker", "decision": "decision", "task": "open task"}
+# Tasks have their own list, which knows whose they are and which are finished.
+_PROPOSED: tuple[PassageKind, ...] = ("blocker", "decision")
 
 
 class Statement(NamedTuple):
@@ -102,7 +103,7 @@ def _has_substance(text: str) -> bool:
 
 def pairs(passages: Sequence[Statement], items: Sequence[Item], project: str, likeness: Likeness) -> Iterator[Proposal]:
     """For each open item its most telling passage, and for each passage at most one item."""
-    items = [item for item in items if item.section in (STUCK, IN_PROGRESS, NEXT_UP, DECISIONS) and not item.done]
+    items = _open(items)
     used: set[Statement | Item] = set()
     matches = _matches(passages, items, terms(project) | _everywhere(passages), likeness) if items else []
     for _, passage, item, relation in sorted(matches, key=lambda match: -match[0]):
@@ -110,6 +111,22 @@ def pairs(passages: Sequence[Statement], items: Sequence[Item], project: str, li
             used |= {passage, item}
             bearing = f"{_VERBS[relation]} “{one_line(item.text, 90)}” ({item.section})"
             yield Proposal(relation, bearing, (passage.source.quote(passage.text),), item.text, kind=passage.kind)
+
+
+def _open(items: Sequence[Item]) -> list[Item]:
+    return [item for item in items if item.section in (STUCK, IN_PROGRESS, NEXT_UP, DECISIONS) and not item.done]
+
+
+def may_change(sources: Sequence[Source], items: Sequence[Item], project: str) -> bool:
+    """Whether a line shares telling words with an open item. For a stuck one, one word in good news is enough."""
+    wanted = [(terms(item.text) - terms(project), item.section == STUCK) for item in _open(items)]
+    lines = (line for source in sources if not source.from_web for line in source.text.split("\n"))
+    return any(
+        _score(said, words, None) or (is_stuck and is_settled(line))
+        for line, said in ((line, terms(line)) for line in lines)
+        for words, is_stuck in wanted
+        if said & words
+    )
 
 
 def _everywhere(passages: Sequence[Statement]) -> frozenset[str]:
@@ -167,8 +184,8 @@ def extract(sources: Sequence[Source], items: Sequence[Item], project: str, like
     matched = list(pairs(passages, items, project, likeness))
     paired = {proposal.quotes[0] for proposal in matched}
     loose = [
-        Proposal("new", _bearing([name]), (quote,), kind=kind)
-        for kind, name in _NAMES.items()
+        Proposal("new", _bearing([kind]), (quote,), kind=kind)
+        for kind in _PROPOSED
         for passage in _in_turns([passage for passage in passages if passage.kind == kind])
         if (quote := passage.source.quote(passage.text)) not in paired
     ]
@@ -181,7 +198,7 @@ def _bearing(names: Sequence[str]) -> str:
 
 
 def _in_turns(passages: list[Statement]) -> Iterator[Statement]:
-    """One from each note, then a second from each: a long checklist must not crowd out the other notes."""
+    """One from each note, then a second from each: a long list must not crowd out the other notes."""
     by_note = defaultdict(list)
     for passage in passages:
         by_note[passage.source.arrival.id].append(passage)
@@ -198,12 +215,12 @@ def recurring(sources: Sequence[Source], project: str) -> list[str]:
 
 
 def condense(proposals: list[Proposal], most: int) -> list[Proposal]:
-    """At most `most` items. Tasks, decisions and blockers make room by sharing one, first by kind and then across."""
+    """At most `most` items. Decisions and blockers make room by sharing one, first by kind and then across."""
     leading = [one for one in proposals if one.title or one.item]
     kinds = len({one.kind for one in proposals if one.kind and one not in leading})
     kept = leading[: most - min(kinds, 1)]  # They keep one place whatever else there is.
     rest = [one for one in proposals if one not in kept]
-    groups = [alike for kind in _NAMES if (alike := [one for one in rest if one.kind == kind])]
+    groups = [alike for kind in _PROPOSED if (alike := [one for one in rest if one.kind == kind])]
     room = most - len(kept)
     if not room:
         return kept
@@ -218,7 +235,7 @@ def condense(proposals: list[Proposal], most: int) -> list[Proposal]:
 
 def _shared(groups: list[list[Proposal]]) -> Proposal:
     """One item for these passages, which come in groups of one kind."""
-    names = [_NAMES[alike[0].kind or "task"] + "s" * (len(alike) > 1) for alike in groups]
+    names = [str(alike[0].kind) + "s" * (len(alike) > 1) for alike in groups]
     quotes = tuple(one.quotes[0] for alike in groups for one in alike[:MOST_QUOTES])
     return Proposal("new", _bearing(names), quotes, kind=groups[0][0].kind if len(groups) == 1 else None)
 

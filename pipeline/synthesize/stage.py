@@ -5,6 +5,8 @@ On an idle tick it reads no note, and loads none of the modules that do.
 
 from __future__ import annotations
 
+import tomllib
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from pipeline.synthesize.arrivals import Arrival, is_due, last_cold_day, may_feed, new_notes, this_monday
@@ -15,6 +17,7 @@ from pipeline.vault.boundary import Boundary
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.records import Block, Followed, Gone, Moved, Ruling, Undone, Upkeep
 from pipeline.vault.root import Vault
+from pipeline.vault.settings import Cadence
 from pipeline.vault.tick import Tick, Trouble
 
 if TYPE_CHECKING:
@@ -30,7 +33,7 @@ def synthesize(catalog: Catalog, tick: Tick, model: Model) -> None:
     settled = {project: _settled(catalog, tick, notes) for project, notes in waiting.items()}
     _follow_notes(catalog)
     history = Logs(vault)
-    if due := {project: notes for project, notes in settled.items() if _is_due(vault, history, project, notes)}:
+    if due := {project: notes for project, notes in settled.items() if _is_due(catalog, history, project, notes)}:
         _propose(catalog, history, tick, model, due)
     if _is_upkeep_due(catalog) and tick.seconds_left() > 0:
         from pipeline.synthesize.upkeep import keep_up
@@ -90,11 +93,38 @@ def _settled(catalog: Catalog, tick: Tick, notes: list[Arrival]) -> list[Arrival
     return [note for note in notes if tick.manual or not is_unfinished(note)]
 
 
-def _is_due(vault: Vault, history: Logs, project: str, notes: list[Arrival]) -> bool:
+def _is_due(catalog: Catalog, history: Logs, project: str, notes: list[Arrival]) -> bool:
+    vault = catalog.vault
     cadence = vault.settings.cadence(project)
     blocks = history.blocks_of(project) if cadence.shortest_gap_hours else []
     last_block = next((block.time for block in reversed(blocks) if block.notes), None)
-    return is_due(notes, cadence, last_block, vault.now())
+    return is_due(notes, cadence, last_block, vault.now(), lambda: _has_news(catalog, project, notes))
+
+
+def _has_news(catalog: Catalog, project: str, notes: list[Arrival]) -> bool:
+    """Whether a note may change an item of STATE.md, which Today would go on showing. A no is remembered."""
+    state = catalog.entries.get(catalog.vault.project_file(project, layout.STATE))
+    if state is None or _has_chosen_threshold(catalog.vault, project):
+        return False
+    name, inputs = f"no news {fingerprint(project)}", [state.digest, *(catalog.entries[n.path].digest for n in notes)]
+    if catalog.cache.is_done(name, inputs):
+        return False
+    from pipeline.synthesize.extract import may_change
+    from pipeline.synthesize.sources import read_sources
+    from pipeline.synthesize.standing import plain_items
+
+    with suppress(OSError):  # The catalog reports what cannot be read.
+        if may_change(read_sources(catalog, notes, project), plain_items(catalog.read(state.path).text), project):
+            return True
+        catalog.cache.mark_done(name, inputs)
+    return False
+
+
+def _has_chosen_threshold(vault: Vault, project: str) -> bool:
+    """The settings cannot tell the default from the same number written out."""
+    tables = {name.lower(): table for name, table in tomllib.loads(vault.read_text(layout.SETTINGS) or "").items()}
+    own = vault.settings._replace(proposals=Cadence(threshold=-1)).cadence(project)
+    return own.threshold >= 0 or "threshold" in map(str.lower, tables.get("proposals", ()))
 
 
 def _propose(catalog: Catalog, history: Logs, tick: Tick, model: Model, due: dict[str, list[Arrival]]) -> None:
@@ -103,10 +133,10 @@ def _propose(catalog: Catalog, history: Logs, tick: Tick, model: Model, due: dic
     from pipeline.synthesize.proposals import Proposer
     from pipeline.synthesize.sources import read_sources
 
-    vault, likeness = catalog.vault, Likeness(catalog.cache)
+    likeness = Likeness(catalog.cache)
     for project in tick.each("Proposing", list(due)):
         sources = read_sources(catalog, due[project], project)
-        if not _is_due(vault, history, project, [source.arrival for source in sources]):
+        if not _is_due(catalog, history, project, [source.arrival for source in sources]):
             continue  # Some of the notes were empty, or copies of our own output.
         with tick.carrying_on(f"proposals:{project}", f"Proposals for {project} could not be made"):
             try:

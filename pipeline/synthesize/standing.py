@@ -23,6 +23,8 @@ from pipeline.vault.state import STUCK, Item, parse_state
 
 State = Literal["open", "drafted", "ready", "accepted", "rejected", "closed", "deleted"]
 _TOPIC_BYTES = 48
+_DAYS_TO_ADD = 14
+"""An addition that was made in other words cannot be recognised, and must not be asked for for ever."""
 
 
 class Standing(NamedTuple):
@@ -39,6 +41,8 @@ class Standing(NamedTuple):
     """Of its item in STATE.md, for as long as that stands unchanged."""
     is_accepted: bool = False
     """Whatever has become of its draft."""
+    is_owed: bool = False
+    """It is accepted, and STATE.md has yet to show that."""
 
     @property
     def is_waiting(self) -> bool:
@@ -91,7 +95,10 @@ def standings(vault: Vault) -> list[Standing]:
         elif proposal.id not in history.logged(log) and entry.entry not in known.unappended:
             state = "deleted"
         present, line = with_present_paths(vault, proposal), item.line if item else 0
-        found.append(Standing(present, project, block.time, state, draft, path, line, isinstance(ruling, Accepted)))
+        is_accepted = isinstance(ruling, Accepted)
+        is_fresh = ruling is not None and (vault.now() - ruling.time).days < _DAYS_TO_ADD
+        is_owed = is_accepted and (bool(line) or (is_fresh and not _is_met(proposal, items, finished[project])))
+        found.append(Standing(present, project, block.time, state, draft, path, line, is_accepted, is_owed))
     return found
 
 

@@ -69,8 +69,16 @@ def test_it_follows_its_note_or_closes_if_it_was_about_the_old_project(shop, cli
 
 
 def test_no_note_waits_more_than_two_days(shop):
-    shop.add(NEWS, fill=1)
+    shop.add(DECISION, fill=1)
     for hours, blocks in ((0, 0), (47, 0), (2, 1)):
         shop.wait(hours=hours)
         shop.run()
         assert len(shop.blocks) == blocks
+
+
+def test_an_accepted_addition_is_listed_until_it_is_made(shop, cli):
+    [proposal] = shop.propose(DECISION)
+    cli("accept", proposal.id)
+    assert f"yours to change:\n  To Projects/shop/STATE.md, add: “{DECISION}”" in cli("suggestions").stdout
+    shop.write("STATE.md", f"## Recent Decisions\n- {DECISION}\n")
+    assert "yours to change" not in cli("suggestions").stdout

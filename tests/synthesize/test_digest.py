@@ -23,7 +23,6 @@ EXPECTED = [
     ("done", "Migrate product images to the CDN", "Product images moved to the CDN"),
     ("new", "", "Blocked: the staging disk is full."),
     ("new", "", "We agreed to ship in recycled boxes."),
-    ("new", "", "Ask the accountant about VAT"),
 ]
 
 
@@ -36,9 +35,9 @@ def test_passages_are_paired_with_the_items_they_bear_on(shop, request, means):
     request.getfixturevalue(means)
     proposals = shop.propose(*NOTES)
     assert outline(proposals) == EXPECTED
-    assert len(proposals) == MOST_PROPOSALS and proposals[-1].bearing == "Decision and open task, new to STATE.md"
+    assert len(proposals) == MOST_PROPOSALS and proposals[-1].bearing == "Decision, new to STATE.md"
     assert shop.propose(*NOTES) == []
-    assert "Nothing worth proposing." in shop.log and "7 already in STATE.md or proposed before" in shop.log
+    assert "Nothing worth proposing." in shop.log and "5 already in STATE.md or proposed before" in shop.log
 
 
 @pytest.mark.parametrize(
@@ -80,15 +79,15 @@ def test_a_task_or_blocker_that_state_has_in_other_words_is_no_news(shop, meanin
 
 
 def test_lists_under_telling_headings_count_and_code_does_not(shop):
-    note = "## Action items\n- Call the printer\n\n## Ideas\n- Paint the van\n\n```\n- [ ] In a code sample\n```\n"
+    note = "## Decisions\n- Call the printer\n\n## Ideas\n- Paint the van\n\n```\n- [ ] In a code sample\n```\n"
     proposals = shop.propose(note + "<!-- - [ ] In a comment -->\n- [x] Long since ticked", "我们决定改用再生纸箱。")
-    assert [proposal.quotes[0].text for proposal in proposals] == ["我们决定改用再生纸箱。", "Call the printer"]
+    assert [proposal.quotes[0].text for proposal in proposals] == ["Call the printer", "我们决定改用再生纸箱。"]
 
 
-def test_a_long_checklist_crowds_out_nothing_and_the_rest_is_counted(shop):
-    proposals = shop.propose("\n".join(f"- [ ] Photograph product {number}" for number in range(2000)), *NOTES)
+def test_a_long_list_crowds_out_nothing_and_the_rest_is_counted(shop):
+    proposals = shop.propose("\n".join(f"- Decision: Photograph product {number}" for number in range(2000)), *NOTES)
     assert len(proposals) <= MOST_PROPOSALS
-    assert outline(proposals)[:5] == EXPECTED[:5]
+    assert set(outline(proposals)) > set(EXPECTED)
     assert "Photograph product 0" in shop.log and "for lack of room" in shop.log
 
 
@@ -120,13 +119,13 @@ def test_what_a_sentence_records(sentence, kind):
     ("note", "found"),
     [
         ("**Risks & blockers**\n- The van is broken", ["The van is broken"]),
-        ("- Next steps:\n  - Paint the van\n- Lunch was good", ["Paint the van"]),
+        ("- Decisions:\n  - Paint the van\n- Lunch was good", ["Paint the van"]),
         ("## Blockers\n- None this week", []),
-        ("| Action | Owner |\n|-|-|\n| Paint the van | Lee |\n| Wash the van | done |", ["Paint the van | Lee"]),
+        ("| Action | Owner |\n|-|-|\n| Paint the van | Lee |\n| Wash the van | done |", []),
         (f"{'the hall is lovely and big ' * 20}so we decided to rent it", ["we decided to rent it"]),
         (
-            "---\nsource: https://example.com/talk\n---\nWe decided to sell.\n## My notes\nTodo: try this",
-            ["Todo: try this"],
+            "---\nsource: https://example.com/talk\n---\nWe decided to sell.\n## My notes\nDecision: try this",
+            ["Decision: try this"],
         ),
     ],
 )
@@ -157,3 +156,7 @@ def test_reference_notes_give_a_summary_and_hardly_any_false_finding(shop, share
     proposals = shop.propose(*[row["text"] for row in rows if row["folder"] == "git"])
     assert len(proposals) <= 2
     assert "60 new notes" in shop.log and "Recurring: " in shop.log and "commit" in shop.log.rpartition("Recurring")[2]
+
+
+def test_tasks_are_left_to_their_own_list(shop):
+    assert shop.propose("- [ ] Call the printer", "## Action items\n- Lena to write the copy", "TODO: oil it") == []

@@ -15,7 +15,7 @@ from pipeline.vault.records import Filer
 from pipeline.vault.root import Vault
 
 ANSWERS = ("`tax.py` and its test", "Totals in old orders.", "git revert", "None")
-TASK = "- [ ] Ask the accountant about VAT"
+DECISION = "## Decisions\n- Ask the accountant about VAT"
 
 
 def written(answers=ANSWERS, sections=SECTIONS, shape="## {}\n\n{}\n\n"):
@@ -24,7 +24,7 @@ def written(answers=ANSWERS, sections=SECTIONS, shape="## {}\n\n{}\n\n"):
 
 @pytest.fixture
 def proposal(shop):
-    return shop.propose(TASK)[0]
+    return shop.propose(DECISION)[0]
 
 
 def test_from_proposal_to_brief_through_the_command(shop, proposal, cli):
@@ -191,7 +191,7 @@ def test_only_a_proposals_own_draft_opens_its_gate(shop, proposal):
 @pytest.mark.parametrize("log_deleted", [False, True])
 def test_everything_survives_the_renaming_of_a_project(shop, log_deleted):
     shop.propose()
-    drafted, rejected = shop.propose(TASK, "We agreed to ship in recycled boxes.")[::-1]
+    drafted, rejected = shop.propose(DECISION, "We agreed to ship in recycled boxes.")
     shop.write("drafts/impl_vat.md", f"{drafted.id}\n{written()}")
     gate.reject(shop.vault, rejected.id)
     if log_deleted:
@@ -200,7 +200,7 @@ def test_everything_survives_the_renaming_of_a_project(shop, log_deleted):
     shop.run()
     assert f"**Rejected {rejected.id}**" in shop.log
     assert "[[Projects/store/note004|" in gate.check(shop.vault, drafted.id).message
-    assert shop.propose(TASK, "We agreed to ship in recycled boxes.") == []
+    assert shop.propose(DECISION, "We agreed to ship in recycled boxes.") == []
     (shop.vault / "Projects/shop").mkdir()
     figures = [(stats.project, stats.blocks, stats.drafted, stats.rejected) for stats in stats_of(shop.vault)]
     assert figures == [("shop", 0, 0, 0), ("store", 3, 0.5, 0.5)]
@@ -214,7 +214,7 @@ def test_a_proposal_that_a_person_marked_up_in_the_log_stays_open(shop, proposal
 
 def test_frequent_blocks_that_are_ignored_suggest_a_higher_threshold(shop):
     for day in range(14):
-        (last,) = shop.propose(f"- [ ] Pack order {day}")
+        (last,) = shop.propose(f"Decision: Pack order {day}")
         shop.wait(days=1)
     gate.reject(shop.vault, last.id)
     (stats,) = stats_of(shop.vault)

@@ -168,7 +168,7 @@ def test_an_outage_leaves_the_notes_new_and_uses_no_tries(shop, server):
 
 def test_one_note_that_always_fails_is_extracted_and_named(shop, server):
     server.replies = lambda chat: "Sorry." if "poison" in chat.user else reply(claim("Start backups", BACKUP))
-    proposals = shop.propose("- [ ] Buy rat poison", BACKUP)
+    proposals = shop.propose("## Decisions\n- Buy rat poison", BACKUP)
     assert [proposal.quotes[0].text for proposal in proposals] == [BACKUP, "Buy rat poison"]
     assert shop.log.count("(the model gave no usable reply)") == 1
 

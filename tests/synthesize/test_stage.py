@@ -18,11 +18,11 @@ from pipeline.text.markup import one_line
 from pipeline.vault.records import Proposal, Quote
 from pipeline.vault.tick import Tick
 
-TASK = "- [ ] Ask the accountant about VAT"
+DECISION = "Decision: Ask the accountant about VAT"
 
 
 def test_three_new_notes_make_one_block_that_lists_them(shop):
-    shop.add(TASK, fill=2)
+    shop.add(DECISION, fill=2)
     shop.run()
     assert shop.log == ""
     shop.add(fill=1)
@@ -32,7 +32,7 @@ def test_three_new_notes_make_one_block_that_lists_them(shop):
 
 
 def test_an_idle_run_and_a_lost_cache_change_nothing(shop):
-    shop.propose(TASK)
+    shop.propose(DECISION)
     before = shop.snapshot()
     shop.run()
     shutil.rmtree(shop.vault.local.cache)
@@ -43,7 +43,7 @@ def test_an_idle_run_and_a_lost_cache_change_nothing(shop):
 
 
 def test_an_idle_run_loads_nothing_that_reads_notes(shop):
-    shop.propose(TASK)
+    shop.propose(DECISION)
     shop.add(fill=2)
     shop.run()
     code = """if True:
@@ -57,7 +57,7 @@ def test_an_idle_run_loads_nothing_that_reads_notes(shop):
 
 
 def test_notes_that_the_first_tick_finds_are_not_new(unstarted):
-    unstarted.add(TASK, fill=5)
+    unstarted.add(DECISION, fill=5)
     unstarted.run()
     (unstarted.vault / "Projects/web").mkdir()
     for note in unstarted.folder.glob("note*"):
@@ -67,7 +67,7 @@ def test_notes_that_the_first_tick_finds_are_not_new(unstarted):
 
 
 def test_edits_and_renames_make_no_note_new_again(shop):
-    (proposal,) = shop.propose(TASK)
+    (proposal,) = shop.propose(DECISION)
     for note in list(shop.folder.glob("note*")):
         note.write_text(f"{note.read_text()}More about {note.name}.\n")
     shop.run()
@@ -75,12 +75,12 @@ def test_edits_and_renames_make_no_note_new_again(shop):
     shop.run()
     assert len(shop.blocks) == 1
     assert [(found.proposal.id, found.project) for found in open_proposals(shop.vault)] == [(proposal.id, "store")]
-    assert shop.propose(TASK) == []
+    assert shop.propose(DECISION) == []
 
 
 def test_a_note_moved_to_another_project_is_new_there(shop):
     shop.configure("[projects.Books]\nthreshold = 1")
-    shop.propose(TASK)
+    shop.propose(DECISION)
     (shop.vault / "Projects/books").mkdir()
     (shop.folder / "note001.md").rename(shop.vault / "Projects/books/note001.md")
     shop.run()
@@ -97,7 +97,7 @@ def test_the_longest_wait_and_the_shortest_gap(shop):
 
 
 def test_a_scheduled_run_leaves_a_note_that_is_being_typed(shop):
-    shop.add(TASK)
+    shop.add(DECISION)
     shop.run(Tick(manual=False))
     assert shop.blocks == []
     shop.wait(minutes=10)
@@ -109,12 +109,12 @@ def test_a_scheduled_run_leaves_a_note_that_is_being_typed(shop):
 def test_the_log_is_only_appended_to(shop, own):
     file = shop.folder / "SUGGESTIONS.md"
     file.write_bytes(own)
-    shop.propose(TASK)
+    shop.propose(DECISION)
     assert file.read_bytes().startswith(own) and "VAT" in shop.log
 
 
 def test_a_deleted_block_stays_deleted(shop):
-    shop.propose(TASK)
+    shop.propose(DECISION)
     (shop.folder / "SUGGESTIONS.md").unlink()
     shop.run()
     assert shop.log == "" and open_proposals(shop.vault) == []
@@ -133,7 +133,7 @@ def test_a_kill_at_any_write_gives_exactly_one_block(shop, monkeypatch):
                 raise Killed
             real(descriptor)
 
-        shop.add(f"- [ ] Order {fatal} boxes")
+        shop.add(f"Decision: Order {fatal} boxes")
         with monkeypatch.context() as patch:
             patch.setattr(os, "fsync", fsync)
             try:
@@ -148,9 +148,9 @@ def test_a_kill_at_any_write_gives_exactly_one_block(shop, monkeypatch):
 
 def test_a_log_that_cannot_be_written_is_reported_and_blocks_no_other_project(shop):
     (shop.folder / "SUGGESTIONS.md").mkdir()
-    shop.add(TASK)
+    shop.add(DECISION)
     for number in range(3):
-        shop.write(f"../web/{number}.md", f"- [ ] Renew domain {number}")
+        shop.write(f"../web/{number}.md", f"Decision: Renew domain {number}")
     assert list(shop.run().problems) == ["suggestions:Projects/shop/SUGGESTIONS.md"]
     assert "Renew domain" in shop.vault.read_text("Projects/web/SUGGESTIONS.md")
     (shop.folder / "SUGGESTIONS.md").rmdir()
@@ -159,11 +159,11 @@ def test_a_log_that_cannot_be_written_is_reported_and_blocks_no_other_project(sh
 
 def test_private_notes_and_credentials_stay_out(shop):
     shop.configure('private = ["*diary*"]')
-    shop.write("diary.md", "- [ ] See the doctor about the rash")
-    shop.write("pay.md", "---\nprivate: true\n---\n- [ ] Ask about the raise")
+    shop.write("diary.md", "Decision: See the doctor about the rash")
+    shop.write("pay.md", "---\nprivate: true\n---\nDecision: Ask about the raise")
     shop.write("STATE.md", "---\nprivate: yes\n---\n## Stuck\n- The lawsuit over the merchant account")
     token = "ghp_" + "aB3dE6gH9" * 4
-    shop.propose(f"- [ ] Rotate {'the very old ' * 23}{token} now", "The merchant account was approved.")
+    shop.propose(f"Decision: Rotate {'the very old ' * 23}{token} now", "The merchant account was approved.")
     everything = shop.log + str(shop.blocks)
     assert "Rotate" in everything and "3 new notes" in everything
     assert not any(word in everything for word in ("rash", "diary", "raise", "lawsuit", "ghp_"))
@@ -171,11 +171,11 @@ def test_private_notes_and_credentials_stay_out(shop):
 
 def test_a_private_project_gets_its_own_private_log(shop):
     shop.configure('private = ["Projects/shop"]')
-    assert len(shop.propose(TASK)) == 1
+    assert len(shop.propose(DECISION)) == 1
 
 
 def test_our_own_output_is_never_input(shop):
-    (proposal,) = shop.propose(TASK)
+    (proposal,) = shop.propose(DECISION)
     path, _ = gate.start_draft(shop.vault, proposal.id)
     log = shop.log
     copies = [
@@ -183,7 +183,7 @@ def test_our_own_output_is_never_input(shop):
         "\n".join(line for line in log.split("\n") if "<!--" not in line),
         f"{proposal.id} {proposal.text}",
         shop.vault.read_text(path),
-        "<vaultpipe-brief>\n- [ ] A task from the brief\n</vaultpipe-brief>",
+        "<vaultpipe-brief>\nDecision: A task from the brief\n</vaultpipe-brief>",
         "# Index\n<!-- vaultpipe:begin index -->\n- We decided to index.\n<!-- vaultpipe:end index -->",
     ]
     shop.add(*copies, fill=8)
@@ -212,3 +212,23 @@ def test_text_cannot_forge_structure(title, why, quote):
     inline = [child.type for token in tokens for child in token.children or []]
     assert set(inline) <= {"text", "softbreak", "strong_open", "strong_close"} and inline.count("strong_open") == 1
     assert text.replace("\\[", "").count("[[") == 1
+
+
+@pytest.mark.parametrize(
+    ("note", "settings", "blocks"),
+    [
+        ("The bank approved our merchant account.", "", 1),
+        ("The bank replied at last.", "", 1),
+        ("Product images are on the CDN.", "[proposals]\nlongest_wait_days = 7", 1),
+        ("We sat on the bank of the river.", "", 0),
+        ("The bank approved our merchant account.", "[proposals]\nthreshold = 3", 0),
+        ("The bank approved our merchant account.", "[projects.Shop]\nthreshold = 3", 0),
+        ("The bank approved our merchant account.", "[proposals]\nshortest_gap_hours = 1", 0),
+    ],
+)
+def test_news_of_an_item_waits_only_for_a_cadence_that_the_person_chose(shop, note, settings, blocks):
+    shop.propose(DECISION)
+    shop.configure(settings)
+    shop.add(note, fill=1)
+    shop.run()
+    assert len(shop.blocks) == 1 + blocks

@@ -56,8 +56,8 @@ def suggestions_command(vault: Vault, project: str | None, everything: bool, sta
         say()
     advice = "Next: `vaultpipe accept ID` or `reject ID`; for work to be built, `draft ID`."
     say(advice if found else "No open proposals.")
-    behind = [one for one in known if one.is_accepted and one.line and one.proposal.relation != "touches"]
-    if edits := dict.fromkeys(edit_for(vault, one) for one in _shared(vault, behind)):
+    behind = [one for one in known if one.is_owed and one.proposal.relation != "touches"]
+    if edits := dict.fromkeys(filter(None, (edit_for(vault, one) for one in _shared(vault, behind)))):
         say("\nAccepted, and yours to change:", bold=True)
         say("\n".join(f"  {edit}" for edit in edits))
     mention_withheld(len(found) - len(shared), "proposal")
