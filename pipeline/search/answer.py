@@ -14,6 +14,7 @@ from pipeline.text.secrets import mask
 from pipeline.vault.boundary import Boundary
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
+from pipeline.vault.machine import asset
 
 UNKNOWN = "The notes that were found do not answer that."
 NOTHING_FOUND = "Nothing in the vault is about that."
@@ -111,9 +112,20 @@ def _places(claimed: str, note: Evidence) -> Iterator[Citation]:
 
 
 def _passages(notes: Sequence[Evidence], why: str) -> Answer:
-    best = ((note, note.passages[note.best_first[0]]) for note in notes[:_PASSAGES_SHOWN])
-    sources = [_citation(note, passage.first_line, passage.text) for note, passage in best]
-    return Answer(None, sources, f"{why}, so here are the best passages.")
+    best = ((note, note.passages[note.best_first[0]]) for note in notes)
+    sources = [
+        _citation(note, passage.first_line, passage.text)
+        for note, passage in best
+        if not _is_template(note.path, passage.text)
+    ]
+    notice = f"{why}, so here are the best passages." if sources else f"{why}, and no passage is about that."
+    return Answer(None, sources[:_PASSAGES_SHOWN], notice)
+
+
+def _is_template(path: str, text: str) -> bool:
+    """Whether it is still as `init` wrote it, and so says nothing of this person."""
+    template = asset("vault-template") / path
+    return template.is_file() and set(text.split()) <= set(template.read_text(encoding="utf-8").split())
 
 
 def _citation(note: Evidence, line: int, quote: str) -> Citation:

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from pipeline.search.periods import period_in
 from pipeline.services.tokens import estimate_tokens, prompt_budget
+from pipeline.vault.machine import asset
 from tests.servers.ollama import ScriptedOllama, Status
 from tests.trees import snapshot, write
 
@@ -184,3 +185,14 @@ def test_no_period(question):
 def test_any_period_runs_forwards(words):
     period = period_in(" ".join(words), date(2027, 1, 6))
     assert period is None or period.first <= period.last
+
+
+def test_the_templates_own_words_are_no_best_passage(cli, vault):
+    def paths():
+        found = json.loads(cli("ask", "what matters at the moment", "--json").stdout)
+        return [source["path"] for source in found["sources"]]
+
+    write(vault.root, {"Context/MyContext.md": asset("vault-template/Context/MyContext.md").read_text()})
+    assert "Context/MyContext.md" not in paths()
+    write(vault.root, {"Context/MyContext.md": "The garden matters most at the moment.\n"})
+    assert paths()[0] == "Context/MyContext.md"
