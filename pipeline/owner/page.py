@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from pipeline.memory.handoffs import RECEIPTS
 from pipeline.owner.boxes import BLOCK, HEADING, TODAY, act_on_ticks, anchor_of, is_typed_in, sealed, waiting_ticks
-from pipeline.text.markup import inert, link, one_line
+from pipeline.text.markup import counted, inert, link, one_line
 from pipeline.vault import files, layout
 from pipeline.vault.blocks import rewrite_block
 from pipeline.vault.boundary import Boundary
@@ -63,17 +63,14 @@ def _lines(catalog: Catalog) -> Iterator[str]:
     from pipeline.owner.today import today
 
     boundary = Boundary(catalog)
-    day, sections, _ = today(catalog, boundary)
-    advice = "Tick a box, and the next run acts on it." if sections else "Nothing needs you."
-    yield f"{day:%A} {day.day} {day:%B} {day.year}. {advice}"
+    day, sections, withheld = today(catalog, boundary, as_page=True)
+    advice = "Tick a box, and the next run acts on it." if sections else "" if withheld else "Nothing needs you."
+    advice += f" Not shown here: {counted(withheld, 'private item')}." * bool(withheld)
+    yield f"{day:%A} {day.day} {day:%B} {day.year}. {advice.strip()}"
     for title, items, more in sections:
-        if items:
-            yield f"\n## {title}" + f" ({len(items)} of {len(items) + more})" * bool(more) + "\n"
+        yield f"\n## {title}" + f" ({len(items)} of {len(items) + more})" * bool(more) + "\n"
         for item in items:
             yield from _item(catalog, boundary, item)
-    if any(section.more for section in sections):
-        unseen = ", ".join(f"{title.lower()} {more}" for title, items, more in sections if not items)
-        yield f"\n{f'Also: {unseen}. ' * bool(unseen)}`vaultpipe today --all` lists everything."
     if undoable := list(_undoable(catalog, boundary)):
         yield "\n## Settled today\n"
         yield from undoable

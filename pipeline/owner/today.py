@@ -1,4 +1,4 @@
-"""What needs the person now, cut to one screen. The terminal, Today.md and Telegram each render this."""
+"""What needs the person now. The terminal, Today.md and Telegram each render this."""
 
 from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
@@ -26,6 +26,7 @@ _KINDS = {"decision": "Add to decisions", "blocker": "Add to Stuck"}
 _DAYS_AHEAD = 7
 _FRESH_DAYS = 14
 _MOST_NOTES = 2
+_MOST_ON_PAGE = 10
 _MOST_PLACES = 2
 _FEW_PROJECTS = 6
 
@@ -67,15 +68,19 @@ class Today(NamedTuple):
     sections: list[Section]
     """None is empty of both items and `more`."""
     withheld: int = 0
+    """How many private tasks, proposals and notes were left out."""
 
 
-def today(catalog: Catalog, boundary: Boundary, *, everything: bool = False) -> Today:
-    """With `everything` nothing is cut, and tasks and proposals that are old or far off are listed too."""
+def today(catalog: Catalog, boundary: Boundary, *, everything: bool = False, as_page: bool = False) -> Today:
+    """It is cut to one screen, or `as_page` to what one cares to scroll through, with every deadline.
+
+    With `everything` nothing is cut, and tasks and proposals that are old or far off are listed too.
+    """
     vault = catalog.vault
     day = vault.now().date()
     proposals = standings(vault)
-    shown = [one for one in proposals if not boundary.hides_proposal(one.proposal, one.project)]
-    waiting = [one for one in reversed(shown) if one.is_waiting]
+    pressing = [one for one in reversed(proposals) if one.is_waiting and (everything or _is_worth_a_look(one, day))]
+    waiting = [one for one in pressing if not boundary.hides_proposal(one.proposal, one.project)]
     accepted, asked = (_lines_of(catalog, some) for some in ([one for one in proposals if one.is_accepted], waiting))
     tasks = [task for task in open_tasks(catalog) if everything or is_current(task, day)]
     hidden = set(filter(boundary.hides, {task.source for task in tasks}))
@@ -84,24 +89,27 @@ def today(catalog: Catalog, boundary: Boundary, *, everything: bool = False) -> 
     found: dict[str, list[Item]] = {title: [] for title in (*_SHARES, "Later")}
     for title, task in sorted(placed, key=lambda pair: _urgency(pair[1], day)):
         # What is asked about is not also listed as though nothing had happened. But a guess never hides a deadline.
-        if task.source not in hidden and (title == DUE or (task.source, task.line) not in asked):
-            found[title].append(_of_task(catalog, task, day))
+        doubt = asked.get((task.source, task.line), "")
+        if task.source not in hidden and (title == DUE or not doubt):
+            found[title].append(_of_task(catalog, task, day, doubt))
     for one in waiting:
-        if one.proposal.relation in _CHANGES:
-            found[CHANGED].append(_of_proposal(one))
-        elif everything or _is_worth_a_look(one, day):
-            found[PROPOSED].append(_of_proposal(one))
-    found[TO_FILE] = list(_in_review(catalog, boundary))
+        found[CHANGED if one.proposal.relation in _CHANGES else PROPOSED].append(_of_proposal(one))
+    in_review = [path for path in catalog.entries if path.startswith(f"{vault.folders.review}/")]
+    found[TO_FILE] = list(_in_review(catalog, boundary, in_review))
     found[HANDED_OVER] = list(_handed_over(catalog, boundary))
     sections = [Section(title, items) for title, items in found.items() if items]
     withheld = sum(task.source in hidden for _, task in placed)
-    return Today(day, sections if everything else _fitted(sections), withheld)
+    withheld += len(pressing) - len(waiting) + len(in_review) - len(found[TO_FILE])
+    return Today(
+        day, sections if everything else list(map(_paged, sections)) if as_page else _fitted(sections), withheld
+    )
 
 
-def _lines_of(catalog: Catalog, proposals: list[Standing]) -> set[tuple[str, int]]:
-    """The items that these say are done or unstuck."""
-    ending = (one for one in proposals if one.line and one.proposal.relation in ("done", "unblocks"))
-    return {(catalog.vault.project_file(one.project, layout.STATE), one.line) for one in ending}
+def _lines_of(catalog: Catalog, proposals: list[Standing]) -> dict[tuple[str, int], str]:
+    """The items that these say are done, unstuck or overturned, each with that claim."""
+    ending = (one for one in proposals if one.line and one.proposal.relation in _CHANGES)
+    state = catalog.vault.project_file
+    return {(state(one.project, layout.STATE), one.line): _CHANGES[one.proposal.relation] for one in ending}
 
 
 def spoken(deadline: date, day: date) -> str:
@@ -136,11 +144,12 @@ def _urgency(task: Task, day: date) -> tuple[int, int]:
     return 4, -date.fromisoformat(task.day).toordinal()
 
 
-def _of_task(catalog: Catalog, task: Task, day: date) -> Item:
+def _of_task(catalog: Catalog, task: Task, day: date, doubt: str) -> Item:
     entry, project = catalog.entries[task.source], task.project or ""
     when = (
         spoken(date.fromisoformat(task.deadline), day) if task.deadline else "date unclear" * bool(task.deadline_doubt)
     )
+    when += f", {doubt.lower()}" * bool(doubt)
     text, written = _plain(task.text), date.fromisoformat(task.day)
     if task.deadline and task.when and written != day and not any(map(str.isdigit, task.when)):
         text += f" (written {written.day} {written:%b})"  # Its "tomorrow" is no longer tomorrow.
@@ -161,7 +170,7 @@ def _is_worth_a_look(one: Standing, day: date) -> bool:
     """A task is listed as a task, and a mere mention of an item asks for nothing."""
     proposal = one.proposal
     says_something = bool(proposal.title) or (proposal.relation == "new" and proposal.kind in _KINDS)
-    return says_something and (day - one.at.date()).days <= _FRESH_DAYS
+    return proposal.relation in _CHANGES or (says_something and (day - one.at.date()).days <= _FRESH_DAYS)
 
 
 def _of_proposal(one: Standing) -> Item:
@@ -199,10 +208,9 @@ def choices_for_note(catalog: Catalog, boundary: Boundary, path: str, *, widely:
     return tuple(Choice(one_line(name_of(place).lstrip("_"), 40), move_gesture(vault, path, place)) for place in places)
 
 
-def _in_review(catalog: Catalog, boundary: Boundary) -> Iterator[Item]:
+def _in_review(catalog: Catalog, boundary: Boundary, paths: list[str]) -> Iterator[Item]:
     """The newest first, while the person still knows what they meant."""
-    review = f"{catalog.vault.folders.review}/"
-    paths = [path for path in catalog.entries if path.startswith(review) and not boundary.hides(path)]
+    paths = [path for path in paths if not boundary.hides(path)]
     for path in sorted(paths, key=lambda path: (catalog.day_of(catalog.entries[path]), path), reverse=True):
         note, title = catalog.vault.trail.at.get(path), catalog.entries[path].title
         yield Item(
@@ -218,6 +226,11 @@ def _handed_over(catalog: Catalog, boundary: Boundary) -> Iterator[Item]:
             text = gist(catalog.vault.read_text(one.path) or "")
             title = one_line(f"from {one.agent}" if one.agent else "handoff", 50)
             yield Item("handoff", one.id.rpartition("-")[2], text, one.path, title, one_line(one.project or "", 100))
+
+
+def _paged(section: Section) -> Section:
+    items = section.items[: {DUE: None, CHANGED: None, TO_FILE: _MOST_NOTES}.get(section.title, _MOST_ON_PAGE)]
+    return Section(section.title, items, len(section.items) - len(items))
 
 
 def _fitted(sections: Sequence[Section]) -> list[Section]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from pipeline.owner.noticed import key_of, news_in, noticed_on
 from pipeline.synthesize.arrivals import Arrival
 from pipeline.synthesize.extract import passages_of
+from pipeline.synthesize.novelty import restates
 from pipeline.synthesize.sources import read_sources
 from pipeline.synthesize.standing import Standing, standings
 from pipeline.text.dates import parse_date
@@ -15,6 +16,7 @@ from pipeline.text.quotes import wording_of
 from pipeline.vault import layout
 from pipeline.vault.boundary import Boundary
 from pipeline.vault.catalog import Catalog, Entry
+from pipeline.vault.concerns import Concerns
 
 DAYS = 7
 KINDS = ("decided", "finished", "unstuck", "stuck")
@@ -76,11 +78,17 @@ def _is_of(catalog: Catalog, entry: Entry, days: set[str]) -> bool:
 
 
 def _finished(catalog: Catalog, boundary: Boundary) -> Iterator[tuple[str, Happening]]:
-    vault = catalog.vault
+    vault, concerns = catalog.vault, Concerns(catalog)
     for done in vault.ledger.finished.by_id.values():
         note = vault.trail.notes.get(done.note)
         if (path := note.path if note else done.source) in catalog.entries and not boundary.hides(path):
-            yield vault.folders.project_of(path) or "", Happening("finished", done.text, done.at[:10], path)
+            is_guest = done.project in concerns.others(catalog.entries[path]) and not boundary.hides_project(
+                done.project
+            )
+            yield (
+                done.project if is_guest else vault.folders.project_of(path) or "",
+                Happening("finished", done.text, done.at[:10], path),
+            )
 
 
 def _in_state(catalog: Catalog, boundary: Boundary, project: str, noticed: dict[str, str]) -> Iterator[Happening]:
@@ -116,5 +124,14 @@ def _in_notes(catalog: Catalog, project: str, notes: list[Entry], proposals: lis
 
 
 def _once_each(happenings: list[Happening]) -> list[Happening]:
-    first = {(one.kind, wording_of(one.text)): one for one in reversed(happenings)}
+    """A decision is often told twice: in its note, and in fewer words in STATE.md."""
+    first: dict[tuple[str, str], Happening] = {}
+    for one in happenings:
+        if not any(old.kind == one.kind == "decided" and _say_the_same(old.text, one.text) for old in first.values()):
+            first.setdefault((one.kind, wording_of(one.text)), one)
     return sorted(first.values(), key=lambda one: (KINDS.index(one.kind), one.day, one.source, one.text))
+
+
+def _say_the_same(*decisions: str) -> bool:
+    one, other = (text[10:] if parse_date(text[:10]) else text for text in decisions)
+    return restates(one, other) or restates(other, one)

@@ -13,10 +13,12 @@ from pipeline.owner.page import write_today
 from pipeline.owner.today import spoken
 from pipeline.owner.week import week
 from pipeline.run import run_tick
+from pipeline.synthesize.proposals import Findings, Proposer
 from pipeline.text.markup import inert
 from pipeline.vault.blocks import with_block
 from pipeline.vault.boundary import Boundary
 from pipeline.vault.catalog import Catalog
+from pipeline.vault.records import Proposal, Quote
 from pipeline.vault.tick import Tick
 from tests.trees import configure, snapshot, write
 
@@ -237,3 +239,45 @@ def test_the_week_tells_what_is_new_and_no_more(unstuck, cli):
     unstuck.clock = lambda: datetime.now().astimezone() + timedelta(days=7)
     with Catalog(unstuck) as catalog:
         assert week(catalog, Boundary(catalog))[1] == []
+
+
+def test_the_page_has_every_deadline_and_counts_what_is_private(shop):
+    due = "".join(f"- Send letter {n} by {day(n % 14 - 6)}\n" for n in range(40))
+    write(shop, {"Projects/busy/STATE.md": f"## Next Up\n{due}", "Projects/knee/STATE.md": "## Stuck\n- No scan\n"})
+    configure(shop, 'private = ["Projects/knee"]')
+    run(shop)
+    page = shop.read_text(TODAY)
+    assert page.count("Send letter") == 40 and "## Due\n" in page and WAITING in page and "`vaultpipe" not in page
+    assert "Not shown here: 1 private item." in page and "scan" not in page
+
+
+def test_a_deadline_that_may_no_longer_hold_is_marked_and_then_gone(shop, cli):
+    write(shop, {"Projects/shop/boxes.md": "The boxes can wait until March.\n"})
+    run(shop)
+    quote = Quote(
+        "The boxes can wait until March.", shop.trail.at["Projects/shop/boxes.md"].id, "Projects/shop/boxes.md", "Boxes"
+    )
+    with Catalog(shop) as catalog:
+        claim = Proposal("contradicts", "May contradict", (quote,), f"Order boxes by {day(1)}")
+        [proposal] = Proposer(catalog, "shop", []).record(Findings([claim])).proposals
+    run(shop)
+    assert "**tomorrow, may no longer hold** Order boxes" in shop.read_text(TODAY)
+    cli("accept", proposal.id)
+    assert "Order boxes" not in cli("today").stdout
+
+
+def test_the_week_tells_a_decision_once_though_state_repeats_it(unstuck, cli):
+    write(unstuck, {STATE: f"## Decisions\n- {day(0)}: Use green paper\n- {day(0)}: Use brown string\n"})
+    run(unstuck)
+    told = cli("week").stdout
+    assert (told.count("green paper"), told.count("brown string")) == (1, 1)
+
+
+def test_done_takes_words_that_only_one_task_has(shop, cli):
+    write(shop, {"Projects/knee/STATE.md": "## Next Up\n- Paint the crutch\n"})
+    configure(shop, 'private = ["Projects/knee"]')
+    assert "3 open tasks" in cli("done", "the", code=1).stderr
+    assert "no open task" in cli("done", "crutch", code=1).stderr
+    cli("done", "rent", "door", code=1)
+    cli("done", "paint", "the", "order BOXES")
+    assert finished(shop) == ["Order boxes", "Paint the door"]

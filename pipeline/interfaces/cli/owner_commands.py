@@ -1,5 +1,6 @@
 """`today` and `week`, and the commands that settle what they list: `done`, `accept`, `reject` and `undo`."""
 
+import re
 import shutil
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -11,12 +12,15 @@ from rich.cells import cell_len, set_cell_size
 from pipeline.interfaces.cli.common import is_owner, json_option, print_json, private_option, say, with_vault
 from pipeline.interfaces.cli.screening import boundary_for_caller, mention_withheld, withheld_field
 from pipeline.memory.task_list import write_task_list
+from pipeline.memory.tasks import open_tasks
 from pipeline.owner import gestures
 from pipeline.owner.gestures import Outcome
 from pipeline.owner.page import write_today
 from pipeline.owner.today import Item, today
+from pipeline.synthesize.standing import id_typed
 from pipeline.synthesize.suggestions import append_waiting
-from pipeline.text.markup import counted
+from pipeline.text.markup import counted, one_line
+from pipeline.text.words import words_of
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
 from pipeline.vault.root import Vault
@@ -25,6 +29,7 @@ from pipeline.vault.tick import Busy, Tick, tick_lock
 _LOCK_WAIT_SECONDS = 20
 _WIDEST = 120
 _ID_WIDTH = 8
+_MOST_CANDIDATES = 8
 _HINTS = {"task": "done ID", "proposal": "accept/reject ID", "note": "review", "handoff": "handoff --take ID"}
 
 
@@ -53,7 +58,7 @@ def today_command(vault: Vault, everything: bool, as_json: bool) -> None:
     if hints:
         more_hint = ["today --all"] * any(section.more for section in sections)
         say(f"vaultpipe {' · '.join([*hints, *more_hint])}", dim=True)
-    mention_withheld(withheld, "task")
+    mention_withheld(withheld, "item")
 
 
 def _as_json(item: Item) -> dict[str, Any]:
@@ -114,8 +119,33 @@ def _room() -> int:
 @json_option
 @with_vault
 def done_command(vault: Vault, ids: tuple[str, ...], as_json: bool) -> None:
-    """Finish tasks, by the ids that `today` shows. Their notes stay as they are."""
-    _settle(vault, ids, gestures.finish, "done", as_json)
+    """Finish tasks, by the ids that `today` shows or by words that only one has. Their notes stay as they are."""
+    # `done book the room` means one task, not three.
+    loose = [word for word in ids if " " not in word and not _is_id(word)]
+    named = [*(typed for typed in ids if typed not in loose), *[" ".join(loose)] * bool(loose)]
+    _settle(vault, named, lambda catalog, typed: gestures.finish(catalog, _task_meant(catalog, typed)), "done", as_json)
+
+
+def _is_id(typed: str) -> bool:
+    return bool(re.fullmatch("t-[0-9a-f]+" if "t-" in typed.lower() else "t-[0-9a-f]{6}", id_typed(typed, "t-")))
+
+
+def _task_meant(catalog: Catalog, typed: str) -> str:
+    """Its id. Words find only what the caller may see."""
+    if _is_id(typed):
+        return typed
+    boundary, wanted = boundary_for_caller(catalog), words_of(typed)
+    tasks = [(task, words_of(task.text)) for task in open_tasks(catalog)]
+    found = [
+        (task, words)
+        for task, words in tasks
+        if wanted and set(wanted) <= set(words) and not boundary.hides(task.source)
+    ]
+    meant = [task for task, words in found if words == wanted] or [task for task, _ in found]
+    if len(meant) > 1:
+        listed = "".join(f"\n  {task.id}  {one_line(task.text, 60)}" for task in meant[:_MOST_CANDIDATES])
+        raise VaultError(f"{len(meant)} open tasks have those words; give an id, or more words:{listed}")
+    return meant[0].id if meant else typed
 
 
 @click.command("accept")
