@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import telegram
 
-from pipeline.text.markup import address, code_block, code_span, inert, one_line
+from pipeline.text.markup import address, code_block, code_span, inert, markdown_table, one_line
 from pipeline.text.paths import linkable_name, name_of
 
 _FILE_KINDS = {
@@ -84,9 +84,7 @@ def _formatted(block: dict[str, Any]) -> str:
         case "pre":
             return code_block(_inline(block), re.sub(r"\W", "", block.get("language", "")))
         case "table":
-            rows = [[" ".join(_inline(cell).split()).replace("|", "\\|") for cell in row] for row in block["cells"]]
-            rows.insert(1, ["---"] * max(map(len, rows), default=0))
-            body = "\n".join(f"| {' | '.join(row)} |" for row in rows)
+            body = markdown_table([[" ".join(_inline(cell).split()) for cell in row] for row in block["cells"]])
         case "list":
             body = "\n".join(map(_item, block.get("items", ())))
         case _:

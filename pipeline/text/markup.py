@@ -108,6 +108,17 @@ def code_span(code: str) -> str:
     return inert(code) if not code or re.search(r"^\$?=|`|<[%!]|%%|::(?: |$)|[\[(][\w -]*+::", code) else f"`{code}`"
 
 
+def markdown_table(rows: list[list[str]], width: int = 0) -> str:
+    """From cells that are Markdown on one line. The first row is the header, past whose end no cell would show."""
+    width = max([width, *map(len, rows)])
+    header = [rows[0] + [""] * (width - len(rows[0])), ["---"] * width] if rows else []
+    return "\n".join(f"| {' | '.join(map(_cell, row))} |" for row in header + rows[1:])
+
+
+def _cell(text: str) -> str:
+    return re.sub(r"\\.|\|", lambda found: "\\|" if found[0] == "|" else found[0], text) if "|" in text else text
+
+
 def address(url: str) -> str:
     """A URL that cannot end the link that holds it."""
     return re.sub(r"[\s\x00-\x1f<>\[\]()`\\|\"$]|%(?=%)", lambda found: quote(found[0]), url)

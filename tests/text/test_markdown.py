@@ -1,9 +1,13 @@
+import random
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from markdown_it import MarkdownIt
 
 from pipeline.text.links import Resolver, links_in
 from pipeline.text.markdown import inline_text, lines_of, prose, unwrapped, without_code, without_comments
+from pipeline.text.markup import inert, markdown_table
 
 PIECES = ["`", "```", "~~~", "\n", "\r\n", "\r", "    ", "\t", "- ", "1. ", "> ", "# ", "[ ] ", "a", "é", "|", "---"]
 MARKS = ["<!--", "-->", "%%", "$$", "<%", "%>", "<pre>", "</pre>", "[[a]]", "](b.png)", "[", "\0", "\\"]
@@ -62,3 +66,12 @@ def test_a_list_as_people_type_it(text):
 def test_which_file_a_link_means(target, source, found):
     paths = ["plan.md", "a/plan.md", "b/deep/plan.md", "a/a.png", "b/deep/a.png"]
     assert Resolver(paths).resolve(target, source) == found
+
+
+def test_a_written_table_shows_every_cell_whatever_the_rows_lengths_and_bars():
+    chance = random.Random(5)
+    for _ in range(100):
+        rows = [[f"a{chance.choice(['', '|', ' | '])}b" for _ in range(chance.randint(1, 4))] for _ in range(3)]
+        escaped = [[chance.choice([cell, inert(cell)]) for cell in row] for row in rows]
+        tokens = MarkdownIt().enable("table").parse(markdown_table(escaped))
+        assert [t.content for t in tokens if t.type == "inline" and t.content] == [c for row in rows for c in row]

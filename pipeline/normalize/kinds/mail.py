@@ -16,7 +16,7 @@ from pipeline.normalize.kinds.html import html_to_markdown
 from pipeline.normalize.kinds.html.inline import Style, line_of
 from pipeline.normalize.kinds.table import finished
 from pipeline.text.encoding import decode, encode, fingerprint, guess_encoding
-from pipeline.text.markup import inert, one_line
+from pipeline.text.markup import inert, markdown_table, one_line
 from pipeline.text.paths import fold, linkable_name
 
 MAX_ATTACHMENTS = 200
@@ -65,8 +65,7 @@ def _day_of(message: Message) -> date | None:
 
 def _envelope(message: Message, keys: tuple[str, ...]) -> str:
     """A table, so that a summary starts with what the message says."""
-    rows = [f"| {key} | {inert(value)} |" for key in keys if (value := _header(message, key))]
-    return "\n".join([rows[0], "| --- | --- |", *rows[1:]]) if rows else ""
+    return markdown_table([[key, inert(value)] for key in keys if (value := _header(message, key))])
 
 
 def _texts(part: Message, files: dict[str, bytes]) -> Iterator[str]:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from pypdfium2 import PdfPage, raw
 
+from pipeline.normalize.kinds.html.formulas import raised
 from pipeline.normalize.kinds.reading_order import PAGE_HEIGHT, Piece, runs_leftward
 
 _WIDE_GAP = 1.0  # In ems.
@@ -190,7 +191,7 @@ def _text_of(run: _Run) -> str:
 
 def _superscript(text: str) -> str:
     """So that an exponent or a footnote's mark never becomes a digit of the number before it."""
-    return text if not re.search(r"\d|^[a-df-np-z]$", text) else f"^{text}" if text.isalnum() else f"^({text})"
+    return raised(text) if re.search(r"\d|^[a-df-np-z]$", text) else text
 
 
 def _annotations(page: PdfPage) -> Iterator[tuple[Any, int]]:

@@ -10,7 +10,7 @@ from statistics import median
 
 from pipeline.normalize.kinds.reading_order import Piece, Row, regions, runs_leftward, without_furniture
 from pipeline.normalize.kinds.speech import join, split_wall
-from pipeline.text.markup import inert
+from pipeline.text.markup import inert, markdown_table
 
 _BULLET = r"[•◦▪▫■●○‣⁃∙·*–\uf0a7\uf0b7\uf0d8-]"
 _MARKER = re.compile(rf"(?:{_BULLET}|[☐☑☒]|\d{{1,3}}[.)]|\(?(?:[a-z]|[ivx]{{1,4}}|\d{{1,2}})\))(?: |$)|•")
@@ -218,6 +218,4 @@ def _table(table: list[list[list[Piece]]], spelling: _Spelling) -> str:
                 above += cell
         else:
             rows.append(cells)
-    lines = [" | ".join(inert(spelling.joined(cell)) if cell else "" for cell in row) for row in rows]
-    lines.insert(1, " | ".join(["---"] * len(rows[0])))
-    return "\n".join(f"| {line} |" for line in lines)
+    return markdown_table([[inert(spelling.joined(cell)) if cell else "" for cell in row] for row in rows])

@@ -10,7 +10,7 @@ from itertools import islice
 from pipeline.normalize.kinds import Conversion, Original, Unconvertible, described, title_for
 from pipeline.normalize.kinds.capped import capped
 from pipeline.text.encoding import fingerprint
-from pipeline.text.markup import inert
+from pipeline.text.markup import inert, markdown_table
 from pipeline.text.secrets import mask
 from pipeline.text.secrets.tables import names_a_secret
 
@@ -53,24 +53,18 @@ def table_of(rows: list[list[str]]) -> str:
     """From inert cells. Titles above the header become lines, and rows and columns that are empty go."""
     rows = [row for row in rows if any(row)]
     used = sorted({place for row in rows for place, cell in enumerate(row) if cell})
-    blocks: list[list[str]] = []
-    in_table = False
+    titles: list[str] = []
+    tables: list[list[list[str]]] = []
     for row in rows:
         cells = [row[place] for place in used[: len(row)] if place < len(row)]
-        if not in_table and len(used) > 1 and cells[:1] == [*filter(None, cells)]:
-            blocks.append([re.sub(r"^(\d+)(?=[.)])", r"\1\\", cells[0])])
+        if not tables and len(used) > 1 and cells[:1] == [*filter(None, cells)]:
+            titles.append(re.sub(r"^(\d+)(?=[.)])", r"\1\\", cells[0]))
         # The redactor knows a column by its heading, so a heading further down starts a table too.
-        elif not in_table or any(map(names_a_secret, cells[len(used) == 2 :])):
-            blocks.append([_row(cells + [""] * (len(used) - len(cells))), _row(["---"] * len(used))])
-            in_table = True
+        elif not tables or any(map(names_a_secret, cells[len(used) == 2 :])):
+            tables.append([cells])
         else:
-            blocks[-1].append(_row(cells))
-    return "\n\n".join(map("\n".join, blocks))
-
-
-def _row(cells: list[str]) -> str:
-    escaped = (re.sub(r"\\.|\|", lambda at: "\\|" if at[0] == "|" else at[0], c) if "|" in c else c for c in cells)
-    return f"| {' | '.join(escaped)} |"
+            tables[-1].append(cells)
+    return "\n\n".join([*titles, *(markdown_table(table, len(used)) for table in tables)])
 
 
 def require_short(characters: int) -> None:

@@ -11,7 +11,7 @@ from pipeline.normalize.kinds import Unconvertible
 from pipeline.normalize.kinds.addresses import is_web_address
 from pipeline.normalize.kinds.html.inline import Run, Style, line_of
 from pipeline.normalize.kinds.html.tables import grid_of, number_in
-from pipeline.text.markup import address, code_block
+from pipeline.text.markup import address, code_block, markdown_table
 
 MAX_CHARACTERS = 30_000_000
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
@@ -250,7 +250,7 @@ class _Writer:
         def text_of(cell: Element | None) -> str:
             text = _Writer(self._base, self._own_files, in_cell=True).written(cell, style) if cell else ""
             self._count(len(text))
-            return re.sub(r"\\.|\|", lambda found: "\\|" if found[0] == "|" else found[0], text)
+            return text
 
         self._end_line(gap=True)
         if caption := text_of(table.find("caption")):
@@ -260,9 +260,7 @@ class _Writer:
         if len(rows) == 1:
             self._put([" · ".join(filter(None, rows[0]))])
         elif rows:
-            width = max(map(len, rows))
-            rows[:1] = rows[0] + [""] * (width - len(rows[0])), ["---"] * width
-            self._put([f"| {' | '.join(row)} |" for row in rows])
+            self._put(markdown_table(rows).split("\n"))
         self._wants_gap = True
 
     def _text(self, text: str, style: Style) -> None:
