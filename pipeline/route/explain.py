@@ -1,7 +1,7 @@
 """Which note a person means, and why it is where it is or what became of a drop, as the ledger tells it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -9,12 +9,13 @@ from msgspec.structs import replace
 from pipeline.text.frontmatter import Note
 from pipeline.text.links import Resolver, ends_in, links_in, target_typed
 from pipeline.text.markup import one_line, without_controls
-from pipeline.text.paths import fold, folder_of, name_of
+from pipeline.text.paths import fold, folder_of, is_markdown, name_of
 from pipeline.text.secrets import mask
 from pipeline.text.words import words_of
 from pipeline.vault.boundary import Boundary
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
+from pipeline.vault.inbox import is_unnamed
 from pipeline.vault.layout import FILED_KINDS
 from pipeline.vault.records import Dropped, Placed
 from pipeline.vault.root import Vault, vault_path
@@ -72,15 +73,32 @@ def _named(catalog: Catalog, typed: str) -> list[str]:
     relative = vault_path(catalog.vault, typed)
     paths = [*catalog.entries, *catalog.listing.attachments]
     if relative in paths:
-        return [relative]
+        return _as_notes(catalog, [relative])
     wanted = fold(target_typed(relative))
     matches = Resolver(paths).named(relative)
-    matches = matches or [
-        note.path
-        for note in catalog.vault.trail.at.values()
-        if note.id == typed or (note.drop and ends_in(note.drop.name, wanted))
+    if not any(path in catalog.entries for path in matches):
+        matches = matches + [
+            note.path
+            for note in catalog.vault.trail.at.values()
+            if note.id == typed or (note.drop and ends_in(note.drop.name, wanted))
+        ]
+    return _as_notes(catalog, matches) or [
+        path for path, entry in catalog.entries.items() if fold(entry.title) == wanted
     ]
-    return matches or [path for path, entry in catalog.entries.items() if fold(entry.title) == wanted]
+
+
+def _as_notes(catalog: Catalog, paths: Iterable[str], *, written_too: bool = False) -> list[str]:
+    """A dropped file stands for the note that was made of it.
+
+    One that came with a written note does not: to move or share a picture is not to share the diary that shows it.
+    """
+    notes: dict[str, list[str]] = {path: [] for path in paths}
+    for note in catalog.vault.trail.at.values() if notes.keys() - catalog.entries.keys() else ():
+        name = name_of(note.drop.name) if note.drop else ""
+        if note.path in catalog.entries and (written_too or is_unnamed(name) or not is_markdown(name)):
+            for item in note.attachments:
+                notes.get(f"{folder_of(note.path)}/{item}", []).append(note.path)
+    return list(dict.fromkeys(note for path, made in notes.items() for note in made or [path]))
 
 
 def _partly_named(catalog: Catalog, boundary: Boundary, typed: str) -> list[str]:
@@ -98,6 +116,7 @@ def _partly_named(catalog: Catalog, boundary: Boundary, typed: str) -> list[str]
         return any(phrase.rstrip() in _words(name) for name in (mask(name_of(path)), titles.get(path, "")))
 
     called = {path for path in {*titles, *waiting} if is_called(path) and not boundary.hides(path)}
+    called = {path for path in _as_notes(catalog, called) if not boundary.hides(path)}
     # A name goes before a text, except that of a note in review, which is the likeliest to be meant.
     others = (titles.keys() & waiting if called else titles.keys()) - called
     return [*called, *(path for path in others if _says(catalog, path, phrase) and not boundary.hides(path))]
@@ -138,7 +157,7 @@ class Story(NamedTuple):
 def story_of(catalog: Catalog, boundary: Boundary, typed: str) -> Story:
     """The whole name of a drop goes before a part of a note."""
     vault = catalog.vault
-    if not (matches := _named(catalog, typed)):
+    if not (matches := _as_notes(catalog, _named(catalog, typed), written_too=True)):
         drops = [record for record in vault.ledger.of(Dropped) if ends_in(record.name, typed)]
         waiting = (file.relative_to(vault.root).as_posix() for file in (vault / vault.folders.incoming).rglob("*"))
         if (path := next((path for path in waiting if ends_in(path, typed)), None)) or drops:
@@ -163,6 +182,8 @@ def in_words(record: Dropped | Placed) -> str:
     if isinstance(record, Placed):
         reason = record.reason or _PLACED_BY.get(record.by, record.by)
         return f"{folder_of(record.path)}: {reason}"
+    if record.filled:
+        return f"{record.filled} " + (f"could not be read: {record.reason}" if record.reason else "was read")
     told = f"{record.name} {_OUTCOMES.get(record.outcome, record.outcome)}"
     if record.reason:
         return f"{told}: {record.reason}"

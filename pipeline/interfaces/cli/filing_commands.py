@@ -54,8 +54,8 @@ _Scores = dict[str, Any]
 def move_command(vault: Vault, notes: tuple[str, ...], destination: str) -> None:
     """Move notes to a project, Ideas, Resources or tasks. Filing learns from it.
 
-    NOTE is a path, a name, a title, or words that only one note has in its name or text. Moving the file in Obsidian or
-    Finder teaches it just the same.
+    NOTE is a path, a name, a title, or words that only one note has in its name or text. A dropped picture or document
+    stands for its note, and both move. Moving the note in Obsidian or Finder teaches it just the same.
     """
     with settling(vault) as catalog:
         for path in find_notes(catalog, boundary_for_caller(catalog), notes):

@@ -1,0 +1,60 @@
+"""A dropped file and the note that was made of it are one thing to a person."""
+
+import json
+from email.message import EmailMessage
+
+import pytest
+
+from tests.normalize.samples import pdf
+from tests.sample import add_projects, drop, run
+
+QUOTE = pdf(["Twelve square metres of terracotta"])
+
+
+def mail():
+    message = EmailMessage()
+    message["From"], message["Subject"] = "ann@example.org", "Our offer"
+    message.set_content("See the files.")
+    message.add_attachment(QUOTE, "application", "pdf", filename="quote.pdf")
+    message.add_attachment(b"\0\1", "application", "octet-stream", filename="plan.dwg")
+    return message.as_bytes()
+
+
+def history(cli, name):
+    return [step["what"] for step in json.loads(cli("why", "--json", name).stdout)["history"]]
+
+
+@pytest.mark.parametrize("typed", ["Zygomorph.dwg", "Inbox/_needs_review/Zygomorph.dwg", "zygomorph"])
+def test_naming_the_file_moves_its_note_too(vault, cli, typed):
+    drop(add_projects(vault), {"Zygomorph.dwg": b"\0\1"})
+    run(vault)
+    assert history(cli, typed)[0] == "Inbox/_incoming/Zygomorph.dwg became a note: .dwg files cannot be read"
+    cli("move", typed, "garden")
+    assert [file.parent.name for file in vault.root.rglob("*ygomorph.[dm][wd]*") if "_archive" not in file.parts] == [
+        "garden",
+        "garden",
+    ]
+
+
+def test_two_drops_of_one_name_are_told_apart(vault, cli):
+    for data in (b"\0\1", b"\0\2"):
+        drop(vault, {"plan.dwg": data})
+        run(vault)
+    assert "could be any of these" in cli("move", "plan.dwg", "ideas", code=1).stderr
+
+
+def test_a_file_in_a_written_note_has_its_history_but_does_not_move_it(vault, cli):
+    drop(add_projects(vault), {"garden/diary.md": "Dug all day.\n\n![[plan.dwg]]", "garden/plan.dwg": b"\0\1"})
+    run(vault)
+    assert history(cli, "plan.dwg") == history(cli, "diary.md") != []
+    cli("move", "plan.dwg", "ideas")
+    assert (vault / "Projects/garden/diary.md").exists()
+
+
+def test_reading_an_attachment_is_no_change_to_the_mail(vault, cli):
+    drop(add_projects(vault), {"garden/offer.eml": mail()})
+    run(vault)
+    assert history(cli, "offer.eml")[1:3] == [
+        "quote.pdf was read",
+        "plan.dwg could not be read: .dwg files cannot be read",
+    ]
