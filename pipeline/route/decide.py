@@ -142,4 +142,5 @@ def was_edited(catalog: Catalog, where: Whereabouts) -> bool:
 
 
 def is_being_typed(catalog: Catalog, tick: Tick, where: Whereabouts) -> bool:
-    return was_edited(catalog, where) and tick.is_being_typed(catalog.vault, catalog.entries[where.path].mtime_ns)
+    vault, entry = catalog.vault, catalog.entries[where.path]
+    return not vault.trail.is_as_left(where, entry.digest) and tick.is_being_typed(vault, entry.mtime_ns)

@@ -69,6 +69,8 @@ class Whereabouts:
     """Private whatever the settings say."""
     shared_as: str = ""
     """The path at which a person last shared it."""
+    rewritten: str = ""
+    """Its digest when we last put the text of a file into it, unless a person had edited it before that."""
 
     @property
     def by(self) -> By:
@@ -133,6 +135,10 @@ class Trail(View):
     def same_writing(self, digest: str, other: str) -> bool:
         """Whether two digests are equal, or differ only through our repairs of links."""
         return self._unrepaired.get(digest, digest) == self._unrepaired.get(other, other)
+
+    def is_as_left(self, note: Whereabouts, digest: str) -> bool:
+        """Whether it is as it was placed or as we last wrote it, so that nobody has typed in it since."""
+        return any(self.same_writing(digest, left) for left in (note.placement.digest, note.rewritten))
 
     def _take(self, record: Record) -> None:
         self._follow(record)
@@ -247,7 +253,7 @@ def _release(note: Whereabouts, path: str) -> None:
 def _add_to_drop(note: Whereabouts, record: Dropped) -> None:
     """A later drop can bring a note more attachments, or new text from an external folder."""
     if record.outcome == "updated":
-        note.digest = record.digest or note.digest
+        note.digest, note.rewritten = record.digest or note.digest, record.digest
     if record.attachments:
         drop = note.drop or record
         note.drop = replace(drop, attachments=list(dict.fromkeys([*drop.attachments, *record.attachments])))

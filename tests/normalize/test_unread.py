@@ -155,3 +155,11 @@ def test_a_reader_is_capped_and_the_next_file_is_read(call, caps, cause):
     with pytest.raises(Unconvertible, match=cause):
         capped(*call, **caps)
     assert capped(len, b"abc") == 3
+
+
+def test_a_note_in_review_is_looked_at_again_as_soon_as_it_is_filled_in(vault, arrive):
+    drop(add_projects(vault), {"Quote.pdf": QUOTE})
+    run(vault)
+    arrive()
+    outcomes = [event.outcome for event in run(vault, settle=None).events]
+    assert "read" in outcomes and "waiting" not in outcomes

@@ -6,7 +6,8 @@ from email.message import EmailMessage
 import pytest
 
 from tests.normalize.samples import pdf
-from tests.sample import add_projects, drop, run
+from tests.sample import add_projects, drop, paths_with, run
+from tests.trees import configure
 
 QUOTE = pdf(["Twelve square metres of terracotta"])
 
@@ -58,3 +59,23 @@ def test_reading_an_attachment_is_no_change_to_the_mail(vault, cli):
         "quote.pdf was read",
         "plan.dwg could not be read: .dwg files cannot be read",
     ]
+
+
+def test_a_note_that_was_filled_in_is_filed_in_the_same_run(vault, cli, home):
+    (home / "quote.pdf").write_bytes(QUOTE)
+    drop(add_projects(vault), {"garden/offer.eml": mail()})
+    cli("add", "--project", "garden", "tiler", "quote.pdf")
+    configure(vault, "[inbox]\nsettle_seconds = 0")
+    run(vault, settle=None)
+    assert [path.rpartition("/")[0] for path in paths_with(vault, "Twelve square") if path.endswith(".md")] == [
+        "Projects/garden"
+    ] * 2
+
+
+def test_a_note_that_is_edited_after_it_was_filled_in_waits(vault):
+    drop(add_projects(vault), {"garden/offer.eml": mail()})
+    run(vault, "normalize")
+    [file] = (vault / "Inbox").glob("*offer.md")
+    file.write_text(file.read_text() + "Ask about")
+    assert "it was edited a moment ago" in [event.detail for event in run(vault, settle=None).events]
+    assert file.exists()

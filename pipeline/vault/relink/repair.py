@@ -101,7 +101,7 @@ class Repairs:
         """Filing writes a note too, and a person who has just moved one is not typing in it."""
         trail, entry = self._vault.trail, self._catalog.entries.get(path)
         where = trail.at.get(path)
-        is_as_placed = where and entry and trail.same_writing(entry.digest, where.placement.digest)
+        is_as_placed = where and entry and trail.is_as_left(where, entry.digest)
         if where and is_as_placed and (where.by not in BY_HAND or self._meanings.has_moved(path)):
             return False
         return self._tick.is_being_typed(self._vault, (self._vault / path).stat().st_mtime_ns)
