@@ -79,3 +79,15 @@ def test_a_note_that_is_edited_after_it_was_filled_in_waits(vault):
     file.write_text(file.read_text() + "Ask about")
     assert "it was edited a moment ago" in [event.detail for event in run(vault, settle=None).events]
     assert file.exists()
+
+
+def test_the_note_of_a_password_export_shows_all_but_the_passwords(vault):
+    rows = "name,url,username,password,note\nbank,b.example,jo,Zq8vLp2wRt7,expires March\n"
+    rows += "library,l.example,jo3,,no login"
+    drop(add_projects(vault), {"garden/vault export.csv": rows})
+    run(vault)
+    [note] = (vault / "Projects/garden").glob("*export.md")
+    assert note.read_text().endswith(
+        "| bank | b.example | jo | «redacted» | expires March |\n| library | l.example | jo3 |  | no login |\n"
+    )
+    assert paths_with(vault, "Zq8vLp2wRt7") == ["Projects/garden/vault export.csv"]

@@ -157,3 +157,18 @@ def test_masking_is_final_and_keeps_the_lines(pieces):
     text = "".join(pieces)
     assert find_credentials(mask(text)) == []
     assert mask(text).count("\n") == text.count("\n")
+
+
+@pytest.mark.parametrize("comma", ",;\t")
+@pytest.mark.parametrize(
+    "rows",
+    [
+        'bank,b.example,jo,‹Zq8vLp2wRt7›,expires March\nlibrary,l.example,jo,,no login\n"a, b",,,"‹mar,""mot›",',
+        "bank,b.example,‹marmot›,‹marmot›,‹as before marmot›\r\nshop,s.example,jo,‹tulip›,‹card pin 4821›",
+        "Safe,,,,‹left of the granite›\n,b.example,jo,‹tulip›,‹was Tulip99!›",
+        "‹bank,b.example,jo,mar,mot,old›\nshop,s.example,jo,‹tulip›,",
+    ],
+)
+def test_an_export_keeps_what_is_no_secret(rows, comma):
+    marked = f"name,url,username,password,note\n{rows}\n".replace(",", comma)
+    assert mask(unmarked(marked)) == re.sub("‹.*?›", MASK, marked)

@@ -16,8 +16,15 @@ _ROW = r"([^\n|]*+\|.*)\n?"
 _CELL = r"(?:^[ \t>]*+\|?|\|)[ \t`*]*+((?:[ \t]*+(?:\\\||[^|`*\s]|\*++(?![ \t]*+(?:\||$))))*+)[^|]*+"
 _FIELD = r"\"?[^\W\d]\w{0,30}+(?:[ /-]\w{1,20}+){0,3}+\"?"
 _HEADER = rf"[ \ufeff]*+{_FIELD}(?P<comma>[,;\t])(?: ?{_FIELD}(?P=comma)){{0,60}}+ ?(?:{_FIELD}(?=\r?$)|\w*+)"
-# A quoted field may hold line breaks.
-_RECORD = r"\s*+((?:\"(?:[^\"]|\"\"){0,10000}+\"(?![^,;\t\r\n])|[^\r\n,;\t]++|[,;\t])++)"
+# A quoted field may hold line breaks, and a tab at the start ends an empty field.
+_RECORD = r"(?:\t*+[^\S\t])*+((?:\"(?:[^\"]|\"\"){0,10000}+\"(?![^,;\t\r\n])|[^\r\n,;\t]++|[,;\t])++)"
+_VALUE = r"{0} *+(?:\"((?:[^\"]|\"\")*+)\"(?![^{0}])|([^{0}]*+))"
+_PLAIN_COLUMN = (
+    r"(?:login[ _]?)?(?:ur[il]|web ?site|site|service|host(?:name)?|e?-?mail|user(?: ?name)?)"
+    r"|login(?: name)?|account|name|title|type|folder|group(?:ing)?|favou?rite|ssid|network"
+)
+_REMARK_COLUMN = r"notes?|comments?|extra|description"
+_HINT_OF_A_SECRET = rf"(?i)\d{{3}}|[:=?\n]|code|answer|recover|backup|seed|{'|'.join(_NEEDLES)}"
 
 
 def tabled_credentials(text: str, lowered: str) -> Iterator[Span]:
@@ -66,7 +73,7 @@ def _columns(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
 
 
 def _records(text: str, header: re.Match[str]) -> Iterator[tuple[int, int]]:
-    """Each whole: an export also holds secret notes and one-time keys, and its rows may have been run together."""
+    """A row that does not fit the header goes whole: it may be several run together, or a password with a comma."""
     comma, position = header["comma"], header.end()
     names = [name.strip('" \ufeff') for name in header[0].split(comma)]
     if not (_secret_columns(names) and _has_owners(names)):
@@ -78,5 +85,26 @@ def _records(text: str, header: re.Match[str]) -> Iterator[tuple[int, int]]:
         is_export = is_export or any(stands_out(field.strip()) for field in fields)
         if not is_export or len(fields) < max(2, len(names) - 2):
             return
-        yield record.span(1)
+        values = list(compiled(_VALUE.format(comma)).finditer(comma + record[1]))
+        if len(values) == len(names):
+            for value in _secret_values(names, values):
+                start, end = value.span(value.lastindex or 0)
+                yield record.start(1) + start - 1, record.start(1) + end - 1
+        else:
+            yield record.span(1)
         position = record.end()
+
+
+def _secret_values(names: list[str], values: list[re.Match[str]]) -> Iterator[re.Match[str]]:
+    """An export also holds one-time keys, cards and secret notes, so only what is known to be harmless stays."""
+    texts = [(value[1] or value[2] or "").strip() for value in values]
+    passwords = [texts[number] for number in _secret_columns(names) if texts[number]]
+    is_login = passwords or any(text for name, text in zip(names, texts, strict=True) if "user" in name)
+    for name, text, value in zip(names, texts, values, strict=True):
+        if compiled(_REMARK_COLUMN).fullmatch(name):
+            is_odd = compiled(_HINT_OF_A_SECRET).search(text) or any(map(stands_out, text.split()))
+            is_harmless = is_login and not is_odd
+        else:
+            is_harmless = bool(compiled(_PLAIN_COLUMN).fullmatch(name))
+        if text and (not is_harmless or any(password in text for password in passwords)):
+            yield value
