@@ -4,12 +4,15 @@ An idle tick asks this, so nothing here loads a reader or its libraries.
 """
 
 from collections.abc import Callable
-from importlib.util import find_spec
 from pathlib import Path
+from typing import NamedTuple, Self
 
 from pipeline.normalize.scan import READER_OF
 from pipeline.services import extra, speech_models
 from pipeline.text.encoding import fingerprint
+
+_MINUTES_BETWEEN_TRIES = (10, 180, 1440)
+_MINUTES_BETWEEN_DOWNLOADS = 180
 
 _NEEDS: dict[str, Callable[[], object]] = {
     "pdf": lambda: extra.has(extra.OCR),
@@ -28,5 +31,31 @@ def ability_for(extension: str) -> str:
     return fingerprint(source + ascii(_NEEDS[module]() if module in _NEEDS else None).encode(), 8)
 
 
-def is_installed(package: str) -> bool:
-    return find_spec(package) is not None
+class Try(NamedTuple):
+    """How the last try at a file ended. `Dropped.unread` holds it as text."""
+
+    ability: str = ""
+    failures: int = 0
+    again_at: int = 0
+    """In seconds since 1970. Zero if only another ability is worth a try."""
+
+    @classmethod
+    def of(cls, text: str) -> Self:
+        ability, *numbers = text.split(" ")
+        return cls(ability, *map(int, numbers))
+
+    def __str__(self) -> str:
+        return " ".join(map(str, self)) if self.again_at else self.ability
+
+    def is_due(self, ability: str, now: float) -> bool:
+        return ability != self.ability or 0 < self.again_at <= now
+
+    def followed_by(self, error: Exception | None, ability: str, now: float) -> "Try":
+        from pipeline.normalize.kinds import Failed, Lacking
+
+        failures = self.failures if ability == self.ability else 0
+        if isinstance(error, Lacking):
+            return Try(ability, failures, int(now) + 60 * _MINUTES_BETWEEN_DOWNLOADS)
+        if isinstance(error, Failed) and failures < len(_MINUTES_BETWEEN_TRIES):
+            return Try(ability, failures + 1, int(now) + 60 * _MINUTES_BETWEEN_TRIES[failures])
+        return Try(ability)

@@ -4,7 +4,8 @@ import json
 from contextlib import closing, suppress
 
 from pipeline.normalize.reading import Readers
-from pipeline.normalize.scan import READER_OF, can_hold_speech, extension_of
+from pipeline.normalize.scan import READER_OF, can_be_transcript, extension_of, is_note
+from pipeline.normalize.unread import goes_into_note, is_more_private
 from pipeline.text.encoding import encode, fingerprint
 from pipeline.text.frontmatter import Note
 from pipeline.text.paths import folder_of, name_of
@@ -30,31 +31,34 @@ def read_attached(catalog: Catalog, tick: Tick) -> None:
     with closing(Readers(vault, tick)) as readers:
         for file, (note, found) in wanted.items():
             version = fingerprint(ascii([found, [*map(readers.ability, found)]])).encode()
-            if (file.name in kept and known.get(file.name) == version) or tick.seconds_left() <= 0:
+            was, _, count = known.get(file.name, b"").partition(b" ")
+            done = int(count or 0) if file.name in kept and was == version else 0
+            if done == len(found) or tick.seconds_left() <= 0:
                 continue
-            if (texts := _texts(vault, readers, note, list(found))) is not None:
+            if more := _texts(vault, readers, note, list(found)[done:]):
+                texts = (attached.texts_of(vault, note.id) if done else {}) | more
                 with suppress(OSError):  # The search step reports a cache that cannot be written.
-                    files.put(file, json.dumps(texts), mode=0o600)
-                    catalog.cache.put_many(_SHELF, {file.name: version})
+                    files.put(file, json.dumps({item: text for item, text in texts.items() if text}), mode=0o600)
+                    catalog.cache.put_many(_SHELF, {file.name: b"%s %d" % (version, done + len(more))})
 
 
 def _documents(vault: Vault, note: Whereabouts) -> dict[str, object]:
     """With their stamps. A converted note, or one made of a comment, has the text in it already."""
     found: dict[str, object] = {}
-    for item in note.attachments if note.drop and can_hold_speech(note.drop.name) else ():
+    is_own = note.drop and (is_note(note.drop.name) or can_be_transcript(note.drop.name))
+    for item in note.attachments if is_own else ():
         path = f"{folder_of(note.path)}/{item}"
-        is_in_note = note.drop and item in (note.drop.unread or ())
-        is_document = READER_OF.get(extension_of(item), "").startswith(_DOCUMENTS)
-        is_more_private = is_document and vault.privacy.matches(path) and not vault.privacy.matches(note.path)
-        if is_document and not (is_in_note or is_more_private or (vault / path).is_symlink()):
+        if not READER_OF.get(extension_of(item), "").startswith(_DOCUMENTS) or goes_into_note(vault, note, item):
+            continue
+        if not (is_more_private(vault, note, item) or (vault / path).is_symlink()):
             with suppress(OSError):
                 stamp = stamp_of((vault / path).stat())
                 found |= {item: (stamp[0], stamp[2])} if stamp[2] <= layout.MAX_FILE_BYTES else {}
     return found
 
 
-def _texts(vault: Vault, readers: Readers, note: Whereabouts, items: list[str]) -> dict[str, str] | None:
-    """None if a later tick has to go on."""
+def _texts(vault: Vault, readers: Readers, note: Whereabouts, items: list[str]) -> dict[str, str]:
+    """Up to the first with which a later tick has to go on. Empty for one that has no text to give."""
     from pipeline.normalize import kinds
 
     texts = {}
@@ -62,9 +66,10 @@ def _texts(vault: Vault, readers: Readers, note: Whereabouts, items: list[str]) 
         try:
             found = readers.convert(name_of(item), (vault / folder_of(note.path) / item).read_bytes())
         except (kinds.NotYet, OSError):
-            return None
+            break
         except Exception:  # noqa: BLE001 - the note is filed, and is only not found by this file
-            continue
+            found = None
+        texts[item] = ""
         if isinstance(found, kinds.Conversion) and not Note(found.text()).private:
             texts[item] = encode(found.body).decode()
     return texts

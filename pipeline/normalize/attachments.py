@@ -14,7 +14,7 @@ from pipeline.normalize.kinds import Conversion
 from pipeline.normalize.scan import (
     Drop,
     Scan,
-    can_hold_speech,
+    can_be_transcript,
     extension_of,
     has_reader,
     is_copy_of,
@@ -22,6 +22,7 @@ from pipeline.normalize.scan import (
     is_recording,
 )
 from pipeline.text.encoding import decode
+from pipeline.text.foreign import FROM
 from pipeline.text.frontmatter import Note
 from pipeline.text.links import Link, Resolver, links_in, retarget
 from pipeline.text.paths import LONGEST_NAME_BYTES, fold, folder_of, linkable_name, name_of, safe_name, unmarked
@@ -121,7 +122,8 @@ class Pool:
             converted = replace(converted, body=retarget(converted.body, filed))
             linked = self._referred_to(drop, converted.body)
         referred = {link: file for link, file in linked.items() if file and file.fits}
-        recordings = [file for file in self._recordings_of(drop) if file.fits] if can_hold_speech(drop.name) else []
+        is_speech = converted.kind in ("text", "transcript")
+        recordings = [file for file in self._recordings_of(drop) if file.fits] if is_speech else []
         parts = [file for file in self._parts_of(drop) if file.fits] if converted.kind == "page" else []
         if not self._ready.issuperset([*referred.values(), *recordings, *parts]):
             raise Changed(drop.path)
@@ -195,7 +197,7 @@ class Pool:
         """Those of its name beside it, else in review."""
         stems = [*_stems_of(transcript.path), *_stems_of(f"{self._vault.folders.review}/{transcript.name}")]
         found = next((self._recordings[stem] for stem in stems if stem in self._recordings), [])
-        return [file for file in found if self._may_claim(transcript, file)]
+        return [file for file in found if can_be_transcript(transcript.name) and self._may_claim(transcript, file)]
 
     def _parts_of(self, page: Drop) -> list[Drop]:
         """The scripts, styles and pictures that a browser saved in a folder beside a page."""
@@ -268,7 +270,9 @@ class Strays:
         return {
             stem: path
             for path, record in self._recent
-            if can_hold_speech(record.name) and not any(map(is_recording, record.attachments))
+            if can_be_transcript(record.name) and not any(map(is_recording, record.attachments))
+            # A table, or a file that could not be read, is itself attached.
+            if extension_of(record.name) not in map(extension_of, record.attachments)
             for stem in _stems_of(name_of(record.name))
         }
 
@@ -355,18 +359,17 @@ def _folders_in(source: str, target: str, siblings: Resolver) -> set[str]:
 
 
 def _with_stand_ins(catalog: Catalog) -> dict[Drop, Whereabouts]:
-    """Recordings and unread files that a note may yet claim, each with the note that it has until then."""
+    """Unread files that a note may yet claim, each with the note that it has until then."""
     vault, found = catalog.vault, {}
-    recent = takewhile(lambda record: _is_recent(vault, record), reversed(vault.ledger.of(Dropped)))
-    heard = {each.id: each.attachments for each in recent if is_recording(each.name) and each.outcome == "note"}
-    for note_id, unread in (heard | vault.ledger.drops.unread).items():
+    for note_id, unread in vault.ledger.drops.unread.items():
         note = vault.trail.notes.get(note_id)
         entry = catalog.entries.get(note.path) if note and not note.gone else None
         is_untouched = unread and note and entry and _is_untouched(vault, note, entry.digest)
         if not (note and note.drop and is_untouched) or is_note(note.drop.name):
             continue
         path = f"{folder_of(note.path)}/{next(iter(unread))}"
-        is_itself = note_id in heard or (note.drop.reason and (is_recording(path) or _is_recent(vault, note.drop)))
+        is_awaited = note.drop.reason and (is_recording(path) or _is_recent(vault, note.drop))
+        is_itself = is_awaited and Note(vault.read_text(note.path) or "").get(FROM) == "file"
         if is_itself and (vault / path).is_file() and not (vault / path).is_symlink():
             found[Drop(path, vault / path, stamp_of((vault / path).lstat()), "review", vault.folders.review)] = note
     return found

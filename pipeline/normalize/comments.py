@@ -10,6 +10,7 @@ from pipeline.text.paths import linkable_name, name_of
 from pipeline.text.splice import spliced
 from pipeline.vault import inbox
 from pipeline.vault.files import Traits
+from pipeline.vault.privacy import Marks
 from pipeline.vault.root import Vault
 
 WITH = "vp_with"
@@ -31,7 +32,8 @@ def drop_with_comment(vault: Vault, comment: str, given: Sequence[Given], projec
         inbox.require_droppable(file.data, file.name)
     own = next((file for file in given if is_note(file.name)), None)
     others = [file for file in given if file is not own]
-    private = Note(comment).private or bool(own and Note.from_bytes(own.data).private)
+    said = [Note(comment), *([Note.from_bytes(own.data)] if own else [])]
+    private = any(vault.privacy.covers("", Marks.of(note, waiting=True)) for note in said)
     paths = [
         inbox.drop(vault, file.data, linkable_name(file.name), project, file.traits, private=private) for file in others
     ]

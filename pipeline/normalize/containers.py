@@ -2,13 +2,15 @@
 
 import json
 import os
+from contextlib import suppress
 from itertools import count
 
+from pipeline.normalize.attachments import Parcel
 from pipeline.normalize.kinds import Unconvertible
 from pipeline.normalize.kinds.archive import Unpacked, unpack
 from pipeline.normalize.kinds.capped import capped
 from pipeline.normalize.names import bare
-from pipeline.normalize.plan import Plan
+from pipeline.normalize.plan import Plan, commented_on
 from pipeline.normalize.preview import Preview
 from pipeline.normalize.scan import Drop, extension_of, is_apps_own, is_archive
 from pipeline.text.chat_exports import exporter_of, lists_in
@@ -27,13 +29,29 @@ def for_container(preview: Preview, drop: Drop, data: bytes) -> Plan | None:
     if is_apps_own(drop.path):
         return Plan(drop, data, Dropped(drop.path, "archived", reason="it is an app's own file, and no note"))
     is_private = preview.is_private(drop) or drop.path in preview.vault.trail.private_drops
-    if is_archive(drop.name):
-        exporter = capped(exporter_of, data)
-    else:
-        exporter = exporter_of(data) if extension_of(drop.name) == ".json" else ""
-    if exporter:
+    if exporter := _exporter(drop.name, data):
         return _for_export(preview, drop, data, exporter, is_private)
     return _for_zip(preview, drop, data, is_private) if is_archive(drop.name) else None
+
+
+def leaving_containers(parcel: Parcel) -> Parcel:
+    """A comment's note gets a copy of a zip or an export. The dropped one is left, to be opened in its turn."""
+    left = set()
+    for item in commented_on(parcel, parcel.attachments):
+        with suppress(Unconvertible):  # The note will say why.
+            left |= {item.source} if opens(item.path, item.data) else set()
+    return parcel._replace(enclosed={file: data for file, data in parcel.enclosed.items() if file not in left})
+
+
+def opens(name: str, data: bytes) -> bool:
+    """False if it is no container. Raises Unconvertible for one that is refused."""
+    return bool(_exporter(name, data) or (is_archive(name) and capped(unpack, data)))
+
+
+def _exporter(name: str, data: bytes) -> str:
+    if is_archive(name):
+        return capped(exporter_of, data)
+    return exporter_of(data) if extension_of(name) == ".json" else ""
 
 
 def _for_export(preview: Preview, drop: Drop, data: bytes, exporter: str, is_private: bool) -> Plan:

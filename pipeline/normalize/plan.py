@@ -6,7 +6,7 @@ Each `for_` function returns a `Plan` or a reason to `Wait`. None of them writes
 import os
 import posixpath
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
@@ -35,9 +35,6 @@ from pipeline.vault.views import Whereabouts
 
 Problem = tuple[str, str]
 """The key and the message for `Tick.problem`."""
-
-Ability = Callable[[str], str]
-"""What the reader of a file with this name can do now."""
 
 _EMPTY_FOR_SECONDS = 24 * 3600
 _ROOM_FOR_FIELDS = 0.999  # Filing adds a summary, and a note past the limit would never be read again.
@@ -104,8 +101,8 @@ def for_later(preview: Preview, drop: Drop, data: bytes, reason: str) -> Plan | 
     return Plan(drop, data, Dropped(drop.path, "retry", reason=reason))
 
 
-def for_note(preview: Preview, parcel: Parcel, ability: Ability = lambda _: "") -> Plan | Wait:
-    """A note with its attachments, unless the vault has that note already."""
+def for_note(preview: Preview, parcel: Parcel, tried: str = "") -> Plan | Wait:
+    """A note with its attachments, unless the vault has that note already. `tried` is for `Dropped.unread`."""
     drop, data, converted = parcel.drop, parcel.data, parcel.converted
     if made := _note_made_of(preview, drop, data):
         return Plan(drop, data, joins=made)
@@ -113,7 +110,7 @@ def for_note(preview: Preview, parcel: Parcel, ability: Ability = lambda _: "") 
     when = time_of(preview, drop, written)
     day = when.date().isoformat()
     if earlier := earlier_version(preview, parcel, written) or mended_by(preview, parcel, written):
-        return _for_update(preview, parcel, written, earlier, day, ability)
+        return _for_update(preview, parcel, written, earlier, day, tried)
     inbox = preview.vault.folders.inbox
     attachments, beside = arranged(preview, parcel.attachments, inbox)
     unstamped = Note(text_with(converted, attachments))
@@ -147,22 +144,24 @@ def for_note(preview: Preview, parcel: Parcel, ability: Ability = lambda _: "") 
         awaits=parcel.awaits,
         date=day,
         content=content_key(parcel, written),
-        unread=_unread(parcel, attachments, ability),
+        unread=_unread(parcel, attachments, tried),
     )
     return Plan(drop, data, record, write, beside, parcel.enclosed)
 
 
-def _unread(parcel: Parcel, attachments: Sequence[AttachedFile], ability: Ability) -> dict[str, str] | None:
+def _unread(parcel: Parcel, attachments: Sequence[AttachedFile], tried: str) -> dict[str, str] | None:
     """The files whose text is to be added to the note. A note that a person wrote with its files in it gets none."""
     converted = parcel.converted
-    if converted.kind == "file":
-        return {item.path: ability(item.path) for item in attachments}
+    if converted.missing and converted.document:
+        return {item.path: tried for item in attachments}
     if converted.title:
         return {item.path: "" for item in attachments if item.data in converted.files.values()} or None
-    named = Note(converted.body).get_list(WITH)
-    is_comment = is_unnamed(parcel.drop.name)
-    shown = (item for item in attachments if item.references and (is_comment or name_of(item.path) in named))
-    return {item.path: "" for item in shown} or None
+    return {item.path: "" for item in commented_on(parcel, attachments) if item.source in parcel.enclosed} or None
+
+
+def commented_on(parcel: Parcel, attachments: Sequence[AttachedFile]) -> list[AttachedFile]:
+    named, is_comment = Note(parcel.converted.body).get_list(WITH), is_unnamed(parcel.drop.name)
+    return [item for item in attachments if item.references and (is_comment or name_of(item.path) in named)]
 
 
 def _beside_namesake(preview: Preview, drop: Drop) -> str:
@@ -226,7 +225,7 @@ def _for_duplicate(preview: Preview, parcel: Parcel, twin: str, day: str) -> Pla
 
 
 def _for_update(
-    preview: Preview, parcel: Parcel, written: Note, earlier: Whereabouts, day: str, ability: Ability
+    preview: Preview, parcel: Parcel, written: Note, earlier: Whereabouts, day: str, tried: str
 ) -> Plan | Wait:
     """The new version takes the place of the earlier one, wherever that was filed."""
     drop, path = parcel.drop, earlier.path
@@ -248,7 +247,7 @@ def _for_update(
         awaits=parcel.awaits,
         date=day,
         content=content_key(parcel, written),
-        unread=_unread(parcel, attachments, ability),
+        unread=_unread(parcel, attachments, tried),
     )
     write = Write(path, content, stored) if current.digest != note.digest or note.private > current.private else None
     return Plan(drop, parcel.data, record, write, beside, parcel.enclosed, joins=path)

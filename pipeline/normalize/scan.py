@@ -156,7 +156,7 @@ def turn_of(drop: Drop) -> tuple[bool, int, bool]:
 
     The Inbox comes last: what a crash left there must be claimed by the drop that it was made from.
     """
-    can_claim = can_hold_speech(drop.name) or READER_OF.get(extension_of(drop.name)) == "page.read"
+    can_claim = can_be_transcript(drop.name) or READER_OF.get(extension_of(drop.name)) == "page.read"
     rank = 0 if is_note(drop.name) else 1 if can_claim else 3 if is_recording(drop.name) else 2
     return drop.origin == "inbox", rank, "_files/" in drop.path
 
@@ -179,6 +179,10 @@ def is_archive(name: str) -> bool:
     return extension_of(name) in (".zip", ".textpack", ".bearnote", ".bear2bk")
 
 
+def can_be_container(name: str) -> bool:
+    return is_archive(name) or extension_of(name) == ".json"
+
+
 def is_apps_own(path: str) -> bool:
     """Logseq's settings and its backups of pages, and a TextBundle's description of itself."""
     return bool(re.search(_APPS_OWN, path))
@@ -188,8 +192,9 @@ def is_media(name: str) -> bool:
     return extension_of(name) in _PICTURES or is_recording(name)
 
 
-def can_hold_speech(name: str) -> bool:
-    return READER_OF.get(extension_of(name), "").startswith(("writing.", "speech.")) and not is_recording(name)
+def can_be_transcript(name: str) -> bool:
+    """Not Markdown: a note of a recording's name is as likely its agenda."""
+    return READER_OF.get(extension_of(name), "").startswith(("writing.read_text", "speech."))
 
 
 def has_reader(name: str) -> bool:

@@ -7,13 +7,14 @@ from contextlib import closing
 from itertools import groupby
 from typing import TYPE_CHECKING
 
+from pipeline.normalize.abilities import Try
 from pipeline.normalize.reading import Readers
 from pipeline.normalize.scan import (
     Drop,
     Scan,
+    can_be_container,
     extension_of,
     is_apps_own,
-    is_archive,
     is_note,
     scan,
     scan_unpacked,
@@ -65,9 +66,9 @@ def _take(drop: Drop, pool: "Pool", batch: "Batch", readers: Readers) -> None:
 def _convert(drop: Drop, data: bytes, pool: "Pool", batch: "Batch", readers: Readers) -> None:
     from pipeline.normalize import kinds, plan
 
-    preview = batch.preview
+    preview, failure = batch.preview, None
     try:
-        if is_archive(drop.name) or is_apps_own(drop.path) or extension_of(drop.name) == ".json":
+        if can_be_container(drop.name) or is_apps_own(drop.path):
             from pipeline.normalize.containers import for_container
 
             if decided := for_container(preview, drop, data):
@@ -79,10 +80,16 @@ def _convert(drop: Drop, data: bytes, pool: "Pool", batch: "Batch", readers: Rea
         if isinstance(error, kinds.Uncertain) or (is_note(drop.name) and extension_of(drop.name)):
             pool.hold_back_for(drop, data)
             return batch.add(plan.for_review(preview, drop, data, str(error)))
-        converted = kinds.stand_in(drop.name, data, str(error))
+        converted, failure = kinds.stand_in(drop.name, data, str(error)), error
     if isinstance(converted, kinds.Conversion):
         parcel = pool.parcel(drop, data, converted, preview.home_of(drop))
-        return batch.add(plan.for_note(preview, parcel, readers.ability))
+        if any(can_be_container(file.name) for file in parcel.enclosed):
+            from pipeline.normalize.containers import leaving_containers
+
+            parcel = leaving_containers(parcel)
+        kept_as = next((item.path for item in parcel.attachments if not item.source), drop.name)
+        tried = Try().followed_by(failure, readers.ability(kept_as), preview.vault.now().timestamp())
+        return batch.add(plan.for_note(preview, parcel, str(tried)))
     from pipeline.normalize.link_drops import take_links
 
     return take_links(batch, drop, data, converted)

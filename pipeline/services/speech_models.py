@@ -15,7 +15,6 @@ from pipeline.vault.machine import app_folders
 VARIABLE = "VAULTPIPE_SPEECH_MODEL"
 DEFAULT = "openai/whisper-small"
 SILENCE_SECONDS = 10
-RETRY_SECONDS = 3 * 3600
 
 # The files of each form in which a model is published, the weights last.
 _CONVERTED = (("config.json", "vocabulary.json", "model.bin"), ("config.json", "vocabulary.txt", "model.bin"))
@@ -43,10 +42,9 @@ def ready(name: str) -> Path | None:
 
 
 def state() -> object:
-    """Changes when the model does. While it is still to be downloaded, that is worth a try every few hours."""
+    """Changes when the model does."""
     name = chosen()
-    is_awaited = _HUB_NAME.fullmatch(name) and time.time() // RETRY_SECONDS
-    return name, bool(ready(name)) or is_awaited or _holds(Path(os.path.expanduser(name)), _ORIGINAL)
+    return name, bool(ready(name)) or _holds(Path(os.path.expanduser(name)), _ORIGINAL)
 
 
 def prepare(name: str, until: float) -> Path | None:

@@ -130,10 +130,14 @@ def test_a_recording_stays_attached_to_its_transcript(desk, transcript):
     assert "![[Walk.m4a]]" in desk.note.body
 
 
-def test_a_markdown_transcript_names_its_recording_and_keeps_its_body(desk):
-    desk.run({"Walk.md": PRUNING, "Walk.m4a": "sound"})
-    assert (desk.note.body, desk.note.get("vp_recording")) == (PRUNING, "[[Walk.m4a]]")
-    assert (desk.records[0].attachments, desk.waiting) == (["Walk.m4a"], {})
+@pytest.mark.parametrize("other", [{"Walk.md": PRUNING}, {"Walk.tsv": "a\tb\n1\t2\n"}, {"Walk.json": "{}"}])
+@pytest.mark.parametrize("order", ["together", "before", "after"])
+def test_only_a_transcript_claims_a_recording(desk, other, order):
+    sound = {"Walk.m4a": "sound"}
+    for drops in {"together": [other | sound], "before": [other, sound], "after": [sound, other]}[order]:
+        desk.run(drops)
+    assert (desk.outcomes, len(desk.notes), desk.waiting) == (["note", "note"], 2, {})
+    assert [record.name for record in desk.records if "Walk.m4a" in record.attachments] == ["Inbox/_incoming/Walk.m4a"]
 
 
 def test_a_transcript_made_days_later_takes_its_recording(desk):

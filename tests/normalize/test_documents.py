@@ -15,6 +15,7 @@ from pipeline.text.foreign import is_foreign
 from pipeline.text.frontmatter import Note
 from pipeline.text.gist import plain_lines, tags_of
 from pipeline.text.links import links_in
+from pipeline.text.markup import defused
 from tests.normalize import documents
 from tests.normalize.documents import docx, odt, word_run, xlsx, zipped
 from tests.normalize.samples import pdf
@@ -183,6 +184,11 @@ def test_a_canvas_is_its_cards_by_group_and_its_arrows():
     assert found == "[[Plan|Plan]]\n\n## Spring\n\nDig #garden\n\n## Connections\n\n- Old/Plan.md → Spring (in)"
 
 
+def test_a_canvas_is_masked_and_runs_nothing():
+    found = body("a.canvas", json.dumps({"nodes": [{"text": "My password is hunter2x9\n\n<% tp.run() %> ![[Diary]]"}]}))
+    assert [part for part in ("hunter2x9", "<%", "![[", "tp.run()") if part in found] == ["tp.run()"]
+
+
 @given(st.lists(st.lists(PIECES, min_size=3, max_size=3), max_size=4), st.sampled_from(",;\t"))
 def test_a_quoted_table_reads_back_and_is_inert(rows, delimiter):
     rows = [["a", "b", "c"], *rows]
@@ -227,4 +233,4 @@ def test_any_canvas_is_read_or_refused(nodes, edges):
     with suppress(Unconvertible):
         found = canvas.read(Original("a.canvas", json.dumps({"nodes": nodes, "edges": edges}).encode()))
         cards = (card for card in nodes if card.get("type") != "group" and not card.get("file") and not card.get("url"))
-        assert all(card.get("text", "") in found.body for card in cards)
+        assert all(defused(card.get("text", "")).strip() in found.body for card in cards)

@@ -3,12 +3,13 @@
 import io
 import os
 import subprocess
+import time
 import wave
 
 import numpy as np
 import pytest
 
-from pipeline.normalize.kinds import NotYet, Original, Unconvertible, convert, recording
+from pipeline.normalize.kinds import Conversion, NotYet, Original, Unconvertible, convert, recording
 from pipeline.services import extra, speech_models
 
 pytestmark = pytest.mark.skipif(not extra.has(extra.SPEECH), reason="the media extra is not installed")
@@ -84,12 +85,24 @@ def test_silence_tones_and_noise_say_nothing(desk):
     assert (desk.note.body, desk.note.has("vp_missing")) == ("# Hum\n\n![[Hum.wav]]\n", False)
 
 
-@pytest.mark.parametrize("is_late", [False, True])
-def test_a_transcript_that_comes_with_it_wins(model, desk, is_late):
-    drops = {"memo.wav": wav(spoken(EVENING))}
-    if is_late:
-        desk.run(drops)
-    desk.run({**({} if is_late else drops), "memo.txt": "These are the words as I corrected them."}, later=20)
+@pytest.mark.parametrize("later", [{"memo.txt": "Corrected."}, {"memo.md": "Agenda"}, {"a.md": "![[memo.wav]]"}])
+def test_a_note_that_was_transcribed_stays(desk, monkeypatch, later):
+    monkeypatch.setattr(recording, "read", lambda drop: Conversion("recording", EVENING, "Memo", document=drop.data))
+    desk.run({"memo.wav": "sound"})
+    before = desk.inbox
+    desk.run(later, later=20)
+    assert (before.items() < desk.inbox.items(), len(desk.notes)) == (True, 2)
+
+
+def test_a_damaged_one_is_not_tried_again_as_time_passes(desk, monkeypatch):
+    desk.run({"memo.m4a": b"RIFF....WAVE"})
+    tomorrow = time.time() + 86400
+    monkeypatch.setattr("time.time", lambda: tomorrow)
+    assert (desk.run(later=24 * 60).events, desk.outcomes) == ([], ["note"])
+
+
+def test_a_transcript_that_comes_with_it_wins(desk):
+    desk.run({"memo.wav": wav(spoken(EVENING)), "memo.txt": "These are the words as I corrected them."})
     assert desk.note.body.endswith("![[memo.wav]]\n\nThese are the words as I corrected them.\n")
 
 

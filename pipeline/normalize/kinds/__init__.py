@@ -42,6 +42,14 @@ class Uncertain(Unconvertible):
     """A person can say how it reads, so it goes to review as it is."""
 
 
+class Failed(Unconvertible):
+    """The cause may lie in the machine and pass, so it gets a few more tries."""
+
+
+class Lacking(Failed):
+    """Its reader waits for a download, and is tried for as long as that takes."""
+
+
 class NotYet(Exception):
     """The reader has used its time, and goes on at the next tick. The message says how far it is."""
 

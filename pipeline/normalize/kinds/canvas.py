@@ -8,8 +8,9 @@ import msgspec
 from pipeline.normalize.kinds import Conversion, Original, Unconvertible, described, first_words, title_for
 from pipeline.normalize.kinds.addresses import is_web_address
 from pipeline.text.encoding import fingerprint, unix_lines
-from pipeline.text.markup import address, inert, link
+from pipeline.text.markup import address, defused, inert, link
 from pipeline.text.paths import name_of
+from pipeline.text.secrets import mask
 
 MAX_CARDS = 5000
 
@@ -51,7 +52,7 @@ def read(drop: Original) -> Conversion:
         raise Unconvertible("it is damaged, or not a canvas") from None
     if len(canvas.nodes) + len(canvas.edges) > MAX_CARDS:
         raise Unconvertible(f"it has more than the limit of {MAX_CARDS:,} cards and arrows")
-    body = "\n\n".join(filter(None, [*_cards(canvas.nodes), _arrows(canvas)]))
+    body = mask("\n\n".join(filter(None, [*_cards(canvas.nodes), _arrows(canvas)])))
     title = title_for(drop.stem, body)
     return Conversion("canvas", body, title, described(title), fingerprint(drop.data), document=drop.data)
 
@@ -75,7 +76,7 @@ def _said(card: _Card) -> str:
         return link(name_of(card.file))  # Its path is one in the vault that it was drawn in.
     if card.url:
         return address(card.url) if is_web_address(card.url) else inert(card.url)
-    return unix_lines(card.text).strip()
+    return defused(unix_lines(card.text)).strip()
 
 
 def _arrows(canvas: _Canvas) -> str:

@@ -14,7 +14,7 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
-from pipeline.normalize.kinds import NotYet, Unconvertible
+from pipeline.normalize.kinds import Failed, NotYet, Unconvertible
 
 Result = TypeVar("Result")
 
@@ -82,8 +82,8 @@ class _Worker:
                 if self._megabytes() > megabytes:
                     raise Unconvertible(f"it could not be read within {megabytes:,} MB of memory")
         except (EOFError, OSError):
-            raise Unconvertible("its reader crashed on it") from None
-        raise Unconvertible(f"it could not be read within {seconds:g} seconds")
+            raise Failed("its reader crashed on it") from None
+        raise Failed(f"it could not be read within {seconds:g} seconds")
 
     def end(self) -> None:
         self._process.kill()
@@ -117,5 +117,7 @@ def _outcome_of(function: Callable[..., object], arguments: tuple[object, ...]) 
         return function(*arguments)
     except (Unconvertible, NotYet) as error:
         return error.with_traceback(None)
+    except (ImportError, MemoryError, OSError) as error:
+        return Failed(f"it is damaged, or its reader could not run ({type(error).__name__})")
     except Exception as error:  # noqa: BLE001 - other people's parsers meet other people's files here
         return Unconvertible(f"it is damaged, or its reader failed on it ({type(error).__name__})")

@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from pipeline.normalize.kinds import Conversion, NotYet, Original, Unconvertible, described, title_for
+from pipeline.normalize.kinds import Conversion, Lacking, NotYet, Original, Unconvertible, described, title_for
 from pipeline.normalize.kinds.capped import capped
 from pipeline.normalize.kinds.progress import Progress
 from pipeline.normalize.kinds.speech import Cue, paragraphs, split_wall
@@ -66,7 +66,9 @@ def _hear(data: bytes, before: _Heard, name: str, seconds: float) -> _Heard | No
                 cues.append(Cue(start, end, text))
             if time.monotonic() > until:
                 return _Heard(cues, language, passage.end, int(end), False)
-    except (NotSound, speech_models.ModelMissing) as error:
+    except speech_models.ModelMissing as error:
+        raise Lacking(str(error)) from None
+    except NotSound as error:
         raise Unconvertible(str(error)) from None
     return _Heard(cues, language, 0, 0, True)
 
