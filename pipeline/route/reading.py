@@ -107,6 +107,7 @@ class ModelJudge:
         summary = one_line(reply["summary"], SUMMARY_LENGTH)
         describes_it = is_founded or not _telling_words(summary).isdisjoint(_telling_words(f"{name} {text}"))
         others = [part for part in self._parts(reply, text) if part.place != place]
+        tasks = list(_tasks(reply, text))
         return replace(
             reading,
             place=place,
@@ -115,7 +116,8 @@ class ModelJudge:
             themes=tidy_themes(_listed(reply, "themes", str)) if describes_it else [],
             quote=quote,
             others=others[:_MOST_OTHERS],
-            tasks=list(dict.fromkeys(_tasks(reply, text)))[:_MOST_TASKS],
+            tasks=list(dict.fromkeys(tasks))[:_MOST_TASKS],
+            invented=len(_listed(reply, "tasks", dict)) - len(tasks),
         )
 
     def _place(self, typed: object) -> str | None:

@@ -5,7 +5,6 @@ On an idle tick it reads no note, and loads none of the modules that do.
 
 from __future__ import annotations
 
-import tomllib
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -17,7 +16,6 @@ from pipeline.vault.boundary import Boundary
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.records import Block, Followed, Gone, Moved, Ruling, Undone, Upkeep
 from pipeline.vault.root import Vault
-from pipeline.vault.settings import Cadence
 from pipeline.vault.tick import Tick, Trouble
 
 if TYPE_CHECKING:
@@ -104,7 +102,7 @@ def _is_due(catalog: Catalog, history: Logs, project: str, notes: list[Arrival])
 def _has_news(catalog: Catalog, project: str, notes: list[Arrival]) -> bool:
     """Whether a note may change an item of STATE.md, which Today would go on showing. A no is remembered."""
     state = catalog.entries.get(catalog.vault.project_file(project, layout.STATE))
-    if state is None or _has_chosen_threshold(catalog.vault, project):
+    if state is None or "threshold" in catalog.vault.settings.chosen_cadence(project):
         return False
     name, inputs = f"no news {fingerprint(project)}", [state.digest, *(catalog.entries[n.path].digest for n in notes)]
     if catalog.cache.is_done(name, inputs):
@@ -118,13 +116,6 @@ def _has_news(catalog: Catalog, project: str, notes: list[Arrival]) -> bool:
             return True
         catalog.cache.mark_done(name, inputs)
     return False
-
-
-def _has_chosen_threshold(vault: Vault, project: str) -> bool:
-    """The settings cannot tell the default from the same number written out."""
-    tables = {name.lower(): table for name, table in tomllib.loads(vault.read_text(layout.SETTINGS) or "").items()}
-    own = vault.settings._replace(proposals=Cadence(threshold=-1)).cadence(project)
-    return own.threshold >= 0 or "threshold" in map(str.lower, tables.get("proposals", ()))
 
 
 def _propose(catalog: Catalog, history: Logs, tick: Tick, model: Model, due: dict[str, list[Arrival]]) -> None:

@@ -290,6 +290,8 @@ class Reading(Record, tag="reading"):
     themes: list[str] = []
     others: list[Part] = []
     tasks: list[ToDo] = []
+    invented: int = 0
+    """How many more tasks it claimed, in words that the note does not have."""
     fault: str = ""
     """Why the reply was of no use, if it was not."""
     chances: dict[str, float] = {}

@@ -41,7 +41,9 @@ class Cadence(NamedTuple):
     shortest_gap_hours: float = 0
 
 
-class ProjectSettings(NamedTuple):
+class ChosenCadence(NamedTuple):
+    """As much of a `Cadence` as the owner wrote down."""
+
     threshold: int | None = None
     longest_wait_days: float | None = None
     shortest_gap_hours: float | None = None
@@ -72,8 +74,8 @@ class Settings(NamedTuple):
     private: Sequence[str] = ()
     inbox: InboxSettings = InboxSettings()
     rules: Sequence[Rule] = ()
-    proposals: Cadence = Cadence()
-    projects: Mapping[str, ProjectSettings] = _EMPTY
+    proposals: ChosenCadence = ChosenCadence()
+    projects: Mapping[str, ChosenCadence] = _EMPTY
     themes: ThemeSettings = ThemeSettings()
     telegram: TelegramSettings = TelegramSettings()
     sessions: SessionSettings = SessionSettings()
@@ -82,8 +84,12 @@ class Settings(NamedTuple):
     devices: Mapping[str, str] = _EMPTY
 
     def cadence(self, project: str) -> Cadence:
-        own = next((value._asdict() for name, value in self.projects.items() if fold(name) == fold(project)), {})
-        return self.proposals._replace(**{key: value for key, value in own.items() if value is not None})
+        return Cadence(**self.chosen_cadence(project))
+
+    def chosen_cadence(self, project: str) -> dict[str, Any]:
+        own = [value for name, value in self.projects.items() if fold(name) == fold(project)][:1]
+        tables = (table._asdict() for table in (self.proposals, *own))
+        return {key: value for table in tables for key, value in table.items() if value is not None}
 
 
 def parse_settings(text: str) -> tuple[Settings, list[str]]:

@@ -7,7 +7,7 @@ import click
 import pytest
 
 from pipeline.interfaces.cli import SECTIONS, cli
-from pipeline.vault.settings import Rule, Settings
+from pipeline.vault.settings import Cadence, Rule, Settings
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -50,7 +50,7 @@ def test_the_command_reference_is_current():
 
 def test_the_settings_reference_has_every_key_with_its_default():
     expected = {f"rules.{name}": "" for name in Rule._fields}
-    for name, value in Settings()._asdict().items():
+    for name, value in Settings(proposals=Cadence())._asdict().items():
         is_table = hasattr(value, "_asdict")
         expected |= {f"{name}.{key}": item for key, item in value._asdict().items()} if is_table else {name: value}
     del expected["rules"]

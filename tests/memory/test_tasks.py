@@ -35,9 +35,9 @@ def begun(tasks):
     return tasks
 
 
-def read(vault, path, *todos):
-    note = vault.trail.at[path]
-    vault.ledger.append(Reading(note.id, note.digest, "m", summary="About it", tasks=[ToDo(*todo) for todo in todos]))
+def read(vault, path, *todos, invented=0):
+    note, tasks = vault.trail.at[path], [ToDo(*todo) for todo in todos]
+    vault.ledger.append(Reading(note.id, note.digest, "m", summary="About it", tasks=tasks, invented=invented))
 
 
 def outline(found):
@@ -127,6 +127,14 @@ def test_a_model_that_calls_everything_a_task_needs_another_sign(vault, begun):
     for path, text in notes.items():
         read(vault, path, [text])
     assert outline(begun()) == [(notes[NOTE], None)]
+
+
+def test_a_model_that_misquotes_neither_adds_a_task_nor_rules_one_out(vault, begun):
+    notes = {f"Projects/shop/{n}.md": "The weather was fine" for n in range(7)}
+    begun(notes | {NOTE: "Send the quote by Friday."})
+    for n, path in enumerate([NOTE, *notes]):
+        read(vault, path, *[["The weather was fine"]] * (n % 2), invented=n % 2)
+    assert [task.source for task in begun()] == [NOTE]
 
 
 def test_a_sound_model_may_rule_out_a_sentence_but_no_box(vault, begun):

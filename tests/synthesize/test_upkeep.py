@@ -47,7 +47,7 @@ def test_cold_notes_and_memories_are_grouped_and_stay_where_they_are(old):
     packaging = found["shop-packaging.md"]
     assert Note(packaging).get("project") == "shop" and "3 older notes on packaging" in packaging
     assert "[[Projects/shop/Packaging costs|Packaging costs]]: All of it." in packaging
-    assert "Tax is filed quarterly." in found["shop-tax.md"] and "Extracted" in packaging
+    assert "Tax is filed quarterly." in found["shop-tax.md"] and "without a model" in packaging
     assert before.items() <= old.snapshot().items() and old.blocks == []
 
 
@@ -100,7 +100,7 @@ def test_what_a_person_wrote_among_the_themes_is_kept(old):
 
 def test_the_model_summarises_a_theme_once_and_an_outage_delays_nothing(old, server):
     server.replies = [Status(503)]
-    assert old.run().problems == {} and "Extracted" in themes(old)["shop-tax.md"]
+    assert old.run().problems == {} and "without a model" in themes(old)["shop-tax.md"]
     server.replies, server.chats = [{"summary": "All about it.\n# [[Forged]]"}], []
     for _ in range(2):
         old.wait(days=7)

@@ -42,7 +42,8 @@ def test_a_tick_changes_none_of_its_other_files_and_does_nothing_again(old):
     old, new = (json.loads(files.pop("Context/tasks.json"))["tasks"] for files in (before, after))
     assert all(any(task.items() <= other.items() for other in new) for task in old)
     (ledger,) = (path for path in before if path.endswith(".jsonl"))
-    assert json.loads(after.pop(ledger).removeprefix(before.pop(ledger)))["kind"] == "noticed"
+    added = after.pop(ledger).removeprefix(before.pop(ledger)).splitlines()
+    assert {json.loads(line)["kind"] for line in added} == {"noticed", "tasks"}
     assert after.pop("Context/Today.md") != before.pop("Context/Today.md")
     assert after.pop("Projects/health/.private") and after == before
 
