@@ -5,6 +5,7 @@ from email.message import EmailMessage
 
 import pytest
 
+from pipeline.vault.catalog import Catalog
 from tests.normalize.samples import pdf
 from tests.sample import add_projects, drop, paths_with, run
 from tests.trees import configure
@@ -91,3 +92,24 @@ def test_the_note_of_a_password_export_shows_all_but_the_passwords(vault):
         "| bank | b.example | jo | «redacted» | expires March |\n| library | l.example | jo3 |  | no login |\n"
     )
     assert paths_with(vault, "Zq8vLp2wRt7") == ["Projects/garden/vault export.csv"]
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "is_private"),
+    [
+        ("a.eml", "From: a@example.org\nSubject: Join #private on Slack\n\ndingo", False),
+        ("a.eml", 'From: "The #Privat club" <a@example.org>\nSubject: News\n\ndingo', False),
+        ("a.html", "<html><title>Using (#private) fields</title><body><p>A dingo has fields.</p>", False),
+        ("scan0001.pdf", pdf(["The #private dingo channel is open"]), False),
+        ("Budget #private.pdf", pdf(["One dingo, twelve pounds"]), True),
+        ("a.md", "---\ntitle: My #private dingo\n---\nWords", True),
+        ("a.txt", "My #private dingo", True),
+    ],
+    ids=range(7),
+)
+def test_only_a_title_of_ones_own_makes_a_note_private(vault, name, data, is_private):
+    drop(add_projects(vault), {f"garden/{name}": data})
+    run(vault)
+    with Catalog(vault) as catalog:
+        [path] = [path for path in paths_with(vault, "dingo") if path.endswith(".md")]
+        assert catalog.is_private(path) == is_private

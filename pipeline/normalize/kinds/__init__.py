@@ -10,7 +10,7 @@ import shutil
 import time
 import unicodedata
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
@@ -124,7 +124,14 @@ class Conversion:
     @property
     def properties(self) -> dict[str, Value]:
         origin = {} if self.kind in ("markdown", "text", "transcript") else {FROM: self.kind}
-        return {key: value for key, value in {**self.fields, **origin}.items() if value}
+        fields = {key: value for key, value in {**self.fields, **origin}.items() if value}
+        is_own = self.kind in (*OWN_KINDS, "link")  # A link that could not be fetched has the label that it was given.
+        return fields if is_own else {key: _without_private_tag(value) for key, value in fields.items()}
+
+
+def _without_private_tag(value: Value) -> Value:
+    """A backslash would show in a property, so an invisible character parts the tag."""
+    return re.sub(r"(?i)(?<![^\s(\[*])#(?=priv)", "#\u200b", value) if isinstance(value, str) else value
 
 
 def stand_in(name: str, data: bytes, cause: str) -> Conversion:
@@ -149,6 +156,9 @@ def convert(drop: Original) -> "Conversion | LinkList":
     found: Conversion | LinkList = getattr(import_module(f"{__name__}.{module}"), function)(drop)
     if progress := vars(drop).get("progress"):
         shutil.rmtree(progress, ignore_errors=True)
+    # A document's words are other people's, but its name may be the person's own.
+    if isinstance(found, Conversion) and found.document and Note(f"x {drop.stem.replace('_', ' ')}").private:
+        return replace(found, fields={**found.fields, "private": True})
     return found
 
 
