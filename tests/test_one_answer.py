@@ -101,7 +101,7 @@ def test_what_is_a_deadline_is_a_date(written):
     assert parse_date(written) == deadline_in(f"due {written}", planned=False).day == date(2026, 3, 15)
 
 
-@pytest.mark.parametrize("name", ["Top 10 marketing 2025", "5 decisions 2024", "3 junior 2026 hires"])
+@pytest.mark.parametrize("name", ["Top 10 marketing 2025", "5 decisions 2024", "3 junior 2026 hires", "INV-20260315"])
 def test_a_word_that_starts_like_a_month_is_none(name):
     assert parse_date(name) is None
 

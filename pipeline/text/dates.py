@@ -29,9 +29,11 @@ _MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES, 1) for name
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|er|\.)?"
 _NAME = r"(?P<name>[a-z]{3,10})\.?"
+# As phones and scanners name a file. Elsewhere eight digits are as likely an invoice's number.
+_AFTER_DEVICES_PREFIX = r"(?<=^(?:img|pxl|vid|aud|ptt|doc)[-_])|(?<=^scan[-_ ])|(?<=^screenshot[-_ ])"
 _SPELLINGS = (
     rf"{_YEAR}(?:[-/._]| ?[年년] ?)(?P<month>\d\d?)(?:[-/._]| ?[月월] ?)(?P<day>\d\d?)(?:[日号일]|t\d\d:\d\d)?",
-    rf"^{_YEAR}(?P<month>\d\d)(?P<day>\d\d)(?:\d{{4}}|\d{{6}})?(?![a-su-z])",
+    rf"(?:^|{_AFTER_DEVICES_PREFIX}){_YEAR}(?P<month>\d\d)(?P<day>\d\d)(?:\d{{4}}|\d{{6}})?(?![a-su-z])",
     rf"{_YEAR}[- ]{_NAME}[- ](?P<day>\d\d?)",
     rf"{_DAY}[- ]?(?:of |de )?{_NAME},?[- ]?(?:de )?{_YEAR}",
     rf"(?<![a-z]){_NAME}[- ]{_DAY}(?:, ?|[- ]){_YEAR}",

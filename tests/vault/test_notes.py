@@ -135,6 +135,8 @@ def test_the_way_a_file_was_saved_does_not_matter(encoding, newline):
         "14.03.2027",
         "3/14/2027",
         "202703140900 Idea",
+        "DOC-20270314-WA0003",
+        "IMG_20270314_090000",
     ],
 )
 def test_dates_as_people_spell_them(typed):
