@@ -10,7 +10,7 @@ test: .venv/.dev
 	$(BIN)/pytest -q -n auto --dist worksteal
 
 sweep: .venv/.dev
-	$(BIN)/pytest -q -n auto -m sweep
+	$(BIN)/pytest -q -n auto --dist worksteal -m sweep
 
 lint: .venv/.dev
 	$(BIN)/ruff check
