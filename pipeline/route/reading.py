@@ -107,7 +107,8 @@ class ModelJudge:
         summary = one_line(reply["summary"], SUMMARY_LENGTH)
         describes_it = is_founded or not _telling_words(summary).isdisjoint(_telling_words(f"{name} {text}"))
         others = [part for part in self._parts(reply, text) if part.place != place]
-        tasks = list(_tasks(reply, text))
+        claimed = _listed(reply, "tasks", dict)
+        tasks = list(_tasks(claimed, text))
         return replace(
             reading,
             place=place,
@@ -117,7 +118,7 @@ class ModelJudge:
             quote=quote,
             others=others[:_MOST_OTHERS],
             tasks=list(dict.fromkeys(tasks))[:_MOST_TASKS],
-            invented=len(_listed(reply, "tasks", dict)) - len(tasks),
+            invented=len(claimed) - len(tasks),
         )
 
     def _place(self, typed: object) -> str | None:
@@ -132,8 +133,8 @@ class ModelJudge:
                 yield Part(place, quote, _quoted(claim.get("until"), text))
 
 
-def _tasks(reply: dict[str, Any], text: str) -> Iterator[ToDo]:
-    for claim in _listed(reply, "tasks", dict):
+def _tasks(claimed: list[dict[str, Any]], text: str) -> Iterator[ToDo]:
+    for claim in claimed:
         if quote := _quoted(claim.get("quote"), text):
             when, in_english = _quoted(claim.get("when"), text), claim.get("when_in_english")
             yield ToDo(quote, when, one_line(in_english, _WHEN_LENGTH) if when and isinstance(in_english, str) else "")

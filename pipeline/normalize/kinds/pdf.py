@@ -11,6 +11,7 @@ from pipeline.normalize.kinds.picture import ILLEGIBLE, MAX_PAGES, PAGE_SECONDS,
 from pipeline.normalize.kinds.printed import markdown
 from pipeline.normalize.kinds.progress import Progress
 from pipeline.normalize.kinds.reading_order import PAGE_HEIGHT, Piece
+from pipeline.normalize.kinds.table import require_short
 from pipeline.services import extra
 from pipeline.text.encoding import fingerprint
 from pipeline.text.markup import inert
@@ -18,7 +19,6 @@ from pipeline.text.secrets import mask
 
 SECONDS = 60.0
 STEP_SECONDS = 10.0
-MAX_CHARACTERS = 10_000_000
 
 _STAMP_LETTERS = 50
 _SCAN_PIXELS = 6_000_000  # A4 at 250 dots an inch.
@@ -60,8 +60,7 @@ def _printed(drop: Original) -> tuple[_Part, list[_Page]]:
     progress, has_gone_on = Progress(drop, _Part), False
     while True:
         pages = [page for part in progress.steps for page in part.pages]
-        if sum(len(piece.text) for page in pages for piece in page.pieces) > MAX_CHARACTERS:
-            raise Unconvertible(f"it has more than the limit of {MAX_CHARACTERS:,} characters")
+        require_short(sum(len(piece.text) for page in pages for piece in page.pieces))
         if progress.steps and len(pages) >= progress.steps[0].total:
             return progress.steps[0], pages
         if has_gone_on and drop.seconds_left() <= 0:
