@@ -57,7 +57,7 @@ def live_parts(markdown, *, fields=True):
 
 @given(texts)
 def test_nothing_comes_out_of_the_escaper_alive(text):
-    ways = (markup.inert, markup.inert_but_styled, markup.defused, markup.code_span, markup.property_text)
+    ways = (markup.inert, markup.defused, markup.code_span, markup.property_text)
     written = [*(way(text) for way in ways), markup.link("a.md", text), markup.link(f"{text}.md")]
     assert [part for markdown in written for part in live_parts(markdown)] == []
     assert live_parts(markup.code_block(text), fields=False) == []

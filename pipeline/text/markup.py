@@ -20,7 +20,6 @@ _ACTIVE = re.compile(
     r"[\\`*\[\]<|$]|(?<![^\W_])[_#]|_(?![^\W_])|=(?==)|~(?=~)|^[>+-]|&(?=#?\w+;)"
     r"|(?<=:):|(?<=[<%])%|(?<=<)!|(?:(?<=\])|(?<=\] ))\("
 )
-_STYLE = re.compile(r"(`[^`]+`|\*+)")
 # Each ends where the invisible character goes. Dataview runs any code that starts with `=` or `$=`.
 _FENCE_WITH_LANGUAGE = r"(?:```|~~~)[ \t]*+(?=\w)"
 _RUNS_IN_CODE = rf"<(?=%|!-- vaultpipe)|\A\s*+(?=\$?=)|{_FENCE_WITH_LANGUAGE}"
@@ -67,14 +66,6 @@ def without_controls(text: str) -> str:
 def inert(text: str) -> str:
     """One line that renders as written: no link, embed, tag, HTML, comment, field, template, heading or table cell."""
     return _ACTIVE.sub(r"\\\g<0>", " ".join(without_controls(text).split()))
-
-
-def inert_but_styled(line: str) -> str:
-    """As `inert`, but emphasis and code spans read as their author meant them."""
-    pieces = _STYLE.split(" ".join(without_controls(line).split()))
-    pieces[::2] = (_ACTIVE.sub(r"\\\g<0>", piece) for piece in pieces[::2])
-    pieces[1::2] = (code_span(piece[1:-1]) if piece[0] == "`" else piece for piece in pieces[1::2])
-    return "".join(pieces)
 
 
 def inert_lines(text: str) -> str:
