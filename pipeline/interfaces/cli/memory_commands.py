@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from pipeline.interfaces import hooks
 from pipeline.interfaces.cli.common import is_owner, json_option, private_option, show, with_vault
 from pipeline.memory import facts, handoffs
 from pipeline.memory.projects import project_for
@@ -172,15 +173,13 @@ def context_command(vault: Vault, name: str | None, project: str | None, agent: 
 
 
 @click.command("hook")
-@click.argument("event", type=click.Choice(["session-start", "stop"]))
+@click.argument("event", type=click.Choice(list(hooks.HOOKS)))
 @click.option("--agent", metavar="NAME", help="claude, codex, hermes or opencode. Default: judged from the input.")
 def hook_command(event: str, agent: str | None) -> None:
     """What agents call, with their JSON on standard input. Always exits 0.
 
     session-start prints the brief; stop saves the <remember> tags of the last reply. `connect` sets both up.
     """
-    from pipeline.interfaces import hooks
-
     vault = click.get_current_context().find_root().params.get("vault")
     hooks.main(["hook", event, f"--agent={agent or ''}", f"--vault={vault or ''}"])
 

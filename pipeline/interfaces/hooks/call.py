@@ -1,0 +1,60 @@
+"""One call of a hook: who made it, from where, and in which shape it wants its answer."""
+
+import json
+import os
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from pipeline.vault.root import Vault
+
+_HERMES_EVENTS = ("pre_llm_call", "post_llm_call", "pre_tool_call")
+
+
+class Call:
+    def __init__(self, payload: dict[str, Any], agent: str | None = None, vault_path: str | None = None) -> None:
+        self.payload = payload
+        self._named, self._vault_path = agent, vault_path
+        self.failure: Exception | None = None
+        """What went wrong in a hook that still has something to print."""
+
+    def field(self, name: str) -> Any:
+        """Hermes keeps most of what it sends under `extra`."""
+        extra = self.payload.get("extra")
+        return self.payload.get(name, extra.get(name) if isinstance(extra, dict) else None)
+
+    def text(self, *names: str) -> str:
+        """The first of these fields that holds some text."""
+        return next((value for value in map(self.field, names) if value and isinstance(value, str)), "")
+
+    @property
+    def session(self) -> str:
+        return self.text("session_id")
+
+    @cached_property
+    def agent(self) -> str:
+        if self._named:
+            from pipeline.agents.homes import agent_named
+
+            return agent_named(self._named) or self._named
+        if self.text("hook_event_name") in _HERMES_EVENTS:
+            return "hermes"
+        is_codex = "turn_id" in self.payload or os.path.basename(self.text("transcript_path")).startswith("rollout-")
+        return "codex" if is_codex else "claude"
+
+    @cached_property
+    def folder(self) -> str:
+        return os.path.abspath(os.path.expanduser(self.text("cwd")))
+
+    @cached_property
+    def vault(self) -> "Vault":
+        from pipeline.vault.root import Vault, chosen_root
+
+        return Vault(chosen_root(self._vault_path))
+
+    def adding(self, text: str, event: str) -> str:
+        """The answer that puts this text before the agent's model."""
+        if not text or self.agent == "opencode":
+            return text
+        claudes = {"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}}
+        return json.dumps({"context": text} if self.agent == "hermes" else claudes, ensure_ascii=False)

@@ -1,0 +1,22 @@
+"""`hook session-start`: the brief."""
+
+from pipeline.interfaces.hooks.call import Call
+from pipeline.memory.brief import BRIEF_END, BRIEF_MARKER, brief
+from pipeline.memory.facts import catch_up
+from pipeline.memory.projects import project_for
+from pipeline.vault.errors import VaultError
+
+_UNREADABLE = "The vault or its settings cannot be read, so nothing is shared. Tell the user to run `vaultpipe doctor`."
+
+
+def answer(call: Call) -> str:
+    if call.field("is_first_turn") is False:
+        return ""  # Hermes calls on every turn.
+    vault = call.vault
+    vault.require()
+    catch_up(vault)
+    try:
+        text = brief(vault, project_for(vault, call.folder, share=False), call.agent, in_hook=True)
+    except (VaultError, OSError) as error:
+        text, call.failure = f"{BRIEF_MARKER}\n{_UNREADABLE}\n{BRIEF_END}", error
+    return call.adding(text, "SessionStart")
