@@ -234,7 +234,7 @@ class _Backfill:
         return self._vault.ledger.keys(Backfilled)
 
     def save_tags(self, replies: list[str], digest: Digest, path: str) -> None:
-        for text, typed in (tag for reply in replies for tag in typed_tags(reply)):
+        for text, typed, *_ in (tag for reply in replies for tag in typed_tags(reply)):
             if len(text) <= LONGEST_FACT:
                 self._save_once(text, typed, digest)
                 self._book.credit(text, digest.agent, path)
@@ -250,7 +250,8 @@ class _Backfill:
             type=typed if typed in TYPES else None,
             here=None if is_general else digest.project or None,
             agent=digest.agent,
-            day=digest.updated.date(),
+            said=digest.updated.timestamp(),
+            is_backfill=True,
         )
         self._saved += result.outcome == "saved"
         self._handled.add(key)

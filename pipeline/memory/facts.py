@@ -5,9 +5,9 @@ import os
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
-from datetime import date, datetime
+from datetime import datetime
 from functools import cached_property
 from itertools import count
 from pathlib import Path
@@ -16,6 +16,7 @@ from typing import NamedTuple, Self
 from pipeline.memory.projects import project_for, project_spelling
 from pipeline.memory.register import HOOK_READS, Register, Row
 from pipeline.memory.tags import Tag
+from pipeline.search.succession import said_at
 from pipeline.text.encoding import decode, encode, fingerprint, newline_of, unix_lines
 from pipeline.text.frontmatter import Note, Value, compose
 from pipeline.text.markup import code_in, one_line, without_scripts
@@ -23,7 +24,7 @@ from pipeline.text.paths import name_of, slug, stem_of
 from pipeline.text.secrets import mask
 from pipeline.text.splice import spliced
 from pipeline.vault import files, layout
-from pipeline.vault.errors import VaultError
+from pipeline.vault.errors import Changed, VaultError
 from pipeline.vault.privacy import SOURCE, Marks, source_of
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import last_tick
@@ -35,6 +36,8 @@ OUTCOMES = {"saved": "Saved", "known": "Already known", "revived": "Current agai
 
 _OPENING = 600
 _MOST_TWINS = 3
+_ID = r"\b[0-9a-f]{10}\b"
+_YES, _NO = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
 
 
 class Fact(NamedTuple):
@@ -56,6 +59,11 @@ class Fact(NamedTuple):
     """The projects of its `Marks`, a line each."""
     source: str
     """The note that it was saved from. If that becomes private, the fact goes with it."""
+    said: float
+    """When it was last said, in seconds since 1970."""
+    pinned: bool | None
+    """None unless someone has said which."""
+    successor: str
 
     @property
     def id(self) -> str:
@@ -68,6 +76,10 @@ class Fact(NamedTuple):
     @property
     def marks(self) -> Marks:
         return Marks(self.private, self.named.splitlines())
+
+    @property
+    def order(self) -> tuple[float, float, str]:
+        return self.said, self.modified, self.path
 
     def holds_in(self, project: str | None) -> bool:
         return not self.project or self.project.casefold() == (project or "").casefold()
@@ -91,7 +103,7 @@ def remember(
     project: str | None = None,
     here: str | None = None,
     agent: str = "cli",
-    day: date | None = None,
+    pin: bool = False,
     supersedes: str | None = None,
     revive: Collection[str] = (),
 ) -> Remembered:
@@ -100,15 +112,19 @@ def remember(
     old = book.find(supersedes, project or here) if supersedes else None
     if old:
         type, project, here = type or old.type, project or old.project, old.learned_in or None
-    result = book.remember(text, type=type, project=project, here=here, agent=agent, day=day, revive=revive)
-    if old and old.id != result.fact.id and result.fact.status == CURRENT:
-        book.set_status(old, SUPERSEDED, successor=result.fact.path)
+    result = book.remember(text, type=type, project=project, here=here, agent=agent, pin=pin, revive=revive)
+    if old:
+        book.supersede(old, result.fact)
     return result._replace(twins=_twins(result.fact, book.current(result.fact.project)))
 
 
 def retire(vault: Vault, reference: str, here: str | None = None) -> Fact:
     book = FactBook(vault)
     return book.set_status(book.find(reference, here), RETIRED)
+
+
+def fact_at(vault: Vault, path: str) -> Fact:
+    return _in_scope(vault, project_spelling(vault), _describe(path, Note(vault.read_text(path) or ""), 0))
 
 
 def scope_of(vault: Vault, type: str | None, here: str | None) -> str | None:
@@ -138,10 +154,11 @@ class FactBook:
         return cls(vault, HOOK_READS, lambda row: (spelt(row[_PROJECT]) or "").casefold() in scopes)
 
     @classmethod
-    def for_saving(cls, vault: Vault, texts: Collection[str]) -> Self:
-        """Quick enough for a hook, and good only to `remember` these texts."""
-        keys = {key_of(_checked(text)) for text in texts}
-        return cls(vault, HOOK_READS, lambda row: row[_KEY] in keys)
+    def for_saving(cls, vault: Vault, tags: Collection[Tag]) -> Self:
+        """Quick enough for a hook, and good only to save these tags."""
+        keys = {key_of(_checked(tag.text)) for tag in tags}
+        needs_all = any(tag.supersedes for tag in tags)
+        return cls(vault, HOOK_READS, lambda row: needs_all or row[_KEY] in keys)
 
     def current(self, project: str | None) -> list[Fact]:
         """The shared facts that hold in a project, its own and the general ones: newest first, once each."""
@@ -150,8 +167,42 @@ class FactBook:
         for same_words in self._by_key.values():
             copies = [fact for fact in same_words.values() if fact.holds_in(project)]
             if copies and copies[0].text and all(map(self._is_served, copies)):
-                found.append(min(copies))
-        return sorted(found, key=lambda fact: (fact.day, fact.modified, fact.path), reverse=True)
+                found.append(_as_one(copies))
+        return sorted(found, key=lambda fact: fact.order, reverse=True)
+
+    def scopes(self) -> set[str | None]:
+        """The projects that have facts, and None for those that hold everywhere."""
+        return {fact.project for same_words in self._by_key.values() for fact in same_words.values()}
+
+    def save_tag(self, tag: Tag, *, here: str | None, agent: str, is_backfill: bool = False) -> Remembered:
+        """Only a person brings back a fact that was retired. A wrong id in `supersedes` loses nothing."""
+        replaced = []
+        for reference in re.findall(_ID, tag.supersedes.lower()) or filter(None, [tag.supersedes]):
+            with suppress(VaultError):
+                old = self.find(reference, here)
+                is_later = not tag.said or tag.said > old.said
+                replaced += [old] * (is_later and old.holds_in(here) and old.status == CURRENT)
+        result = self.remember(
+            tag.text,
+            type=tag.type if tag.type in TYPES else replaced[0].type if replaced else None,
+            project=replaced[0].project if replaced else None,
+            here=here,
+            agent=agent,
+            said=tag.said,
+            pin=tag.pin,
+            revive=(SUPERSEDED,),
+            is_backfill=is_backfill,
+        )
+        # Were a fact of one project to end one that holds in all, the others would be left with neither.
+        for old in (old for old in replaced if result.fact.holds_in(old.project)):
+            self.supersede(old, result.fact)
+        return result
+
+    def supersede(self, old: Fact, new: Fact) -> None:
+        if old.id != new.id and new.status == CURRENT:
+            self.set_status(old, SUPERSEDED, successor=new.path)
+            if old.pinned:
+                self.set_pinned(new, True)
 
     def remember(
         self,
@@ -161,12 +212,15 @@ class FactBook:
         project: str | None = None,
         here: str | None = None,
         agent: str = "cli",
-        day: date | None = None,
+        said: float = 0,
+        pin: bool = False,
         revive: Collection[str] = (),
+        is_backfill: bool = False,
     ) -> Remembered:
         """Without `project`, the scope follows from the type and from `here`, the project of the working folder.
 
-        `revive` names the statuses that saying the fact again undoes. A backfill names none.
+        `revive` names the statuses that saying the fact again undoes. What was `said` before the fact's last change
+        undoes nothing, so an import can be repeated.
         """
         text = _checked(text)
         project = project or scope_of(self._vault, type, here)
@@ -177,27 +231,50 @@ class FactBook:
         same_words = self._with_key(key_of(text))
         copies = [fact for fact in same_words if fact.holds_in(project)]
         # An old conversation's folder may be gone, and with it the clue to its project.
-        withdrawn = [fact for fact in (copies if revive else copies or same_words) if fact.status != CURRENT]
-        if standing := next((fact for fact in withdrawn if fact.status not in revive), None):
-            return Remembered(standing, standing.status)
-        if withdrawn:
-            return Remembered([self.set_status(fact, CURRENT) for fact in withdrawn][-1], "revived")
+        withdrawn = [fact for fact in (copies or same_words * is_backfill) if fact.status != CURRENT]
+        moment = datetime.fromtimestamp(said).astimezone() if said else self._vault.now()
+        for fact in withdrawn:
+            if fact.status not in revive or not copies or 0 < said <= self._last_word_on(fact):
+                return Remembered(fact, fact.status)
+        for fact in withdrawn:
+            self.set_status(fact, CURRENT)
+        outcome = "revived" if withdrawn else "known" if copies else ""
+        when: dict[str, Value | None] = {"date": moment.date(), "said": moment.isoformat()}
+        if copies and 0 < said <= (known := _as_one(copies)).said:
+            return Remembered(known._replace(status=CURRENT), outcome)
+        # Another machine may be changing its own copy, so this one writes beside it.
+        if ours := [fact for fact in copies if not self._is_from_elsewhere(fact)]:
+            fact = min(ours)
+            with suppress(Changed):  # Another agent said it at this very moment.
+                fact = self._rewrite(fact, when | ({"pinned": True} if pin else {}))
+            return Remembered(fact._replace(status=CURRENT), outcome)
         if copies:
-            return Remembered(min(copies), "known")
+            type, project, here = copies[0].type, copies[0].project, copies[0].learned_in
         fields: dict[str, Value | None] = {
             "type": type,
             "project": project,
             "agent": one_line(agent, 40),
-            "date": day or self._vault.now().date(),
+            **when,
             "status": CURRENT,
+            "pinned": pin or None,
             "learned_in": None if project else one_line(here or "", 200),
             "vp_private": self._is_private(project) or None,
         }
-        return self._save(compose(fields, f"{without_scripts(text)}\n"), text, type, project)
+        saved = self._save(compose(fields, f"{without_scripts(text)}\n"), text, type, project)
+        return saved._replace(outcome=outcome or saved.outcome)
+
+    def _last_word_on(self, fact: Fact) -> float:
+        """When it was said, or else replaced."""
+        is_replaced = fact.successor.startswith(f"{layout.MEMORY}/") and (self._vault / fact.successor).is_file()
+        return max(fact.said, fact_at(self._vault, fact.successor).said if is_replaced else fact.modified)
+
+    def _is_from_elsewhere(self, fact: Fact) -> bool:
+        machine = re.search(rf"-{fact.key}-([0-9a-f]{{6}})", fact.path)
+        return bool(machine and machine[1] != self._vault.machine[:6])
 
     def find(self, reference: str, here: str | None = None) -> Fact:
         """By its id, by its path or file name, or by its very words, as a brief gives them."""
-        wanted = reference.strip().removeprefix(f"{self._vault.root}/")
+        wanted = reference.strip().strip("[]").removeprefix(f"{self._vault.root}/")
         for same_words in self._by_key.values():
             for fact in same_words.values():
                 if wanted in (fact.id, fact.path, name_of(fact.path), stem_of(fact.path)):
@@ -210,17 +287,27 @@ class FactBook:
 
     def set_status(self, fact: Fact, status: str, *, successor: str | None = None) -> Fact:
         """Changes each machine's copy. No date or name is added, so two machines doing so write the same bytes."""
-        for copy in self._with_key(fact.key):
-            if copy.id == fact.id and (before := files.read(self._vault / copy.path)) is not None:
-                after = _with_status(decode(before), status, successor)
-                files.replace(self._vault / copy.path, spliced(before, after), expected=before)
-                self._by_key[fact.key][copy.path] = copy._replace(status=status)
+        for copy in self.copies_of(fact):
+            self._rewrite(copy, {"status": status, "superseded_by": successor})
         return fact._replace(status=status)
 
+    def set_pinned(self, fact: Fact, pinned: bool) -> Fact:
+        for copy in self.copies_of(fact):
+            self._rewrite(copy, {"pinned": pinned})
+        return fact._replace(pinned=pinned)
+
+    def copies_of(self, fact: Fact) -> list[Fact]:
+        return [copy for copy in self._with_key(fact.key) if copy.id == fact.id]
+
+    def _rewrite(self, fact: Fact, fields: Mapping[str, Value | None]) -> Fact:
+        if (before := files.read(self._vault / fact.path)) is None:
+            return fact
+        after = _with_fields(decode(before), fields)
+        files.replace(self._vault / fact.path, spliced(before, after), expected=before)
+        return self._add(_describe(fact.path, Note(unix_lines(after)), fact.modified))
+
     def _add(self, row: Row) -> Fact:
-        fact = Fact._make(row)
-        project = self._spelt(fact.project or (fact.learned_in if self._is_private(fact.learned_in) else None))
-        fact = fact if project == fact.project else fact._replace(project=project)
+        fact = _in_scope(self._vault, self._spelt, row)
         self._by_key[fact.key][fact.path] = fact
         return fact
 
@@ -270,6 +357,20 @@ class FactBook:
         return Remembered(fact, "saved" if created else "known")
 
 
+def _in_scope(vault: Vault, spelt: Callable[[str | None], str | None], row: Row) -> Fact:
+    fact = Fact._make(row)
+    project = spelt(fact.project or (fact.learned_in if vault.privacy.covers_project(fact.learned_in) else None))
+    return fact if project == fact.project else fact._replace(project=project)
+
+
+def _as_one(copies: Sequence[Fact]) -> Fact:
+    """The copy that was said last, pinned if any is."""
+    if len(copies) == 1:
+        return copies[0]
+    latest = max(copies, key=lambda copy: copy.order)
+    return latest._replace(pinned=any(copy.pinned for copy in copies) or latest.pinned)
+
+
 def _twins(fact: Fact, others: list[Fact]) -> tuple[Fact, ...]:
     """Facts that share half their words with this one. Only the caller can tell whether they say the same."""
     others = [other for other in others if other.key != fact.key]
@@ -288,12 +389,7 @@ def _checked(text: str) -> str:
 
 def _describe(path: str, note: Note, modified: float) -> Fact:
     text, marks = code_in(note.body).strip(), Marks.of(note)
-    status = note.get("status").lower()
-    day = note.get("date")
-    if not re.fullmatch(r"\d{4}-\d\d-\d\d", day):  # Only one typed by hand needs the parser.
-        from pipeline.text.dates import parse_date
-
-        day = (parse_date(day) or date.fromtimestamp(modified)).isoformat()
+    status, pinned, said = note.get("status").lower(), note.get("pinned").lower(), said_at(note, modified)
     return Fact(
         path,
         key_of(text),
@@ -301,19 +397,23 @@ def _describe(path: str, note: Note, modified: float) -> Fact:
         path.split("/")[1],
         note.get("project") or None,
         note.get("agent"),
-        day,
+        said.date().isoformat(),
         status if status in (SUPERSEDED, RETIRED) else CURRENT,
         marks.says_private,
         modified,
         note.get("learned_in"),
         "\n".join(marks.projects),
         source_of(note),
+        said.timestamp(),
+        True if pinned in _YES else False if pinned in _NO else None,
+        note.get("superseded_by"),
     )
 
 
-def _with_status(text: str, status: str, successor: str | None) -> str:
-    note = Note(Note(text).without_fields(["status", "superseded_by"]))
-    block = compose({"status": status, "superseded_by": successor}, "").replace("\n", newline_of(text))
+def _with_fields(text: str, fields: Mapping[str, Value | None]) -> str:
+    """Unlike `Note.with_fields`, it replaces what the author wrote: a fact's fields are meant to change."""
+    note = Note(Note(text).without_fields(list(fields)))
+    block = compose(fields, "").replace("\n", newline_of(text))
     if not note.body_start:
         return block + note.text
     closing = note.text.rfind(newline_of(text), 0, len(note.text[: note.body_start].rstrip())) + len(newline_of(text))
@@ -347,6 +447,7 @@ def catch(vault: Vault, tags: list[Tag], folder: str, agent: str) -> None:
         _save_tags(vault, tags, folder, agent)
     except (VaultError, OSError):
         # The disk is not mounted, or a typo in the settings hides which projects are private.
+        tags = [tag._replace(said=tag.said or vault.now().timestamp()) for tag in tags]
         kept = {"tags": tags, "folder": folder, "agent": agent}
         files.create(_unsaved_folder(vault) / f"{os.urandom(8).hex()}.json", json.dumps(kept), mode=0o600)
         raise
@@ -364,11 +465,9 @@ def catch_up(vault: Vault) -> None:
 def _save_tags(vault: Vault, tags: list[Tag], folder: str, agent: str) -> None:
     vault.require()
     here = project_for(vault, folder)
-    book = FactBook.for_saving(vault, [tag.text for tag in tags])
-    for text, typed in tags:
-        type = typed if typed in TYPES else None
-        # Only a person brings back a fact that was retired.
-        book.remember(text, type=type, here=here, agent=agent, revive=(SUPERSEDED,))
+    book = FactBook.for_saving(vault, tags)
+    for tag in tags:
+        book.save_tag(tag, here=here, agent=agent)
 
 
 def _unsaved_folder(vault: Vault) -> Path:

@@ -6,17 +6,22 @@ from typing import NamedTuple
 from pipeline.text.markdown import without_code
 
 # A code span is matched too, so that a mark within it is passed over.
-_MARK = re.compile(r"(?<![\\`])(`++).*?(?<!`)\1(?!`)|(?<!\\)<(?P<closes>/?)remember(?:\s[^<>]{0,200})?>", re.IGNORECASE)
-_TYPE = re.compile(r"""\btype\s*=\s*["']?(\w+)""", re.IGNORECASE)
+_MARK = re.compile(r"(?<![\\`])(`++).*?(?<!`)\1(?!`)|(?<!\\)<(?P<closes>/?)remember(?:\s[^<>]{0,600})?>", re.IGNORECASE)
+_ATTRIBUTE = r"""(\w+)(?:\s*=\s*(?:["“]([^"”]*)["”]|'([^']*)'|([^\s>]*)))?"""
 
 
 class Tag(NamedTuple):
     text: str
     type: str | None  # as in <remember type="user">
+    pin: bool = False
+    supersedes: str = ""
+    """The ids of the facts that it replaces, or the words of one."""
+    said: float = 0
+    """In seconds since 1970, if it was not just now."""
 
 
 def typed_tags(reply: str) -> list[Tag]:
-    """In order, and once each."""
+    """Once each, in the order in which they were last said."""
     reply = reply.replace("\r\n", "\n")
     pairs = _outermost_pairs(reply)
     if not pairs:
@@ -29,10 +34,17 @@ def typed_tags(reply: str) -> list[Tag]:
     own_words = without_code("".join(pieces) + reply[position:], pairs[-1][0].start(), nor_quotations=True)
     tags: dict[str, Tag] = {}
     for opening, end in pairs:
-        text, kind = reply[opening.end() : end].strip(), _TYPE.search(opening[0])
+        text = reply[opening.end() : end].strip()
         if own_words[opening.start()] == "<" and any(map(str.isalnum, text)):
-            tags.setdefault(text, Tag(text, kind[1].lower() if kind else None))
+            tags.pop(text, None)
+            tags[text] = _tag(text, opening[0])
     return list(tags.values())
+
+
+def _tag(text: str, opening: str) -> Tag:
+    given = {name.lower(): "".join(values).strip() for name, *values in re.findall(_ATTRIBUTE, opening)}
+    pin = given.get("pin", given.get("pinned", "no")).lower() not in ("no", "false", "0")
+    return Tag(text, given.get("type", "").lower() or None, pin, given.get("supersedes") or given.get("replaces", ""))
 
 
 def _outermost_pairs(reply: str) -> list[tuple[re.Match[str], int]]:

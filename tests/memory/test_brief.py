@@ -1,5 +1,5 @@
 import json
-from datetime import date, timedelta
+from datetime import timedelta
 
 import pytest
 from hypothesis import given
@@ -96,7 +96,7 @@ def test_every_part_survives_when_all_are_too_long(vault, agent, filler):
 def test_an_old_fact_about_the_work_at_hand_beats_newer_ones(vault):
     write(vault, {STATE: "## Focus\nStripe webhooks"})
     write(vault, {f"Memory/project/{number}.md": f"---\nproject: shop\n---\nFiller {number}" for number in range(90)})
-    remember(vault, "Stripe retries webhooks", project="shop", day=date(2020, 1, 1))
+    FactBook(vault).remember("Stripe retries webhooks", project="shop", said=1_577_880_000)
     text = brief(vault, "shop")
     assert "Stripe retries" in text and "Facts: 91" in text and "[…]\n" in text
 

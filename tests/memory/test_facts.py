@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from pipeline.memory import register
 from pipeline.memory.facts import RETIRED, SUPERSEDED, FactBook, remember, retire
+from pipeline.memory.tags import Tag
 from pipeline.text.frontmatter import Note
 from pipeline.vault.errors import VaultError
 from pipeline.vault.root import Vault
@@ -20,7 +21,9 @@ def served(vault, project=None):
 def test_a_fact_is_one_masked_file(vault):
     fact = remember(vault, "Staging has api_key: a8Xk2.Lq93mZp0.Tt7", project="shop", agent="codex").fact
     _, front, body = (vault / fact.path).read_text().split("---\n")
-    assert yaml.safe_load(front) == {
+    fields = yaml.safe_load(front)
+    assert fields.pop("said").startswith(f"{vault.now().date()}T")
+    assert fields == {
         "type": "project",
         "project": "shop",
         "agent": "codex",
@@ -57,7 +60,7 @@ def test_a_twin_is_shown_and_only_replaced_on_request(vault, old, new):
 def test_a_retired_fact_comes_back_only_on_purpose(vault):
     retire(vault, remember(vault, "Deploy on Fridays", project="shop").fact.path)
     assert remember(vault, "Deploy on Fridays", project="shop").outcome == RETIRED
-    assert remember(vault, "Deploy on Fridays").outcome == RETIRED
+    assert FactBook(vault).remember("Deploy on Fridays", is_backfill=True).outcome == RETIRED
     assert served(vault, "shop") == []
     assert remember(vault, "Deploy on Fridays", project="shop", revive=[RETIRED]).outcome == "revived"
     assert served(vault, "shop") == ["Deploy on Fridays"]
@@ -141,7 +144,7 @@ def test_among_thousands_a_hook_sees_what_changed_in_its_own_project(vault, monk
     write(vault, {"Memory/project/1.md": "---\nproject: p1\nprivate: true\n---\nFact 1", "Memory/user/new.md": "New"})
     (vault / "Memory/project/11.md").unlink()
     assert {fact.text for fact in FactBook.for_brief(vault, "P1").current("P1")} == {"Fact 21", "New"}
-    assert FactBook.for_saving(vault, ["fact 2."]).remember("fact 2.", here="p2").outcome == "known"
+    assert FactBook.for_saving(vault, [Tag("fact 2.", None)]).remember("fact 2.", here="p2").outcome == "known"
 
 
 def test_private_facts_are_neither_served_nor_twins(vault):

@@ -23,7 +23,7 @@ def texts(reply):
         ("<remember>\r\nTwo\r\nlines\r\n</remember>", ["Two\nlines"]),
         ("<remember>\n    indented\n</remember>", ["indented"]),
         ("<remember>Deploy with\n```\nmake ship\n```\n</remember>", ["Deploy with\n```\nmake ship\n```"]),
-        ("<remember>a</remember><REMEMBER>b</Remember> <remember>a</remember>", ["a", "b"]),
+        ("<remember>a</remember><REMEMBER>b</Remember> <remember>a</remember>", ["b", "a"]),
         ("I can use <remember> tags. <remember>real</remember>", ["real"]),
         ("<remember>the ` key</remember>\n<remember>the other ` key</remember>", ["the ` key", "the other ` key"]),
         ("<remember>Close with `</remember>`, always</remember>", ["Close with `</remember>`, always"]),
