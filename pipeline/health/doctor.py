@@ -147,6 +147,8 @@ def examine_agents(vault: Vault) -> Iterator[Diagnosis]:
         title, fix = homes.TITLES[state.agent], f"Run `vaultpipe connect {state.agent}`."
         if state.status == "broken":
             yield Diagnosis("failed", f"{title}: {'; '.join(state.problems)}", fix)
+        elif state.cautions:
+            yield from (Diagnosis("warning", f"{title}: {detail}", remedy) for detail, remedy in state.cautions)
         elif state.status == "connected":
             yield Diagnosis("ok", f"{title} is connected; `vaultpipe connect --check` proves the round trip")
         else:

@@ -16,32 +16,39 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from pipeline.agents import homes
+from pipeline.agents.wiring.approvals import unapproved
 from pipeline.agents.wiring.parts import (
+    GRANTS,
+    HOOKS,
     START,
     STOP,
     TIMEOUT_SECONDS,
+    HookEntries,
     Instructions,
     Invocation,
+    Listed,
     Setting,
     WiringPart,
     obstacle,
     parts_of,
+    records_of,
     without_environment,
 )
 from pipeline.text.encoding import decode, encode_like, fingerprint, unix_lines
 from pipeline.text.markup import one_line
 from pipeline.text.secrets import mask
 from pipeline.vault import files, layout
-from pipeline.vault.machine import app_folders
 from pipeline.vault.root import Vault
 
+_APPROVAL = {
+    "codex": "Open /hooks in Codex and trust vaultpipe's hooks.",
+    "hermes": "Start Hermes in a terminal and approve vaultpipe's hooks.",
+}
 _ADVICE = {
-    "claude": (
-        "Start a new session. Hooks run only in folders that you have trusted, and each MCP tool needs your approval."
-    ),
-    "codex": "Open /hooks in Codex and trust both hooks. It skips a new or changed hook until you do.",
+    "claude": "Start a new session. Hooks run only in folders that you have trusted.",
+    "codex": f"{_APPROVAL['codex']} It skips a new or changed hook until you do.",
     "hermes": (
-        "Start Hermes in a terminal and approve both hooks; without a terminal it skips them. "
+        f"{_APPROVAL['hermes']} It skips them until you do. "
         "MCP needs hermes-agent[mcp]. Whoever can chat with this Hermes can learn what the vault shares."
     ),
     "opencode": "Restart opencode. The plugin needs version 1.18.29 or later.",
@@ -61,6 +68,8 @@ class FileChange(NamedTuple):
     first: bool = False
     """The file holds nothing of ours yet, so this is the state that `disconnect` should bring back."""
     refusal: str | None = None
+    granted: Sequence[str] | None = None
+    """The permissions in the file that are of our making once it has changed, if it is a file for permissions."""
 
     def diff(self) -> list[str]:
         """Only the lines that differ, masked: these files hold other tools' keys."""
@@ -72,12 +81,19 @@ class FileChange(NamedTuple):
         ]
 
 
+class Caution(NamedTuple):
+    detail: str
+    fix: str
+
+
 class WiringState(NamedTuple):
     agent: str
     status: Literal["connected", "not connected", "broken"]
     problems: list[str]
     commands: dict[str, Invocation]
     """As configured: by hook, and under `mcp`."""
+    cautions: Sequence[Caution] = ()
+    """What keeps a sound wiring from doing all that it should."""
 
 
 def installed() -> list[str]:
@@ -139,18 +155,21 @@ def _plan_file(parts: list[WiringPart], connecting: bool) -> FileChange:
             after = before
         else:
             after = _restored(parts, bare, [*connect, *disconnect])
+        granted = None
+        for part in (part for part in wanted if isinstance(part, Listed)):
+            granted = sorted({*part.ours, *part.missing(decode(before or b""))}) if connecting else []
         if before not in (None, after) and not (path.stat().st_mode & stat.S_IWUSR and os.access(path, os.W_OK)):
             return FileChange(path, refusal=_READ_ONLY)
     except (ValueError, RecursionError) as error:
         return FileChange(path, refusal=f"it could not be edited: {mask(str(error))}. Correct it and try again")
     except OSError as error:
         return FileChange(path, refusal=f"it could not be read: {error.strerror}")
-    return FileChange(path, before, after, first=bare == (before or b""))
+    return FileChange(path, before, after, first=bare == (before or b""), granted=granted)
 
 
 def _restored(parts: list[WiringPart], bare: bytes, round_trip: list[Callable[[str], str]]) -> bytes | None:
     """The very bytes from before `connect` if nothing else has changed since; else just the file without our parts."""
-    original = files.read(_backups(Path(os.path.realpath(parts[0].path))) / "original")
+    original = files.read(records_of(parts[0].path) / "original")
     if original is None:
         return None if bare.strip() in (b"", b"{}") else bare
     if _edited(original, round_trip) == bare:
@@ -174,9 +193,9 @@ def _edited(data: bytes, edits: Sequence[Callable[[str], str]]) -> bytes:
 def apply(change: FileChange) -> Path | None:
     """Write through any symbolic link, keeping the file's permissions. Gives the backup, if there was a file."""
     target, backup = Path(os.path.realpath(change.path)), None
-    original = _backups(target) / "original"
+    original = records_of(target) / "original"
     if change.before is not None:
-        backup = _backups(target) / f"{fingerprint(change.before, 8)}-{target.name}"
+        backup = records_of(target) / f"{fingerprint(change.before, 8)}-{target.name}"
         files.put(backup, change.before, mode=0o600)
     if change.first and change.before is not None:
         files.put(original, change.before, mode=0o600)
@@ -190,12 +209,9 @@ def apply(change: FileChange) -> Path | None:
         files.create(target, change.after, mode=0o600)
     else:
         files.replace(target, change.after, expected=change.before)
+    if change.granted is not None:
+        files.put(records_of(target) / GRANTS, "\n".join(change.granted).encode(), mode=0o600)
     return backup
-
-
-def _backups(target: Path) -> Path:
-    """Not beside the file, where a dotfiles repository would pick up the keys in it."""
-    return app_folders().state / "agent-backups" / fingerprint(os.fsencode(target), 12)
 
 
 def wiring_states(vault: Vault) -> list[WiringState]:
@@ -205,12 +221,14 @@ def wiring_states(vault: Vault) -> list[WiringState]:
 
 def wiring_state(vault: Vault, agent: str) -> WiringState:
     commands: dict[str, Invocation] = {}
-    problems, has_any = [], False
+    problems, skipped, has_any, is_current = [], [], False, True
     for part in parts_of(vault, agent):
         try:
             text = unix_lines(decode(files.read(part.path) or b""))
             present = part.remove(text) != text
             commands |= part.commands(text)
+            is_current &= not part.wanted or part.is_current(text)
+            skipped += unapproved(agent, part, text) if isinstance(part, HookEntries) else []
         except (OSError, ValueError):
             problems.append(f"{part.path} cannot be read or parsed")
             continue
@@ -219,9 +237,22 @@ def wiring_state(vault: Vault, agent: str) -> WiringState:
             problems.append(f"{part.path} lacks the instructions")
     if not has_any:
         return WiringState(agent, "not connected", [], {})
-    faults = (_fault(vault, name, commands.get(name)) for name in (START, STOP, "mcp"))
+    faults = (_fault(vault, name, commands.get(name)) for name in (START, STOP, "mcp", *commands))
     problems = list(dict.fromkeys(filter(None, [*problems, *faults, obstacle(agent)])))
-    return WiringState(agent, "broken" if problems else "connected", problems, commands)
+    cautions = []
+    if not is_current:
+        lacks = [hook for hook in HOOKS if hook not in commands]
+        detail = "its wiring is older than this vaultpipe, or was changed"
+        cautions.append(
+            Caution(
+                detail + (f" (no hook for: {', '.join(lacks)})" if lacks else ""), f"Run `vaultpipe connect {agent}`."
+            )
+        )
+    if skipped:
+        cautions.append(
+            Caution(f"it skips the hooks that you have not approved: {', '.join(skipped)}", _APPROVAL[agent])
+        )
+    return WiringState(agent, "broken" if problems else "connected", problems, commands, cautions)
 
 
 def _fault(vault: Vault, name: str, command: Invocation | None) -> str | None:

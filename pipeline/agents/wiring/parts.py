@@ -6,22 +6,36 @@ import re
 import shlex
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from pipeline.agents import homes
 from pipeline.agents.wiring.syntaxes import JSON, JSONC, TOML, YAML, Keys, SettingsText, Syntax
-from pipeline.text.encoding import decode
+from pipeline.text.encoding import decode, fingerprint
 from pipeline.vault import files, layout
 from pipeline.vault.blocks import find_block, with_block
 from pipeline.vault.errors import VaultError
-from pipeline.vault.machine import command_line
+from pipeline.vault.machine import app_folders, command_line
 from pipeline.vault.root import Vault
 
 NAME = "vaultpipe"
-START, STOP = "session-start", "stop"
+START, PROMPT, GUARD, STOP = HOOKS = "session-start", "prompt", "guard", "stop"
 TIMEOUT_SECONDS = 10
+
+GRANTED_TOOLS = ("brief", "search", "read", "gate", "handoff", "remember")
+"""What our instructions need. Not `edit` and `conflicts`, which change notes, nor `drop`, which has links fetched."""
+GRANTS = "granted"
+"""The record of the permissions that we added to a file."""
+
+_CLAUDES_EVENTS = ("SessionStart", "UserPromptSubmit", "PreToolUse", "Stop")
+# Hermes's `on_session_start` cannot add context. It runs both hooks of `pre_llm_call`, in order, and keeps both texts.
+_HERMES_EVENTS = ("pre_llm_call", "pre_llm_call", "pre_tool_call", "post_llm_call")
+_FILE_TOOLS = {
+    "claude": "Edit|Write|MultiEdit|NotebookEdit|Read|Grep",
+    "codex": "apply_patch",
+    "hermes": "write_file|patch|read_file|search_files",
+}
 
 # An agent started from a desktop has none of the shell's variables, yet must find the same cache and state.
 _CARRIED_FOLDERS = ("VAULTPIPE_HOME", "XDG_CACHE_HOME", "XDG_STATE_HOME")
@@ -33,20 +47,25 @@ _INSTRUCTIONS = """\
 
 The user keeps one Markdown vault for all their agents, at `{root}`.
 
-- Start at `{root}/{context}/MyContext.md`. Read the rest on demand.
-- Search it with the vaultpipe MCP tools. Without them, run `{command} search QUESTION`.
-- Edit by line and never rewrite a whole file. Re-read a file just before writing to it.
-- Never resolve a sync conflict unasked.
+- A session starts with a brief from it. If yours did not, call the vaultpipe MCP tool `brief`.
+- Reach the vault through the vaultpipe MCP tools, not through its files: `search` finds passages, and `read` opens a \
+note. Its rules are in `{context}/MyContext.md`.
+- Edit by line and never rewrite a whole file. Never resolve a sync conflict unasked.
 - Keep secrets out of the vault. Leave alone notes with `private: true` and paths listed as private in `vaultpipe.toml`.
 - Write absolute dates, as YYYY-MM-DD.
-- To keep a lasting fact, write `<remember>the fact</remember>` in your reply, outside code.
-- Before stopping in mid-task, leave a handoff, with the MCP tool or `{command} handoff`."""
-
-_Events = dict[str, tuple[str, list[str]]]
-"""For each of our hooks, the agent's name for the event and the words of the command."""
+- To keep a lasting fact, write `<remember>the fact</remember>` in your reply, outside code. \
+`<remember pin>` is for a rule that every session needs.
+- Facts are shown with an `[id]`. To correct one, write `<remember supersedes="id">the new fact</remember>`.
+- Before stopping in mid-task, call `handoff`."""
 
 _BLOCK = "instructions"
 _SIGNATURE = "// Written by `vaultpipe connect`"
+
+
+class Hook(NamedTuple):
+    event: str
+    words: list[str]
+    matcher: str | None
 
 
 class Invocation(NamedTuple):
@@ -78,6 +97,10 @@ class WiringPart:
         """What the file now tells the agent to run: by hook, or under `mcp`."""
         return {}
 
+    def is_current(self, text: str) -> bool:
+        """Whether the file has what this version writes, be it for another installation."""
+        return self.add(text) == text
+
 
 @dataclass
 class Instructions(WiringPart):
@@ -93,13 +116,15 @@ class Instructions(WiringPart):
 @dataclass
 class Plugin(WiringPart):
     hooks: dict[str, list[str]]
+    instructions: str
     instructs = False
 
     def add(self, text: str) -> str:
         if text.strip() and not text.startswith(_SIGNATURE):
             raise ValueError("it is not the plugin that vaultpipe wrote")
         template = Path(__file__).with_name("opencode_plugin.js").read_text(encoding="utf-8")
-        return template.replace("const HOOKS = {};", f"const HOOKS = {json.dumps(self.hooks)};")
+        filled = f"const HOOKS = {json.dumps(self.hooks)};\nconst INSTRUCTIONS = {json.dumps(self.instructions)};"
+        return template.replace('const HOOKS = {};\nconst INSTRUCTIONS = "";', filled)
 
     def remove(self, text: str) -> str:
         return "" if text.startswith(_SIGNATURE) else text
@@ -107,6 +132,10 @@ class Plugin(WiringPart):
     def commands(self, text: str) -> dict[str, Invocation]:
         found = re.search(r"(?m)^const HOOKS = (\{.*\});$", text)
         return {hook: Invocation(words, {}) for hook, words in json.loads(found[1] if found else "{}").items()}
+
+    def is_current(self, text: str) -> bool:
+        hooks = {hook: command.words for hook, command in self.commands(text).items()}
+        return replace(self, hooks=hooks).add("") == text
 
 
 @dataclass
@@ -141,24 +170,24 @@ class Setting(WiringPart):
 
 @dataclass
 class HookEntries(Setting):
-    events: _Events
+    events: dict[str, Hook]
     grouped: bool = True
     """Claude Code and Codex list groups of handlers; Hermes lists handlers."""
     instructs = False
 
     def _add(self, document: SettingsText) -> None:
-        for event, words in self.events.values():
+        for hook, (event, words, matcher) in self.events.items():
             # In place if it is there: Codex ties its trust in each hook to that hook's position.
-            if found := next(self._ours(document, event), None):
+            if found := next(self.places(document, hook), None):
                 document.put((*found, "command"), shlex.join(words))
                 continue
             handler = {"command": shlex.join(words), "timeout": TIMEOUT_SECONDS}
             entry = {"hooks": [{"type": "command", **handler}]} if self.grouped else handler
-            document.append((*self.keys, event), entry)
+            document.append((*self.keys, event), {"matcher": matcher, **entry} if matcher else entry)
 
     def _remove(self, document: SettingsText) -> None:
-        for event, _ in self.events.values():
-            while found := next(self._ours(document, event), None):
+        for hook in self.events:
+            while found := next(self.places(document, hook), None):
                 alone_in_group = self.grouped and len(document.get(found[:-1])) == 1
                 document.delete(found[:-2] if alone_in_group else found)
 
@@ -166,18 +195,22 @@ class HookEntries(Setting):
         document = SettingsText(text, self.syntax)
         return {
             hook: Invocation(shlex.split(document.get((*found, "command"))), {})
-            for hook, (event, _) in self.events.items()
-            for found in self._ours(document, event)
+            for hook in self.events
+            for found in self.places(document, hook)
         }
 
-    def _containers(self) -> list[Keys]:
-        return [self.keys, *((*self.keys, event) for event, _ in self.events.values())]
+    def is_current(self, text: str) -> bool:
+        return self.commands(text).keys() == self.events.keys()
 
-    def _ours(self, document: SettingsText, event: str) -> Iterator[Keys]:
-        places = document.items((*self.keys, event))
+    def _containers(self) -> list[Keys]:
+        return [self.keys, *((*self.keys, hook.event) for hook in self.events.values())]
+
+    def places(self, document: SettingsText, hook: str) -> Iterator[Keys]:
+        """Of the handlers that run this hook of ours."""
+        places = document.items((*self.keys, self.events[hook].event))
         if self.grouped:
             places = [place for group in places for place in document.items((*group, "hooks"))]
-        return (place for place in places if _is_our_hook(document.get((*place, "command"))))
+        return (place for place in places if _runs_our_hook(document.get((*place, "command")), hook))
 
 
 @dataclass
@@ -211,6 +244,9 @@ class ServerEntry(Setting):
         words = command if isinstance(command, list) else [command, *(entry.get("args") or [])]
         return {"mcp": Invocation(list(map(str, words)), entry.get("env") or entry.get("environment") or {})}
 
+    def is_current(self, text: str) -> bool:
+        return True
+
 
 @dataclass
 class Hint(Setting):
@@ -231,17 +267,34 @@ class Hint(Setting):
 
 
 @dataclass
-class ListedFile(Setting):
-    value: str
+class Listed(Setting):
+    """Values in a list. Nothing marks them as ours, so the person may have had some of them before."""
+
+    values: list[str]
+    ours: list[str]
+    """Those that we put there, and may take out."""
+    instructs = False
+
+    def missing(self, text: str) -> list[str]:
+        document = SettingsText(text, self.syntax)
+        return [value for value in self.values if value not in map(document.get, document.items(self.keys))]
 
     def _add(self, document: SettingsText) -> None:
-        if self.value not in map(document.get, document.items(self.keys)):
-            document.append(self.keys, self.value)
+        for value in self.missing(document.text):
+            document.append(self.keys, value)
 
     def _remove(self, document: SettingsText) -> None:
         for place in reversed(document.items(self.keys)):
-            if document.get(place) == self.value:
+            if document.get(place) in self.ours:
                 document.delete(place)
+
+    def _containers(self) -> list[Keys]:
+        return [self.keys[:depth] for depth in range(1, len(self.keys) + 1)]
+
+
+def records_of(path: Path) -> Path:
+    """The folder of a file's backups: not beside it, where a dotfiles repository would pick up the keys in it."""
+    return app_folders().state / "agent-backups" / fingerprint(os.fsencode(os.path.realpath(path)), 12)
 
 
 def parts_of(vault: Vault, agent: str) -> list[WiringPart]:
@@ -250,10 +303,13 @@ def parts_of(vault: Vault, agent: str) -> list[WiringPart]:
 
 
 def _claude_parts(vault: Vault) -> list[WiringPart]:
-    """CLAUDE.md, hooks in settings.json, and the MCP server in .claude.json."""
+    """CLAUDE.md, hooks and permissions in settings.json, and the MCP server in .claude.json."""
+    settings, tools = homes.home("claude") / "settings.json", [f"mcp__{NAME}__{tool}" for tool in GRANTED_TOOLS]
+    granted = decode(files.read(records_of(settings) / GRANTS) or b"").split()
     return [
         Instructions(homes.instruction_files("claude")[0], _instructions(vault)),
-        HookEntries(homes.home("claude") / "settings.json", JSON, ("hooks",), _events(vault, "claude")),
+        HookEntries(settings, JSON, ("hooks",), _events(vault, "claude")),
+        Listed(settings, JSON, ("permissions", "allow"), tools, granted),
         ServerEntry(homes.claude_state_file(), JSON, ("mcpServers",), {"type": "stdio", **_server_entry(vault)}),
     ]
 
@@ -264,7 +320,7 @@ def _codex_parts(vault: Vault) -> list[WiringPart]:
     config, hooks_file = homes.home("codex") / "config.toml", homes.home("codex") / "hooks.json"
     overridden = bool(_own_words(override))
     # Codex warns when hooks stand in both files. `hooks.state` is only its record of trust.
-    tables = _current_setting(config, TOML, "hooks")
+    tables = current_setting(config, TOML, "hooks")
     in_config = isinstance(tables, dict) and bool(tables.keys() - {"state"}) and not hooks_file.exists()
     return [
         Instructions(usual, _instructions(vault), wanted=not overridden),
@@ -280,12 +336,10 @@ def _hermes_parts(vault: Vault) -> list[WiringPart]:
     soul, config = homes.instruction_files("hermes")[0], homes.home("hermes") / "config.yaml"
     # A SOUL.md of our making would replace Hermes's default persona.
     has_soul = bool(_own_words(soul))
-    # `on_session_start` cannot add context, so the brief goes with the first call to the model.
-    events = _events(vault, "hermes", "pre_llm_call", "post_llm_call")
     return [
         Instructions(soul, _instructions(vault), wanted=has_soul),
         Hint(config, YAML, ("agent", "environment_hint"), _instructions(vault), wanted=not has_soul),
-        HookEntries(config, YAML, ("hooks",), events, grouped=False),
+        HookEntries(config, YAML, ("hooks",), _events(vault, "hermes", _HERMES_EVENTS), grouped=False),
         ServerEntry(config, YAML, ("mcp_servers",), _server_entry(vault)),
     ]
 
@@ -296,19 +350,17 @@ def _opencode_parts(vault: Vault) -> list[WiringPart]:
     extra, plain, commented = home / f"{NAME}.md", home / "opencode.json", home / "opencode.jsonc"
     config = commented if commented.exists() else plain
     # Version 1 reads Claude Code's instructions only while it has no AGENTS.md, so making one would cut them off.
+    # The plugin then adds ours, unless that file has them too.
     beside = not usual.exists() and bool(_own_words(Path.home() / ".claude/CLAUDE.md"))
-    # A list in the file that wins could hide the list in the other, so ours joins the list that is there.
-    listing = next((file for file in (commented, plain) if _current_setting(file, JSONC, "instructions")), config)
     words, environment = _server_command(vault)
     server = {"type": "local", "command": words, "environment": environment, "enabled": True}
+    hooks = {hook: _hook_words(vault, "opencode", hook) for hook in HOOKS}
     return [
         Instructions(usual, _instructions(vault), wanted=not beside),
-        Instructions(extra, _instructions(vault), wanted=beside),
-        Plugin(home / f"plugins/{NAME}.js", {hook: _hook_words(vault, "opencode", hook) for hook in (START, STOP)}),
-        *(
-            ListedFile(file, JSONC, ("instructions",), str(extra), wanted=beside and file == listing)
-            for file in (plain, commented)
-        ),
+        Plugin(home / f"plugins/{NAME}.js", hooks, _instructions(vault)),
+        # Where 0.1.0 put them in that case.
+        Instructions(extra, "", wanted=False),
+        *(Listed(file, JSONC, ("instructions",), [], [str(extra)], wanted=False) for file in (plain, commented)),
         *(ServerEntry(file, JSONC, ("mcp",), server, wanted=file == config) for file in (plain, commented)),
     ]
 
@@ -316,16 +368,19 @@ def _opencode_parts(vault: Vault) -> list[WiringPart]:
 def obstacle(agent: str) -> str | None:
     """A setting of the person's own that keeps the wiring from working."""
     settings, config = homes.home("claude") / "settings.json", homes.home("codex") / "config.toml"
-    if agent == "claude" and _current_setting(settings, JSON, "disableAllHooks"):
+    if agent == "claude" and current_setting(settings, JSON, "disableAllHooks"):
         return f"`disableAllHooks` in {settings} turns the hooks off"
-    switches = (_current_setting(config, TOML, "features", name) for name in ("hooks", "codex_hooks"))
+    switches = (current_setting(config, TOML, "features", name) for name in ("hooks", "codex_hooks"))
     if agent == "codex" and any(switch is False for switch in switches):
         return f"[features] in {config} turns the hooks off"
     return None
 
 
-def _events(vault: Vault, agent: str, start: str = "SessionStart", stop: str = "Stop") -> _Events:
-    return {hook: (event, _hook_words(vault, agent, hook)) for hook, event in ((START, start), (STOP, stop))}
+def _events(vault: Vault, agent: str, names: tuple[str, ...] = _CLAUDES_EVENTS) -> dict[str, Hook]:
+    return {
+        hook: Hook(event, _hook_words(vault, agent, hook), _FILE_TOOLS[agent] if hook == GUARD else None)
+        for hook, event in zip(HOOKS, names, strict=True)
+    }
 
 
 def _hook_words(vault: Vault, agent: str, hook: str) -> list[str]:
@@ -344,8 +399,7 @@ def _server_entry(vault: Vault) -> dict[str, object]:
 
 
 def _instructions(vault: Vault) -> str:
-    command = shlex.join([NAME, "--vault", str(vault.root)])
-    return _INSTRUCTIONS.format(root=vault.root, context=layout.CONTEXT, command=command)
+    return _INSTRUCTIONS.format(root=vault.root, context=layout.CONTEXT)
 
 
 def _program(vault: Vault) -> list[str]:
@@ -362,8 +416,8 @@ def _environment(folders: tuple[str, ...]) -> dict[str, str]:
     return carried
 
 
-def _is_our_hook(command: object) -> bool:
-    """Whether a command line does nothing but run one of our hooks, from whichever installation."""
+def _runs_our_hook(command: object, hook: str) -> bool:
+    """Whether a command line does nothing but run this hook of ours, from whichever installation."""
     try:
         words = shlex.split(command) if isinstance(command, str) else []
     except ValueError:
@@ -371,7 +425,7 @@ def _is_our_hook(command: object) -> bool:
     program = without_environment(words)
     ours = program[1:4] == command_line()[1:] or os.path.basename("".join(program[:1])) == NAME
     runs_more = any(word in ("&&", "||", "|", "&") or word.endswith(";") for word in words)
-    return ours and "hook" in program and not runs_more
+    return ours and "hook" in program and hook in program[program.index("hook") :] and not runs_more
 
 
 def without_environment(words: list[str]) -> list[str]:
@@ -395,7 +449,7 @@ def _own_words(path: Path) -> str:
     return ""
 
 
-def _current_setting(path: Path, syntax: Syntax, *keys: str) -> Any:
+def current_setting(path: Path, syntax: Syntax, *keys: str) -> Any:
     """None also for a broken file, which is reported when it is edited."""
     with suppress(OSError, ValueError):
         return SettingsText(decode(files.read(path) or b""), syntax).get(keys)

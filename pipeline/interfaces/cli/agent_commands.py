@@ -254,10 +254,13 @@ def _check(vault: Vault, agents: list[str], as_json: bool, *, all_needed: bool) 
     for agent in agents:
         state = wiring_state(vault, agent)
         problems = round_trip(vault, state) if state.status == "connected" else state.problems
-        results[agent] = {"status": "broken" if problems else state.status, "problems": problems}
+        warnings = [f"{detail}. {fix}" for detail, fix in state.cautions if state.status == "connected"]
+        results[agent] = {"status": "broken" if problems else state.status, "problems": problems, "warnings": warnings}
         if not as_json:
             worked = "a fact went in through one hook and came out of the other, and the MCP server answers"
             say(f"{homes.TITLES[agent]}: {'; '.join(problems) or (worked if state.commands else state.status)}")
+            for warning in warnings:
+                say(f"  But {warning}", fg="yellow")
     if as_json:
         print_json(results)
     statuses = [result["status"] for result in results.values()]

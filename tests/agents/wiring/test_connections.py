@@ -59,10 +59,7 @@ def test_connect_twice_then_disconnect_restores_every_byte(vault, home):
     assert json.loads(connected[".claude/settings.json"])["hooks"]["Stop"][0] == THEIRS
     assert connected[".codex/AGENTS.md"] == b"Usual\n" and b"MyContext" in connected[".codex/AGENTS.override.md"]
     assert connected[".codex/config.toml"].count(b"\n") == connected[".codex/config.toml"].count(b"\r\n")
-    assert (
-        ".config/opencode/AGENTS.md" not in connected
-        and b"vaultpipe.md" in connected[".config/opencode/opencode.jsonc"]
-    )
+    assert ".config/opencode/AGENTS.md" not in connected
     assert list(statuses(vault).values()) == ["connected"] * 4
     run("connect")
     assert snapshot(home) == connected
@@ -164,27 +161,36 @@ def test_the_commands_work_from_a_path_with_spaces_and_quotes(program, home, tmp
 
 MOCK = """
 import plugin from "./plugin.mjs";
-const text = (text) => [{ type: "text", text }];
-const data = [
-  { info: { role: "assistant" }, parts: text("<remember>Earlier turn</remember>") },
-  { info: { role: "user" }, parts: text("<remember>Typed</remember>") },
-  { info: { role: "assistant" }, parts: text("<remember>From one</remember>") },
-];
-const directory = process.cwd();
-const one = await plugin.server({ directory, client: { session: { messages: async () => ({ data }) } } });
-await one.event({ event: { type: "session.idle", properties: { sessionID: "a" } } });
-const first = { system: [] }, second = { sessionID: "b", system: [] };
-await one["experimental.chat.system.transform"]({ sessionID: "a" }, first);
-let context, drained;
+const directory = process.cwd(), say = (text) => `<remember>${text}</remember>`;
+const one = await plugin.server({ directory }), said = one["experimental.text.complete"];
+const event = (type, properties) => one.event({ event: { type, properties } });
+async function system(...system) {
+  await one["experimental.chat.system.transform"]({ sessionID: "a" }, { system });
+  return system;
+}
+const first = await system();
+await event("session.created", { info: { id: "child", parentID: "a" } });
+await said({ sessionID: "child", messageID: "1" }, { text: say("From a subagent") });
+await event("message.updated", { info: { id: "3", sessionID: "a", summary: true } });
+await said({ sessionID: "a", messageID: "2" }, { text: say("From one") });
+await said({ sessionID: "a", messageID: "3" }, { text: say("From a summary") });
+await one.dispose();
+const kept = await system(first[0]);
+await event("session.compacted", { sessionID: "a" });
+const compacted = await system();
+
+const hooks = {}, hook = (name, call) => (hooks[name] = call), second = { sessionID: "b", system: [] };
+let drained;
 const finished = new Promise((resolve) => (drained = resolve));
 async function* subscribe() {
-  yield { type: "session.text.ended", data: { sessionID: "b", text: "<remember>From two</remember>" } };
+  yield { type: "session.text.ended", data: { sessionID: "b", text: say("From two") } };
   drained();
 }
-await plugin.setup({ location: { directory }, session: { hook: (_, f) => (context = f) }, event: { subscribe } });
+await plugin.setup({ location: { directory }, session: { hook }, tool: { hook }, event: { subscribe } });
 await finished;
-await context(second);
-console.log(JSON.stringify([first.system[0], second.system[0].text]));
+await hooks["experimental.idle"]({ sessionID: "b" });
+await hooks.context(second);
+console.log(JSON.stringify([first, kept, compacted, second.system.map((part) => part.text)]));
 """
 
 
@@ -193,8 +199,9 @@ def test_the_opencode_plugin_serves_both_versions(vault, home, no_real_agents):
         pytest.skip("needs node")
     run("connect", "opencode")
     write(home, {"mock.mjs": MOCK, "plugin.mjs": (home / ".config/opencode/plugins/vaultpipe.js").read_bytes()})
-    first, second = json.loads(subprocess.check_output([no_real_agents, "mock.mjs"], cwd=home))
-    assert first.startswith("<vaultpipe-brief>") and "From one" in first and "From two" in second
+    first, kept, compacted, second = json.loads(subprocess.check_output([no_real_agents, "mock.mjs"], cwd=home))
+    assert first[0].startswith("## Shared vault") and first[1].startswith("<vaultpipe-brief>") and kept == first
+    assert "From one" in compacted[1] and "From two" in second[1]
     assert {(fact.text, fact.agent) for fact in FactBook(vault).current(None)} == {
         ("From one", "opencode"),
         ("From two", "opencode"),
