@@ -334,11 +334,13 @@ def _codex_parts(vault: Vault) -> list[WiringPart]:
 def _hermes_parts(vault: Vault) -> list[WiringPart]:
     """SOUL.md, and hooks and the MCP server in config.yaml."""
     soul, config = homes.instruction_files("hermes")[0], homes.home("hermes") / "config.yaml"
-    # A SOUL.md of our making would replace Hermes's default persona.
-    has_soul = bool(_own_words(soul))
+    # A SOUL.md of our making would replace Hermes's default persona. It writes that file at its first start,
+    # which is no reason to move a block that works where it is.
+    hint = str(current_setting(config, YAML, "agent", "environment_hint"))
+    in_soul = bool(_own_words(soul)) and not find_block(hint, _BLOCK)
     return [
-        Instructions(soul, _instructions(vault), wanted=has_soul),
-        Hint(config, YAML, ("agent", "environment_hint"), _instructions(vault), wanted=not has_soul),
+        Instructions(soul, _instructions(vault), wanted=in_soul),
+        Hint(config, YAML, ("agent", "environment_hint"), _instructions(vault), wanted=not in_soul),
         HookEntries(config, YAML, ("hooks",), _events(vault, "hermes", _HERMES_EVENTS), grouped=False),
         ServerEntry(config, YAML, ("mcp_servers",), _server_entry(vault)),
     ]

@@ -32,7 +32,7 @@ def _has_brief(call: Call) -> bool:
         return not isinstance(history, list) or any(
             BRIEF_MARKER in str(message.get("api_content")) for message in history if isinstance(message, dict)
         )
-    if call.agent == "codex" and call.text("source") in ("resume", "fork"):
+    if call.text("source") in ("resume", "fork"):
         with suppress(OSError), open(call.text("transcript_path"), "rb") as transcript:
             return any(BRIEF_MARKER.encode() in line for line in transcript)
     return False
