@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from pipeline.memory.access import read_lines
+from pipeline.memory.lines import read_lines
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
 from pipeline.vault.root import Vault

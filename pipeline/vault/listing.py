@@ -157,6 +157,17 @@ def spelling_in(folder: Path, name: str) -> str:
     return next((found for found in sorted(_listing(folder)) if fold(found) == wanted), name)
 
 
+def true_spelling(folders: Folders, root: Path, path: str) -> str:
+    """As a scan lists it. A Mac also opens a file by a name that only folds alike."""
+    parts: list[str] = []
+    for name in path.split("/"):
+        folder = root.joinpath(*parts)
+        if os.path.lexists(folder / name) and name not in (names := _listing(folder)):
+            name = next((found for found in names if fold(found) == fold(name)), name)
+        parts.append(name if parts else _usual_spelling(folders, root, name))
+    return "/".join(parts)
+
+
 class FreeNames:
     """Hands out names that clash with nothing in their folder, whatever the disk. Lists each folder once."""
 

@@ -66,6 +66,10 @@ class HistorySettings(NamedTuple):
     enabled: bool = False
 
 
+class GuardSettings(NamedTuple):
+    enabled: bool = True
+
+
 class Settings(NamedTuple):
     model: str = "auto"
     ollama_host: str = ""
@@ -80,6 +84,7 @@ class Settings(NamedTuple):
     telegram: TelegramSettings = TelegramSettings()
     sessions: SessionSettings = SessionSettings()
     history: HistorySettings = HistorySettings()
+    guard: GuardSettings = GuardSettings()
     aliases: Mapping[str, str] = _EMPTY
     devices: Mapping[str, str] = _EMPTY
 

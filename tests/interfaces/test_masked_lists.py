@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from pipeline.memory.access import Edit, edit_lines, read_lines
+from pipeline.memory.lines import Edit, edit_lines, read_lines
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
 from tests.trees import write

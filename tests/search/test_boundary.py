@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from pipeline.memory.access import read_lines
 from pipeline.memory.agenda import write_context
 from pipeline.memory.facts import remember
+from pipeline.memory.lines import read_lines
 from pipeline.normalize.stage import normalize
 from pipeline.route.index_pages import write_indexes
 from pipeline.text.markup import link

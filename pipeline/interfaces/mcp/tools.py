@@ -16,9 +16,9 @@ from mcp.server.mcpserver.exceptions import ToolError
 from pipeline.agents.homes import agent_named
 from pipeline.health.conflicts import conflicts_for_agents, resolve_for_agent
 from pipeline.memory import facts, handoffs
-from pipeline.memory.access import Action, Edit, Excerpt, edit_lines, read_lines
 from pipeline.memory.brief import brief
 from pipeline.memory.facts import Remembered
+from pipeline.memory.lines import Action, Edit, Excerpt, edit_lines, read_lines
 from pipeline.memory.projects import project_for
 from pipeline.search.finder import Finder, Hit
 from pipeline.search.query import nothing_found, parse_filters

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.memory.access import MOST_CHARACTERS, Edit, apply_edit, edit_lines, read_lines
+from pipeline.memory.lines import MOST_CHARACTERS, Edit, apply_edit, edit_lines, read_lines
 from pipeline.text.secrets.values import MASK
 from pipeline.vault.errors import VaultError
 
