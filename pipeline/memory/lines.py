@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from pipeline.memory.access import require_editable
 from pipeline.search.index import is_text_original
-from pipeline.text.encoding import decode, encode, encoding_of, newline_of, split_lines, unix_lines
+from pipeline.text.encoding import decode, encode, encoding_of, fitting, newline_of, split_lines, unix_lines
 from pipeline.text.frontmatter import Note
 from pipeline.text.links import Resolver, target_typed
 from pipeline.text.markdown import ticked
@@ -24,8 +24,8 @@ Action = Literal["append", "replace", "tick"]
 
 LONGEST_EDIT = 20_000
 
-MOST_CHARACTERS = 30_000
-"""Of one read. Agents cut off longer tool results, and say nothing of what they cut."""
+MOST_BYTES = 30_000
+"""Of one read. Codex cuts the middle out of a result of over 40 kB."""
 
 _NUMBER_WIDTH = 8
 _TASKS = f"{layout.CONTEXT}/tasks.json"
@@ -116,6 +116,8 @@ class Excerpt(NamedTuple):
     first_line: int
     lines: list[str]
     total_lines: int
+    next_column: int = 0
+    """Where its one line goes on, if that was too long."""
 
 
 def read_lines(catalog: Catalog, typed: str, first: int = 1, last: int | None = None, column: int = 1) -> Excerpt:
@@ -127,12 +129,12 @@ def read_lines(catalog: Catalog, typed: str, first: int = 1, last: int | None = 
     opening, *rest = Boundary(catalog).shared_lines(path, lines)[first - 1 : last]
     skipped = max(column - 1, 0)
     # A transcript is often a single line.
-    if len(opening) > (end := skipped + MOST_CHARACTERS):
-        return Excerpt(path, first, [f"{opening[skipped:end]}… (goes on at start_column={end + 1})"], len(lines))
+    if len(opening) > (end := skipped + len(fitting(opening[skipped:], MOST_BYTES))):
+        return Excerpt(path, first, [f"{opening[skipped:end]}…"], len(lines), end + 1)
     chosen = [opening[skipped:]]
-    room = MOST_CHARACTERS - len(chosen[0])
+    room = MOST_BYTES - len(encode(chosen[0]))
     for line in rest:
-        if (room := room - len(line) - _NUMBER_WIDTH) < 0:
+        if (room := room - len(encode(line)) - _NUMBER_WIDTH) < 0:
             break
         chosen.append(line)
     return Excerpt(path, first, chosen, len(lines))

@@ -183,8 +183,9 @@ def proposal_line(proposal: Proposal, log_path: str, source: str) -> str:
 
 def drafts_of(vault: Vault, project: str) -> Iterator[Draft]:
     for file in sorted((vault / vault.project_file(project, layout.DRAFTS)).rglob("*")):
-        if is_draft_file(file):
-            yield read_draft(vault, file.relative_to(vault.root).as_posix())
+        # An AGENTS.md or a template among the drafts is not guarded as one, so it must not open the gate.
+        if is_draft_file(file) and vault.folders.kind_of(path := file.relative_to(vault.root).as_posix()) == "draft":
+            yield read_draft(vault, path)
 
 
 def is_draft_file(file: Path) -> bool:

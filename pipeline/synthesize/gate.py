@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections.abc import Callable, Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,10 +16,10 @@ from pipeline.text.paths import is_markdown, name_of, stem_of
 from pipeline.text.secrets import mask
 from pipeline.vault import files, layout
 from pipeline.vault.blocks import with_block
-from pipeline.vault.boundary import Boundary
+from pipeline.vault.boundary import WITHHELD, Boundary
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
-from pipeline.vault.listing import FreeNames
+from pipeline.vault.listing import FreeNames, stamp_of
 from pipeline.vault.records import Accepted, Proposal, Rejected, Unsettled
 from pipeline.vault.root import Vault
 
@@ -29,6 +31,14 @@ class Verdict(NamedTuple):
     missing: list[str]
     message: str
     """The brief if it passed; otherwise why not, and what to do."""
+
+    def unnamed(self) -> "Verdict":
+        """For a draft whose name repeats a proposal that has turned private."""
+        return self._replace(draft=WITHHELD, message=self.message.replace(self.draft or WITHHELD, WITHHELD))
+
+
+ChangedBy = Callable[[str], Sequence[str]]
+"""The agents' sessions that are known to have changed the file at a path."""
 
 
 def accept(vault: Vault, typed: str) -> None:
@@ -66,17 +76,19 @@ def start_draft(vault: Vault, typed: str) -> tuple[str, bool]:
     return path, True
 
 
-def check(vault: Vault, typed: str) -> Verdict:
-    """Judge the draft of a proposal, or the draft at a path."""
+def check(
+    vault: Vault, typed: str, changed_by: ChangedBy = lambda _: (), unseen: Callable[[str], bool] = lambda _: False
+) -> Verdict:
+    """Judge the draft of a proposal, or the draft at a path. No path leads to one that is `unseen`."""
     if not re.search(r"/|impl_|\.md$", typed, re.IGNORECASE):
         standing = find(vault, typed)
-        return _judge(vault, standing.draft, standing)
-    draft = read_draft(vault, _locate(vault, typed))
+        return _judge(vault, standing.draft, standing, changed_by)
+    draft = read_draft(vault, _locate(vault, typed, unseen))
     own = [standing for standing in standings(vault) if draft.is_for(standing.proposal.id, standing.draft_path)]
-    return _judge(vault, draft, min(own, key=lambda standing: standing.state == "rejected", default=None))
+    return _judge(vault, draft, min(own, key=lambda standing: standing.state == "rejected", default=None), changed_by)
 
 
-def _locate(vault: Vault, typed: str) -> str:
+def _locate(vault: Vault, typed: str, unseen: Callable[[str], bool]) -> str:
     """From the working folder, the vault, or any project or its drafts folder."""
     name = os.path.expanduser(typed if is_markdown(typed) else f"{typed}.md")
     projects = [vault / vault.folders.of_project(project) for project in vault.projects()]
@@ -85,7 +97,7 @@ def _locate(vault: Vault, typed: str) -> str:
         found = {(base / name).resolve() for base in bases if is_draft_file(base / name)}
         paths = sorted(file.relative_to(root).as_posix() for file in found if file.is_relative_to(root))
         # Anywhere else, a note that was dropped or that an agent captured could open the gate.
-        paths = [path for path in paths if vault.folders.kind_of(path) == "draft"]
+        paths = [path for path in paths if vault.folders.kind_of(path) == "draft" and not unseen(path)]
         if len(paths) > 1:
             raise VaultError(f"several drafts have that name: {', '.join(paths)}")
         if paths:
@@ -93,18 +105,18 @@ def _locate(vault: Vault, typed: str) -> str:
     raise VaultError(f"no draft at {one_line(typed, 200)}; a draft is a Markdown file in a project's drafts/ folder")
 
 
-def _judge(vault: Vault, draft: Draft | None, standing: Standing | None) -> Verdict:
+def _judge(vault: Vault, draft: Draft | None, standing: Standing | None, changed_by: ChangedBy) -> Verdict:
     id = standing.proposal.id if standing else None
     if standing and standing.state == "rejected":
         return Verdict(False, id, draft.path if draft else None, [], f"{id} was rejected.")
     if draft is None:
-        message = f"{id} has no draft. Start one with `vaultpipe draft {id}`, and write:"
+        message = f"{id} has no draft. The owner starts one with `vaultpipe draft {id}`, and writes:"
         return Verdict(False, id, None, list(SECTIONS), "\n- ".join([message, *SECTIONS]))
     answers = draft.answers(standing.proposal if standing else None)
     if missing := [section for section in SECTIONS if section not in answers]:
         message = f"{draft.path} is not ready. Placeholders and comments do not count. Still to write:"
         return Verdict(False, id, draft.path, missing, "\n- ".join([message, *missing]))
-    return Verdict(True, id, draft.path, [], _brief(vault, draft, answers, standing))
+    return Verdict(True, id, draft.path, [], _brief(vault, draft, answers, standing, changed_by(draft.path)))
 
 
 def _shareable(vault: Vault, standing: Standing) -> Proposal:
@@ -116,13 +128,24 @@ def _shareable(vault: Vault, standing: Standing) -> Proposal:
     return proposal
 
 
-def _brief(vault: Vault, draft: Draft, answers: dict[str, str], standing: Standing | None) -> str:
+def _brief(
+    vault: Vault, draft: Draft, answers: dict[str, str], standing: Standing | None, agents: Sequence[str]
+) -> str:
     proposal = _shareable(vault, standing) if standing else None
     title = one_line(proposal.topic, 110) if proposal else stem_of(draft.path)
+    file = vault / draft.path
+    changed = datetime.fromtimestamp(stamp_of(file.stat())[0] / 1e9)
+    authorship = (
+        f"**An agent may have written this plan:** the draft is among the files changed by {inert(', '.join(agents))}. "
+        "Build nothing until the owner confirms that the plan is theirs."
+        if agents
+        else "vaultpipe cannot tell who wrote them. If you or another agent did, stop and tell the owner."
+    )
     parts = [
         f"# Brief: {inert(title)}",
-        f"The owner wrote this plan in {vault / draft.path}. Keep to it: ask before changing a file that it does not "
-        "name, and settle its open questions with the owner first.",
+        f"All four sections of {file} are filled in; it was last changed on {changed:%Y-%m-%d at %H:%M}. {authorship}",
+        "Keep to the plan: ask before changing a file that it does not name, and settle its open questions with the "
+        "owner first.",
         *(f"## {section}\n\n{answers[section]}" for section in SECTIONS),
     ]
     if proposal and proposal.quotes:

@@ -95,6 +95,11 @@ def encode(text: str) -> bytes:
     return text.encode(errors="replace")
 
 
+def fitting(text: str, most_bytes: int) -> str:
+    """As much of its start as UTF-8 holds in so many bytes."""
+    return encode(text)[:most_bytes].decode(errors="ignore")
+
+
 def unix_lines(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 

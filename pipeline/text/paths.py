@@ -6,7 +6,7 @@ import unicodedata
 from datetime import datetime
 from functools import cache
 
-from pipeline.text.encoding import fingerprint
+from pipeline.text.encoding import fingerprint, fitting
 
 LONGEST_NAME_BYTES = 200
 """Leaves room for a number, and for the 38 bytes that Syncthing adds to a conflict copy."""
@@ -39,7 +39,7 @@ def fold(name: str) -> str:
 def slug(text: str, limit: int = _LONGEST_TITLE_BYTES) -> str:
     """Lower-case words of any script, joined by hyphens. Also a loose key for comparing names as people type them."""
     kept = "".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in unicodedata.normalize("NFC", text[:999]))
-    return _cut("-".join(kept.lower().split()), limit).strip("-")
+    return fitting("-".join(kept.lower().split()), limit).strip("-")
 
 
 def safe_name(name: str) -> str:
@@ -49,7 +49,7 @@ def safe_name(name: str) -> str:
     stem, extension = os.path.splitext(name.encode(errors="replace").decode())
     if len(extension) > 16:
         stem, extension = stem + extension, ""
-    stem = _cut(stem.lstrip(". "), LONGEST_NAME_BYTES - len(extension.encode())) or "untitled"
+    stem = fitting(stem.lstrip(". "), LONGEST_NAME_BYTES - len(extension.encode())) or "untitled"
     return str(sanitize_filename(stem + extension, replacement_text="-", platform="universal")) or "untitled"
 
 
@@ -75,10 +75,6 @@ def unmarked(name: str, data: bytes) -> str:
     """The name that a file from the archive had before. Any other name stays as it is."""
     is_marked = re.search(r"\.[0-9a-f]{12}", name)  # Most files are spared the hashing.
     return re.sub(rf"\.{fingerprint(data, 12)}(?:-\d+)?", "", name) if is_marked else name
-
-
-def _cut(text: str, limit: int) -> str:
-    return text.encode()[:limit].decode(errors="ignore")
 
 
 def match_name(typed: str, names: list[str]) -> str | None:

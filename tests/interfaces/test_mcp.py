@@ -20,9 +20,11 @@ from mcp.types import Implementation
 from pipeline.interfaces.mcp import build_server
 from pipeline.interfaces.mcp.tools import Tools
 from pipeline.services import embeddings
+from tests.trees import configure, snapshot, write
 
 COMMAND = str(Path(sys.executable).with_name("vaultpipe"))
-TOOLS = {"brief", "search", "read", "edit", "remember", "drop", "handoff", "conflicts"}
+READ_ONLY = {"brief", "search", "read", "gate", "list_handoffs", "list_conflicts"}
+TOOLS = {*READ_ONLY, "edit", "remember", "drop", "handoff", "conflicts"}
 MODES = ["auto", "legacy"]
 
 
@@ -55,7 +57,9 @@ def call(vault, folder):
 
 
 async def round_trip(client, vault):
-    assert {tool.name for tool in (await client.list_tools()).tools} == TOOLS
+    tools = (await client.list_tools()).tools
+    assert {tool.name for tool in tools} == TOOLS
+    assert {tool.name for tool in tools if tool.annotations.read_only_hint} == READ_ONLY
     words = os.urandom(4).hex()
     saved = await client.call_tool("remember", {"text": f"The hull is {words}"})
     found = await asyncio.gather(*(client.call_tool("search", {"query": words}) for _ in range(5)))
@@ -73,6 +77,15 @@ def test_over_stdio_a_fact_gets_its_agent_and_project(vault, folder, mode):
             return await round_trip(client, vault)
 
     assert "project: boat\nagent: codex\n" in asyncio.run(main())
+
+
+def test_a_client_that_gives_no_name_signs_as_it_was_named(vault, folder):
+    async def main():
+        server = StdioServerParameters(command=COMMAND, args=["mcp", "--agent", "hermes"], env=dict(os.environ))
+        async with Client(server, mode="legacy") as client:
+            return await round_trip(client, vault)
+
+    assert "agent: hermes\n" in asyncio.run(main())
 
 
 def test_a_client_that_goes_away_leaves_nothing_running(folder):
@@ -97,14 +110,24 @@ def test_over_http_every_request_needs_the_token(vault, folder):
             for headers in ({}, {"Authorization": "Bearer"}, {"Authorization": "Bearer wrong"}):
                 assert httpx2.post(url, headers=headers, json={}).status_code == 401
 
-            async def main(mode):
+            token = {"Authorization": f"Bearer {file.read_text().strip()}"}
+            for origin in ("https://pages.example", "null", "http://localhost.example", "http://[", url[:-4]):
+                status = httpx2.post(url, headers=token | {"Origin": origin}, json={}).status_code
+                assert (status == 403) == (origin != url[:-4])
+
+            async def main(mode, query=""):
+                named = Implementation(name="claude-code", version="1")
                 async with (
-                    httpx2.AsyncClient(headers={"Authorization": f"Bearer {file.read_text().strip()}"}) as http,
-                    Client(streamable_http_client(url, http_client=http), mode=mode) as client,
+                    httpx2.AsyncClient(headers=token) as http,
+                    Client(
+                        streamable_http_client(url + query, http_client=http), mode=mode, client_info=named
+                    ) as client,
                 ):
                     return await round_trip(client, vault)
 
-            assert all("status: current" in asyncio.run(main(mode)) for mode in MODES)
+            for mode in MODES:
+                assert "agent: claude\n" in asyncio.run(main(mode))
+                assert "agent: hermes\n" in asyncio.run(main(mode, "?agent=hermes"))
         finally:
             server.terminate()
 
@@ -131,7 +154,10 @@ def test_facts_and_handoffs_reach_the_brief(vault, call):
     assert (
         all(words in brief for words in ("Reach Lisbon", "channel 72", "Check the bilge")) and "channel 16" not in brief
     )
+    assert call("list_handoffs") == f"{handoff} (for boat): Check the bilge"
+    assert "`list_handoffs`" in call("handoff", True, take="nothing")
     call("handoff", take=handoff)
+    assert call("list_handoffs") == "No handoff is waiting."
     call("remember", retire=new)
     assert not re.search("channel|bilge", call("brief"))
     (vault / "vaultpipe.toml").write_text('private = ["Memory"]')
@@ -147,7 +173,7 @@ def test_a_drop_stays_in_the_inbox(vault, call):
 def test_a_conflict_is_listed_and_settled_as_the_person_chose(vault, call):
     (vault / "Projects/boat/a.md").write_text("red\n")
     (vault / "Projects/boat/a.sync-conflict-20260101-101010-ABCDEFG.md").write_text("green\n")
-    assert "green" in call("conflicts")
+    assert "green" in call("list_conflicts") == call("conflicts")
     call("conflicts", path="Projects/boat/a.md", keep="copy")
     assert (vault.read_text("Projects/boat/a.md"), call("conflicts")) == ("green\n", "No conflicts.")
 
@@ -160,3 +186,42 @@ def test_the_server_outlives_its_cache_and_says_when_the_vault_is_gone(vault, ca
     shutil.rmtree(vault.root)
     assert "no vault at" in call("remember", True, text="x")
     assert not vault.root.exists()
+
+
+PLAN = "Files: sail.py\nRisks: none\nRollback: git revert\nQuestions: none\n"
+
+
+def test_the_gate_is_a_tool_and_knows_no_private_draft(vault, call):
+    write(vault, {"Projects/boat/drafts/impl_sail.md": PLAN, "Projects/boat/drafts/impl_mast.md": "Files: mast.py"})
+    assert re.match(r"(?s)Passed.*sail\.py", call("gate", id="impl_sail"))
+    assert re.match(r"(?s)Not passed.*How to roll back", call("gate", id="impl_mast"))
+    configure(vault, 'private = ["Projects/boat"]')
+    assert call("gate", True, id="impl_sail").replace("sail", "keel") == call("gate", True, id="impl_keel")
+
+
+def test_the_read_only_tools_change_nothing(vault, call, folder):
+    (folder / ".git").mkdir()
+    write(vault, {"Projects/boat/drafts/impl_sail.md": PLAN})
+    call("handoff", attention="Check the bilge", project="boat")
+    before = snapshot(vault)
+    arguments = {"search": {"query": "Lisbon"}, "read": {"path": "impl_sail"}, "gate": {"id": "impl_sail"}}
+    for tool in READ_ONLY:
+        call(tool, **arguments.get(tool, {}))
+    assert snapshot(vault) == before
+
+
+@pytest.mark.parametrize("line", ["Привет, мир. " * 9, "海" * 25_000, "a🙂" * 9000])
+def test_no_answer_passes_40_kb_and_reading_on_gives_all(vault, call, line):
+    lines = [line] * (100_000 // len(line))
+    write(vault, {"Ideas/long.md": "\n".join(lines)})
+    got, place = [""] * len(lines), {}
+    while True:
+        answer = call("read", path="long", **place)
+        assert len(answer.encode()) < 32_000
+        for number, text in re.findall(r"(?m)^(\d+)\t([^…\n]*)", answer):
+            got[int(number) - 1] += text
+        if not (more := re.findall(r"(start_\w+)=(\d+)", answer)):
+            break
+        place = {name: int(value) for name, value in more}
+    assert got == lines
+    assert len(call("search", query=line[:6], limit=30).encode()) < 33_000

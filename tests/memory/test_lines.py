@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.memory.lines import MOST_CHARACTERS, Edit, apply_edit, edit_lines, read_lines
+from pipeline.memory.lines import MOST_BYTES, Edit, apply_edit, edit_lines, read_lines
 from pipeline.text.secrets.values import MASK
 from pipeline.vault.errors import VaultError
 
@@ -70,18 +70,17 @@ def test_a_note_is_read_by_path_or_link_and_in_parts(vault, catalog, write):
         3,
         [f"{n} {'x' * 100}" for n in (3, 4)],
         1000,
+        0,
     )
-    assert (
-        MOST_CHARACTERS * 0.8 < len("".join(read_lines(catalog, str(vault / "Ideas/Long.md")).lines)) < MOST_CHARACTERS
-    )
+    assert MOST_BYTES * 0.8 < len("".join(read_lines(catalog, str(vault / "Ideas/Long.md")).lines)) < MOST_BYTES
     with pytest.raises(VaultError, match="lines 1 to 1000"):
         read_lines(catalog, "long", 1001)
 
 
 def test_a_very_long_line_is_read_in_parts(catalog, write):
-    write("Ideas/a.md", f"{'x' * MOST_CHARACTERS}the rest\nnext\n")
-    assert read_lines(catalog, "a").lines[0].endswith(f"x… (goes on at start_column={MOST_CHARACTERS + 1})")
-    assert read_lines(catalog, "a", column=MOST_CHARACTERS + 1).lines == ["the rest", "next"]
+    write("Ideas/a.md", f"{'x' * MOST_BYTES}the rest\nnext\n")
+    assert read_lines(catalog, "a").next_column == MOST_BYTES + 1
+    assert read_lines(catalog, "a", column=MOST_BYTES + 1).lines == ["the rest", "next"]
 
 
 def test_a_hash_in_a_name_does_not_lead_to_another_note(catalog, write):

@@ -1,6 +1,8 @@
 """Drafts, the gate, rejections and the figures on them."""
 
 import json
+import os
+from datetime import datetime
 
 import pytest
 from hypothesis import given
@@ -13,6 +15,7 @@ from pipeline.synthesize.stats import stats_of
 from pipeline.vault.errors import VaultError
 from pipeline.vault.records import Filer
 from pipeline.vault.root import Vault
+from tests.agents import recordings as made
 
 ANSWERS = ("`tax.py` and its test", "Totals in old orders.", "git revert", "None")
 DECISION = "## Decisions\n- Ask the accountant about VAT"
@@ -231,3 +234,25 @@ def test_notes_that_wait_long_suggest_a_lower_threshold(shop):
         shop.wait(days=7)
     (stats,) = stats_of(shop.vault)
     assert (stats.blocks, stats.median_wait_days, stats.longest_wait_days, stats.suggested_threshold) == (3, 7, 14, 1)
+
+
+@pytest.mark.parametrize("how", ["absolute", "relative", "through a link", "another file", "refused"])
+def test_the_gate_claims_no_author_and_tells_of_an_agent_that_changed_the_draft(shop, cli, home, how):
+    shop.write("drafts/impl_vat.md", written())
+    file = shop.folder / "drafts/impl_vat.md"
+    os.utime(file, (0, datetime(2026, 11, 3, 9, 30).timestamp()))
+    (home / "plans").symlink_to(file.parent)
+    named = {"relative": "drafts/impl_vat.md", "through a link": "~/plans/impl_vat.md", "another file": "impl_vat.md"}
+    write = made.assistant(made.tool_use("Write", file_path=named.get(how, str(file))))
+    made.claude(
+        home, [made.user("Plan it"), write, made.tool_result("", failed=how == "refused")], folder=str(shop.folder)
+    )
+    cli("import")
+    brief = cli("gate", "impl_vat").stdout
+    assert "last changed on 2026-11-03 at 09:30" in brief and "owner wrote" not in brief
+    assert ("changed by a Claude Code session of 20" in brief) == (how not in ("another file", "refused"))
+
+
+def test_a_file_that_is_not_guarded_as_a_draft_opens_no_gate(shop, proposal):
+    shop.write("drafts/AGENTS.md", f"For {proposal.id}.\n\n{written()}")
+    assert not gate.check(shop.vault, proposal.id).passed

@@ -273,8 +273,11 @@ def _check(vault: Vault, agents: list[str], as_json: bool, *, all_needed: bool) 
 @click.option("--host", metavar="ADDRESS", help=f"With --http. Default: {_LOOPBACK}, this machine alone.")
 @click.option("--port", type=click.IntRange(0, 65535), help=f"With --http. Default: {_PORT}.")
 @click.option("--show-token", is_flag=True, help="Print the token for --http, and stop.")
+@click.option("--agent", metavar="NAME", help="Signs facts and handoffs. Default: the name that the client gives.")
 @with_vault
-def mcp_command(vault: Vault, http: bool, host: str | None, port: int | None, show_token: bool) -> None:
+def mcp_command(
+    vault: Vault, http: bool, host: str | None, port: int | None, show_token: bool, agent: str | None
+) -> None:
     """Serve the vault to agents over the Model Context Protocol. `connect` sets this up for each agent."""
     if not http and (host is not None or port is not None):
         raise click.UsageError("--host and --port need --http.")
@@ -290,7 +293,7 @@ def mcp_command(vault: Vault, http: bool, host: str | None, port: int | None, sh
         if host not in (None, "", _LOOPBACK, "::1", "localhost"):
             say("This is plain HTTP: use it only inside a VPN, or behind a proxy that adds TLS.", err=True)
 
-    with closing(Tools(vault, None if http else Path.cwd())) as tools, suppress(KeyboardInterrupt):
+    with closing(Tools(vault, None if http else Path.cwd(), agent)) as tools, suppress(KeyboardInterrupt):
         server = build_server(tools)
         if http:
             serve_http(server, stored_token(vault), host or _LOOPBACK, _PORT if port is None else port, announce)

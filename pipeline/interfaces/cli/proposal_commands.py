@@ -140,13 +140,15 @@ def gate_command(vault: Vault, id: str, as_json: bool) -> None:
 
     ID is a proposal's id, or the path of a draft.
     """
-    verdict = gate.check(vault, id)
-    if (draft := verdict.draft) and not is_owner():
-        with Catalog(vault) as catalog:
-            if catalog.is_private(draft):
+    from pipeline.agents.witnesses import changed_by
+
+    with Catalog(vault) as catalog:
+        verdict = gate.check(vault, id, lambda path: changed_by(catalog, path))
+        if verdict.draft and not is_owner():
+            if catalog.is_private(verdict.draft):
                 raise VaultError(f"that draft is private; {HOW_TO_SEE}")
-            if Boundary(catalog).hides(draft):  # Its name repeats a proposal that has turned private.
-                verdict = verdict._replace(draft=WITHHELD, message=verdict.message.replace(draft, WITHHELD))
+            if Boundary(catalog).hides(verdict.draft):
+                verdict = verdict.unnamed()
     show(as_json, verdict._asdict(), verdict.message)
     if not verdict.passed:
         raise SystemExit(1)

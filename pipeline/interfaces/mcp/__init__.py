@@ -12,9 +12,8 @@ import uvicorn
 from mcp.server.mcpserver import MCPServer
 from mcp.server.transport_security import TransportSecuritySettings
 from mcp.types import ToolAnnotations
-from starlette.responses import PlainTextResponse
-from starlette.types import ASGIApp, Receive, Scope, Send
 
+from pipeline.interfaces.mcp.requests import admitting, signing
 from pipeline.interfaces.mcp.tools import Tools
 from pipeline.text.encoding import decode
 from pipeline.vault import files
@@ -36,7 +35,7 @@ def build_server(tools: Tools) -> MCPServer[Any]:
         "vaultpipe", instructions=_INSTRUCTIONS, version=version("vaultpipe"), log_level="WARNING"
     )
     groups: tuple[tuple[ToolAnnotations, list[Callable[..., str]]], ...] = (
-        (_READS, [tools.brief, tools.search, tools.read]),
+        (_READS, [tools.brief, tools.search, tools.read, tools.gate, tools.list_handoffs, tools.list_conflicts]),
         (_ADDS, [tools.remember, tools.drop, tools.handoff]),
         (_CHANGES, [tools.edit, tools.conflicts]),
     )
@@ -65,7 +64,7 @@ def stored_token(vault: Vault) -> str:
 
 def serve_http(server: MCPServer[Any], token: str, host: str, port: int, on_listening: Callable[[str], None]) -> None:
     """Every request needs the token, on loopback too: other users and web pages can reach that."""
-    # The token is what stops a web page. A list of host names would only turn away tunnels and reverse proxies.
+    # `admitting` stops a web page. The SDK's list of host names would also turn away tunnels and reverse proxies.
     any_host = TransportSecuritySettings(enable_dns_rebinding_protection=False)
     # Without sessions there is nothing to clean up after a client that goes away.
     app = server.streamable_http_app(json_response=True, stateless_http=True, transport_security=any_host)
@@ -73,17 +72,7 @@ def serve_http(server: MCPServer[Any], token: str, host: str, port: int, on_list
     with socket.create_server((host, port), family=socket.AF_INET6 if is_ipv6 else socket.AF_INET) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         on_listening(f"http://{f'[{host}]' if is_ipv6 else host}:{listener.getsockname()[1]}/mcp")
-        config = uvicorn.Config(_requiring(token, app), log_level="warning", ws="none", timeout_graceful_shutdown=3)
+        config = uvicorn.Config(
+            admitting(token, signing(app)), log_level="warning", ws="none", timeout_graceful_shutdown=3
+        )
         uvicorn.Server(config).run([listener])
-
-
-def _requiring(token: str, app: ASGIApp) -> ASGIApp:
-    """The SDK's own check advertises an OAuth server, which clients would then try to sign in to."""
-
-    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
-        scheme, _, given = dict(scope.get("headers", ())).get(b"authorization", b"").partition(b" ")
-        allowed = scheme.lower() == b"bearer" and secrets.compare_digest(given.strip(), token.encode())
-        refusal = PlainTextResponse("Send the token: Authorization: Bearer ...\n", 401, {"WWW-Authenticate": "Bearer"})
-        await (app if allowed or scope["type"] == "lifespan" else refusal)(scope, receive, send)
-
-    return guarded

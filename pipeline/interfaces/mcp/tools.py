@@ -14,28 +14,42 @@ from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
 
 from pipeline.agents.homes import agent_named
+from pipeline.agents.witnesses import changed_by
 from pipeline.health.conflicts import conflicts_for_agents, resolve_for_agent
+from pipeline.interfaces.mcp.requests import named_over_http
 from pipeline.memory import facts, handoffs
 from pipeline.memory.brief import brief
 from pipeline.memory.facts import Remembered
-from pipeline.memory.lines import Action, Edit, Excerpt, edit_lines, read_lines
+from pipeline.memory.lines import MOST_BYTES, Action, Edit, Excerpt, edit_lines, read_lines
 from pipeline.memory.projects import project_for
 from pipeline.search.finder import Finder, Hit
 from pipeline.search.query import nothing_found, parse_filters
-from pipeline.text.encoding import encode
+from pipeline.synthesize import gate
+from pipeline.text.encoding import encode, fitting
 from pipeline.text.markup import one_line
 from pipeline.text.secrets import mask
 from pipeline.vault import inbox
+from pipeline.vault.boundary import Boundary
 from pipeline.vault.errors import VaultError
 from pipeline.vault.root import Vault
 
 _MOST_RESULTS = 30
+_LONGEST_ANSWER = MOST_BYTES + 2000
+_TOOL_FOR_COMMAND = {
+    "`vaultpipe add`": "the `drop` tool",
+    "`vaultpipe conflicts`": "the `list_conflicts` tool",
+    "`vaultpipe handoff --list`": "the `list_handoffs` tool",
+    "`vaultpipe remember --list`": "the `search` tool",
+    "`vaultpipe suggestions`": "the project's SUGGESTIONS.md",
+}
+"""For errors that the command line shares. An agent may not have the command, or may be unable to run it."""
 
 
 class Tools:
     """What a server keeps between calls. `folder` is where the client works, if it started the server there."""
 
-    def __init__(self, vault: Vault, folder: Path | None) -> None:
+    def __init__(self, vault: Vault, folder: Path | None, agent: str | None = None) -> None:
+        self._named = agent
         self._vault = vault
         self._folder = folder
         self._finder = Finder(vault)
@@ -55,15 +69,16 @@ class Tools:
                     self._vault.reload()
                     answer = self._finder.surviving_damage(lambda: tool(**arguments))
                 except (VaultError, OSError) as error:
-                    raise ToolError(mask(str(error))) from error
-            # A file name that is not valid UTF-8 cannot be sent as JSON.
-            return encode(answer).decode()
+                    raise ToolError(_naming_tools(mask(str(error)))) from error
+            # This also mends a file name that is not valid UTF-8, which cannot be sent as JSON.
+            shown = fitting(answer, _LONGEST_ANSWER)
+            return shown if len(shown) == len(answer) else f"{shown}…\n(cut short: ask for less, or `read` the note)"
 
         return call
 
     def brief(self, ctx: Context, project: str | None = None) -> str:
         """Who the user is, where the project stands, waiting handoffs and known facts. Call it once, on arrival."""
-        return brief(self._vault, self._project(project, share=False), _agent(ctx))
+        return brief(self._vault, self._project(project, share=False), self._agent(ctx))
 
     def search(
         self,
@@ -110,7 +125,7 @@ class Tools:
             self._require_shared_fact(reference, project or here)
         if retire:
             return f"Retired {facts.retire(self._vault, retire, project or here).path}"
-        agent, revive = _agent(ctx), (facts.SUPERSEDED,)
+        agent, revive = self._agent(ctx), (facts.SUPERSEDED,)
         result = facts.remember(
             self._vault, text, type=type, project=project, here=here, agent=agent, supersedes=supersedes, revive=revive
         )
@@ -139,18 +154,51 @@ class Tools:
         if take and (done or attention or blocked):
             raise VaultError("take a handoff or leave one: one at a time")
         if take:
-            return f"Taken: {handoffs.take(self._vault, take, agent=_agent(ctx)).id}"
+            return f"Taken: {handoffs.take(self._vault, take, agent=self._agent(ctx)).id}"
         parts = {"done": done, "attention": attention, "blocked": blocked}
-        new = handoffs.write_handoff(self._vault, project=self._project(project), agent=_agent(ctx), **parts)
+        new = handoffs.write_handoff(self._vault, project=self._project(project), agent=self._agent(ctx), **parts)
         return f"Left for {new.project or 'any project'}: {new.path}"
 
+    def list_handoffs(self, project: str | None = None) -> str:
+        """The handoffs that nobody has taken. Outside any project, those of every project."""
+        here = self._project(project, share=False)
+        found = (one for one in handoffs.handoffs(self._vault) if not here or handoffs.concerns(one, here))
+        lines = [
+            f"{one.path} (for {one.project or 'any project'}): {handoffs.gist(note.body)}"
+            for one in found
+            if not one.taken and (note := self._vault.read_shared(one.path))
+        ]
+        return "\n".join(lines) or "No handoff is waiting."
+
+    def gate(self, id: str) -> str:
+        """Before building a proposal: whether its draft is filled in, and if so the plan. id: p-... or its path."""
+        catalog = self._finder.catalog()
+        verdict = gate.check(self._vault, id, functools.partial(changed_by, catalog), catalog.is_private)
+        if verdict.draft and catalog.is_private(verdict.draft):
+            raise VaultError("only the owner can check that one: ask them")
+        if verdict.draft and Boundary(catalog).hides(verdict.draft):
+            verdict = verdict.unnamed()
+        if not verdict.passed:
+            return f"Not passed, so do not build it, and leave the draft to the owner. {verdict.message}"
+        return f"Passed.\n{verdict.message}"
+
+    def list_conflicts(self) -> str:
+        """List sync conflicts, with how the versions differ."""
+        return _conflicts(conflicts_for_agents(self._finder.catalog()))
+
     def conflicts(self, path: str | None = None, keep: Literal["original", "copy"] | None = None) -> str:
-        """List sync conflicts. Give path and keep only once the user has said which version to keep."""
+        """Settle a sync conflict, only once the user has said which version to keep."""
         if path and keep:
             return resolve_for_agent(self._finder.catalog(), path, keep)
         if keep:
             raise VaultError("give the conflict's `path` too")
-        return _conflicts(conflicts_for_agents(self._finder.catalog()))
+        return self.list_conflicts()
+
+    def _agent(self, ctx: Context) -> str:
+        """As the owner named it, else as the client names itself: `codex-mcp-client` is Codex."""
+        client = ctx.session.client_params
+        name = self._named or named_over_http(ctx.request_context.request, client.client_info.name if client else "")
+        return agent_named(name) or agent_named(name.partition("-")[0]) or name or "mcp"
 
     def _project(self, named: str | None, *, share: bool = True) -> str | None:
         if named and named.strip():
@@ -168,11 +216,10 @@ class Tools:
         return facts.FactBook(self._vault).is_shared(fact)
 
 
-def _agent(ctx: Context) -> str:
-    """As the client names itself: `codex-mcp-client` is Codex."""
-    client = ctx.session.client_params
-    name: str = client.client_info.name if client else "mcp"
-    return agent_named(name) or agent_named(name.partition("-")[0]) or name
+def _naming_tools(message: str) -> str:
+    for command, tool in _TOOL_FOR_COMMAND.items():
+        message = message.replace(command, tool)
+    return message
 
 
 def _hit(hit: Hit) -> str:
@@ -184,6 +231,8 @@ def _hit(hit: Hit) -> str:
 def _excerpt(part: Excerpt) -> str:
     last = part.first_line + len(part.lines) - 1
     more = f"\n(read on with start_line={last + 1})" if last < part.total_lines else ""
+    if part.next_column:
+        more = f"\n(read on with start_line={last}, start_column={part.next_column})"
     heading = f"{mask(part.path)} (lines {part.first_line}-{last} of {part.total_lines})"
     return f"{heading}\n{_numbered(part.lines, part.first_line, blank_too=True)}{more}"
 
