@@ -2,8 +2,10 @@
 
 import json
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from math import inf
 from typing import NamedTuple
 
 from pipeline.agents import homes
@@ -17,19 +19,23 @@ from pipeline.agents.readers.history import (
     EMPTY,
     NO_PROMPT,
     BadHistory,
+    Conversation,
     History,
     Skipped,
     Stored,
     refused,
+    seconds,
 )
 from pipeline.agents.sessions import is_plain_folder, session_key
-from pipeline.memory.facts import LONGEST_FACT, TYPES, FactBook
-from pipeline.memory.tags import typed_tags
+from pipeline.agents.turns import tags_in
+from pipeline.memory.endings import ending_of
+from pipeline.memory.facts import CURRENT, LONGEST_FACT, SUPERSEDED, Fact, FactBook, key_of
+from pipeline.memory.tags import Tag
 from pipeline.text.encoding import fingerprint
 from pipeline.text.markup import one_line
 from pipeline.text.secrets import mask
 from pipeline.vault.catalog import Catalog
-from pipeline.vault.errors import Changed
+from pipeline.vault.errors import Changed, VaultError
 from pipeline.vault.records import Backfilled
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick
@@ -40,7 +46,7 @@ KEPT = (IMPORTED, UPDATED, UNCHANGED)
 _MOST_EMPTY = 4
 _SHELF = "histories"
 # Raise this when the readers or the redactor improve, so that what can still be read is read again.
-_READERS = 3
+_READERS = 4
 
 Memo = dict[str, list[str]]
 """For each conversation of a history, its stamp and its outcome. No stamp means that it must be tried again."""
@@ -213,52 +219,83 @@ class _AgentImport:
                 return UNCHANGED
             raise Skipped(EMPTY if conversation.is_empty else NO_PROMPT)
         outcome, digest = self.store.keep(key, self.agent, source.id, conversation)
-        self.backfill.save_tags(conversation.tagged_replies, digest, self.store.path_of(key))
+        self.backfill.save_tags(conversation, digest, self.store.path_of(key))
         return outcome
 
 
 class _Backfill:
-    """Saves the `<remember>` tags that no hook caught. Each is saved once, so a fact that was deleted stays deleted."""
+    """Saves the `<remember>` tags that no hook caught, and withdraws those of a hook that were rewound."""
 
     def __init__(self, vault: Vault) -> None:
         self._vault = vault
-        self._new: list[str] = []
+        self._new: dict[str, None] = {}
         self._saved = 0
+        self._current: dict[str | None, dict[str, Fact]] = {}
+        self._stood: set[str] = set()
+        self._rewound: list[tuple[Tag, Digest]] = []
 
     @cached_property
     def _book(self) -> FactBook:
         return FactBook(self._vault)
 
     @cached_property
-    def _handled(self) -> set[str]:
-        return self._vault.ledger.keys(Backfilled)
+    def _handled(self) -> dict[str, float]:
+        """When an import last saw each tag, rounded up."""
+        records = self._vault.ledger.of(Backfilled)
+        return {key: (seconds(record.at) or inf) + 1 for record in records for key in record.keys}
 
-    def save_tags(self, replies: list[str], digest: Digest, path: str) -> None:
-        for text, typed, *_ in (tag for reply in replies for tag in typed_tags(reply)):
-            if len(text) <= LONGEST_FACT:
-                self._save_once(text, typed, digest)
-                self._book.credit(text, digest.agent, path)
+    def save_tags(self, conversation: Conversation, digest: Digest, path: str) -> None:
+        for tag in tags_in(conversation.tagged_replies, digest.started.timestamp()):
+            if len(tag.text) <= LONGEST_FACT:
+                self._save(tag, digest)
+                self._book.credit(tag.text, digest.agent, path)
+        if conversation.rewound:
+            self._rewound += [(tag, digest) for tag in tags_in(conversation.rewound.tagged_replies)]
 
-    def _save_once(self, text: str, typed: str | None, digest: Digest) -> None:
-        key = fingerprint(f"{digest.folder} {mask(text)}")
-        if key in self._handled:
+    def _save(self, tag: Tag, digest: Digest) -> None:
+        """A fact that was deleted stays deleted, until it is said anew."""
+        text, here = mask(tag.text), self._scope(digest)
+        key = fingerprint(f"{digest.folder} {text}")
+        self._stood.add(key_of(text))
+        if tag.said > self._handled.get(key, 0):
+            self._new[key] = None
+        elif key_of(text) not in self._facts(here):
             return
-        # The same type and scope as the hook would have given it.
+        self._saved += self._book.save_tag(tag, here=here, agent=digest.agent, is_backfill=True).outcome == "saved"
+
+    def _scope(self, digest: Digest) -> str | None:
+        """The same as the hook would have given a fact."""
         is_general = not digest.private and is_plain_folder(self._vault, digest.folder)
-        result = self._book.remember(
-            text,
-            type=typed if typed in TYPES else None,
-            here=None if is_general else digest.project or None,
-            agent=digest.agent,
-            said=digest.updated.timestamp(),
-            is_backfill=True,
-        )
-        self._saved += result.outcome == "saved"
-        self._handled.add(key)
-        self._new.append(key)
+        return None if is_general else digest.project or None
+
+    def _facts(self, here: str | None) -> dict[str, Fact]:
+        if here not in self._current:
+            self._current[here] = {fact.key: fact for fact in self._book.current(here)}
+        return self._current[here]
+
+    def _withdraw(self, tag: Tag, digest: Digest) -> None:
+        """Only a fact that this session's hook was the first to save, and that nobody has said or pinned since."""
+        key, here = key_of(mask(tag.text)), self._scope(digest)
+        ending, fact = ending_of(self._vault, digest.agent, digest.id), self._facts(here).get(key)
+        if not (ending and fact) or fact.said > dict(ending.new_facts).get(key, 0) or key in self._stood:
+            return
+        is_pinned_since = fact.pinned and not (tag.pin or tag.supersedes)
+        if fact.agent != digest.agent or fact.source or is_pinned_since or self._book.copies_of(fact)[1:]:
+            return
+        for reference in (tag.supersedes, *tag.supersedes.replace(",", " ").split()):
+            with suppress(VaultError):
+                if (replaced := self._book.find(reference, here)).successor == fact.path:
+                    self._book.set_status(replaced, CURRENT)
+        # Not retired: an agent that says it again brings it back.
+        self._book.set_status(fact, SUPERSEDED)
 
     def finish(self) -> int:
         """The number of facts saved."""
+        self._current.clear()
+        for tag, digest in reversed(self._rewound):
+            self._withdraw(tag, digest)
+            if tag.supersedes:
+                self._current.clear()
         if self._new:
-            self._vault.ledger.append(Backfilled(keys=self._new))
+            self._vault.ledger.append(Backfilled(keys=list(self._new)))
         return self._saved

@@ -5,21 +5,34 @@ ever write one file. The ledger's `imported` records tell a digest that was dele
 """
 
 import os
-import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 from functools import cached_property
+from typing import TypeVar
 
 from pipeline.agents.readers.history import EDITED, Conversation, Skipped
 from pipeline.agents.sessions import WRITERS, checksum, digest_paths, note_id, project_label
+from pipeline.memory.digests import (
+    BLOCK,
+    FILES,
+    LAST_PROMPTS,
+    PROMPT_CHARACTERS,
+    PROMPTS,
+    REPLY,
+    REPLY_CHARACTERS,
+    TOOLS,
+    excerpt,
+    masked,
+    relative,
+    sections_of,
+)
 from pipeline.text.encoding import decode, fingerprint, newline_of, unix_lines
 from pipeline.text.frontmatter import Note, Value, compose
-from pipeline.text.markup import code_block, code_in, inert, one_line, property_text, without_controls
+from pipeline.text.markup import code_block, inert, one_line, property_text
 from pipeline.text.paths import slug
-from pipeline.text.secrets import mask
 from pipeline.vault import files, layout
 from pipeline.vault.blocks import find_block, with_block
 from pipeline.vault.catalog import Catalog
@@ -28,20 +41,14 @@ from pipeline.vault.records import Imported
 
 IMPORTED, UPDATED, UNCHANGED = "imported", "updated", "unchanged"
 
-PROMPTS = 8
-PROMPT_CHARACTERS = 500
-REPLY_CHARACTERS = 4000
+_FIRST, _LAST = 8, 4
 _TITLE_CHARACTERS = 80
 _LISTED = 300
-# Enough of what follows a cut to recognise any credential that starts before it.
-_LOOKAHEAD = 600
-
-_BLOCK = "digest"
-_PROMPTS, _REPLY, _FILES, _TOOLS = "Prompts", "Last reply", "Files changed", "Tools used"
-_PARTS = r"(?m)^## (.+)$|^(`{3,}+)text\n((?s:.*?))\n\2$"
 # A person may correct these two. `vp_check` tells their values, and their edits in the block, from ours.
 _CORRECTABLE = ("title", "project")
 _BATCH = 500
+
+_Prompt = TypeVar("_Prompt")
 
 
 @dataclass(frozen=True)
@@ -57,6 +64,7 @@ class Digest:
     days: list[str]
     """The local dates on which something was typed."""
     prompts: list[str]
+    """The first few, then the last few."""
     reply: str
     files: list[str]
     tools: list[str]
@@ -69,7 +77,8 @@ def digest_of(agent: str, identifier: str, said: Conversation, earlier: Digest |
 
     Agents prune and compact their histories, so the source can have lost what the digest still knows.
     """
-    prompts = [excerpt(prompt.text, PROMPT_CHARACTERS) for prompt in said.prompts[:PROMPTS]]
+    prompts = [excerpt(prompt.text, PROMPT_CHARACTERS) for prompt in _ends(said.prompts)]
+    rewound = said.rewound or Conversation()
     started = _local(said.started) or (earlier.started if earlier else now.replace(microsecond=0))
     title = one_line(excerpt(said.title, 2 * _TITLE_CHARACTERS), _TITLE_CHARACTERS)
     untitled = earlier.title if earlier else one_line(prompts[0], _TITLE_CHARACTERS)
@@ -82,26 +91,36 @@ def digest_of(agent: str, identifier: str, said: Conversation, earlier: Digest |
         title=property_text(title or untitled) or "Untitled",
         folder=excerpt(said.folder, 1000).replace("\n", " "),
         started=started,
-        updated=_local(said.updated) or started,
+        updated=_local(max(said.updated or 0, rewound.updated or 0) or None) or started,
         days=sorted(day.isoformat() for day in days),
         prompts=prompts,
         reply=excerpt(said.reply, REPLY_CHARACTERS),
-        files=_names(_relative(path, said.folder) for path in set(said.files)),
+        files=_names(relative(path, said.folder) for path in set(said.files)),
         tools=_names(set(said.tools)),
         project=said.project,
     )
-    return _grown(earlier, digest) if earlier else replace(digest, days=digest.days or [started.date().isoformat()])
+    if not earlier:
+        return replace(digest, days=digest.days or [started.date().isoformat()])
+    # Masking again lets a better redactor reach old digests, and keeps their prompts comparable.
+    kept = [excerpt(prompt, PROMPT_CHARACTERS) for prompt in earlier.prompts]
+    taken_back = {excerpt(prompt.text, PROMPT_CHARACTERS) for prompt in rewound.prompts} - set(prompts)
+    return _grown(replace(earlier, prompts=[prompt for prompt in kept if prompt not in taken_back]), digest)
+
+
+def _ends(prompts: list[_Prompt]) -> list[_Prompt]:
+    return prompts[:_FIRST] + prompts[_FIRST:][-_LAST:]
 
 
 def _grown(earlier: Digest, later: Digest) -> Digest:
-    # Masking again lets a better redactor reach old digests, and keeps their prompts comparable.
-    kept = [excerpt(prompt, PROMPT_CHARACTERS) for prompt in earlier.prompts]
-    unmatched = Counter(kept)
+    is_current = later.updated >= earlier.updated
+    opening, closing = earlier.prompts[:_FIRST], earlier.prompts[_FIRST:]
+    unmatched, added = Counter(opening), []
     for prompt in later.prompts:
         unmatched[prompt] -= 1
         if unmatched[prompt] < 0:
-            kept.append(prompt)
-    is_current = later.updated >= earlier.updated
+            added.append(prompt)
+    if is_current or not closing:
+        closing = [*(prompt for prompt in closing if prompt not in added), *added]
     return replace(
         earlier,
         title=later.title if is_current else earlier.title,
@@ -109,37 +128,20 @@ def _grown(earlier: Digest, later: Digest) -> Digest:
         project=later.project or earlier.project,
         updated=max(earlier.updated, later.updated),
         days=sorted({*earlier.days, *later.days}),
-        prompts=kept[:PROMPTS],
+        prompts=_ends(opening + closing),
         reply=(is_current and later.reply) or earlier.reply,
         files=_joined(earlier.files, later.files),
         tools=_joined(earlier.tools, later.tools),
     )
 
 
-def excerpt(text: str, limit: int) -> str:
-    """Masked, then shortened. A pasted log is masked only as far as it can show."""
-    window = limit + 2 * _LOOKAHEAD
-    while len(shown := _masked(text[:window])) < limit + _LOOKAHEAD and window < len(text):
-        window *= 4
-    return shown if len(shown) <= limit else f"{shown[: limit - 1].rstrip()}…"
-
-
-def _masked(text: str) -> str:
-    """As it will read back from a `code_block`."""
-    return mask("\n".join(code_in(without_controls(text)).splitlines())).strip()
-
-
 def _names(names: Iterable[str]) -> list[str]:
-    lines = _masked("\n".join(name[:1000].replace("\n", " ") for name in sorted(names)[:_LISTED])).split("\n")
+    lines = masked("\n".join(name[:1000].replace("\n", " ") for name in sorted(names)[:_LISTED])).split("\n")
     return sorted({line.strip() for line in lines} - {""})
 
 
 def _joined(earlier: list[str], later: list[str]) -> list[str]:
     return sorted(list(dict.fromkeys([*earlier, *later]))[:_LISTED])
-
-
-def _relative(path: str, folder: str) -> str:
-    return posixpath.normpath(path).removeprefix(f"{folder.rstrip('/')}/" if folder.strip("/") else "") if path else ""
 
 
 def _local(time: float | None) -> datetime | None:
@@ -167,21 +169,22 @@ def render_digest(digest: Digest, identifier: str, before: Note | None = None) -
         "vp_check": " ".join([checksum(content), *checks]),
     }
     if before is None:
-        return compose(fields, with_block("", _BLOCK, content))
+        return compose(fields, with_block("", BLOCK, content))
     if not can_update(before):
         # Privacy must reach even a digest that is no longer ours to regenerate.
         return before.with_fields({"vp_private": True}) if digest.private else before.text
     fields |= corrected
     theirs = before.without_fields(list(fields)).removeprefix("---\n")
-    return with_block(compose(fields, "").removesuffix("---\n") + theirs, _BLOCK, content)
+    return with_block(compose(fields, "").removesuffix("---\n") + theirs, BLOCK, content)
 
 
 def _content(digest: Digest) -> str:
     sections = {
-        _PROMPTS: digest.prompts,
-        _REPLY: [digest.reply] if digest.reply else [],
-        _FILES: ["\n".join(digest.files)] if digest.files else [],
-        _TOOLS: ["\n".join(digest.tools)] if digest.tools else [],
+        PROMPTS: digest.prompts[:_FIRST],
+        LAST_PROMPTS: digest.prompts[_FIRST:],
+        REPLY: [digest.reply] if digest.reply else [],
+        FILES: ["\n".join(digest.files)] if digest.files else [],
+        TOOLS: ["\n".join(digest.tools)] if digest.tools else [],
     }
     parts = [f"# {inert(digest.title)}"]
     for heading, texts in sections.items():
@@ -191,7 +194,7 @@ def _content(digest: Digest) -> str:
 
 def can_update(note: Note) -> bool:
     """False once the person has edited between the markers, perhaps to remove something for good."""
-    block = find_block(note.text, _BLOCK)
+    block = find_block(note.text, BLOCK)
     is_sound = note.takes_fields and note.text.startswith("---\n")
     return is_sound and block is not None and note.get("vp_check").split()[:1] == [checksum(block[1])]
 
@@ -207,13 +210,8 @@ def parse_digest(note: Note) -> Digest | None:
         started, updated = (_time(note.get(key)) for key in ("vp_started", "vp_updated"))
     except ValueError:
         return None
-    block = find_block(note.text, _BLOCK)
-    sections: dict[str, list[str]] = {name: [] for name in (_PROMPTS, _REPLY, _FILES, _TOOLS)}
-    heading = ""
-    for part in re.finditer(_PARTS, block[1] if block else ""):
-        heading = part[1] or heading
-        if not part[1] and heading in sections:
-            sections[heading].append(code_in(part[3]))
+    block = find_block(note.text, BLOCK)
+    sections = sections_of(note)
     title = re.match(r"# (.*)", block[1] if block else "")
     return Digest(
         agent=note.get("agent"),
@@ -223,10 +221,10 @@ def parse_digest(note: Note) -> Digest | None:
         started=started,
         updated=updated,
         days=note.get("vp_days").split(),
-        prompts=sections[_PROMPTS],
-        reply="".join(sections[_REPLY]),
-        files=[line for text in sections[_FILES] for line in text.split("\n")],
-        tools=[line for text in sections[_TOOLS] for line in text.split("\n")],
+        prompts=sections[PROMPTS] + sections[LAST_PROMPTS],
+        reply="".join(sections[REPLY]),
+        files=[line for text in sections[FILES] for line in text.split("\n")],
+        tools=[line for text in sections[TOOLS] for line in text.split("\n")],
         project=note.get("project"),
         private=note.has("vp_private"),
     )

@@ -9,12 +9,13 @@ from pathlib import Path
 from pipeline.agents import homes
 from pipeline.agents.conversations import ImportReport
 from pipeline.agents.readers import claude
-from pipeline.agents.readers.history import file_stamp, without_injected
+from pipeline.agents.readers.history import file_stamp
 from pipeline.agents.readers.storage import read_document, string
 from pipeline.agents.sessions import project_label, sessions
 from pipeline.agents.unreviewed import NewMemory, offer
 from pipeline.text.encoding import decode, fingerprint, unix_lines
 from pipeline.text.frontmatter import Note
+from pipeline.text.injected import without_injected
 from pipeline.text.links import links_in
 from pipeline.text.markdown import Line, lines_of
 from pipeline.text.markup import code_block, inert, one_line

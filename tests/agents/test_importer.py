@@ -11,12 +11,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.masking import made_up
-from pipeline.agents.digest import can_update, corrections, digest_of, excerpt, parse_digest, render_digest
+from pipeline.agents.digest import can_update, corrections, digest_of, parse_digest, render_digest
 from pipeline.agents.importer import import_step, set_enabled
 from pipeline.agents.readers import claude
-from pipeline.agents.readers.history import DELETED, DUPLICATE, EDITED, EMPTY, Conversation, Prompt
+from pipeline.agents.readers.history import DELETED, DUPLICATE, EDITED, EMPTY, Conversation, Said
 from pipeline.agents.sessions import project_label
 from pipeline.memory.cards import filled_card
+from pipeline.memory.digests import excerpt
 from pipeline.text.frontmatter import Note
 from pipeline.text.secrets import MASK
 from pipeline.vault import files
@@ -83,7 +84,7 @@ def test_a_digest(vault, home):
     run_import()
     digest = parsed(only_digest(vault))
     assert (digest.id, digest.project, digest.days, digest.reply) == (ID, "shop", ["2026-11-03"], "Fixed.")
-    assert [prompt.split()[0] for prompt in digest.prompts] == list("01234567")
+    assert [prompt.split()[0] for prompt in digest.prompts] == [*"0123456789", "10", "11"]
     assert all(490 < len(prompt) <= 500 for prompt in digest.prompts)
     assert (digest.files, digest.tools) == (["cart.py"], ["Edit"])
 
@@ -388,7 +389,7 @@ TEXTS = st.lists(st.sampled_from(MARKUP) | st.text(max_size=5), max_size=8).map(
 @given(title=TEXTS, prompts=st.lists(TEXTS, min_size=1, max_size=3), reply=TEXTS, name=TEXTS)
 def test_any_text_stays_text_and_reads_back(title, prompts, reply, name):
     now = datetime(2026, 11, 3, tzinfo=UTC)
-    said = [Prompt(prompt, None) for prompt in prompts]
+    said = [Said(prompt, None) for prompt in prompts]
     conversation = Conversation(title, name, prompts=said, reply=reply, edits=[[name]], tools=[name])
     digest = digest_of("claude", "1.10", conversation, None, now)
     note = Note(render_digest(digest, "session-k-m"))

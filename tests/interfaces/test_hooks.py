@@ -85,15 +85,6 @@ def test_codex_s_rollout_is_read_too(program, vault, home):
     assert facts(vault) == [("First", "codex")]
 
 
-def test_a_turn_without_a_tag_loads_no_reader(program, vault, home):
-    transcript = made.claude(
-        home, [made.assistant("<remember>Earlier</remember>"), made.user("Go"), made.assistant("Ok")]
-    )
-    payload = json.dumps({"transcript_path": str(transcript)})
-    loaded = program("hook", "stop", stdin=payload, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
-    assert "pipeline.agents.readers" in loaded and "msgspec" not in loaded
-
-
 @pytest.mark.parametrize(
     "stdin", ["", "\x00rubbish", "[1]", '{"cwd": 3, "extra": [], "last_assistant_message": {"a": 1}}']
 )

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pipeline.agents import homes
 from pipeline.agents.readers.history import (
@@ -24,8 +24,8 @@ from pipeline.agents.readers.history import (
     file_stamp,
     patched_files,
     refused,
+    seconds,
     walk,
-    without_injected,
 )
 from pipeline.agents.readers.storage import (
     Shape,
@@ -36,13 +36,16 @@ from pipeline.agents.readers.storage import (
     parse_json,
     read_document,
     read_records,
+    records_in,
     string,
     strings,
     texts,
 )
 from pipeline.text.encoding import decode
+from pipeline.text.injected import without_injected
 
 _ROLLOUT = r"rollout-(?:\d{4}-\d\d-\d\d(?:T\d\d-\d\d-\d\d)?-)?([^_]+?)(?:_.+)?\.(?:jsonl|json)"
+_ID_LENGTH = 36
 _NOT_TYPED = (
     "# AGENTS.md instructions",
     "<user_instructions>",
@@ -59,8 +62,13 @@ _NOT_TYPED = (
 )
 _ITEM_TOOLS = {"CommandExecution": "shell", "FileChange": "apply_patch", "WebSearch": "web_search"}
 
-_Said = tuple[str, str, object]
-"""Who spoke ("user", "assistant", or "commentary" for an assistant's talk of progress), what, and when."""
+
+class _Said(NamedTuple):
+    line: int
+    speaker: str
+    """`user`, `assistant`, `commentary` for an assistant's talk of progress, or `turn` for the start of one."""
+    text: str
+    time: object
 
 
 class _Item(Shape):
@@ -87,6 +95,8 @@ class _Item(Shape):
     timestamp: Any = None
     cwd: Any = None
     source: Any = None
+    ordinal: Any = None
+    history_base: Any = None
     item: "_Item | None" = None
     payload: "_Item | None" = None
 
@@ -150,23 +160,34 @@ def _sources(name: str, stamp: str, paths: list[str], title: str) -> list[Stored
 
 
 def _read(paths: list[str], title: str) -> Conversation:
-    """A later file either repeats the earlier turns or only points at them."""
-    whole, *others = (_Rollout().read(_lines(path)) for path in paths)
+    """A later file either repeats the earlier turns, or points at the line up to which they still hold."""
+    headers = (next(_lines(path), _Item()).payload for path in paths[1:])
+    bases = [mapping(header.history_base) for header in headers if header]
+    ends = {string(base.get("thread_id")): base.get("end_ordinal_exclusive") for base in bases}
+    whole, *others = (_Rollout(ends.get(_own_id(path))).read(_lines(path)) for path in paths)
     whole.title = title
     for later in others:
         earlier = {prompt.text for prompt in whole.prompts}
         whole.prompts += [prompt for prompt in later.prompts if prompt.text not in earlier]
         whole.reply = later.reply or whole.reply
         whole.tagged_replies += later.tagged_replies
+        if later.rewound:
+            whole.branch(stood=False).prompts += later.rewound.prompts
+            whole.branch(stood=False).tagged_replies += later.rewound.tagged_replies
         whole.edits += later.edits
         whole.tools += later.tools
         whole.note_time(later.updated)
     return whole
 
 
+def _own_id(path: str) -> str:
+    """That of the file, which for a conversation's first is also the conversation's."""
+    return os.path.basename(path).partition(".")[0][-_ID_LENGTH:]
+
+
 def read_lines(lines: Iterable[bytes]) -> Conversation:
     """A part of a rollout."""
-    return _Rollout().read(fitted(parse_json(line), _Item) for line in lines)
+    return _Rollout().read(records_in(lines, _Item))
 
 
 def _lines(path: str) -> Iterator[_Item]:
@@ -177,23 +198,41 @@ def _lines(path: str) -> Iterator[_Item]:
 
 
 class _Rollout:
-    def __init__(self) -> None:
+    def __init__(self, end: object = None) -> None:
         self.conversation = Conversation()
-        self.has_header = False
+        self.end = end if isinstance(end, int) else None
+        self.has_header = self.has_turns = self.was_interrupted = False
+        self.line = 0
         # Everything said is stored twice. Events are cleaner, but the oldest files have none.
         self.events: list[_Said] = []
         self.messages: list[_Said] = []
+        self.rewound: set[int] = set()
+        self.fork: tuple[float, object] | None = None
+        """When the conversation was forked, and when its parent began."""
         self.proposed_files: list[str] = []
 
     def read(self, lines: Iterable[_Item]) -> Conversation:
         for line in lines:
+            self.line += 1
+            if self.end is not None and isinstance(line.ordinal, int) and line.ordinal >= self.end:
+                self.rewound.add(self.line)
             self._take(line)
-        conversation = self.conversation
-        for text, time in self._said_by("user"):
-            conversation.add_prompt(text, time)
-        # Talk of progress is the last reply only where there is no other.
-        for text, time in (*self._said_by("commentary"), *self._said_by("assistant")):
-            conversation.add_reply(text, time)
+        conversation, is_answered = self.conversation, False
+        in_events = {said.speaker for said in self.events}
+        for said in sorted([*self.events, *(said for said in self.messages if said.speaker not in in_events)]):
+            branch = conversation.branch(stood=said.line not in self.rewound)
+            if said.speaker == "turn" or (said.speaker == "user" and self.has_header and not self.has_turns):
+                branch.begin_turn()
+            if said.speaker == "user":
+                branch.add_prompt(said.text, said.time)
+                is_answered = False
+            elif said.speaker != "turn":
+                answer = branch.reply
+                branch.add_reply(said.text, said.time)
+                if said.speaker == "assistant":
+                    is_answered = True
+                elif is_answered:  # Talk of progress is the last reply only in a turn that has no other.
+                    branch.reply = answer
         if not conversation.edits:
             conversation.add_edit(self.proposed_files)
         return conversation
@@ -206,14 +245,25 @@ class _Rollout:
             self._event(item, line.timestamp)
         elif kind in ("session_meta", None) and not self.has_header:
             self._header(item, line.timestamp)
+        elif kind == "session_meta" and (forked := seconds(line.timestamp)):
+            self.fork = forked, item.timestamp
         elif kind == "turn_context":
             self.conversation.folder = self.conversation.folder or string(item.cwd)
         elif kind == "response_item" or not line.payload:
             self._model_item(item, line.timestamp)
 
-    def _said_by(self, role: str) -> list[tuple[str, object]]:
-        in_events = [(text, time) for speaker, text, time in self.events if speaker == role]
-        return in_events or [(text, time) for speaker, text, time in self.messages if speaker == role]
+    def _said(self, speaker: str, text: str, time: object) -> _Said:
+        # A fork writes its parent's turns again under its own time, which would make an old fact the newest.
+        if self.fork and speaker != "user" and (seconds(time) or 0) < self.fork[0] + 1:
+            time = self.fork[1]
+        return _Said(self.line, speaker, text, time)
+
+    def _withdraw(self, spoken: list[_Said], turns: int) -> None:
+        for said in reversed(spoken):
+            if turns <= 0:
+                break
+            turns -= said.speaker == "user" and said.line not in self.rewound
+            self.rewound.add(said.line)
 
     def _header(self, header: _Item, time: object) -> None:
         """Only the first counts: a fork copies its parent's after its own."""
@@ -228,23 +278,30 @@ class _Rollout:
         if kind == "item_completed" and event.item:
             self._completed_item(event.item, time)
         elif kind == "user_message":
-            self.events.append(("user", _typed(event.message), time))
+            self.events.append(self._said("user", _typed(event.message), time))
         elif kind == "agent_message":
-            self.events.append((_speaker(event), string(event.message), time))
+            self.events.append(self._said(_speaker(event), string(event.message), time))
         elif kind == "task_complete" and event.last_agent_message:
-            self.events.append(("assistant", string(event.last_agent_message), time))
+            self.events.append(self._said("assistant", string(event.last_agent_message), time))
+        elif kind == "task_started":
+            # No hook ran for a turn that was interrupted, so it counts as part of the next.
+            if not self.was_interrupted:
+                self.events.append(self._said("turn", "", time))
+            self.has_turns, self.was_interrupted = True, False
+        elif kind == "turn_aborted":
+            self.was_interrupted = True
         elif kind == "patch_apply_end":
             self.conversation.add_edit(strings(event.changes) if event.success else [])
         elif kind == "thread_rolled_back" and isinstance(event.num_turns, int):
-            _withdraw(self.events, event.num_turns)
-            _withdraw(self.messages, event.num_turns)
+            self._withdraw(self.events, event.num_turns)
+            self._withdraw(self.messages, event.num_turns)
 
     def _completed_item(self, item: _Item, time: object) -> None:
         kind = item.type
         if kind == "UserMessage":
-            self.events.append(("user", _typed(item.content), time))
+            self.events.append(self._said("user", _typed(item.content), time))
         elif kind in ("AgentMessage", "Plan"):
-            self.events.append((_speaker(item), "\n\n".join(texts(item.content or item.text)), time))
+            self.events.append(self._said(_speaker(item), "\n\n".join(texts(item.content or item.text)), time))
         elif kind == "McpToolCall":
             self.conversation.tools.append(f"mcp__{string(item.server)}__{string(item.tool)}")
         elif kind in _ITEM_TOOLS:
@@ -264,9 +321,9 @@ class _Rollout:
             if not self.conversation.folder:
                 self.conversation.folder = element("cwd", element("environment_context", "".join(texts(item.content))))
             if text := _typed(item.content):
-                self.messages.append(("user", text, time))
+                self.messages.append(self._said("user", text, time))
         elif kind == "message" and item.role == "assistant":
-            self.messages.append((_speaker(item), "\n\n".join(texts(item.content)), time))
+            self.messages.append(self._said(_speaker(item), "\n\n".join(texts(item.content)), time))
 
 
 def _typed(content: object) -> str:
@@ -290,8 +347,3 @@ def _files_in_call(call: _Item) -> list[str]:
 def _files_in_arguments(arguments: object) -> list[str]:
     words = (text for value in mapping(arguments).values() for text in strings(value) or [string(value)])
     return patched_files("\n".join(words))
-
-
-def _withdraw(said: list[_Said], turns: int) -> None:
-    while turns > 0 and said:
-        turns -= said.pop()[0] == "user"

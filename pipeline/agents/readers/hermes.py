@@ -36,6 +36,7 @@ from pipeline.agents.readers.storage import (
 
 # Hermes keeps adding messaging apps, so every source that is not known to be the person's own desk is private.
 _AT_THE_DESK = ("cli", "tui", "desktop", "acp", "local", "dashboard", "webui")
+UNATTENDED = ("cron", "subagent", "tool")
 _SUMMARIES = ("[CONTEXT COMPACTION", "[CONTEXT SUMMARY]:")
 _NOT_TYPED = (
     "[System:",
@@ -45,6 +46,7 @@ _NOT_TYPED = (
     "[ASYNC DELEGATION",
     "[Continuing toward your standing goal]",
 )
+_MID_TURN, _MID_TURN_END = "[OUT-OF-BAND USER MESSAGE", "[/OUT-OF-BAND USER MESSAGE]"
 _SESSION_COLUMNS = "title cwd git_repo_root started_at parent_session_id model_config end_reason"
 _MESSAGE_COLUMNS = "timestamp tool_calls tool_call_id active compacted display_kind _compressed_summary"
 
@@ -96,8 +98,19 @@ def _is_subagent(session: JsonObject, parent: JsonObject) -> bool:
 def _check_source(source: object, with_chats: bool) -> None:
     if source == "cron":
         raise Skipped(SCHEDULED)
-    if not with_chats and string(source).lower() not in _AT_THE_DESK:
+    if not with_chats and is_chat(source):
         raise Skipped(PRIVATE_CHAT)
+
+
+def is_chat(source: object) -> bool:
+    return string(source).lower() not in _AT_THE_DESK
+
+
+def read_messages(messages: object) -> Conversation:
+    """The history that Hermes sends to a hook."""
+    conversation = Conversation()
+    _take(conversation, mappings(messages))
+    return conversation
 
 
 def _read_file(path: Path, with_chats: bool) -> Conversation:
@@ -116,28 +129,38 @@ def _read_file(path: Path, with_chats: bool) -> Conversation:
     return conversation
 
 
-def _take(conversation: Conversation, messages: Iterable[JsonObject]) -> None:
+def _take(whole: Conversation, messages: Iterable[JsonObject]) -> None:
     # Compaction writes the messages that it keeps a second time, some with a new time.
-    compacted: set[str] = set()
+    compacted: set[tuple[object, str]] = set()
     for message in messages:
-        conversation.is_empty = False
-        if (message.get("active") == 0 and not message.get("compacted")) or message.get("display_kind") == "hidden":
+        whole.is_empty = False
+        if message.get("display_kind") == "hidden":
             continue
+        conversation = whole.branch(stood=bool(message.get("active") != 0 or message.get("compacted")))
         role, time = message.get("role"), message.get("timestamp")
-        if role == "user" and (text := _typed(_content(message))):
-            if text not in compacted:
+        if role in ("user", "assistant"):
+            text = typed(_content(message)) if role == "user" else _content(message)
+            is_copy = (role, text) in compacted
+            (compacted.add if message.get("compacted") else compacted.discard)((role, text))
+            if role == "assistant":
+                conversation.add_reply(text, None if is_copy else time)
+                _take_calls(conversation, message.get("tool_calls"))
+            elif text and not is_copy:
                 conversation.add_prompt(text, time)
-            if message.get("compacted"):
-                compacted.add(text)
-            else:
-                compacted.discard(text)
-        elif role == "assistant":
-            conversation.add_reply(_content(message), time)
-            _take_calls(conversation, message.get("tool_calls"))
-        elif role == "tool" and conversation.awaits_result(call := string(message.get("tool_call_id"))):
-            result = parse_object(message.get("content"))
-            failed = result.get("error") or result.get("success") is False
-            conversation.correct_edit(call, [] if failed else strings(result.get("files_modified")) or None)
+                conversation.begin_turn()
+        elif role == "tool":
+            _take_result(conversation, string(message.get("tool_call_id")), string(message.get("content")), time)
+
+
+def _take_result(conversation: Conversation, call: str, content: str, time: object) -> None:
+    """What the person types in mid-turn is added to the end of a tool's result."""
+    if content.endswith(_MID_TURN_END):
+        content, _, marked = content.removesuffix(_MID_TURN_END).rpartition(_MID_TURN)
+        conversation.add_prompt(marked.partition("]")[2], time)
+    if conversation.awaits_result(call):
+        result = parse_object(content)
+        failed = result.get("error") or result.get("success") is False
+        conversation.correct_edit(call, [] if failed else strings(result.get("files_modified")) or None)
 
 
 def _take_calls(conversation: Conversation, calls: object) -> None:
@@ -165,7 +188,7 @@ def _content(message: JsonObject) -> str:
     return text
 
 
-def _typed(text: str) -> str:
+def typed(text: str) -> str:
     if text.startswith(("[IMPORTANT: The user has invoked the ", "[SYSTEM: The user has invoked the ")):
         _, found, words = text.rpartition("alongside the skill invocation: ")
         skill = text.partition('"')[2].partition('"')[0]

@@ -8,7 +8,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
-from pipeline.memory.brief import BRIEF_MARKER
+from pipeline.text.injected import without_injected
+from pipeline.text.small_talk import is_courtesy
 
 # The reasons that are somebody's choice. Any other may mean that an agent has changed its format.
 SUBAGENT = "a subagent's work"
@@ -22,12 +23,6 @@ BY_CHOICE = (SUBAGENT, PRIVATE_CHAT, SCHEDULED, DUPLICATE, DELETED, EDITED)
 NO_PROMPT = "no typed prompt was found"
 EMPTY = "closed before anything was said"
 
-# Elements that agents, editors and our own hook put around what a person typed.
-_INJECTED = (
-    "<(system-reminder|ide_opened_file|ide_selection|ide_diagnostics|environment_context|memory-context"
-    f"|{BRIEF_MARKER.strip('<>')})(?: [^<>]{{0,200}})?>"
-)
-
 
 class Skipped(Exception):
     """A conversation that gets no digest. The message is the reason."""
@@ -37,7 +32,7 @@ class BadHistory(Exception):
     """A history that is damaged or in a form we do not know. The message is the reason."""
 
 
-class Prompt(NamedTuple):
+class Said(NamedTuple):
     text: str
     time: float | None
 
@@ -52,9 +47,13 @@ class Conversation:
     """For one without a folder: the project that its export was dropped for."""
     started: float | None = None
     updated: float | None = None
-    prompts: list[Prompt] = field(default_factory=list)
+    prompts: list[Said] = field(default_factory=list)
     reply: str = ""
-    tagged_replies: list[str] = field(default_factory=list)
+    tagged_replies: list[Said] = field(default_factory=list)
+    turn_start: int | None = None
+    """How many of the tagged replies came before the last turn; None if its start was not seen."""
+    rewound: "Conversation | None" = None
+    """What the person took back. None of it is in the other fields."""
     edits: list[list[str]] = field(default_factory=list)
     """The files that each tool call changed."""
     tools: list[str] = field(default_factory=list)
@@ -65,6 +64,16 @@ class Conversation:
     @property
     def files(self) -> list[str]:
         return [name for names in self.edits for name in names]
+
+    def branch(self, *, stood: bool) -> "Conversation":
+        """Where a message belongs."""
+        if stood:
+            return self
+        self.rewound = self.rewound or Conversation()
+        return self.rewound
+
+    def begin_turn(self) -> None:
+        self.turn_start = len(self.tagged_replies)
 
     def add_edit(self, names: list[str], call: str | None = None) -> None:
         """Local models use one id for many calls, so a result belongs to the latest call with its id."""
@@ -82,7 +91,7 @@ class Conversation:
             self.edits[place] = names
 
     def note_time(self, value: object) -> float | None:
-        time = _seconds(value)
+        time = seconds(value)
         if time is not None:
             if self.started is None or time < self.started:
                 self.started = time
@@ -92,20 +101,21 @@ class Conversation:
 
     def add_prompt(self, text: str, time: object = None) -> None:
         if typed := without_injected(text):
-            self.prompts.append(Prompt(typed, self.note_time(time)))
+            self.prompts.append(Said(typed, self.note_time(time)))
 
     def add_reply(self, text: str, time: object = None) -> bool:
         """Tells whether it said anything."""
         if not (text := without_injected(text)):
             return False
-        self.reply = text
-        self.note_time(time)
+        if not (self.reply and self.prompts and is_courtesy(self.prompts[-1].text, text)):
+            self.reply = text
+        said = self.note_time(time)
         if "</" in text and "remember" in text.lower():
-            self.tagged_replies.append(text)
+            self.tagged_replies.append(Said(text, said))
         return True
 
 
-def _seconds(value: object) -> float | None:
+def seconds(value: object) -> float | None:
     """A time written as ISO text, seconds or milliseconds; None for anything else."""
     if isinstance(value, str):
         try:
@@ -115,24 +125,6 @@ def _seconds(value: object) -> float | None:
     if not isinstance(value, (float, int)) or not 86_400 < value < 1e13:
         return None
     return value / 1000 if value > 1e10 else value
-
-
-def without_injected(text: str) -> str:
-    if "<" not in text:
-        return text.strip()
-    pieces, position = [], 0
-    unclosed: set[str] = set()
-    for opening in re.finditer(_INJECTED, text):
-        if opening.start() < position or opening[1] in unclosed:
-            continue
-        closing = f"</{opening[1]}>"
-        if (end := text.find(closing, opening.end())) < 0:
-            unclosed.add(opening[1])
-            continue
-        pieces.append(text[position : opening.start()])
-        position = end + len(closing)
-    # An agent may have cut our brief short; nothing that follows its start is the person's.
-    return ("".join(pieces) + text[position:]).partition(f"{BRIEF_MARKER}\n")[0].strip()
 
 
 def element(name: str, text: str) -> str:

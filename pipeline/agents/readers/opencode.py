@@ -33,7 +33,7 @@ from pipeline.agents.readers.storage import (
     strings,
 )
 
-_SESSION_COLUMNS = "title directory parent_id time_created time_updated"
+_SESSION_COLUMNS = "title directory parent_id time_created time_updated revert"
 
 
 def histories() -> Iterator[History]:
@@ -77,8 +77,14 @@ def _summaries(database: Database, table: str, required: str) -> dict[str, JsonO
 
 
 def _source(session: JsonObject, tables: list[JsonObject], read: "partial[Conversation]") -> Stored:
-    marks = [session["time_updated"], session["title"], session["directory"], *(rows.get("summary") for rows in tables)]
+    marks = [session["time_updated"], session["title"], session["directory"], _reverted_from(session)]
+    marks += [rows.get("summary") for rows in tables]
     return Stored(str(session["id"]), " ".join(map(str, marks)), read)
+
+
+def _reverted_from(session: JsonObject) -> str:
+    """The first message that the person undid. It and the later ones stay in the history until the next prompt."""
+    return string(mapping(parse_object(session.get("revert")) or session.get("revert")).get("messageID"))
 
 
 def _begin(title: object, folder: object, parent: object, started: object) -> Conversation:
@@ -92,12 +98,14 @@ def _begin(title: object, folder: object, parent: object, started: object) -> Co
 
 def _read_version_2(database: Database, session: JsonObject, rows: JsonObject) -> Conversation:
     conversation = _begin(session["title"], session["directory"], session["parent_id"], session["time_created"])
-    for row in database.rows_of(rows, database.select("session_message", "type data", "time_created"), "seq"):
+    branch, reverted = conversation, _reverted_from(session)
+    for row in database.rows_of(rows, database.select("session_message", "type data", "id time_created"), "seq"):
+        branch = conversation.branch(stood=False) if row["id"] == reverted else branch
         message = parse_object(row["data"])
         parts = [{"type": "text", "text": message.get("text")}, *mappings(message.get("content"))]
         if row["type"] == "assistant":
-            conversation.add_edit(strings(mapping(message.get("snapshot")).get("files")))
-        _take(conversation, message | {"role": row["type"]}, parts, row["time_created"])
+            branch.add_edit(strings(mapping(message.get("snapshot")).get("files")))
+        _take(branch, message | {"role": row["type"]}, parts, row["time_created"])
     return conversation
 
 
@@ -107,16 +115,17 @@ def _read_version_1(database: Database, session: JsonObject, messages: JsonObjec
     by_message: dict[str, list[JsonObject]] = {}
     for row in database.rows_of(parts, database.select("part", "id message_id data", "time_created"), order):
         by_message.setdefault(row["message_id"], []).append(_without_output(parse_object(row["data"])))
-    is_compacting = False
+    is_compacting, branch, reverted = False, conversation, _reverted_from(session)
     for row in database.rows_of(messages, database.select("message", "id data", "time_created"), order):
         message, own_parts = parse_object(row["data"]), by_message.get(row["id"], [])
+        branch = conversation.branch(stood=False) if row["id"] == reverted else branch
         # The answer to a request for compaction is a summary, whether or not it is marked as one.
         kinds = [part.get("type") for part in own_parts]
         if is_compacting and message.get("role") == "assistant":
             is_compacting = "text" not in kinds
         else:
             is_compacting = "compaction" in kinds
-            _take(conversation, message, own_parts, row["time_created"])
+            _take(branch, message, own_parts, row["time_created"])
     return conversation
 
 
@@ -138,8 +147,10 @@ def _read_files(storage: Path, path: Path, identifier: str) -> Conversation:
         raise BadHistory("the file holds no JSON object")
     started = mapping(session.get("time")).get("created")
     conversation = _begin(session.get("title"), session.get("directory"), session.get("parentID"), started)
+    branch, reverted = conversation, _reverted_from(session)
     for message in _documents(storage / "message" / identifier):
-        _take(conversation, message, _documents(storage / "part" / string(message.get("id"))), None)
+        branch = conversation.branch(stood=False) if message.get("id") == reverted else branch
+        _take(branch, message, _documents(storage / "part" / string(message.get("id"))), None)
     return conversation
 
 

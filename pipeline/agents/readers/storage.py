@@ -2,18 +2,20 @@
 
 import io
 import json
-import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from operator import methodcaller
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 
 from pipeline.agents.readers.history import BadHistory, file_stamp
 from pipeline.text.encoding import decode, encode
+
+if TYPE_CHECKING:
+    import sqlite3
 
 JsonObject = dict[str, Any]
 _Shaped = TypeVar("_Shaped")
@@ -46,18 +48,22 @@ def parse_object(data: object) -> JsonObject:
 
 def read_records(path: str | Path, shape: type[_Shaped]) -> Iterator[_Shaped]:
     """Each object of a JSON Lines file. One that does not fit the shape comes as an empty one."""
+    with _opened(str(path)) as lines:
+        yield from records_in(lines, shape)
+
+
+def records_in(lines: Iterable[bytes], shape: type[_Shaped]) -> Iterator[_Shaped]:
     decode_line = msgspec.json.Decoder(shape).decode
     is_damaged = has_records = False
-    with _opened(str(path)) as lines:
-        for line in lines:
-            try:
-                yield decode_line(line)
-            except (ValueError, RecursionError):
-                if not isinstance(record := parse_json(line), dict):
-                    is_damaged |= line.endswith(b"\n") and not line.isspace()
-                    continue
-                yield fitted(record, shape)
-            has_records = True
+    for line in lines:
+        try:
+            yield decode_line(line)
+        except (ValueError, RecursionError):
+            if not isinstance(record := parse_json(line), dict):
+                is_damaged |= line.endswith(b"\n") and not line.isspace()
+                continue
+            yield fitted(record, shape)
+        has_records = True
     if is_damaged and not has_records:
         raise BadHistory("the file holds no JSON records")
 
@@ -115,7 +121,7 @@ def texts(content: object) -> list[str]:
 class Database:
     """Read-only access to an agent's database, also while the agent is writing to it."""
 
-    def __init__(self, connection: sqlite3.Connection) -> None:
+    def __init__(self, connection: "sqlite3.Connection") -> None:
         self._connection = connection
         self._columns: dict[str, set[str]] = {}
 
@@ -139,7 +145,7 @@ class Database:
             names = [column[0] for column in cursor.description]
             for row in cursor:
                 yield dict(zip(names, row, strict=True))
-        except sqlite3.Error as error:
+        except self._connection.Error as error:
             raise BadHistory(str(error)) from error
 
     def rows_by_session(self, table: str, summary: str) -> dict[str, JsonObject]:
@@ -159,6 +165,8 @@ class Database:
 @contextmanager
 def open_database(path: Path) -> Iterator[Database]:
     """One consistent view, including what is still in the write-ahead log."""
+    import sqlite3  # The stop hook uses the readers too, and opens no database.
+
     try:
         with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True, timeout=5)) as connection:
             # SQLite's text is always UTF-8, so there is nothing to detect. By default one bad byte would end the query.

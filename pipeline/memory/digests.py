@@ -1,0 +1,65 @@
+"""Reading a conversation's digest. The import writes them; this much is light enough for a hook."""
+
+import os
+import re
+from collections import defaultdict
+from contextlib import suppress
+
+from pipeline.text.frontmatter import Note
+from pipeline.text.markup import code_in, without_controls
+from pipeline.text.paths import is_markdown, name_of
+from pipeline.text.secrets import mask
+from pipeline.vault import layout
+from pipeline.vault.blocks import find_block
+from pipeline.vault.root import Vault
+
+BLOCK = "digest"
+PROMPTS, LAST_PROMPTS, REPLY, FILES, TOOLS = "Prompts", "Last prompts", "Last reply", "Files changed", "Tools used"
+PROMPT_CHARACTERS = 500
+REPLY_CHARACTERS = 4000
+
+_PARTS = r"(?m)^## (.+)$|^(`{3,}+)text\n((?s:.*?))\n\2$"
+# Enough of what follows a cut to recognise any credential that starts before it.
+_LOOKAHEAD = 600
+_MOST_READ = 15
+
+
+def sections_of(digest: Note) -> dict[str, list[str]]:
+    """The texts under each heading; none under one that it lacks."""
+    block = find_block(digest.text, BLOCK)
+    sections: dict[str, list[str]] = defaultdict(list)
+    heading = ""
+    for part in re.finditer(_PARTS, block[1] if block else ""):
+        heading = part[1] or heading
+        if not part[1]:
+            sections[heading].append(code_in(part[3]))
+    return sections
+
+
+def newest_digests(vault: Vault, months: set[str]) -> set[str]:
+    """By name, which starts with the day it began, and by last change, since an old conversation may have gone on."""
+    changed: dict[str, float] = {}
+    for month in months:
+        for folder in (vault / layout.SESSIONS).glob(f"*/{month}"):
+            prefix = folder.relative_to(vault.root).as_posix()
+            with suppress(OSError), os.scandir(folder) as entries:
+                changed |= {f"{prefix}/{entry.name}": entry.stat().st_mtime for entry in entries}
+    paths = [path for path in changed if is_markdown(path) and not layout.is_conflict_copy(path)]
+    return {path for key in (name_of, changed.__getitem__) for path in sorted(paths, key=key)[-_MOST_READ:]}
+
+
+def excerpt(text: str, limit: int) -> str:
+    """Masked, then shortened. A pasted log is masked only as far as it can show."""
+    window = limit + 2 * _LOOKAHEAD
+    while len(shown := masked(text[:window])) < limit + _LOOKAHEAD and window < len(text):
+        window *= 4
+    return shown if len(shown) <= limit else f"{shown[: limit - 1].rstrip()}…"
+
+
+def masked(text: str) -> str:
+    """As it will read back from a `code_block`."""
+    return mask("\n".join(code_in(without_controls(text)).splitlines())).strip()
+
+
+def relative(path: str, folder: str) -> str:
+    return os.path.normpath(path).removeprefix(f"{folder.rstrip('/')}/" if folder.strip("/") else "") if path else ""
