@@ -25,6 +25,7 @@ from pipeline.telegram.account import notify, notify_failure, receive
 from pipeline.vault import files
 from pipeline.vault.cache import CacheError, is_damage
 from pipeline.vault.catalog import Catalog
+from pipeline.vault.cleared import list_cleared
 from pipeline.vault.errors import VaultError, reason_of
 from pipeline.vault.machine import machine_name
 from pipeline.vault.reconcile import reconcile
@@ -32,6 +33,7 @@ from pipeline.vault.records import Filer
 from pipeline.vault.relink.step import keep_links
 from pipeline.vault.root import Vault
 from pipeline.vault.sharing import keep_private, record_tags
+from pipeline.vault.state_versions import keep_states
 from pipeline.vault.tick import LAST_TICK, Tick, Trouble, last_tick, step_trouble, tick_lock, write_log
 
 Step = Callable[[], object]
@@ -42,12 +44,25 @@ _STEPS_OF_STAGE = {
     "route": ("follow", "tags", "route", "privacy", "links", "indexes"),
     "synthesize": ("follow", "privacy", "synthesize", "indexes"),
 }
-_ON_EVERY_MACHINE = ("privacy", "links", "import", "context", "attached", "search", "health", "history", "notify")
+_ON_EVERY_MACHINE = (
+    "versions",
+    "guard",
+    "privacy",
+    "links",
+    "import",
+    "context",
+    "attached",
+    "search",
+    "health",
+    "history",
+    "notify",
+)
 
 
 def _steps(catalog: Catalog, tick: Tick) -> dict[str, Step]:
     model = Model(catalog.vault, scheduled=not tick.manual)
     return {
+        "versions": partial(keep_states, catalog),
         "follow": partial(reconcile, catalog),
         "boxes": partial(act_on_ticks, catalog, tick),
         "receive": partial(receive, catalog, tick),
@@ -67,6 +82,7 @@ def _steps(catalog: Catalog, tick: Tick) -> dict[str, Step]:
         "search": partial(index_step, catalog, tick),
         "health": partial(take_snapshot, catalog, tick),
         "history": partial(commit_history, catalog.vault, tick),
+        "guard": partial(list_cleared, catalog),
         "notify": partial(notify, catalog, tick),
     }
 

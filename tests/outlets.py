@@ -26,6 +26,7 @@ def served(cli, vault, query):
         ["search", query, "--keyword", "--limit", 200, "--archived", "--json"],
         ["ask", query, "--json"],
         *(["context", project] for project in {"health", *vault.projects()}),
+        *(["versions", project, "--json"] for project in {"health", *vault.projects()}),
     ]
     texts = [(done := cli(*command, code=None)).stdout + done.stderr for command in commands]
     with Catalog(Vault(vault.root)) as catalog:

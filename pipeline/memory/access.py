@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from pipeline.text.paths import fold, name_of
 from pipeline.vault import layout
+from pipeline.vault.cleared import is_cleared
 from pipeline.vault.errors import VaultError
 from pipeline.vault.layout import Folders
 from pipeline.vault.privacy import Marks
@@ -62,8 +63,10 @@ def _why_owners(folders: Folders, path: str) -> str | None:
 
 def why_not_read(vault: Vault, path: str) -> str | None:
     """For an agent's file tools, of a file or of a folder that they would search."""
-    if not path or not os.path.exists(vault / path):
+    if not os.path.exists(vault / path) or is_cleared(vault, path):
         return None
+    if vault.privacy.is_listed(f"{path}/.md" if os.path.isdir(vault / path) else path):
+        return _PRIVATE
     from pipeline.vault.boundary import Boundary
     from pipeline.vault.cache import surviving_damage
     from pipeline.vault.catalog import Catalog

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -7,6 +8,7 @@ import pytest
 from pipeline.interfaces.hooks.call import Call
 from pipeline.interfaces.hooks.guard import answer
 from pipeline.vault import layout
+from pipeline.vault.listing import true_spelling
 from tests.trees import configure, write
 
 STATE, DRAFT, NOTE = "Projects/shop/STATE.md", "Projects/shop/drafts/impl_cart.md", "Projects/shop/cart.md"
@@ -169,3 +171,23 @@ def loaded_for(path):
 
 def test_a_path_outside_the_vault_loads_none_of_it(vault, home):
     assert "pipeline.vault" not in loaded_for(home / "main.py")
+
+
+def test_what_a_tick_saw_shared_or_a_pattern_covers_needs_no_catalog(guard, vault, cli):
+    cli("run")
+    for path in (NOTE, "Projects/shop", "Context/MyContext.md", SCAN, "Projects/health"):
+        assert "pipeline.vault.catalog" not in loaded_for(vault / path), path
+    assert "pipeline.vault.catalog" in loaded_for(vault / DIARY)
+
+
+def test_a_marker_that_arrives_after_the_tick_counts(read, vault, cli):
+    cli("run")
+    write(vault, {"Projects/shop/.private": (vault / "Projects/health/.private").read_text()})
+    assert read(NOTE) and read("Projects/shop")
+
+
+def test_on_a_disk_that_ignores_letter_case_a_path_is_spelt_as_listed(guard, vault, monkeypatch):
+    there = {str(file).lower() for file in vault.root.rglob("*")}
+    monkeypatch.setattr(os.path, "lexists", lambda file: str(file).lower() in there)
+    assert true_spelling(vault.folders, vault.root, "ideas/DIARY.md") == DIARY
+    assert true_spelling(vault.folders, vault.root, "PROJECTS/Shop/New.md") == "Projects/shop/New.md"

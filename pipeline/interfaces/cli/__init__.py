@@ -39,7 +39,8 @@ SECTIONS = {
         ("accept", "owner_commands", "Agree with proposals."),
         ("reject", "owner_commands", "Turn proposals down."),
         ("draft", "proposal_commands", "Start the draft for work that is to be built."),
-        ("gate", "proposal_commands", "Pass only if a person has written the draft."),
+        ("gate", "proposal_commands", "Pass only if the draft is filled in."),
+        ("versions", "proposal_commands", "Get back a STATE.md that was overwritten."),
     ),
     "Shared memory": (
         ("ask", "search_commands", "Answer a question from the vault."),

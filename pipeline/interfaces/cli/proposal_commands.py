@@ -1,6 +1,8 @@
-"""The human gate: `suggestions`, `draft` and `gate`."""
+"""The human gate: `suggestions`, `draft`, `gate` and `versions`."""
 
+import shlex
 from itertools import groupby
+from pathlib import Path
 from typing import Any
 
 import click
@@ -16,16 +18,19 @@ from pipeline.interfaces.cli.common import (
     show,
     with_vault,
 )
-from pipeline.interfaces.cli.screening import mention_withheld, screening, withheld_field
+from pipeline.interfaces.cli.screening import boundary_for_caller, mention_withheld, screening, withheld_field
 from pipeline.owner.gestures import edit_for
 from pipeline.synthesize import gate
 from pipeline.synthesize.standing import Standing, standings
 from pipeline.synthesize.suggestions import title_beside
 from pipeline.text.markup import counted
+from pipeline.text.paths import match_name
+from pipeline.vault import files, layout
 from pipeline.vault.boundary import WITHHELD, Boundary
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
 from pipeline.vault.root import Vault
+from pipeline.vault.state_versions import Version, keep_states, kept_projects, versions_of
 
 
 @click.command("suggestions")
@@ -152,3 +157,36 @@ def gate_command(vault: Vault, id: str, as_json: bool) -> None:
     show(as_json, verdict._asdict(), verdict.message)
     if not verdict.passed:
         raise SystemExit(1)
+
+
+@click.command("versions")
+@click.argument("project")
+@private_option
+@json_option
+@with_vault
+def versions_command(vault: Vault, project: str, as_json: bool) -> None:
+    """List the earlier versions of a project's STATE.md, newest first, each with the command that brings it back."""
+    with Catalog(vault) as catalog:
+        keep_states(catalog)  # Bringing one back must not lose what was written since the last tick.
+        name = match_name(project, kept_projects(vault)) or project
+        path = vault.project_file(name, layout.STATE)
+        boundary = boundary_for_caller(catalog)
+        if name not in kept_projects(vault) or boundary.hides_project(name) or boundary.hides(path):
+            hint = "" if is_owner() else f"; if it is private, {HOW_TO_SEE}"
+            raise VaultError(f"this machine has kept no STATE.md of that project{hint}")
+    present = files.read(vault / path) or b""
+    earlier = [version for version in versions_of(vault, name) if files.read(version.file) != present]
+    rows = [_version_data(version, present, vault / path) for version in earlier if is_owner() or not version.private]
+    withheld = len(earlier) - len(rows)
+    lines = [
+        f"{row['seen']}  {counted(row['lines_gone'], 'line')} of it gone since\n  {row['restore']}" for row in rows
+    ]
+    show(as_json, {"path": path, "versions": rows, **withheld_field(withheld)}, *lines or ["No earlier version."])
+    if not as_json:
+        mention_withheld(withheld, "version")
+
+
+def _version_data(version: Version, present: bytes, target: Path) -> dict[str, Any]:
+    gone = {*version.file.read_bytes().splitlines()} - {b"", *present.splitlines()}
+    restore = shlex.join(["cp", str(version.file), str(target)])
+    return {"seen": f"{version.day} {version.time}", "file": version.file, "lines_gone": len(gone), "restore": restore}
