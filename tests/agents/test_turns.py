@@ -101,6 +101,12 @@ def test_the_tags_of_an_interrupted_turn_are_saved_with_the_next(vault, home, st
     assert facts(vault) == ["Two", "One"]
 
 
+def test_a_turn_that_a_notification_began_saves_no_earlier_tag_again(vault, home, stop):
+    lines = [user("Go"), assistant(tag("Deleted since")), user("<task-notification>"), assistant(tag("New"))]
+    stop("claude", transcript_path=str(made.claude(home, lines)))
+    assert facts(vault) == ["New"]
+
+
 def test_an_import_orders_tags_by_their_time_and_brings_no_deleted_fact_back(vault, home, shop):
     made.claude(home, [user("Go"), assistant(tag("Hugo"), at=1), assistant(tag("Hugo"), at=30)], folder=shop)
     made.codex(

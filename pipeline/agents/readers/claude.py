@@ -219,6 +219,8 @@ class _Transcript:
                 self.conversation.correct_edit(block.tool_use_id, [] if block.is_error else None)
             elif block.type == "text" and block.text:
                 said.append(block.text)
+        if not is_result and said and said[0].startswith("<task-notification>") and not self.was_interrupted:
+            self.conversation.begin_turn()
         if is_result or not line.is_human():
             return
         if not (text := typed(said)):
