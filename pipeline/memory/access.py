@@ -3,7 +3,7 @@
 import os
 from typing import TYPE_CHECKING
 
-from pipeline.text.paths import fold, name_of
+from pipeline.text.paths import fold, is_markdown, name_of
 from pipeline.vault import layout
 from pipeline.vault.cleared import is_cleared
 from pipeline.vault.errors import VaultError
@@ -63,9 +63,15 @@ def _why_owners(folders: Folders, path: str) -> str | None:
 
 def why_not_read(vault: Vault, path: str) -> str | None:
     """For an agent's file tools, of a file or of a folder that they would search."""
-    if not os.path.exists(vault / path) or is_cleared(vault, path):
+    # A link holds nothing itself, and the caller also asks about where it leads.
+    if not os.path.exists(vault / path) or vault.is_through_link(path) or is_cleared(vault, path):
         return None
-    if vault.privacy.is_listed(f"{path}/.md" if os.path.isdir(vault / path) else path):
+    from pipeline.text.frontmatter import Note
+
+    is_folder = os.path.isdir(vault / path)
+    if vault.privacy.is_listed(f"{path}/.md" if is_folder else path):
+        return _PRIVATE
+    if not is_folder and is_markdown(path) and Note(vault.read_text(path) or "").private:
         return _PRIVATE
     from pipeline.vault.boundary import Boundary
     from pipeline.vault.cache import surviving_damage
@@ -74,7 +80,7 @@ def why_not_read(vault: Vault, path: str) -> str | None:
     def judge() -> str | None:
         with Catalog(vault) as catalog:
             boundary = Boundary(catalog)
-            if not os.path.isdir(vault / path):
+            if not is_folder:
                 return _why_hidden(vault, boundary, path)
             inside = [note for note in catalog.entries if note.startswith(f"{path}/")]
             is_private = catalog.private.rules.covers(f"{path}/.md", Marks())

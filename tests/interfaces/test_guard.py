@@ -175,9 +175,9 @@ def test_a_path_outside_the_vault_loads_none_of_it(vault, home):
 
 def test_what_a_tick_saw_shared_or_a_pattern_covers_needs_no_catalog(guard, vault, cli):
     cli("run")
-    for path in (NOTE, "Projects/shop", "Context/MyContext.md", SCAN, "Projects/health"):
+    for path in (NOTE, "Projects/shop", "Context/MyContext.md", SCAN, DIARY, "Projects/health"):
         assert "pipeline.vault.catalog" not in loaded_for(vault / path), path
-    assert "pipeline.vault.catalog" in loaded_for(vault / DIARY)
+    assert "pipeline.vault.catalog" in loaded_for(vault / "Projects/shop/INDEX.md")
 
 
 def test_a_marker_that_arrives_after_the_tick_counts(read, vault, cli):
@@ -191,3 +191,14 @@ def test_on_a_disk_that_ignores_letter_case_a_path_is_spelt_as_listed(guard, vau
     monkeypatch.setattr(os.path, "lexists", lambda file: str(file).lower() in there)
     assert true_spelling(vault.folders, vault.root, "ideas/DIARY.md") == DIARY
     assert true_spelling(vault.folders, vault.root, "PROJECTS/Shop/New.md") == "Projects/shop/New.md"
+
+
+def test_a_link_in_the_vault_is_as_private_as_what_it_leads_to(read, vault, home):
+    write(home, {"README.md": "Open"})
+    for name, target in {
+        "outside.md": home / "README.md",
+        "shared.md": vault / NOTE,
+        "hidden.md": vault / SCAN,
+    }.items():
+        (vault / "Ideas" / name).symlink_to(target)
+        assert bool(read(f"Ideas/{name}")) == (name == "hidden.md")
