@@ -10,7 +10,7 @@ from pipeline.agents.daily import write_daily
 from pipeline.agents.importer import import_step
 from pipeline.health.flow import take_snapshot
 from pipeline.health.git import commit_history
-from pipeline.memory.agenda import write_context
+from pipeline.memory.agenda import keep_facts, write_context
 from pipeline.normalize.attached import read_attached
 from pipeline.normalize.stage import normalize
 from pipeline.owner.boxes import act_on_ticks
@@ -50,6 +50,7 @@ _ON_EVERY_MACHINE = (
     "privacy",
     "links",
     "import",
+    "facts",
     "context",
     "attached",
     "search",
@@ -74,6 +75,7 @@ def _steps(catalog: Catalog, tick: Tick) -> dict[str, Step]:
         "synthesize": partial(synthesize, catalog, tick, model),
         "indexes": partial(write_indexes, catalog, tick),
         "import": partial(import_step, catalog, tick),
+        "facts": partial(keep_facts, catalog, tick, model),
         "daily": partial(write_daily, catalog, tick),
         "week": partial(notice_changes, catalog),
         "today": partial(keep_today, catalog, tick),

@@ -16,6 +16,7 @@ from typing import NamedTuple, Self
 from pipeline.memory.projects import project_for, project_spelling
 from pipeline.memory.register import HOOK_READS, Register, Row
 from pipeline.memory.tags import Tag
+from pipeline.memory.wording import force_of
 from pipeline.search.succession import said_at
 from pipeline.text.encoding import decode, encode, fingerprint, newline_of, unix_lines
 from pipeline.text.frontmatter import Note, Value, compose
@@ -32,11 +33,12 @@ from pipeline.vault.tick import last_tick
 TYPES = ("user", "feedback", "project", "reference")
 CURRENT, SUPERSEDED, RETIRED = "current", "superseded", "retired"
 LONGEST_FACT = 20_000
+ID = "[0-9a-f]{10}"
 OUTCOMES = {"saved": "Saved", "known": "Already known", "revived": "Current again"}
 
 _OPENING = 600
 _MOST_TWINS = 3
-_ID = r"\b[0-9a-f]{10}\b"
+_LONGEST_SUCCESSION = 50
 _YES, _NO = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
 
 
@@ -64,6 +66,8 @@ class Fact(NamedTuple):
     pinned: bool | None
     """None unless someone has said which."""
     successor: str
+    force: int
+    """How much it is worded as a rule."""
 
     @property
     def id(self) -> str:
@@ -142,6 +146,7 @@ class FactBook:
         folders = [f"{layout.MEMORY}/{type}" for type in TYPES]
         self._register = Register(vault, "facts", folders, _describe, most_reads, concerns)
         self._by_key: dict[str, dict[str, Fact]] = defaultdict(dict)
+        self._by_path: dict[str, Fact] = {}
         self._spelt = project_spelling(vault)
         self._is_private = vault.privacy.covers_project
         for row in self._register.rows.values():
@@ -170,14 +175,30 @@ class FactBook:
                 found.append(_as_one(copies))
         return sorted(found, key=lambda fact: fact.order, reverse=True)
 
+    def with_id(self, id: str) -> Fact | None:
+        """Whatever its status."""
+        return self._by_id.get(id)
+
+    def latest(self, path: str) -> Fact | None:
+        """The fact at a path or, if that was superseded, the last of its successors. None unless that is current."""
+        fact = self._by_path.get(path)
+        for _ in range(_LONGEST_SUCCESSION):
+            if fact and fact.status == SUPERSEDED:
+                fact = self._by_path.get(fact.successor)
+        return fact if fact and fact.status == CURRENT else None
+
+    @cached_property
+    def _by_id(self) -> dict[str, Fact]:
+        return {fact.id: fact for fact in sorted(self._by_path.values(), key=lambda fact: fact.order)}
+
     def scopes(self) -> set[str | None]:
         """The projects that have facts, and None for those that hold everywhere."""
-        return {fact.project for same_words in self._by_key.values() for fact in same_words.values()}
+        return {fact.project for fact in self._by_path.values()}
 
     def save_tag(self, tag: Tag, *, here: str | None, agent: str, is_backfill: bool = False) -> Remembered:
         """Only a person brings back a fact that was retired. A wrong id in `supersedes` loses nothing."""
         replaced = []
-        for reference in re.findall(_ID, tag.supersedes.lower()) or filter(None, [tag.supersedes]):
+        for reference in re.findall(rf"\b{ID}\b", tag.supersedes.lower()) or filter(None, [tag.supersedes]):
             with suppress(VaultError):
                 old = self.find(reference, here)
                 is_later = not tag.said or tag.said > old.said
@@ -275,10 +296,9 @@ class FactBook:
     def find(self, reference: str, here: str | None = None) -> Fact:
         """By its id, by its path or file name, or by its very words, as a brief gives them."""
         wanted = reference.strip().strip("[]").removeprefix(f"{self._vault.root}/")
-        for same_words in self._by_key.values():
-            for fact in same_words.values():
-                if wanted in (fact.id, fact.path, name_of(fact.path), stem_of(fact.path)):
-                    return fact
+        for fact in self._by_path.values():
+            if wanted in (fact.id, fact.path, name_of(fact.path), stem_of(fact.path)):
+                return fact
         worded = [fact for fact in self._with_key(key_of(wanted)) if self._is_served(fact)]
         worded = [fact for fact in worded if fact.holds_in(here)] or worded
         if len({fact.id for fact in worded}) == 1:
@@ -308,7 +328,7 @@ class FactBook:
 
     def _add(self, row: Row) -> Fact:
         fact = _in_scope(self._vault, self._spelt, row)
-        self._by_key[fact.key][fact.path] = fact
+        self._by_key[fact.key][fact.path] = self._by_path[fact.path] = fact
         return fact
 
     def _is_served(self, fact: Fact) -> bool:
@@ -336,7 +356,7 @@ class FactBook:
         for fact in self._with_key(key_of(_checked(text))):
             if not fact.source and fact.agent == agent and f"-{self._vault.machine[:6]}" in fact.path:
                 self._vault.annotate(fact.path, lambda note: note.with_fields({SOURCE: source}))
-                self._by_key[fact.key][fact.path] = fact._replace(source=source)
+                self._add(fact._replace(source=source))
 
     def _with_key(self, key: str) -> list[Fact]:
         for path in self._register.unread:
@@ -373,9 +393,12 @@ def _as_one(copies: Sequence[Fact]) -> Fact:
 
 def _twins(fact: Fact, others: list[Fact]) -> tuple[Fact, ...]:
     """Facts that share half their words with this one. Only the caller can tell whether they say the same."""
-    others = [other for other in others if other.key != fact.key]
-    ranked = by_likeness(fact.text, [other.text for other in others])
-    return tuple(others[number] for number, likeness in ranked[:_MOST_TWINS] if likeness >= 0.5)
+    from pipeline.text.words import STOPWORDS, words_of
+
+    words = set(words_of(fact.text)) - STOPWORDS
+    theirs = ((set(words_of(other.text)) - STOPWORDS, other) for other in others if other.key != fact.key)
+    shares = {other: 2 * len(words & each) / (len(words) + len(each) or 1) for each, other in theirs}
+    return tuple(twin for twin in sorted(shares, key=lambda other: -shares[other])[:_MOST_TWINS] if shares[twin] >= 0.5)
 
 
 def _checked(text: str) -> str:
@@ -407,6 +430,7 @@ def _describe(path: str, note: Note, modified: float) -> Fact:
         said.timestamp(),
         True if pinned in _YES else False if pinned in _NO else None,
         note.get("superseded_by"),
+        force_of(text[:_OPENING]),
     )
 
 
@@ -429,16 +453,6 @@ def key_of(text: str) -> str:
 def _is_literal(word: str) -> bool:
     """A flag, a variable, a path or a piece of code."""
     return word[0] in "-`$" or "/" in word or "_" in word
-
-
-def by_likeness(text: str, others: Sequence[str]) -> list[tuple[int, float]]:
-    """The index of each other text and the share of words that it has in common with this one, the most alike first."""
-    from pipeline.text.words import STOPWORDS, words_of
-
-    words = set(words_of(text)) - STOPWORDS
-    theirs = (set(words_of(other)) - STOPWORDS for other in others)
-    shares = (2 * len(words & each) / (len(words) + len(each) or 1) for each in theirs)
-    return sorted(enumerate(shares), key=lambda pair: -pair[1])
 
 
 def catch(vault: Vault, tags: list[Tag], folder: str, agent: str) -> None:

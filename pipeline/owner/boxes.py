@@ -24,7 +24,7 @@ BLOCK, HEADING = "today", "# Today\n"
 
 _STAGE = "today"
 _REFUSED = "refused boxes"
-_ANCHOR = r"(done|accept|reject|move|undo)-((?:[tp]-)?[0-9a-z]{1,20})(?:-([0-9a-f]{6}))?-(\d{1,6})"
+_ANCHOR = r"(done|accept|reject|move|undo)-((?:[tpf]-)?[0-9a-z]{1,20})(?:-([0-9a-f]{6}))?-(\d{1,6})"
 _DAY_DONE = r" ✅ \d{4}-\d\d-\d\d| \[completion:: [\d-]+\]"  # The Tasks and Dataview plugins add these.
 _TICKED = re.compile(rf"(?m)^[ \t]*[-*+] \[[xX]\] .* \^({_ANCHOR})(?:{_DAY_DONE})?[ \t]*$")
 _SEAL = re.compile(r" \^day-([0-9a-f]{8})$", re.MULTILINE)

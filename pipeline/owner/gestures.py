@@ -1,13 +1,16 @@
 """Settling a task, a proposal or a note, and taking that back. Commands, Telegram and ticked boxes all come here.
 
 A gesture is a few ASCII words, under 64 bytes: `done TASK`, `accept PROPOSAL`, `reject PROPOSAL`, `move NOTE PLACE`,
-`undo` or `undo ID TURN`. Repeating one is harmless, but for the bare `undo`. Each function raises
+`undo` or `undo ID TURN`. The likely replacement of a fact is ruled on as a proposal is.
+Repeating one is harmless, but for the bare `undo`. Each function raises
 VaultError with a plain reason. To move, discard or undo, the caller holds the tick's lock.
 """
 
 from typing import NamedTuple
 
-from pipeline.memory import tasks
+from pipeline.memory import replacements, tasks
+from pipeline.memory.facts import CURRENT, SUPERSEDED, FactBook
+from pipeline.search.succession import forget_pair
 from pipeline.synthesize import gate
 from pipeline.synthesize.standing import Standing, find, id_typed
 from pipeline.text.encoding import fingerprint
@@ -21,6 +24,7 @@ from pipeline.vault.root import Vault
 
 _RULINGS = ("accept", "reject")
 _EDITS = {"done": "tick off or delete", "unblocks": "take out of Stuck", "contradicts": "correct"}
+_FACT_NEWS = {"accept": "Superseded", "reject": "Still holds"}
 _LONGEST_QUOTED = 100
 
 
@@ -113,11 +117,12 @@ def finish(catalog: Catalog, typed: str) -> Outcome:
 
 def accept(catalog: Catalog, typed: str) -> Outcome:
     """Record agreement. STATE.md stays the person's to edit, and work to be built still needs its draft."""
-    return _rule(catalog.vault, typed, "accept")
+    return (_rule_on_facts if _is_replacement(typed) else _rule)(catalog.vault, typed, "accept")
 
 
 def reject(catalog: Catalog, typed: str, reason: str = "") -> Outcome:
-    return _rule(catalog.vault, typed, "reject", reason)
+    vault = catalog.vault
+    return _rule_on_facts(vault, typed, "reject") if _is_replacement(typed) else _rule(vault, typed, "reject", reason)
 
 
 def move(catalog: Catalog, note: str, place: str, *, may_share: bool = False) -> Outcome:
@@ -173,6 +178,8 @@ def undo(catalog: Catalog, id: str = "", *, may_share: bool = False) -> Outcome:
         done = vault.ledger.finished.by_id.get(act.id)
         outcome = _of_task(vault, "Open again", done) if done else _unchanged("That task is open already.", act.id)
         tasks.reopen(vault, act.id)
+    elif _is_replacement(act.id):
+        outcome = _reopen_facts(vault, act)
     elif act.verb in _RULINGS:
         standing = find(vault, act.id)
         _record(vault, act.id, act.was)
@@ -189,6 +196,9 @@ def retold(catalog: Catalog, act: Acted) -> Outcome | None:
     if act.verb == "done":
         done = vault.ledger.finished.by_id.get(act.id)
         return _with_undo(vault, _of_task(vault, "Done", done)) if done else None
+    if _is_replacement(act.id):
+        pair = replacements.acted_on(FactBook(vault), act)
+        return _with_undo(vault, _of_facts(_FACT_NEWS[act.verb], act.id, pair)) if pair else None
     if act.verb in _RULINGS:
         return _with_undo(vault, _of_ruling(vault, act.verb, find(vault, act.id)))
     if (path := act.moves[-1].target) not in catalog.entries:
@@ -226,6 +236,38 @@ def _rule(vault: Vault, typed: str, verb: Verb, reason: str = "") -> Outcome:
     _record(vault, standing.proposal.id, verb, reason)
     vault.ledger.append(Acted(verb, standing.proposal.id, was))
     return _with_undo(vault, _of_ruling(vault, verb, standing))
+
+
+def _is_replacement(typed: str) -> bool:
+    return id_typed(typed, "").startswith(replacements.PREFIX)
+
+
+def _rule_on_facts(vault: Vault, typed: str, verb: Verb) -> Outcome:
+    id, book = id_typed(typed, replacements.PREFIX), FactBook(vault)
+    if earlier := vault.ledger.acts.last_on(id):
+        return _unchanged(f"Already {earlier.verb}ed: {id}. `vaultpipe undo` takes back what you did last.", id)
+    pair = next((pair for pair in replacements.judged_pairs(vault, book) if pair.id == id), None)
+    if pair is None:
+        raise VaultError(f"no replacement of a fact waits under the id {_short(typed)!r}; see `vaultpipe today --all`")
+    if verb == "accept":
+        book.supersede(pair.old, pair.new)
+    vault.ledger.append(Acted(verb, id, pair.both))
+    if verb == "reject":
+        forget_pair(vault, pair.old.path, pair.new.path)
+    return _with_undo(vault, _of_facts(_FACT_NEWS[verb], id, pair))
+
+
+def _reopen_facts(vault: Vault, act: Acted) -> Outcome:
+    book = FactBook(vault)
+    if not (pair := replacements.acted_on(book, act)):
+        return _unchanged("That cannot be undone: one of the facts has been edited or deleted since.", act.id)
+    if act.verb == "accept" and pair.old.status == SUPERSEDED:
+        book.set_status(pair.old, CURRENT)
+    return _of_facts("Open again", act.id, pair)
+
+
+def _of_facts(news: str, id: str, pair: replacements.Replacement) -> Outcome:
+    return Outcome(f"{news}: {_short(pair.old.line)}", f"{news}: {id}.", id, paths=(pair.old.path, pair.new.path))
 
 
 def _record(vault: Vault, id: str, verb: str, reason: str = "") -> None:

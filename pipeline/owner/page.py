@@ -87,6 +87,9 @@ def _item(catalog: Catalog, boundary: Boundary, item: Item) -> Iterator[str]:
     if item.kind == "proposal":
         quote = f" · “{inert(one_line(item.quote, _LONGEST))}”" if item.quote else ""
         yield f"- {text} · {_project(catalog, item.project)}{quote} ({_link(item.source, 'note')})"
+    elif item.kind == "fact":
+        newer = f"“{inert(one_line(item.quote, _LONGEST))}” ({_link(item.quoted, 'newer fact')})"
+        yield f"- {text} ({_link(item.source, item.project or 'fact')}) · {newer}"
     elif item.kind == "note":
         from pipeline.owner.today import choices_for_note
 

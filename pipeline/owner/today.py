@@ -5,6 +5,7 @@ from datetime import date, timedelta
 from typing import Literal, NamedTuple
 
 from pipeline.memory.handoffs import gist, handoffs
+from pipeline.memory.replacements import waiting_replacements
 from pipeline.memory.tasks import Task, is_current, open_tasks
 from pipeline.owner.gestures import move_gesture
 from pipeline.synthesize.standing import Standing, standings
@@ -19,8 +20,9 @@ ROWS = 21
 
 DUE, CHANGED, TO_DO, TO_FILE, PROPOSED = "Due", "What changed", "To do", "Where do these go?", "Proposed"
 HANDED_OVER, STUCK, IN_PROGRESS = "Handed over", "Stuck", "In progress"
+OUTDATED = "Are these facts outdated?"
 # The rows that each section is sure of. What is left goes to the first that can use it.
-_SHARES = {DUE: 5, CHANGED: 4, TO_DO: 3, TO_FILE: 1, PROPOSED: 1, HANDED_OVER: 1, STUCK: 1, IN_PROGRESS: 0}
+_SHARES = {DUE: 5, CHANGED: 4, TO_DO: 3, TO_FILE: 1, PROPOSED: 1, HANDED_OVER: 1, STUCK: 1, OUTDATED: 0, IN_PROGRESS: 0}
 _CHANGES = {"unblocks": "Probably unstuck", "done": "Probably done", "contradicts": "May no longer hold"}
 _KINDS = {"decision": "Add to decisions", "blocker": "Add to Stuck"}
 _DAYS_AHEAD = 7
@@ -40,7 +42,7 @@ class Choice(NamedTuple):
 class Item(NamedTuple):
     """Its words are masked and on one line, but not escaped."""
 
-    kind: Literal["task", "proposal", "note", "handoff"]
+    kind: Literal["task", "proposal", "note", "handoff", "fact"]
     id: str
     text: str
     source: str
@@ -54,6 +56,8 @@ class Item(NamedTuple):
     deadline: str | None = None
     quote: str = ""
     """The words of the source on which a proposal rests."""
+    quoted: str = ""
+    """The path of the fact that `quote` comes from."""
 
 
 class Section(NamedTuple):
@@ -97,6 +101,7 @@ def today(catalog: Catalog, boundary: Boundary, *, everything: bool = False, as_
     in_review = [path for path in catalog.entries if path.startswith(f"{vault.folders.review}/")]
     found[TO_FILE] = list(_in_review(catalog, boundary, in_review))
     found[HANDED_OVER] = list(_handed_over(catalog, boundary))
+    found[OUTDATED] = list(_outdated(catalog, boundary))
     sections = [Section(title, items) for title, items in found.items() if items]
     withheld = sum(task.source in hidden for _, task in placed)
     withheld += len(pressing) - len(waiting) + len(in_review) - len(found[TO_FILE])
@@ -226,6 +231,14 @@ def _handed_over(catalog: Catalog, boundary: Boundary) -> Iterator[Item]:
             text = gist(catalog.vault.read_text(one.path) or "")
             title = one_line(f"from {one.agent}" if one.agent else "handoff", 50)
             yield Item("handoff", one.id.rpartition("-")[2], text, one.path, title, one_line(one.project or "", 100))
+
+
+def _outdated(catalog: Catalog, boundary: Boundary) -> Iterator[Item]:
+    for pair in waiting_replacements(catalog.vault):
+        old, new = pair
+        if not (boundary.hides(old.path) or boundary.hides(new.path)):
+            project, choices = one_line(old.project or "", 100), choices_for_proposal(pair.id)
+            yield Item("fact", pair.id, old.line, old.path, "fact", project, choices, quote=new.line, quoted=new.path)
 
 
 def _paged(section: Section) -> Section:

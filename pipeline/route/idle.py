@@ -10,29 +10,27 @@ from pipeline.route.decide import Case, is_being_typed
 from pipeline.route.filing import STAGE, described, handling, keep_from_sharing
 from pipeline.route.learned.examples import learned_router, training_set
 from pipeline.route.trials import placed_by_hand
-from pipeline.services.model import Model, ModelDown, last_sighting
+from pipeline.services.model import Model, ModelDown, was_just_down
 from pipeline.text.frontmatter import ADDED
 from pipeline.text.gist import only_line
 from pipeline.text.splice import spliced
 from pipeline.vault import files
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.records import BY_HAND, Described, ModelUsed
-from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick
 from pipeline.vault.views import Whereabouts
 
 Item = TypeVar("Item")
 
 ENOUGH_SETTLED = 40
-_SECONDS_A_TICK = 90
 _RECENT_DAYS = 14
 
 
 def use_spare_time(catalog: Catalog, tick: Tick, model: Model) -> None:
     vault = catalog.vault
-    if vault.model == "none" or not vault.ledger.of(ModelUsed) or (not tick.manual and _was_just_down(vault)):
+    if vault.model == "none" or not vault.ledger.of(ModelUsed) or (not tick.manual and was_just_down(vault)):
         return
-    stop = time.monotonic() + min(_SECONDS_A_TICK, tick.seconds_left() / 3)
+    stop = time.monotonic() + tick.spare_seconds()
     readings = vault.ledger.readings
     read = {*readings.by_note, *(record.id for record in vault.ledger.of(Described))} - readings.retries
     since = (vault.now() - timedelta(days=_RECENT_DAYS)).date().isoformat()
@@ -48,12 +46,6 @@ def use_spare_time(catalog: Catalog, tick: Tick, model: Model) -> None:
         if unread and model.name:
             _catch_up(catalog, tick, model, unread[::-1], stop)
             catalog.refresh()
-
-
-def _was_just_down(vault: Vault) -> bool:
-    """Looking for it takes longer than the rest of an idle tick, so that is done once an hour."""
-    seen = last_sighting(vault)
-    return bool(seen and seen.failure and seen.at.startswith(f"{vault.now():%Y-%m-%d %H}"))
 
 
 def _wants_reading(catalog: Catalog, note: Whereabouts, since: str) -> bool:

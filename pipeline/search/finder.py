@@ -12,6 +12,7 @@ from pipeline.search.index import original_stamps, passage_vectors, stamps_of, u
 from pipeline.search.query import Filters, Question
 from pipeline.search.rank import Contender, Ranking
 from pipeline.search.store import ORIGINALS, Indexed, Passage, Store
+from pipeline.search.succession import Pairs
 from pipeline.text.dates import day_saved
 from pipeline.vault.boundary import Boundary
 from pipeline.vault.cache import CacheError, is_damage, surviving_damage
@@ -42,6 +43,14 @@ class Hit(NamedTuple):
     line: int
     end_line: int
     passage: str
+    replaced_by: str = ""
+    """Of a current fact: the path of the one that the model thinks has replaced it."""
+
+    @property
+    def remark(self) -> str:
+        if self.replaced_by:
+            return f"probably outdated, see {self.replaced_by}"
+        return self.status if self.status in ("superseded", "retired") else ""
 
 
 class Finder:
@@ -178,12 +187,12 @@ class Search:
                 return None
             return Contender(note, entry.kind) if self._filters.private or not self._boundary.hides(note.path) else None
 
-        for contender, passage in Ranking(store, self._question, nearness, admit).ranked(self._limit):
+        ranking = Ranking(store, self._question, nearness, admit, Pairs(self._catalog.vault))
+        for contender, passage in ranking.ranked(self._limit):
             note, entry = contender.note, entries[contender.note.path]
             if self._filters.private or self._is_shared(note.path, passage):
-                yield Hit(
-                    note.path, note.title, entry.kind, entry.project, self._catalog.day_of(entry), note.status, *passage
-                )
+                about = note.title, entry.kind, entry.project, self._catalog.day_of(entry), note.status
+                yield Hit(note.path, *about, *passage, contender.replaced_by)
 
     def _is_shared(self, path: str, passage: Passage) -> bool:
         if not self._boundary.derived_kind(path):

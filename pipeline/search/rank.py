@@ -1,13 +1,14 @@
 """One question put to one index: finding contenders by words and by meaning, and putting them in order."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice, takewhile
 from typing import TYPE_CHECKING
 
 from pipeline.search.query import Question
 from pipeline.search.store import Indexed, Passage, Store
-from pipeline.text.words import is_english
+from pipeline.search.succession import Pairs, Tie
+from pipeline.text.words import is_english, stem, words_of
 
 if TYPE_CHECKING:
     from pipeline.search.vectors import Nearness
@@ -35,6 +36,8 @@ class Contender:
     passage: int | None = None
     nearness: float | None = None
     """None until the note has vectors."""
+    replaced_by: str = ""
+    """The path of the fact that the model thinks has replaced this one."""
 
     @property
     def is_outdated(self) -> bool:
@@ -70,14 +73,19 @@ def rank(contenders: Sequence[Contender], *, in_english: bool, coverage: float) 
     return [contender if contender.nearness is None else next(by_both) for contender in by_words]
 
 
-def successors_first(ranked: Sequence[Contender], successors: Mapping[int, Contender]) -> list[Contender]:
+def successors_first(
+    ranked: Sequence[Contender], successor_of: Callable[[Contender], Contender | None]
+) -> Iterator[Contender]:
     """Put the fact that holds now ahead of each that it replaced, however well the old wording matches."""
-    ordered: dict[int, Contender] = {}
+    given: set[int] = set()
     for contender in ranked:
-        if successor := successors.get(contender.note.id):
-            ordered.setdefault(successor.note.id, successor)
-        ordered.setdefault(contender.note.id, contender)
-    return list(ordered.values())
+        line: list[Contender] = []
+        one: Contender | None = contender
+        while one and one.note.id not in given:
+            given.add(one.note.id)
+            line.insert(0, one)
+            one = successor_of(one)
+        yield from line
 
 
 class Ranking:
@@ -87,7 +95,9 @@ class Ranking:
         question: Question,
         nearness: "Nearness | None",
         admit: Callable[[Indexed], Contender | None],
+        pairs: Pairs | None = None,
     ) -> None:
+        self._pairs = pairs
         self._store = store
         self._question = question
         self._nearness = nearness
@@ -110,8 +120,7 @@ class Ranking:
             for note, contender in contenders.items():
                 contender.nearness = self._nearness.by_note.get(note)
         ranked = rank(list(contenders.values()), in_english=in_english, coverage=coverage)
-        successors = {old.note.id: new for old in ranked if (new := self._successor(old.note, contenders))}
-        for contender in successors_first(ranked, successors):
+        for contender in successors_first(ranked, lambda old: self._successor(old, contenders)):
             yield from ((contender, passage) for passage in self._passage(contender))
 
     def _contender(self, note: int) -> Contender | None:
@@ -152,14 +161,32 @@ class Ranking:
         terms = [f'"{word}" OR {self._question.loosely(word, stem)}' for word, stem in self._stems.items()]
         return sum(self._store.has(best.note.id, term) for term in terms) / len(terms)
 
-    def _successor(self, fact: Indexed, contenders: dict[int, Contender]) -> Contender | None:
-        """The last in the line of facts that replaced this one."""
-        latest = fact
+    def _successor(self, old: Contender, contenders: dict[int, Contender]) -> Contender | None:
+        """The last in the line of facts that superseded this one; or else one that has probably replaced it."""
+        if old.note.status == "superseded":
+            return self._latest(old.note, contenders)
+        for path, tie, text in self._pairs.newer_than(old.note.path) if self._pairs and not old.is_outdated else ():
+            if tie >= Tie.ANNOUNCED or (tie == Tie.ALIKE and not self._asks_for(old.note, rather_than=text)):
+                paired = self._store.fact_named(path)
+                if paired and (new := self._latest(paired, contenders)) and not new.is_outdated and new is not old:
+                    old.replaced_by = new.note.path if tie == Tie.JUDGED else ""
+                    return new
+        return None
+
+    def _latest(self, fact: Indexed, contenders: dict[int, Contender]) -> Contender | None:
         for _ in range(_LONGEST_SUCCESSION):
-            if latest.status != "superseded" or not latest.successor:
+            if fact.status != "superseded" or not fact.successor:
                 break
-            latest = self._store.fact_named(latest.successor) or latest._replace(successor="")
-        return None if latest.id == fact.id else contenders.get(latest.id) or self._contender(latest.id)
+            fact = self._store.fact_named(fact.successor) or fact._replace(successor="")
+        return contenders.get(fact.id) or self._contender(fact.id)
+
+    def _asks_for(self, fact: Indexed, rather_than: str) -> bool:
+        """Whether the question has a word that tells this fact from one that is worded alike."""
+        own = " ".join(passage.text for passage in self._store.passages(fact.id, count=2))
+        asked, its, others = (
+            {*map(stem, words_of(text))} for text in (" ".join(self._question.words), own, rather_than)
+        )
+        return bool(asked & (its - others))
 
     def _passage(self, contender: Contender) -> list[Passage]:
         """The best by words, unless only the title matched: then the nearest in meaning, or else the first."""

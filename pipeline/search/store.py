@@ -105,6 +105,12 @@ class Indexed(NamedTuple):
     successor: str
 
 
+def spoken(note: Indexed, passage: Passage) -> str:
+    """What is embedded of a passage. A fact's title is a file name with ids in it, which would blur the meaning."""
+    text = re.sub(r"\]\([^()\s]*\)|</?[a-zA-Z][^<>\n]*>", " ", passage.text)
+    return " ".join(f"{'' if note.status else note.title} {text}".replace("\\", "").split())
+
+
 class Store:
     """Without a folder it lives in memory."""
 
@@ -170,6 +176,10 @@ class Store:
 
     def ids_of(self, path: str) -> list[int]:
         return [note for (note,) in self.db.execute("SELECT id FROM notes WHERE path = ?", (path,))]
+
+    def saved_at(self, path: str) -> int | None:
+        """Of the version that is indexed, in nanoseconds."""
+        return next((at for (at,) in self.db.execute("SELECT mtime_ns FROM notes WHERE path = ?", (path,))), None)
 
     def note(self, note: int) -> Indexed | None:
         row = self.db.execute(f"SELECT {', '.join(Indexed._fields)} FROM notes WHERE id = ?", (note,)).fetchone()

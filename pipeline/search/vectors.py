@@ -5,13 +5,12 @@ They come from the vector cache. The index has them again as one row for each no
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.search.store import Store
+from pipeline.search.store import Store, spoken
 from pipeline.services.embeddings import DIMENSIONS, SCALE, VectorCache, unpacked
 
 MOST_PASSAGES = 400
@@ -19,7 +18,6 @@ MOST_PASSAGES = 400
 
 _MOST_BLOCKS = 100
 """Then all is loaded afresh, which also lets go of the vectors of notes that have changed."""
-_UNSPOKEN = r"\]\([^()\s]*\)|</?[a-zA-Z][^<>\n]*>"
 
 
 class PassageVectors:
@@ -45,10 +43,7 @@ class PassageVectors:
         indexed = self._store.note(note)
         if indexed is None:
             return []
-        # A fact's title is a file name with ids in it, which would only blur the meaning.
-        title = "" if indexed.status else indexed.title
-        spoken = (re.sub(_UNSPOKEN, " ", text) for _, _, text in self._store.passages(note, count=MOST_PASSAGES))
-        return [" ".join(f"{title} {text}".replace("\\", "").split()) for text in spoken]
+        return [spoken(indexed, passage) for passage in self._store.passages(note, count=MOST_PASSAGES)]
 
     def nearness(self, text: str) -> Nearness | None:
         self._load()

@@ -108,20 +108,21 @@ class VectorCache:
             return
         self._cache = Cache(None, schema=_TABLE)  # The file is locked, or its disk is full.
 
-    def rows(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        rows = unpacked(self.packed(texts))
+    def rows(self, texts: Sequence[str], most_new: int | None = None) -> NDArray[np.float32]:
+        rows = unpacked(self.packed(texts, most_new))
         rows /= SCALE
         return rows
 
-    def packed(self, texts: Sequence[str]) -> bytes:
-        """A byte for each component, SCALE times its value."""
+    def packed(self, texts: Sequence[str], most_new: int | None = None) -> bytes:
+        """A byte for each component, SCALE times its value. Unknown texts past the first `most_new` get zeros."""
         keys = [fingerprint(f"{self.embedder.name} {text}") for text in texts]
         query = "SELECT key, vector FROM vectors WHERE key IN (SELECT value FROM json_each(?))"
         known = dict(self._cache.db.execute(query, (json.dumps(keys),)))
         missing = list({key: text for key, text in zip(keys, texts, strict=True) if key not in known}.items())
+        missing, none = missing[:most_new], bytes(DIMENSIONS)
         for start in range(0, len(missing), _SAVED_TOGETHER):
             known |= self._add(dict(missing[start : start + _SAVED_TOGETHER]))
-        return b"".join(known[key] for key in keys)
+        return b"".join(known.get(key, none) for key in keys)
 
     def _add(self, texts: dict[str, str]) -> dict[str, bytes]:
         rows = (self.embedder.embed(list(texts.values())) * SCALE).round().clip(-127, 127).astype("int8")

@@ -136,6 +136,12 @@ def last_sighting(vault: Vault) -> Sighting | None:
     return None
 
 
+def was_just_down(vault: Vault) -> bool:
+    """Looking for the model takes longer than the rest of an idle tick, so spare work does that once an hour."""
+    seen = last_sighting(vault)
+    return bool(seen and seen.failure and seen.at.startswith(f"{vault.now():%Y-%m-%d %H}"))
+
+
 class Model:
     """This vault's model for the length of one tick. Costs nothing until it is used, and remembers an outage.
 

@@ -209,9 +209,9 @@ class Acted(Record, tag="acted"):
 
     verb: Verb
     id: str
-    """Of the task, the proposal or the note."""
+    """Of the task, the proposal, the replacement of a fact or the note."""
     was: str = ""
-    """The file's path, or the proposal's earlier verdict."""
+    """The file's path, the proposal's earlier verdict, or the ids of the older and the newer fact."""
     moves: tuple[Move, ...] = ()
     """Where the files went. The note comes last."""
     before: Before | None = None
@@ -491,6 +491,15 @@ class Noticed(Handled, tag="noticed"):
     """Digests of the decisions, stuck items and ticked items that are new in the STATE.md files."""
 
 
+class Compared(Record, tag="compared"):
+    """The model has read a fact beside its nearest older ones."""
+
+    key: str
+    """The fact's id, and when it was said."""
+    id: str
+    outdated: tuple[str, ...] = ()
+
+
 class Carded(Record, tag="card"):
     """A repository has had its stub card."""
 
@@ -504,5 +513,5 @@ AnyRecord = (
     | Listed | Done | Reopened
     | Acted | Undone | Returning | Noticed
     | Block | Rejected | Accepted | Unsettled | Followed | Appended | Unanswered | Upkeep
-    | Imported | Backfilled | Digested | Offered | Mined | Carded
+    | Imported | Backfilled | Digested | Offered | Mined | Carded | Compared
 )  # fmt: skip

@@ -22,6 +22,7 @@ SCHEDULE_INSTALLED = "schedule-installed"
 
 _BYTES_A_FILE = 1_000_000
 _OLD_FILES = 3
+_SPARE_SECONDS = 90
 
 
 class Trouble(StrEnum):
@@ -87,6 +88,10 @@ class Tick:
 
     def seconds_left(self) -> float:
         return self.deadline - time.monotonic()
+
+    def spare_seconds(self) -> float:
+        """What one kind of work that nothing waits for may take."""
+        return min(_SPARE_SECONDS, self.seconds_left() / 3)
 
     def report(self, stage: str, subject: str, outcome: str, detail: str = "") -> None:
         self.events.append(Event(stage, subject, outcome, one_line(detail, 500) if detail else ""))

@@ -1,5 +1,6 @@
 """Shared memory from the shell: `remember`, `handoff`, `context` and `hook`."""
 
+import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -30,6 +31,8 @@ agent_option = click.option("--agent", default="cli", metavar="NAME", help="Who 
 @agent_option
 @click.option("--supersedes", metavar="ID", help="The fact that this one replaces, by id or by its words. It is kept.")
 @click.option("--retire", metavar="ID", help="Stop serving a fact. Its file stays.")
+@click.option("--pin", is_flag=True, help="Always have it in the brief. TEXT may be the id of a fact.")
+@click.option("--unpin", metavar="ID", help="Serve a fact only where it bears on the work, even if it reads as a rule.")
 @click.option("--list", "listing", is_flag=True, help="Show the facts that agents get here, with their ids.")
 @json_option
 @with_vault
@@ -41,27 +44,40 @@ def remember_command(
     agent: str,
     supersedes: str | None,
     retire: str | None,
+    pin: bool,
+    unpin: str | None,
     listing: bool,
     as_json: bool,
 ) -> None:
     """Save a fact for every agent. With - as TEXT, read it from standard input."""
-    if sum(map(bool, (text, retire, listing))) != 1:
-        raise click.UsageError("Give one of TEXT, --retire ID and --list.")
+    if sum(map(bool, (text, retire, unpin, listing))) != 1:
+        raise click.UsageError("Give one of TEXT, --retire ID, --unpin ID and --list.")
     if listing:
         current = facts.FactBook(vault).current(_project(vault, project, share=False))
-        lines = [f"{fact.id}  {fact.day}  {fact.line}" for fact in current]
+        lines = [f"{fact.id}  {fact.day}  {fact.line}" + "  (pinned)" * bool(fact.pinned) for fact in current]
         show(as_json, {"facts": list(map(_fact_data, current))}, *lines or ["No facts yet."])
-    elif retire:
-        fact = facts.retire(vault, retire, _project(vault, project, share=False))
-        if is_owner() or facts.FactBook(vault).is_shared(fact):
-            show(as_json, _fact_data(fact), f"Retired: {fact.path}")
+    elif reference := retire or unpin or (pin and re.fullmatch(facts.ID, " ".join(text)) and text[0]):
+        book = facts.FactBook(vault)
+        fact = book.find(reference, _project(vault, project, share=False))
+        fact = book.set_status(fact, facts.RETIRED) if retire else book.set_pinned(fact, not unpin)
+        news = "Retired" if retire else "Unpinned" if unpin else "Pinned"
+        if is_owner() or book.is_shared(fact):
+            show(as_json, _fact_data(fact), f"{news}: {fact.path}")
         else:
-            show(as_json, {"id": fact.id, "status": fact.status}, f"Retired: {fact.id}")
+            show(as_json, {"id": fact.id, "status": fact.status}, f"{news}: {fact.id}")
     else:
         here = None if project else _project(vault, None)
         words, revive = _typed(text), (facts.SUPERSEDED, facts.RETIRED)
         result = facts.remember(
-            vault, words, type=type, project=project, here=here, agent=agent, supersedes=supersedes, revive=revive
+            vault,
+            words,
+            type=type,
+            project=project,
+            here=here,
+            agent=agent,
+            pin=pin,
+            supersedes=supersedes,
+            revive=revive,
         )
         data = {**_fact_data(result.fact), "outcome": result.outcome, "twins": list(map(_fact_data, result.twins))}
         show(as_json, data, *_remembered(result))
@@ -78,7 +94,7 @@ def _remembered(result: facts.Remembered) -> list[str]:
 
 def _fact_data(fact: facts.Fact) -> dict[str, Any]:
     shown = {name: getattr(fact, name) for name in ("id", "path", "type", "project", "agent", "status")}
-    return {**shown, "date": fact.day, "text": fact.line}
+    return {**shown, "date": fact.day, "text": fact.line, "pinned": bool(fact.pinned)}
 
 
 @click.command("handoff")
@@ -178,7 +194,8 @@ def context_command(vault: Vault, name: str | None, project: str | None, agent: 
 def hook_command(event: str, agent: str | None) -> None:
     """What agents call, with their JSON on standard input. Always exits 0.
 
-    session-start prints the brief; stop saves the <remember> tags of the last reply. `connect` sets both up.
+    session-start prints the brief, and prompt what bears on a prompt. stop saves a turn's <remember> tags. guard
+    refuses a file tool what is yours alone. `connect` sets them up.
     """
     vault = click.get_current_context().find_root().params.get("vault")
     hooks.main(["hook", event, f"--agent={agent or ''}", f"--vault={vault or ''}"])

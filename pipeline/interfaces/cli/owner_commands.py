@@ -30,7 +30,13 @@ _LOCK_WAIT_SECONDS = 20
 _WIDEST = 120
 _ID_WIDTH = 8
 _MOST_CANDIDATES = 8
-_HINTS = {"task": "done ID", "proposal": "accept/reject ID", "note": "review", "handoff": "handoff --take ID"}
+_HINTS = {
+    "task": "done ID",
+    "proposal": "accept/reject ID",
+    "fact": "accept/reject ID",
+    "note": "review",
+    "handoff": "handoff --take ID",
+}
 
 
 @click.command("today")

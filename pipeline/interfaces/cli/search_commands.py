@@ -56,9 +56,9 @@ def search_command(
         for question in questions:
             hits = finder.search(question, filters, limit)
             if as_json:
-                print_json({"results": [hit._asdict() for hit in hits]})
+                print_json({"results": [{**hit._asdict(), "id": _id(vault, hit)} for hit in hits]})
             elif hits:
-                _show(hits)
+                _show(vault, hits)
             else:
                 say(nothing_found(vault, filters))
         if not as_json and not keyword and (waiting := finder.without_vectors()) >= _BACKLOG_WORTH_A_HINT:
@@ -66,10 +66,18 @@ def search_command(
             say(f"{counted(waiting, 'note')} searched by words alone: {hint}.", err=True, dim=True)
 
 
-def _show(hits: list[Hit]) -> None:
+def _id(vault: Vault, hit: Hit) -> str:
+    if hit.kind != "memory":
+        return ""
+    from pipeline.memory.facts import fact_at
+
+    return fact_at(vault, hit.path).id
+
+
+def _show(vault: Vault, hits: list[Hit]) -> None:
     for hit in hits:
-        outdated = f"  ({hit.status})" if hit.status in ("superseded", "retired") else ""
-        _show_passage(hit.path, hit.line, hit.passage, outdated)
+        id = _id(vault, hit)
+        _show_passage(hit.path, hit.line, hit.passage, f"  [{id}]" * bool(id) + f"  ({hit.remark})" * bool(hit.remark))
 
 
 def _show_passage(path: str, first_line: int, passage: str, remark: str) -> None:
@@ -112,9 +120,11 @@ def reindex_command(vault: Vault, keyword: bool, as_json: bool) -> None:
     with Catalog(vault) as catalog, progress_bars() as on_progress:
         counts = reindex(catalog, Tick(on_progress=on_progress), vectors=not keyword)
         if not keyword:
+            from pipeline.memory.agenda import keep_facts
             from pipeline.route.learned.examples import warm_router
 
             warm_router(catalog)
+            keep_facts(catalog, Tick(manual=False, on_progress=on_progress), None)
     for path, reason in catalog.listing.unreadable.items():
         say(f"Left out {path}: {reason}", err=True)
     if as_json:

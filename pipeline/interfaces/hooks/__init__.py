@@ -15,7 +15,7 @@ from typing import Any
 from pipeline.interfaces.hooks.call import Call
 from pipeline.text.encoding import decode
 
-HOOKS = {"session-start": "start", "stop": "stop", "guard": "guard"}
+HOOKS = {"session-start": "start", "prompt": "prompt", "stop": "stop", "guard": "guard"}
 """The module of each."""
 
 _INPUT_WAIT_SECONDS = 2

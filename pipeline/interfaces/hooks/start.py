@@ -18,7 +18,9 @@ def answer(call: Call) -> str:
     vault.require()
     catch_up(vault)
     try:
-        text = brief(vault, project_for(vault, call.folder, share=False), call.agent, in_hook=True)
+        text = brief(
+            vault, project_for(vault, call.folder, share=False), call.agent, in_hook=True, session=call.session
+        )
     except (VaultError, OSError) as error:
         text, call.failure = f"{BRIEF_MARKER}\n{_UNREADABLE}\n{BRIEF_END}", error
     return call.adding(text, "SessionStart")

@@ -93,7 +93,7 @@ class Tools:
         """Find passages by words and meaning. kind: note, task, memory, session, handoff... Dates: YYYY-MM-DD."""
         filters = parse_filters(self._vault, project=project, kinds=kind, since=since, until=until, archived=archived)
         found = self._finder.search(query, filters, min(max(limit, 1), _MOST_RESULTS))
-        return "\n\n".join(map(_hit, found)) or nothing_found(self._vault, filters)
+        return "\n\n".join(_hit(self._vault, hit) for hit in found) or nothing_found(self._vault, filters)
 
     def read(self, path: str, start_line: int = 1, end_line: int | None = None, start_column: int = 1) -> str:
         """Read a note, with line numbers. Context/tasks.json lists the open tasks."""
@@ -116,8 +116,9 @@ class Tools:
         project: str | None = None,
         supersedes: str | None = None,
         retire: str | None = None,
+        pin: bool = False,
     ) -> str:
-        """Save one lasting fact for every agent. supersedes or retire: the id, path or words of an outdated fact."""
+        """Save one lasting fact for every agent. supersedes or retire: an outdated fact's id. pin: in every brief."""
         if retire and text:
             raise VaultError("to put a new fact in an old one's place, use `supersedes`")
         here = self._project(None)
@@ -127,7 +128,15 @@ class Tools:
             return f"Retired {facts.retire(self._vault, retire, project or here).path}"
         agent, revive = self._agent(ctx), (facts.SUPERSEDED,)
         result = facts.remember(
-            self._vault, text, type=type, project=project, here=here, agent=agent, supersedes=supersedes, revive=revive
+            self._vault,
+            text,
+            type=type,
+            project=project,
+            here=here,
+            agent=agent,
+            pin=pin,
+            supersedes=supersedes,
+            revive=revive,
         )
         return _remembered(result, with_path=self._is_shared(result.fact))
 
@@ -222,8 +231,11 @@ def _naming_tools(message: str) -> str:
     return message
 
 
-def _hit(hit: Hit) -> str:
-    about = ", ".join(filter(None, ("" if hit.title in hit.path else hit.title, hit.kind, hit.status, hit.date)))
+def _hit(vault: Vault, hit: Hit) -> str:
+    kind = f"{hit.kind} {facts.fact_at(vault, hit.path).id}" if hit.kind == "memory" else hit.kind
+    about = ", ".join(
+        filter(None, ("" if hit.title in hit.path else hit.title, kind, hit.remark or hit.status, hit.date))
+    )
     lines = _numbered(hit.passage.split("\n"), hit.line, blank_too=False)
     return f"{mask(hit.path)} ({about})\n{lines}"
 

@@ -1,0 +1,15 @@
+"""`hook prompt`: the few facts and notes that bear on a prompt."""
+
+from pipeline.interfaces.hooks.call import Call
+from pipeline.memory.brief import shared_project
+from pipeline.memory.projects import project_for
+from pipeline.memory.recall import recall
+
+
+def answer(call: Call) -> str:
+    if not (prompt := call.text("prompt", "user_message")):
+        return ""
+    vault = call.vault
+    vault.require()
+    project = shared_project(vault, project_for(vault, call.folder, share=False))
+    return call.adding(recall(vault, project, prompt, call.session), "UserPromptSubmit")
