@@ -44,7 +44,15 @@ _MISSED_TICKS = 3
 _MOST_NAMED = 5
 
 
-def brief(vault: Vault, project: str | None, agent: str = "claude", *, in_hook: bool = False, session: str = "") -> str:
+def brief(
+    vault: Vault,
+    project: str | None,
+    agent: str = "claude",
+    *,
+    in_hook: bool = False,
+    folder: str = "",
+    session: str = "",
+) -> str:
     """Raises VaultError if the settings cannot be read, since nobody can then tell what is private."""
     project = shared_project(vault, project)
     size, measure = limit_for(agent)
@@ -58,7 +66,7 @@ def brief(vault: Vault, project: str | None, agent: str = "claude", *, in_hook: 
         _rules(serving, listed),
         *_about_the_person(vault),
         *work,
-        _sessions(vault, project),
+        _sessions(vault, project, folder, session),
         _facts(serving, listed, _own_words(work)),
     ]
     start, end = f"{BRIEF_MARKER}\n{opening}", BRIEF_END
@@ -142,7 +150,7 @@ def _handoffs(vault: Vault, untaken: Sequence[Handoff], project: str | None) -> 
     return Part(heading if ours else "## Handoffs", parts=parts, weight=3)
 
 
-def _sessions(vault: Vault, project: str | None, folder: str = "", session: str = "") -> Part:
+def _sessions(vault: Vault, project: str | None, folder: str, session: str) -> Part:
     endings = latest_endings(vault, project, folder=folder, but=session)
     parts = [
         Part(text=described(vault, ending, in_full=not number), weight=1 if number else 4)

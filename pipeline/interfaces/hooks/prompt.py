@@ -1,5 +1,6 @@
 """`hook prompt`: the few facts and notes that bear on a prompt."""
 
+from pipeline.agents.turns import read_request, save_turn
 from pipeline.interfaces.hooks.call import Call
 from pipeline.memory.brief import shared_project
 from pipeline.memory.projects import project_for
@@ -11,5 +12,7 @@ def answer(call: Call) -> str:
         return ""
     vault = call.vault
     vault.require()
+    if call.session:  # A session that is cut off calls no stop hook.
+        save_turn(vault, read_request(call.agent, call.folder, call.field))
     project = shared_project(vault, project_for(vault, call.folder, share=False))
     return call.adding(recall(vault, project, prompt, call.session), "UserPromptSubmit")

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from pipeline.agents.turns import note_interrupted
 from pipeline.interfaces.hooks.call import Call
 from pipeline.memory.brief import BRIEF_END, BRIEF_MARKER, brief
 from pipeline.memory.facts import catch_up
@@ -18,9 +19,9 @@ def answer(call: Call) -> str:
     vault.require()
     catch_up(vault)
     try:
-        text = brief(
-            vault, project_for(vault, call.folder, share=False), call.agent, in_hook=True, session=call.session
-        )
+        note_interrupted(vault)
+        project = project_for(vault, call.folder, share=False)
+        text = brief(vault, project, call.agent, in_hook=True, folder=call.folder, session=call.session)
     except (VaultError, OSError) as error:
         text, call.failure = f"{BRIEF_MARKER}\n{_UNREADABLE}\n{BRIEF_END}", error
     return call.adding(text, "SessionStart")
