@@ -10,7 +10,7 @@ SECTIONS = {
     "Start": (
         ("init", "start_commands", "Make a vault, or adopt a folder of notes."),
         ("demo", "start_commands", "Show the whole pipeline on a sample vault."),
-        ("project", "start_commands", "Start a project."),
+        ("project", "project_command", "Start a project."),
         ("add", "start_commands", "Drop text, a link or a file into the Inbox."),
         ("schedule", "start_commands", "Run every ten minutes."),
         ("telegram", "telegram", "Set up messages to and from your phone."),

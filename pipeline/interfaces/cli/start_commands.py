@@ -1,4 +1,4 @@
-"""`init`, `demo`, `project`, `add` and `schedule`. Each loads for itself what `add` does not need."""
+"""`init`, `demo`, `add` and `schedule`. Each loads for itself what `add` does not need."""
 
 import os
 import re
@@ -27,7 +27,7 @@ from pipeline.text.markdown import without_comments
 from pipeline.text.markup import counted
 from pipeline.text.paths import unmarked
 from pipeline.vault import files, layout
-from pipeline.vault.creation import create_project, create_vault, plan_setup, release_held
+from pipeline.vault.creation import create_vault, plan_setup, release_held
 from pipeline.vault.errors import VaultError
 from pipeline.vault.inbox import drop, drop_again
 from pipeline.vault.machine import Local, asset
@@ -134,19 +134,6 @@ def demo_command(_vault_path: str | None, _model: str | None) -> None:
 
 def _title(text: str) -> None:
     say(f"\n{text}\n", bold=True, fg="blue")
-
-
-@click.command("project")
-@click.argument("name")
-@click.option("--focus", default="", help="A sentence on what the project is about. Filing goes by it at first.")
-@with_vault
-def project_command(vault: Vault, name: str, focus: str) -> None:
-    """Start a project: a folder under Projects/ with a STATE.md for you to fill in."""
-    path, is_new = create_project(vault, name, focus)
-    if not is_new:
-        say(f"{path} already exists, and was left as it is.")
-    else:
-        say(f"Made {path}." + ("" if focus else " Write a sentence under Focus: filing goes by it at first."))
 
 
 class _TakesMarkdown(click.Command):
