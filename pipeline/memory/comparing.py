@@ -41,9 +41,11 @@ def pair_facts(catalog: Catalog, tick: Tick, model: Model | None) -> bool:
     is_done = len(found) == sum(map(len, scopes))
     if model:
         is_done &= _ask(catalog, tick, model, sorted(found, key=lambda one: one.fact.order, reverse=True))
-    compared, refused = {record.key for record in vault.ledger.of(Compared)}, refused_pairs(vault)
+    # A model that has never found a replacement cannot be believed that there is none.
+    records, refused = vault.ledger.of(Compared), refused_pairs(vault)
+    compared = {record.key for record in records} if any(record.outdated for record in records) else set()
     pairs = [
-        (old.path, one.fact.path, Tie.NEAR if _key(one.fact) in compared else tie)
+        (old.path, one.fact.path, Tie.NEAR if tie == Tie.ANNOUNCED and _key(one.fact) in compared else tie)
         for one in found
         for old, tie in _guesses(one)
         if frozenset((old.id, one.fact.id)) not in refused

@@ -22,7 +22,6 @@ from pipeline.agents.readers.history import (
     Stored,
     element,
     file_stamp,
-    patched_files,
     refused,
     seconds,
     walk,
@@ -43,6 +42,7 @@ from pipeline.agents.readers.storage import (
 )
 from pipeline.text.encoding import decode
 from pipeline.text.injected import without_injected
+from pipeline.text.patches import patched_files
 
 _ROLLOUT = r"rollout-(?:\d{4}-\d\d-\d\d(?:T\d\d-\d\d-\d\d)?-)?([^_]+?)(?:_.+)?\.(?:jsonl|json)"
 _ID_LENGTH = 36

@@ -15,7 +15,6 @@ from pipeline.agents.readers.history import (
     Skipped,
     Stored,
     file_stamp,
-    patched_files,
     single,
 )
 from pipeline.agents.readers.storage import (
@@ -33,6 +32,7 @@ from pipeline.agents.readers.storage import (
     strings,
     texts,
 )
+from pipeline.text.patches import patched_files
 
 # Hermes keeps adding messaging apps, so every source that is not known to be the person's own desk is private.
 _AT_THE_DESK = ("cli", "tui", "desktop", "acp", "local", "dashboard", "webui")

@@ -1,7 +1,6 @@
 """What a reader gives: a conversation, the history that holds it, and why one may be left out."""
 
 import os
-import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -130,11 +129,6 @@ def seconds(value: object) -> float | None:
 def element(name: str, text: str) -> str:
     """What stands between `<name>` and `</name>`."""
     return text.partition(f"<{name}>")[2].partition(f"</{name}>")[0].strip()
-
-
-def patched_files(patch: str) -> list[str]:
-    """The files named in the patch format that Codex and opencode share."""
-    return [name.strip() for name in re.findall(r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", patch)]
 
 
 class Stored(NamedTuple):

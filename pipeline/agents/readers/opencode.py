@@ -17,7 +17,6 @@ from pipeline.agents.readers.history import (
     Skipped,
     Stored,
     file_stamp,
-    patched_files,
     single,
 )
 from pipeline.agents.readers.storage import (
@@ -32,6 +31,7 @@ from pipeline.agents.readers.storage import (
     string,
     strings,
 )
+from pipeline.text.patches import patched_files
 
 _SESSION_COLUMNS = "title directory parent_id time_created time_updated revert"
 
