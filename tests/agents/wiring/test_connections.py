@@ -1,5 +1,6 @@
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import tomllib
@@ -12,6 +13,7 @@ from pipeline.agents.wiring.connections import wiring_states
 from pipeline.interfaces.cli import cli as command
 from pipeline.memory.facts import FactBook
 from pipeline.vault.creation import create_vault
+from pipeline.vault.machine import command_line
 from pipeline.vault.root import Vault
 from tests.trees import snapshot, write
 
@@ -157,6 +159,62 @@ def test_the_commands_work_from_a_path_with_spaces_and_quotes(program, home, tmp
     assert snapshot(vault) == before
     write(vault, {"vaultpipe.toml": "private = ["})
     assert "not valid TOML" in program("--vault", vault.root, "connect", "--check", "claude", code=1).stdout
+
+
+def test_permissions_that_the_person_had_already_stay_theirs(vault, home):
+    file, theirs = home / ".claude/settings.json", ["Bash(ls)", "mcp__vaultpipe__search"]
+    write(home, {".claude/settings.json": json.dumps({"permissions": {"allow": theirs}})})
+    assert "mcp__vaultpipe__gate" in run("connect", "--dry-run")
+    run("connect")
+    run("connect")
+    settings = json.loads(file.read_text())
+    tools = ("search", "brief", "read", "gate", "handoff", "remember")
+    assert settings["permissions"]["allow"] == ["Bash(ls)", *(f"mcp__vaultpipe__{tool}" for tool in tools)]
+    settings["permissions"]["allow"].append("mcp__vaultpipe__edit")
+    file.write_text(json.dumps(settings))
+    run("disconnect")
+    assert json.loads(file.read_text()) == {"permissions": {"allow": [*theirs, "mcp__vaultpipe__edit"]}}
+    file.write_text(later := json.dumps({"permissions": {"allow": ["mcp__vaultpipe__read"]}}))
+    run("connect")
+    run("disconnect")
+    assert file.read_text() == later
+
+
+def test_an_older_wiring_is_noticed_and_upgraded_in_place(vault, home):
+    def handlers(hook):
+        words = [*command_line(), "--vault", str(vault.root), "hook", hook, "--agent", "codex"]
+        return [{"hooks": [{"type": "command", "command": shlex.join(words), "timeout": 10}]}]
+
+    block = "<!-- vaultpipe:begin instructions -->\nOld words\n<!-- vaultpipe:end instructions -->\n"
+    write(home, {".claude/CLAUDE.md": "Mine", ".codex/config.toml": ""})
+    run("connect", "codex")
+    current = json.loads((home / ".codex/hooks.json").read_text())["hooks"]
+    older = {
+        ".codex/hooks.json": json.dumps(
+            {"hooks": {"SessionStart": handlers("session-start"), "Stop": [*handlers("stop"), THEIRS]}}
+        ),
+        ".codex/AGENTS.md": block,
+        ".config/opencode/vaultpipe.md": block,
+        ".config/opencode/opencode.json": json.dumps({"instructions": [f"{home}/.config/opencode/vaultpipe.md"]}),
+    }
+    write(home, older)
+    assert "older than this vaultpipe, or was changed (no hook for: prompt, guard)" in run("doctor", "agents", code=1)
+    run("connect")
+    assert "older" not in run("doctor", "agents")
+    upgraded = json.loads((home / ".codex/hooks.json").read_text())["hooks"]
+    assert upgraded == {**current, "Stop": [*current["Stop"], THEIRS]}
+    assert not any(b"Old words" in data or b"vaultpipe.md" in data for data in snapshot(home).values())
+
+
+def test_hooks_that_were_never_approved_are_named(vault, home):
+    run("connect", "hermes", "codex")
+    write(home, {".hermes/SOUL.md": "What Hermes writes at its first start", ".hermes/shell-hooks-allowlist.json": "["})
+    assert run("doctor", "agents").count("not approved: session-start, prompt, guard, stop") == 2
+    hooks = yaml.safe_load((home / ".hermes/config.yaml").read_text())["hooks"]
+    approvals = [{"event": "pre_llm_call", "command": hook["command"]} for hook in hooks["pre_llm_call"]]
+    write(home, {".hermes/shell-hooks-allowlist.json": json.dumps({"approvals": approvals})})
+    (warning,) = json.loads(run("connect", "--check", "hermes", "--json"))["hermes"]["warnings"]
+    assert "not approved: guard, stop" in warning
 
 
 MOCK = """
