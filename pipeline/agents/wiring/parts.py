@@ -23,7 +23,7 @@ NAME = "vaultpipe"
 START, PROMPT, GUARD, STOP = HOOKS = "session-start", "prompt", "guard", "stop"
 TIMEOUT_SECONDS = 10
 
-GRANTED_TOOLS = ("brief", "search", "read", "gate", "handoff", "remember")
+GRANTED_TOOLS = ("brief", "search", "read", "gate", "list_handoffs", "list_conflicts", "handoff", "remember")
 """What our instructions need. Not `edit` and `conflicts`, which change notes, nor `drop`, which has links fetched."""
 GRANTS = "granted"
 """The record of the permissions that we added to a file."""
@@ -49,7 +49,7 @@ The user keeps one Markdown vault for all their agents, at `{root}`.
 
 - A session starts with a brief from it. If yours did not, call the vaultpipe MCP tool `brief`.
 - Reach the vault through the vaultpipe MCP tools, not through its files: `search` finds passages, and `read` opens a \
-note. Its rules are in `{context}/MyContext.md`.
+note. Its rules are in `{context}/MyContext.md`. Where a note names a `vaultpipe` command, use the tool for it.
 - Edit by line and never rewrite a whole file. Never resolve a sync conflict unasked.
 - Keep secrets out of the vault. Leave alone notes with `private: true` and paths listed as private in `vaultpipe.toml`.
 - Write absolute dates, as YYYY-MM-DD.
@@ -310,7 +310,9 @@ def _claude_parts(vault: Vault) -> list[WiringPart]:
         Instructions(homes.instruction_files("claude")[0], _instructions(vault)),
         HookEntries(settings, JSON, ("hooks",), _events(vault, "claude")),
         Listed(settings, JSON, ("permissions", "allow"), tools, granted),
-        ServerEntry(homes.claude_state_file(), JSON, ("mcpServers",), {"type": "stdio", **_server_entry(vault)}),
+        ServerEntry(
+            homes.claude_state_file(), JSON, ("mcpServers",), {"type": "stdio", **_server_entry(vault, "claude")}
+        ),
     ]
 
 
@@ -327,7 +329,7 @@ def _codex_parts(vault: Vault) -> list[WiringPart]:
         Instructions(override, _instructions(vault), wanted=overridden),
         HookEntries(hooks_file, JSON, ("hooks",), _events(vault, "codex"), wanted=not in_config),
         HookEntries(config, TOML, ("hooks",), _events(vault, "codex"), wanted=in_config),
-        ServerEntry(config, TOML, ("mcp_servers",), _server_entry(vault)),
+        ServerEntry(config, TOML, ("mcp_servers",), _server_entry(vault, "codex")),
     ]
 
 
@@ -342,7 +344,7 @@ def _hermes_parts(vault: Vault) -> list[WiringPart]:
         Instructions(soul, _instructions(vault), wanted=in_soul),
         Hint(config, YAML, ("agent", "environment_hint"), _instructions(vault), wanted=not in_soul),
         HookEntries(config, YAML, ("hooks",), _events(vault, "hermes", _HERMES_EVENTS), grouped=False),
-        ServerEntry(config, YAML, ("mcp_servers",), _server_entry(vault)),
+        ServerEntry(config, YAML, ("mcp_servers",), _server_entry(vault, "hermes")),
     ]
 
 
@@ -354,7 +356,7 @@ def _opencode_parts(vault: Vault) -> list[WiringPart]:
     # Version 1 reads Claude Code's instructions only while it has no AGENTS.md, so making one would cut them off.
     # The plugin then adds ours, unless that file has them too.
     beside = not usual.exists() and bool(_own_words(Path.home() / ".claude/CLAUDE.md"))
-    words, environment = _server_command(vault)
+    words, environment = _server_command(vault, "opencode")
     server = {"type": "local", "command": words, "environment": environment, "enabled": True}
     hooks = {hook: _hook_words(vault, "opencode", hook) for hook in HOOKS}
     return [
@@ -390,13 +392,14 @@ def _hook_words(vault: Vault, agent: str, hook: str) -> list[str]:
     return [*(["/usr/bin/env", *settings] if settings else []), *_program(vault), "hook", hook, "--agent", agent]
 
 
-def _server_command(vault: Vault) -> Invocation:
-    return Invocation([*_program(vault), "mcp"], _environment((*_CARRIED_FOLDERS, *_MODEL_FOLDERS)))
+def _server_command(vault: Vault, agent: str) -> Invocation:
+    """It is told the agent's name, since Hermes gives none of its own."""
+    return Invocation([*_program(vault), "mcp", "--agent", agent], _environment((*_CARRIED_FOLDERS, *_MODEL_FOLDERS)))
 
 
-def _server_entry(vault: Vault) -> dict[str, object]:
+def _server_entry(vault: Vault, agent: str) -> dict[str, object]:
     """In the shape that all but opencode take."""
-    (program, *arguments), environment = _server_command(vault)
+    (program, *arguments), environment = _server_command(vault, agent)
     return {"command": program, "args": arguments, "env": environment}
 
 

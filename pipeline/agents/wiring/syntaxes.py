@@ -302,10 +302,12 @@ def _delete_yaml(text: str, keys: Keys) -> str:
 
 
 def _replace_yaml(text: str, parent: yaml.CollectionNode, old: _YamlEntry, value: Any) -> str:
-    _, first, node = old
-    end = _end(node)
+    key, first, node = old
+    end = len(text[: _end(node)].rstrip())  # A literal block takes in the line end after it.
     if first is node:
         return text[: node.start_mark.index] + _flow(value) + text[end:]
+    if getattr(node, "style", None) == "|":
+        return text[: first.start_mark.index] + _block({key: value}, first.start_mark.column).strip() + text[end:]
     colon = text.index(":", first.end_mark.index) + 1
     if parent.flow_style or not value or not isinstance(value, dict | list):
         return f"{text[:colon]} {_flow(value)}{text[end:]}"

@@ -224,6 +224,8 @@ def _show_changes(agent: str, changes: list["FileChange"]) -> None:
         say(f"  {change.path}{_remark(change)}")
         for line in [] if change.path.suffix == ".js" else change.diff():
             say(f"    {line}", fg="green" if line.startswith("+") else "red")
+        if change.granted:
+            say(f"  It may then use these without asking: {', '.join(change.granted)}")
 
 
 def _remark(change: "FileChange") -> str:

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from pipeline.memory import facts
+from pipeline.memory import facts, handoffs
 from tests.agents.real.agents import INSTALLED, Claude, Codex, Hermes, Opencode
 from tests.agents.real.scripted import SUMMARY, Step, serving
 from tests.trees import write
@@ -79,6 +79,7 @@ def test_one_fact_passes_through_all_four(connected, vault):
         *_, last = agent.turn("Thanks", *agent.calling("handoff", done=own), Step("Bye."), resume=True)
         assert "It is 6543." in last and "Left for shop" in last, agent.name
         assert len(blocks("brief", last)) == len(blocks("recall", last)) == 1, agent.name
+    assert {one.agent for one in handoffs.handoffs(vault)} == {agent.name for agent in agents}
 
 
 @needs_agents

@@ -3,6 +3,7 @@ import os
 import shlex
 import shutil
 import subprocess
+import textwrap
 import tomllib
 
 import pytest
@@ -168,7 +169,7 @@ def test_permissions_that_the_person_had_already_stay_theirs(vault, home):
     run("connect")
     run("connect")
     settings = json.loads(file.read_text())
-    tools = ("search", "brief", "read", "gate", "handoff", "remember")
+    tools = ("search", "brief", "read", "gate", "list_handoffs", "list_conflicts", "handoff", "remember")
     assert settings["permissions"]["allow"] == ["Bash(ls)", *(f"mcp__vaultpipe__{tool}" for tool in tools)]
     settings["permissions"]["allow"].append("mcp__vaultpipe__edit")
     file.write_text(json.dumps(settings))
@@ -194,6 +195,7 @@ def test_an_older_wiring_is_noticed_and_upgraded_in_place(vault, home):
             {"hooks": {"SessionStart": handlers("session-start"), "Stop": [*handlers("stop"), THEIRS]}}
         ),
         ".codex/AGENTS.md": block,
+        ".hermes/config.yaml": f"agent:\n  environment_hint: |-\n{textwrap.indent(block, '    ')}\n# mine\nmodel: x\n",
         ".config/opencode/vaultpipe.md": block,
         ".config/opencode/opencode.json": json.dumps({"instructions": [f"{home}/.config/opencode/vaultpipe.md"]}),
     }
@@ -201,19 +203,20 @@ def test_an_older_wiring_is_noticed_and_upgraded_in_place(vault, home):
     assert "older than this vaultpipe, or was changed (no hook for: prompt, guard)" in run("doctor", "agents", code=1)
     run("connect")
     assert "older" not in run("doctor", "agents")
+    assert "-->\n\n# mine\nmodel: x\n" in (home / ".hermes/config.yaml").read_text()
     upgraded = json.loads((home / ".codex/hooks.json").read_text())["hooks"]
     assert upgraded == {**current, "Stop": [*current["Stop"], THEIRS]}
     assert not any(b"Old words" in data or b"vaultpipe.md" in data for data in snapshot(home).values())
 
 
-def test_hooks_that_were_never_approved_are_named(vault, home):
+def test_hooks_that_were_never_approved_are_named(vault, home, program):
     run("connect", "hermes", "codex")
     write(home, {".hermes/SOUL.md": "What Hermes writes at its first start", ".hermes/shell-hooks-allowlist.json": "["})
     assert run("doctor", "agents").count("not approved: session-start, prompt, guard, stop") == 2
     hooks = yaml.safe_load((home / ".hermes/config.yaml").read_text())["hooks"]
     approvals = [{"event": "pre_llm_call", "command": hook["command"]} for hook in hooks["pre_llm_call"]]
     write(home, {".hermes/shell-hooks-allowlist.json": json.dumps({"approvals": approvals})})
-    (warning,) = json.loads(run("connect", "--check", "hermes", "--json"))["hermes"]["warnings"]
+    (warning,) = json.loads(program("connect", "--check", "hermes", "--json").stdout)["hermes"]["warnings"]
     assert "not approved: guard, stop" in warning
 
 
