@@ -3,6 +3,7 @@
 import re
 import socket
 import subprocess
+from itertools import pairwise
 
 import pytest
 
@@ -56,7 +57,7 @@ def test_one_fact_passes_through_all_four(connected, vault):
     write(vault, {"Projects/shop/bins.md": "# Warehouse bins\n\nThe overflow pallets stand in aisle Quince.\n"})
     state = vault / "Projects/shop/STATE.md"
 
-    for agent in agents:
+    for before, agent in pairwise([None, *agents]):
         own = f"The mascot of {agent.name} is a heron"
         *searching, search = agent.calling("search", query="overflow pallets")
         *_, last = requests = agent.turn(
@@ -71,6 +72,7 @@ def test_one_fact_passes_through_all_four(connected, vault):
         for request in requests:
             (brief,), (recall,) = blocks("brief", request), blocks("recall", request)
             assert FACT in recall and FACT not in brief and request.count("## Shared vault") == 1, agent.name
+        assert not before or f"{before.name}.txt" in brief, f"{agent.name} is told where the last agent stopped"
         assert "aisle Quince" in last and "# Start here" in last, agent.name
         assert (agent.folder / f"{agent.name}.txt").exists() and state.read_text() == STATE, agent.name
         assert "vaultpipe refused this: Projects/shop/STATE.md" in last, agent.name
