@@ -66,6 +66,16 @@ def test_warnings_pass_and_stay_short(vault, cli):
     assert "200 warnings" in shown and len(shown.splitlines()) < 12
 
 
+def test_clutter_is_summed_up_below_what_is_dangerous(vault, cli):
+    write(vault, {f"Ideas/{number}.md": "[[a]]" for number in range(20)})
+    write(vault, {NOTE: KEY, STATE: "Call Anna tomorrow.", "Ideas/A b.md": "x", "Ideas/a B.md": "y"})
+    shown = cli("check", code=1).stdout
+    assert shown.index(NOTE) < shown.index("collides with") < shown.index("1  Relative dates")
+    assert "20  Files with broken links" in shown and "Ideas/7.md" not in shown
+    assert "Ideas/7.md" in cli("check", "--all", code=1).stdout
+    assert len(json.loads(cli("check", "--json", code=1).stdout)["findings"]) == 23
+
+
 @pytest.mark.parametrize(
     "line",
     [

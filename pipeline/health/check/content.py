@@ -112,6 +112,8 @@ RULES = {
         "warning", "Notes that no index reaches", "Link each, or move it into a project and run a tick."
     ),
 }
+CLUTTER = ("possible-credential", "relative-date", "overgrown", "heading-language", "broken-link", "unreached")
+"""Nothing is exposed or lost by these, and a vault that has been lived in has hundreds."""
 
 
 class Finding(NamedTuple):

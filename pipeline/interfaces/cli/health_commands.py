@@ -294,13 +294,13 @@ def _sum_up(statuses: list[str]) -> None:
 
 
 @click.command("check")
-@click.option("--all", "everything", is_flag=True, help="List every finding, not only the first of each kind.")
+@click.option("--all", "everything", is_flag=True, help="List every finding, with none summed up.")
 @private_option
 @json_option
 @with_vault
 def check_command(vault: Vault, everything: bool, as_json: bool) -> None:
     """Look for secrets, broken links and clutter. Changes nothing, and exits 1 on errors but not on warnings."""
-    from pipeline.health.check.content import ALLOW, RULES
+    from pipeline.health.check.content import ALLOW, CLUTTER, RULES
     from pipeline.health.check.survey import survey
 
     files, findings = survey(vault)
@@ -317,12 +317,19 @@ def check_command(vault: Vault, everything: bool, as_json: bool) -> None:
             {"files": files, "errors": errors, "warnings": warnings, "findings": listed, **withheld_field(withheld)}
         )
     else:
-        for name, group in groupby(findings, key=lambda finding: finding.rule):
-            found, rule = list(group), RULES[name]
+        kinds = {name: list(group) for name, group in groupby(findings, key=lambda finding: finding.rule)}
+        clutter = {name: kinds.pop(name) for name in CLUTTER if name in kinds}
+        if everything or sum(map(len, clutter.values())) <= _WARNINGS_SHOWN:
+            kinds, clutter = kinds | clutter, {}
+        for name, found in kinds.items():
+            rule = RULES[name]
             is_error = rule.severity == "error"
             say(f"{rule.severity}: {rule.title} ({len(found):,})", fg="red" if is_error else "yellow", bold=True)
             _show_findings(found, len(found) if everything else _ERRORS_SHOWN if is_error else _WARNINGS_SHOWN)
             say(f"  {rule.advice}\n", dim=True)
+        if clutter:
+            say("Not urgent; `vaultpipe check --all` lists them:", bold=True)
+            say("".join(f"{len(found):7,}  {RULES[name].title}\n" for name, found in clutter.items()))
         verdict = f"{counted(errors, 'error')}, {counted(warnings, 'warning')}" if errors + warnings else "all clean"
         say(f"Checked {counted(files, 'file')}: {verdict}.", fg=None if errors + warnings else "green")
         mention_withheld(withheld, "finding")
