@@ -17,6 +17,9 @@ from pipeline.memory.served import Served
 from pipeline.memory.serving import Serving, as_data, ids_in, without_orphans
 from pipeline.text.markup import one_line
 from pipeline.vault import layout
+from pipeline.vault.blocks import without_blocks
+from pipeline.vault.cleared import is_withheld
+from pipeline.vault.description import describing_file
 from pipeline.vault.listing import spelling_in
 from pipeline.vault.root import Vault
 from pipeline.vault.state import STUCK
@@ -102,7 +105,7 @@ def prepare_briefs(vault: Vault) -> None:
     """Parse what the briefs quote now, so that no hook has to."""
     _about_the_person(vault)
     for project in vault.projects():
-        _project_parts(vault, project)
+        _project_parts(vault, project, is_served=False)
     untaken = [one for one in handoffs(vault) if not one.taken]
     for name in {one.project for one in untaken}:
         _handoffs(vault, untaken, name)
@@ -122,13 +125,18 @@ def _file(vault: Vault, title: str, path: str, weight: int = 1) -> Part:
     return Part(f"## {title} ({one_line(path, 200)})", "", excerpt(vault, path, note.body), weight) if note else Part()
 
 
-def _project_parts(vault: Vault, project: str | None) -> list[Part]:
+def _project_parts(vault: Vault, project: str | None, *, is_served: bool = True) -> list[Part]:
     if not project:
         return []
     card = ""
     with suppress(OSError):
         card = filled_card(vault, project) or ""
-    state = _file(vault, "Project state", vault.project_file(project, layout.STATE), weight=3)
+    path, state = describing_file(vault, project), Part()
+    if vault.folders.kind_of(path) == "state":
+        state = _file(vault, "Project state", path, weight=3)
+    elif (note := vault.read_shared(path)) and not (is_served and is_withheld(vault, path)):
+        parts = excerpt(vault, path, without_blocks(note.body))
+        state = Part(f"## About the project ({one_line(path, 200)})", parts=parts, weight=3)
     return [state, Part(f"## Repository card ({layout.CARDS}/)", parts=excerpt(vault, f"card {project}", card))]
 
 

@@ -12,9 +12,10 @@ from pipeline.services.tokens import estimate_tokens, head, lines_within
 from pipeline.text.gist import is_cut_from, plain_line
 from pipeline.text.markup import one_line
 from pipeline.text.secrets import mask
-from pipeline.vault import layout
+from pipeline.vault.blocks import without_blocks
 from pipeline.vault.boundary import Boundary
 from pipeline.vault.catalog import Catalog, Entry
+from pipeline.vault.description import describing_file
 from pipeline.vault.state import State, parse_state
 
 MOST_IN_FULL = 12
@@ -79,8 +80,8 @@ class Briefing:
 
     def _state_of(self, project: str) -> State:
         vault = self._catalog.vault
-        path = vault.project_file(project, layout.STATE)
-        return parse_state("" if self._boundary.hides(path) else mask(vault.read_text(path) or ""))
+        path = describing_file(vault, project)
+        return parse_state("" if self._boundary.hides(path) else mask(without_blocks(vault.read_text(path) or "")))
 
     def _recent_notes(self, project: str) -> Iterator[str]:
         catalog = self._catalog

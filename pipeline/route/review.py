@@ -19,8 +19,10 @@ from pipeline.text.links import links_in
 from pipeline.text.markup import one_line
 from pipeline.text.paths import folder_of, name_of, unmarked
 from pipeline.text.secrets import mask
-from pipeline.vault import files, inbox, layout
+from pipeline.vault import files, inbox
+from pipeline.vault.blocks import without_blocks
 from pipeline.vault.catalog import Catalog
+from pipeline.vault.description import describing_file
 from pipeline.vault.errors import VaultError
 from pipeline.vault.records import BY_HAND, Considered, ModelUsed, Move, Moved, Placed
 from pipeline.vault.root import Vault
@@ -194,10 +196,14 @@ class SecondLook:
 
     @cached_property
     def _states(self) -> dict[str, str]:
-        """Each project, with the digest of its STATE.md."""
-        entries = self._catalog.entries
-        paths = {project: self._vault.project_file(project, layout.STATE) for project in self._vault.projects()}
-        return {project: entries[path].digest if path in entries else "" for project, path in paths.items()}
+        """Each project, with the digest of what describes it."""
+        return {project: self._digest(describing_file(self._vault, project)) for project in self._vault.projects()}
+
+    def _digest(self, path: str) -> str:
+        entry = self._catalog.entries.get(path)
+        if entry and entry.kind == "index":  # Our listing in it changes with every note that is filed.
+            return fingerprint(without_blocks(self._vault.read_text(path) or "").strip())
+        return entry.digest if entry else ""
 
     def _basis(self) -> str:
         taught = sorted(self._last_taught.items())

@@ -9,7 +9,7 @@ from pipeline.route.achieved import keep_measure
 from pipeline.route.decide import Case, is_being_typed
 from pipeline.route.filing import STAGE, carry_out, file_notes, handling
 from pipeline.route.idle import use_spare_time
-from pipeline.route.learned.examples import learned_router, warm_router
+from pipeline.route.learned.examples import is_warm, learned_router, warm_router
 from pipeline.route.mover import Mover
 from pipeline.route.review import SecondLook
 from pipeline.route.rules import instructed
@@ -52,8 +52,8 @@ def route(catalog: Catalog, tick: Tick, model: Model) -> None:
         (SecondLook(catalog) if cases else second_look).close()
     if not cases and not tick.cut_short:
         use_spare_time(catalog, tick, model)
-        if not tick.manual:
-            warm_router(catalog, unless_recent=True)
+        if not tick.manual and not is_warm(catalog):
+            warm_router(catalog)
     _report_useless_replies(vault, tick)
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from pipeline.route.decide import class_of
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.concerns import renamed_places
+from pipeline.vault.description import describing_file
 from pipeline.vault.records import BY_HAND, GUESSES, Reading
 from pipeline.vault.root import Vault
 from pipeline.vault.views import Whereabouts
@@ -32,16 +33,20 @@ class Trial(NamedTuple):
 def placed_by_hand(catalog: Catalog) -> list[str]:
     """The notes on which filing can be tried, with one from outside the projects in ten.
 
-    A copy would give a note away, and one about several projects has no one right place.
+    A copy would give a note away, as describing its project would. One about several projects has no one right place.
     They are in order of their digests, which is as good as random and the same every time: any first few are a fair
     sample, and two models meet the same notes.
     """
     folders, known = catalog.vault.folders, catalog.vault.trail.at
     copies = Counter(entry.digest for entry in catalog.entries.values())
+    describing = {describing_file(catalog.vault, project) for project in catalog.vault.projects()}
     notes = {
         path: entry.digest
         for path, entry in catalog.entries.items()
-        if entry.kind == "note" and copies[entry.digest] == 1 and not catalog.is_unreadable(path)
+        if entry.kind == "note"
+        and copies[entry.digest] == 1
+        and path not in describing
+        and not catalog.is_unreadable(path)
         if "\n" not in entry.named and (path not in known or known[path].by not in GUESSES)
     }
     inside = list(filter(folders.project_of, notes))

@@ -54,6 +54,17 @@ def is_cleared(vault: Vault, path: str) -> bool:
     return os.path.isfile(vault / path) and _line(path, stamp_of(os.stat(vault / path))) in listed
 
 
+def is_withheld(vault: Vault, path: str) -> bool:
+    """Also knows of a note that is private only for where it came from, as `read_shared` does not."""
+    if is_cleared(vault, path):
+        return False
+    from pipeline.vault.boundary import Boundary
+    from pipeline.vault.catalog import Catalog
+
+    with Catalog(vault) as catalog:
+        return Boundary(catalog).hides(path)
+
+
 def _terms(vault: Vault) -> bytes:
     return ascii((list(vault.settings.private), vault.folders.tops, _ledger_stamps(vault))).encode()
 

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from pipeline.text.encoding import fingerprint
 from pipeline.text.paths import name_of
-from pipeline.vault import layout
+from pipeline.vault.blocks import without_blocks
 from pipeline.vault.catalog import Catalog
+from pipeline.vault.description import describing_file
 
 if TYPE_CHECKING:
     from pipeline.route.learned.router import LearnedRouter
@@ -47,7 +48,7 @@ class Example(NamedTuple):
 class Project(NamedTuple):
     name: str
     state: str = ""
-    """The text of STATE.md."""
+    """The text of STATE.md, or of the note that stands in for it."""
     state_path: str = ""
 
 
@@ -78,8 +79,9 @@ class Measured(NamedTuple):
 def training_set(catalog: Catalog) -> tuple[list[Project], list[Example]]:
     vault = catalog.vault
     placed = vault.trail.at
-    states = {name: vault.project_file(name, layout.STATE) for name in vault.projects()}
-    projects = [Project(name, _text(catalog, path), path) for name, path in states.items()]
+    states = {name: describing_file(vault, name) for name in vault.projects()}
+    projects = [Project(name, without_blocks(_text(catalog, path)), path) for name, path in states.items()]
+    describing = set(states.values())
     examples = [
         Example(
             key=key_of(name_of(path), entry.digest),
@@ -89,7 +91,7 @@ def training_set(catalog: Catalog) -> tuple[list[Project], list[Example]]:
             read=partial(_text, catalog, path),
         )
         for path, entry in sorted(catalog.entries.items())
-        if entry.kind == "note" and not catalog.is_unreadable(path)
+        if entry.kind == "note" and path not in describing and not catalog.is_unreadable(path)
         if vault.folders.project_of(path) or vault.folders.place_of(path) in vault.folders.general_places
     ]
     # That no project fits is learned only from a person.
@@ -102,14 +104,15 @@ def learned_router(catalog: Catalog) -> "LearnedRouter":
     return LearnedRouter(*training_set(catalog), catalog.cache, catalog.vault.settings.precision)
 
 
-def warm_router(catalog: Catalog, *, unless_recent: bool = False) -> None:
+def warm_router(catalog: Catalog) -> "LearnedRouter":
     """Do the router's slow first reading of the filed notes now, so that the next drop need not wait for it."""
-    count = len(catalog.entries)
-    warmed_at = int(catalog.cache.get_all(_SHELF).get("notes", 0))
-    if unless_recent and abs(count - warmed_at) < _NOTES_WORTH_WARMING:
-        return
-    learned_router(catalog)
-    catalog.cache.put_many(_SHELF, {"notes": str(count).encode()})
+    router = learned_router(catalog)
+    catalog.cache.put_many(_SHELF, {"notes": str(len(catalog.entries)).encode()})
+    return router
+
+
+def is_warm(catalog: Catalog) -> bool:
+    return abs(len(catalog.entries) - int(catalog.cache.get_all(_SHELF).get("notes", 0))) < _NOTES_WORTH_WARMING
 
 
 def _text(catalog: Catalog, path: str) -> str:

@@ -1,0 +1,44 @@
+"""Which file says what a project is about: its STATE.md, or else a note that the person already had."""
+
+import os
+from contextlib import suppress
+
+from pipeline.text.frontmatter import Note
+from pipeline.text.markdown import prose
+from pipeline.text.paths import fold, folder_of
+from pipeline.vault import layout
+from pipeline.vault.blocks import without_blocks
+from pipeline.vault.root import Vault
+
+_OPENING_CHARACTERS = 20_000
+
+
+def describing_file(vault: Vault, project: str) -> str:
+    """The first that says something, or else the path of STATE.md. It may be private: that is the caller's to ask."""
+    state, notes = vault.project_file(project, layout.STATE), _folder_notes(vault, project)
+    if not notes or _says_something(vault, state):
+        return state
+    # Otherwise any drop could speak for a project, by being named after it.
+    return next((path for path in notes if _says_something(vault, path, unless_dropped=True)), state)
+
+
+def _folder_notes(vault: Vault, project: str) -> list[str]:
+    folder = vault.folders.of_project(project)
+    inside = [f"{folder}/{name}.md" for name in (project, f"_{project}", "_about_", "index", "README")]
+    found: dict[str, str] = {}
+    for place in (folder, folder_of(folder)):
+        with suppress(OSError), os.scandir(vault / place) as entries:
+            names = sorted(entry.name for entry in entries if entry.is_file(follow_symlinks=False))
+            found |= {fold(path): path for path in (f"{place}/{name}".lstrip("/") for name in names)}
+    return [found[key] for key in map(fold, (inside[0], f"{folder}.md", *inside[1:])) if key in found]
+
+
+def _says_something(vault: Vault, path: str, *, unless_dropped: bool = False) -> bool:
+    """Templates and plugins leave files that hold only headings, a query or a listing of ours."""
+    with suppress(OSError):
+        if (vault / path).stat().st_size <= layout.MAX_FILE_BYTES:
+            note = Note(vault.read_text(path) or "")
+            lines = prose(without_blocks(note.body)[:_OPENING_CHARACTERS]).split("\n")
+            has_words = any(any(map(str.isalnum, line)) for line in lines if not line.startswith("#"))
+            return has_words and not (unless_dropped and note.id)
+    return False
