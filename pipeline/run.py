@@ -34,15 +34,20 @@ from pipeline.vault.relink.step import keep_links
 from pipeline.vault.root import Vault
 from pipeline.vault.sharing import keep_private, record_tags
 from pipeline.vault.state_versions import keep_states
-from pipeline.vault.tick import LAST_TICK, Tick, Trouble, last_tick, step_trouble, tick_lock, write_log
+from pipeline.vault.tick import DROP_WAITS, LAST_TICK, Tick, Trouble, last_tick, step_trouble, tick_lock, write_log
 
 Step = Callable[[], object]
+
+FOR_DROPS = "drops"
+# So that a watch, which is at work for seconds, does not cost a whole tick.
+_SCHEDULED_WAIT_SECONDS = 60
 
 # What a single stage needs around it to leave the vault in order.
 _STEPS_OF_STAGE = {
     "normalize": ("follow", "normalize", "privacy", "links"),
     "route": ("follow", "tags", "route", "privacy", "links", "indexes"),
     "synthesize": ("follow", "privacy", "synthesize", "indexes"),
+    FOR_DROPS: ("follow", "normalize", "tags", "route", "privacy", "links", "indexes", "today", "context", "guard"),
 }
 _ON_EVERY_MACHINE = (
     "versions",
@@ -91,7 +96,8 @@ def _steps(catalog: Catalog, tick: Tick) -> dict[str, Step]:
 
 def run_tick(vault: Vault, tick: Tick, stage: str | None = None) -> list[str]:
     """Run every step, or one stage. Returns the steps that failed. Raises Busy if another run is at work."""
-    with tick_lock(vault):
+    tick.for_drops = stage == FOR_DROPS
+    with tick_lock(vault, wait_seconds=0 if tick.manual or stage else _SCHEDULED_WAIT_SECONDS):
         try:
             return _run_locked(vault, tick, stage)
         except (VaultError, OSError) as error:
@@ -138,6 +144,10 @@ def _run_steps(catalog: Catalog, tick: Tick, stage: str | None) -> list[str]:
         may_run = name in _ON_EVERY_MACHINE or (vault.is_filer and not {"follow", "tags"}.intersection(failed))
         if may_run and not _attempt(name, steps[name], tick):
             failed.append(name)
+        if name == "normalize" and not (tick.manual or stage):
+            # Whatever waited has had its turn. A watch that has more asks again.
+            tick.gives_way_at = vault.local.state / DROP_WAITS
+            tick.gives_way_at.unlink(missing_ok=True)
     return failed
 
 

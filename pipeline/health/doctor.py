@@ -281,6 +281,8 @@ def examine_schedule(vault: Vault) -> Iterator[Diagnosis]:
         yield Diagnosis("failed", str(error), _INSTALL)
         return
     yield _ticking(vault, scheduler, standing)
+    if not standing.fault and (fault := schedules.watch_fault(vault, scheduler, job)):
+        yield Diagnosis("warning", f"{fault}, so a drop may wait ten minutes", _INSTALL)
     yield from _differences(job, schedules.job_for(vault))
     if job.command[-2:] == ["run", "--scheduled"]:
         yield from _access(job)

@@ -133,7 +133,7 @@ def scan(catalog: Catalog, tick: Tick) -> Scan:
     changed = _not_yet_taken(catalog, outside) if outside else []
     due = _without_attachment_folders(inside) + changed
     found = list(dict.fromkeys([*due, *inside, *(file for file in outside if changed and not is_note(file.name))]))
-    ready = _settled(catalog, tick, found) if due else set()
+    ready = _settled(catalog, tick, [file for file in found if file.path not in tick.not_now]) if due else set()
     for file in sorted(set(due) - ready, key=lambda file: file.path):
         unsettled = "it was edited a moment ago" if file.origin == "inbox" else "it is still changing"
         tick.report(STAGE, file.path, "waiting", unsettled if file.size else "it is empty so far")
@@ -216,6 +216,13 @@ def dropped(catalog: Catalog, tick: Tick) -> list[Drop]:
     for path, question in odd.items():
         tick.problem(drop_trouble(path), question)
     return found
+
+
+def lying_in_drop_folders(vault: Vault) -> list[Drop]:
+    """Due or not. It needs neither the catalog nor the lock."""
+    incoming, unheard = vault.folders.incoming, Tick()
+    inside = _walk(vault / incoming, incoming, unheard, lambda path, entry: False)
+    return [*(Drop(*file, "incoming", incoming) for file in inside), *_external_files(vault, unheard)]
 
 
 def odd_folders(catalog: Catalog) -> dict[str, str]:

@@ -63,7 +63,7 @@ def goes_into_note(vault: Vault, note: Whereabouts, item: str) -> bool:
 def fill_in(catalog: Catalog, tick: Tick, readers: Readers) -> bool:
     """Tells whether any note was due. A second round reads the files that came out of those of the first."""
     seen: set[tuple[str, str]] = set()
-    while due := [(note, item) for note, item in _due(catalog, readers) if (note.id, item) not in seen]:
+    while due := [(note, item) for note, item in _due(catalog, tick, readers) if (note.id, item) not in seen]:
         seen.update((note.id, item) for note, item in due)
         for note, item in tick.each("Reading attached files", due):
             with tick.carrying_on(drop_trouble(note.path), f"{note.path} waits for {item}", (STAGE, note.path)):
@@ -71,13 +71,14 @@ def fill_in(catalog: Catalog, tick: Tick, readers: Readers) -> bool:
     return bool(seen)
 
 
-def _due(catalog: Catalog, readers: Readers) -> list[tuple[Whereabouts, str]]:
+def _due(catalog: Catalog, tick: Tick, readers: Readers) -> list[tuple[Whereabouts, str]]:
     vault, now = catalog.vault, catalog.vault.now().timestamp()
     put_off = catalog.cache.get_all(_PUT_OFF) if vault.ledger.drops.unread else {}
     return [
         (note, item)
         for note_id, unread in vault.ledger.drops.unread.items()
         if (note := vault.trail.notes.get(note_id)) and not note.gone
+        if not tick.for_drops or folder_of(note.path) == vault.folders.inbox
         for item, tried in unread.items()
         if Try.of(put_off.get(ascii((note_id, item, tried)), b"").decode() or tried).is_due(readers.ability(item), now)
         if (vault / folder_of(note.path) / item).is_file()

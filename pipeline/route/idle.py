@@ -42,7 +42,7 @@ def use_spare_time(catalog: Catalog, tick: Tick, model: Model) -> None:
     ]
     with suppress(ModelDown):  # Nothing waits for this work, so an outage is no trouble here.
         if not tick.manual:
-            _hold_trials(catalog, model, stop)
+            _hold_trials(catalog, tick, model, stop)
         if unread and model.name:
             _catch_up(catalog, tick, model, unread[::-1], stop)
             catalog.refresh()
@@ -56,7 +56,7 @@ def _wants_reading(catalog: Catalog, note: Whereabouts, since: str) -> bool:
     return note.first.by == "person" and bool(is_filed) and catalog.day_of(catalog.entries[note.path]) >= since
 
 
-def _hold_trials(catalog: Catalog, model: Model, stop: float) -> None:
+def _hold_trials(catalog: Catalog, tick: Tick, model: Model, stop: float) -> None:
     """The server is asked for the model's name only if the last one that was used has trials to sit."""
     vault, readings = catalog.vault, catalog.vault.ledger.readings.by_note
     last_used = next(reversed(readings.values())).model if readings else ""
@@ -68,6 +68,8 @@ def _hold_trials(catalog: Catalog, model: Model, stop: float) -> None:
     notes = hide(vault.folders, router, _untried(catalog, model.name))
     for _, reading in _until(stop, examine(catalog, model, router, notes)):
         vault.ledger.append(reading)
+        if tick.seconds_left() <= 0:
+            return
 
 
 def _untried(catalog: Catalog, model: str) -> list[str]:

@@ -50,7 +50,7 @@ def route(catalog: Catalog, tick: Tick, model: Model) -> None:
         catalog.refresh()
     if is_whole and not stuck and not tick.cut_short:
         (SecondLook(catalog) if cases else second_look).close()
-    if not cases and not tick.cut_short:
+    if not (cases or tick.cut_short or tick.for_drops):
         use_spare_time(catalog, tick, model)
         if not tick.manual and not is_warm(catalog):
             warm_router(catalog)

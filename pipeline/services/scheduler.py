@@ -1,4 +1,4 @@
-"""A vault's schedule: a launch agent on macOS, a systemd user timer elsewhere."""
+"""A vault's schedule: a tick every ten minutes and a watch on its drop folders, by launchd or by systemd."""
 
 import json
 import os
@@ -8,7 +8,7 @@ import shlex
 import subprocess
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
@@ -17,6 +17,7 @@ from xml.parsers.expat import ExpatError
 from pipeline.text.encoding import decode, fingerprint
 from pipeline.vault import files
 from pipeline.vault.errors import VaultError
+from pipeline.vault.layout import SETTINGS
 from pipeline.vault.machine import asset, command_line
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import INTERVAL_SECONDS, LAST_TICK, SCHEDULE_INSTALLED, last_tick
@@ -40,8 +41,11 @@ _CARRIED_ADDRESSES = (
 _CARRIED_TEXT = "VAULTPIPE_MODEL VAULTPIPE_MACHINE HF_HUB_OFFLINE LANG LC_ALL TZ"
 # macOS lets a terminal into these, but not a launch agent.
 _PROTECTED = ("~/Desktop", "~/Documents", "~/Downloads", "~/Library/Mobile Documents", "~/Library/CloudStorage")
+_UNFIT = "[\x00-\x1f\x7f\ud800-\udfff\ufffe\uffff]"
 _SYSTEMCTL = ("systemctl", "--user")
 _LAUNCHER = "/usr/bin/env"
+# systemd takes an inotify instance for each folder, and all of a user's programs share 128.
+_MOST_PROJECT_FOLDERS = 16
 
 
 class Job(NamedTuple):
@@ -49,44 +53,58 @@ class Job(NamedTuple):
 
     command: list[str]
     environment: dict[str, str]
+    watched: Sequence[str] = ()
+
+    @property
+    def watch_command(self) -> list[str]:
+        return [*self.command[:-1], "--triggered"]
 
 
 class Launchd:
     kind = "launchd"
 
     def __init__(self, name: str) -> None:
-        self._label = f"local.{name}"
-        self._plist = Path.home() / "Library" / "LaunchAgents" / f"{self._label}.plist"
-        domain = f"gui/{os.getuid()}"
-        self._target = f"{domain}/{self._label}"
-        self.files = [self._plist]
+        folder, self._domain = Path.home() / "Library" / "LaunchAgents", f"gui/{os.getuid()}"
+        self._plist, self._watch = folder / f"local.{name}.plist", folder / f"local.{name}-drops.plist"
+        self.files = [self._plist, self._watch]
         self.start_commands = [
-            ["launchctl", "enable", self._target],
-            ["launchctl", "bootstrap", domain, str(self._plist)],
+            ["launchctl", *words]
+            for plist in self.files
+            for words in (["enable", self._target(plist)], ["bootstrap", self._domain, str(plist)])
         ]
 
+    def _target(self, plist: Path) -> str:
+        return f"{self._domain}/{plist.stem}"
+
     def render(self, job: Job, log_folder: Path) -> dict[Path, str]:
-        agent = plistlib.loads(asset("launchd/vaultpipe.plist").read_bytes())
-        agent |= {
-            "Label": self._label,
-            "ProgramArguments": job.command,
-            "EnvironmentVariables": job.environment,
-            "StandardErrorPath": self.errors(log_folder),
+        def agent(plist: Path, template: str, **keys: object) -> str:
+            keys |= plistlib.loads(asset(f"launchd/{template}.plist").read_bytes())
+            keys |= {"EnvironmentVariables": job.environment, "StandardErrorPath": self.errors(log_folder)}
+            return plistlib.dumps({"Label": plist.stem, **keys}).decode()
+
+        watch = {"ProgramArguments": job.watch_command, "WatchPaths": job.watched}
+        return {
+            self._plist: agent(self._plist, "vaultpipe", ProgramArguments=job.command),
+            self._watch: agent(self._watch, "vaultpipe-drops", **watch),
         }
-        return {self._plist: plistlib.dumps(agent).decode()}
 
     def read(self) -> Job:
         try:
             agent = plistlib.loads(self._plist.read_bytes())
-            return Job(agent["ProgramArguments"], agent.get("EnvironmentVariables", {}))
+            watched = plistlib.loads(watch)["WatchPaths"] if (watch := files.read(self._watch)) else []
+            return Job(agent["ProgramArguments"], agent.get("EnvironmentVariables", {}), tuple(watched))
         except (ExpatError, KeyError, ValueError) as cause:
-            raise VaultError(f"{self._plist} is damaged.") from cause
+            raise VaultError(f"{self._plist} or its watch is damaged.") from cause
 
     def stop(self) -> None:
-        _succeeds("launchctl", "bootout", self._target)
+        for plist in self.files:
+            _succeeds("launchctl", "bootout", self._target(plist))
 
     def is_active(self) -> bool:
-        return _succeeds("launchctl", "print", self._target)
+        return _succeeds("launchctl", "print", self._target(self._plist))
+
+    def is_watching(self) -> bool:
+        return _succeeds("launchctl", "print", self._target(self._watch))
 
     def next_tick(self, last: datetime | None, now: datetime) -> datetime:
         """An estimate: launchd counts from when it loaded the agent, and does not tell."""
@@ -111,22 +129,25 @@ class Systemd:
         folder = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "systemd" / "user"
         self._name = name
         self._service, self._timer = folder / f"{name}.service", folder / f"{name}.timer"
-        self.files = [self._service, self._timer]
-        self.start_commands = [[*_SYSTEMCTL, "daemon-reload"], [*_SYSTEMCTL, "enable", "--now", self._timer.name]]
+        self._watch = folder / f"{name}-drops.path"
+        self.files = [self._service, self._timer, self._watch.with_suffix(".service"), self._watch]
+        self.start_commands = [
+            [*_SYSTEMCTL, "daemon-reload"],
+            [*_SYSTEMCTL, "enable", "--now", self._timer.name, self._watch.name],
+        ]
 
     def render(self, job: Job, log_folder: Path) -> dict[Path, str]:
         """Errors go to the journal, so `log_folder` is not used."""
-        # systemd refuses quotes and backslashes in a program's own path, and does not undo `$$` there.
-        command = [_LAUNCHER, *job.command] if set(job.command[0]) & set("\"'\\$") else job.command
         values = {
             "name": self._name,
-            "command": " ".join(_quote(word).replace("$", "$$") for word in command),
+            "command": _command(job.command),
+            "watch_command": _command(job.watch_command),
+            # A path is not quoted. The slash keeps a last space from being cut, and a backslash from joining lines.
+            "watched": "\n".join(f"PathChanged={folder.replace('%', '%%')}/" for folder in job.watched),
             "environment": " ".join(_quote(f"{name}={value}") for name, value in job.environment.items()),
         }
-        return {
-            path: asset(f"systemd/vaultpipe{path.suffix}").read_text(encoding="utf-8").format(**values)
-            for path in self.files
-        }
+        templates = {path: asset(f"systemd/vaultpipe{path.name.removeprefix(self._name)}") for path in self.files}
+        return {path: template.read_text(encoding="utf-8").format(**values) for path, template in templates.items()}
 
     def read(self) -> Job:
         try:
@@ -135,13 +156,18 @@ class Systemd:
             environment = dict(word.split("=", 1) for word in _words(unit, "Environment"))
         except ValueError as cause:
             raise VaultError(f"{self._service} is damaged.") from cause
-        return Job(arguments if program == _LAUNCHER else [program, *arguments], environment)
+        watched = re.findall("(?m)^PathChanged=(.*)/$", decode(files.read(self._watch) or b"").replace("%%", "%"))
+        return Job(arguments if program == _LAUNCHER else [program, *arguments], environment, tuple(watched))
 
     def stop(self) -> None:
-        _succeeds(*_SYSTEMCTL, "disable", "--now", self._timer.name)
+        for unit in (self._timer, self._watch):  # One by one: a unit that is not there fails the whole call.
+            _succeeds(*_SYSTEMCTL, "disable", "--now", unit.name)
 
     def is_active(self) -> bool:
         return _succeeds(*_SYSTEMCTL, "is-active", "--quiet", self._timer.name)
+
+    def is_watching(self) -> bool:
+        return _succeeds(*_SYSTEMCTL, "is-active", "--quiet", self._watch.name)
 
     def next_tick(self, last: datetime | None, now: datetime) -> datetime:
         hour = now.replace(minute=0, second=0, microsecond=0)
@@ -152,6 +178,12 @@ class Systemd:
 
     def advice(self, root: Path) -> str | None:
         return "It runs while you are logged in. On an always-on machine, also run `loginctl enable-linger`."
+
+
+def _command(words: list[str]) -> str:
+    # systemd refuses quotes and backslashes in a program's own path, and does not undo `$$` there.
+    launched = [_LAUNCHER, *words] if set(words[0]) & set("\"'\\$") else words
+    return " ".join(_quote(word).replace("$", "$$") for word in launched)
 
 
 def _quote(word: str) -> str:
@@ -214,11 +246,38 @@ def standing(vault: Vault) -> ScheduleState:
 
 def job_for(vault: Vault) -> Job:
     environment = carried_environment({**os.environ, "VAULTPIPE_MODEL": vault.model_override or ""})
-    job = Job([*command_line(), "--vault", str(vault.root), "run", "--scheduled"], environment)
+    watched = [*drop_folders(vault), *_project_drop_folders(vault)[:_MOST_PROJECT_FOLDERS]]
+    command = [*command_line(), "--vault", str(vault.root), "run", "--scheduled"]
+    job = Job(command, environment, tuple(folder for folder in watched if not re.search(_UNFIT, folder)))
     for value in (*job.command, *environment.values()):
-        if re.search("[\x00-\x1f\x7f\ud800-\udfff\ufffe\uffff]", value):
+        if re.search(_UNFIT, value):
             raise VaultError(f"a scheduler cannot be given {value!r}: it has a control character or is not UTF-8")
     return job
+
+
+def drop_folders(vault: Vault) -> list[str]:
+    """The vault's own, then the external ones. They need not exist."""
+    external = vault.settings.inbox.external if (vault / SETTINGS).is_file() else ()
+    named = [vault.folders.incoming, *(os.path.expanduser(folder) for folder in external if folder.strip("/"))]
+    return list(dict.fromkeys(os.path.normpath(vault.root / folder) for folder in named))
+
+
+def _project_drop_folders(vault: Vault) -> list[str]:
+    """A watch does not reach into folders. One that is made later shows as a change in the drop folder, once."""
+    projects = vault.shared_projects() if (vault / SETTINGS).is_file() else []
+    return [str(folder) for name in projects if (folder := vault / vault.folders.incoming / name).is_dir()]
+
+
+def watch_fault(vault: Vault, scheduler: Scheduler, job: Job) -> str | None:
+    """Why a drop would wait for the ten-minute tick."""
+    if not job.watched:
+        return "the schedule has no watch on the drop folder"
+    wanted = drop_folders(vault)
+    if job.watched[0] != wanted[0]:
+        return f"the watch is on {job.watched[0]}, but the drop folder is {wanted[0]}"
+    if missing := [folder for folder in wanted if folder not in job.watched]:
+        return f"the watch leaves out {', '.join(missing)}"
+    return None if scheduler.is_watching() else f"{scheduler.kind} is not running the watch"
 
 
 def carried_environment(environ: Mapping[str, str]) -> dict[str, str]:
@@ -279,6 +338,7 @@ def _start(scheduler: Scheduler, tries: int) -> None:
     except VaultError:
         if tries == 1:
             raise
+        scheduler.stop()  # launchd would also refuse the agent that did load.
         time.sleep(1)
         _start(scheduler, tries - 1)
 

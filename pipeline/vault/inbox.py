@@ -1,6 +1,8 @@
 """Putting something into the Inbox, and keeping originals."""
 
+import os
 import re
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from pipeline.text.encoding import encode, fingerprint
@@ -75,6 +77,8 @@ def _write(
         if private:
             vault.ledger.append(PrivateDrop(path))
         if files.create_missing(vault / path, content, *like):
+            with suppress(OSError):  # The watch may not know a project's drop folder yet.
+                os.utime(vault / vault.folders.incoming)
             return path
 
 

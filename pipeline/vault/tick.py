@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from enum import StrEnum
+from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from pipeline.text.markup import one_line
@@ -19,6 +20,8 @@ LAST_TICK = "last-tick.json"
 LOG = "vaultpipe.log"
 HEALTH = "health.json"
 SCHEDULE_INSTALLED = "schedule-installed"
+DROP_WAITS = "drop-waits"
+"""Made by a watch that finds the lock taken."""
 
 _BYTES_A_FILE = 1_000_000
 _OLD_FILES = 3
@@ -85,8 +88,16 @@ class Tick:
         self.errors: list[Exception] = []
         """What made steps fail, for the log."""
         self.cut_short = False
+        self.for_drops = False
+        """A watch started it, so it does no work that can wait."""
+        self.not_now: set[str] = set()
+        """Drops that it leaves alone."""
+        self.gives_way_at: Path | None = None
+        """Its time is up once this file exists."""
 
     def seconds_left(self) -> float:
+        if self.gives_way_at and self.gives_way_at.exists():
+            self.deadline = min(self.deadline, time.monotonic())
         return self.deadline - time.monotonic()
 
     def spare_seconds(self) -> float:

@@ -44,11 +44,14 @@ def install(vault, kind):
 
 
 def test_the_plist_runs_a_tick_under_launchds_bare_environment(awkward, controls):
-    [plist] = install(awkward, "launchd").files
+    plist, watch = install(awkward, "launchd").files
     agent = plistlib.loads(plist.read_bytes())
     assert (agent["StartInterval"], agent["ProcessType"], agent["Label"]) == (600, "Background", plist.stem)
     assert plist.stat().st_mode & 0o022 == 0 and os.path.isdir(os.path.dirname(agent["StandardErrorPath"]))
-    assert controls.calls()[-1] == f"launchctl bootstrap gui/{os.getuid()} {plist}"
+    assert controls.calls()[1::2] == [f"launchctl bootstrap gui/{os.getuid()} {file}" for file in (plist, watch)]
+    watching = plistlib.loads(watch.read_bytes())
+    assert watching["WatchPaths"] == [str(awkward / "Inbox/_incoming")] and watching["Label"] == watch.stem
+    assert watching["ProgramArguments"][-2:] == ["run", "--triggered"] and "StartInterval" not in watching
     write(awkward, {"Projects/garden/STATE.md": "", "Inbox/beans.md": "---\nproject: garden\n---\nSow the beans.\n"})
     os.utime(awkward / "Inbox/beans.md", (0, 0))
     write(awkward, {"vaultpipe.toml": "[inbox]\nsettle_seconds = 0\ntyping_minutes = 0"})
@@ -65,6 +68,9 @@ def test_systemd_accepts_the_units_and_reads_them_as_meant(awkward, tmp_path, mo
     python.symlink_to(sys.executable)
     monkeypatch.setattr(sys, "executable", str(python))
     monkeypatch.setenv("XDG_RUNTIME_DIR", str(tmp_path))
+    external = [f"{tmp_path}/{AWKWARD} ", f"{tmp_path}/backslash\\"]
+    write(awkward, {"vaultpipe.toml": f"[inbox]\nexternal = {json.dumps(external)}"})
+    awkward.reload()
     verify = ["systemd-analyze", "--user", "verify", *install(awkward, "systemd").files]
     done = subprocess.run(verify, capture_output=True, text=True)
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
@@ -72,16 +78,19 @@ def test_systemd_accepts_the_units_and_reads_them_as_meant(awkward, tmp_path, mo
     lines = [line.strip() for line in parsed.stdout.splitlines()]
     assert f"Environment: VAULTPIPE_HOME={os.environ['VAULTPIPE_HOME']}" in lines and "Nice: 10" in lines
     # systemd prints the words quoted for a shell. It turns `$$` into `$` only as it starts the program.
-    quoted = next(line for line in lines if line.startswith("Command Line: ")).removeprefix("Command Line: ")
+    quoted = next(line for line in lines if line.endswith("--scheduled")).removeprefix("Command Line: ")
     words = subprocess.check_output(["sh", "-c", f"printf '%s\\n' {quoted}"], text=True).replace("$$", "$")
     expected = [str(python), "-P", "-m", "pipeline", "--vault", str(awkward.root), "run", "--scheduled"]
     assert words.splitlines()[-8:] == expected
+    watched = {line.partition("PathChanged: ")[2] for line in parsed.stdout.splitlines() if "PathChanged: " in line}
+    assert watched == {str(awkward / "Inbox/_incoming"), *external}
 
 
 @pytest.mark.parametrize("kind", schedules.SCHEDULERS)
 @given(words=st.lists(st.text(st.sampled_from("a %$\"'\\{};#=<&é\u2028"), min_size=1), min_size=2, max_size=4))
 def test_a_job_reads_back_as_it_was_written(vault, kind, words):
-    job, scheduler = Job([f"/{words[0]}", *words[1:]], {"HOME": words[1]}), schedules.scheduler_for(vault, kind)
+    job = Job([f"/{words[0]}", *words[1:]], {"HOME": words[1]}, tuple(f"/{word}" for word in words))
+    scheduler = schedules.scheduler_for(vault, kind)
     write(vault.root, scheduler.render(job, vault.local.state))
     assert scheduler.read() == job
 
@@ -112,7 +121,46 @@ def test_vaults_of_one_name_have_a_schedule_each(vault, tmp_path, kind):
 def test_installing_again_unloads_the_old_agent_first(vault, controls):
     install(vault, "launchd")
     install(vault, "launchd")
-    assert [call.split()[1] for call in controls.calls()] == ["enable", "bootstrap", "bootout", "enable", "bootstrap"]
+    start = ["enable", "bootstrap"] * 2
+    assert [call.split()[1] for call in controls.calls()] == [*start, "bootout", "bootout", *start]
+
+
+@pytest.mark.parametrize("kind", schedules.SCHEDULERS)
+def test_the_watch_takes_in_external_folders_and_those_of_projects(vault, home, kind):
+    write(vault, {"vaultpipe.toml": '[inbox]\nexternal = ["~/Memos/", "../beside", "~/Memos", "a\\nb"]'})
+    write(vault, {"Projects/garden/STATE.md": "", "Projects/shop/STATE.md": ""})
+    write(vault, {"Inbox/_incoming/garden/a.md": "a", "Inbox/_incoming/export/b.md": "b"})
+    expected = [
+        vault / "Inbox/_incoming",
+        home / "Memos",
+        vault.root.parent / "beside",
+        vault / "Inbox/_incoming/garden",
+    ]
+    assert install(vault, kind).read().watched == tuple(map(str, expected))
+
+
+@pytest.mark.parametrize("kind", schedules.SCHEDULERS)
+def test_a_watch_that_is_missing_or_out_of_date_is_noticed_and_mended(vault, cli, kind):
+    def fault():
+        found = json.loads(cli("schedule", "show", "--json").stdout)["watch_fault"]
+        assert (found or "") in cli("schedule", "show").stdout
+        assert ("may wait ten minutes" in cli("doctor", "schedule").stdout) == bool(found)
+        return found
+
+    scheduler = install(vault, kind)
+    watch = scheduler.files[-1]
+    watch.write_text(watch.read_text().replace("Inbox/_incoming", "Old/_incoming"))
+    assert "Old/_incoming, but the drop folder is" in fault()
+    for file in scheduler.files:  # As 0.1.0 left them.
+        if "-drops" in file.name:
+            file.unlink()
+    assert "no watch" in fault()
+    cli("schedule", "install", "--scheduler", kind)
+    assert fault() is None
+    write(vault, {"vaultpipe.toml": '[inbox]\nexternal = ["."]'})
+    assert "leaves out" in fault()
+    cli("schedule", "remove")
+    assert not any(file.exists() for file in scheduler.files)
 
 
 def test_the_next_tick(vault):

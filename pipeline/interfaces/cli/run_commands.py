@@ -48,10 +48,21 @@ def _tick_options(handler: Handler) -> Handler:
 @click.command("run")
 @click.option("--file-existing", is_flag=True, help="Also file the notes that were in the Inbox before init.")
 @click.option("--scheduled", is_flag=True, help="For schedulers: print nothing, and do background work too.")
+@click.option("--triggered", is_flag=True, help="For a watch: only file new drops, as they settle, and print nothing.")
 @_tick_options
-def run_command(vault: Vault, **options: Any) -> None:
+def run_command(vault: Vault, triggered: bool, **options: Any) -> None:
     """One tick: turn drops into notes, file them, propose, index and notify."""
-    _run(vault, None, **options)
+    if not triggered:
+        _run(vault, None, **options)
+        return
+    settle = options.pop("settle")
+    if any(options.values()):
+        raise click.UsageError("--triggered goes with no other option but --settle.")
+    from pipeline.watch import LONGEST_SECONDS, file_arrivals
+
+    _limit_time(vault, LONGEST_SECONDS)
+    if [step for _, failed in file_arrivals(vault, settle) for step in failed]:
+        raise SystemExit(1)
 
 
 @click.command("normalize")
@@ -86,10 +97,7 @@ def _run(
     file_existing: bool = False,
 ) -> None:
     if scheduled:
-        # launchd has no time limit, and one run stuck in a read would hold up every later one.
-        signal.alarm(_GRACE_SECONDS)
-        with suppress(VaultError, OSError):
-            signal.alarm(_GRACE_SECONDS + int(min(vault.settings.deadline_seconds, 86_400)))
+        _limit_time(vault)
     if dry_run:
         vault.require()
     with rehearsal(vault) if dry_run else nullcontext(vault) as target, progress_bars() as on_progress:
@@ -114,6 +122,13 @@ def _run(
             say("That was a dry run: nothing was changed.")
     if failed:
         raise SystemExit(1)
+
+
+def _limit_time(vault: Vault, waiting_seconds: int = 0) -> None:
+    """launchd has no time limit, and one run stuck in a read would hold up every later one."""
+    signal.alarm(_GRACE_SECONDS)
+    with suppress(VaultError, OSError):
+        signal.alarm(_GRACE_SECONDS + waiting_seconds + int(min(vault.settings.deadline_seconds, 86_400)))
 
 
 def _withhold_private(vault: Vault, tick: Tick) -> None:

@@ -223,7 +223,7 @@ def _is_like_a_file(item: str) -> bool:
 
 @click.group("schedule")
 def schedule_command() -> None:
-    """Run every ten minutes, with launchd on macOS and a systemd user timer on Linux."""
+    """Run at each drop and every ten minutes, with launchd on macOS and systemd on Linux."""
 
 
 @schedule_command.command()
@@ -246,7 +246,7 @@ def install(vault: Vault, kind: str | None, dry_run: bool) -> None:
             say(text)
         return
     schedules.install(vault, scheduler)
-    say(f"{scheduler.kind} now runs a tick on {vault.root} every ten minutes.")
+    say(f"{scheduler.kind} now runs a tick on {vault.root} every ten minutes, and files each drop as it comes.")
     for path in scheduler.files:
         say(f"  {path}")
     if advice := scheduler.advice(vault.root):
@@ -264,9 +264,10 @@ def remove(vault: Vault, dry_run: bool) -> None:
     if scheduler is None:
         say(f"There is no schedule for {vault.root}.")
         return
+    present = [path for path in scheduler.files if path.exists()]
     if not dry_run:
         schedules.remove(vault, scheduler)
-    for path in scheduler.files:
+    for path in present:
         say(f"{'Would remove' if dry_run else 'Removed'} {path}")
 
 
@@ -279,6 +280,9 @@ def show_schedule(vault: Vault, as_json: bool) -> None:
 
     scheduler, active, last, due, _ = schedules.standing(vault)
     job = scheduler.read() if scheduler else schedules.job_for(vault)
+    watch_fault = schedules.watch_fault(vault, scheduler, job) if scheduler else None
+    # Without the projects' own folders, which may have become private.
+    watched = [folder for folder in job.watched if os.path.dirname(folder) != job.watched[0]]
     if as_json:
         print_json(
             {
@@ -288,6 +292,8 @@ def show_schedule(vault: Vault, as_json: bool) -> None:
                 "files": scheduler.files if scheduler else [],
                 "command": job.command,
                 "environment": job.environment,
+                "watched": watched,
+                "watch_fault": watch_fault,
                 "last_tick": last and last.isoformat(),
                 "next_tick": due and due.isoformat(timespec="seconds"),
             }
@@ -299,6 +305,8 @@ def show_schedule(vault: Vault, as_json: bool) -> None:
         say(f"Installed, and {scheduler.kind} is {'running it' if active else 'not running it'}.")
         say(f"  Last tick    {last:%Y-%m-%d %H:%M}" if last else "  Last tick    none yet")
         say(f"  Next tick    about {due:%H:%M}" if due else "  Next tick    none; run `vaultpipe schedule install`")
+        watch = f"{watch_fault}; run `vaultpipe schedule install`" if watch_fault else ", ".join(watched)
+        say(f"  Watch        {watch}")
         say(f"  Files        {', '.join(map(str, scheduler.files))}")
     say(f"  Command      {shlex.join(job.command)}")
     say(f"  Environment  {' '.join(f'{name}={shlex.quote(value)}' for name, value in job.environment.items())}")
