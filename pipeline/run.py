@@ -28,7 +28,7 @@ from pipeline.vault.catalog import Catalog
 from pipeline.vault.cleared import list_cleared
 from pipeline.vault.errors import VaultError, reason_of
 from pipeline.vault.machine import machine_name
-from pipeline.vault.reconcile import reconcile
+from pipeline.vault.reconcile import reconcile, require_project_folders
 from pipeline.vault.records import Filer
 from pipeline.vault.relink.step import keep_links
 from pipeline.vault.root import Vault
@@ -110,6 +110,7 @@ def _run_locked(vault: Vault, tick: Tick, stage: str | None) -> list[str]:
     started = time.monotonic()
     tick.deadline = min(tick.deadline, started + vault.settings.deadline_seconds)
     with Catalog(vault) as catalog:
+        require_project_folders(catalog)
         running = vault.local.state / "running"
         if running.exists():
             files.sweep(vault.root)

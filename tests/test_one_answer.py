@@ -12,7 +12,6 @@ from pipeline.text.frontmatter import Note
 from pipeline.text.gist import gist_of, tags_of
 from pipeline.text.markdown import lines_of, ticked
 from pipeline.vault.creation import create_project
-from pipeline.vault.layout import Folders
 from pipeline.vault.root import Vault
 from pipeline.vault.state import is_nothing
 from tests.sample import ON_TOPIC, STRAY, add_projects, drop, folder_with, paths_with, run
@@ -133,9 +132,10 @@ def test_a_note_that_names_a_private_project_is_private_everywhere(vault, cli, n
 
 
 def test_the_folders_are_the_vaults_own(tmp_path):
-    folders = Folders(projects="1 Work/Active", inbox="0 In", ideas="Someday", resources="3 Reference")
-    write(tmp_path / "own", {"vaultpipe.toml": ""})
-    vault = add_projects(Vault(tmp_path / "own", folders=folders))
+    table = '[folders]\nprojects = ["1 Work/Active"]\ninbox = "0 In"\nideas = "Someday"\nresources = "3 Reference"'
+    write(tmp_path / "own", {"vaultpipe.toml": table})
+    vault = add_projects(Vault(tmp_path / "own"))
+    folders = vault.folders
     drops = {f"garden/{number}.md": f"We decided on bed {number}. {ON_TOPIC['garden']}" for number in range(3)}
     write(vault / folders.incoming, {**drops, "stray.md": STRAY, "idea.md": "---\nproject: someday\n---\nA boat"})
     run(vault)

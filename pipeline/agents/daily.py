@@ -36,7 +36,7 @@ def write_daily(catalog: Catalog, tick: Tick) -> None:
         return
     listed = _shared_sessions(catalog)
     by_day: dict[str, list[Session]] = defaultdict(list)
-    for session in listed:
+    for session in () if vault.folders.is_yours(layout.DAILY) or vault.folders.ignores(layout.DAILY) else listed:
         for day in filter(re.compile(_DATE).fullmatch, session.days):
             by_day[f"{layout.DAILY}/{day}.md"].append(session)
     # A day whose digests were all deleted or made private must stop listing them.

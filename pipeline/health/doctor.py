@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple
 
 from pipeline.agents import homes
 from pipeline.agents.wiring.connections import wiring_states
-from pipeline.route.rules import place_named
+from pipeline.route.rules import place_of_rule
 from pipeline.route.trust import trust_in
 from pipeline.services import scheduler as schedules
 from pipeline.services.embeddings import REPOSITORY, can_run, end_pause, load_embedder, why_missing
@@ -79,14 +79,21 @@ def _settings_without_effect(vault: Vault) -> Iterator[Diagnosis]:
     settings, projects = vault.settings, vault.projects()
     fix = "Correct the name, or start the project with `vaultpipe project NAME`."
     for rule in settings.rules:
-        if place_named(vault.folders, rule.to, projects) is None:
-            yield Diagnosis("failed", f"a rule files notes in {rule.to!r}, which is not a project", fix)
+        if place_of_rule(vault, rule.to, projects) is None:
+            yield Diagnosis(
+                "failed", f"a rule files notes in {rule.to!r}, which is not a project or a folder for notes", fix
+            )
     for name in settings.projects:
         if vault.project_named(name) is None:
             yield Diagnosis("warning", f"[projects.{name}] is not a project", fix)
     if settings.private:
         listing = scan(vault.folders, vault.root)
-        paths = [*listing.notes, *listing.attachments, *(vault.folders.of_project(project) for project in projects)]
+        paths = [
+            *listing.notes,
+            *listing.attachments,
+            *listing.ignored,
+            *(vault.folders.of_project(project) for project in projects),
+        ]
         for pattern in settings.private:
             if not any(map(private_matcher([pattern], vault.folders), paths)):
                 yield Diagnosis("warning", f"the private pattern {pattern!r} hides nothing", "Check its spelling.")
@@ -95,7 +102,7 @@ def _settings_without_effect(vault: Vault) -> Iterator[Diagnosis]:
 def examine_folders(vault: Vault) -> Iterator[Diagnosis]:
     written = [
         vault.root,
-        *(vault / name for name in (vault.folders.incoming, vault.folders.archive, vault.folders.projects)),
+        *(vault / name for name in (vault.folders.incoming, vault.folders.archive, *vault.folders.project_folders)),
         *vault.local,
     ]
     fix = "Give your user access to it, and check that its disk is mounted and writable."

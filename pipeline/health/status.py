@@ -47,7 +47,7 @@ def fates(catalog: Catalog, waiting: list[Waiting], problems: dict[str, str]) ->
         name, original = (note.drop.name, note.drop.original) if note and note.drop else (drop.path, "")
         pending.append(Fate(name, drop.since.isoformat(), "waiting", drop.path, reason, original))
     waits = {drop.path for drop in waiting}
-    present = {*catalog.entries, *catalog.listing.attachments, *catalog.listing.unreadable}
+    present = {*catalog.entries, *catalog.listing.attachments, *catalog.listing.unreadable, *catalog.listing.ignored}
     settled = (_fate(vault, record, present) for record in reversed(_taken(vault)))
     found = [*pending, *(fate for fate in settled if fate.outcome == "duplicate" or fate.path not in waits)]
     return [fate._replace(title=entry.title) if (entry := catalog.entries.get(fate.path)) else fate for fate in found]

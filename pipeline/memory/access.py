@@ -91,7 +91,7 @@ def why_not_read(vault: Vault, path: str) -> str | None:
 
 def _why_hidden(vault: Vault, boundary: "Boundary", path: str) -> str | None:
     drops = vault.ledger.drops.by_original.get(path, []) if vault.folders.kind_of(path) == "archive" else []
-    if boundary.hides(path) or any(map(boundary.hides_drop, drops)):
+    if boundary.is_secret(path) or any(map(boundary.hides_drop, drops)):
         return _PRIVATE
     lines = (vault.read_text(path) or "").split("\n") if boundary.derived_kind(path) else []
     return _PARTLY_PRIVATE if boundary.shared_lines(path, lines) != lines else None

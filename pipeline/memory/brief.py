@@ -20,7 +20,7 @@ from pipeline.vault import layout
 from pipeline.vault.blocks import without_blocks
 from pipeline.vault.cleared import is_withheld
 from pipeline.vault.description import describing_file
-from pipeline.vault.listing import spelling_in
+from pipeline.vault.listing import index_in, spelling_in
 from pipeline.vault.root import Vault
 from pipeline.vault.state import STUCK
 from pipeline.vault.tick import HEALTH, INTERVAL_SECONDS, SCHEDULE_INSTALLED, last_tick
@@ -92,8 +92,8 @@ def _find_moved_folders(vault: Vault) -> None:
     if marked is None:
         is_in_doubt = bool(vault.settings.private) and (vault / vault.folders.ledger).is_dir()
     else:
-        projects = filter(None, (vault.folders.project_of(f"{folder}/") for folder in marked))
-        is_in_doubt = not all((vault / vault.project_file(project, layout.INDEX)).exists() for project in projects)
+        homes = filter(None, (vault.folders.once_home_of(f"{folder}/") for folder in marked))
+        is_in_doubt = not all((vault / index_in(vault.folders, vault.root, home)).exists() for home in homes)
     if is_in_doubt:
         from pipeline.vault.catalog import Catalog
 
@@ -229,7 +229,7 @@ def _conflicts(vault: Vault, project: str | None) -> str | None:
         snapshot = json.loads((vault.local.state / HEALTH).read_bytes())
         copies, private = set(map(str, snapshot["conflicts"])), bool(snapshot.get("private_conflicts"))
     judged = set(copies)
-    for folder in ("", f"{layout.CONTEXT}/", *([f"{vault.folders.projects}/{project}/"] if project else [])):
+    for folder in ("", f"{layout.CONTEXT}/", *([f"{vault.folders.of_project(project)}/"] if project else [])):
         with suppress(OSError):
             names = [name for name in os.listdir(vault / folder) if "onflict" in name]
             copies.update(folder + name for name in filter(layout.is_conflict_copy, names))

@@ -56,7 +56,8 @@ def _private_among(vault: Vault, names: Sequence[str]) -> str | None:
 def project_spelling(vault: Vault) -> Callable[[str | None], str | None]:
     """What was saved for the repository `my-shop` belongs to `Projects/My Shop` once that exists."""
     projects = vault.projects()
-    return cache(lambda name: name and (match_name(name, projects) or name))
+    project_of = vault.folders.project_of
+    return cache(lambda name: name and (match_name(project_of(f"{name}/") or name, projects) or name))
 
 
 def _alias(aliases: Mapping[str, str], here: Path, repository: Repository | None) -> str | None:

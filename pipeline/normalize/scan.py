@@ -264,7 +264,9 @@ def _inside(catalog: Catalog, tick: Tick) -> tuple[list[Drop], dict[str, str]]:
 
     def skip(path: str, entry: os.DirEntry[str]) -> bool:
         ours = path.startswith(f"{inbox}/_") and entry.is_dir()
-        return ours or path in held() or path in attached() or _is_known(catalog, path) or is_odd(path, entry)
+        if ours or vault.folders.ignores(path):
+            return True
+        return path in held() or path in attached() or _is_known(catalog, path) or is_odd(path, entry)
 
     found = []
     if (vault / incoming).is_dir():

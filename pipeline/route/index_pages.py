@@ -17,7 +17,7 @@ from pipeline.vault.catalog import Catalog, Entry, version_of
 from pipeline.vault.concerns import Concerns, guests
 from pipeline.vault.errors import Changed, reason_of
 from pipeline.vault.layout import Folders
-from pipeline.vault.listing import spelling_in
+from pipeline.vault.listing import index_in
 from pipeline.vault.state import read_state
 from pipeline.vault.tick import Tick
 
@@ -106,8 +106,9 @@ class _Writer:
         about = self._catalog.describe(entry.path for entry in notes)
         rows = [_Row(self._catalog.day_of(entry), entry.path, entry.title, *about[entry.path]) for entry in notes]
         shown = (entry for entry in self._guests.get(folder, ()) if self._boundary.may_tell_of(entry.path, index))
-        rows += [self._guest_row(name_of(folder), entry) for entry in shown]
-        themes = [(e.path, e.title) for e in self._themes[name_of(folder)] if self._boundary.may_tell_of(e.path, index)]
+        name = self._vault.folders.project_of(f"{folder}/") or name_of(folder)
+        rows += [self._guest_row(name, entry) for entry in shown]
+        themes = [(e.path, e.title) for e in self._themes[name] if self._boundary.may_tell_of(e.path, index)]
         return _folder_pages(index, rows, self._companions(folder, index), themes)
 
     def _guest_row(self, project: str, entry: Entry) -> _Row:
@@ -123,7 +124,8 @@ class _Writer:
         review = self._shown(self._vault.folders.review, layout.FILED_KINDS, layout.INDEX)
         return _hub_pages(
             self._vault.folders,
-            spelling_in(self._vault.root, layout.INDEX),
+            index_in(self._vault.folders, self._vault.root, ""),
+            index_in(self._vault.folders, self._vault.root, self._vault.folders.projects),
             [self._section(folder) for folder in shown],
             [self._section(folder) for folder in others if not self._catalog.is_private(self._index_of(folder))],
             len(review),
@@ -146,7 +148,7 @@ class _Writer:
         )
         focus = read_state(self._vault, project).focus if project and has_state else ""
         latest = max(map(self._catalog.day_of, notes), default="")
-        return _HubRow(self._index_of(folder), name_of(folder).lstrip("_"), focus, len(notes), latest, own)
+        return _HubRow(self._index_of(folder), project or name_of(folder).lstrip("_"), focus, len(notes), latest, own)
 
     def _listed(self, folder: str) -> list[Entry]:
         return self._shown(folder, layout.FILED_KINDS, self._index_of(folder))
@@ -161,14 +163,13 @@ class _Writer:
         return [entry.path for entry in sorted(found, key=lambda entry: (order.index(entry.kind), entry.path))]
 
     def _index_of(self, folder: str) -> str:
-        usual = f"{folder}/{layout.INDEX}"
-        return (
-            usual if usual in self._catalog.entries else f"{folder}/{spelling_in(self._vault / folder, layout.INDEX)}"
-        )
+        usual = self._catalog.entries.get(f"{folder}/{layout.INDEX}")
+        is_ours = usual and usual.kind == "index"
+        return usual.path if usual and is_ours else index_in(self._vault.folders, self._vault.root, folder)
 
 
 def _heading(path: str) -> str:
-    year = stem_of(path).partition("-")[2]
+    year = stem_of(path).partition("-")[2].removesuffix("notes")
     return f"# {inert(name_of(folder_of(path)).lstrip('_')) or 'Vault'} {year}".rstrip() + "\n"
 
 
@@ -192,13 +193,12 @@ def _folder_pages(index: str, rows: list[_Row], companions: list[str], themes: l
 
 
 def _hub_pages(
-    folders: Folders, hub: str, projects: list[_HubRow], others: list[_HubRow], in_review: int
+    folders: Folders, hub: str, everything: str, projects: list[_HubRow], others: list[_HubRow], in_review: int
 ) -> dict[str, str]:
     """The hub stays about a screen long: with many projects it shows the most active, and links to all."""
     pages = {}
     lines = [_section_line(project, hub) for project in projects]
     if len(projects) > _HUB_PROJECTS:
-        everything = f"{folders.projects}/{layout.INDEX}"
         pages[everything] = _page(["\n".join(_section_line(project, everything) for project in projects)])
         active = {project.page for project in sorted(projects, key=lambda p: p.latest, reverse=True)[:_HUB_PROJECTS]}
         lines = [line for line, project in zip(lines, projects, strict=True) if project.page in active]

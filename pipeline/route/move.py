@@ -8,9 +8,9 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from pipeline.route.mover import Mover
-from pipeline.route.rules import place_named
+from pipeline.route.rules import folder_named
 from pipeline.text.encoding import fingerprint
-from pipeline.text.paths import fold, folder_of, name_of
+from pipeline.text.paths import folder_of, name_of
 from pipeline.vault import files, layout
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
@@ -26,7 +26,7 @@ from pipeline.vault.tick import Tick
 def move_by_hand(catalog: Catalog, path: str, destination: str) -> str:
     """Move a note with its attachments, record that as a correction, and return its new path."""
     vault = catalog.vault
-    folder = folder_named(vault, destination)
+    folder = folder_named(vault, vault_path(vault, destination), vault.projects())
     entry = catalog.entries.get(path)
     if vault.folders.kind_of(path) not in layout.FILED_KINDS or (
         entry is None and vault.folders.place_of(path) is None
@@ -158,26 +158,3 @@ def path_of(catalog: Catalog, handle: str) -> str | None:
 
 def _plain(id: str) -> str:
     return id if re.fullmatch("[0-9a-z]{1,20}", id) else fingerprint(id)
-
-
-def folder_named(vault: Vault, typed: str) -> str:
-    """A project or one of its existing subfolders, a general folder, or the Inbox. It never makes a project."""
-    projects = vault.projects()
-    parts = vault_path(vault, typed).strip("/").split("/")
-    depth = 2 if len(parts) > 1 and fold(parts[0]) in (fold(vault.folders.projects), fold(vault.folders.inbox)) else 1
-    top = "/".join(parts[:depth])
-    # Spelt exactly, a general folder is that folder even if a project has the same name.
-    place = top if top in vault.folders.general_places else place_named(vault.folders, top, projects)
-    if place is None and fold(typed.strip("/ ")) == fold(vault.folders.inbox):
-        return vault.folders.inbox
-    if place is None:
-        known = ", ".join([*vault.shared_projects()[:30], *vault.folders.general_places])
-        raise VaultError(
-            f"there is no project named {typed!r}. Choose from {known}, or start it with `vaultpipe project`"
-        )
-    folder = "/".join([place, *parts[depth:]])
-    if folder != place:
-        inside = (vault / folder).is_dir() and (vault / folder).resolve() == vault.root.resolve() / folder
-        if not inside or vault.folders.kind_of(f"{folder}/note.md") not in layout.FILED_KINDS:
-            raise VaultError(f"notes cannot be filed in {folder}")
-    return folder

@@ -50,7 +50,7 @@ class ModelJudge:
         """`hidden` are filed notes that the model is to be tried on."""
         vault = catalog.vault
         self._model, self._vault, self._folders = model, vault, vault.folders
-        general = {place: place for place in vault.folders.general_places} | {NONE_FITS: ""}
+        general = vault.folders.roles | {NONE_FITS: ""}
         taken = set(map(fold, general))
         labels = {name: vault.folders.of_project(name) if fold(name) in taken else name for name in vault.projects()}
         self._places = {label: vault.folders.of_project(name) for name, label in labels.items()} | general

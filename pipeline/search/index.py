@@ -14,6 +14,7 @@ from itertools import takewhile
 from stat import S_ISREG
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import unquote
+from zlib import crc32
 
 from pipeline.search.query import NEVER_INDEXED
 from pipeline.search.store import Indexable, Passage, Store, split_passages
@@ -94,6 +95,10 @@ def stamps_of(catalog: Catalog) -> dict[str, Stamp]:
     written = attached.versions(catalog.vault)
     for path, (saved, changed, size) in stamps.items() if written else ():
         stamps[path] = saved, changed ^ written.get(fingerprint(catalog.entries[path].id), 0), size
+    if catalog.vault.folders.version:  # A note's words include its project, and depend on its kind.
+        for path, (saved, changed, size) in stamps.items():
+            entry = catalog.entries[path]
+            stamps[path] = saved, changed ^ crc32(f"{entry.kind} {entry.project}".encode()), size
     return stamps
 
 

@@ -27,7 +27,7 @@ def new_notes(catalog: Catalog) -> dict[str, list[Arrival]]:
     folders, proposals = vault.folders, vault.ledger.proposals
     new, concerns = defaultdict(list), Concerns(catalog)
     for note in vault.trail.at.values():
-        if note.by == "found" or (note.first.by == "found" and folders.project_of(note.first.path)):
+        if note.by == "found" or (note.first.by == "found" and folders.once_home_of(note.first.path)):
             continue
         home, entry = folders.project_of(note.path), catalog.entries.get(note.path)
         if home is None or entry is None:

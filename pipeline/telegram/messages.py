@@ -149,7 +149,7 @@ class Wording:
     def _candidates(self, note: Subject) -> str:
         if note.by == "unreadable":
             return " (no note could be made of it)"
-        names = [place.removeprefix(f"{self._vault.folders.projects}/") for place in note.candidates]
+        names = map(self._vault.folders.label_of, note.candidates)
         shown = [name for name in names if not self._boundary.hides_project(name)][:3]
         return f" ({' or '.join(shown)}?)" if shown else ""
 

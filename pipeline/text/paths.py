@@ -27,6 +27,11 @@ def stem_of(path: str) -> str:
     return name.rpartition(".")[0] or name
 
 
+def is_within(path: str, folder: str) -> bool:
+    """Whether it is that folder, or lies in it."""
+    return f"{path}/".startswith(f"{folder}/")
+
+
 def is_markdown(path: str) -> bool:
     return path[-3:].lower() == ".md"
 

@@ -35,6 +35,9 @@ class Boundary:
         self._texts: dict[str, bool] = {}
 
     def hides(self, path: str) -> bool:
+        return self._vault.folders.ignores(path) or self.is_secret(path)
+
+    def is_secret(self, path: str) -> bool:
         """A file that cannot be read may have become private since it last could."""
         if self._catalog.is_private(path) or self._catalog.is_unreadable(path):
             return True
@@ -189,7 +192,8 @@ class Boundary:
         """A target that is missing may have been moved out of sight."""
         if target in self._catalog.entries:
             return self.hides(target)
-        return self._privacy.matches(target) or fold(stem_of(target)) in self._private_names
+        is_ignored = self._vault.folders.ignores(target)
+        return is_ignored or self._privacy.matches(target) or fold(stem_of(target)) in self._private_names
 
     @property
     def has_private(self) -> bool:

@@ -22,6 +22,7 @@ _SCHEMA = """
     ) WITHOUT ROWID;
 """
 _DONE = "done"
+_FOLDERS = "[folders]"
 _WAIT_SECONDS = 2
 _PASSING = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_FULL, sqlite3.SQLITE_READONLY)
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
@@ -62,6 +63,15 @@ class Cache:
 
     def mark_done(self, job: str, inputs: object) -> None:
         self.put_many(_DONE, {job: fingerprint(ascii(inputs)).encode()})
+
+    def arrangement(self) -> str:
+        """The `Folders.version` by which the files' rows were made."""
+        return self.get_many(_DONE, [_FOLDERS]).get(_FOLDERS, b"").decode()
+
+    def rearrange(self, version: str) -> None:
+        """Within a transaction. No job counts as done any more."""
+        self.db.execute("DELETE FROM shelves WHERE shelf = ?", (_DONE,))
+        self.db.execute("INSERT INTO shelves VALUES (?, ?, ?)", (_DONE, _FOLDERS, version.encode()))
 
     def remembered(self, job: str, inputs: object, work: Callable[[], Result]) -> Result:
         """What the work gives, kept as JSON for as long as the inputs print the same."""

@@ -67,6 +67,7 @@ class Catalog:
         self.cache = Cache(vault.local.cache)
         rows = self.cache.db.execute(f"SELECT {_COLUMNS} FROM files")
         self.entries: dict[str, Entry] = {row[0]: Entry._make(row) for row in rows}
+        self._arrangement = self.cache.arrangement()
         self.listing = Listing()
         self._is_complete = False
         self._worked_out: dict[str, tuple[object, Any]] = {}
@@ -87,15 +88,20 @@ class Catalog:
         return changed
 
     def _read_changes(self) -> bool:
-        if self._is_complete and is_current(self.vault.root, self.listing):
+        is_same = self._is_complete and self._arrangement == self.vault.folders.version
+        if is_same and is_current(self.vault.root, self.listing):
             return False
         self._is_complete, self.listing = False, scan(self.vault.folders, self.vault.root)
-        known, found = self.entries, self.listing.notes
-        stale = [path for path, stamp in found.items() if path not in known or known[path][1:4] != stamp]
+        self.vault.folders.look_again()
+        known, found, arrangement = self.entries, self.listing.notes, self.vault.folders.version
+        is_rearranged, self._arrangement = arrangement != self._arrangement, arrangement
+        stale = [
+            path for path, stamp in found.items() if is_rearranged or path not in known or known[path][1:4] != stamp
+        ]
         fresh = [entry for path in stale if (entry := self._examine(path, found[path]))]
         gone = [path for path in known.keys() - found.keys() if not self.is_unreadable(path)]
         self._is_complete = True
-        if not fresh and not gone:
+        if not (fresh or gone or is_rearranged):
             return False
         vars(self).pop("version", None)
         # By the cache's rows: those of a process that has run for long may be older.
@@ -108,6 +114,8 @@ class Catalog:
             self.cache.db.executemany("DELETE FROM files WHERE path = ?", [(path,) for path in gone])
             slots = ", ".join("?" * len(Entry._fields))
             self.cache.db.executemany(f"INSERT OR REPLACE INTO files VALUES ({slots}, NULL, NULL)", fresh)
+            if arrangement != self.cache.arrangement():
+                self.cache.rearrange(arrangement)
         return True
 
     def _examine(self, path: str, stamp: Stamp) -> Entry | None:
@@ -174,7 +182,7 @@ class Catalog:
         stamps = {file.name: stamp_of(file.stat()) for file in (self.vault / self.vault.folders.ledger).glob("*.jsonl")}
         if self.vault.has_read_less_than({name: stamp[2] for name, stamp in stamps.items()}):
             return work()  # Kept under these stamps, it would mislead every other process.
-        version = (inputs, sorted(stamps.items()))
+        version = (inputs, sorted(stamps.items()), self._arrangement)
         if job not in self._worked_out or self._worked_out[job][0] != version:
             self._worked_out[job] = version, self.cache.remembered(job, version, work)
         result: Result = self._worked_out[job][1]
@@ -182,7 +190,7 @@ class Catalog:
 
     @cached_property
     def version(self) -> str:
-        return version_of(None, self.entries.values())
+        return version_of(self._arrangement or None, self.entries.values())
 
     def describe(self, paths: Iterable[str]) -> dict[str, Gist]:
         """The masked summary and themes of each note, worked out on first need."""

@@ -66,7 +66,7 @@ def is_withheld(vault: Vault, path: str) -> bool:
 
 
 def _terms(vault: Vault) -> bytes:
-    return ascii((list(vault.settings.private), vault.folders.tops, _ledger_stamps(vault))).encode()
+    return ascii((list(vault.settings.private), vault.folders.version, _ledger_stamps(vault))).encode()
 
 
 def _ledger_stamps(vault: Vault) -> list[tuple[str, Stamp]]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from pipeline.text.markdown import Line, lines_of
-from pipeline.text.paths import match_name
+from pipeline.text.paths import match_name, name_of
 from pipeline.text.quotes import find_quote, sentence_span
 from pipeline.text.words import words_of
 from pipeline.vault.catalog import Catalog, Entry
@@ -34,8 +34,8 @@ def renamed_places(vault: Vault) -> dict[str, str]:
     """By the folder that a project once had, the one that it has now. Its notes went along without being placed."""
     folders = vault.folders
     moved = (note for note in vault.trail.at.values() if note.path != note.placement.path)
-    pairs = {(folders.project_of(note.placement.path), folders.project_of(note.path)) for note in moved}
-    return {folders.of_project(old): folders.of_project(new) for old, new in pairs if old and new and old != new}
+    pairs = {(folders.once_home_of(note.placement.path), folders.once_home_of(note.path)) for note in moved}
+    return {old: new for old, new in pairs if old and new and old != new}
 
 
 class Concerns:
@@ -46,17 +46,18 @@ class Concerns:
     @cached_property
     def _renamed(self) -> dict[str, str]:
         label = self._vault.folders.label_of
-        return {label(old): label(new) for old, new in renamed_places(self._vault).items()}
+        return {was: label(new) for old, new in renamed_places(self._vault).items() for was in (old, name_of(old))}
 
     def names_of(self, project: str) -> list[str]:
         """The present one, and those that it has had."""
-        return [project, *(old for old, new in self._renamed.items() if new == project)]
+        home = self._vault.folders.of_project(project)
+        return [project, home, name_of(home), *(old for old, new in self._renamed.items() if new == project)]
 
     def others(self, entry: Entry) -> list[str]:
         """None once a person has moved the note to a project that it does not name."""
         home = self._vault.folders.project_of(entry.path)
         named = dict.fromkeys(map(self._project_meant, entry.marks.projects)) if "\n" in entry.named else {}
-        is_archived = home is None and entry.path.startswith(f"{self._vault.folders.projects}/_")
+        is_archived = home is None and self._vault.folders.is_among_projects(entry.path)
         return (
             [project for project in named if project and project != home]
             if is_archived or (home and home in named)

@@ -11,10 +11,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pipeline.text.encoding import encode
-from pipeline.text.paths import linkable_name
+from pipeline.text.paths import fold, folder_of, linkable_name, name_of
 from pipeline.vault import files, layout
 from pipeline.vault.errors import VaultError
-from pipeline.vault.listing import scan, spelling_in
+from pipeline.vault.inbox import in_inbox
+from pipeline.vault.listing import scan, spelling_in, spelt_on_disk
 from pipeline.vault.machine import Local, asset
 from pipeline.vault.records import Filer, Held
 from pipeline.vault.root import HOLDS_INBOX, Vault
@@ -37,7 +38,7 @@ def plan_setup(vault: Vault, *, start_over: bool = False) -> Setup:
     is_set_up = not start_over and layout.SETTINGS not in missing and (vault / vault.folders.incoming).exists()
     # The settings file is what makes a folder a vault, so it comes last: an interrupted `init` can be repeated.
     missing.sort(key=lambda path: (path == layout.SETTINGS, path))
-    return Setup(missing, [] if is_set_up or vault.ledger.of(Filer) else _already_in_inbox(vault))
+    return Setup(missing, [] if is_set_up or vault.ledger.of(Filer) else in_inbox(vault))
 
 
 def create_vault(vault: Vault, *, start_over: bool = False) -> Setup:
@@ -66,30 +67,26 @@ def _exists_in_any_case(file: Path) -> bool:
     return os.path.lexists(file.with_name(spelling_in(file.parent, file.name)))
 
 
-def _already_in_inbox(vault: Vault) -> list[str]:
-    inbox = vault / vault.folders.inbox
-    names = sorted(entry.name for entry in inbox.iterdir()) if inbox.is_dir() else []
-    ours = (vault.folders.incoming, vault.folders.review, vault.folders.tasks, vault.folders.archive)
-    return [
-        path
-        for name in names
-        if not layout.is_transient(name) and (path := f"{vault.folders.inbox}/{name}") not in ours
-    ]
-
-
 def create_project(vault: Vault, name: str, focus: str = "") -> tuple[str, bool]:
     """The path of the project's STATE.md, and whether it is new."""
+    folders, projects = vault.folders, vault.projects()
     name = name.strip()
-    is_usable = layout.is_project_name(name) and linkable_name(name) == name
-    if not is_usable and name not in vault.projects():
+    if folder_of(path := spelt_on_disk(vault.root, name)) in folders.project_folders:
+        name = path
+    elif len(homes := folders.homes_of(name)) > 1:
+        raise VaultError(f"{name!r} could mean more than one project; give its whole path, such as {homes[0]}")
+    last = name_of(name) if folder_of(name) in folders.project_folders else name
+    if not (folders.is_project_name(last) and linkable_name(last) == last) and name not in projects:
         raise VaultError(
             f"{name!r} cannot name a project: it must work as a folder on any disk and in links, "
             'so none of / \\ : * ? " < > | # ^ [ ], no _ or . at the start, no . at the end, '
             "and no name that Windows reserves"
         )
-    name = spelling_in(vault / vault.folders.projects, name)
+    name = next((one for one in projects if fold(one) == fold(name)), name) if name not in projects else name
     path = vault.project_file(name, layout.STATE)
-    return path, files.create_missing(vault / path, _new_state(name, " ".join(focus.split()), vault.now().date()))
+    return path, files.create_missing(
+        vault / path, _new_state(name_of(name), " ".join(focus.split()), vault.now().date())
+    )
 
 
 def _new_state(name: str, focus: str, today: date) -> str:
@@ -108,7 +105,6 @@ def rehearsal(vault: Vault) -> Iterator[Vault]:
             scratch / "vault",
             model=vault.model_override,
             local=Local(scratch / "cache", scratch / "state"),
-            folders=vault.folders,
         )
         copy.clock = vault.clock
         listing = scan(vault.folders, vault.root)
@@ -116,8 +112,8 @@ def rehearsal(vault: Vault) -> Iterator[Vault]:
         ledger = [str(file.relative_to(vault.root)) for file in (vault / vault.folders.ledger).glob("*")]
         markers = [f"{folder}/{layout.MARKER}" for folder in listing.marked]
         for project in vault.projects():
-            (copy / vault.folders.projects / project).mkdir(parents=True)
-        for path in (*listing.notes, *listing.attachments, *waiting, *ledger, *markers):
+            (copy / vault.folders.of_project(project)).mkdir(parents=True)
+        for path in (*listing.notes, *listing.attachments, *listing.ignored, *waiting, *ledger, *markers):
             whole = (
                 path in listing.notes
                 or path in (layout.SETTINGS, *markers)

@@ -46,7 +46,8 @@ def inherited(catalog: "Catalog") -> tuple[list[str], dict[str, list[str]]]:
 
 def unarchived(folders: Folders, folder: str) -> str:
     """`Projects/health` for `Projects/_health`. Any other folder stays as it is."""
-    return folders.of_project(name_of(folder).lstrip("_")) if folder_of(folder) == folders.projects else folder
+    parent = folder_of(folder)
+    return f"{parent}/{name_of(folder).lstrip('_')}" if parent in folders.project_folders else folder
 
 
 def carries_privacy(privacy: Privacy, note: Whereabouts) -> bool:
@@ -167,8 +168,8 @@ def _moved_folders(catalog: "Catalog", heirs: Mapping[str, Whereabouts]) -> Iter
     for path, note in heirs.items():
         for origin in (note.path, *note.origins):
             # A pattern that was corrected after a rename no longer tells of the old name.
-            renamed = vault.privacy.is_listed(path) and vault.folders.project_of(origin)
-            former = vault.privacy.listed_folder_over(origin) or (renamed and vault.folders.of_project(renamed))
+            renamed = vault.privacy.is_listed(path) and vault.folders.once_home_of(origin)
+            former = vault.privacy.listed_folder_over(origin) or renamed
             if former and origin != path and path.endswith(rest := origin[len(former) :]):
                 arrivals[path.removesuffix(rest), former].append(note.since if note.path == path else float("inf"))
     ours = (*vault.folders.tops, *vault.folders.general_places, vault.folders.review)

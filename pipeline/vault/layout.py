@@ -1,12 +1,16 @@
 """Where things live in a vault. Paths are vault-relative strings with forward slashes."""
 
 import re
-from typing import Literal
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Literal, NamedTuple
 
-from pipeline.text.paths import folder_of, name_of
+from pipeline.text.paths import fold, folder_of, is_within, name_of
 
 SETTINGS = "vaultpipe.toml"
 INDEX = "INDEX.md"
+OTHER_INDEX = "INDEX-notes.md"
+"""Ours, beside an index.md of the person's own."""
 STATE = "STATE.md"
 SUGGESTIONS = "SUGGESTIONS.md"
 DRAFTS = "drafts"
@@ -22,7 +26,10 @@ THEMES = "Memory/themes"
 CARDS = "Memory/cards"
 SESSIONS = "Sessions"
 DAILY = "Daily"
-
+BASES = "_bases"
+WRITTEN_TO = (CONTEXT, MEMORY, SESSIONS)
+RESERVED = (*WRITTEN_TO, DAILY, DECISIONS, BASES)
+IN_INBOX = ("_incoming", "_needs_review", "_tasks", "_archive")
 
 MAX_FILE_BYTES = 50_000_000
 
@@ -57,6 +64,10 @@ _INSTRUCTION_FILES = ("claude.md", "agents.md", "soul.md", "agents.override.md",
 # Like a prompt, a template is a form that a person may edit, and no note.
 _KIND_BY_NAME: dict[str, Kind] = {**dict.fromkeys(_INSTRUCTION_FILES, "instructions"), "_template.md": "prompt"}
 _INDEX_NAME = re.compile(r"index(-\d{4})?\.md")
+_OURS_AMONG_THEIRS = (
+    r"context/(?:handoffs/|agents/|(?:ai_handoff|mycontext|now|profile|setup|voice|today)\.md$|tasks\.json$)"
+    r"|memory/(?:user|feedback|project|reference|_unreviewed|themes|cards)/|sessions/[^/]+/\d{4}-\d\d/"
+)
 _UNFINISHED = (".tmp", ".swp", ".crdownload", ".part", ".partial", ".download", ".opdownload", "~")
 
 SYNCTHING_COPY = r"(?i)\.sync-conflict-(?:(\d{4})(\d\d)(\d\d)-(\d\d)(\d\d)\d\d(?:-(\w+))?|[^.]*)"
@@ -67,19 +78,48 @@ DROPBOX_COPY = (
 )
 
 
+class Table(NamedTuple):
+    """`[folders]` in the settings."""
+
+    projects: Sequence[str] = ("Projects",)
+    inbox: str = "Inbox"
+    ideas: str = "Ideas"
+    resources: str = "Resources"
+    ignore: Sequence[str] = ()
+
+
 class Folders:
-    """The folders that hold a person's notes, by the names that they have in one vault."""
+    """The folders that hold a person's notes, by the names that they have in one vault.
+
+    A project goes by its folder's name. Where two folders of projects hold that name, each goes by its whole path.
+    """
 
     def __init__(
-        self, projects: str = "Projects", inbox: str = "Inbox", ideas: str = "Ideas", resources: str = "Resources"
+        self,
+        table: Table | None = None,
+        yours: Sequence[str] = (),
+        former: Sequence[Table] = (),
+        subfolders: Callable[[str], list[str]] = lambda _folder: [],
     ) -> None:
-        self.projects, self.inbox, self.ideas, self.resources = projects, inbox, ideas, resources
-        self.incoming, self.review = f"{inbox}/_incoming", f"{inbox}/_needs_review"
-        self.tasks, self.archive = f"{inbox}/_tasks", f"{inbox}/_archive"
+        """`yours` are the person's own folders and files that are named like ours. `former` are earlier tables."""
+        self.table, self.yours, self._subfolders = table, tuple(yours), subfolders
+        projects, inbox, ideas, resources, ignore = table or Table()
+        self.project_folders, self.projects = tuple(projects), projects[0]
+        """New projects start in the first."""
+        self.inbox, self.ideas, self.resources = inbox, ideas, resources
+        self.incoming, self.review, self.tasks, self.archive = (f"{inbox}/{name}" for name in IN_INBOX)
         self.ledger, self.prompts = f"{self.archive}/ledger", f"{resources}/prompts"
-        self.general_places = (ideas, resources, self.tasks)
+        self.general_places = tuple(dict.fromkeys((ideas, resources, self.tasks)))
         """Where a note that belongs to no project can be filed."""
-        self.tops = (CONTEXT, projects, ideas, resources, DECISIONS, inbox, MEMORY, SESSIONS, DAILY)
+        self.roles = {"Ideas": ideas, "Resources": resources, "Inbox/_tasks": self.tasks}
+        """The same, by the names that they answer to in any vault."""
+        self.tops = (CONTEXT, *projects, ideas, resources, DECISIONS, inbox, MEMORY, SESSIONS, DAILY)
+        self.former_inboxes = _others([old.inbox for old in former], [inbox])
+        self.former_project_folders = _others([folder for old in former for folder in old.projects], projects)
+        self._former_places = {old.ideas: ideas for old in former} | {old.resources: resources for old in former}
+        self._ignored = tuple(f"{fold(path)}/" for path in ignore)
+        self._yours = tuple(f"{path.lower().strip('/')}/" for path in yours)
+        self._has_own_index = any(path.endswith("index.md/") for path in self._yours)
         own: dict[str, Kind] = {
             self.archive: "archive",
             self.incoming: "drop",
@@ -88,10 +128,46 @@ class Folders:
         }
         self._kinds = {f"{folder.lower()}/": kind for folder, kind in own.items()} | _KIND_BY_PREFIX
         self._prefixes = tuple(self._kinds)
-        self._indexed = {folder.lower() for folder in ("", projects, *self.general_places, DECISIONS, MEMORY)}
+        self._lowered = tuple(f"{folder.lower()}/" for folder in projects)
+        self._indexed = {folder.lower() for folder in ("", *projects, *self.general_places, DECISIONS, MEMORY)}
+
+    @property
+    def version(self) -> str:
+        """Changes with whatever can change a path's kind or project. Empty for the usual folders."""
+        namesakes = sorted(name for name, homes in self._homes.items() if len(homes) > 1)
+        return ascii((self.table, self.yours, namesakes)) if self.table or self.yours or namesakes else ""
+
+    def look_again(self) -> None:
+        """Call this when projects may have been made or renamed."""
+        vars(self).pop("_homes", None)
+
+    @cached_property
+    def _homes(self) -> dict[str, list[str]]:
+        """By folded name. A folder that once held projects counts, since facts and sessions still name those."""
+        homes: dict[str, list[str]] = {}
+        folders = (*self.project_folders, *self.former_project_folders)
+        for folder in folders if len(folders) > 1 else ():
+            for name in self._subfolders(folder):
+                homes.setdefault(fold(name), []).append(f"{folder}/{name}")
+        return homes
+
+    def list_projects(self) -> list[str]:
+        self.look_again()
+        paths = (f"{folder}/{name}/" for folder in self.project_folders for name in self._subfolders(folder))
+        names = (self.project_of(path) for path in paths if not self.ignores(path))
+        return sorted(filter(None, names), key=lambda name: (fold(name), name))
+
+    def homes_of(self, project: str) -> list[str]:
+        """Each folder that the name may mean."""
+        homes = self._homes.get(fold(project), ())
+        return (
+            [project]
+            if "/" in project
+            else [f"{folder_of(home)}/{project}" for home in homes] or [f"{self.projects}/{project}"]
+        )
 
     def of_project(self, project: str) -> str:
-        return f"{self.projects}/{project}"
+        return self.homes_of(project)[0]
 
     def within_project(self, project: str) -> str:
         """A path that stands for any note of the project."""
@@ -99,11 +175,44 @@ class Folders:
 
     def label_of(self, place: str) -> str:
         """What a person calls a place: a project goes by its name alone."""
-        return place.removeprefix(f"{self.projects}/")
+        project = self.project_of(f"{place}/")
+        return project + place[len(self.of_project(project)) :] if project else place
 
     def project_of(self, path: str) -> str | None:
-        name, slash, _ = path[len(self.projects) + 1 :].partition("/")
-        return name if slash and path.startswith(f"{self.projects}/") and is_project_name(name) else None
+        if not (home := self._home_of(path, self.project_folders)):
+            return None
+        folder, _, name = home.rpartition("/")
+        return home if any(folder_of(other) != folder for other in self._homes.get(fold(name), ())) else name
+
+    def once_home_of(self, path: str) -> str | None:
+        """The project's folder that holds a path, by this table or an earlier one."""
+        return self._home_of(path, (*self.project_folders, *self.former_project_folders))
+
+    def _home_of(self, path: str, folders: Sequence[str]) -> str | None:
+        for folder in folders:
+            if path.startswith(f"{folder}/"):
+                name, slash, _ = path[len(folder) + 1 :].partition("/")
+                return f"{folder}/{name}" if slash and self.is_project_name(name) else None
+        return None
+
+    def is_project_name(self, name: str) -> bool:
+        return not name.startswith(("_", ".")) and not (self.table and is_archive_name(name))
+
+    def is_among_projects(self, path: str) -> bool:
+        """Whether it lies in a folder of projects, in one of them or not."""
+        return any(path.startswith(f"{folder}/") for folder in self.project_folders)
+
+    def ignores(self, path: str) -> bool:
+        return bool(self._ignored) and f"{fold(path)}/".startswith(self._ignored)
+
+    def is_yours(self, path: str) -> bool:
+        """Whether a file is the person's own note, though its name or its folder's is like one of ours."""
+        if not self._yours:
+            return False
+        # This much outlasts a rename of the folder.
+        if self._has_own_index and name_of(path).lower() == "index.md" and name_of(path) != INDEX:
+            return True
+        return f"{path.lower()}/".startswith(self._yours) and not re.match(_OURS_AMONG_THEIRS, path.lower())
 
     def dropped_for(self, path: str) -> str | None:
         """The project that a drop's folder may name."""
@@ -112,37 +221,62 @@ class Folders:
 
     def is_waiting(self, path: str) -> bool:
         """Whether a file is on its way to a place: dropped, in the Inbox or in review."""
-        return path.startswith(f"{self.inbox}/") and not path.startswith((f"{self.tasks}/", f"{self.archive}/"))
+        is_settled = path.startswith((f"{self.tasks}/", f"{self.archive}/"))
+        return path.startswith(f"{self.inbox}/") and not (is_settled or self.ignores(path))
 
     def place_of(self, path: str) -> str | None:
         """The folder that a note counts as filed in, whatever subfolder holds it. None outside the filing system."""
-        if project := self.project_of(path):
-            return self.of_project(project)
+        if self.ignores(path):
+            return None
+        if home := self._home_of(path, self.project_folders):
+            return home
         for place in (*self.general_places, self.review):
             if path.startswith(f"{place}/"):
                 return place
         return self.inbox if folder_of(path) == self.inbox else None
 
+    def place_once(self, path: str) -> str | None:
+        """As `place_of`, for a path in the ledger, which may be from an earlier table. It gives today's name."""
+        if (place := self.place_of(path)) or self.ignores(path):
+            return place
+        if home := self.once_home_of(path):
+            homes = self.homes_of(name_of(home))
+            return homes[0] if len(homes) == 1 else home
+        return next((now for old, now in self._former_places.items() if is_within(path, old)), None)
+
     def kind_of(self, path: str) -> Kind:
         """What a file is, and so who owns it. Letter case is ignored, as a Mac's disk ignores it."""
-        path, projects = path.lower(), self.projects.lower()
+        is_yours, path = self.is_yours(path), path.lower()
         folder, _, name = path.rpartition("/")
         if name in _KIND_BY_NAME and not path.startswith(f"{self.inbox.lower()}/"):
             return _KIND_BY_NAME[name]
-        if _INDEX_NAME.fullmatch(name) and (folder in self._indexed or folder_of(folder) == projects):
+        if is_yours:
+            return "note"
+        is_index = _INDEX_NAME.fullmatch(name) or (self._has_own_index and name == OTHER_INDEX.lower())
+        if is_index and (folder in self._indexed or f"{folder_of(folder)}/" in self._lowered):
             return "index"
         if path.startswith(self._prefixes):
             return next(kind for prefix, kind in self._kinds.items() if path.startswith(prefix))
-        if folder.startswith(f"{projects}/"):
-            if name in _PROJECT_FILES:
-                return _PROJECT_FILES[name]
-            if path[len(projects) + 1 :].split("/")[1] == DRAFTS:
-                return "draft"
+        for projects in self._lowered:
+            if folder.startswith(projects):
+                if name in _PROJECT_FILES:
+                    return _PROJECT_FILES[name]
+                if path[len(projects) :].split("/")[1] == DRAFTS:
+                    return "draft"
         return "note"
 
 
-def is_project_name(name: str) -> bool:
-    return not name.startswith(("_", "."))
+def _others(folders: Sequence[str], present: Sequence[str]) -> tuple[str, ...]:
+    return tuple(folder for folder in dict.fromkeys(folders) if fold(folder) not in map(fold, present))
+
+
+def bare_name(name: str) -> str:
+    """`projects` for `01_Projects`, `10-19 Projects`, `B. Projects` or `📁 Projects`."""
+    return re.sub(r"^[\W\d_]*(?:[a-z][ ._-]+(?=\w{4}))?|[\W_]+$", "", fold(name)[:255])
+
+
+def is_archive_name(name: str) -> bool:
+    return "rchiv" in name.lower() and bare_name(name) in ("archive", "archives", "archived", "archiv")
 
 
 def carries_authority(name: str) -> bool:

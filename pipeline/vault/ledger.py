@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import datetime
+from functools import cache
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, TypeVar
@@ -31,7 +32,7 @@ _DECODER = msgspec.json.Decoder(AnyRecord)
 class Ledger:
     def __init__(self, root: Path, folders: Folders, machine: str, now: Callable[[], datetime]) -> None:
         self._folder = root / folders.ledger
-        self._machine = machine
+        self._machine, self._inbox = machine, folders.inbox
         self._now = now
         self.records: list[Record] = []
         """Oldest first. The order comes from `n`, not from the time, so a clock that jumps cannot upset it."""
@@ -92,6 +93,7 @@ class Ledger:
         now = self._now()
         first = self.records[-1].n + 1 if self.records else 1
         stamp = {"v": FORMAT_VERSION, "at": now.isoformat(timespec="seconds"), "machine": self._machine}
+        stamp["inbox"] = self._inbox
         records = [msgspec.structs.replace(entry, n=n, **stamp) for n, entry in enumerate(entries, first)]
         name, lines = f"{self._machine}-{now:%Y-%m}.jsonl", "".join(map(_line, records))
         files.append_lines(self._folder / name, lines)
@@ -117,10 +119,29 @@ class Ledger:
             else:
                 self.sizes[name] = len(data := (self._folder / name).read_bytes())
                 versions[data[: data.find(b"\n")].rstrip()].append(data)
-        records = [record for copies in versions.values() for record in _parse(_merged(copies)) if record.at]
+        records = [record for copies in versions.values() for record in self._records_in(_merged(copies)) if record.at]
         if any(record.v != FORMAT_VERSION for record in records):
             raise VaultError("this vault was written by a newer vaultpipe; upgrade this one before using it")
         return sorted(records, key=attrgetter("n"))
+
+    def _records_in(self, data: bytes) -> Sequence[Record]:
+        records = _parse(data)
+        if all(record.inbox == self._inbox for record in records):
+            return records
+        lines = data.splitlines()
+        if len(lines) != len(records):
+            lines = list(filter(_parse_line, lines))
+        renamed = (
+            line.replace(_opening(record.inbox), _opening(self._inbox))
+            for line, record in zip(lines, records, strict=False)
+        )
+        return _parse(b"\n".join(renamed))
+
+
+@cache
+def _opening(inbox: str) -> bytes:
+    """How a path under this inbox starts in a line."""
+    return json.dumps(f"{inbox}/", ensure_ascii=False)[:-1].encode(errors="backslashreplace")
 
 
 def _line(record: Record) -> str:

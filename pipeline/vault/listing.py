@@ -38,6 +38,8 @@ class Listing:
         self.notes: dict[str, Stamp] = {}
         self.attachments: list[str] = []
         self.conflicts: list[str] = []
+        self.ignored: list[str] = []
+        """What the settings say to ignore. Only the names are read: links lead there, and notes move there."""
         self.unreadable: dict[str, str] = {}
         """Files and folders that are there and cannot be read, with the reason. They are not deleted ones."""
         self.folders: dict[str, Folder] = {}
@@ -51,17 +53,17 @@ class Listing:
         )
 
 
-def scan(folders: Folders, root: Path) -> Listing:
+def scan(folders: Folders, root: Path, top: str = "") -> Listing:
     listing = Listing()
-    pending = [""]
+    pending = [start := f"{top}/" if top else ""]
     while pending:
         prefix = pending.pop()
         try:
             _scan_folder(folders, root, prefix, listing, pending)
         except OSError as error:
-            if not prefix:
+            if prefix == start:
                 raise
-            if not isinstance(error, FileNotFoundError):
+            if not (isinstance(error, FileNotFoundError) or folders.ignores(prefix)):
                 listing.unreadable[prefix[:-1]] = reason_of(error)
     return listing
 
@@ -93,11 +95,17 @@ def _opened(root: Path, prefix: str) -> Iterator[int]:
 
 
 def _scan_folder(folders: Folders, root: Path, prefix: str, listing: Listing, pending: list[str]) -> None:
+    ignores = folders.ignores if folders.table and folders.table.ignore else None
     with _opened(root, prefix) as folder, os.scandir(folder) as entries:
         seen = listing.folders[prefix] = Folder(stamp_of(os.fstat(folder)), [], {})
         for entry in entries:
             seen.names.append(name := entry.name)
-            if not (name.endswith(_MARKDOWN) and name[0] not in ".~" and entry.is_file(follow_symlinks=False)):
+            if ignores and ignores(prefix + name):
+                if name[0] != "." and entry.is_dir(follow_symlinks=False):
+                    pending.append(f"{prefix}{name}/")
+                elif name[0] != ".":
+                    listing.ignored.append(prefix + name)
+            elif not (name.endswith(_MARKDOWN) and name[0] not in ".~" and entry.is_file(follow_symlinks=False)):
                 _sort_other(folders, root, entry, prefix, listing, pending)
             elif "onflict" in name and layout.is_conflict_copy(name):
                 listing.conflicts.append(prefix + name)
@@ -133,7 +141,7 @@ def _sort_other(
 def _usual_spelling(folders: Folders, root: Path, name: str) -> str:
     """On a case-blind disk an adopted `inbox` is the Inbox. Inodes cannot tell: exFAT gives each spelling its own."""
     usual = next((top for top in folders.tops if fold(top) == fold(name)), name)
-    return usual if usual != name and (root / usual).exists() and usual not in _listing(root) else name
+    return usual if usual != name and (root / usual).exists() and usual not in names_in(root) else name
 
 
 def files_under(folders: Folders, root: Path, *tops: str) -> tuple[list[str], dict[str, str]]:
@@ -141,11 +149,10 @@ def files_under(folders: Folders, root: Path, *tops: str) -> tuple[list[str], di
     paths: list[str] = []
     unreadable: dict[str, str] = {}
     for top in tops:
-        prefix = f"{top}/" if top else ""
         with suppress(FileNotFoundError):
-            listing = scan(folders, root / top)
-            paths += [prefix + path for path in (*listing.notes, *listing.attachments, *listing.conflicts)]
-            unreadable |= {prefix + path: reason for path, reason in listing.unreadable.items()}
+            listing = scan(folders, root, top)
+            paths += [*listing.notes, *listing.attachments, *listing.conflicts]
+            unreadable |= listing.unreadable
     return paths, unreadable
 
 
@@ -154,7 +161,7 @@ def spelling_in(folder: Path, name: str) -> str:
     if os.path.lexists(folder / name):
         return name
     wanted = fold(name)
-    return next((found for found in sorted(_listing(folder)) if fold(found) == wanted), name)
+    return next((found for found in sorted(names_in(folder)) if fold(found) == wanted), name)
 
 
 def true_spelling(folders: Folders, root: Path, path: str) -> str:
@@ -162,10 +169,27 @@ def true_spelling(folders: Folders, root: Path, path: str) -> str:
     parts: list[str] = []
     for name in path.split("/"):
         folder = root.joinpath(*parts)
-        if os.path.lexists(folder / name) and name not in (names := _listing(folder)):
+        if os.path.lexists(folder / name) and name not in (names := names_in(folder)):
             name = next((found for found in names if fold(found) == fold(name)), name)
         parts.append(name if parts else _usual_spelling(folders, root, name))
     return "/".join(parts)
+
+
+def spelt_on_disk(root: Path, path: str) -> str:
+    """A path that a person typed, in the letter case of as much of it as exists."""
+    found: list[str] = []
+    for name in path.split("/"):
+        there = names_in(root.joinpath(*found))
+        found.append(name if name in there else min((one for one in there if fold(one) == fold(name)), default=name))
+    return "/".join(found)
+
+
+def index_in(folders: Folders, root: Path, folder: str) -> str:
+    """The path of our listing of a folder. That of the folder "" is the hub."""
+    prefix = f"{folder}/" if folder else ""
+    if folders.yours and any(folders.is_yours(prefix + n) for n in names_in(root / folder) if fold(n) == "index.md"):
+        return prefix + layout.OTHER_INDEX
+    return prefix + spelling_in(root / folder, layout.INDEX)
 
 
 class FreeNames:
@@ -177,7 +201,7 @@ class FreeNames:
 
     def is_free(self, folder: Path, name: str) -> bool:
         if folder not in self._taken:
-            self._taken[folder] = set(map(fold, _listing(folder)))
+            self._taken[folder] = set(map(fold, names_in(folder)))
         return fold(name) not in self._taken[folder]
 
     def first_free(self, folder: Path, name: str) -> str:
@@ -197,7 +221,7 @@ class FreeNames:
         return name
 
 
-def _listing(folder: Path) -> list[str]:
+def names_in(folder: Path) -> list[str]:
     try:
         return os.listdir(folder)
     except (FileNotFoundError, NotADirectoryError):

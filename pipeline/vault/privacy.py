@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from pipeline.text.encoding import decode, unix_lines
-from pipeline.text.paths import fold, is_markdown, match_name, stem_of
+from pipeline.text.paths import fold, is_markdown, is_within, match_name, name_of, stem_of
 from pipeline.vault.layout import MARKER, Folders
 
 if TYPE_CHECKING:
@@ -117,7 +117,13 @@ class Privacy:
         if marks.says_private or not self.goes_by_place:
             return marks.says_private
         card = stem_of(path) if self._folders.kind_of(path) == "card" else None
-        projects = (self._folders.project_of(path), self._folders.dropped_for(path), card, *marks.projects)
+        home = self._folders.project_of(path)
+        if home and self._folders.table and home in self._present_projects:
+            # Its folder tells which project this is, where the name alone could be another's.
+            if "/" not in home and self._is_listed_in(self._folders.former_project_folders, home):
+                return True
+            home = None
+        projects = (home, self._folders.dropped_for(path), card, *marks.projects)
         return self.matches(path) or any(map(self.covers_project, projects))
 
     def covers_project(self, project: str | None) -> bool:
@@ -126,11 +132,29 @@ class Privacy:
             return False
         # Thousands of sessions name the same few projects.
         if project not in self._projects:
-            name = self._folders.project_of(f"{project}/") or project
-            present = match_name(name, self._present_projects)
-            is_covered = any(self.matches(self._folders.within_project(one)) for one in {name, present or name})
-            self._projects[project] = is_covered or (not present and bool(match_name(name, self._former_projects)))
+            self._projects[project] = self._may_be_private(self._folders.project_of(f"{project}/") or project)
         return self._projects[project]
+
+    def _may_be_private(self, name: str) -> bool:
+        """A name that could mean several projects is private if any of them is."""
+        folders = self._folders
+        present = match_name(name, self._present_projects)
+        namesakes = [] if present else [one for one in self._present_projects if match_name(name, [name_of(one)])]
+        homes = {home for one in {name, present or name, *namesakes} for home in folders.homes_of(one)}
+        if any(map(self.covers_folder, homes)):
+            return True
+        if present and "/" in present:
+            return False
+        everywhere = (*folders.project_folders, *folders.former_project_folders)
+        if any(self._is_listed_in(everywhere, one) for one in {name_of(name), present or name}):
+            return True
+        if "/" in name and not present:
+            return self._may_be_private(name_of(name))
+        return not present and any(match_name(name, [former]) for former in self._former_projects)
+
+    def _is_listed_in(self, parents: Sequence[str], name: str) -> bool:
+        """Whether a pattern picks out a project of this name in one of these folders, be it still there or not."""
+        return any(self.lists_folder(f"{parent}/{name}") and not self.lists_folder(parent) for parent in parents)
 
     def is_named_in(self, text: str) -> bool:
         """Whether free text names a private path or project. Names may have spaces in them."""
@@ -144,8 +168,8 @@ class Privacy:
     @cached_property
     def _telling_words(self) -> set[str]:
         """A text that holds none of these needs no closer look. The empty word stands for a pattern that has none."""
-        common = {*map(fold, self._folders.tops), "md"}
-        names = (*self._patterns, *self.moved, *self._former_projects)
+        common = {*re.findall(r"[^\W_]+", fold(" ".join(self._folders.tops))), "md"}
+        names = (*self._patterns, *self.moved, *map(name_of, self._former_projects))
         return {word for name in names for word in set(re.findall(r"[^\W_]+", fold(name))) - common or {""}}
 
     @cached_property
@@ -155,7 +179,8 @@ class Privacy:
     @cached_property
     def _former_projects(self) -> list[str]:
         private = [had for folder, had in self.histories.items() if self.covers_folder(folder)]
-        return list(filter(None, {self._folders.project_of(f"{path}/") for had in private for path in had}))
+        homes = set(filter(None, (self._folders.once_home_of(f"{path}/") for had in private for path in had)))
+        return [*map(name_of, homes), *homes]
 
 
 def source_of(fact: "Note") -> str:
@@ -204,11 +229,13 @@ def _paths_meant(pattern: str, folders: Folders) -> list[str]:
 
         return [pattern, target_typed(pattern)]
     parts = pattern.rstrip("/").split("/")
-    if parts[0] not in ("", "~"):
-        return [pattern]
-    tops = set(map(fold, folders.tops))
-    starts = [at for at in range(2, len(parts)) if parts[at] in tops or parts[at - 1] == "vault"]
-    return [pattern, *("/".join(parts[start:]) for start in starts)]
+    paths = [pattern]
+    if parts[0] in ("", "~"):
+        tops = {fold(top).partition("/")[0] for top in (*folders.tops, *folders.former_project_folders)}
+        paths += ["/".join(parts[at:]) for at in range(2, len(parts)) if parts[at] in tops or parts[at - 1] == "vault"]
+    # The inbox holds no marker that would go along when it is renamed.
+    olds = [fold(old) for old in folders.former_inboxes]
+    return [*paths, *(fold(folders.inbox) + path[len(old) :] for path in paths for old in olds if is_within(path, old))]
 
 
 def _readings(pattern: str) -> list[str]:

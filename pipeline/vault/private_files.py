@@ -72,7 +72,7 @@ class PrivateFiles:
     @property
     def version(self) -> object:
         """Changes with whatever can make a file private without touching it."""
-        return self._vault.settings.private, sorted(self.rules.moved), self._inheritance[0]
+        return self._vault.settings.private, sorted(self.rules.moved), self._inheritance[0], self._vault.folders.version
 
     @cached_property
     def unaccounted(self) -> set[str]:

@@ -1,6 +1,6 @@
 """Noticing what a person did to notes between ticks: wrote, moved, renamed or deleted them."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -10,13 +10,16 @@ from msgspec.structs import asdict
 from pipeline.text.dates import day_saved
 from pipeline.text.encoding import fingerprint
 from pipeline.text.frontmatter import Note
-from pipeline.text.paths import folder_of, name_of
+from pipeline.text.paths import folder_of, is_within, name_of
 from pipeline.vault import layout
 from pipeline.vault.catalog import Catalog, Entry
+from pipeline.vault.errors import VaultError
+from pipeline.vault.inbox import in_inbox
 from pipeline.vault.inheritance import carries_privacy
 from pipeline.vault.layout import Folders
-from pipeline.vault.records import By, Gone, Moving, Placed, Record, Seen, Started
+from pipeline.vault.records import By, Gone, Held, Moving, Placed, Record, Seen, Started
 from pipeline.vault.root import Vault
+from pipeline.vault.table import is_remembered, remember
 from pipeline.vault.views import Trail, Whereabouts
 
 
@@ -25,8 +28,9 @@ def reconcile(catalog: Catalog) -> None:
     vault = catalog.vault
     trail = vault.trail
     present = {path: entry for path, entry in catalog.entries.items() if entry.kind in layout.FILED_KINDS}
+    there = {*present, *catalog.listing.ignored} if catalog.listing.ignored else present
     missing = {
-        note.id: note for path, note in trail.at.items() if path not in present and not catalog.is_unreadable(path)
+        note.id: note for path, note in trail.at.items() if path not in there and not catalog.is_unreadable(path)
     }
     # A note that was moved on top of another takes its path.
     replaced = [note for path, note in trail.at.items() if path in present and present[path].id in missing]
@@ -35,11 +39,17 @@ def reconcile(catalog: Catalog) -> None:
     moved = _match(vault.folders, trail, missing, sorted(unknown))
 
     found_again = {note.id for note in moved.values()}
+    put_away = _put_away(catalog, [note for note in missing.values() if note.id not in found_again])
+    found_again.update(record.id for record in put_away)
     started = bool(vault.ledger.of(Started))
+    is_rearranged = not is_remembered(vault.root, vault.folders)
     projects = set(vault.projects()) if moved else set()
     records = [_move(vault.folders, trail, note, present[path], projects) for path, note in moved.items()]
+    records += put_away
     records += _departures(catalog, [note for note in missing.values() if note.id not in found_again])
-    records += _arrivals(catalog, [entry for entry in sorted(unknown) if entry.path not in moved], started)
+    records += _arrivals(
+        catalog, [entry for entry in sorted(unknown) if entry.path not in moved], started and not is_rearranged
+    )
     records += [
         Seen(note.id, path, present[path].digest)
         for path, note in trail.at.items()
@@ -50,7 +60,49 @@ def reconcile(catalog: Catalog) -> None:
     ]
     if not started and not any(map(vault.folders.place_of, (f"{path}/" for path in catalog.listing.unreadable))):
         records.append(Started())
-    vault.ledger.extend(records)
+    vault.ledger.extend([*_held_after_change(catalog), *records])
+    remember(vault.root, vault.folders)
+
+
+def require_project_folders(catalog: Catalog) -> None:
+    """Stop between the rename of a folder of projects and the edit of the table, whichever came first."""
+    vault, folders = catalog.vault, catalog.vault.folders
+    absent = [one for one in folders.project_folders if folders.table and not (vault / one).is_dir()]
+    for folder in absent:
+        # Git and some sync tools carry no empty folder.
+        earlier = (folder, *(() if is_remembered(vault.root, folders) else folders.former_project_folders))
+        if any(is_within(path, one) for path in vault.trail.at for one in earlier):
+            raise VaultError(
+                f"`folders.projects` in {layout.SETTINGS} names {folder}, which is not there. Nothing is filed until "
+                "the two agree: rename or make the folder, or correct the setting"
+            )
+
+
+def _held_after_change(catalog: Catalog) -> list[Record]:
+    """Another inbox may be full of the person's own notes. One that a tick would have taken long ago tells."""
+    vault = catalog.vault
+    last = next((record for record in reversed(vault.ledger.records) if record.machine == vault.machine), None)
+    if last is None or last.inbox == vault.folders.inbox:
+        return []
+    trail = vault.trail
+    unknown = [path for path in in_inbox(vault) if path not in trail.at and path not in trail.held]
+    before = (last.time.timestamp() - vault.settings.inbox.typing_minutes * 60) * 1e9
+    is_theirs = any((vault / path).lstat().st_mtime_ns < before for path in unknown)
+    return [Held(paths=sorted({*trail.held, *(unknown if is_theirs else ())}))]
+
+
+def _put_away(catalog: Catalog, missing: list[Whereabouts]) -> list[Seen]:
+    """Those that went into an ignored folder. Only their namesakes there are read."""
+    vault, by_name, found = catalog.vault, defaultdict(list), {}
+    for note in missing:
+        by_name[name_of(note.path)].append(note)
+    for path in catalog.listing.ignored if missing else ():
+        if (notes := by_name.get(name_of(path))) and path not in vault.trail.at:
+            with suppress(OSError):
+                there = catalog.read(path)
+                if note := next((one for one in notes if one.id == there.id or one.digest == there.digest), None):
+                    found[note.id] = Seen(note.id, path, there.digest)
+    return list(found.values())
 
 
 def confirmation(announced: Moving) -> Placed:
@@ -111,9 +163,9 @@ def _move(folders: Folders, trail: Trail, note: Whereabouts, entry: Entry, proje
     announced = trail.unfinished.get(note.id)
     if announced and announced.path == entry.path:
         return confirmation(announced)
-    before, after = folders.place_of(note.path), folders.place_of(entry.path)
+    before, after = folders.place_once(note.path), folders.place_of(entry.path)
     folder_renamed = (
-        note.path.startswith(f"{folders.projects}/")
+        (folders.is_among_projects(note.path) or folders.once_home_of(note.path))
         and folders.project_of(note.path) not in projects
         and after not in (folders.inbox, folders.review)
     )

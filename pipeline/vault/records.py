@@ -38,6 +38,8 @@ class Record(Struct, tag_field="kind", kw_only=True, omit_defaults=True):
     """Its place in the order."""
     at: str = ""
     machine: str = ""
+    inbox: str = "Inbox"
+    """The inbox's name when this was written. Paths under it are read as under today's."""
 
     @property
     def time(self) -> datetime:

@@ -9,14 +9,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pipeline.text.encoding import decode, unix_lines
-from pipeline.text.paths import fold, match_name
+from pipeline.text.paths import match_name
 from pipeline.vault import files, layout
 from pipeline.vault.errors import VaultError
 from pipeline.vault.layout import Folders
-from pipeline.vault.listing import spelling_in
+from pipeline.vault.listing import names_in, spelling_in
 from pipeline.vault.machine import Local, app_folders, local_folders, machine_id
 from pipeline.vault.privacy import Marks, Privacy, read_markers
 from pipeline.vault.settings import Settings, parse_settings
+from pipeline.vault.table import folders_of, has_ledger, inbox_with_ledger, left_behind
 
 if TYPE_CHECKING:
     from pipeline.text.frontmatter import Note
@@ -30,11 +31,8 @@ HOLDS_INBOX = "holds-inbox"
 class Vault:
     """Reads its settings and ledger on first use and keeps them. A long-lived process calls `reload`."""
 
-    def __init__(
-        self, root: Path, *, model: str | None = None, local: Local | None = None, folders: Folders | None = None
-    ) -> None:
+    def __init__(self, root: Path, *, model: str | None = None, local: Local | None = None) -> None:
         self.root = root
-        self.folders = folders or Folders()
         self.local = local or local_folders(root)
         self.model_override = model or os.environ.get("VAULTPIPE_MODEL") or None
         self.clock: Callable[[], datetime] = lambda: datetime.now().astimezone()
@@ -51,7 +49,7 @@ class Vault:
         An unmounted disk would look like notes that were all deleted, and new settings would call nothing private.
         """
         has_settings = (self / layout.SETTINGS).is_file()
-        if lost := self.lost_part(has_settings=has_settings):
+        if lost := (has_settings and self.moved_part()) or self.lost_part(has_settings=has_settings):
             raise VaultError(lost)
         if not has_settings:
             raise VaultError(
@@ -59,26 +57,45 @@ class Vault:
                 "Check that its disk is mounted, name it with --vault, or make one with `vaultpipe init`"
             )
         folders = self.folders
-        for folder in (folders.projects, folders.inbox, folders.review, layout.CONTEXT, layout.MEMORY):
-            if os.path.islink(f"{self.root}/{folder}"):
+        for folder in (*folders.project_folders, folders.inbox, folders.review, layout.CONTEXT, layout.MEMORY):
+            if os.path.islink(f"{self.root}/{folder}") or (folders.table and self.is_through_link(folder)):
                 raise VaultError(
                     f"{folder} in {self.root} is a symbolic link, so what is written there would never be read. "
                     "Put the folder itself in the vault, and link to it from elsewhere"
                 )
 
+    def moved_part(self) -> str | None:
+        """What to tell the person if the inbox and the settings have not been changed together."""
+        inbox = self.folders.inbox
+        if not has_ledger(self / inbox) and (found := inbox_with_ledger(self.root, self.folders)):
+            return (
+                f"the inbox is {inbox} by {layout.SETTINGS}, but the ledger is in {found}. Nothing is served or filed "
+                f'until the two agree: set `inbox = "{found}"` under [folders], or move {", ".join(layout.IN_INBOX)} '
+                f"from {found} to {inbox}. If a sync is under way, let it finish"
+            )
+        if left := ", ".join(left_behind(self.root, self.folders)):
+            return (
+                f"the inbox is now {inbox}, but there are still files in {left}. Nothing is served or filed until "
+                f"they are in the same place under {inbox}. If a sync is under way, let it finish"
+            )
+        return None
+
     def lost_part(self, *, has_settings: bool) -> str | None:
         """What to tell the person if the vault has been in use, and now lacks its settings or its ledger."""
         ledger = self / self.folders.ledger
-        has_ledger = ledger.is_dir() and any(name.endswith(".jsonl") for name in os.listdir(ledger))
-        if has_ledger and has_settings:
+        has_records = any(name.endswith(".jsonl") for name in names_in(ledger))
+        if has_records and has_settings:
             return None
-        hub = files.read(self / spelling_in(self.root, layout.INDEX)) or b""
+        if not has_settings and (inbox := inbox_with_ledger(self.root, self.folders)):
+            has_records = any(name.endswith(".jsonl") for name in names_in(self / inbox / "_archive/ledger"))
+        hubs = (self / spelling_in(self.root, layout.INDEX), self / layout.OTHER_INDEX)
+        hub = b"".join(filter(None, map(files.read, hubs)))
         if b"<!-- vaultpipe:begin " not in hub and not (has_settings and (self.local.state / HOLDS_INBOX).exists()):
             return None
         lost = [
             *[f"its settings ({layout.SETTINGS}), which say what is private"] * (not has_settings),
             *[f"its ledger ({self.folders.ledger}), which holds your decisions and what stays private"]
-            * (not has_ledger),
+            * (not has_records),
         ]
         return (
             f"{self.root} has been in use, but lacks {' and '.join(lost)}. Nothing is served or filed until that is "
@@ -87,7 +104,7 @@ class Vault:
         )
 
     def reload(self) -> None:
-        for name in ("_parsed_settings", "privacy", "ledger"):
+        for name in ("_parsed_settings", "folders", "privacy", "ledger"):
             vars(self).pop(name, None)
 
     def __truediv__(self, path: str) -> Path:
@@ -107,6 +124,12 @@ class Vault:
         if text is None:
             self.require()
         return parse_settings(text or "")
+
+    @cached_property
+    def folders(self) -> Folders:
+        is_set_up = "_parsed_settings" in vars(self) or (self / layout.SETTINGS).is_file()
+        settings = self.settings if is_set_up else Settings()
+        return folders_of(self.root, settings.folders, tuple(settings.yours))
 
     @property
     def settings(self) -> Settings:
@@ -135,8 +158,8 @@ class Vault:
         from pipeline.vault.tick import last_tick
 
         folders = set((last_tick(self) or {}).get("private_folders", ()))
-        with suppress(FileNotFoundError):
-            folders.update(map(self.folders.of_project, os.listdir(self / self.folders.projects)))
+        for parent in (*self.folders.project_folders, *self.folders.former_project_folders):
+            folders.update([parent], (f"{parent}/{name}" for name in names_in(self / parent)))
         return read_markers(self.root, folders)
 
     def read_shared(self, path: str) -> "Note | None":
@@ -187,18 +210,14 @@ class Vault:
         return claim is None or claim.machine == self.machine
 
     def projects(self) -> list[str]:
-        try:
-            with os.scandir(self.root / self.folders.projects) as entries:
-                names = [entry.name for entry in entries if entry.is_dir(follow_symlinks=False)]
-        except FileNotFoundError:
-            return []
-        return sorted(filter(layout.is_project_name, names), key=lambda name: (fold(name), name))
+        return self.folders.list_projects()
 
     def shared_projects(self) -> list[str]:
         return [name for name in self.projects() if not self.privacy.covers_project(name)]
 
     def project_named(self, typed: str) -> str | None:
-        return match_name(typed, self.projects())
+        projects = self.projects()
+        return match_name(typed, projects) or match_name(self.folders.project_of(f"{typed}/") or typed, projects)
 
     def project_file(self, project: str, name: str) -> str:
         """The path of a project's STATE.md or the like, spelt as it is on disk."""

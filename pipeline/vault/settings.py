@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, get_args, get_origin
 
 from pipeline.text.paths import fold
 from pipeline.vault.errors import VaultError
-from pipeline.vault.layout import SETTINGS
+from pipeline.vault.layout import SETTINGS, Table
 
 _EMPTY: Mapping[str, Any] = MappingProxyType({})
 
@@ -76,6 +76,8 @@ class Settings(NamedTuple):
     deadline_seconds: float = 480
     precision: float = 0.95
     private: Sequence[str] = ()
+    yours: Sequence[str] = ()
+    folders: Table | None = None
     inbox: InboxSettings = InboxSettings()
     rules: Sequence[Rule] = ()
     proposals: ChosenCadence = ChosenCadence()
@@ -150,4 +152,7 @@ def _unknown_key(prefix: str, key: str, known: list[str]) -> str:
     if near == ["private"]:
         # Going on without the list would serve the very notes that it names.
         raise VaultError(f"{SETTINGS}: `{prefix}{key}` is not a setting. Put `private = [...]` above the first [table]")
-    return f"{SETTINGS}: `{prefix}{key}` is not a setting" + (f"; did you mean `{prefix}{near[0]}`?" if near else "")
+    fault = f"{SETTINGS}: `{prefix}{key}` is not a setting" + (f"; did you mean `{prefix}{near[0]}`?" if near else "")
+    if near == ["folders"] or (near and prefix.lower() == "folders."):
+        raise VaultError(fault)  # Going on would file into the wrong folders, or serve an ignored one.
+    return fault

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from pipeline.text.frontmatter import ADDED, Note
-from pipeline.text.paths import match_name
+from pipeline.text.paths import is_within, match_name, name_of
 from pipeline.vault import files, layout
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
@@ -57,8 +57,10 @@ def _mark_folders(catalog: Catalog, tick: Tick) -> None:
     vault, privacy = catalog.vault, catalog.private.rules
     folders = [prefix[:-1] for prefix in catalog.listing.folders] if vault.settings.private else []
     listed = [folder for folder in folders if privacy.listed_folder_over(f"{folder}/.md") == folder != ""]
+    if vault.folders.table:  # Each of them may yet be archived by itself, and its facts then go by its marker.
+        listed += filter(privacy.lists_folder, map(vault.folders.of_project, vault.projects()))
     # A folder in the Inbox is a drop, and must be free to go once its files have.
-    at = {folder: folder for folder in listed if not folder.startswith(vault.folders.inbox)}
+    at = {folder: folder for folder in listed if not is_within(folder, vault.folders.inbox)}
     # A marker ends with the path that the settings cover, or that they covered last.
     last = {folder: had[-1] for folder, had in privacy.moved.items()} | at
     wanted = {
@@ -138,9 +140,8 @@ def share(catalog: Catalog, path: str) -> None:
     if reasons := list(_beyond_sharing(catalog, path)):
         raise VaultError(f"{path} stays private: {'; and '.join(reasons)}")
     privacy = catalog.private.rules
-    names = list(
-        filter(None, {vault.folders.project_of(f"{had}/") for had in (path, *privacy.histories.get(path, ()))})
-    )
+    homes = filter(None, {vault.folders.once_home_of(f"{had}/") for had in (path, *privacy.histories.get(path, ()))})
+    names = list({name for home in homes for name in (home, name_of(home))})
     inside = [other for other in catalog.private.paths if f"{other}/".startswith(f"{path}/")]
     vault.ledger.extend([Shared(vault.trail.at[other].id, other) for other in inside if other in vault.trail.at])
     for folder in privacy.marked:
@@ -160,7 +161,8 @@ def share(catalog: Catalog, path: str) -> None:
 
 def share_by_moving(catalog: Catalog, note_id: str, path: str) -> None:
     """Unlike a drag, which may be a slip or a tidy-up, the owner's `move` names a note and where it is to be."""
-    if not (catalog.vault.folders.is_waiting(path) or catalog.private.rules.matches(path)):
+    folders = catalog.vault.folders
+    if not (folders.is_waiting(path) or folders.ignores(path) or catalog.private.rules.matches(path)):
         catalog.vault.ledger.append(Shared(note_id, path))
         catalog.refresh()
 

@@ -7,7 +7,7 @@ from typing import Self
 
 from msgspec.structs import astuple, replace
 
-from pipeline.text.paths import name_of
+from pipeline.text.paths import folder_of, name_of
 from pipeline.vault.layout import Folders
 from pipeline.vault.records import (
     BY_HAND,
@@ -185,9 +185,12 @@ class Trail(View):
             case Kept():
                 note.kept = record.private
             case Tagged():
-                note.origins += (self._folders.within_project(record.project),)
+                self._mean_for(note, record.project)
             case Shared():
                 _release(note, record.path)
+
+    def _mean_for(self, note: Whereabouts, project: str) -> None:
+        note.origins += tuple(f"{home}/.md" for home in self._folders.homes_of(project))
 
     def _place(self, record: Placed) -> Whereabouts:
         self.unfinished.pop(record.id, None)
@@ -197,9 +200,9 @@ class Trail(View):
             self.notes[note.id] = self.at[note.path] = note
             return note
         if record.by == "correction":
-            arrived = self._folders.place_of(record.path)
+            arrived = self._folders.place_once(record.path) or folder_of(record.path)
             note.taken_from = tuple(place for place in self._left_behind(note) if place != arrived)
-        is_settled = self._folders.place_of(record.path) and not self._folders.is_waiting(record.path)
+        is_settled = self._folders.place_once(record.path) and not self._folders.is_waiting(record.path)
         if record.by in BY_HAND and is_settled and self._folders.is_waiting(note.path):
             _release(note, record.path)
         note.placement = record
@@ -213,7 +216,7 @@ class Trail(View):
         note.drop = drop
         note.taken_from, note.shared_as = (), ""
         if meant_for := drop.project or self._folders.dropped_for(drop.name):
-            note.origins += (self._folders.within_project(meant_for),)
+            self._mean_for(note, meant_for)
         note.origins += (drop.name,) if by == "unreadable" else ()  # Such a file gets no mark in its front matter.
         if before := self._put_back.pop(name_of(drop.name), None):
             note.taken_from, note.kept = self._left_behind(before), before.kept
@@ -240,8 +243,8 @@ class Trail(View):
             del self.at[note.path]
 
     def _left_behind(self, note: Whereabouts) -> tuple[str, ...]:
-        place = self._folders.place_of(note.path)
-        if place is None or place in (self._folders.inbox, self._folders.review, *note.taken_from):
+        place = self._folders.place_once(note.path) or folder_of(note.path)  # A rule can name any folder.
+        if place in ("", self._folders.inbox, self._folders.review, *note.taken_from):
             return note.taken_from
         return (*note.taken_from, place)
 

@@ -16,7 +16,7 @@ from pipeline.text.paths import fold, folder_of, is_markdown, name_of
 from pipeline.text.secrets import mask
 from pipeline.vault import layout
 from pipeline.vault.errors import VaultError, reason_of
-from pipeline.vault.listing import files_under
+from pipeline.vault.listing import files_under, scan
 from pipeline.vault.privacy import Marks
 from pipeline.vault.relink.meanings import misled
 from pipeline.vault.root import Vault
@@ -48,6 +48,7 @@ class _Page(NamedTuple):
 
 def survey(vault: Vault) -> Survey:
     paths, unreadable = files_under(vault.folders, vault.root, "", vault.folders.incoming)
+    ignored = scan(vault.folders, vault.root).ignored if vault.folders.table else []
     findings: list[Finding] = []
     pages: dict[str, _Page] = {}
     readable = [path for path in paths if _is_text(path)] + _hidden_secrets(vault, paths)
@@ -66,7 +67,7 @@ def survey(vault: Vault) -> Survey:
             )
     findings += [Finding("unreadable", path, None, reason) for path, reason in unreadable.items()]
     findings += _collisions([*paths, *(vault.folders.of_project(project) for project in vault.projects())])
-    findings += _link_findings(vault, pages, Resolver([*paths, *unreadable]))
+    findings += _link_findings(vault, pages, Resolver([*paths, *unreadable, *ignored]))
     order = list(RULES)
     findings = [finding._replace(message=one_line(finding.message, 200)) for finding in findings]
     findings += [finding._replace(message=mask(finding.message)) for finding in recoverable(vault)]  # Never cut short.

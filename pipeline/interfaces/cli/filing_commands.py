@@ -52,7 +52,7 @@ _Scores = dict[str, Any]
 @private_option
 @with_vault
 def move_command(vault: Vault, notes: tuple[str, ...], destination: str) -> None:
-    """Move notes to a project, Ideas, Resources or tasks. Filing learns from it.
+    """Move notes to a project, Ideas, Resources, tasks or any other folder. Filing learns from it.
 
     NOTE is a path, a name, a title, or words that only one note has in its name or text. A dropped picture or document
     stands for its note, and both move. Moving the note in Obsidian or Finder teaches it just the same.

@@ -79,7 +79,8 @@ class Meanings:
     def __init__(self, catalog: Catalog) -> None:
         self._vault, self._catalog = catalog.vault, catalog
         self._due, self._records = untraced(self._vault)
-        self._present = [*catalog.entries, *catalog.listing.attachments, *catalog.listing.unreadable]
+        listing = catalog.listing
+        self._present = [*catalog.entries, *listing.attachments, *listing.unreadable, *listing.ignored]
 
     @cached_property
     def waiting(self) -> set[str]:

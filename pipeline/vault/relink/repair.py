@@ -77,7 +77,7 @@ class Repairs:
         links = links_of(vault, path, text)
         due = {link: target for link in links for target in reversed(link.readings) if target in meant}
         astray = {link: target for link, target in due.items() if meant[target] not in self._meanings.waiting}
-        is_editable = vault.folders.kind_of(path) not in NEVER_EDITED
+        is_editable = vault.folders.kind_of(path) not in NEVER_EDITED and not vault.folders.ignores(path)
         if astray and is_editable and self._is_being_typed(path):
             self._tick.report(STAGE, path, "waiting", "it was edited a moment ago")
             return None
@@ -142,6 +142,7 @@ class Repairs:
         # A log tells of the past, and `suggestions` shows where each of its notes is now.
         for record in (record for record in misled if self._vault.folders.kind_of(record.path) != "suggestions"):
             lost = f"{record.path} cannot be edited, and its links to {', '.join(record.meant)} have lost their files"
-            self._tick.report(STAGE, record.path, "notice", f"{lost}; `vaultpipe check` says where those are")
+            advice = "`vaultpipe why NAME`" if self._vault.folders.ignores(record.path) else "`vaultpipe check`"
+            self._tick.report(STAGE, record.path, "notice", f"{lost}; {advice} says where those are")
         if self._settled:
             self._catalog.refresh()
