@@ -100,8 +100,8 @@ def _put_away(catalog: Catalog, missing: list[Whereabouts]) -> list[Seen]:
         if (notes := by_name.get(name_of(path))) and path not in vault.trail.at:
             with suppress(OSError):
                 there = catalog.read(path)
-                if note := next((one for one in notes if one.id == there.id or one.digest == there.digest), None):
-                    found[note.id] = Seen(note.id, path, there.digest)
+                if same := next((one for one in notes if one.id == there.id or one.digest == there.digest), None):
+                    found[same.id] = Seen(same.id, path, there.digest)
     return list(found.values())
 
 

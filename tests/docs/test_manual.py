@@ -7,6 +7,7 @@ import click
 import pytest
 
 from pipeline.interfaces.cli import SECTIONS, cli
+from pipeline.vault.layout import Table
 from pipeline.vault.settings import Cadence, Rule, Settings
 
 ROOT = Path(__file__).parents[2]
@@ -50,13 +51,13 @@ def test_the_command_reference_is_current():
 
 def test_the_settings_reference_has_every_key_with_its_default():
     expected = {f"rules.{name}": "" for name in Rule._fields}
-    for name, value in Settings(proposals=Cadence())._asdict().items():
+    for name, value in Settings(proposals=Cadence(), folders=Table(projects="Projects"))._asdict().items():
         is_table = hasattr(value, "_asdict")
         expected |= {f"{name}.{key}": item for key, item in value._asdict().items()} if is_table else {name: value}
     del expected["rules"]
     rows = re.findall(r"(?m)^\| `([a-z_.]+)` \| ?`?([^|`]*)`? ?\|", (ROOT / "docs/settings.md").read_text())
     shown = {key: "" if value in ("", (), {}) else str(value).lower() for key, value in expected.items()}
-    assert {key: default.strip().strip('"') for key, default in rows} == shown
+    assert {key: default.strip().strip('"').lower() for key, default in rows} == shown
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

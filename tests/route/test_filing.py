@@ -8,9 +8,8 @@ import sys
 
 import pytest
 
-from pipeline.route.move import folder_named
 from pipeline.route.mover import Mover
-from pipeline.route.rules import place_named
+from pipeline.route.rules import folder_named, place_named
 from pipeline.run import run_tick
 from pipeline.text.frontmatter import Note
 from pipeline.vault.creation import create_project
@@ -233,7 +232,7 @@ def test_moving_a_note_to_where_it_is_confirms_the_guess(vault, cli):
 
 def test_a_project_does_not_hide_the_general_folder_of_its_name(vault):
     create_project(vault, "ideas")
-    assert [folder_named(vault, typed) for typed in ("Ideas", "ideas")] == ["Ideas", "Projects/ideas"]
+    assert [folder_named(vault, typed, vault.projects()) for typed in ("Ideas", "ideas")] == ["Ideas", "Projects/ideas"]
 
 
 def test_a_credential_in_a_file_name_is_not_repeated(vault, cli):
