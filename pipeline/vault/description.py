@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from pipeline.text.frontmatter import Note
 from pipeline.text.markdown import prose
-from pipeline.text.paths import fold, folder_of
+from pipeline.text.paths import fold, folder_of, name_of
 from pipeline.vault import layout
 from pipeline.vault.blocks import without_blocks
 from pipeline.vault.root import Vault
@@ -24,7 +24,7 @@ def describing_file(vault: Vault, project: str) -> str:
 
 def _folder_notes(vault: Vault, project: str) -> list[str]:
     folder = vault.folders.of_project(project)
-    inside = [f"{folder}/{name}.md" for name in (project, f"_{project}", "_about_", "index", "README")]
+    inside = [f"{folder}/{name}.md" for name in (name_of(folder), f"_{name_of(folder)}", "_about_", "index", "README")]
     found: dict[str, str] = {}
     for place in (folder, folder_of(folder)):
         with suppress(OSError), os.scandir(vault / place) as entries:
