@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import defaultdict
-from itertools import groupby
+from itertools import accumulate, groupby
 from typing import NamedTuple
 
 from pipeline.text.encoding import unix_lines
@@ -28,6 +28,7 @@ _NOTHING = "No notes yet."
 _LONG_INDEX = 100
 _RECENT_NOTES = 40
 _HUB_PROJECTS = 15
+_CAUGHT_UP_NOTES = 200
 
 
 class _Row(NamedTuple):
@@ -74,7 +75,10 @@ def write_indexes(catalog: Catalog, tick: Tick) -> None:
         return
     writer = _Writer(catalog, contents, visiting, themes)
     wrote = False
-    for folder in stale:
+    later = _put_off(catalog, tick, {folder: contents[folder] for folder in stale if folder})
+    if later:
+        tick.report("indexes", "", "notice", f"the next tick brings {len(later):,} more of the indexes up to date")
+    for folder in (folder for folder in stale if folder not in later):
         try:
             pages = writer.folder_pages(folder) if folder else writer.hub_pages(projects, others)
             if writer.write(pages, contents[folder] if folder else hub):
@@ -87,6 +91,25 @@ def write_indexes(catalog: Catalog, tick: Tick) -> None:
             tick.problem("indexes", f"an INDEX.md cannot be written: {reason_of(error)}")
     if wrote:
         catalog.refresh()
+
+
+def _put_off(catalog: Catalog, tick: Tick, stale: dict[str, list[Entry]]) -> set[str]:
+    """With an empty cache, every note must be read. A run that files a drop does its folder and a few others."""
+    new, place_of = catalog.undescribed(), catalog.vault.folders.place_of
+    used = {place_of(event.subject) for event in tick.events}
+    has_private = Boundary(catalog).has_private
+    unread = {
+        folder: count
+        for folder, entries in stale.items()
+        if folder not in used and (count := sum(e.path in new and e.kind in layout.FILED_KINDS for e in entries))
+        # An old index may name a note that has become private.
+        if not (has_private and any(entry.kind == "index" for entry in entries))
+    }
+    if not tick.puts_off(sum(unread.values())):
+        return set()
+    folders = sorted(unread, key=unread.__getitem__)
+    totals = accumulate(map(unread.__getitem__, folders))
+    return {folder for folder, total in zip(folders, totals, strict=True) if total > _CAUGHT_UP_NOTES}
 
 
 class _Writer:

@@ -58,7 +58,7 @@ class Counts(NamedTuple):
 
 
 def index_step(catalog: Catalog, tick: Tick) -> None:
-    """A person who is waiting for a run is not waiting for vectors, or for the words of a huge note.
+    """A person who is waiting for a run is not waiting for vectors, or for the words of a huge note or a whole vault.
 
     Scheduled ticks do both, and any search does the second.
     """
@@ -68,7 +68,8 @@ def index_step(catalog: Catalog, tick: Tick) -> None:
         if not store.cache.is_kept:
             tick.problem("search", _cannot_write(vault))
         elif tick.manual:
-            update_words(vault, store, stamps, tick, largest=_LARGEST_BY_HAND)
+            if not tick.puts_off(len(stamps) - len(store.stamps())):
+                update_words(vault, store, stamps, tick, largest=_LARGEST_BY_HAND)
         elif not update_words(vault, store, stamps, tick).unwritten:
             _update_vectors(catalog, store, tick, min(_EMBEDDING_SECONDS, tick.seconds_left() / 2))
 

@@ -205,6 +205,10 @@ class Catalog:
         found = {path: stored.get(path) or new[path] or ("", "") for path in paths}
         return {path: Gist(summary, themes.splitlines()) for path, (summary, themes) in found.items()}
 
+    def undescribed(self) -> set[str]:
+        """The files that `describe` would have to read."""
+        return {path for (path,) in self.cache.db.execute("SELECT path FROM files WHERE summary IS NULL")}
+
     def _description(self, path: str) -> tuple[str, str] | None:
         try:
             note = self.read(path)

@@ -26,6 +26,7 @@ DROP_WAITS = "drop-waits"
 _BYTES_A_FILE = 1_000_000
 _OLD_FILES = 3
 _SPARE_SECONDS = 90
+_BACKLOG_NOTES = 1000
 
 
 class Trouble(StrEnum):
@@ -103,6 +104,11 @@ class Tick:
     def spare_seconds(self) -> float:
         """What one kind of work that nothing waits for may take."""
         return min(_SPARE_SECONDS, self.seconds_left() / 3)
+
+    def puts_off(self, unread_notes: int) -> bool:
+        """Whether a first reading of this many notes is too much for a person who is waiting to see a drop filed."""
+        has_filed = any(event.outcome in ("filed", "review") for event in self.events)
+        return self.manual and has_filed and unread_notes > _BACKLOG_NOTES
 
     def report(self, stage: str, subject: str, outcome: str, detail: str = "") -> None:
         self.events.append(Event(stage, subject, outcome, one_line(detail, 500) if detail else ""))

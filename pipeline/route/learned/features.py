@@ -109,7 +109,8 @@ def words_in(terms: Terms) -> Terms:
 def _links(excerpt: str) -> list[str]:
     """Linked notes, linked sites and the languages of code blocks."""
     notes = [name_words(name_of(link.target)) for link in links_in(excerpt) if not link.is_to_attachment]
-    fences = (line.written for line in lines_of(excerpt) if line.role == "code" and not line.text)
+    lines = lines_of(excerpt) if "```" in excerpt or "~~~" in excerpt else []  # Parsing is slow.
+    fences = (line.written for line in lines if line.role == "code" and not line.text)
     return notes + _ADDRESS.findall(excerpt) + [word for fence in fences for word in words_of(fence)[:1]]
 
 
