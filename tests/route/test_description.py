@@ -95,6 +95,7 @@ def test_project_says_how_to_start_a_state_and_overwrites_nothing(vault, cli):
     before = snapshot(vault)
     shown = cli("project", "Tuesdays").stdout
     assert PLACES[0] in shown and "project tuesdays --focus" in shown and snapshot(vault) == before
+    assert cli("project", "Projects/tuesdays").stdout == shown
     cli("project", "tuesdays", "--focus", "Piano lessons")
     cli("project", "tuesdays", "--focus", "Something else")
     after = snapshot(vault)

@@ -22,7 +22,8 @@ def project_command(vault: Vault, name: str, focus: str) -> None:
 
     For a project that is there but has no STATE.md, it asks first, unless --focus is given.
     """
-    existing = next((project for project in vault.projects() if fold(project) == fold(name.strip())), None)
+    meant = fold(vault.folders.project_of(f"{name.strip()}/") or name.strip())
+    existing = next((project for project in vault.projects() if fold(project) == meant), None)
     if existing and not focus and not os.path.lexists(vault / vault.project_file(existing, layout.STATE)):
         described = describing_file(vault, existing)
         goes_by = f"{described} and its notes" if (vault / described).exists() else "its name and its notes"
