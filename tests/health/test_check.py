@@ -66,6 +66,13 @@ def test_warnings_pass_and_stay_short(vault, cli):
     assert "200 warnings" in shown and len(shown.splitlines()) < 12
 
 
+def test_a_file_full_of_secrets_hides_no_other(vault, cli):
+    write(vault, {"Ideas/a.md": f"{KEY}\n\n" * 30, "Ideas/b.md": KEY})
+    shown = cli("check", code=1).stdout
+    assert "29 more in this file" in shown and "Ideas/b.md:1" in shown
+    assert cli("check", "--all", code=1).stdout.count("Ideas/a.md") == 30
+
+
 def test_clutter_is_summed_up_below_what_is_dangerous(vault, cli):
     write(vault, {f"Ideas/{number}.md": "[[a]]" for number in range(20)})
     write(vault, {NOTE: KEY, STATE: "Call Anna tomorrow.", "Ideas/A b.md": "x", "Ideas/a B.md": "y"})

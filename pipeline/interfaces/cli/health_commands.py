@@ -325,7 +325,7 @@ def check_command(vault: Vault, everything: bool, as_json: bool) -> None:
             rule = RULES[name]
             is_error = rule.severity == "error"
             say(f"{rule.severity}: {rule.title} ({len(found):,})", fg="red" if is_error else "yellow", bold=True)
-            _show_findings(found, len(found) if everything else _ERRORS_SHOWN if is_error else _WARNINGS_SHOWN)
+            _show_findings(found, None if everything else _ERRORS_SHOWN if is_error else _WARNINGS_SHOWN)
             say(f"  {rule.advice}\n", dim=True)
         if clutter:
             say("Not urgent; `vaultpipe check --all` lists them:", bold=True)
@@ -339,10 +339,15 @@ def check_command(vault: Vault, everything: bool, as_json: bool) -> None:
         raise SystemExit(1)
 
 
-def _show_findings(findings: "list[Finding]", most: int) -> None:
-    for finding in findings[:most]:
-        say(f"  {finding.path}{f':{finding.line}' if finding.line else ''}  {finding.message}".rstrip())
-    if rest := findings[most:]:
+def _show_findings(findings: "list[Finding]", most: int | None) -> None:
+    """Where not all fit, a file gets one line, so that one full of examples does not crowd out the others."""
+    rows = [[finding] for finding in findings]
+    if most and len(rows) > most:
+        rows = [list(group) for _, group in groupby(findings, key=lambda finding: finding.path)]
+    for first, *others in rows[:most]:
+        more = f", and {len(others):,} more in this file" * bool(others)
+        say(f"  {first.path}{f':{first.line}' if first.line else ''}  {first.message}{more}".rstrip())
+    if rest := findings[sum(map(len, rows[:most])) :]:
         folder, count = Counter(folder_of(finding.path) for finding in rest).most_common(1)[0]
         say(f"  … and {len(rest):,} more, {count:,} of them in {folder or 'the top folder'}; --all lists them")
 
