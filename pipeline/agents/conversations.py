@@ -29,8 +29,8 @@ from pipeline.agents.readers.history import (
 from pipeline.agents.sessions import is_plain_folder, session_key
 from pipeline.agents.turns import tags_in
 from pipeline.memory.endings import ending_of
-from pipeline.memory.facts import CURRENT, LONGEST_FACT, SUPERSEDED, Fact, FactBook, key_of
-from pipeline.memory.tags import Tag
+from pipeline.memory.facts import CURRENT, SUPERSEDED, Fact, FactBook, key_of
+from pipeline.memory.tags import LONGEST_FACT, Tag
 from pipeline.text.encoding import fingerprint
 from pipeline.text.markup import one_line
 from pipeline.text.secrets import mask

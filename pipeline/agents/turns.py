@@ -37,6 +37,8 @@ class Turn(NamedTuple):
     transcript: str = ""
     tags: Sequence[Sequence[Any]] = ()
     """The fields of each `Tag`, in the order in which they were said."""
+    at: float = 0
+    """When it ended, if that was not just now."""
 
 
 def read_request(agent: str, folder: str, field: Field) -> Turn:

@@ -12,6 +12,8 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from pipeline.agents import homes
+from pipeline.agents.server import Server as VaultServer
+from pipeline.agents.server import Unavailable, known_servers
 from pipeline.agents.wiring.connections import wiring_states
 from pipeline.route.rules import place_of_rule
 from pipeline.route.trust import trust_in
@@ -23,7 +25,7 @@ from pipeline.services.ollama import url_of
 from pipeline.services.scheduler import Job, Scheduler
 from pipeline.services.server import KEY_WANTED, RequestFailed
 from pipeline.services.tokens import CONTEXT_TOKENS
-from pipeline.text.markup import one_line
+from pipeline.text.markup import counted, one_line
 from pipeline.vault import layout
 from pipeline.vault.errors import VaultError
 from pipeline.vault.listing import scan
@@ -40,6 +42,7 @@ _SCHEMA = object_of(colour={"type": "string", "enum": _ALLOWED})
 
 _INSTALL = "Run `vaultpipe schedule install`."
 _PROBE_SECONDS = 60
+_CLOCKS_APART_SECONDS = 30
 
 
 class Diagnosis(NamedTuple):
@@ -160,6 +163,29 @@ def examine_agents(vault: Vault) -> Iterator[Diagnosis]:
             yield Diagnosis("ok", f"{title} is connected; `vaultpipe connect --check` proves the round trip")
         else:
             yield Diagnosis("off", f"{title} is installed, but not connected", fix)
+    in_use = {state.server.url: state.server for state in states if state.server}
+    for server in in_use.values():
+        yield from _vault_server(server)
+    for server in known_servers():
+        if waiting := server.waiting():
+            fix = f"They are sent once `vaultpipe connect --server {server.url}` works, and lie in {waiting[0].parent}."
+            yield Diagnosis("warning", f"waiting for {server.url}: {counted(len(waiting), 'turn')}", fix)
+        if refused := server.refused():
+            fix = f"Upgrade vaultpipe on both machines, then move the files from {refused[0].parent} to ../waiting."
+            yield Diagnosis("failed", f"{server.url} could not take {counted(len(refused), 'turn')}", fix)
+
+
+def _vault_server(server: VaultServer) -> Iterator[Diagnosis]:
+    try:
+        gap = abs(server.hello()["time"] - time.time())
+        server.deliver(_PROBE_SECONDS)
+    except Unavailable as error:
+        yield Diagnosis("failed", error.reason, error.fix)
+        return
+    yield Diagnosis("ok", f"{server.url} serves its vault to this machine")
+    if gap > _CLOCKS_APART_SECONDS:
+        detail = f"its clock and this machine's are {gap:,.0f} s apart, so an older fact can pass for the newer"
+        yield Diagnosis("warning", detail, "Have both set their time from the network.")
 
 
 def examine_model(vault: Vault) -> Iterator[Diagnosis]:

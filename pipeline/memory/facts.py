@@ -15,7 +15,7 @@ from typing import NamedTuple, Self
 
 from pipeline.memory.projects import project_for, project_spelling
 from pipeline.memory.register import HOOK_READS, Register, Row
-from pipeline.memory.tags import Tag
+from pipeline.memory.tags import LONGEST_FACT, Tag
 from pipeline.memory.wording import force_of
 from pipeline.search.succession import said_at
 from pipeline.text.encoding import decode, encode, fingerprint, newline_of, unix_lines
@@ -32,7 +32,6 @@ from pipeline.vault.tick import last_tick
 
 TYPES = ("user", "feedback", "project", "reference")
 CURRENT, SUPERSEDED, RETIRED = "current", "superseded", "retired"
-LONGEST_FACT = 20_000
 ID = "[0-9a-f]{10}"
 OUTCOMES = {"saved": "Saved", "known": "Already known", "revived": "Current again"}
 

@@ -5,7 +5,6 @@ the same name is kept apart. Claims are small files that only their own machine 
 """
 
 import json
-import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
@@ -13,7 +12,8 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from pipeline.memory.repository import Repository, repository_of
+from pipeline.memory.repository import Repository
+from pipeline.memory.workplace import Workplace
 from pipeline.text.encoding import fingerprint
 from pipeline.text.paths import fold, folder_of, match_name, name_of, slug
 from pipeline.vault import files
@@ -30,21 +30,22 @@ class _Claim(NamedTuple):
 def project_for(vault: Vault, folder: str | Path, *, share: bool = True) -> str | None:
     """The project's name, which need not have a folder under Projects/. The working folder need not exist.
 
+    It is a path on this machine, or the description that a client gave of its own.
     Without `share` a new claim stays on this machine, and the vault is not written to.
     """
     if not str(folder) or "\0" in str(folder):
         return None
-    here = Path(os.path.realpath(os.path.expanduser(folder)))
-    repository = repository_of(here)
-    if alias := _alias(vault.settings.aliases, here, repository):
+    place = Workplace.of(folder)
+    here, repository = place.folder, place.repository
+    if alias := _alias(vault.settings.aliases, place):
         return vault.project_named(alias) or alias
-    if here.is_relative_to(root := vault.root.resolve()):
+    if not place.client and here.is_relative_to(root := vault.root.resolve()):
         inner = here.relative_to(root)
         return vault.folders.project_of(f"{inner.as_posix()}/") or _private_among(vault, inner.parts)
     if repository:
-        return next(name for name in _names(vault, repository) if _holds(vault, name, repository, share))
+        return next(name for name in _names(vault, repository) if _holds(vault, name, place, repository, share))
     projects = vault.projects()
-    names = [parent.name for parent in _named_parents(here)]
+    names = [parent.name for parent in _named_parents(here, place.home)]
     return next(filter(None, (match_name(name, projects) or _private_among(vault, [name]) for name in names)), None)
 
 
@@ -60,9 +61,10 @@ def project_spelling(vault: Vault) -> Callable[[str | None], str | None]:
     return cache(lambda name: name and (match_name(project_of(f"{name}/") or name, projects) or name))
 
 
-def _alias(aliases: Mapping[str, str], here: Path, repository: Repository | None) -> str | None:
+def _alias(aliases: Mapping[str, str], place: Workplace) -> str | None:
     """The alias of the nearest folder. Its key is a path, or the end of one, and may hold `*`."""
-    patterns = {_pattern(key): project.strip() for key, project in aliases.items()}
+    here, repository = place.folder, place.repository
+    patterns = {_pattern(key.strip(), place): project.strip() for key, project in aliases.items()}
     folders = [here, *here.parents]
     if repository and repository.checkout != repository.root:
         in_main = repository.root / here.relative_to(repository.checkout)
@@ -77,14 +79,12 @@ def _alias(aliases: Mapping[str, str], here: Path, repository: Repository | None
     return None
 
 
-def _pattern(key: str) -> str:
-    key = os.path.expanduser(key.strip())
-    return fold(os.path.realpath(key) if os.path.isabs(key) else f"*/{key.strip('/')}")
+def _pattern(key: str, place: Workplace) -> str:
+    return fold(place.real_path(key) if key.startswith(("/", "~")) else f"*/{key.strip('/')}")
 
 
-def _named_parents(here: Path) -> list[Path]:
+def _named_parents(here: Path, home: Path) -> list[Path]:
     """The folders whose names a person chose: not /home, /tmp or the home folder itself."""
-    home = Path.home().resolve()
     return [folder for folder in (here, *here.parents[:-2]) if not home.is_relative_to(folder)]
 
 
@@ -96,34 +96,34 @@ def _names(vault: Vault, repository: Repository) -> list[str]:
     return [vault.project_named(name) or name for name in names]
 
 
-def _holds(vault: Vault, name: str, repository: Repository, share: bool) -> bool:
+def _holds(vault: Vault, name: str, place: Workplace, repository: Repository, share: bool) -> bool:
     """Claim the name if it is free, and tell whether it is this repository's."""
     key = slug(name) or fingerprint(name)
     local, shared = vault.local.state / "repositories" / key, vault / vault.folders.ledger / "repositories" / key
-    own = _Claim(vault.now().timestamp(), vault.machine, str(repository.root), repository.remote)
-    file = f"{vault.machine}.json"
+    own = _Claim(vault.now().timestamp(), place.client or vault.machine, str(repository.root), repository.remote)
+    file = f"{own.machine}.json"
     if not _claims(local, shared):
         with suppress(OSError):
             files.create_missing(local / file, json.dumps(own._asdict()))
     first = min(_claims(local, shared), default=own)
-    if not _same_repository(first, own):
+    if not _same_repository(first, own, place):
         return name.endswith(fingerprint(repository.remote or own.root, 8))
     if first.machine == own.machine:
         # It may have moved or gained a remote since. A second clone changes nothing.
-        latest = own._replace(at=first.at) if first.root == own.root or not os.path.isdir(first.root) else first
+        latest = own._replace(at=first.at) if first.root == own.root or not place.has(first.root) else first
         with suppress(OSError):
             for folder in (local, shared) if share else (local,):
                 files.put(folder / file, json.dumps(latest._asdict()))
     return True
 
 
-def _same_repository(first: _Claim, own: _Claim) -> bool:
+def _same_repository(first: _Claim, own: _Claim, place: Workplace) -> bool:
     same_machine = first.machine == own.machine
     if same_machine and first.root == own.root:
         return True
     if first.remote:
         return first.remote == own.remote
-    return not (same_machine and os.path.isdir(first.root))
+    return not (same_machine and place.has(first.root))
 
 
 def _claims(local: Path, shared: Path) -> list[_Claim]:

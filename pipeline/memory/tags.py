@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from pipeline.text.markdown import without_code
 
+LONGEST_FACT = 20_000
+
 # A code span is matched too, so that a mark within it is passed over.
 _MARK = re.compile(r"(?<![\\`])(`++).*?(?<!`)\1(?!`)|(?<!\\)<(?P<closes>/?)remember(?:\s[^<>]{0,600})?>", re.IGNORECASE)
 _ATTRIBUTE = r"""(\w+)(?:\s*=\s*(?:["“]([^"”]*)["”]|'([^']*)'|([^\s>]*)))?"""

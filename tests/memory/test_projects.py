@@ -4,6 +4,7 @@ import subprocess
 import pytest
 
 from pipeline.memory.projects import project_for
+from pipeline.memory.workplace import description
 from pipeline.vault.root import Vault
 from tests.trees import configure, snapshot, write
 
@@ -90,3 +91,12 @@ def test_folders_outside_git(vault, home):
         "",
     )
     assert [project_for(vault, folder) for folder in folders] == ["garden"] * 4 + [None] * 4
+
+
+def test_a_clients_folder_has_the_project_that_it_would_have_here(vault, home):
+    write(vault, {"Projects/garden/STATE.md": ""})
+    configure(vault, '[aliases]\n"~/play/api/src" = "engine"')
+    folders = [repository(home / "work/api"), repository(home / "play/api"), home / "play/api/src", home / "Garden/x"]
+    described = [description(folder) for folder in (*folders, home, vault / "Projects/other")]
+    assert [project_for(vault, one) for one in described] == ["api", "api-play", "engine", "garden", None, None]
+    assert project_for(vault, description(shutil.move(folders[0], home / "api"))) == "api"

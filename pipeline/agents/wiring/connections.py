@@ -11,14 +11,17 @@ import stat
 import subprocess
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from pipeline.agents import homes
+from pipeline.agents.server import Server, Unavailable
 from pipeline.agents.wiring.approvals import unapproved
 from pipeline.agents.wiring.parts import (
     GRANTS,
+    GUARD,
     HOOKS,
     START,
     STOP,
@@ -28,6 +31,7 @@ from pipeline.agents.wiring.parts import (
     Invocation,
     Listed,
     Setting,
+    Target,
     WiringPart,
     obstacle,
     parts_of,
@@ -38,6 +42,7 @@ from pipeline.text.encoding import decode, encode_like, fingerprint, unix_lines
 from pipeline.text.markup import one_line
 from pipeline.text.secrets import mask
 from pipeline.vault import files, layout
+from pipeline.vault.errors import VaultError
 from pipeline.vault.root import Vault
 
 _APPROVAL = {
@@ -58,6 +63,7 @@ _ADVICE = {
 _READ_ONLY = "it is read-only; `vaultpipe connect --print` gives the entries for its source"
 _LONGEST_SHOWN_LINE = 600
 _SERVER_SECONDS = 30
+_TRIALS = f"{layout.MEMORY}/user"
 
 
 class FileChange(NamedTuple):
@@ -94,13 +100,15 @@ class WiringState(NamedTuple):
     """As configured: by hook, and under `mcp`."""
     cautions: Sequence[Caution] = ()
     """What keeps a sound wiring from doing all that it should."""
+    server: Server | None = None
+    """Where its vault is, if not on this machine."""
 
 
 def installed() -> list[str]:
     return list(filter(homes.is_installed, homes.AGENTS))
 
 
-def connecting(vault: Vault, agent: str) -> list[FileChange]:
+def connecting(vault: Target, agent: str) -> list[FileChange]:
     return _plan(parts_of(vault, agent), connecting=True)
 
 
@@ -116,7 +124,7 @@ def advice(agent: str) -> str:
     return _ADVICE[agent] + (f" Note that {found}." if (found := obstacle(agent)) else "")
 
 
-def as_data(vault: Vault, agent: str) -> dict[str, Any]:
+def as_data(vault: Target, agent: str) -> dict[str, Any]:
     """Each file's entries: `merge` into settings, `append` to instructions, or the whole `text` of a file."""
     texts: dict[str, tuple[WiringPart, str]] = {}
     for part in parts_of(vault, agent):
@@ -219,7 +227,24 @@ def wiring_states(vault: Vault) -> list[WiringState]:
     return [wiring_state(vault, agent) for agent in installed()]
 
 
-def wiring_state(vault: Vault, agent: str) -> WiringState:
+def wiring_state(vault: Target, agent: str) -> WiringState:
+    """Unless a server is asked about, an agent that is wired to one is judged by that."""
+    state = _state(vault, agent)
+    named = (_option(command, "--server") for command in state.commands.values())
+    if isinstance(vault, Vault) and (address := next(filter(None, named), None)):
+        try:
+            return _state(Server(address), agent)
+        except VaultError as error:
+            return state._replace(status="broken", problems=[str(error)])
+    return state
+
+
+def _option(command: Invocation, name: str) -> str | None:
+    return command.words[command.words.index(name) + 1] if name in command.words[:-1] else None
+
+
+def _state(vault: Target, agent: str) -> WiringState:
+    server = vault if isinstance(vault, Server) else None
     commands: dict[str, Invocation] = {}
     problems, skipped, has_any, is_current = [], [], False, True
     for part in parts_of(vault, agent):
@@ -241,7 +266,7 @@ def wiring_state(vault: Vault, agent: str) -> WiringState:
     problems = list(dict.fromkeys(filter(None, [*problems, *faults, obstacle(agent)])))
     cautions = []
     if not is_current:
-        lacks = [hook for hook in HOOKS if hook not in commands]
+        lacks = [hook for hook in HOOKS if hook not in commands and not (server and hook == GUARD)]
         detail = "its wiring is older than this vaultpipe, or was changed"
         cautions.append(
             Caution(
@@ -252,16 +277,19 @@ def wiring_state(vault: Vault, agent: str) -> WiringState:
         cautions.append(
             Caution(f"it skips the hooks that you have not approved: {', '.join(skipped)}", _APPROVAL[agent])
         )
-    return WiringState(agent, "broken" if problems else "connected", problems, commands, cautions)
+    return WiringState(agent, "broken" if problems else "connected", problems, commands, cautions, server)
 
 
-def _fault(vault: Vault, name: str, command: Invocation | None) -> str | None:
+def _fault(vault: Target, name: str, command: Invocation | None) -> str | None:
     if command is None:
         return "the MCP server is missing or switched off" if name == "mcp" else f"the {name} hook is missing"
-    program, *arguments = without_environment(command.words) or [""]
+    program, *_ = without_environment(command.words) or [""]
     if not shutil.which(program):
         return f"it runs {program}, which is not there"
-    named = arguments[arguments.index("--vault") + 1] if "--vault" in arguments[:-1] else str(vault.root)
+    address = _option(command, "--server")
+    if isinstance(vault, Server):
+        return None if address == vault.url else f"it does not use {vault.url} throughout"
+    named = _option(command, "--vault") or str(vault.root)
     return None if os.path.realpath(named) == os.path.realpath(vault.root) else f"it uses another vault, {named}"
 
 
@@ -270,17 +298,64 @@ def round_trip(vault: Vault, state: WiringState) -> list[str]:
 
     A trial fact goes in through one hook, must come out of the other, and is deleted again.
     """
-    token = os.urandom(6).hex()
-    folder = vault / layout.MEMORY / "user"
+    if state.server:
+        return _round_trip_through(state.server, state)
+    trial, folder = os.urandom(6).hex(), vault / _TRIALS
     new_folders = [path for path in (folder, folder.parent) if not path.exists()]
     try:
-        faults = [_hooks_fault(state, f"Trial {token} of vaultpipe connect"), _server_fault(state.commands["mcp"])]
+        return _faults(state, trial)
     finally:
-        for trial in folder.glob(f"trial-{token}-*.md"):
-            files.remove(trial, expected=trial.read_bytes())
+        delete_trial(vault, trial)
         for path in new_folders:
             files.remove_if_empty(path)
+
+
+def _round_trip_through(server: Server, state: WiringState) -> list[str]:
+    trial = os.urandom(6).hex()
+    try:
+        server.hello()
+        server.deliver(_SERVER_SECONDS)
+        try:
+            return _faults(state, trial)
+        finally:
+            for file in server.waiting():
+                if trial in decode(files.read(file) or b""):
+                    file.unlink(missing_ok=True)
+            server.close()
+            server.post("client/trial", {"id": trial})
+    except Unavailable as error:
+        return [str(error)]
+
+
+def _faults(state: WiringState, trial: str) -> list[str]:
+    faults = _hooks_fault(state, f"Trial {trial} of vaultpipe connect"), _server_fault(state.commands["mcp"])
     return [fault for fault in faults if fault]
+
+
+def delete_trial(vault: Vault, trial: str) -> None:
+    for file in (vault / _TRIALS).glob(f"trial-{trial}-*.md"):
+        files.remove(file, expected=file.read_bytes())
+
+
+def servers_in_use(vault: Vault) -> dict[str, Server]:
+    """By address."""
+    servers = (wiring_state(vault, agent).server for agent in homes.AGENTS)
+    return {server.url: server for server in servers if server}
+
+
+def release(vault: Vault, before: Mapping[str, Server]) -> list[Server]:
+    """Forget the servers that have lost their last agent. Gives those for which turns are left waiting."""
+    in_use = servers_in_use(vault)
+    released = [server for url, server in before.items() if url not in in_use]
+    for server in released:
+        # With the same token, it is the same server at a new address.
+        if heir := next((other for other in in_use.values() if other.token == server.token), None):
+            for file in server.waiting():
+                files.move(file, heir.state / file.relative_to(server.state))
+        with suppress(Unavailable):
+            (heir or server).deliver(_SERVER_SECONDS)
+        server.forget()
+    return [server for server in released if server.waiting()]
 
 
 def _hooks_fault(state: WiringState, fact: str) -> str | None:
@@ -315,13 +390,13 @@ def _server_fault(command: Invocation) -> str | None:
 
     from mcp import Client, MCPError, StdioServerParameters
 
-    async def list_tools() -> int:
+    async def works() -> bool:
         environment = {name: str(value) for name, value in command.environment.items()}
         server = StdioServerParameters(command=command.words[0], args=command.words[1:], env=environment)
         async with asyncio.timeout(_SERVER_SECONDS), Client(server) as client:
-            return len((await client.list_tools()).tools)
+            return bool((await client.list_tools()).tools) and not (await client.call_tool("list_handoffs")).is_error
 
     try:
-        return None if asyncio.run(list_tools()) else "the MCP server offers no tools"
+        return None if asyncio.run(works()) else "the MCP server's tools do not work"
     except (OSError, MCPError, ExceptionGroup):
         return "the MCP server did not answer"

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pipeline.agents import homes
+from pipeline.agents.server import Server
 from pipeline.agents.wiring.syntaxes import JSON, JSONC, TOML, YAML, Keys, SettingsText, Syntax
 from pipeline.text.encoding import decode, fingerprint
 from pipeline.vault import files, layout
@@ -45,7 +46,7 @@ _MODEL_FOLDERS = ("HF_HOME", "HF_HUB_CACHE")
 _INSTRUCTIONS = """\
 ## Shared vault
 
-The user keeps one Markdown vault for all their agents, at `{root}`.
+The user keeps one Markdown vault for all their agents, {where}.
 
 - A session starts with a brief from it. If yours did not, call the vaultpipe MCP tool `brief`.
 - Reach the vault through the vaultpipe MCP tools, not through its files: `search` finds passages, and `read` opens a \
@@ -62,9 +63,14 @@ _BLOCK = "instructions"
 _SIGNATURE = "// Written by `vaultpipe connect`"
 
 
+Target = Vault | Server
+"""The vault, or the server that has it."""
+
+
 class Hook(NamedTuple):
     event: str
     words: list[str]
+    """Empty for a hook that is not wanted."""
     matcher: str | None
 
 
@@ -177,6 +183,9 @@ class HookEntries(Setting):
 
     def _add(self, document: SettingsText) -> None:
         for hook, (event, words, matcher) in self.events.items():
+            if not words:
+                self._remove_hook(document, hook)
+                continue
             # In place if it is there: Codex ties its trust in each hook to that hook's position.
             if found := next(self.places(document, hook), None):
                 document.put((*found, "command"), shlex.join(words))
@@ -187,9 +196,12 @@ class HookEntries(Setting):
 
     def _remove(self, document: SettingsText) -> None:
         for hook in self.events:
-            while found := next(self.places(document, hook), None):
-                alone_in_group = self.grouped and len(document.get(found[:-1])) == 1
-                document.delete(found[:-2] if alone_in_group else found)
+            self._remove_hook(document, hook)
+
+    def _remove_hook(self, document: SettingsText, hook: str) -> None:
+        while found := next(self.places(document, hook), None):
+            alone_in_group = self.grouped and len(document.get(found[:-1])) == 1
+            document.delete(found[:-2] if alone_in_group else found)
 
     def commands(self, text: str) -> dict[str, Invocation]:
         document = SettingsText(text, self.syntax)
@@ -200,7 +212,7 @@ class HookEntries(Setting):
         }
 
     def is_current(self, text: str) -> bool:
-        return self.commands(text).keys() == self.events.keys()
+        return self.commands(text).keys() == {hook for hook, event in self.events.items() if event.words}
 
     def _containers(self) -> list[Keys]:
         return [self.keys, *((*self.keys, hook.event) for hook in self.events.values())]
@@ -297,12 +309,12 @@ def records_of(path: Path) -> Path:
     return app_folders().state / "agent-backups" / fingerprint(os.fsencode(os.path.realpath(path)), 12)
 
 
-def parts_of(vault: Vault, agent: str) -> list[WiringPart]:
+def parts_of(vault: Target, agent: str) -> list[WiringPart]:
     makers = {"claude": _claude_parts, "codex": _codex_parts, "hermes": _hermes_parts, "opencode": _opencode_parts}
     return makers[agent](vault)
 
 
-def _claude_parts(vault: Vault) -> list[WiringPart]:
+def _claude_parts(vault: Target) -> list[WiringPart]:
     """CLAUDE.md, hooks and permissions in settings.json, and the MCP server in .claude.json."""
     settings, tools = homes.home("claude") / "settings.json", [f"mcp__{NAME}__{tool}" for tool in GRANTED_TOOLS]
     granted = decode(files.read(records_of(settings) / GRANTS) or b"").split()
@@ -316,7 +328,7 @@ def _claude_parts(vault: Vault) -> list[WiringPart]:
     ]
 
 
-def _codex_parts(vault: Vault) -> list[WiringPart]:
+def _codex_parts(vault: Target) -> list[WiringPart]:
     """AGENTS.md or the file that overrides it, hooks.json, and the MCP server in config.toml."""
     usual, override = homes.instruction_files("codex")
     config, hooks_file = homes.home("codex") / "config.toml", homes.home("codex") / "hooks.json"
@@ -333,7 +345,7 @@ def _codex_parts(vault: Vault) -> list[WiringPart]:
     ]
 
 
-def _hermes_parts(vault: Vault) -> list[WiringPart]:
+def _hermes_parts(vault: Target) -> list[WiringPart]:
     """SOUL.md, and hooks and the MCP server in config.yaml."""
     soul, config = homes.instruction_files("hermes")[0], homes.home("hermes") / "config.yaml"
     # A SOUL.md of our making would replace Hermes's default persona. It writes that file at its first start,
@@ -348,7 +360,7 @@ def _hermes_parts(vault: Vault) -> list[WiringPart]:
     ]
 
 
-def _opencode_parts(vault: Vault) -> list[WiringPart]:
+def _opencode_parts(vault: Target) -> list[WiringPart]:
     """AGENTS.md, a plugin that runs the hooks, and the MCP server in opencode.json or opencode.jsonc."""
     home, usual = homes.home("opencode"), homes.instruction_files("opencode")[0]
     extra, plain, commented = home / f"{NAME}.md", home / "opencode.json", home / "opencode.jsonc"
@@ -380,35 +392,41 @@ def obstacle(agent: str) -> str | None:
     return None
 
 
-def _events(vault: Vault, agent: str, names: tuple[str, ...] = _CLAUDES_EVENTS) -> dict[str, Hook]:
+def _events(vault: Target, agent: str, names: tuple[str, ...] = _CLAUDES_EVENTS) -> dict[str, Hook]:
     return {
         hook: Hook(event, _hook_words(vault, agent, hook), _FILE_TOOLS[agent] if hook == GUARD else None)
         for hook, event in zip(HOOKS, names, strict=True)
     }
 
 
-def _hook_words(vault: Vault, agent: str, hook: str) -> list[str]:
+def _hook_words(vault: Target, agent: str, hook: str) -> list[str]:
+    # A client has no files to guard. opencode's plugin asks all the same, and is let through at once.
+    if hook == GUARD and isinstance(vault, Server) and agent != "opencode":
+        return []
     settings = [f"{name}={value}" for name, value in _environment(_CARRIED_FOLDERS).items()]
-    return [*(["/usr/bin/env", *settings] if settings else []), *_program(vault), "hook", hook, "--agent", agent]
+    return [*(["/usr/bin/env", *settings] if settings else []), *_command(vault, "hook", hook, "--agent", agent)]
 
 
-def _server_command(vault: Vault, agent: str) -> Invocation:
+def _server_command(vault: Target, agent: str) -> Invocation:
     """It is told the agent's name, since Hermes gives none of its own."""
-    return Invocation([*_program(vault), "mcp", "--agent", agent], _environment((*_CARRIED_FOLDERS, *_MODEL_FOLDERS)))
+    return Invocation(_command(vault, "mcp", "--agent", agent), _environment((*_CARRIED_FOLDERS, *_MODEL_FOLDERS)))
 
 
-def _server_entry(vault: Vault, agent: str) -> dict[str, object]:
+def _server_entry(vault: Target, agent: str) -> dict[str, object]:
     """In the shape that all but opencode take."""
     (program, *arguments), environment = _server_command(vault, agent)
     return {"command": program, "args": arguments, "env": environment}
 
 
-def _instructions(vault: Vault) -> str:
-    return _INSTRUCTIONS.format(root=vault.root, context=layout.CONTEXT)
+def _instructions(vault: Target) -> str:
+    where = "on another machine" if isinstance(vault, Server) else f"at `{vault.root}`"
+    return _INSTRUCTIONS.format(where=where, context=layout.CONTEXT)
 
 
-def _program(vault: Vault) -> list[str]:
-    words = [*command_line(), "--vault", str(vault.root)]
+def _command(vault: Target, *arguments: str) -> list[str]:
+    if isinstance(vault, Server):
+        return [*command_line(), *arguments, "--server", vault.url]
+    words = [*command_line(), "--vault", str(vault.root), *arguments]
     if re.search("[\x00-\x1f\ud800-\udfff]", "".join(words)):
         raise VaultError(f"agents cannot be given {str(vault.root)!r}: it has a control character or is not UTF-8")
     return words

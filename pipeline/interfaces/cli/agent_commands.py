@@ -1,8 +1,10 @@
 """`import`, `connect`, `disconnect` and `mcp`. The wiring and the server are slow to load, so they load late."""
 
 import json
-from collections.abc import Callable
-from contextlib import closing, nullcontext, suppress
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,6 +16,7 @@ from pipeline.agents.conversations import KEPT, AgentReport, ImportReport
 from pipeline.agents.daily import write_daily
 from pipeline.agents.importer import import_all, is_enabled, set_enabled
 from pipeline.agents.readers.history import PRIVATE_CHAT
+from pipeline.agents.server import Server, Unavailable
 from pipeline.interfaces.cli.common import (
     dry_run_option,
     has_terminal,
@@ -25,6 +28,7 @@ from pipeline.interfaces.cli.common import (
     with_any_vault,
     with_vault,
 )
+from pipeline.text.encoding import decode
 from pipeline.text.markup import counted
 from pipeline.vault import layout
 from pipeline.vault.catalog import Catalog
@@ -39,6 +43,8 @@ if TYPE_CHECKING:
 _WAIT_SECONDS = 60
 _LOOPBACK = "127.0.0.1"
 _PORT = 8765
+_TOKEN_VARIABLE = "VAULTPIPE_SERVER_TOKEN"
+_FILE = click.Path(exists=True, dir_okay=False)
 
 _Planner = Callable[[str], list["FileChange"]]
 _Adviser = Callable[[str], str]
@@ -145,31 +151,97 @@ yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first. W
 @agents_argument
 @click.option("--print", "printing", is_flag=True, help="Give the entries as JSON, and change nothing.")
 @click.option("--check", is_flag=True, help="Prove the round trip by running the commands as configured.")
+@click.option("--server", "address", metavar="URL", help="Use the vault that `mcp --http` serves there.")
+@click.option("--ca", type=_FILE, help="With --server: trust this certificate or authority, and no other.")
 @dry_run_option
 @yes_option
 @json_option
-@with_vault
+@with_any_vault
 def connect_command(
-    vault: Vault, named: list[str], printing: bool, check: bool, dry_run: bool, yes: bool, as_json: bool
+    vault: Vault,
+    named: list[str],
+    printing: bool,
+    check: bool,
+    address: str | None,
+    ca: str | None,
+    dry_run: bool,
+    yes: bool,
+    as_json: bool,
 ) -> None:
     """Give each installed agent the instructions, the hooks and the MCP server.
 
-    AGENT is claude, codex, hermes or opencode.
+    AGENT is claude, codex, hermes or opencode. A server's token is asked for, or read from standard input or
+    $VAULTPIPE_SERVER_TOKEN.
     """
     from pipeline.agents.wiring import connections
 
     if printing and check:
         raise click.UsageError("Give --print or --check, not both.")
-    agents = named or connections.installed()
+    if ca and not address:
+        raise click.UsageError("--ca needs --server.")
+    agents, target = named or connections.installed(), _target(vault, address)
     if printing:
-        data = {agent: connections.as_data(vault, agent) for agent in agents or homes.AGENTS}
+        data = {agent: connections.as_data(target, agent) for agent in agents or homes.AGENTS}
         click.echo(json.dumps(data, indent=None if as_json else 2))
     elif check:
-        _check(vault, agents, as_json, all_needed=bool(named))
+        _check(vault, target if address else vault, agents, as_json, all_needed=bool(named))
     elif agents or as_json:
-        _change(agents, partial(connections.connecting, vault), dry_run, yes, as_json, connections.advice)
+        if isinstance(target, Server) and not dry_run:
+            _sign_in(target, ca)
+        with nullcontext() if dry_run else _keeping_tokens(vault, target):
+            _change(agents, partial(connections.connecting, target), dry_run, yes, as_json, connections.advice)
     else:
         say(f"None of {', '.join(homes.TITLES.values())} is installed. Name one to wire it up all the same.")
+
+
+def _target(vault: Vault, address: str | None) -> Vault | Server:
+    """Without a vault, a machine stays with the server that it has."""
+    from pipeline.agents.wiring.connections import servers_in_use
+
+    if address is not None:
+        return Server(address)
+    context = click.get_current_context()
+    is_named = context.params.get("_vault") or context.find_root().params.get("vault")
+    if not is_named and not (vault / layout.SETTINGS).exists() and len(servers := servers_in_use(vault)) == 1:
+        return servers.popitem()[1]
+    vault.require()
+    return vault
+
+
+def _sign_in(server: Server, ca: str | None) -> None:
+    """A token or certificate that does not work never replaces a stored one."""
+    is_asked = sys.stdin.isatty()
+    given = os.environ.get(_TOKEN_VARIABLE) or ("" if is_asked else sys.stdin.readline())
+    server.token = given.strip() or server.token
+    server.authority = decode(Path(ca).read_bytes()) if ca else server.authority
+    try:
+        server.hello()
+    except Unavailable as error:
+        if error.status != 401 or given or not is_asked:
+            raise
+        question = "The token that `vaultpipe mcp --show-token` prints on the server"
+        server.token = click.prompt(question, hide_input=True, err=True).strip()
+        server.close()
+        server.hello()
+    finally:
+        server.close()
+
+
+@contextmanager
+def _keeping_tokens(vault: Vault, target: Vault | Server) -> Iterator[None]:
+    """A server's token is kept for as long as an agent is wired to it."""
+    from pipeline.agents.wiring.connections import release, servers_in_use
+
+    before = servers_in_use(vault)
+    if isinstance(target, Server):
+        target.store()
+        before[target.url] = target
+    try:
+        yield
+    finally:
+        for server in release(vault, before):
+            turns = counted(len(server.waiting()), "turn")
+            say(f"Not yet sent to {server.url}: {turns}, kept in {server.state} until you connect again.", err=True)
 
 
 @click.command("disconnect")
@@ -185,7 +257,8 @@ def disconnect_command(vault: Vault, named: list[str], dry_run: bool, yes: bool,
     agents = named or [agent for agent in homes.AGENTS if connections.disconnecting(vault, agent, [])]
     staying = [agent for agent in homes.AGENTS if agent not in agents]
     if agents or as_json:
-        _change(agents, partial(connections.disconnecting, vault, staying=staying), dry_run, yes, as_json)
+        with nullcontext() if dry_run else _keeping_tokens(vault, vault):
+            _change(agents, partial(connections.disconnecting, vault, staying=staying), dry_run, yes, as_json)
     else:
         say("No agent is connected.")
 
@@ -249,12 +322,12 @@ def _made(change: "FileChange", dry_run: bool) -> dict[str, object]:
     return {"path": str(change.path), "diff": change.diff(), "backup": backup, "error": failure}
 
 
-def _check(vault: Vault, agents: list[str], as_json: bool, *, all_needed: bool) -> None:
+def _check(vault: Vault, expected: Vault | Server, agents: list[str], as_json: bool, *, all_needed: bool) -> None:
     from pipeline.agents.wiring.connections import round_trip, wiring_state
 
     results = {}
     for agent in agents:
-        state = wiring_state(vault, agent)
+        state = wiring_state(expected, agent)
         problems = round_trip(vault, state) if state.status == "connected" else state.problems
         warnings = [f"{detail}. {fix}" for detail, fix in state.cautions if state.status == "connected"]
         results[agent] = {"status": "broken" if problems else state.status, "problems": problems, "warnings": warnings}
@@ -274,30 +347,50 @@ def _check(vault: Vault, agents: list[str], as_json: bool, *, all_needed: bool) 
 @click.option("--http", is_flag=True, help="Listen on a port instead of standard input. Clients need the token.")
 @click.option("--host", metavar="ADDRESS", help=f"With --http. Default: {_LOOPBACK}, this machine alone.")
 @click.option("--port", type=click.IntRange(0, 65535), help=f"With --http. Default: {_PORT}.")
+@click.option("--cert", type=_FILE, help="With --http: serve https with this certificate.")
+@click.option("--key", type=_FILE, help="The certificate's key, unless it is in the same file.")
 @click.option("--show-token", is_flag=True, help="Print the token for --http, and stop.")
+@click.option("--server", "address", metavar="URL", help="Pass each call on to the vault that is served there.")
 @click.option("--agent", metavar="NAME", help="Signs facts and handoffs. Default: the name that the client gives.")
-@with_vault
+@with_any_vault
 def mcp_command(
-    vault: Vault, http: bool, host: str | None, port: int | None, show_token: bool, agent: str | None
+    vault: Vault,
+    http: bool,
+    host: str | None,
+    port: int | None,
+    cert: str | None,
+    key: str | None,
+    show_token: bool,
+    address: str | None,
+    agent: str | None,
 ) -> None:
     """Serve the vault to agents over the Model Context Protocol. `connect` sets this up for each agent."""
     if not http and (host is not None or port is not None):
         raise click.UsageError("--host and --port need --http.")
+    if (cert and not http) or (key and not cert):
+        raise click.UsageError("--key needs --cert, which needs --http.")
+    if address and (http or show_token):
+        raise click.UsageError("--server goes with neither --http nor --show-token.")
+    if not address:
+        vault.require()
     from pipeline.interfaces.mcp import build_server, serve_http, stored_token, token_file
+    from pipeline.interfaces.mcp.relay import Relay
     from pipeline.interfaces.mcp.tools import Tools
 
     if show_token:
         say(stored_token(vault))
         return
 
-    def announce(address: str) -> None:
-        say(f"Serving {vault.root} at {address}\nThe token is in {token_file(vault)}", err=True)
-        if host not in (None, "", _LOOPBACK, "::1", "localhost"):
+    def announce(url: str) -> None:
+        say(f"Serving {vault.root} at {url}\nThe token is in {token_file(vault)}", err=True)
+        if not cert and host not in (None, "", _LOOPBACK, "::1", "localhost"):
             say("This is plain HTTP: use it only inside a VPN, or behind a proxy that adds TLS.", err=True)
+            say("`vaultpipe connect --server` will not use it as it is: add --cert and --key.", err=True)
 
-    with closing(Tools(vault, None if http else Path.cwd(), agent)) as tools, suppress(KeyboardInterrupt):
+    tools = Relay(address, Path.cwd(), agent) if address else Tools(vault, None if http else Path.cwd(), agent)
+    with closing(tools), suppress(KeyboardInterrupt):
         server = build_server(tools)
         if http:
-            serve_http(server, stored_token(vault), host or _LOOPBACK, _PORT if port is None else port, announce)
+            serve_http(server, vault, (host or _LOOPBACK, _PORT if port is None else port), (cert, key), announce)
         else:
             server.run()

@@ -232,6 +232,7 @@ def doctor_command(vault: Vault, parts: tuple[str, ...], as_json: bool) -> None:
 
     PART is one of settings, folders, schedule, model, embeddings, media, telegram and agents. Default: all.
     """
+    from pipeline.agents.wiring.connections import servers_in_use
     from pipeline.health import doctor
     from pipeline.health.media import examine_media
     from pipeline.telegram.setup import examine_telegram
@@ -248,7 +249,7 @@ def doctor_command(vault: Vault, parts: tuple[str, ...], as_json: bool) -> None:
     }
     found: list[tuple[str, Diagnosis]] = []
     has_vault = os.path.isfile(vault / SETTINGS)
-    for part in (parts or _PARTS) if has_vault else ["settings"]:
+    for part in (parts or _PARTS) if has_vault else ["agents" if servers_in_use(vault) else "settings"]:
         for finding in _screened(vault, list(doctor.examine(vault, examinations[part]))):
             # Settings that cannot be read stop several parts in the same way.
             if all(finding.detail != earlier.detail for _, earlier in found):

@@ -191,14 +191,15 @@ def context_command(vault: Vault, name: str | None, project: str | None, agent: 
 @click.command("hook")
 @click.argument("event", type=click.Choice(list(hooks.HOOKS)))
 @click.option("--agent", metavar="NAME", help="claude, codex, hermes or opencode. Default: judged from the input.")
-def hook_command(event: str, agent: str | None) -> None:
+@click.option("--server", metavar="URL", help="Use the vault on this server.")
+def hook_command(event: str, agent: str | None, server: str | None) -> None:
     """What agents call, with their JSON on standard input. Always exits 0.
 
     session-start prints the brief, and prompt what bears on a prompt. stop saves a turn's <remember> tags. guard
     refuses a file tool what is yours alone. `connect` sets them up.
     """
     vault = click.get_current_context().find_root().params.get("vault")
-    hooks.main(["hook", event, f"--agent={agent or ''}", f"--vault={vault or ''}"])
+    hooks.main(["hook", event, f"--agent={agent or ''}", f"--vault={vault or ''}", f"--server={server or ''}"])
 
 
 def _project(vault: Vault, typed: str | None, *, share: bool = True) -> str | None:

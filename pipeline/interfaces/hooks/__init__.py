@@ -28,7 +28,11 @@ def main(argv: list[str]) -> int:
         if event not in HOOKS:
             raise ValueError(f"usage: vaultpipe hook {'|'.join(HOOKS)} [--agent NAME]")
         call = Call(_payload(), options.get("--agent"), options.get("--vault"))
-        if printed := import_module(f"{__name__}.{HOOKS[event]}").answer(call):
+        if address := options.get("--server"):
+            printed = import_module(f"{__name__}.remote").answer(call, event, address)
+        else:
+            printed = import_module(f"{__name__}.{HOOKS[event]}").answer(call)
+        if printed:
             with open(1, "wb", closefd=False) as output:
                 output.write(f"{printed}\n".encode(errors="replace"))
         if call.failure:
@@ -49,7 +53,7 @@ def _arguments(argv: list[str]) -> tuple[str, dict[str, str]]:
     remaining = iter(argv)
     for word in remaining:
         name, equals, value = word.partition("=")
-        if name in ("--vault", "--model", "--agent"):
+        if name in ("--vault", "--model", "--agent", "--server"):
             options[name] = value if equals else next(remaining, "")
         elif not word.startswith("-"):
             words.append(word)

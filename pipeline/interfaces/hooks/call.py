@@ -2,12 +2,15 @@
 
 import json
 import os
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from pipeline.vault.root import Vault
 
+_BRIEF_MARKER = "<vaultpipe-brief>"
+"""Spelt out, so that a client loads nothing of the vault."""
 _HERMES_EVENTS = ("pre_llm_call", "post_llm_call", "pre_tool_call")
 
 
@@ -51,6 +54,20 @@ class Call:
         from pipeline.vault.root import Vault, chosen_root
 
         return Vault(chosen_root(self._vault_path))
+
+    @property
+    def has_brief(self) -> bool:
+        """Whether the conversation holds one already. No hook can take that out, so a second would pile up."""
+        if self.field("is_first_turn") is False:
+            # Hermes calls on every turn, and keeps what hooks added under `api_content` until a compression drops it.
+            history = self.field("conversation_history")
+            return not isinstance(history, list) or any(
+                _BRIEF_MARKER in str(message.get("api_content")) for message in history if isinstance(message, dict)
+            )
+        if self.text("source") in ("resume", "fork"):
+            with suppress(OSError), open(self.text("transcript_path"), "rb") as transcript:
+                return any(_BRIEF_MARKER.encode() in line for line in transcript)
+        return False
 
     def adding(self, text: str, event: str) -> str:
         """The answer that puts this text before the agent's model."""

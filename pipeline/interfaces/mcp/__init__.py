@@ -3,6 +3,7 @@
 import inspect
 import secrets
 import socket
+import ssl
 from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
@@ -62,17 +63,39 @@ def stored_token(vault: Vault) -> str:
     return token
 
 
-def serve_http(server: MCPServer[Any], token: str, host: str, port: int, on_listening: Callable[[str], None]) -> None:
-    """Every request needs the token, on loopback too: other users and web pages can reach that."""
+def serve_http(
+    server: MCPServer[Any],
+    vault: Vault,
+    address: tuple[str, int],
+    tls: tuple[str | None, str | None],
+    on_listening: Callable[[str], None],
+) -> None:
+    """Every request needs the token, on loopback too: other users and web pages can reach that.
+
+    `tls` has the files of the certificate and of its key, if any.
+    """
+    from pipeline.interfaces.mcp.clients import client_routes
+
+    host, (certificate, key) = address[0], tls
     # `admitting` stops a web page. The SDK's list of host names would also turn away tunnels and reverse proxies.
     any_host = TransportSecuritySettings(enable_dns_rebinding_protection=False)
     # Without sessions there is nothing to clean up after a client that goes away.
     app = server.streamable_http_app(json_response=True, stateless_http=True, transport_security=any_host)
-    is_ipv6 = ":" in host
-    with socket.create_server((host, port), family=socket.AF_INET6 if is_ipv6 else socket.AF_INET) as listener:
+    app.router.routes.extend(client_routes(vault))
+    config = uvicorn.Config(
+        admitting(stored_token(vault), signing(app)),
+        log_level="warning",
+        ws="none",
+        timeout_graceful_shutdown=3,
+        ssl_certfile=certificate,
+        ssl_keyfile=key,
+    )
+    try:
+        config.load()
+    except ssl.SSLError:
+        raise VaultError("--cert and --key must be a certificate and its key, in PEM form") from None
+    is_ipv6, scheme = ":" in host, "https" if certificate else "http"
+    with socket.create_server(address, family=socket.AF_INET6 if is_ipv6 else socket.AF_INET) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        on_listening(f"http://{f'[{host}]' if is_ipv6 else host}:{listener.getsockname()[1]}/mcp")
-        config = uvicorn.Config(
-            admitting(token, signing(app)), log_level="warning", ws="none", timeout_graceful_shutdown=3
-        )
+        on_listening(f"{scheme}://{f'[{host}]' if is_ipv6 else host}:{listener.getsockname()[1]}/mcp")
         uvicorn.Server(config).run([listener])

@@ -10,6 +10,10 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from pipeline.agents.server import FOLDER_HEADER
+from pipeline.memory.workplace import Workplace
+from pipeline.vault.errors import VaultError
+
 _LOCAL_ORIGIN = re.compile(rb"https?://(?:localhost|127\.0\.0\.1|\[::1\])(?::\d+)?")
 _SESSION = "mcp-session-id"
 
@@ -60,3 +64,14 @@ def named_over_http(request: object, own_name: str) -> str:
     if not isinstance(request, Request):
         return own_name
     return request.query_params.get("agent") or own_name or unquote(request.headers.get(_SESSION, ""))
+
+
+def folder_over_http(request: object) -> str | None:
+    """The description of its working folder that a relay sends. Never a path, which would be one on this machine."""
+    if not (isinstance(request, Request) and (told := request.headers.get(FOLDER_HEADER))):
+        return None
+    try:
+        Workplace.described(told)
+    except ValueError as error:
+        raise VaultError(f"{FOLDER_HEADER}: {error}") from None
+    return told

@@ -16,7 +16,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from pipeline.agents.homes import agent_named
 from pipeline.agents.witnesses import changed_by
 from pipeline.health.conflicts import conflicts_for_agents, resolve_for_agent
-from pipeline.interfaces.mcp.requests import named_over_http
+from pipeline.interfaces.mcp.requests import folder_over_http, named_over_http
 from pipeline.memory import facts, handoffs
 from pipeline.memory.brief import brief
 from pipeline.memory.facts import Remembered
@@ -78,7 +78,7 @@ class Tools:
 
     def brief(self, ctx: Context, project: str | None = None) -> str:
         """Who the user is, where the project stands, waiting handoffs and known facts. Call it once, on arrival."""
-        return brief(self._vault, self._project(project, share=False), self._agent(ctx))
+        return brief(self._vault, self._project(ctx, project, share=False), self._agent(ctx))
 
     def search(
         self,
@@ -121,7 +121,7 @@ class Tools:
         """Save one lasting fact for every agent. supersedes or retire: an outdated fact's id. pin: in every brief."""
         if retire and text:
             raise VaultError("to put a new fact in an old one's place, use `supersedes`")
-        here = self._project(None)
+        here = self._project(ctx, None)
         if reference := retire or supersedes:
             self._require_shared_fact(reference, project or here)
         if retire:
@@ -165,12 +165,12 @@ class Tools:
         if take:
             return f"Taken: {handoffs.take(self._vault, take, agent=self._agent(ctx)).id}"
         parts = {"done": done, "attention": attention, "blocked": blocked}
-        new = handoffs.write_handoff(self._vault, project=self._project(project), agent=self._agent(ctx), **parts)
+        new = handoffs.write_handoff(self._vault, project=self._project(ctx, project), agent=self._agent(ctx), **parts)
         return f"Left for {new.project or 'any project'}: {new.path}"
 
-    def list_handoffs(self, project: str | None = None) -> str:
+    def list_handoffs(self, ctx: Context, project: str | None = None) -> str:
         """The handoffs that nobody has taken. Outside any project, those of every project."""
-        here = self._project(project, share=False)
+        here = self._project(ctx, project, share=False)
         found = (one for one in handoffs.handoffs(self._vault) if not here or handoffs.concerns(one, here))
         lines = [
             f"{one.path} (for {one.project or 'any project'}): {handoffs.gist(note.body)}"
@@ -209,10 +209,11 @@ class Tools:
         name = self._named or named_over_http(ctx.request_context.request, client.client_info.name if client else "")
         return agent_named(name) or agent_named(name.partition("-")[0]) or name or "mcp"
 
-    def _project(self, named: str | None, *, share: bool = True) -> str | None:
+    def _project(self, ctx: Context, named: str | None, *, share: bool = True) -> str | None:
         if named and named.strip():
             return self._vault.project_named(named) or named.strip()
-        return project_for(self._vault, self._folder, share=share) if self._folder else None
+        folder = self._folder or folder_over_http(ctx.request_context.request)
+        return project_for(self._vault, folder, share=share) if folder else None
 
     def _require_shared_fact(self, reference: str, here: str | None) -> None:
         """A private fact and a missing one get the same answer."""

@@ -10,6 +10,7 @@ import pytest
 from pipeline.memory import facts, handoffs
 from tests.agents.real.agents import INSTALLED, Claude, Codex, Hermes, Opencode
 from tests.agents.real.scripted import SUMMARY, Step, serving
+from tests.servers.box import become_client, line_to, serving_vault
 from tests.trees import write
 
 needs_agents = pytest.mark.skipif(not INSTALLED, reason="needs the agents: see .ci/install-agents")
@@ -27,9 +28,9 @@ def connected(vault, home, cli, tmp_path):
     cli("project", "shop")
     write(vault, {"Projects/shop/STATE.md": STATE})
 
-    def connect(kind):
+    def connect(kind, *options, token=""):
         agent = kind(model, home, folder)
-        cli("connect", agent.name)
+        cli("connect", agent.name, *options, stdin=token)
         assert ("not approved" in cli("doctor", "agents").stdout) == (kind in (Codex, Hermes))
         agent.approve()
         assert "warning" not in cli("doctor", "agents").stdout
@@ -82,6 +83,26 @@ def test_one_fact_passes_through_all_four(connected, vault):
         assert "It is 6543." in last and "Left for shop" in last, agent.name
         assert len(blocks("brief", last)) == len(blocks("recall", last)) == 1, agent.name
     assert {one.agent for one in handoffs.handoffs(vault)} == {agent.name for agent in agents}
+
+
+@needs_agents
+@pytest.mark.parametrize("kind", [Claude, Codex, Hermes, Opencode])
+def test_on_a_machine_without_the_vault(connected, vault, home, monkeypatch, kind):
+    become_client(monkeypatch, home)
+    with serving_vault(vault) as (url, token), line_to(url) as line:
+        agent = connected(kind, "--server", line.url, token=token)
+        line.fault = "hangs up"
+        first, *_, last = agent.turn("Look around", *agent.calling("brief"), Step(f"<remember>{FACT}</remember>"))
+        assert first.count("memory is unavailable") == 1 and "The vault is unavailable" in last and not saved(vault)
+
+        line.fault = None
+        *_, last = agent.turn("Go on", *agent.calling("handoff", done="The cart"), Step("Tax is left."), resume=True)
+        assert "Left for shop" in last and saved(vault) == {FACT: agent.name}
+
+        (request,) = agent.turn("Hello", Step("Hello."))
+        (brief,) = blocks("brief", request)
+        assert all(text in brief for text in (FACT, "Ship the cart", "Tax is left.", f"from {agent.name}"))
+        assert token not in request
 
 
 @needs_agents
