@@ -6,6 +6,7 @@ from pipeline.memory.brief import BRIEF_END, BRIEF_MARKER, brief
 from pipeline.memory.facts import catch_up
 from pipeline.memory.projects import project_for
 from pipeline.vault.errors import VaultError
+from pipeline.vault.layout import SETTINGS
 
 _UNREADABLE = "The vault or its settings cannot be read, so nothing is shared. Tell the user to run `vaultpipe doctor`."
 
@@ -14,12 +15,14 @@ def answer(call: Call) -> str:
     if call.has_brief:
         return ""
     vault = call.vault
-    vault.require()
-    catch_up(vault)
     try:
+        vault.require()
+        catch_up(vault)
         note_interrupted(vault)
         project = project_for(vault, call.folder, share=False)
         text = brief(vault, project, call.agent, in_hook=True, folder=call.folder, session=call.session)
     except (VaultError, OSError) as error:
+        if not (vault / SETTINGS).exists():
+            raise
         text, call.failure = f"{BRIEF_MARKER}\n{_UNREADABLE}\n{BRIEF_END}", error
     return call.adding(text, "SessionStart")

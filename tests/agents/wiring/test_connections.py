@@ -159,7 +159,7 @@ def test_the_commands_work_from_a_path_with_spaces_and_quotes(program, home, tmp
     assert "came out of the other" in program("--vault", vault.root, "connect", "--check", "hermes").stdout
     assert snapshot(vault) == before
     write(vault, {"vaultpipe.toml": "private = ["})
-    assert "not valid TOML" in program("--vault", vault.root, "connect", "--check", "claude", code=1).stdout
+    assert "not valid TOML" in program("--vault", vault.root, "connect", "--check", "claude", code=1).stderr
 
 
 def test_permissions_that_the_person_had_already_stay_theirs(vault, home):
