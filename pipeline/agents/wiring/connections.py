@@ -349,7 +349,7 @@ def release(vault: Vault, before: Mapping[str, Server]) -> list[Server]:
     released = [server for url, server in before.items() if url not in in_use]
     for server in released:
         # With the same token, it is the same server at a new address.
-        if heir := next((other for other in in_use.values() if other.token == server.token), None):
+        if heir := next((other for other in in_use.values() if server.token and other.token == server.token), None):
             for file in server.waiting():
                 files.move(file, heir.state / file.relative_to(server.state))
         with suppress(Unavailable):

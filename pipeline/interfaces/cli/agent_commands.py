@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
@@ -16,7 +16,7 @@ from pipeline.agents.conversations import KEPT, AgentReport, ImportReport
 from pipeline.agents.daily import write_daily
 from pipeline.agents.importer import import_all, is_enabled, set_enabled
 from pipeline.agents.readers.history import PRIVATE_CHAT
-from pipeline.agents.server import Server, Unavailable
+from pipeline.agents.server import Server, Unavailable, known_servers
 from pipeline.interfaces.cli.common import (
     dry_run_option,
     has_terminal,
@@ -179,12 +179,13 @@ def connect_command(
         raise click.UsageError("Give --print or --check, not both.")
     if ca and not address:
         raise click.UsageError("--ca needs --server.")
-    agents, target = named or connections.installed(), _target(vault, address)
+    agents = named or connections.installed()
+    target = vault if check and not address and connections.servers_in_use(vault) else _target(vault, address)
     if printing:
         data = {agent: connections.as_data(target, agent) for agent in agents or homes.AGENTS}
         click.echo(json.dumps(data, indent=None if as_json else 2))
     elif check:
-        _check(vault, target if address else vault, agents, as_json, all_needed=bool(named))
+        _check(vault, target, agents, as_json, all_needed=bool(named))
     elif agents or as_json:
         if isinstance(target, Server) and not dry_run:
             _sign_in(target, ca)
@@ -228,11 +229,11 @@ def _sign_in(server: Server, ca: str | None) -> None:
 
 
 @contextmanager
-def _keeping_tokens(vault: Vault, target: Vault | Server) -> Iterator[None]:
+def _keeping_tokens(vault: Vault, target: Vault | Server, known: Sequence[Server] = ()) -> Iterator[None]:
     """A server's token is kept for as long as an agent is wired to it."""
     from pipeline.agents.wiring.connections import release, servers_in_use
 
-    before = servers_in_use(vault)
+    before = {server.url: server for server in known} | servers_in_use(vault)
     if isinstance(target, Server):
         target.store()
         before[target.url] = target
@@ -256,11 +257,11 @@ def disconnect_command(vault: Vault, named: list[str], dry_run: bool, yes: bool,
 
     agents = named or [agent for agent in homes.AGENTS if connections.disconnecting(vault, agent, [])]
     staying = [agent for agent in homes.AGENTS if agent not in agents]
-    if agents or as_json:
-        with nullcontext() if dry_run else _keeping_tokens(vault, vault):
+    with nullcontext() if dry_run else _keeping_tokens(vault, vault, known_servers()):
+        if agents or as_json:
             _change(agents, partial(connections.disconnecting, vault, staying=staying), dry_run, yes, as_json)
-    else:
-        say("No agent is connected.")
+        else:
+            say("No agent is connected.")
 
 
 def _change(
