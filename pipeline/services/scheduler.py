@@ -5,6 +5,7 @@ import os
 import plistlib
 import re
 import shlex
+import stat
 import subprocess
 import sys
 import time
@@ -92,7 +93,10 @@ class Launchd:
         try:
             agent = plistlib.loads(self._plist.read_bytes())
             watched = plistlib.loads(watch)["WatchPaths"] if (watch := files.read(self._watch)) else []
-            return Job(agent["ProgramArguments"], agent.get("EnvironmentVariables", {}), tuple(watched))
+            command = agent["ProgramArguments"]
+            if command[:2] == ["/bin/sh", "-c"] and "&& exec " in command[-1]:  # home-manager waits for the Nix store.
+                command = shlex.split(command[-1].partition("&& exec ")[2])
+            return Job(command, agent.get("EnvironmentVariables", {}), tuple(watched))
         except (ExpatError, KeyError, ValueError) as cause:
             raise VaultError(f"{self._plist} or its watch is damaged.") from cause
 
@@ -231,7 +235,7 @@ def standing(vault: Vault) -> ScheduleState:
     scheduler, now = installed(vault), vault.now()
     ticked = (last_tick(vault) or {}).get("scheduled_at")
     last = datetime.fromisoformat(ticked) if ticked else None
-    written = [path.stat().st_mtime for path in scheduler.files if path.exists()] if scheduler else []
+    written = [path.lstat().st_mtime for path in scheduler.files if path.exists()] if scheduler else []
     since = max(filter(None, [last, *(datetime.fromtimestamp(at).astimezone() for at in written)]), default=None)
     active = scheduler is not None and scheduler.is_active()
     fault = None
@@ -344,6 +348,8 @@ def _start(scheduler: Scheduler, tries: int) -> None:
 
 
 def _take_down(scheduler: Scheduler) -> None:
+    if fixed := [path for path in scheduler.files if path.exists() and not path.stat().st_mode & stat.S_IWUSR]:
+        raise VaultError(f"{fixed[0]} is read-only, as home-manager makes it. Change the schedule where it is declared")
     scheduler.stop()
     for path in scheduler.files:
         if (content := files.read(path)) is not None:

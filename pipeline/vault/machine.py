@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 from pipeline.text.encoding import fingerprint
 from pipeline.vault import files
+from pipeline.vault.errors import VaultError
 
 _APP = "vaultpipe"
+PYTHON_ARGUMENTS = ["-P", "-m", "pipeline"]
 
 _PACKAGE = Path(__file__).parent.parent
 
@@ -67,6 +69,10 @@ def asset(path: str) -> Path:
 
 def command_line() -> list[str]:
     """Starts this very installation from a scheduler or an agent, whatever their PATH and working folder."""
+    if executable := os.environ.get("VAULTPIPE_EXECUTABLE"):  # A path that outlasts an upgrade, as Nix's do not.
+        if os.path.basename(executable) != _APP:  # By that name `connect` knows its own hooks again.
+            raise VaultError(f"VAULTPIPE_EXECUTABLE must be a path that ends in /{_APP}")
+        return [os.path.abspath(os.path.expanduser(executable))]
     # Resolving the interpreter's symlink would leave the virtual environment. -P keeps a folder named
     # `pipeline` in the caller's working folder from being imported in our place.
-    return [sys.executable, "-P", "-m", "pipeline"]
+    return [sys.executable, *PYTHON_ARGUMENTS]

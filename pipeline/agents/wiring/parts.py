@@ -17,7 +17,7 @@ from pipeline.text.encoding import decode, fingerprint
 from pipeline.vault import files, layout
 from pipeline.vault.blocks import find_block, with_block
 from pipeline.vault.errors import VaultError
-from pipeline.vault.machine import app_folders, command_line
+from pipeline.vault.machine import PYTHON_ARGUMENTS, app_folders, command_line
 from pipeline.vault.root import Vault
 
 NAME = "vaultpipe"
@@ -446,7 +446,7 @@ def _runs_our_hook(command: object, hook: str) -> bool:
     except ValueError:
         return False
     program = without_environment(words)
-    ours = program[1:4] == command_line()[1:] or os.path.basename("".join(program[:1])) == NAME
+    ours = program[1:4] == PYTHON_ARGUMENTS or os.path.basename("".join(program[:1])) == NAME
     runs_more = any(word in ("&&", "||", "|", "&") or word.endswith(";") for word in words)
     return ours and "hook" in program and hook in program[program.index("hook") :] and not runs_more
 
