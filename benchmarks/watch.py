@@ -6,7 +6,9 @@ Linux only, and with no model. No scheduler is installed or spoken to.
 """
 
 import json
+import subprocess
 import tempfile
+import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -49,10 +51,26 @@ def in_a_restless_folder(drop: Path) -> None:
     plain(drop)
 
 
+def during_a_long_tick(drop: Path) -> None:
+    """Needs the embedding model, or the tick has little to do."""
+    home = drop.parents[3]
+    for number in range(500):
+        rows = (f"## Week {week}\n\n" + f"Bed {number} had {week} rows of leeks. " * 25 for week in range(10))
+        (home / f"vault/Projects/garden/bed {number}.md").write_text("\n\n".join(rows))
+    environment = Shell(VAULTPIPE, home, VAULTPIPE_MODEL="none").environment
+    tick = subprocess.Popen([VAULTPIPE, "run", "--scheduled"], env=environment)
+    threading.Thread(target=tick.wait).start()
+    time.sleep(10)
+    if tick.poll() is not None:
+        raise SystemExit("The tick has ended already.")
+    plain(drop)
+
+
 CASES: dict[str, Callable[[Path], None]] = {
     "a note": plain,
     "written over 10 s, with pauses of 5 s": slowly,
     "dropped while another is being filed": after_another,
+    "while a scheduled tick computes vectors": during_a_long_tick,
     "beside a broken link and a refused folder": beside_stuck_files,
     "after 30 s of a temporary file changing 20 times a second": in_a_restless_folder,
 }

@@ -68,6 +68,15 @@ def test_add_reaches_the_watch_from_a_projects_folder_that_it_does_not_know(vaul
     assert len(filed(vault)) == 1
 
 
+def test_the_watch_follows_the_vaults_own_layout(tmp_path):
+    write(tmp_path / "para", {"vaultpipe.toml": '[folders]\ninbox = "0 Inbox"\nprojects = ["1 Projects"]\n'})
+    write(tmp_path / "para", {"1 Projects/garden/STATE.md": "", "0 Inbox/_incoming/garden/beans.md": "Sow the beans."})
+    para = Vault(tmp_path / "para")
+    assert job_for(para).watched == (str(para / "0 Inbox/_incoming"), str(para / "0 Inbox/_incoming/garden"))
+    list(file_arrivals(para, SETTLE))
+    assert (para / "1 Projects/garden/beans.md").exists()
+
+
 def test_a_drop_that_comes_during_a_round_gets_the_next(vault):
     write(vault, {"Inbox/_incoming/beans.md": note("Sow the beans.")})
     rounds = file_arrivals(vault, SETTLE)

@@ -268,8 +268,8 @@ def drop_folders(vault: Vault) -> list[str]:
 
 def _project_drop_folders(vault: Vault) -> list[str]:
     """A watch does not reach into folders. One that is made later shows as a change in the drop folder, once."""
-    projects = vault.shared_projects() if (vault / SETTINGS).is_file() else []
-    return [str(folder) for name in projects if (folder := vault / vault.folders.incoming / name).is_dir()]
+    named = {folder: vault.project_named(folder.name) for folder in (vault / vault.folders.incoming).glob("*/")}
+    return sorted(str(folder) for folder, name in named.items() if name and not vault.privacy.covers_project(name))
 
 
 def watch_fault(vault: Vault, scheduler: Scheduler, job: Job) -> str | None:

@@ -129,7 +129,7 @@ def test_installing_again_unloads_the_old_agent_first(vault, controls):
 def test_the_watch_takes_in_external_folders_and_those_of_projects(vault, home, kind):
     write(vault, {"vaultpipe.toml": '[inbox]\nexternal = ["~/Memos/", "../beside", "~/Memos", "a\\nb"]'})
     write(vault, {"Projects/garden/STATE.md": "", "Projects/shop/STATE.md": ""})
-    write(vault, {"Inbox/_incoming/garden/a.md": "a", "Inbox/_incoming/export/b.md": "b"})
+    write(vault, {"Inbox/_incoming/garden/a.md": "a", "Inbox/_incoming/export/b.md": "b", "Inbox/_incoming/shop": "c"})
     expected = [
         vault / "Inbox/_incoming",
         home / "Memos",
