@@ -65,6 +65,7 @@ def index_step(catalog: Catalog, tick: Tick) -> None:
     vault = catalog.vault
     stamps = stamps_of(catalog)
     with closing(Store(vault.local.cache)) as store:
+        _remove_points(catalog, store, stamps, tick)
         if not store.cache.is_kept:
             tick.problem("search", _cannot_write(vault))
         elif tick.manual:
@@ -82,6 +83,7 @@ def reindex(catalog: Catalog, tick: Tick, *, vectors: bool = True) -> Counts:
         if update.unwritten or not store.cache.is_kept:
             raise VaultError(_cannot_write(vault))
         if vectors:
+            _remove_points(catalog, store, stamps, tick)
             _update_vectors(catalog, store, tick, math.inf)
         return Counts(len(stamps), len(update.written), len(store.unembedded()))
 
@@ -165,6 +167,28 @@ def _update_vectors(catalog: Catalog, store: Store, tick: Tick, seconds: float) 
         end = time.monotonic() + seconds
         # Asked again, as opening may have thrown out another model's vectors.
         vectors.fill(takewhile(lambda _: time.monotonic() < end, tick.each("Computing vectors", store.unembedded())))
+    if seconds > 0 and catalog.vault.settings.qdrant.location:
+        _add_points(catalog, store, tick, seconds)
+
+
+def _remove_points(catalog: Catalog, store: Store, stamps: Mapping[str, Stamp], tick: Tick) -> None:
+    if catalog.vault.settings.qdrant.location:
+        from pipeline.search.points import remove_points
+
+        remove_points(catalog, store, stamps, tick)
+    else:
+        store.drop_vectors(store.points())
+
+
+def _add_points(catalog: Catalog, store: Store, tick: Tick, seconds: float) -> None:
+    from pipeline.search.points import add_points, notes_to_move
+
+    if notes_to_move(catalog, store, stamps_of(catalog), tick):
+        # A note may have been made private while the vectors were computed.
+        catalog.vault.reload()
+        catalog.refresh()
+        if catalog.vault.settings.qdrant.location:
+            add_points(catalog.vault, store, notes_to_move(catalog, store, stamps_of(catalog), tick), tick, seconds)
 
 
 def passage_vectors(catalog: Catalog, store: Store, *, download: bool) -> "PassageVectors | None":
@@ -175,7 +199,7 @@ def passage_vectors(catalog: Catalog, store: Store, *, download: bool) -> "Passa
         return None
     from pipeline.search.vectors import PassageVectors
 
-    return PassageVectors(store, cache)
+    return PassageVectors(catalog.vault, store, cache)
 
 
 def document_of(folders: Folders, path: str, text: str) -> Indexable:

@@ -3,7 +3,7 @@
 import json
 import re
 import sqlite3
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -39,6 +39,8 @@ _SCHEMA = f"""
         serial INTEGER PRIMARY KEY AUTOINCREMENT, note INTEGER UNIQUE, model TEXT, rows BLOB
     );
     CREATE INDEX IF NOT EXISTS vector_models ON vectors (model, note);
+    CREATE TABLE IF NOT EXISTS points (note INTEGER PRIMARY KEY, id TEXT);
+    CREATE TRIGGER IF NOT EXISTS point_goes AFTER DELETE ON vectors BEGIN DELETE FROM points WHERE note = old.note; END;
 """
 _STEMMER = f"""
     CREATE VIRTUAL TABLE words USING fts5(word, tokenize = "{_TOKENIZER}");
@@ -203,6 +205,27 @@ class Store:
 
     def has_vectors(self) -> bool:
         return bool(self.db.execute("SELECT 1 FROM vectors LIMIT 1").fetchall())
+
+    def with_own_vectors(self) -> list[int]:
+        return [note for (note,) in self.db.execute("SELECT note FROM vectors WHERE length(rows)")]
+
+    def own_vectors(self, note: int) -> bytes:
+        return b"".join(rows for (rows,) in self.db.execute("SELECT rows FROM vectors WHERE note = ?", (note,)))
+
+    def points(self) -> dict[int, str]:
+        """The notes whose vectors have moved to Qdrant, each with its point's id."""
+        return dict(self.db.execute("SELECT note, id FROM points"))
+
+    def replace_vectors(self, points: Mapping[int, str]) -> None:
+        with self.cache.writing():
+            for note, point in points.items():
+                if self.db.execute("UPDATE vectors SET rows = x'' WHERE note = ?", (note,)).rowcount:
+                    self.db.execute("INSERT OR REPLACE INTO points VALUES (?, ?)", (note, point))
+
+    def drop_vectors(self, notes: Collection[int]) -> None:
+        if notes:
+            with self.cache.writing():
+                self.db.executemany("DELETE FROM vectors WHERE note = ?", zip(notes))
 
     def stems(self, words: Sequence[str]) -> dict[str, str]:
         """As the index's own tokenizer makes them."""

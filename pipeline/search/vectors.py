@@ -1,17 +1,20 @@
 """The vectors of every passage, compared with a question all at once.
 
 They come from the vector cache. The index has them again as one row for each note, which loads four times as fast.
+Where Qdrant is used, most of those rows have moved there; see `points`.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
+from operator import itemgetter
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pipeline.search.store import Store, spoken
 from pipeline.services.embeddings import DIMENSIONS, SCALE, VectorCache, unpacked
+from pipeline.vault.root import Vault
 
 MOST_PASSAGES = 400
 """Of one note: about 200 kB. The rest of a longer one is found by its words."""
@@ -21,7 +24,8 @@ _MOST_BLOCKS = 100
 
 
 class PassageVectors:
-    def __init__(self, store: Store, cache: VectorCache) -> None:
+    def __init__(self, vault: Vault, store: Store, cache: VectorCache) -> None:
+        self._vault = vault
         self._store = store
         self._cache = cache
         self._model = cache.embedder.name
@@ -47,13 +51,23 @@ class PassageVectors:
 
     def nearness(self, text: str) -> Nearness | None:
         self._load()
-        if not self._blocks:
+        points = self._store.points()
+        if not (self._blocks or points):
             return None
         question = self._cache.embedder.embed([text])[0] / SCALE
-        notes, counts, blocks = zip(*self._blocks, strict=True)
-        # Not `@`: its threads go on spinning for longer than the whole search takes.
-        cosines = [np.einsum("ij,j->i", rows, question) for rows in blocks]
-        return Nearness(np.concatenate(notes), np.concatenate(counts), np.concatenate(cosines))
+        by_note: dict[int, float] = {}
+        for notes, counts, rows in self._blocks:
+            best = np.maximum.reduceat(_cosines(rows, question), np.cumsum(counts) - counts)
+            by_note.update(zip(notes.tolist(), best.tolist(), strict=True))
+        if points:
+            from pipeline.search.points import scores_in_qdrant
+
+            by_note |= scores_in_qdrant(self._vault, points, question.tolist())
+        return Nearness(by_note, lambda note: self._nearest_passage(note, question)) if by_note else None
+
+    def _nearest_passage(self, note: int, question: NDArray[np.float32]) -> int:
+        packed = self._store.own_vectors(note) or self._cache.packed(self._texts(note), most_new=0)
+        return int(_cosines(unpacked(packed), question).argmax()) if packed else 0
 
     def _load(self) -> None:
         """Only what was stored since the last call, so a server pays little for an edit."""
@@ -67,17 +81,16 @@ class PassageVectors:
             self._loaded_serial = serials[-1]
 
 
+def _cosines(rows: NDArray[np.float32], question: NDArray[np.float32]) -> NDArray[np.float32]:
+    # Not `@`: its threads go on spinning for longer than the whole search takes.
+    cosines: NDArray[np.float32] = np.einsum("ij,j->i", rows, question)
+    return cosines
+
+
 class Nearness:
     """How near the passages of each note are to one question."""
 
-    def __init__(self, notes: NDArray[np.int64], counts: NDArray[np.int64], cosines: NDArray[np.float32]) -> None:
-        self._notes, self._counts, self._cosines = notes, counts, cosines
-        self._starts = np.cumsum(counts) - counts
-        best = np.maximum.reduceat(cosines, self._starts)
-        order = np.argsort(-best, kind="stable")
-        self.by_note: dict[int, float] = dict(zip(notes[order].tolist(), best[order].tolist(), strict=True))
+    def __init__(self, by_note: Mapping[int, float], nearest_passage: Callable[[int], int]) -> None:
+        self.by_note = dict(sorted(by_note.items(), key=itemgetter(1), reverse=True))
         """The cosine of each note's nearest passage, nearest first."""
-
-    def nearest_passage(self, note: int) -> int:
-        place = (self._notes == note).argmax()
-        return int(self._cosines[self._starts[place] :][: self._counts[place]].argmax())
+        self.nearest_passage = nearest_passage

@@ -70,6 +70,11 @@ class GuardSettings(NamedTuple):
     enabled: bool = True
 
 
+class QdrantSettings(NamedTuple):
+    location: str = ""
+    collection: str = "vaultpipe"
+
+
 class Settings(NamedTuple):
     model: str = "auto"
     ollama_host: str = ""
@@ -87,6 +92,7 @@ class Settings(NamedTuple):
     sessions: SessionSettings = SessionSettings()
     history: HistorySettings = HistorySettings()
     guard: GuardSettings = GuardSettings()
+    qdrant: QdrantSettings = QdrantSettings()
     aliases: Mapping[str, str] = _EMPTY
     devices: Mapping[str, str] = _EMPTY
 

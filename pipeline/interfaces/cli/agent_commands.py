@@ -54,16 +54,34 @@ _Adviser = Callable[[str], str]
 @click.option("--enable/--disable", "every_tick", default=None, help="Import on every tick of this machine, or stop.")
 @click.option("--mine", is_flag=True, help="Also have the model find lasting facts in the digests, for review.")
 @click.option("--restore", is_flag=True, help="Make the digests that you deleted again.")
+@click.option("--qdrant", metavar="COLLECTION", help="Instead, bring in what mcp-server-qdrant stored, for review.")
+@click.option("--qdrant-at", metavar="PLACE", help="Its server's URL, or its folder. Default: as in the settings.")
 @dry_run_option
 @json_option
 @with_vault
 def import_command(
-    vault: Vault, every_tick: bool | None, mine: bool, restore: bool, dry_run: bool, as_json: bool
+    vault: Vault,
+    every_tick: bool | None,
+    mine: bool,
+    restore: bool,
+    qdrant: str | None,
+    qdrant_at: str | None,
+    dry_run: bool,
+    as_json: bool,
 ) -> None:
     """Keep a digest of each conversation with Claude Code, Codex, Hermes and opencode.
 
     The agents' own files are only read. Credentials are masked, and no digest is ever deleted.
     """
+    if qdrant is not None or qdrant_at is not None:
+        if not qdrant or mine or restore or every_tick is not None:
+            raise click.UsageError(
+                "give --qdrant a collection, and leave out --enable, --disable, --mine and --restore"
+            )
+        from pipeline.interfaces.cli.qdrant_import import import_collection
+
+        import_collection(vault, qdrant, qdrant_at, dry_run=dry_run, as_json=as_json)
+        return
     if every_tick is not None and not dry_run:
         set_enabled(vault, every_tick)
     if every_tick is False:

@@ -50,7 +50,7 @@ _OUTCOME_COLOURS = {"waiting": "cyan", "filed": "green", "review": "yellow", "fa
 _BARS = "▁▂▃▄▅▆▇█"
 _DROPS_SHOWN, _PROJECTS_SHOWN, _PROBLEMS_SHOWN, _DROPS_IN_JSON = 6, 5, 4, 200
 
-_PARTS = ("settings", "folders", "schedule", "model", "embeddings", "media", "telegram", "agents")
+_PARTS = ("settings", "folders", "schedule", "model", "embeddings", "qdrant", "media", "telegram", "agents")
 _STATUS_COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
 _FAULTS = {"failed": "failure", "warning": "warning"}
 _INDENT = 19
@@ -230,11 +230,12 @@ def _show_projects(projects: list[ProjectStatus], everything: bool) -> None:
 def doctor_command(vault: Vault, parts: tuple[str, ...], as_json: bool) -> None:
     """Try each part of the set-up, and print the fix for what does not work. Exits 1 if a part failed.
 
-    PART is one of settings, folders, schedule, model, embeddings, media, telegram and agents. Default: all.
+    PART is one of settings, folders, schedule, model, embeddings, qdrant, media, telegram and agents. Default: all.
     """
     from pipeline.agents.wiring.connections import servers_in_use
     from pipeline.health import doctor
     from pipeline.health.media import examine_media
+    from pipeline.health.qdrant import examine_qdrant
     from pipeline.telegram.setup import examine_telegram
 
     examinations: dict[str, doctor.Examination] = {
@@ -243,6 +244,7 @@ def doctor_command(vault: Vault, parts: tuple[str, ...], as_json: bool) -> None:
         "schedule": doctor.examine_schedule,
         "model": doctor.examine_model,
         "embeddings": doctor.examine_embeddings,
+        "qdrant": examine_qdrant,
         "media": lambda _: examine_media(download="media" in parts),
         "telegram": examine_telegram,
         "agents": doctor.examine_agents,

@@ -118,7 +118,7 @@ def ask_command(vault: Vault, question: tuple[str, ...], as_json: bool) -> None:
 def reindex_command(vault: Vault, keyword: bool, as_json: bool) -> None:
     """Bring the search cache up to date, vectors included. The first time, this downloads a 23 MB model."""
     with Catalog(vault) as catalog, progress_bars() as on_progress:
-        counts = reindex(catalog, Tick(on_progress=on_progress), vectors=not keyword)
+        counts = reindex(catalog, tick := Tick(on_progress=on_progress), vectors=not keyword)
         if not keyword:
             from pipeline.memory.agenda import keep_facts
             from pipeline.route.learned.examples import warm_router
@@ -127,6 +127,8 @@ def reindex_command(vault: Vault, keyword: bool, as_json: bool) -> None:
             keep_facts(catalog, Tick(manual=False, on_progress=on_progress), None)
     for path, reason in catalog.listing.unreadable.items():
         say(f"Left out {path}: {reason}", err=True)
+    for problem in tick.problems.values():
+        say(f"{problem}.", err=True)
     if as_json:
         print_json(counts._asdict())
         return

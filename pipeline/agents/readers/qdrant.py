@@ -1,0 +1,50 @@
+"""What agents stored through mcp-server-qdrant: a point's payload is `document`, and `metadata` of their choosing."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+from pipeline.agents.readers.storage import string
+from pipeline.agents.sessions import project_label
+from pipeline.agents.unreviewed import NewMemory
+from pipeline.text.encoding import encode, unix_lines
+from pipeline.text.injected import without_injected
+from pipeline.text.markup import code_block, one_line
+from pipeline.text.secrets import mask
+from pipeline.vault.root import Vault
+
+_MOST_CHARACTERS = 20_000
+_PROJECT_KEYS = ("project", "project_name", "repo", "repository")
+
+
+def stored_memories(vault: Vault, payloads: Iterable[dict[str, Any]]) -> tuple[list[NewMemory], Counter[str]]:
+    """Also how many points were skipped, by reason."""
+    memories, skipped = [], Counter[str]()
+    for payload in payloads:
+        about = payload["metadata"] if isinstance(payload.get("metadata"), dict) else payload
+        text, code = without_injected(_text(payload, "document")), _text(about, "code")
+        if not text:
+            skipped["no text in `document`"] += 1
+        elif len(text) + len(code) > _MOST_CHARACTERS:
+            skipped[f"over {_MOST_CHARACTERS:,} characters"] += 1
+        else:
+            memories.append(_memory(vault, f"{text}\n\n{code_block(code, 'text')}".strip() if code else text, about))
+    return memories, skipped
+
+
+def _memory(vault: Vault, text: str, about: dict[str, Any]) -> NewMemory:
+    named = one_line(_text(about, *_PROJECT_KEYS), 200)
+    project = project_label(vault, named) if "/" in named else named and (vault.project_named(named) or named)
+    tags = about["tags"] if isinstance(about.get("tags"), list) else _text(about, "tags").replace(",", " ").split()
+    is_private = str(about.get("private")).lower() in ("true", "yes", "1") or any(
+        str(tag).lower().lstrip("#") == "private" for tag in tags
+    )
+    # Not the point's id, which another collection may use too, nor the project, which an alias can change.
+    origin = f"qdrant {named} {mask(text)}"
+    return NewMemory("qdrant", project, "", _text(about, "type").lower(), text, origin, private=is_private)
+
+
+def _text(fields: dict[str, Any], *keys: str) -> str:
+    """Under the first of these keys that has any."""
+    found = next(filter(str.strip, (string(fields.get(key)) for key in keys)), "")
+    return unix_lines(encode(found).decode()).replace("\0", "").strip("\n")
