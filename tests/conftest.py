@@ -18,6 +18,7 @@ from pipeline.vault.catalog import Catalog
 from pipeline.vault.creation import create_vault
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick
+from tests import para
 from tests.servers.ollama import dead_host
 
 PATIENT = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
@@ -30,6 +31,12 @@ INHERITED = ("PATH", "LANG", "LC_", "HF_", "SSL_", "REQUESTS_", "CURL_", "OPENBL
 MODEL_DOWNLOADS = os.environ.get("HF_HOME") or str(Path.home() / ".cache/huggingface")
 PROGRAM = str(Path(sys.executable).with_name("vaultpipe"))
 SHARED = Path(__file__).parents[2] / "shared/data"
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collect_file(file_path, parent):
+    found = yield
+    return [*found, para.Again.from_parent(parent, path=file_path)] if para.runs_again(file_path) else found
 
 
 @pytest.fixture(scope="session")
@@ -61,7 +68,16 @@ def home(tmp_path, monkeypatch, no_ollama):
 @pytest.fixture(scope="session")
 def new_vault(tmp_path_factory):
     """Made once: each file that the program writes waits for the disk, and a copy does not."""
-    folder = tmp_path_factory.mktemp("new")
+    return _made(tmp_path_factory.mktemp("new"))
+
+
+@pytest.fixture(scope="session")
+def new_para_vault(tmp_path_factory):
+    para.arrange((folder := tmp_path_factory.mktemp("para")) / "vault")
+    return _made(folder)
+
+
+def _made(folder):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("VAULTPIPE_HOME", str(folder / "local"))
         create_vault(Vault(folder / "vault"))
@@ -69,9 +85,10 @@ def new_vault(tmp_path_factory):
 
 
 @pytest.fixture
-def vault(tmp_path, home, new_vault):
+def vault(tmp_path, home, request):
     """A new vault, as `init` makes it. After changing its settings or running the command, call `reload`."""
-    return Vault(shutil.copytree(new_vault, tmp_path / "vault", copy_function=shutil.copy))
+    new = request.getfixturevalue("new_para_vault" if para.is_meant(request) else "new_vault")
+    return Vault(shutil.copytree(new, tmp_path / "vault", copy_function=shutil.copy))
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 from pipeline.run import run_tick
 from pipeline.vault.creation import create_project
 from pipeline.vault.tick import Tick
+from tests.para import AREAS
 from tests.trees import snapshot, write
 
 FOCUS = {
@@ -20,12 +21,13 @@ STRAY = "On piano, leave the root to the bass player and voice the third and sev
 
 def add_projects(vault):
     for name, focus in FOCUS.items():
-        create_project(vault, name, focus)
+        is_area = name in AREAS and "2 Areas" in vault.folders.project_folders
+        create_project(vault, f"2 Areas/{name}" if is_area else name, focus)
     return vault
 
 
 def drop(vault, drops):
-    write(vault / "Inbox/_incoming", drops)
+    write(vault / vault.folders.incoming, drops)
 
 
 def run(vault, stage=None, **options):

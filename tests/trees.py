@@ -17,5 +17,8 @@ def snapshot(root):
 
 
 def configure(vault, toml):
-    write(vault, {"vaultpipe.toml": toml})
+    """The vault keeps its folders."""
+    _, opening, rest = (vault.read_text("vaultpipe.toml") or "").partition("\n[folders]\n")
+    table = "" if "[folders]" in toml else opening + rest.partition("\n\n")[0]
+    write(vault, {"vaultpipe.toml": toml + table})
     vault.reload()

@@ -210,7 +210,8 @@ def choices_for_note(catalog: Catalog, boundary: Boundary, path: str, *, widely:
     likely = list(filter(is_offered, note.placement.candidates if note else ()))[:_MOST_PLACES]
     others = list(filter(is_offered, map(vault.folders.of_project, vault.projects()))) if widely else []
     places = filter(is_offered, dict.fromkeys([*likely, *others * (len(others) <= _FEW_PROJECTS), vault.folders.ideas]))
-    return tuple(Choice(one_line(name_of(place).lstrip("_"), 40), move_gesture(vault, path, place)) for place in places)
+    labels = {place: vault.folders.project_of(f"{place}/") or name_of(place).lstrip("_") for place in places}
+    return tuple(Choice(one_line(label, 40), move_gesture(vault, path, place)) for place, label in labels.items())
 
 
 def _in_review(catalog: Catalog, boundary: Boundary, paths: list[str]) -> Iterator[Item]:

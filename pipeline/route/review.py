@@ -171,7 +171,8 @@ class SecondLook:
             return False
         if self._last_taught.get(place, 0) > note.placement.n or place == note.placement.sure or self._is_less_strict:
             return True
-        return self._last_look.projects.get(name_of(place)) != self._states.get(name_of(place))
+        project = self._vault.folders.label_of(place)
+        return self._last_look.projects.get(project) != self._states.get(project)
 
     def close(self) -> None:
         """Note what is known now, so that the next tick, with or without its cache, does not look again."""

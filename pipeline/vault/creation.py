@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -10,16 +11,20 @@ from datetime import date
 from pathlib import Path
 from typing import NamedTuple
 
-from pipeline.text.encoding import encode
-from pipeline.text.paths import fold, folder_of, linkable_name, name_of
+from pipeline.text.encoding import decode, encode
+from pipeline.text.paths import fold, folder_of, linkable_name, name_of, stem_of
 from pipeline.vault import files, layout
+from pipeline.vault.arrangement import named_like_ours, recognise
 from pipeline.vault.errors import VaultError
 from pipeline.vault.inbox import in_inbox
-from pipeline.vault.listing import scan, spelling_in, spelt_on_disk
+from pipeline.vault.layout import Folders, Table
+from pipeline.vault.listing import index_in, names_in, scan, spelling_in, spelt_on_disk
 from pipeline.vault.machine import Local, asset
 from pipeline.vault.records import Filer, Held
 from pipeline.vault.root import HOLDS_INBOX, Vault
+from pipeline.vault.settings import Settings
 from pipeline.vault.state import FOCUS, SECTIONS
+from pipeline.vault.table import folders_of, has_ledger, inbox_with_ledger, last_table, remember
 
 
 class Setup(NamedTuple):
@@ -27,40 +32,130 @@ class Setup(NamedTuple):
     """The files of the template that the folder lacks."""
     held: list[str]
     """What was already in the Inbox, and stays there until the owner says to file it."""
+    is_new: bool
+    """Whether it has not been a vault before."""
+    remarks: list[str]
 
 
 def plan_setup(vault: Vault, *, start_over: bool = False) -> Setup:
-    if not start_over and (lost := vault.lost_part(has_settings=(vault / layout.SETTINGS).is_file())):
-        raise VaultError(lost)
-    template = asset("vault-template")
-    paths = [file.relative_to(template).as_posix() for file in template.rglob("*") if file.is_file()]
-    missing = [path for path in paths if not _exists_in_any_case(vault / path)]
-    is_set_up = not start_over and layout.SETTINGS not in missing and (vault / vault.folders.incoming).exists()
+    """It also gives the vault the folders that were recognised, which its settings do not name yet."""
+    has_settings = (vault / layout.SETTINGS).is_file()
+    if fault := (has_settings and vault.moved_part()) or (
+        not start_over and vault.lost_part(has_settings=has_settings)
+    ):
+        raise VaultError(fault)
+    is_set_up = has_settings and ((vault / vault.folders.incoming).exists() or bool(vault.ledger.records))
+    remarks = [] if is_set_up else _arrange(vault, has_settings=has_settings)
+    template = _template(vault.folders)
+    is_lived_in = vault.folders.table or any(
+        file.relative_to(vault.root).as_posix() not in template for file in vault.root.rglob("*.md")
+    )
+    missing = [
+        path
+        for path in template
+        if not (_exists_in_any_case(vault / path) or vault.folders.ignores(path))
+        and not (is_lived_in and name_of(path) == "_template.md")  # Not worth a folder in a vault that has its own.
+    ]
     # The settings file is what makes a folder a vault, so it comes last: an interrupted `init` can be repeated.
     missing.sort(key=lambda path: (path == layout.SETTINGS, path))
-    return Setup(missing, [] if is_set_up or vault.ledger.of(Filer) else in_inbox(vault))
+    holds = (start_over or not is_set_up) and not vault.ledger.of(Filer)
+    return Setup(missing, in_inbox(vault) if holds else [], not is_set_up, remarks)
+
+
+def _arrange(vault: Vault, *, has_settings: bool) -> list[str]:
+    table, remarks = vault.folders.table, list[str]()
+    if not has_settings and (inbox := inbox_with_ledger(vault.root, vault.folders)):
+        last = last_table(vault / inbox)
+        table = (last or Table())._replace(inbox=inbox) if last or inbox != Table().inbox else None
+    elif not table:
+        table, remarks = recognise(vault.root)
+    yours = vault.folders.yours or tuple(named_like_ours(vault.root, folders_of(vault.root, table)))
+    vault.reload()
+    vault.folders = folders = folders_of(vault.root, table, yours)
+    if not has_ledger(vault / folders.inbox) and names_in(vault / folders.archive):
+        remarks.append(f"{folders.archive} will hold the originals of drops, and is not searched: move your notes out")
+    return [*remarks, *(f"{path} is yours, and stays as it is" for path in yours)]
 
 
 def create_vault(vault: Vault, *, start_over: bool = False) -> Setup:
     """`start_over` is a person's word that the settings or the ledger are lost for good."""
     setup = plan_setup(vault, start_over=start_over)
+    folders, template = vault.folders, _template(vault.folders)
+    if setup.is_new and layout.SETTINGS not in setup.missing:
+        _add_to_settings(vault)
     if setup.held or (start_over and not vault.ledger.records):
         vault.ledger.append(Held(paths=setup.held))
         files.put(vault.local.state / HOLDS_INBOX, "")
     elif not vault.ledger.records:
         (vault.local.state / HOLDS_INBOX).unlink(missing_ok=True)  # That of an earlier vault at this path.
-    for needed in (vault.folders.incoming, vault.folders.projects):
+    if setup.is_new:
+        remember(vault.root, folders)
+    for needed in (folders.incoming, *(folders.project_folders if setup.is_new or not folders.table else ())):
         files.make_folder(vault / needed)
     for path in setup.missing:
-        known = _private_setting(vault) if path == layout.SETTINGS else b""
-        files.create_missing(vault / path, known + asset(f"vault-template/{path}").read_bytes())
+        text = template[path].read_text(encoding="utf-8")
+        if path == layout.SETTINGS:
+            text = _private_setting(vault) + _with_folders(text, folders, Settings())
+        elif folders.table or folders.yours:
+            text = _naming(vault, text)
+        files.create_missing(vault / path, text)
     return setup
 
 
-def _private_setting(vault: Vault) -> bytes:
+def _template(folders: Folders) -> dict[str, Path]:
+    """Each file by its path in this vault."""
+    top = asset("vault-template")
+    found = {file.relative_to(top).as_posix(): file for file in top.rglob("*") if file.is_file()}
+    return {re.sub("^Resources/", lambda _: f"{folders.resources}/", path): file for path, file in found.items()}
+
+
+def _naming(vault: Vault, text: str) -> str:
+    """A file of the template, with the names that its folders have here."""
+    folders = vault.folders
+
+    def filters(found: re.Match[str]) -> str:
+        places = {
+            "Projects": folders.project_folders,
+            "Ideas": [folders.ideas] * (folders.ideas != folders.resources),
+            "Resources": [folders.resources],
+            "Inbox/_needs_review": [folders.review],
+        }.get(found[2], [found[2]])
+        tests = (f"file.inFolder({_quoted(place)})" for place in places)
+        return "".join(f"{found[1]}{_quoted(test) if re.search(': | #', test) else test}\n" for test in tests)
+
+    text = re.sub(r'(?m)^( *- )file\.inFolder\("(.*)"\)\n', filters, text)
+    states = " or ".join(f"`{folder}/<name>/STATE.md`" for folder in folders.project_folders)
+    text = text.replace("`Projects/<name>/STATE.md`", states).replace("`Inbox/", f"`{folders.inbox}/")
+    return text.replace("[[INDEX]]", f"[[{stem_of(index_in(folders, vault.root, ''))}]]")
+
+
+def _quoted(value: object) -> str:
+    """JSON's strings and lists are also TOML's and YAML's."""
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _with_folders(text: str, folders: Folders, stated: Settings) -> str:
+    if folders.yours and not stated.yours:
+        text = f"yours = {_quoted(folders.yours)}   # your own, though named like vaultpipe's\n\n{text}"
+    if not folders.table or stated.folders:
+        return text
+    table = "[folders]\n" + "".join(f"{key} = {_quoted(value)}\n" for key, value in folders.table._asdict().items())
+    # In its example's place, so that each commented key stays above it, or under a table of its own.
+    example = re.search(r"(?m)^# \[folders\].*\n(?:#.*\n)*", text)
+    return text.replace(example[0], table) if example and stated == Settings() else f"{text}\n\n{table}"
+
+
+def _add_to_settings(vault: Vault) -> None:
+    """Those that a person wrote before `init`."""
+    data = (vault / layout.SETTINGS).read_bytes()
+    if (text := _with_folders(decode(data), vault.folders, vault.settings)) != decode(data):
+        files.replace(vault / layout.SETTINGS, encode(text), expected=data)
+
+
+def _private_setting(vault: Vault) -> str:
     """New settings must not share the folders that lost ones made private."""
     marked = scan(vault.folders, vault.root).marked
-    return encode(f"private = {json.dumps(marked, ensure_ascii=False)}\n\n") if marked else b""
+    return f"private = {_quoted(marked)}\n\n" if marked else ""
 
 
 def _exists_in_any_case(file: Path) -> bool:

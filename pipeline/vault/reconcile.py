@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from contextlib import suppress
+from operator import attrgetter
 from pathlib import Path
 
 from msgspec.structs import asdict
@@ -81,12 +82,14 @@ def require_project_folders(catalog: Catalog) -> None:
 def _held_after_change(catalog: Catalog) -> list[Record]:
     """Another inbox may be full of the person's own notes. One that a tick would have taken long ago tells."""
     vault = catalog.vault
-    last = next((record for record in reversed(vault.ledger.records) if record.machine == vault.machine), None)
-    if last is None or last.inbox == vault.folders.inbox:
+    ledger, inbox = vault.ledger, vault.folders.inbox
+    known = max([*ledger.of(Started), *ledger.of(Held)], key=attrgetter("n"), default=None)
+    if known.inbox == inbox if known else is_remembered(vault.root, vault.folders):
         return []
     trail = vault.trail
     unknown = [path for path in in_inbox(vault) if path not in trail.at and path not in trail.held]
-    before = (last.time.timestamp() - vault.settings.inbox.typing_minutes * 60) * 1e9
+    last = next((record.time for record in reversed(ledger.records) if record.inbox != inbox), vault.now())
+    before = (last.timestamp() - vault.settings.inbox.typing_minutes * 60) * 1e9
     is_theirs = any((vault / path).lstat().st_mtime_ns < before for path in unknown)
     return [Held(paths=sorted({*trail.held, *(unknown if is_theirs else ())}))]
 

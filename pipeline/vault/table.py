@@ -26,7 +26,7 @@ def folders_of(root: Path, table: Table | None, yours: tuple[str, ...] = ()) -> 
     for name in sorted(name for name in names_in(ledger) if name.startswith(_REMEMBERED)):
         with suppress(ValueError, TypeError):  # Half delivered by a sync.
             former.append(Table(*json.loads(files.read(ledger / name) or b"")))
-    return Folders(checked, yours, former, lambda folder: _subfolders(root / folder))
+    return Folders(checked, yours, former, lambda folder: subfolders(root / folder))
 
 
 def is_remembered(root: Path, folders: Folders) -> bool:
@@ -37,6 +37,13 @@ def remember(root: Path, folders: Folders) -> None:
     """The file is named after what it holds, so that two machines never disagree about it."""
     if not is_remembered(root, folders):
         files.create_missing(_memory(root, folders), json.dumps(folders.table))
+
+
+def last_table(inbox: Path) -> Table | None:
+    """For settings that are lost."""
+    with suppress(ValueError, TypeError):
+        return Table(*json.loads(max((inbox / _LEDGER).glob(f"{_REMEMBERED}*"), key=os.path.getmtime).read_bytes()))
+    return None
 
 
 def _memory(root: Path, folders: Folders) -> Path:
@@ -51,7 +58,7 @@ def inbox_with_ledger(root: Path, folders: Folders) -> str | None:
     """Where the ledger lies, for a vault that has none under the inbox that its settings name."""
     level = [""]
     for _ in range(_DEEPEST_INBOX):
-        level = [f"{above}{name}/" for above in level for name in _subfolders(root / above) if name[0] != "."]
+        level = [f"{above}{name}/" for above in level for name in subfolders(root / above) if name[0] != "."]
         # A vault inside this one has a ledger of its own.
         level = [path for path in level if not (folders.ignores(path) or os.path.exists(root / path / layout.SETTINGS))]
         if found := next((path for path in sorted(level) if has_ledger(root / path)), None):
@@ -69,7 +76,7 @@ def left_behind(root: Path, folders: Folders) -> Iterator[str]:
                 yield folder
 
 
-def _subfolders(folder: Path) -> list[str]:
+def subfolders(folder: Path) -> list[str]:
     try:
         with os.scandir(folder) as entries:
             return [entry.name for entry in entries if entry.is_dir(follow_symlinks=False)]

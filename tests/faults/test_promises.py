@@ -20,6 +20,7 @@ from pipeline.vault.creation import create_project, create_vault
 from pipeline.vault.records import Block
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick, Trouble
+from tests import para
 from tests.faults.injection import FAULTS, attempt
 from tests.outlets import served
 from tests.sample import FOCUS, add_projects, paths_with, run
@@ -38,8 +39,10 @@ class VaultLife(RuleBasedStateMachine):
         super().__init__()
         self.cli, self.telegram, self.folder = cli, telegram, Path(tempfile.mkdtemp())
         os.environ.update(VAULTPIPE_HOME=str(self.folder / "local"), VAULTPIPE_VAULT=str(self.folder / "vault"))
+        if __name__.endswith("_para"):
+            para.arrange(self.vault.root)
         create_vault(self.vault)
-        create_project(add_projects(self.vault), "health", "Thought secretx: the clinic.")
+        create_project(add_projects(self.vault), "Projects/health", "Thought secretx: the clinic.")
         configure(self.vault, 'private = ["Projects/health"]\n[inbox]\ntyping_minutes = 0')
         switch_on(self.vault, Account(TOKEN, OWNER, telegram.url))
         run(self.vault)
@@ -56,7 +59,11 @@ class VaultLife(RuleBasedStateMachine):
 
     def filed(self):
         found = ((mark, path) for mark in self.originals for path in paths_with(self.vault, mark))
-        return [(mark, path) for mark, path in found if path.startswith(("Projects/", "Inbox/_needs_review/"))]
+        return [
+            (mark, path)
+            for mark, path in found
+            if path.startswith((*self.vault.folders.project_folders, "Inbox/_needs_review/"))
+        ]
 
     def pick(self, which):
         filed = self.filed()
@@ -119,7 +126,7 @@ class VaultLife(RuleBasedStateMachine):
     @rule(which=ANY, where=ANY, renamed=st.booleans())
     def drag(self, which, where, renamed):
         mark, path = self.pick(which)
-        target = f"Projects/{self.project(where)}/{f'moved {which}.md' if renamed else Path(path).name}"
+        target = f"{self.vault.folders.of_project(self.project(where))}/{f'moved {which}.md' if renamed else Path(path).name}"
         if not (self.vault / target).exists():
             (self.vault / path).rename(self.vault / target)
             self.place(mark, target, shares=path.startswith("Inbox/"))
@@ -141,7 +148,8 @@ class VaultLife(RuleBasedStateMachine):
     @rule(which=ANY, archived=st.booleans())
     def rename_a_project(self, which, archived):
         name = self.project(which)
-        old, new = f"Projects/{name}/", f"Projects/{f'_{name}' if archived else f'{name}-again'}/"
+        above = posixpath.dirname(self.vault.folders.of_project(name))
+        old, new = f"{above}/{name}/", f"{above}/{f'_{name}' if archived else f'{name}-again'}/"
         (self.vault / old).rename(self.vault / new)
         self.placed_by_hand = {mark: path.replace(old, new) for mark, path in self.placed_by_hand.items()}
         self.logs = {path.replace(old, new): data for path, data in self.logs.items()}

@@ -99,7 +99,7 @@ def test_how_a_path_is_spelt_does_not_matter(guard, vault, home):
     (home / "shop").symlink_to(vault / "Projects/shop")
     (home / "plan.md").symlink_to(vault / STATE)
     spellings = ["shop/STATE.md", "~/shop/STATE.md", "plan.md", f"../vault/{STATE}", "shop/../shop/state.MD"]
-    for typed in (*spellings, "shop/../health/scan.md", "shop/drafts/new/../a.md", "shop/../plan.md"):
+    for typed in (*spellings, f"shop/../../{SCAN}", "shop/drafts/new/../a.md", "shop/../plan.md"):
         assert guard("Write", {"file_path": typed}), typed
     assert guard("Write", {"file_path": "STATE.md"}, cwd=vault / "Projects/shop")
 
@@ -135,7 +135,7 @@ def test_an_original_is_as_private_as_its_note(read, vault, cli):
     cli("add", "--project", "health", "The knee is better")
     cli("add", "--project", "shop", "The till is broken")
     cli("run")
-    originals = [file for file in (vault / vault.folders.archive).rglob("*.*") if file.suffix != ".jsonl"]
+    originals = [file for file in (vault / vault.folders.archive).rglob("*.*") if file.parent.name != "ledger"]
     assert {file.read_text().strip(): bool(read(file)) for file in originals} == {
         "The knee is better": True,
         "The till is broken": False,
@@ -189,8 +189,8 @@ def test_a_marker_that_arrives_after_the_tick_counts(read, vault, cli):
 def test_on_a_disk_that_ignores_letter_case_a_path_is_spelt_as_listed(guard, vault, monkeypatch):
     there = {str(file).lower() for file in vault.root.rglob("*")}
     monkeypatch.setattr(os.path, "lexists", lambda file: str(file).lower() in there)
-    assert true_spelling(vault.folders, vault.root, "ideas/DIARY.md") == DIARY
-    assert true_spelling(vault.folders, vault.root, "PROJECTS/Shop/New.md") == "Projects/shop/New.md"
+    assert true_spelling(vault.folders, vault.root, DIARY.swapcase()) == DIARY
+    assert true_spelling(vault.folders, vault.root, "Projects/shop/".upper() + "New.md") == "Projects/shop/New.md"
 
 
 def test_a_link_in_the_vault_is_as_private_as_what_it_leads_to(read, vault, home):

@@ -226,7 +226,9 @@ def test_the_week_tells_what_is_new_and_no_more(unstuck, cli):
     write(unstuck, {STATE: f"{state}- [x] Sweep\n## Decisions\n- Open on Sundays\n- 2020-01-01 Sell tea\n"})
     run(unstuck)
     [project] = json.loads(cli("week", "--json").stdout)["projects"]
-    assert [(one["kind"], one["text"][:18], one["source"][14:]) for one in project["happenings"]] == [
+    assert [
+        (one["kind"], one["text"][:18], one["source"].removeprefix("Projects/shop/")) for one in project["happenings"]
+    ] == [
         ("decided", "Open on Sundays", "STATE.md"),
         ("decided", "We decided to use ", "note1.md"),
         ("finished", f"Order boxes by {day(1)}"[:18], "STATE.md"),

@@ -13,7 +13,7 @@ from pipeline.route.rules import folder_named, place_named
 from pipeline.run import run_tick
 from pipeline.text.frontmatter import Note
 from pipeline.vault.creation import create_project
-from pipeline.vault.layout import Folders
+from pipeline.vault.layout import Folders, Table
 from pipeline.vault.records import Dropped
 from pipeline.vault.tick import Tick
 from tests.sample import ON_TOPIC, STRAY, drop, folder_with, paths_with, run
@@ -31,7 +31,11 @@ def filed(vault, text=ON_TOPIC["garden"], name="a.md"):
 def test_a_new_vault_files_by_state_alone(vault):
     drop(vault, {f"{number}.md": text for number, text in enumerate([*ON_TOPIC.values(), STRAY])})
     run(vault)
-    assert {name: folder_with(vault, text) for name, text in ON_TOPIC.items()} == {n: f"Projects/{n}" for n in ON_TOPIC}
+    assert {name: folder_with(vault, text) for name, text in ON_TOPIC.items()} == {
+        "garden": "Projects/garden",
+        "webshop": "Projects/webshop",
+        "marathon": "Projects/marathon",
+    }
     assert folder_with(vault, STRAY) == REVIEW
     note = Note(vault.read_text("Projects/garden/0.md"))
     assert note.body == ON_TOPIC["garden"]
@@ -120,8 +124,11 @@ def test_a_persons_own_note_moved_to_the_inbox_is_archived_and_keeps_its_encodin
     ("typed", "project"), [("c", "C"), ("c++", "C++"), ("C#", "C#"), ("#my-blog", "My Blog 🌱"), ("[a|b]", "[a|b]")]
 )
 def test_projects_with_odd_names_are_told_apart(typed, project):
-    assert place_named(Folders(), typed, ["C", "C#", "C++", "My Blog 🌱", "[a|b]"]) == f"Projects/{project}"
-    assert place_named(Folders(), typed, ["C++"]) == ("Projects/C++" if typed == "c++" else None)
+    assert (
+        place_named(Folders(Table(["Projects"])), typed, ["C", "C#", "C++", "My Blog 🌱", "[a|b]"])
+        == f"Projects/{project}"
+    )
+    assert place_named(Folders(Table(["Projects"])), typed, ["C++"]) == ("Projects/C++" if typed == "c++" else None)
 
 
 def test_a_deleted_note_can_be_dropped_again(vault):

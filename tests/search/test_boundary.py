@@ -12,6 +12,7 @@ from pipeline.route.index_pages import write_indexes
 from pipeline.text.markup import link
 from pipeline.vault.errors import VaultError
 from pipeline.vault.records import Block, Placed, Proposal, Quote
+from tests.trees import configure
 
 PRIVATE = "---\nprivate: true\n---\n"
 KEY_LINES = [f"MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7VJTUt9Us8cK{n}" for n in range(30)]
@@ -27,12 +28,12 @@ def read(catalog):
     return run
 
 
-def test_private_notes_are_left_out_from_the_moment_they_are_marked(write, paths, read):
+def test_private_notes_are_left_out_from_the_moment_they_are_marked(vault, write, paths, read):
     notes = [write(path, "walrus") for path in ("Ideas/a.md", "Projects/Health/b.md")]
     notes.append(write("Sessions/claude/c.md", "---\nproject: health_\n---\nwalrus"))
     assert len(paths("walrus")) == 3
     write(notes[0], f"{PRIVATE}walrus")
-    write("vaultpipe.toml", 'private = ["projects/health"]')
+    configure(vault, 'private = ["Projects/health"]'.lower())
     assert paths("walrus") == []
     assert sorted(paths("walrus", private=True)) == notes
     for path in (*notes, "a", "IDEAS/A.MD"):
@@ -91,11 +92,11 @@ def test_stale_listings_tell_nothing_of_a_note_just_made_private(vault, catalog,
     listings = ("Projects/p/INDEX.md", "Projects/p/SUGGESTIONS.md", "Memory/themes/p.md")
     assert all("walrus" in read(path) for path in listings) and len(search("walrus")) == 3
     if how == "pattern":
-        write("vaultpipe.toml", 'private = ["walrus*"]')
+        configure(vault, 'private = ["walrus*"]')
     elif how == "marked":
         write(secret, f"{PRIVATE}The walrus is ill.")
     else:
-        write("vaultpipe.toml", 'private = ["Diary"]')
+        configure(vault, 'private = ["Diary"]')
         (vault / secret).unlink()
         write("Diary/walrus (1).md" if how == "moved" else "Diary/x.md", "The walrus is ill.")
     assert search("walrus") == []
@@ -109,7 +110,7 @@ def test_a_general_fact_goes_private_with_the_project_where_it_was_learned(vault
     write("Projects/health/a.md", "---\n---\n")
     fact = remember(vault, "I fear the walrus", type="user", here="health").fact
     assert paths("walrus") == [fact.path]
-    write("vaultpipe.toml", 'private = ["Projects/health"]')
+    configure(vault, 'private = ["Projects/health"]')
     assert paths("walrus") == []
 
 
@@ -149,7 +150,7 @@ def test_the_task_list_is_served_without_tasks_just_made_private(vault, catalog,
 
 
 @pytest.mark.parametrize("pattern", ["/home/me/notes/Projects/health/", "~/vault/Projects/health", "[[scan|a label]]"])
-def test_a_pasted_path_or_link_is_a_private_pattern(write, paths, pattern):
+def test_a_pasted_path_or_link_is_a_private_pattern(vault, write, paths, pattern):
     _, shared = write("Projects/health/scan.md", "walrus"), write("Projects/boat/a.md", "walrus")
-    write("vaultpipe.toml", f'private = ["{pattern}"]')
+    configure(vault, f'private = ["{pattern}"]')
     assert paths("walrus") == [shared]

@@ -200,19 +200,19 @@ def _choices(vault: Vault, item: Doubt | unreviewed.WaitingMemory, position: str
     projects = map(vault.folders.of_project, vault.projects())
     numbered = {str(key): place for key, place in enumerate(dict.fromkeys([*item.candidates, *projects]), 1)}
     keyed = {key: place for key, place in numbered.items() if int(key) <= _NUMBER_KEYS}
-    _offer([*_labels(keyed), "[p]roject…", "[i]deas", "[r]esources", "[t]asks"])
-    keyed |= dict(zip("irt", vault.folders.general_places, strict=True))
+    _offer([*_labels(vault, keyed), "[p]roject…", "[i]deas", "[r]esources", "[t]asks"])
+    keyed |= dict(zip("irt", vault.folders.roles.values(), strict=True))
     moves = {key: partial(_move, vault, item.path, place) for key, place in keyed.items()}
     return {**moves, "p": partial(_move_as_typed, vault, item.path, numbered), "d": discard}
 
 
-def _labels(numbered: dict[str, str]) -> list[str]:
-    return [f"[{key}] {name_of(place)}" for key, place in numbered.items()]
+def _labels(vault: Vault, numbered: dict[str, str]) -> list[str]:
+    return [f"[{key}] {vault.folders.project_of(f'{place}/') or name_of(place)}" for key, place in numbered.items()]
 
 
 def _move_as_typed(vault: Vault, path: str, numbered: dict[str, str]) -> Outcome | None:
     if len(numbered) > _NUMBER_KEYS:
-        _offer(_labels(numbered))
+        _offer(_labels(vault, numbered))
     typed = click.prompt("  Name or number (Enter goes back)", "", show_default=False).strip()
     return _move(vault, path, numbered.get(typed, typed)) if typed else None
 

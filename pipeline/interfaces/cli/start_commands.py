@@ -27,13 +27,14 @@ from pipeline.text.markdown import without_comments
 from pipeline.text.markup import counted
 from pipeline.text.paths import unmarked
 from pipeline.vault import files, layout
-from pipeline.vault.creation import create_vault, plan_setup, release_held
+from pipeline.vault.creation import Setup, create_vault, plan_setup, release_held
 from pipeline.vault.errors import VaultError
 from pipeline.vault.inbox import drop, drop_again
 from pipeline.vault.machine import Local, asset
 from pipeline.vault.root import Vault, chosen_root, default_vault_file
 
 _SHOWN_PROJECT = "garden"
+_MOST_REMARKS = 15
 _USUAL_FILES = (".md", ".txt", ".pdf", ".srt", ".vtt", ".jpg", ".jpeg", ".png", ".heic", ".m4a", ".mp3")
 
 
@@ -46,8 +47,9 @@ def init_command(vault_path: str | None, model: str | None, path: str | None, st
     """Make a vault at PATH (default: ~/vault), or adopt a folder of notes. Nothing is overwritten."""
     vault = Vault(chosen_root(path or vault_path), model=model)
     if dry_run:
-        missing = plan_setup(vault, start_over=start_over).missing
+        missing = (setup := plan_setup(vault, start_over=start_over)).missing
         say("\n  ".join([f"Would add {counted(len(missing), 'file')} to {vault.root}, and change none.", *missing]))
+        _show_folders(vault, setup)
         return
     adopted = vault.root.is_dir() and any(vault.root.iterdir())
     setup = create_vault(vault, start_over=start_over)
@@ -59,8 +61,7 @@ def init_command(vault_path: str | None, model: str | None, path: str | None, st
         say(f"{vault.root} is already a vault.")
     else:
         say(f"Adopted {vault.root}: added {counted(len(setup.missing), 'file')}, and changed none of yours.")
-        projects = counted(len(vault.projects()), "project")
-        say(f"It has {projects}: notes are filed into the folders under {vault.folders.projects}/.")
+        _show_folders(vault, setup)
     say(_model_news(vault))
     if setup.held:
         _offer_to_file(vault, len(setup.held))
@@ -73,6 +74,20 @@ def init_command(vault_path: str | None, model: str | None, path: str | None, st
     say(f"  {command} run")
     say(f"  {command} schedule install    # every ten minutes from then on")
     say(f"  {command} connect             # share the vault with your agents")
+
+
+def _show_folders(vault: Vault, setup: Setup) -> None:
+    folders = vault.folders
+    under = " and ".join(f"{folder}/" for folder in folders.project_folders)
+    say(f"It has {counted(len(vault.projects()), 'project')}: notes are filed into the folders under {under}.")
+    if folders.table:
+        say(f"  Inbox      {folders.inbox}/: what you put there from now on is filed")
+        say(f"  Ideas      {folders.ideas}/")
+        say(f"  Resources  {folders.resources}/")
+    for remark in setup.remarks[:_MOST_REMARKS]:
+        say(f"  {remark}")
+    if folders.table or setup.remarks:
+        say(f"{layout.SETTINGS} is the place to change any of that.")
 
 
 def _model_news(vault: Vault) -> str:

@@ -1,0 +1,332 @@
+"""A vault with folders of its own: adopting it, working in it, and changing its table."""
+
+import json
+import os
+import shutil
+import tomllib
+
+import pytest
+import yaml
+
+from pipeline.memory.access import why_not_read
+from pipeline.memory.facts import remember
+from pipeline.vault.catalog import Catalog
+from pipeline.vault.errors import VaultError
+from pipeline.vault.records import Block, Dropped, Gone
+from pipeline.vault.root import Vault
+from tests.agents import recordings as made
+from tests.outlets import served
+from tests.sample import ON_TOPIC, STRAY, add_projects, drop, folder_with, paths_with, run
+from tests.trees import configure, snapshot, write
+
+TWO = '[folders]\nprojects = ["Projects", "Areas"]\n'
+LONG_AGO = (1_500_000_000, 1_500_000_000)
+
+
+def table_of(root):
+    return tomllib.loads((root / "vaultpipe.toml").read_text()).get("folders")
+
+
+def entries(vault):
+    with Catalog(Vault(vault.root)) as catalog:
+        return {path: (entry.kind, entry.project) for path, entry in catalog.entries.items()}
+
+
+def assert_unserved(cli, vault, word):
+    vault.reload()
+    assert not [text for text in served(cli, vault, word[:-1] + "*") if word in text]
+    assert not json.loads(cli("search", word, "--keyword", "--json", code=None).stdout or "{}").get("hits")
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("1 Projects", "2 Areas", "0 Inbox", "3 Resources", "4 Archive"),
+        ("01_projects", "02_areas", "00_inbox", "03_resources", "04_archives"),
+        ("10-19 Projects", "20-29 Areas", "00 - Inbox", "30-39 Reference", "90-99 Archive"),
+        ("1. PROJECTS", "B. Areas", "📥 Inbox", "📚 3 - Resources 📚", "🗄️ Archive"),
+        ("projects", "areas", "inbox", "resources", "projects/archive"),
+        ("PARA/Projects", "PARA/Areas", "Inbox", "PARA/3 # Resources", "PARA/Archive"),
+    ],
+)
+def test_init_recognises_an_arrangement_and_adds_little(cli, tmp_path, names):
+    projects, areas, inbox, resources, archive = names
+    root = tmp_path / "vault"
+    mine = {f"{projects}/shop/a.md": b"Cart", f"{areas}/health/b.md": b"Knee", f"{archive}/old/c.md": b"Walrus"}
+    mine |= {f"{inbox}/{n}.md": b"#shop Mine %d" % n for n in range(5)} | {f"{resources}/d.md": b"Tables"}
+    write(root, mine)
+    tops = set(os.listdir(root))
+    assert "2 projects" in cli("init", "--dry-run").stdout and snapshot(root) == mine
+    assert areas in cli("init").stdout
+    assert table_of(root) == {
+        "projects": [projects, areas],
+        "inbox": inbox,
+        "ideas": resources,
+        "resources": resources,
+        "ignore": [],
+    }
+    cli("add", "--project", "health", "Stretch daily")
+    cli("run", "--settle", 0)
+    before, vault = snapshot(root), Vault(root)
+    assert mine.items() <= before.items() and folder_with(vault, "Stretch daily") == f"{areas}/health"
+    assert set(os.listdir(root)) - tops == {"Context", "_bases", "INDEX.md", "vaultpipe.toml"}
+    assert "Walrus" in cli("search", "walrus", "--keyword").stdout
+    assert "already a vault" in cli("init").stdout and snapshot(root) == before
+    assert f"`{inbox}/_incoming/`" in vault.read_text("Context/MyContext.md")
+    filters = yaml.safe_load(vault.read_text("_bases/Notes.base"))["filters"]["and"][1]["or"]
+    assert filters == [f'file.inFolder("{folder}")' for folder in (projects, areas, resources)]
+
+
+def test_init_reads_obsidians_settings(cli, tmp_path):
+    root = tmp_path / "vault"
+    excluded = ["Old stuff/", "/^tmp/", "Projects/", "gone/", "../x", 7]
+    settings = {
+        "app": {"attachmentFolderPath": "Projects/files", "userIgnoreFilters": excluded},
+        "templates": {"folder": "meta/Forms/"},
+        "daily-notes": {"folder": "Inbox/Days"},
+    }
+    write(root, {f".obsidian/{name}.json": json.dumps(value) for name, value in settings.items()})
+    write(root, {".obsidian/plugins/templater-obsidian/data.json": "[broken", "Projects/files/a.png": ""})
+    write(root, dict.fromkeys(["Meta/Forms/t.md", "Old stuff/o.md", "Inbox/Days/d.md", "Projects/shop/a.md"], "x"))
+    shown = cli("init").stdout
+    assert table_of(root)["ignore"] == ["Meta/Forms", "Old stuff", "Projects/files", "Inbox/Days"]
+    assert "/^tmp/" in shown and "Projects (excluded in Obsidian) is not ignored" in shown
+    write(root, {"Inbox/Days/e.md": "#shop Today"})
+    cli("run", "--settle", 0, "--file-existing")
+    assert Vault(root).projects() == ["shop"] and sorted(os.listdir(root / "Inbox/Days")) == ["d.md", "e.md"]
+
+
+def test_what_is_named_like_ours_stays_the_persons(cli, tmp_path, home):
+    root = tmp_path / "vault"
+    made.claude(home, [made.user("Fix the cart total"), made.assistant(made.text("Fixed."))])
+    paths = ["Daily/2026-01-01.md", "Memory/palace.md", "Sessions/dnd/one.md", "Context/work.md", "index.md"]
+    mine = dict.fromkeys((*paths, "Projects/shop/index.md", "Projects/bar/INDEX.md"), b"My own walrus")
+    write(root, mine)
+    cli("init")
+    cli("import")
+    cli("run")
+    vault = Vault(root)
+    assert mine.items() <= snapshot(root).items() and os.listdir(root / "Daily") == ["2026-01-01.md"]
+    assert {entries(vault)[path][0] for path in mine} == {"note"} and "session" in dict(entries(vault).values())
+    assert "Projects/shop/INDEX-notes" in vault.read_text("INDEX-notes.md")
+    assert "[[INDEX-notes]]" in vault.read_text("Context/MyContext.md")
+
+
+def test_settings_that_were_lost_get_their_table_back(cli, tmp_path):
+    root = tmp_path / "vault"
+    write(root, {"vaultpipe.toml": '[folders]\nprojects = "Clients"\ninbox = "In"', "Clients/acme/a.md": "x"})
+    cli("init")
+    cli("run")
+    (root / "vaultpipe.toml").unlink()
+    assert "its ledger" not in cli("init", code=1).stderr
+    cli("init", "--start-over")
+    assert (table_of(root)["projects"], table_of(root)["inbox"]) == (["Clients"], "In")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        'projects = ["/srv/x"]',
+        'projects = ["../x"]',
+        "projects = []",
+        'projects = ["Work", "work/Projects"]',
+        'inbox = "Projects/Inbox"',
+        'inbox = "."',
+        'inbox = "C:\\\\In"',
+        'ideas = "memory/ideas"',
+        'resources = ".hidden"',
+        'resources = "vaultpipe.toml"',
+        'ignore = ["projects"]',
+        'ignore = ["Inbox/_archive/2026"]',
+        'ignore = ["*.pdf"]',
+        'ignored = ["Old"]',
+        "inbox = 3",
+    ],
+)
+def test_a_table_that_cannot_work_is_refused(vault, cli, line):
+    configure(vault, f"[folders]\n{line}")
+    before = snapshot(vault)
+    assert "`folders." in cli("run", code=1).stderr and snapshot(vault) == before
+
+
+def test_a_folder_may_be_typed_loosely(vault):
+    write(vault, {"Work/Active/shop/a.md": "x"})
+    configure(vault, "[folders]\nprojects = ['./work\\ACTIVE/', 'Work/Active']\ninbox = 'inbox/'")
+    assert (vault.folders.project_folders, vault.folders.inbox) == (("Work/Active",), "Inbox")
+
+
+@pytest.mark.parametrize(("secret", "shared"), [("Areas", "Projects"), ("Projects", "Areas")])
+def test_two_projects_of_one_name(vault, cli, secret, shared):
+    configure(vault, f'private = ["{secret}/health"]\n{TWO}')
+    cli("project", f"{secret}/health")
+    remember(vault, "Takes zqpills", project="health")
+    run(vault)
+    write(vault, {f"{shared}/health/app.md": "The step counter"})
+    assert vault.projects() == ["Areas/health", "Projects/health"]
+    cli("add", "--project", f"{secret}/health", "More zqpills")
+    cli("add", "--project", f"{shared}/health", "Ship the pedometer")
+    drop(vault, {"a.md": "---\nproject: health\n---\nWhich zqpills", "b.md": f"#{shared}/health Count stairs"})
+    remember(vault, "Halve the zqpills", project=f"{secret}/health")
+    remember(vault, "Uses Kotlin", project=f"{shared}/health")
+    run(vault)
+    assert [folder_with(vault, text) for text in ("More zq", "Which zq", "pedometer", "stairs")] == [
+        f"{secret}/health",
+        "Inbox/_needs_review",
+        *[f"{shared}/health"] * 2,
+    ]
+    assert "Uses Kotlin" in cli("context", f"{shared}/health").stdout
+    assert "pedometer" in cli("search", "pedometer", "--keyword", "--project", f"{shared}/health").stdout
+    assert "more than one" in cli("move", "app.md", "health", code=1).stderr
+    assert_unserved(cli, vault, "zqpills")
+    (vault / secret / "health").rename(vault / "Archived")
+    run(vault)
+    assert "pedometer" in cli("search", "pedometer", "--keyword").stdout
+    assert_unserved(cli, vault, "zqpills")
+
+
+def test_a_private_folder_of_projects_hides_no_other(vault, cli):
+    write(add_projects(vault), {"Areas/health/a.md": "Knee"})
+    configure(vault, f'private = ["Areas"]\n{TWO}')
+    remember(vault, "Takes zqpills", project="health")
+    run(vault)
+    assert [name for name in ("garden", "a-repository", "health") if vault.privacy.covers_project(name)] == ["health"]
+    (vault / "Archive").mkdir()
+    (vault / "Areas/health").rename(vault / "Archive/health")
+    for _ in range(2):
+        assert_unserved(cli, vault, "zqpills")
+        run(vault)
+
+
+@pytest.mark.parametrize("table", ['[folders]\nprojects = ["Projects"]', '[folders]\nignore = ["Areas"]', ""])
+@pytest.mark.parametrize("pattern", ["Areas", "Areas/health"])
+def test_a_project_that_leaves_the_table_stays_private(vault, cli, pattern, table):
+    write(vault, {"Areas/health/STATE.md": "## Focus\nzqpills"})
+    configure(vault, f'private = ["{pattern}"]\n{TWO}')
+    remember(vault, "Takes zqpills", project="health")
+    run(vault)
+    write(vault, {"vaultpipe.toml": f'private = ["{pattern}"]\n{table}'})
+    shutil.rmtree(vault.local.state)
+    assert "zqpills" not in cli("context", "health").stdout
+    run(vault)
+    assert_unserved(cli, vault, "zqpills")
+
+
+def test_an_ignored_folder(vault, cli):
+    old = {"Old/form.md": b"zqform [[Ideas/kite]] [[nowhere]] password: hunter2hunter2\n- [ ] zqform", "Old/p.png": b""}
+    write(add_projects(vault), {**old, "Ideas/kite.md": "[[form]] ![[p.png]]", "Projects/health/scan.md": "zqscan"})
+    configure(vault, 'private = ["Projects/health"]\n[folders]\nignore = ["old"]')
+    drop(vault, {"garden/a.md": "Sow zqbeans"})
+    run(vault)
+    assert not [one for one in json.loads(cli("check", "--all", "--json").stdout)["findings"] if "link" in one["rule"]]
+    (vault / "Projects/garden/a.md").rename(vault / "Old/a.md")
+    cli("move", "Projects/health/scan.md", "Old", "--private")
+    cli("move", "kite", "garden")
+    assert "Old/form.md cannot be edited" in str(run(vault).events)
+    assert old.items() <= snapshot(vault).items() and not vault.ledger.of(Gone)
+    assert paths_with(vault, "zqbeans") == ["Old/a.md"]
+    for word in ("zqform", "zqscan"):
+        assert_unserved(cli, vault, word)
+    assert why_not_read(vault, "Old/scan.md") and not why_not_read(vault, "Old/form.md")
+    (vault / "Old/scan.md").rename(vault / "Ideas/scan.md")
+    run(vault)
+    assert_unserved(cli, vault, "zqscan")
+
+
+@pytest.fixture
+def used(vault, cli):
+    """With proposals, a rejection, a correction, a finished task, doubt, a waiting drop, and private things."""
+    write(add_projects(vault), {"Projects/health/STATE.md": "## Focus\nzqpills\n", "Projects/health/a.md": "zqpills"})
+    write(vault, {"Projects/garden/STATE.md": vault.read_text("Projects/garden/STATE.md") + "## Next\n- Buy twine\n"})
+    configure(vault, 'private = ["Projects/health", "Inbox/_needs_review/odd*"]')
+    remember(vault, "Takes zqpills", project="health")
+    run(vault)
+    drop(vault, {f"garden/{n}.md": f"We decided on bed {n}. {ON_TOPIC['garden']}" for n in range(3)})
+    drop(vault, {"stray.md": STRAY, "odd.md": "Odd zqpills", "health/b.md": "Some zqpills", "c.md": "#webshop Till"})
+    run(vault)
+    cli("reject", next(iter(vault.ledger.proposals.by_id)))
+    cli("done", "Buy twine")
+    cli("move", "c.md", "marathon")
+    run(vault)
+    drop(vault, {"health/late.md": "Late zqpills"})
+    return vault
+
+
+@pytest.mark.parametrize("order", ["together", "folder first", "table first"])
+@pytest.mark.parametrize(("key", "old"), [("inbox", "Inbox"), ("projects", "Projects")])
+def test_renaming_a_folder_forgets_nothing(used, cli, key, old, order):
+    vault, settings = used, used.read_text("vaultpipe.toml")
+    drops = len(vault.ledger.of(Dropped))
+    standing = [one["status"] for one in json.loads(cli("suggestions", "--all", "--json").stdout)["proposals"]]
+    steps = [
+        lambda: (vault / old).rename(vault / "0 Néw"),
+        lambda: configure(vault, f'{settings}\n[folders]\n{key} = "0 Néw"'),
+    ]
+    first, second = steps[:: -1 if order == "table first" else 1]
+    first()
+    if order != "together":
+        done = cli("run", "--settle", 0, code=None)
+        assert "0 Néw" in done.stderr or (key, order) == ("projects", "folder first")
+        assert "zqpills" not in cli("context", "health", code=None).stdout + cli("search", "zqpills", code=None).stdout
+    second()
+    for _ in range(2):
+        run(vault)
+        assert_unserved(cli, vault, "zqpills")
+    folders = vault.folders
+    read = [note for block in vault.ledger.of(Block) for note in block.notes]
+    assert not (vault / old).exists() and len(read) == len(set(read)) and len(vault.ledger.of(Dropped)) == drops + 1
+    assert [one["status"] for one in json.loads(cli("suggestions", "--all", "--json").stdout)["proposals"]] == standing
+    assert "twine" not in vault.read_text("Context/tasks.json")
+    assert folder_with(vault, "Late zq") == folders.of_project("health")
+    assert vault.trail.at[f"{folders.review}/stray.md"].by == "doubt"
+    assert vault.trail.at[f"{folders.of_project('marathon')}/c.md"].taken_from == (folders.of_project("webshop"),)
+    assert "bed 1" in cli("search", "bed", "--keyword", "--archived", "--project", "garden").stdout
+    cli("undo")
+    assert folder_with(vault, "Till") == folders.of_project("webshop")
+
+
+def test_taking_another_inbox_leaves_its_notes_alone(used, cli):
+    write(used, {"In/mine.md": "#garden Mine"})
+    os.utime(used / "In/mine.md", LONG_AGO)
+    configure(used, used.read_text("vaultpipe.toml") + '\n[folders]\ninbox = "In"')
+    assert "the ledger is in Inbox" in cli("init", "--start-over", code=1).stderr
+    for name in ("_archive", "_incoming", "_needs_review"):
+        with pytest.raises(VaultError, match="Inbox"):
+            run(used)
+        (used / "Inbox" / name).rename(used / "In" / name)
+    run(used)
+    assert used.read_text("In/mine.md") == "#garden Mine" and folder_with(used, "Late zq") == "Projects/health"
+    assert_unserved(cli, used, "zqpills")
+
+
+def test_a_folder_that_joins_the_table_brings_no_proposals_and_no_stale_kinds(vault, cli):
+    write(vault, {f"Areas/home/{n}.md": f"We decided on room {n}." for n in range(4)} | {"Areas/home/STATE.md": "Roof"})
+    run(vault)
+    assert entries(vault)["Areas/home/STATE.md"] == ("note", "")
+    configure(vault, TWO)
+    assert entries(vault)["Areas/home/STATE.md"] == ("state", "home")
+    assert "room 1" in cli("search", "room", "--keyword", "--project", "home").stdout
+    run(vault)
+    assert not vault.ledger.of(Block)
+    write(vault, {"vaultpipe.toml": ""})
+    assert entries(vault)["Areas/home/STATE.md"] == ("note", "")
+
+
+def test_a_note_goes_to_any_folder_and_back(vault, cli):
+    write(add_projects(vault), {"People/Anna/x.md": "[a](../../Ideas/a.md)", "Ideas/a.md": "Kites", ".trash/x": ""})
+    (vault / "Out").symlink_to(vault.root.parent)
+    configure(vault, '[inbox]\ntyping_minutes = 0\n[[rules]]\nto = "people/anna"\ncontains = "anna rang"')
+    drop(vault, {"b.md": "Anna rang", "c.md": "---\nproject: People/Anna\n---\nNo note names a path"})
+    run(vault)
+    assert [folder_with(vault, text) for text in ("Anna rang", "No note")] == ["People/Anna", "Inbox/_needs_review"]
+    before = snapshot(vault)
+    ours = ["Inbox/_archive/ledger", "Inbox/_incoming", "Inbox/_needs_review", "Context", "_bases"]
+    for folder in (*ours, "..", "People/../..", "/tmp", "Out", ".trash", "Peple", "garden/typo"):
+        cli("move", "Ideas/a.md", folder, code=1)
+    assert snapshot(vault) == before
+    cli("move", "Ideas/a.md", "people/")
+    assert vault.read_text("People/Anna/x.md") == "[a](../a.md)"
+    cli("undo")
+    assert vault.read_text("People/Anna/x.md") == "[a](../../Ideas/a.md)"
+    (vault / "People/Anna/b.md").rename(vault / "Inbox/b.md")
+    run(vault)
+    assert folder_with(vault, "Anna rang") != "People/Anna"
