@@ -41,10 +41,10 @@ def is_meant(request):
 
 
 def respelt(source):
-    source = re.sub(rf"\bProjects/(?=(?:{'|'.join(AREAS)})\b)", "2 Areas/", source)
+    source = re.sub(rf"\bProjects/(?=(?i:{'|'.join(AREAS)})\b)", "2 Areas/", source)
     before, after = r"(?<=[\"'/\[(`])|(?<=\\n)|(?<= )(?=\w+/)|(?<= to )", r"[/\"']| \^|\.\""
     source = re.sub(rf"(?:{before})({'|'.join(NAMES)})(?={after})", lambda found: NAMES[found[1]], source)
-    return re.sub(r"\]\(\.\./[^)]*\)", lambda link: link[0].replace(" ", "%20"), source)
+    return re.sub(r"\]\(\.\./[^){]*\)", lambda link: link[0].replace(" ", "%20"), source)
 
 
 class Again(pytest.Module):

@@ -87,14 +87,15 @@ def put_back(catalog: Catalog, act: Acted, *, may_share: bool) -> str | None:
     if act.verb == "discard":
         return _bring_back(catalog, act)
     path, left_at = path_of(catalog, act.id), act.moves[-1].target
-    if path is None or vault.folders.place_of(path) != vault.folders.place_of(left_at):
+    if path is None or vault.folders.place_once(path) != vault.folders.place_once(left_at):
         return None
-    project = vault.folders.project_of(act.was)
+    was = act.was if (vault / folder_of(act.was)).is_dir() else vault.folders.as_now(act.was)
+    project = vault.folders.project_of(was)
     if project and project not in vault.projects():
         return None
     where, mover = vault.trail.at.get(path), Mover(catalog)
-    is_free = path == act.was or not os.path.lexists(vault / act.was)
-    target = act.was if is_free else mover.target(path, folder_of(act.was), where)
+    is_free = path == was or not os.path.lexists(vault / was)
+    target = was if is_free else mover.target(path, folder_of(was), where)
     if before := act.before:
         if not may_share and catalog.is_private(path):
             before = replace(before, kept=True)

@@ -235,14 +235,18 @@ class Folders:
                 return place
         return self.inbox if folder_of(path) == self.inbox else None
 
+    def as_now(self, path: str) -> str:
+        """A path from the ledger, which may be of an earlier table, as it would be written today."""
+        if self.place_of(path) or self.ignores(path):
+            return path
+        moved = self._former_places
+        if (home := self.once_home_of(path)) and len(homes := self.homes_of(name_of(home))) == 1:
+            moved = {home: homes[0]}
+        return next((now + path[len(old) :] for old, now in moved.items() if is_within(path, old)), path)
+
     def place_once(self, path: str) -> str | None:
-        """As `place_of`, for a path in the ledger, which may be from an earlier table. It gives today's name."""
-        if (place := self.place_of(path)) or self.ignores(path):
-            return place
-        if home := self.once_home_of(path):
-            homes = self.homes_of(name_of(home))
-            return homes[0] if len(homes) == 1 else home
-        return next((now for old, now in self._former_places.items() if is_within(path, old)), None)
+        """As `place_of`, for such a path."""
+        return self.place_of(self.as_now(path)) or (None if self.ignores(path) else self.once_home_of(path))
 
     def kind_of(self, path: str) -> Kind:
         """What a file is, and so who owns it. Letter case is ignored, as a Mac's disk ignores it."""

@@ -126,7 +126,8 @@ class VaultLife(RuleBasedStateMachine):
     @rule(which=ANY, where=ANY, renamed=st.booleans())
     def drag(self, which, where, renamed):
         mark, path = self.pick(which)
-        target = f"{self.vault.folders.of_project(self.project(where))}/{f'moved {which}.md' if renamed else Path(path).name}"
+        folder = self.vault.folders.of_project(self.project(where))
+        target = f"{folder}/{f'moved {which}.md' if renamed else Path(path).name}"
         if not (self.vault / target).exists():
             (self.vault / path).rename(self.vault / target)
             self.place(mark, target, shares=path.startswith("Inbox/"))
@@ -208,7 +209,8 @@ class VaultLife(RuleBasedStateMachine):
     def nothing_of_the_persons_is_lost_or_changed(self):
         tree = snapshot(self.vault)
         assert (
-            sorted(data for path, data in tree.items() if path.endswith("/STATE.md") and path[0] == "P") == self.states
+            sorted(data for path, data in tree.items() if path.endswith("/STATE.md") and "/_archive/" not in path)
+            == self.states
         )
         assert set(self.originals.values()) <= set(tree.values())
         assert all(paths_with(self.vault, mark) for mark in self.originals.keys() - self.deleted)

@@ -162,6 +162,7 @@ def test_two_projects_of_one_name(vault, cli, secret, shared):
     remember(vault, "Takes zqpills", project="health")
     run(vault)
     write(vault, {f"{shared}/health/app.md": "The step counter"})
+    vault.reload()
     assert vault.projects() == ["Areas/health", "Projects/health"]
     cli("add", "--project", f"{secret}/health", "More zqpills")
     cli("add", "--project", f"{shared}/health", "Ship the pedometer")
@@ -176,7 +177,7 @@ def test_two_projects_of_one_name(vault, cli, secret, shared):
     ]
     assert "Uses Kotlin" in cli("context", f"{shared}/health").stdout
     assert "pedometer" in cli("search", "pedometer", "--keyword", "--project", f"{shared}/health").stdout
-    assert "more than one" in cli("move", "app.md", "health", code=1).stderr
+    assert "more than one" in cli("move", "app.md", "health", "--private", code=1).stderr
     assert_unserved(cli, vault, "zqpills")
     (vault / secret / "health").rename(vault / "Archived")
     run(vault)
@@ -330,3 +331,47 @@ def test_a_note_goes_to_any_folder_and_back(vault, cli):
     (vault / "People/Anna/b.md").rename(vault / "Inbox/b.md")
     run(vault)
     assert folder_with(vault, "Anna rang") != "People/Anna"
+
+
+def test_a_namesake_takes_no_proposal_and_no_task_from_a_project(used, cli):
+    def proposals():
+        return {
+            one["id"]: one["status"] for one in json.loads(cli("suggestions", "--all", "--json").stdout)["proposals"]
+        }
+
+    before = proposals()
+    write(used, {"Areas/garden/STATE.md": "## Focus\nThe allotment club"})
+    configure(used, used.read_text("vaultpipe.toml") + f"\n{TWO}")
+    run(used)
+    assert len(before) > 1 and proposals() == before and "twine" not in used.read_text("Context/tasks.json")
+    cli("accept", next(id for id, status in before.items() if status != "rejected"))
+    run(used)
+    assert sorted(os.listdir(used / "Areas/garden")) == ["INDEX.md", "STATE.md"]
+
+
+def test_an_archived_project_is_found_and_asks_for_nothing(vault, cli):
+    write(
+        vault, {"Projects/old/STATE.md": "## Next\n- [ ] Paint the walrus", "Projects/old/a.md": "- [ ] Oil the walrus"}
+    )
+    configure(vault, TWO)
+    run(vault)
+    (vault / "4 Archive").mkdir()
+    (vault / "Projects/old").rename(vault / "4 Archive/old")
+    run(vault)
+    assert "Oil" in cli("search", "walrus", "--keyword").stdout
+    assert "walrus" not in cli("today", "--all").stdout
+
+
+def test_another_machine_may_still_write_under_the_old_name(used, cli, tmp_path):
+    other = shutil.copytree(used.root, tmp_path / "other")
+    (used / "Inbox").rename(used / "In")
+    configure(used, used.read_text("vaultpipe.toml") + '\n[folders]\ninbox = "In"')
+    run(used)
+    cli("--vault", other, "move", "stray.md", "garden", env={"VAULTPIPE_MACHINE": "laptop"})
+    (file,) = {*os.listdir(other / "Inbox/_archive/ledger")} - {*os.listdir(used / "In/_archive/ledger")}
+    write(used, {f"Inbox/_archive/ledger/{file}": (other / "Inbox/_archive/ledger" / file).read_bytes()})
+    assert "still files in Inbox/_archive" in cli("run", code=1).stderr
+    (used / "Inbox/_archive/ledger" / file).rename(used / "In/_archive/ledger" / file)
+    (used / "In/_needs_review/stray.md").rename(used / "Projects/garden/stray.md")
+    run(used)
+    assert "In/_needs_review/stray.md" in {act.was for act in used.ledger.acts.standing}
