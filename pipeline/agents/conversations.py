@@ -257,11 +257,12 @@ class _Backfill:
         text, here = mask(tag.text), self._scope(digest)
         key = fingerprint(f"{digest.folder} {text}")
         self._stood.add(key_of(text))
-        if tag.said > self._handled.get(key, 0):
-            self._new[key] = None
-        elif key_of(text) not in self._facts(here):
+        is_new = tag.said > self._handled.get(key, 0)
+        if not is_new and key_of(text) not in self._facts(here):
             return
         self._saved += self._book.save_tag(tag, here=here, agent=digest.agent, is_backfill=True).outcome == "saved"
+        if is_new:  # Only now, or a fact that could not be written would never be tried again.
+            self._new[key] = None
 
     def _scope(self, digest: Digest) -> str | None:
         """The same as the hook would have given a fact."""

@@ -221,9 +221,10 @@ def owner_of(vault: Vault, entry: Entry) -> str:
 
 def _with_tasks(catalog: Catalog) -> Iterator[Entry]:
     """The files that may hold some."""
-    place_of = catalog.vault.folders.place_of
+    folders = catalog.vault.folders
     for entry in catalog.entries.values():
-        if entry.kind in _KINDS or (entry.kind == "state" and folder_of(entry.path) == place_of(entry.path)):
+        is_state = entry.kind == "state" and folder_of(entry.path) == folders.place_of(entry.path)
+        if is_state or (entry.kind in _KINDS and not folders.is_archived(entry.path)):
             yield entry
 
 

@@ -202,6 +202,10 @@ class Folders:
         """Whether it lies in a folder of projects, in one of them or not."""
         return any(path.startswith(f"{folder}/") for folder in self.project_folders)
 
+    def is_archived(self, path: str) -> bool:
+        """Whether it lies in the person's own archive, among what is finished."""
+        return bool(self.table) and any(map(is_archive_name, path.split("/")[:-1])) and not self.place_of(path)
+
     def ignores(self, path: str) -> bool:
         return bool(self._ignored) and f"{fold(path)}/".startswith(self._ignored)
 

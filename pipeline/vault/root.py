@@ -76,7 +76,7 @@ class Vault:
         if left := ", ".join(left_behind(self.root, self.folders)):
             return (
                 f"the inbox is now {inbox}, but there are still files in {left}. Nothing is served or filed until "
-                f"they are in the same place under {inbox}; replace no file there. If a sync is under way, let it finish"
+                f"they are in the same place under {inbox}; replace no file there. Let any sync finish first"
             )
         return None
 
