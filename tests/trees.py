@@ -19,6 +19,7 @@ def snapshot(root):
 def configure(vault, toml):
     """The vault keeps its folders."""
     _, opening, rest = (vault.read_text("vaultpipe.toml") or "").partition("\n[folders]\n")
-    table = "" if "[folders]" in toml else opening + rest.partition("\n\n")[0]
-    write(vault, {"vaultpipe.toml": toml + table})
+    if opening and "[folders]" not in toml:
+        toml += opening + rest.partition("\n\n")[0]
+    write(vault, {"vaultpipe.toml": toml})
     vault.reload()

@@ -38,6 +38,7 @@ def route(catalog: Catalog, tick: Tick, model: Model) -> None:
     stuck = _finish_interrupted(catalog, tick)
     second_look = SecondLook(catalog)
     in_inbox = [note for path, note in vault.trail.at.items() if folder_of(path) == vault.folders.inbox]
+    in_inbox = [note for note in in_inbox if note.drop or note.path not in vault.trail.held]  # After an `undo`.
     cases, is_whole = _open(catalog, tick, [note for note in (*in_inbox, *second_look.due()) if note.id not in stuck])
     router = cache(partial(learned_router, catalog))
     _judge(catalog, tick, router, [case for case in cases if case.instruction is None])

@@ -95,6 +95,7 @@ def create_vault(vault: Vault, *, start_over: bool = False) -> Setup:
     for path in setup.missing:
         text = template[path].read_text(encoding="utf-8")
         if path == layout.SETTINGS:
+            text = text.replace('"Projects/health"', _quoted(f"{folders.projects}/health"))
             text = _private_setting(vault) + _with_folders(text, folders, Settings())
         elif folders.table or folders.yours:
             text = _naming(vault, text)

@@ -209,7 +209,7 @@ class VaultLife(RuleBasedStateMachine):
     def nothing_of_the_persons_is_lost_or_changed(self):
         tree = snapshot(self.vault)
         assert (
-            sorted(data for path, data in tree.items() if path.endswith("/STATE.md") and "/_archive/" not in path)
+            sorted(data for path, data in tree.items() if path.endswith("/STATE.md") and "Inbox/" not in path)
             == self.states
         )
         assert set(self.originals.values()) <= set(tree.values())

@@ -35,7 +35,7 @@ def test_private_notes_are_left_out_from_the_moment_they_are_marked(vault, write
     write(notes[0], f"{PRIVATE}walrus")
     configure(vault, 'private = ["Projects/health"]'.lower())
     assert paths("walrus") == []
-    assert sorted(paths("walrus", private=True)) == notes
+    assert sorted(paths("walrus", private=True)) == sorted(notes)
     for path in (*notes, "a", "IDEAS/A.MD"):
         with pytest.raises(VaultError, match="not a shared"):
             read(path)

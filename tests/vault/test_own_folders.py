@@ -66,6 +66,8 @@ def test_init_recognises_an_arrangement_and_adds_little(cli, tmp_path, names):
         "ignore": [],
     }
     cli("add", "--project", "health", "Stretch daily")
+    cli("move", f"{inbox}/0.md", archive)
+    cli("undo")
     cli("run", "--settle", 0)
     before, vault = snapshot(root), Vault(root)
     assert mine.items() <= before.items() and folder_with(vault, "Stretch daily") == f"{areas}/health"
