@@ -127,6 +127,17 @@ def test_a_private_project_stays_private(hook, vault, home, line):
     assert not any(b"biopsy" in data for data in snapshot(vault.local.state / "endings").values())
 
 
+def test_a_prompt_in_a_private_project_counts_also_while_it_is_down(hook, vault, home, line):
+    write(vault, {"Projects/health/STATE.md": ""})
+    configure(vault, 'private = ["Projects/health"]')
+    line.fault = "hangs up"
+    hook("prompt", folder=home / "health", prompt="Plan the week after the biopsy")
+    hook("stop", prompt="Plan the week after the biopsy", replies=["The biopsy is planned."])
+    mend(line)
+    brief = hook("session-start", "s2")
+    assert "Ship the cart" in brief and "biopsy" not in brief and not Server(line.url).waiting()
+
+
 def test_the_server_takes_a_description_and_never_a_path(line, home):
     def post(path, body, **headers):
         headers |= {"Authorization": f"Bearer {line.token}", "Host": "box.example.ts.net", "Accept": "application/json"}

@@ -5,16 +5,14 @@ import os
 import time
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pipeline.agents.server import Server, Unavailable
+from pipeline.agents.turns import Turn, read_request, read_turn
 from pipeline.interfaces.hooks.call import Call
+from pipeline.memory.tags import LONGEST_FACT, Tag
 from pipeline.memory.workplace import description
 from pipeline.text.encoding import fingerprint
 from pipeline.vault import files
-
-if TYPE_CHECKING:
-    from pipeline.agents.turns import Turn
 
 _EVENTS = {"session-start": "SessionStart", "prompt": "UserPromptSubmit"}
 _NOTICE = (
@@ -33,7 +31,7 @@ def answer(call: Call, hook: str, address: str) -> str:
         return ""
     with closing(Server(address)) as server:
         if hook == "stop":
-            _queue(server, _read(call), time.time())
+            _queue(server, read_turn(call.agent, call.folder, call.field), time.time())
             _unanswered(server, call).unlink(missing_ok=True)
         elif hook == "prompt":
             _note_unanswered(server, call)
@@ -45,6 +43,9 @@ def answer(call: Call, hook: str, address: str) -> str:
             return "" if hook == "stop" else _ask(call, server, hook, prompt)
         except Unavailable as error:
             call.failure = error
+            if hook == "prompt":  # It may be the only sign that the session has worked in a private project.
+                with suppress(OSError):
+                    _queue(server, read_request(call.agent, call.folder, call.field), time.time())
             if hook == "stop" or not _is_news(call, server, hook):
                 return ""
             from pipeline.text.markup import one_line
@@ -83,19 +84,14 @@ def _queue_interrupted(server: Server) -> None:
             if time.time() - seen > _UNANSWERED_SECONDS:
                 file.unlink()
             elif (changed := os.stat(os.path.expanduser(call.text("transcript_path"))).st_mtime) > seen:
-                _queue(server, _read(call)._replace(is_answered=False, tags=()), changed)
+                _queue(
+                    server, read_turn(call.agent, call.folder, call.field)._replace(is_answered=False, tags=()), changed
+                )
                 _note_unanswered(server, call)
 
 
-def _read(call: Call) -> "Turn":
-    from pipeline.agents.turns import read_turn
-
-    return read_turn(call.agent, call.folder, call.field)
-
-
-def _queue(server: Server, turn: "Turn", at: float) -> None:
+def _queue(server: Server, turn: Turn, at: float) -> None:
     """On disk before it is sent, so that a hook that is killed loses nothing."""
-    from pipeline.memory.tags import LONGEST_FACT, Tag
     from pipeline.text.secrets import mask
 
     if not (turn.tags or turn.session):

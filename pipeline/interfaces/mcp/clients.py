@@ -1,5 +1,6 @@
 """What the server does for the hooks of machines without the vault: it runs the very functions of the local ones."""
 
+import gc
 import json
 import threading
 from collections.abc import Callable
@@ -64,6 +65,8 @@ def client_routes(served: Vault) -> list[Route]:
                     return 409, {"fault": one_line(reason_of(error), 500)}
                 except (ValueError, RecursionError, msgspec.ValidationError):
                     return 422, {"fault": "the request is not understood; upgrade vaultpipe on both machines"}
+                finally:
+                    gc.collect(1)  # The command line collects seldom, which suits only a short process.
 
         async def endpoint(request: Request) -> Response:
             try:
