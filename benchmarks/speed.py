@@ -87,7 +87,8 @@ def time_commands(shell: Shell, vault: Path, size: int, drops: Iterator[dict[str
         (vault / "Inbox/_incoming" / note["name"]).write_text(f"{note['text']}\n\nSeen again, {next(serial)}.\n")
         return shell("run", "--settle", "0")
 
-    yield "init", shell("init")
+    shell("init")
+    shutil.rmtree(shell.home / "local/cache")  # The first index and run are timed without what `init` read.
     yield "--help", repeated("--help")
     yield "first keyword index", shell("reindex", "--keyword")
     yield "first run", shell("run")
@@ -96,7 +97,7 @@ def time_commands(shell: Shell, vault: Path, size: int, drops: Iterator[dict[str
     if size <= PEER_SIZE:
         yield "reindex, all vectors", shell("reindex")
     else:
-        stand_in = Shell(sys.executable, shell.home, VAULTPIPE_MODEL="none")
+        stand_in = Shell(sys.executable, shell.home, **shell.environment)
         stand_in("-c", RANDOM_VECTORS)
         shell("reindex")
     yield "search by words and meaning", repeated("search", "{q}")
@@ -229,7 +230,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             home = Path(folder, "home")
             fill(home / "vault", corpus, size)
-            shell = Shell(VAULTPIPE, home, VAULTPIPE_MODEL="none")
+            shell = Shell(VAULTPIPE, home, VAULTPIPE_MODEL="none", VAULTPIPE_HOME=str(home / "local"))
             shell("--help")  # Compiles the modules, as installing a wheel does.
             columns[f"{size:,} notes"] = dict(
                 [*time_commands(shell, home / "vault", size, reversed(corpus)), *asyncio.run(time_mcp(shell))]

@@ -67,6 +67,8 @@ def init_command(vault_path: str | None, model: str | None, path: str | None, st
         _offer_to_file(vault, len(setup.held))
     if not os.environ.get("VAULTPIPE_VAULT") and not (chosen_root() / layout.SETTINGS).exists():
         files.put(default_vault_file(), os.fsencode(vault.root))
+    if adopted and setup.missing:
+        _report_adoption(vault)
     command = "vaultpipe" if chosen_root() == vault.root else f"vaultpipe --vault {shlex.quote(str(vault.root))}"
     say("\nNext:")
     say(f'  {command} project NAME --focus "what it is about"')
@@ -88,6 +90,16 @@ def _show_folders(vault: Vault, setup: Setup) -> None:
         say(f"  {remark}")
     if folders.table or setup.remarks:
         say(f"{layout.SETTINGS} is the place to change any of that.")
+
+
+def _report_adoption(vault: Vault) -> None:
+    from pipeline.health.adoption import take_stock
+    from pipeline.vault.tick import Tick
+
+    with progress_bars() as on_progress:
+        lines = take_stock(vault, Tick(on_progress=on_progress)).lines
+    if lines:
+        say("\n".join(["", *lines]))
 
 
 def _model_news(vault: Vault) -> str:
