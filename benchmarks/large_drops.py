@@ -38,8 +38,8 @@ def main() -> None:
     }
     with tempfile.TemporaryDirectory() as folder:
         shell, vault = Shell(VAULTPIPE, Path(folder), VAULTPIPE_MODEL="none"), Path(folder, "vault")
+        shell("init")  # First, so that the cache is empty.
         fill(vault, corpus[BACKLOG:], len(corpus) - BACKLOG)
-        shell("init")
         for case, drops in cases.items():
             for name, content in drops.items():
                 (vault / "Inbox/_incoming" / name).write_text(content)
