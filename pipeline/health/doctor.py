@@ -89,6 +89,9 @@ def _settings_without_effect(vault: Vault) -> Iterator[Diagnosis]:
     for name in settings.projects:
         if vault.project_named(name) is None:
             yield Diagnosis("warning", f"[projects.{name}] is not a project", fix)
+    for path in vault.folders.table.ignore if vault.folders.table else ():
+        if not (vault / path).exists():
+            yield Diagnosis("warning", f"`folders.ignore` names {path}, which is not there", "Was it renamed?")
     if settings.private:
         listing = scan(vault.folders, vault.root)
         paths = [

@@ -233,6 +233,8 @@ def test_an_ignored_folder(vault, cli):
     (vault / "Old/scan.md").rename(vault / "Ideas/scan.md")
     run(vault)
     assert_unserved(cli, vault, "zqscan")
+    (vault / "Old").rename(vault / "Older")
+    assert "names old, which is not there" in cli("doctor", "settings", code=None).stdout
 
 
 @pytest.fixture
