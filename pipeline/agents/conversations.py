@@ -29,7 +29,8 @@ from pipeline.agents.readers.history import (
 from pipeline.agents.sessions import is_plain_folder, session_key
 from pipeline.agents.turns import tags_in
 from pipeline.memory.endings import ending_of
-from pipeline.memory.facts import CURRENT, SUPERSEDED, Fact, FactBook, key_of
+from pipeline.memory.fact_file import CURRENT, SUPERSEDED, Fact, key_of
+from pipeline.memory.facts import FactBook
 from pipeline.memory.tags import LONGEST_FACT, Tag
 from pipeline.text.encoding import fingerprint
 from pipeline.text.markup import one_line
@@ -258,10 +259,9 @@ class _Backfill:
         key = fingerprint(f"{digest.folder} {text}")
         self._stood.add(key_of(text))
         is_new = tag.said > self._handled.get(key, 0)
-        if not is_new and key_of(text) not in self._facts(here):
-            return
-        self._saved += self._book.save_tag(tag, here=here, agent=digest.agent, is_backfill=True).outcome == "saved"
-        if is_new:  # Only now, or a fact that could not be written would never be tried again.
+        if is_new or key_of(text) in self._facts(here):
+            self._saved += self._book.save_tag(tag, here=here, agent=digest.agent, is_backfill=True).outcome == "saved"
+        if is_new:
             self._new[key] = None
 
     def _scope(self, digest: Digest) -> str | None:

@@ -6,7 +6,7 @@ from typing import Any
 from pipeline.agents.digest import Digest, parse_digest
 from pipeline.agents.sessions import checksum, sessions
 from pipeline.agents.unreviewed import NewMemory, offer
-from pipeline.memory.facts import TYPES
+from pipeline.memory.fact_file import TYPES
 from pipeline.services.model import BadReply, Model, ModelDown, object_of, prompt, text_field
 from pipeline.synthesize.arrivals import Arrival
 from pipeline.synthesize.sources import Source

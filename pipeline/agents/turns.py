@@ -136,18 +136,11 @@ def save_turn(vault: "Vault", turn: Turn) -> None:
 
 def _save_tags(vault: "Vault", tags: list[Tag], turn: Turn) -> list[tuple[str, float]]:
     """Gives the facts that are new. Should this turn be rewound, only they may be withdrawn."""
-    from pipeline.memory.facts import TYPES, catch, catch_up, key_of
-    from pipeline.text.secrets import mask
-    from pipeline.vault.layout import MEMORY
+    from pipeline.memory.facts import catch, catch_up
 
     catch_up(vault)
-    names = ""
-    for type in TYPES:
-        with suppress(OSError):
-            names += " ".join(os.listdir(vault / f"{MEMORY}/{type}"))  # A fact's file is named after its key.
-    catch(vault, tags, turn.folder, turn.agent)
-    keys = {key_of(mask(tag.text)) for tag in tags}
-    return [(key, vault.now().timestamp()) for key in sorted(keys) if key not in names]
+    results = catch(vault, tags, turn.folder, turn.agent)
+    return [(result.fact.key, vault.now().timestamp()) for result in results if result.outcome == "saved"]
 
 
 def note_interrupted(vault: "Vault") -> None:

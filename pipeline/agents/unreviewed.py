@@ -8,7 +8,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from pipeline.agents.sessions import checksum
-from pipeline.memory.facts import CURRENT, TYPES, scope_of
+from pipeline.memory.fact_file import CURRENT, TYPES
+from pipeline.memory.facts import scope_of
 from pipeline.text.encoding import decode, fingerprint, unix_lines
 from pipeline.text.frontmatter import Note, compose
 from pipeline.text.markup import one_line, without_scripts

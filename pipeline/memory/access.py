@@ -14,7 +14,7 @@ from pipeline.vault.root import Vault
 if TYPE_CHECKING:
     from pipeline.vault.boundary import Boundary
 
-_SUGGEST = "Tell them the change that you suggest, or leave it with vaultpipe's `handoff` or `drop` tool"
+_SUGGEST = "Tell them the change that you suggest, or leave it with vaultpipe's `handoff` tool"
 _ASK = "Tell the owner what you need, and let them make the change"
 _OWNERS_ALONE = {
     "state": f"is the person's to write. {_SUGGEST}",

@@ -10,7 +10,8 @@ from itertools import zip_longest
 from pipeline.memory.cards import filled_card
 from pipeline.memory.endings import described, latest_endings
 from pipeline.memory.excerpts import Part, excerpt, fit, limit_for
-from pipeline.memory.facts import Fact, FactBook
+from pipeline.memory.fact_file import Fact
+from pipeline.memory.facts import FactBook
 from pipeline.memory.handoffs import ATTENTION, Handoff, concerns, gist, handoffs
 from pipeline.memory.register import HOOK_READS, derived
 from pipeline.memory.served import Served

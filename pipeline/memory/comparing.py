@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from pipeline.memory.facts import Fact, FactBook
+from pipeline.memory.fact_file import Fact
+from pipeline.memory.facts import FactBook
 from pipeline.memory.likeness import Meanings
 from pipeline.memory.replacements import judged_pairs, refused_pairs
 from pipeline.memory.wording import tells_of_change
@@ -64,9 +65,9 @@ def _neighbours(catalog: Catalog, tick: Tick, meanings: Meanings, facts: Sequenc
     """`facts` hold in the same projects, and are the newest first. Each is looked up once."""
     known = catalog.cache.get_many(_SHELF, map(_key, facts))
     if new := [number for number, fact in enumerate(facts) if _key(fact) not in known]:
-        likeness, made = meanings.likeness([fact.line for fact in facts] if len(facts) > 1 else []), {}
+        likeness, made = meanings.likeness([fact.words for fact in facts] if len(facts) > 1 else []), {}
         for number in tick.each("Pairing facts", new) if likeness.is_complete else ():
-            count = _NEAREST_TO_A_CHANGE if tells_of_change(facts[number].line) else _NEAREST
+            count = _NEAREST_TO_A_CHANGE if tells_of_change(facts[number].text) else _NEAREST
             nearest = likeness.nearest_after(number, count) if len(facts) > 1 else []
             rows = [(facts[other].id, round(score, 3)) for other, score in nearest if score >= _UNRELATED]
             made[_key(facts[number])] = json.dumps(rows).encode()
@@ -79,7 +80,7 @@ def _neighbours(catalog: Catalog, tick: Tick, meanings: Meanings, facts: Sequenc
 
 
 def _guesses(one: _Neighbours) -> Iterator[tuple[Fact, Tie]]:
-    is_change = tells_of_change(one.fact.line)
+    is_change = tells_of_change(one.fact.text)
     for place, (old, score) in enumerate(one.older[:_MOST_OUTDATED]):
         if score >= _ALIKE and not (is_change and not place):
             yield old, Tie.ALIKE

@@ -1,9 +1,8 @@
-"""Shared memory: one fact a file under Memory/. A fact is never deleted, only superseded or retired."""
+"""Shared memory: saving and finding facts. A fact is never deleted, only superseded or retired."""
 
 import json
 import os
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
@@ -13,12 +12,23 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple, Self
 
+from pipeline.memory.fact_file import (
+    CURRENT,
+    ID,
+    RETIRED,
+    SUPERSEDED,
+    TYPES,
+    Fact,
+    describe,
+    fact_at,
+    in_scope,
+    key_of,
+    with_fields,
+)
 from pipeline.memory.projects import project_for, project_spelling
 from pipeline.memory.register import HOOK_READS, Register, Row
 from pipeline.memory.tags import LONGEST_FACT, Tag
-from pipeline.memory.wording import force_of
-from pipeline.search.succession import said_at
-from pipeline.text.encoding import decode, encode, fingerprint, newline_of, unix_lines
+from pipeline.text.encoding import decode, encode, unix_lines
 from pipeline.text.frontmatter import Note, Value, compose
 from pipeline.text.markup import code_in, one_line, without_scripts
 from pipeline.text.paths import name_of, slug, stem_of
@@ -26,66 +36,14 @@ from pipeline.text.secrets import mask
 from pipeline.text.splice import spliced
 from pipeline.vault import files, layout
 from pipeline.vault.errors import Changed, VaultError
-from pipeline.vault.privacy import SOURCE, Marks, source_of
+from pipeline.vault.privacy import SOURCE
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import last_tick
 
-TYPES = ("user", "feedback", "project", "reference")
-CURRENT, SUPERSEDED, RETIRED = "current", "superseded", "retired"
-ID = "[0-9a-f]{10}"
 OUTCOMES = {"saved": "Saved", "known": "Already known", "revived": "Current again"}
 
-_OPENING = 600
 _MOST_TWINS = 3
 _LONGEST_SUCCESSION = 50
-_YES, _NO = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
-
-
-class Fact(NamedTuple):
-    path: str
-    key: str
-    """Equal for the same words."""
-    text: str
-    """The first 600 characters. A fact typed by hand may hold a credential, so show `line`."""
-    type: str
-    project: str | None
-    agent: str
-    day: str
-    status: str
-    private: bool
-    modified: float
-    learned_in: str
-    """Where a fact for every project was said. If that project becomes private, the fact goes with it."""
-    named: str
-    """The projects of its `Marks`, a line each."""
-    source: str
-    """The note that it was saved from. If that becomes private, the fact goes with it."""
-    said: float
-    """When it was last said, in seconds since 1970."""
-    pinned: bool | None
-    """None unless someone has said which."""
-    successor: str
-    force: int
-    """How much it is worded as a rule."""
-
-    @property
-    def id(self) -> str:
-        return fingerprint(f"{self.key} {self.project or ''}", 10)
-
-    @property
-    def line(self) -> str:
-        return one_line(self.text, _OPENING - 100)
-
-    @property
-    def marks(self) -> Marks:
-        return Marks(self.private, self.named.splitlines())
-
-    @property
-    def order(self) -> tuple[float, float, str]:
-        return self.said, self.modified, self.path
-
-    def holds_in(self, project: str | None) -> bool:
-        return not self.project or self.project.casefold() == (project or "").casefold()
 
 
 _KEY, _PROJECT = map(Fact._fields.index, ("key", "project"))
@@ -126,10 +84,6 @@ def retire(vault: Vault, reference: str, here: str | None = None) -> Fact:
     return book.set_status(book.find(reference, here), RETIRED)
 
 
-def fact_at(vault: Vault, path: str) -> Fact:
-    return _in_scope(vault, project_spelling(vault), _describe(path, Note(vault.read_text(path) or ""), 0))
-
-
 def scope_of(vault: Vault, type: str | None, here: str | None) -> str | None:
     """What is learned about the person holds in every project, unless it was learned in a private one."""
     return None if type in ("user", "feedback") and not vault.privacy.covers_project(here) else here
@@ -143,7 +97,7 @@ class FactBook:
     ) -> None:
         self._vault = vault
         folders = [f"{layout.MEMORY}/{type}" for type in TYPES]
-        self._register = Register(vault, "facts", folders, _describe, most_reads, concerns)
+        self._register = Register(vault, "facts", folders, describe, most_reads, concerns)
         self._by_key: dict[str, dict[str, Fact]] = defaultdict(dict)
         self._by_path: dict[str, Fact] = {}
         self._spelt = project_spelling(vault)
@@ -321,12 +275,12 @@ class FactBook:
     def _rewrite(self, fact: Fact, fields: Mapping[str, Value | None]) -> Fact:
         if (before := files.read(self._vault / fact.path)) is None:
             return fact
-        after = _with_fields(decode(before), fields)
+        after = with_fields(decode(before), fields)
         files.replace(self._vault / fact.path, spliced(before, after), expected=before)
-        return self._add(_describe(fact.path, Note(unix_lines(after)), fact.modified))
+        return self._add(describe(fact.path, Note(unix_lines(after)), fact.modified))
 
     def _add(self, row: Row) -> Fact:
-        fact = _in_scope(self._vault, self._spelt, row)
+        fact = in_scope(self._vault, self._spelt, row)
         self._by_key[fact.key][fact.path] = self._by_path[fact.path] = fact
         return fact
 
@@ -370,16 +324,10 @@ class FactBook:
         for number in count(1):
             path = f"{stem}.md" if number == 1 else f"{stem}-{number}.md"
             created = files.create_missing(self._vault / path, content)
-            fact = self._add(_describe(path, Note(self._vault.read_text(path) or ""), self._vault.now().timestamp()))
+            fact = self._add(describe(path, Note(self._vault.read_text(path) or ""), self._vault.now().timestamp()))
             if created or (fact.key, fact.project) == (key_of(text), project):
                 break
         return Remembered(fact, "saved" if created else "known")
-
-
-def _in_scope(vault: Vault, spelt: Callable[[str | None], str | None], row: Row) -> Fact:
-    fact = Fact._make(row)
-    project = spelt(fact.project or (fact.learned_in if vault.privacy.covers_project(fact.learned_in) else None))
-    return fact if project == fact.project else fact._replace(project=project)
 
 
 def _as_one(copies: Sequence[Fact]) -> Fact:
@@ -409,55 +357,11 @@ def _checked(text: str) -> str:
     return text
 
 
-def _describe(path: str, note: Note, modified: float) -> Fact:
-    text, marks = code_in(note.body).strip(), Marks.of(note)
-    status, pinned, said = note.get("status").lower(), note.get("pinned").lower(), said_at(note, modified)
-    return Fact(
-        path,
-        key_of(text),
-        text if len(text) <= _OPENING else mask(text[:LONGEST_FACT])[:_OPENING],
-        path.split("/")[1],
-        note.get("project") or None,
-        note.get("agent"),
-        said.date().isoformat(),
-        status if status in (SUPERSEDED, RETIRED) else CURRENT,
-        marks.says_private,
-        modified,
-        note.get("learned_in"),
-        "\n".join(marks.projects),
-        source_of(note),
-        said.timestamp(),
-        True if pinned in _YES else False if pinned in _NO else None,
-        note.get("superseded_by"),
-        force_of(text[:_OPENING]),
-    )
-
-
-def _with_fields(text: str, fields: Mapping[str, Value | None]) -> str:
-    """Unlike `Note.with_fields`, it replaces what the author wrote: a fact's fields are meant to change."""
-    note = Note(Note(text).without_fields(list(fields)))
-    block = compose(fields, "").replace("\n", newline_of(text))
-    if not note.body_start:
-        return block + note.text
-    closing = note.text.rfind(newline_of(text), 0, len(note.text[: note.body_start].rstrip())) + len(newline_of(text))
-    return note.text[:closing] + "".join(block.splitlines(keepends=True)[1:-1]) + note.text[closing:]
-
-
-def key_of(text: str) -> str:
-    """Spacing, a closing full stop and the case of plain words make no new fact; `-r` and `-R` differ."""
-    words = unicodedata.normalize("NFC", text).rstrip().rstrip(".。!").split()
-    return fingerprint(" ".join(word if _is_literal(word) else word.casefold() for word in words), 12)
-
-
-def _is_literal(word: str) -> bool:
-    """A flag, a variable, a path or a piece of code."""
-    return word[0] in "-`$" or "/" in word or "_" in word
-
-
-def catch(vault: Vault, tags: list[Tag], folder: str, agent: str) -> None:
+def catch(vault: Vault, tags: list[Tag], folder: str, agent: str) -> list[Remembered]:
+    """Save a turn's tags in order. If that fails, they wait on this machine for `catch_up`."""
     tags = [tag._replace(text=mask(tag.text)[:LONGEST_FACT]) for tag in tags]
     try:
-        _save_tags(vault, tags, folder, agent)
+        return _save_tags(vault, tags, folder, agent)
     except (VaultError, OSError):
         # The disk is not mounted, or a typo in the settings hides which projects are private.
         tags = [tag._replace(said=tag.said or vault.now().timestamp()) for tag in tags]
@@ -475,12 +379,11 @@ def catch_up(vault: Vault) -> None:
             files.remove(file, expected=data)
 
 
-def _save_tags(vault: Vault, tags: list[Tag], folder: str, agent: str) -> None:
+def _save_tags(vault: Vault, tags: list[Tag], folder: str, agent: str) -> list[Remembered]:
     vault.require()
     here = project_for(vault, folder)
     book = FactBook.for_saving(vault, tags)
-    for tag in tags:
-        book.save_tag(tag, here=here, agent=agent)
+    return [book.save_tag(tag, here=here, agent=agent) for tag in tags]
 
 
 def _unsaved_folder(vault: Vault) -> Path:

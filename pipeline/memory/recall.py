@@ -5,17 +5,20 @@ The thresholds are scores of `Likeness`. docs/accuracy.md has what they give.
 
 import math
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from statistics import fmean
 from typing import NamedTuple
 
-from pipeline.memory.facts import Fact, FactBook
-from pipeline.memory.likeness import Likeness, Meanings, stems_of
+from pipeline.memory.access import why_not_read
+from pipeline.memory.fact_file import Fact
+from pipeline.memory.facts import FactBook
+from pipeline.memory.likeness import Meanings, stems_of
 from pipeline.memory.served import Served
 from pipeline.memory.serving import Serving, as_data
 from pipeline.search.query import Question
 from pipeline.search.store import NOTES, Passage, Store, spoken
 from pipeline.text.markup import one_line
+from pipeline.text.small_talk import is_small_talk
 from pipeline.vault import layout
 from pipeline.vault.cache import Cache
 from pipeline.vault.root import Vault
@@ -52,7 +55,7 @@ _QUOTED_CHARACTERS = 400
 def recall(vault: Vault, project: str | None, prompt: str, session: str = "") -> str:
     if len(prompt) > _PROMPT_CHARACTERS:  # A request stands before or after what was pasted.
         prompt = f"{prompt[: _PROMPT_CHARACTERS // 2]} … {prompt[-_PROMPT_CHARACTERS // 2 :]}"
-    if not (stems := stems_of(prompt)):
+    if is_small_talk(prompt) or not (stems := stems_of(prompt)):
         return ""
     served = Served(vault, session)
     bar, had = _LATER if served.has_prompted else _FIRST, served.had
@@ -66,7 +69,7 @@ def recall(vault: Vault, project: str | None, prompt: str, session: str = "") ->
         for path, passage in _notes(vault, project, had, meanings, prompt, bar):
             had.add(path)
             lines.append(f"- {one_line(path, 300)}:{passage.first_line}: {one_line(passage.text, _QUOTED_CHARACTERS)}")
-    # A greeting does not use up the first prompt's share.
+    # A single word does not use up the first prompt's share.
     served.keep(had, has_prompted=served.has_prompted or bool(lines) or len(stems) > 1)
     return "\n".join([RECALL_MARKER, _OPENING, as_data("\n".join(lines)), RECALL_END]) if lines else ""
 
@@ -75,7 +78,7 @@ def _facts(facts: list[Fact], had: set[str], meanings: Meanings, prompt: str, ba
     if len(facts) <= len(had) and all(fact.id in had for fact in facts):
         return []
     several = max(5, round(math.sqrt(len(facts)) / 2.5))
-    likeness = meanings.likeness([fact.line for fact in facts])
+    likeness = meanings.likeness([fact.words for fact in facts])
     nearest = likeness.nearest(prompt, max(several, bar.most_facts))
     is_on_subject = likeness.has_meaning_for(prompt) and fmean(s for _, s in nearest[:several]) >= _ON_THE_SUBJECT
     if not (is_on_subject or (nearest and nearest[0][1] >= bar.strong)):
@@ -85,27 +88,29 @@ def _facts(facts: list[Fact], had: set[str], meanings: Meanings, prompt: str, ba
 
 def _notes(
     vault: Vault, project: str | None, had: set[str], meanings: Meanings, prompt: str, bar: _Bar
-) -> list[tuple[str, Passage]]:
-    """From the index as it stands. The vault is listed, to tell what is private, only once a note is worth serving."""
+) -> Iterator[tuple[str, Passage]]:
+    """From the index as it stands, so a note that has changed since is left out."""
     stems = set(stems_of(prompt))
     if len(stems) < 2 or not (vault.local.cache / NOTES).exists():
-        return []
-    with closing(Store(vault.local.cache)) as store:
-        found = [one for one in _by_words(vault, store, project, prompt) if one[0] not in had]
-        found = [one for one in found if len(stems.intersection(stems_of(one[1], None))) >= 2]
-        likeness = meanings.likeness([text for _, text, _ in found]) if found else Likeness([])
-        worthy = [found[number] for number, score in likeness.nearest(prompt, len(found)) if score >= bar.note]
-        if not likeness.has_meaning_for(prompt):
-            worthy = [one for one in worthy if 2 * len(stems.intersection(stems_of(one[1], None))) > len(stems)]
-        if not worthy:
-            return []
-        from pipeline.vault.boundary import Boundary
-        from pipeline.vault.catalog import Catalog
+        return
 
-        with Catalog(vault) as catalog:
-            boundary, entries = Boundary(catalog), catalog.entries
-            fresh = (one for one in worthy if one[0] in entries and entries[one[0]].mtime_ns == store.saved_at(one[0]))
-            return [(path, passage) for path, _, passage in fresh if not boundary.hides(path)][:_MOST_NOTES]
+    def shares(text: str) -> int:
+        return len(stems.intersection(stems_of(text, None)))
+
+    with closing(Store(vault.local.cache)) as store:
+        found = [one for one in _by_words(vault, store, project, prompt) if one[0] not in had and shares(one[1]) > 1]
+        likeness = meanings.likeness([text for _, text, _ in found])
+        for number, score in likeness.nearest(prompt, _MOST_NOTES):
+            path, text, passage = found[number]
+            is_worthy = score >= bar.note and (likeness.has_meaning_for(prompt) or 2 * shares(text) > len(stems))
+            if is_worthy and _is_as_indexed(vault, store, path) and not why_not_read(vault, path):
+                yield path, passage
+
+
+def _is_as_indexed(vault: Vault, store: Store, path: str) -> bool:
+    with suppress(OSError):
+        return not vault.is_through_link(path) and (vault / path).stat().st_mtime_ns == store.saved_at(path)
+    return False
 
 
 def _by_words(vault: Vault, store: Store, project: str | None, prompt: str) -> Iterator[tuple[str, str, Passage]]:

@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from pipeline.memory.facts import CURRENT, Fact, FactBook
+from pipeline.memory.fact_file import CURRENT, Fact
+from pipeline.memory.facts import FactBook
 from pipeline.text.encoding import fingerprint
 from pipeline.vault.records import Acted, Compared
 from pipeline.vault.root import Vault

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable
 from datetime import datetime
 
-from pipeline.memory.facts import ID, Fact, FactBook
+from pipeline.memory.fact_file import ID, Fact
+from pipeline.memory.facts import FactBook
 from pipeline.search.succession import Pairs, Tie
 from pipeline.text.encoding import unix_lines
 from pipeline.text.markup import without_controls

@@ -9,7 +9,8 @@ _ORDERS = (
 )
 _DUTIES = (
     "never|always|must|mustn['’]t|may (?:not|only)|shall|(?:should|is to|are to) not|shouldn['’]t|forbidden|prohibited"
-    "|not (?:allowed|permitted)|off.limits|mandatory|niemals|immer|muss|müssen|darf|dürfen|verboten|jamais|toujours"
+    "|not (?:allowed|permitted)|no \\w+(?: \\w+)? (?:is|are) (?:allowed|permitted)|banned|off.limits"
+    "|mandatory|niemals|immer|muss|müssen|darf|dürfen|verboten|jamais|toujours"
     "|doit|doivent|interdit|nunca|siempre|debe|deben|prohibido|sempre|nooit|altijd|никогда|всегда|нельзя|запрещено"
 )
 _WITHOUT_SPACES = "绝不|永远|不要|禁止|必须|务必|絶対|必ず|절대|반드시"

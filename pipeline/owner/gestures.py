@@ -9,7 +9,8 @@ VaultError with a plain reason. To move, discard or undo, the caller holds the t
 from typing import NamedTuple
 
 from pipeline.memory import replacements, tasks
-from pipeline.memory.facts import CURRENT, SUPERSEDED, FactBook
+from pipeline.memory.fact_file import CURRENT, SUPERSEDED
+from pipeline.memory.facts import FactBook
 from pipeline.search.succession import forget_pair
 from pipeline.synthesize import gate
 from pipeline.synthesize.standing import Standing, find, id_typed

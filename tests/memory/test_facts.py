@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.memory import register
-from pipeline.memory.facts import RETIRED, SUPERSEDED, FactBook, remember, retire
+from pipeline.memory.fact_file import RETIRED, SUPERSEDED
+from pipeline.memory.facts import FactBook, remember, retire
 from pipeline.memory.tags import Tag
 from pipeline.text.frontmatter import Note
 from pipeline.vault.errors import VaultError

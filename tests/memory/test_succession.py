@@ -7,7 +7,8 @@ import shutil
 import pytest
 
 from pipeline.memory.brief import brief
-from pipeline.memory.facts import CURRENT, SUPERSEDED, FactBook, catch, remember
+from pipeline.memory.fact_file import CURRENT, SUPERSEDED
+from pipeline.memory.facts import FactBook, catch, remember
 from pipeline.memory.recall import recall
 from pipeline.memory.serving import without_orphans
 from pipeline.memory.tags import Tag, typed_tags

@@ -9,7 +9,7 @@ import click
 
 from pipeline.interfaces import hooks
 from pipeline.interfaces.cli.common import is_owner, json_option, private_option, show, with_vault
-from pipeline.memory import facts, handoffs
+from pipeline.memory import fact_file, facts, handoffs
 from pipeline.memory.projects import project_for
 from pipeline.text.encoding import decode
 from pipeline.vault.errors import VaultError
@@ -24,7 +24,7 @@ agent_option = click.option("--agent", default="cli", metavar="NAME", help="Who 
 @click.option(
     "--type",
     "type",
-    type=click.Choice(facts.TYPES, case_sensitive=False),
+    type=click.Choice(fact_file.TYPES, case_sensitive=False),
     help="user and feedback hold in every project.",
 )
 @project_option
@@ -56,10 +56,10 @@ def remember_command(
         current = facts.FactBook(vault).current(_project(vault, project, share=False))
         lines = [f"{fact.id}  {fact.day}  {fact.line}" + "  (pinned)" * bool(fact.pinned) for fact in current]
         show(as_json, {"facts": list(map(_fact_data, current))}, *lines or ["No facts yet."])
-    elif reference := retire or unpin or (pin and re.fullmatch(facts.ID, " ".join(text)) and text[0]):
+    elif reference := retire or unpin or (pin and re.fullmatch(fact_file.ID, " ".join(text)) and text[0]):
         book = facts.FactBook(vault)
         fact = book.find(reference, _project(vault, project, share=False))
-        fact = book.set_status(fact, facts.RETIRED) if retire else book.set_pinned(fact, not unpin)
+        fact = book.set_status(fact, fact_file.RETIRED) if retire else book.set_pinned(fact, not unpin)
         news = "Retired" if retire else "Unpinned" if unpin else "Pinned"
         if is_owner() or book.is_shared(fact):
             show(as_json, _fact_data(fact), f"{news}: {fact.path}")
@@ -67,7 +67,7 @@ def remember_command(
             show(as_json, {"id": fact.id, "status": fact.status}, f"{news}: {fact.id}")
     else:
         here = None if project else _project(vault, None)
-        words, revive = _typed(text), (facts.SUPERSEDED, facts.RETIRED)
+        words, revive = _typed(text), (fact_file.SUPERSEDED, fact_file.RETIRED)
         result = facts.remember(
             vault,
             words,
@@ -92,7 +92,7 @@ def _remembered(result: facts.Remembered) -> list[str]:
     return lines
 
 
-def _fact_data(fact: facts.Fact) -> dict[str, Any]:
+def _fact_data(fact: fact_file.Fact) -> dict[str, Any]:
     shown = {name: getattr(fact, name) for name in ("id", "path", "type", "project", "agent", "status")}
     return {**shown, "date": fact.day, "text": fact.line, "pinned": bool(fact.pinned)}
 

@@ -69,7 +69,7 @@ def search_command(
 def _id(vault: Vault, hit: Hit) -> str:
     if hit.kind != "memory":
         return ""
-    from pipeline.memory.facts import fact_at
+    from pipeline.memory.fact_file import fact_at
 
     return fact_at(vault, hit.path).id
 

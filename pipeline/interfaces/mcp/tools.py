@@ -17,7 +17,7 @@ from pipeline.agents.homes import agent_named
 from pipeline.agents.witnesses import changed_by
 from pipeline.health.conflicts import conflicts_for_agents, resolve_for_agent
 from pipeline.interfaces.mcp.requests import folder_over_http, named_over_http
-from pipeline.memory import facts, handoffs
+from pipeline.memory import fact_file, facts, handoffs
 from pipeline.memory.brief import brief
 from pipeline.memory.facts import Remembered
 from pipeline.memory.lines import MOST_BYTES, Action, Edit, Excerpt, edit_lines, read_lines
@@ -126,7 +126,7 @@ class Tools:
             self._require_shared_fact(reference, project or here)
         if retire:
             return f"Retired {facts.retire(self._vault, retire, project or here).path}"
-        agent, revive = self._agent(ctx), (facts.SUPERSEDED,)
+        agent, revive = self._agent(ctx), (fact_file.SUPERSEDED,)
         result = facts.remember(
             self._vault,
             text,
@@ -222,7 +222,7 @@ class Tools:
                 return
         raise VaultError(f"no fact has the id, path or words {one_line(reference, 200)!r}; search gives their paths")
 
-    def _is_shared(self, fact: facts.Fact) -> bool:
+    def _is_shared(self, fact: fact_file.Fact) -> bool:
         return facts.FactBook(self._vault).is_shared(fact)
 
 
@@ -233,7 +233,7 @@ def _naming_tools(message: str) -> str:
 
 
 def _hit(vault: Vault, hit: Hit) -> str:
-    kind = f"{hit.kind} {facts.fact_at(vault, hit.path).id}" if hit.kind == "memory" else hit.kind
+    kind = f"{hit.kind} {fact_file.fact_at(vault, hit.path).id}" if hit.kind == "memory" else hit.kind
     about = ", ".join(
         filter(None, ("" if hit.title in hit.path else hit.title, kind, hit.remark or hit.status, hit.date))
     )
