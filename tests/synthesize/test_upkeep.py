@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.memory.facts import remember
+from pipeline.memory.facts import FactBook
 from pipeline.synthesize import gate
 from pipeline.synthesize.grouping import group
 from pipeline.synthesize.sources import Member
@@ -39,7 +39,9 @@ def themes(shop):
 def test_cold_notes_and_memories_are_grouped_and_stay_where_they_are(old):
     old.write("Packaging today.md", "# Packaging today\nFresh.")
     old.write("Packaging secret.md", "---\nprivate: true\n---\n# Packaging secret", days_old=200)
-    remember(old.vault, "Tax is filed quarterly.", project="shop", day=old.now.date() - timedelta(days=300))
+    FactBook(old.vault).remember(
+        "Tax is filed quarterly.", project="shop", said=(old.now - timedelta(days=300)).timestamp()
+    )
     before = {path: data for path, data in old.snapshot().items() if path.suffix == ".md"}
     old.run()
     found = themes(old)
