@@ -34,6 +34,7 @@ from pipeline.memory.facts import FactBook
 from pipeline.memory.tags import LONGEST_FACT, Tag
 from pipeline.text.encoding import fingerprint
 from pipeline.text.markup import one_line
+from pipeline.text.paths import stem_of
 from pipeline.text.secrets import mask
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import Changed, VaultError
@@ -285,7 +286,7 @@ class _Backfill:
             return
         for reference in (tag.supersedes, *tag.supersedes.replace(",", " ").split()):
             with suppress(VaultError):
-                if (replaced := self._book.find(reference, here)).successor == fact.path:
+                if (replaced := self._book.find(reference, here)).successor == stem_of(fact.path):
                     self._book.set_status(replaced, CURRENT)
         # Not retired: an agent that says it again brings it back.
         self._book.set_status(fact, SUPERSEDED)

@@ -13,6 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from pipeline.services.reaching import Outage, is_loopback
 from pipeline.text.encoding import fingerprint
 from pipeline.vault import files
 from pipeline.vault.errors import VaultError, reason_of
@@ -22,14 +23,12 @@ if TYPE_CHECKING:
     from http.client import HTTPConnection
 
 FOLDER_HEADER = "Vaultpipe-Folder"
-PAUSE_SECONDS = 60
 
 _CONNECT_SECONDS = 1.5
 _ANSWER_SECONDS = 3
 _DELIVERY_SECONDS = 2
 _LONGEST_ANSWER = 1 << 22
 _ADDRESS = r"(https?)://([\w.-]+|\[[\da-f:]+\])(?::(\d{1,5}))?((?:/[\w.~%-]+)*?)(?:/mcp)?/?"
-_LOOPBACK = r"localhost|127(?:\.(?:1?\d?\d|2[0-4]\d|25[0-5])){3}|::1"
 _TOKEN = r"[!-~]+"
 
 
@@ -56,12 +55,13 @@ class Server:
         self.url = f"{scheme}://{host}{f':{port}' if port else ''}{self._path}"
         self._is_tls, self._host = scheme == "https", host.strip("[]")
         self._port = int(port or (443 if self._is_tls else 80))
-        if not self._is_tls and not re.fullmatch(_LOOPBACK, self._host):
+        if not self._is_tls and not is_loopback(self._host):
             raise VaultError(
                 f"{self.url} would carry the token and your notes in the clear. "
                 "Use https, or an SSH tunnel and http://127.0.0.1:PORT"
             )
         self.state = _servers() / fingerprint(self.url, 12)
+        self.outage = Outage(self.state / "down")
         self.token, self.authority = self._stored("token").strip(), self._stored("ca.pem")
         self._connection: HTTPConnection | None = None
 
@@ -127,9 +127,8 @@ class Server:
         return answer
 
     def require_unpaused(self) -> None:
-        with suppress(OSError):
-            if 0 <= time.time() - (self.state / "down").stat().st_mtime < PAUSE_SECONDS:
-                raise self._down("it did not answer a moment ago")
+        if self.outage.is_recent(time.time()):
+            raise self._down("it did not answer a moment ago")
 
     def post(
         self, path: str, body: object, seconds: float = _ANSWER_SECONDS, headers: Mapping[str, str] = {}
@@ -142,11 +141,10 @@ class Server:
             if status in (502, 503, 504):
                 raise self._down(f"its proxy answers {status}")
         except Down:
-            with suppress(OSError):
-                (self.state / "down").touch()
+            if self.state.is_dir():
+                self.outage.began(time.time())
             raise
-        with suppress(OSError):
-            (self.state / "down").unlink()
+        self.outage.ended()
         return self._answer(status, reply)
 
     def _answer(self, status: int, reply: bytes) -> dict[str, Any]:
@@ -171,7 +169,7 @@ class Server:
             try:
                 if not connection.sock:
                     connection.connect()
-                if not self._is_tls and not re.fullmatch(_LOOPBACK, connection.sock.getpeername()[0]):
+                if not self._is_tls and not is_loopback(connection.sock.getpeername()[0]):
                     raise OSError(f"{self._host} is not this machine")
                 connection.sock.settimeout(seconds + 1)
                 connection.request("POST", path, data, {**kinds, **headers, "Authorization": f"Bearer {self.token}"})

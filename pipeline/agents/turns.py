@@ -136,7 +136,7 @@ def save_turn(vault: "Vault", turn: Turn) -> None:
 
 def _save_tags(vault: "Vault", tags: list[Tag], turn: Turn) -> list[tuple[str, float]]:
     """Gives the facts that are new. Should this turn be rewound, only they may be withdrawn."""
-    from pipeline.memory.facts import catch, catch_up
+    from pipeline.memory.catching import catch, catch_up
 
     catch_up(vault)
     results = catch(vault, tags, turn.folder, turn.agent)

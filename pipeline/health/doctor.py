@@ -22,6 +22,7 @@ from pipeline.services.embeddings import REPOSITORY, can_run, end_pause, load_em
 from pipeline.services.model import ModelDown, Server, key_file, last_sighting, object_of, survey
 from pipeline.services.offers import PREFERRED_MODEL
 from pipeline.services.ollama import url_of
+from pipeline.services.reaching import is_loopback
 from pipeline.services.scheduler import Job, Scheduler
 from pipeline.services.server import KEY_WANTED, RequestFailed
 from pipeline.services.tokens import CONTEXT_TOKENS
@@ -284,7 +285,8 @@ def _as_scheduled(vault: Vault, name: str) -> Iterator[Diagnosis]:
 
 
 def _is_remote(host: str | None) -> bool:
-    return not re.fullmatch(r"localhost|127\.[\d.]+|0\.0\.0\.0|::1?", url_of(host).host)
+    name = url_of(host).host
+    return not (is_loopback(name) or name in ("0.0.0.0", "::"))
 
 
 def _fits_schema(reply: str | None) -> bool:

@@ -132,6 +132,9 @@ def _project_parts(vault: Vault, project: str | None, *, is_served: bool = True)
     card = ""
     with suppress(OSError):
         card = filled_card(vault, project) or ""
+    if len(homes := vault.folders.homes_of(project)) > 1:
+        advice = "The `brief` tool takes either as its project, and [aliases] in vaultpipe.toml settles it."
+        return [Part("## Project state", one_line(f"This could be {' or '.join(homes)}. {advice}", 600))]
     path, state = describing_file(vault, project), Part()
     if vault.folders.kind_of(path) == "state":
         state = _file(vault, "Project state", path, weight=3)

@@ -21,8 +21,15 @@ _SHELF = "nearest facts"
 _NEAREST = 5
 _NEAREST_TO_A_CHANGE = 20
 """A change is often told in quite other words than the state before it."""
+_MOST_OLDER = 5000
 _MOST_OUTDATED = 3
 _UNRELATED, _NEAR_A_CHANGE, _NEAR, _ALIKE = 0.18, 0.3, 0.5, 0.85
+# A new fact, and older ones that all stay true beside it.
+_CONTROLS = (
+    ("The test server is in Dublin.", "The live server is in Frankfurt.", "Servers are patched on Mondays."),
+    ("Invoices are now also sent in French.", "Invoices are due in 30 days.", "Never send an invoice twice."),
+    ("The bakery opens at 9 on Sundays.", "The bakery opens at 7 on weekdays.", "Flour comes from Hall's mill."),
+)
 _MOST_EMBEDDED_BY_HAND, _MOST_EMBEDDED = 200, 5000
 
 
@@ -35,7 +42,7 @@ class _Neighbours(NamedTuple):
 def pair_facts(catalog: Catalog, tick: Tick, model: Model | None) -> bool:
     """Tells whether nothing is left for a later tick. With a `model`, that compares the newest facts first."""
     vault, book = catalog.vault, FactBook(catalog.vault)
-    scopes = [[fact for fact in book.current(scope) if fact.project == scope] for scope in book.scopes()]
+    scopes = book.by_scope()
     meanings = Meanings(catalog.cache, _MOST_EMBEDDED_BY_HAND if tick.manual else _MOST_EMBEDDED)
     found = [one for facts in scopes for one in _neighbours(catalog, tick, meanings, facts)]
     catalog.cache.keep_only(_SHELF, [_key(fact) for facts in scopes for fact in facts])
@@ -66,9 +73,13 @@ def _neighbours(catalog: Catalog, tick: Tick, meanings: Meanings, facts: Sequenc
     known = catalog.cache.get_many(_SHELF, map(_key, facts))
     if new := [number for number, fact in enumerate(facts) if _key(fact) not in known]:
         likeness, made = meanings.likeness([fact.words for fact in facts] if len(facts) > 1 else []), {}
+        if known and likeness.is_complete:  # By an import or a sync, an older fact can arrive after newer ones.
+            late = (number for number in new if number)
+            newer = {one for number in late for one, _ in likeness.nearest_among(number, range(number), _NEAREST)}
+            new = sorted(newer.union(new))
         for number in tick.each("Pairing facts", new) if likeness.is_complete else ():
             count = _NEAREST_TO_A_CHANGE if tells_of_change(facts[number].text) else _NEAREST
-            nearest = likeness.nearest_after(number, count) if len(facts) > 1 else []
+            nearest = likeness.nearest_among(number, range(len(facts))[number + 1 :][:_MOST_OLDER], count)
             rows = [(facts[other].id, round(score, 3)) for other, score in nearest if score >= _UNRELATED]
             made[_key(facts[number])] = json.dumps(rows).encode()
         catalog.cache.put_many(_SHELF, made)
@@ -92,25 +103,45 @@ def _guesses(one: _Neighbours) -> Iterator[tuple[Fact, Tie]]:
 
 def _ask(catalog: Catalog, tick: Tick, model: Model, found: Sequence[_Neighbours]) -> bool:
     vault, stop = catalog.vault, time.monotonic() + tick.spare_seconds()
-    compared = {record.key for record in vault.ledger.of(Compared)}
-    waiting = [one for one in found if one.older and _key(one.fact) not in compared]
+    shown = {record.key: record.older for record in vault.ledger.of(Compared)}
+    waiting = [
+        one
+        for one in found
+        if any(old.id not in shown.get(_key(one.fact), ()) for old, _ in one.older[:_MOST_OUTDATED])
+    ]
     with suppress(ModelDown):  # Nothing waits for this work, so an outage is no trouble here.
-        for one in tick.each("Comparing facts", waiting) if waiting and model.name else ():
+        is_able = waiting and model.name and _passes_controls(catalog, model)
+        for one in tick.each("Comparing facts", waiting) if is_able else ():
             if time.monotonic() > stop:
                 return False
-            vault.ledger.append(Compared(_key(one.fact), one.fact.id, _outdated(model, prompt(vault, "compare"), one)))
+            older = tuple(old.id for old, _ in one.older)
+            named = _outdated(model, prompt(vault, "compare"), one.fact.line, *(old.line for old, _ in one.older))
+            outdated = tuple(
+                older[place] for place in named if len(named) <= _MOST_OUTDATED
+            )  # Else it has not understood.
+            vault.ledger.append(Compared(_key(one.fact), one.fact.id, older, outdated))
         return not tick.cut_short
     return False
 
 
-def _outdated(model: Model, instructions: str, one: _Neighbours) -> tuple[str, ...]:
-    """The ids of the older facts that the model names. One that names many has not understood."""
-    older = dict(enumerate((fact for fact, _ in one.older), 1))
-    listed = "\n".join(f"{number}. {fact.line}" for number, fact in older.items())
-    numbers = {"type": "array", "items": {"enum": list(older)}, "maxItems": _MOST_OUTDATED + 1}
-    schema = object_of(subject=text_field(60), outdated=numbers)
+def _passes_controls(catalog: Catalog, model: Model) -> bool:
+    """A small model finds a contradiction in most lists, and would cast doubt on rules that hold."""
+    instructions = prompt(catalog.vault, "compare")
+    return catalog.cache.remembered(
+        "fact controls",
+        (model.name, instructions),
+        lambda: not any(_outdated(model, instructions, *facts) for facts in _CONTROLS),
+    )
+
+
+def _outdated(model: Model, instructions: str, new: str, *older: str) -> list[int]:
+    """The places in `older` of those that the model names."""
+    numbers = range(1, len(older) + 1)
+    listed = "\n".join(f"{number}. {older[number - 1]}" for number in numbers)
+    choice = {"type": "array", "items": {"enum": list(numbers)}, "maxItems": _MOST_OUTDATED + 1}
+    schema = object_of(subject=text_field(60), outdated=choice)
     with suppress(BadReply):
-        reply = model.ask(instructions, f"New fact:\n{one.fact.line}\n\nOlder facts:\n{listed}", schema, max_tokens=100)
-        if isinstance(named := reply.get("outdated"), list) and len(named) <= _MOST_OUTDATED:
-            return tuple(fact.id for number, fact in older.items() if str(number) in map(str, named))
-    return ()
+        reply = model.ask(instructions, f"New fact:\n{new}\n\nOlder facts:\n{listed}", schema, max_tokens=100)
+        if isinstance(named := reply.get("outdated"), list):
+            return [number - 1 for number in numbers if str(number) in map(str, named)]
+    return []

@@ -18,8 +18,10 @@ from pipeline.text.encoding import fingerprint
 from pipeline.text.frontmatter import Note
 from pipeline.text.injected import without_elements, without_injected
 from pipeline.text.markup import one_line
+from pipeline.text.paths import fold, is_within
 from pipeline.text.small_talk import is_courtesy, is_small_talk
 from pipeline.vault import files
+from pipeline.vault.cleared import is_withheld
 from pipeline.vault.root import Vault
 
 _KEPT_FOR = timedelta(days=7)
@@ -207,11 +209,27 @@ def described(vault: Vault, ending: Ending, *, in_full: bool) -> str:
         "Files changed": one_line(", ".join(shown), 2 * room) + more,
         "Last reply": reply and f'"{reply}"',
     }
-    quoted = [f"  {label}: {text}" for label, text in lines.items() if text and not vault.privacy.is_named_in(text)]
+    quoted = [f"  {label}: {text}" for label, text in lines.items() if text and not _names_private(vault, ending, text)]
     heading = one_line(f"- {when}, {ending.agent[:40]}{state}" + (f" ({ending.digest})" if ending.digest else ""))
     return "\n".join([heading, *quoted])
 
 
 def _is_private_file(vault: Vault, path: str) -> bool:
     inner = os.path.normpath(path).removeprefix(f"{vault.root}/")
-    return not os.path.isabs(inner) and os.path.lexists(vault / inner) and not vault.read_shared(inner)
+    is_in_vault = not os.path.isabs(inner) and os.path.lexists(vault / inner)
+    return is_in_vault and (not vault.read_shared(inner) or is_withheld(vault, inner))
+
+
+def _names_private(vault: Vault, ending: Ending, text: str) -> bool:
+    """It takes the catalog to know each private note, so that is asked only where the talk is of the vault's files."""
+    if vault.privacy.is_named_in(text):
+        return True
+    signs = ("vault", "[[", vault.root.name, *(f"{top}/" for top in vault.folders.tops))
+    is_of_vault = is_within(ending.folder, str(vault.root)) or any(fold(sign) in fold(text) for sign in signs)
+    if not (is_of_vault and ("/" in text or ".md" in text)):
+        return False
+    from pipeline.vault.boundary import Boundary
+    from pipeline.vault.catalog import Catalog
+
+    with Catalog(vault) as catalog:
+        return Boundary(catalog).hides_text(text)

@@ -8,9 +8,9 @@ from pipeline.memory.projects import project_spelling
 from pipeline.memory.register import Row
 from pipeline.memory.tags import LONGEST_FACT
 from pipeline.memory.wording import force_of
-from pipeline.search.succession import said_at
+from pipeline.search.succession import said_at, successor_of
 from pipeline.text.encoding import fingerprint, newline_of
-from pipeline.text.frontmatter import Note, Value, compose
+from pipeline.text.frontmatter import Note, Value, compose, yes_or_no
 from pipeline.text.markup import code_in, one_line
 from pipeline.text.secrets import mask
 from pipeline.vault.privacy import Marks, source_of
@@ -21,7 +21,6 @@ CURRENT, SUPERSEDED, RETIRED = "current", "superseded", "retired"
 ID = "[0-9a-f]{10}"
 
 _OPENING = 600
-_YES, _NO = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
 
 
 class Fact(NamedTuple):
@@ -48,6 +47,7 @@ class Fact(NamedTuple):
     pinned: bool | None
     """None unless someone has said which."""
     successor: str
+    """The file name, without `.md`, of the fact that superseded it."""
     force: int
     """How much it is worded as a rule."""
 
@@ -88,7 +88,7 @@ def in_scope(vault: Vault, spelt: Callable[[str | None], str | None], row: Row) 
 
 def describe(path: str, note: Note, modified: float) -> Fact:
     text, marks = code_in(note.body).strip(), Marks.of(note)
-    status, pinned, said = note.get("status").lower(), note.get("pinned").lower(), said_at(note, modified)
+    status, said = note.get("status").lower(), said_at(note, modified)
     return Fact(
         path,
         key_of(text),
@@ -104,8 +104,8 @@ def describe(path: str, note: Note, modified: float) -> Fact:
         "\n".join(marks.projects),
         source_of(note),
         said.timestamp(),
-        True if pinned in _YES else False if pinned in _NO else None,
-        note.get("superseded_by"),
+        yes_or_no(note.get("pinned")),
+        successor_of(note),
         force_of(text[:_OPENING]),
     )
 

@@ -1,7 +1,5 @@
 """Shared memory: saving and finding facts. A fact is never deleted, only superseded or retired."""
 
-import json
-import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -9,7 +7,6 @@ from contextlib import suppress
 from datetime import datetime
 from functools import cached_property
 from itertools import count
-from pathlib import Path
 from typing import NamedTuple, Self
 
 from pipeline.memory.fact_file import (
@@ -25,9 +22,10 @@ from pipeline.memory.fact_file import (
     key_of,
     with_fields,
 )
-from pipeline.memory.projects import project_for, project_spelling
+from pipeline.memory.projects import project_spelling
 from pipeline.memory.register import HOOK_READS, Register, Row
 from pipeline.memory.tags import LONGEST_FACT, Tag
+from pipeline.search.succession import last_in_line
 from pipeline.text.encoding import decode, encode, unix_lines
 from pipeline.text.frontmatter import Note, Value, compose
 from pipeline.text.markup import code_in, one_line, without_scripts
@@ -43,7 +41,6 @@ from pipeline.vault.tick import last_tick
 OUTCOMES = {"saved": "Saved", "known": "Already known", "revived": "Current again"}
 
 _MOST_TWINS = 3
-_LONGEST_SUCCESSION = 50
 
 
 _KEY, _PROJECT = map(Fact._fields.index, ("key", "project"))
@@ -54,6 +51,16 @@ class Remembered(NamedTuple):
     outcome: str
     """`saved`, `known` or `revived`; or `superseded` or `retired`, if it was there with that status and stays so."""
     twins: tuple[Fact, ...] = ()
+    kept: Fact | None = None
+    """The one that it was to supersede, if that stays current."""
+
+    @property
+    def remarks(self) -> list[str]:
+        return (
+            [f"{self.kept.id} holds in every project, so it stays current."]
+            if self.kept and not self.kept.project
+            else []
+        )
 
 
 def remember(
@@ -76,7 +83,9 @@ def remember(
     result = book.remember(text, type=type, project=project, here=here, agent=agent, pin=pin, revive=revive)
     if old:
         book.supersede(old, result.fact)
-    return result._replace(twins=_twins(result.fact, book.current(result.fact.project)))
+    current = book.current(result.fact.project)
+    result = result._replace(twins=_twins(result.fact, current))
+    return result._replace(kept=next((one for one in current if old and one.id == old.id != result.fact.id), None))
 
 
 def retire(vault: Vault, reference: str, here: str | None = None) -> Fact:
@@ -134,19 +143,33 @@ class FactBook:
 
     def latest(self, path: str) -> Fact | None:
         """The fact at a path or, if that was superseded, the last of its successors. None unless that is current."""
-        fact = self._by_path.get(path)
-        for _ in range(_LONGEST_SUCCESSION):
-            if fact and fact.status == SUPERSEDED:
-                fact = self._by_path.get(fact.successor)
-        return fact if fact and fact.status == CURRENT else None
+        if not (fact := self._by_path.get(path)):
+            return None
+        fact = last_in_line(fact, self._successor)
+        return fact if fact.status == CURRENT else None
+
+    def _successor(self, fact: Fact) -> Fact | None:
+        if fact.status != SUPERSEDED or not fact.successor:
+            return None
+        paths = [f"{layout.MEMORY}/{type}/{fact.successor}.md" for type in TYPES]
+        # A hook that saves a tag has not read the other facts.
+        on_disk = (fact_at(self._vault, path) for path in paths if (self._vault / path).is_file())
+        return next(filter(None, map(self._by_path.get, paths)), None) or next(on_disk, None)
 
     @cached_property
     def _by_id(self) -> dict[str, Fact]:
         return {fact.id: fact for fact in sorted(self._by_path.values(), key=lambda fact: fact.order)}
 
-    def scopes(self) -> set[str | None]:
-        """The projects that have facts, and None for those that hold everywhere."""
-        return {fact.project for fact in self._by_path.values()}
+    def by_scope(self) -> list[list[Fact]]:
+        """The shared facts, newest first, in a list for each project and one for those that hold everywhere."""
+        copies = defaultdict(list)
+        for fact in sorted(self._by_path.values(), key=lambda fact: fact.order, reverse=True):
+            copies[fact.project, fact.key].append(fact)
+        scopes = defaultdict(list)
+        for (project, _), same in copies.items():
+            if same[0].text and all(map(self._is_served, same)):
+                scopes[project].append(_as_one(same))
+        return list(scopes.values())
 
     def save_tag(self, tag: Tag, *, here: str | None, agent: str, is_backfill: bool = False) -> Remembered:
         """Only a person brings back a fact that was retired. A wrong id in `supersedes` loses nothing."""
@@ -167,13 +190,13 @@ class FactBook:
             revive=(SUPERSEDED,),
             is_backfill=is_backfill,
         )
-        # Were a fact of one project to end one that holds in all, the others would be left with neither.
-        for old in (old for old in replaced if result.fact.holds_in(old.project)):
+        for old in replaced:
             self.supersede(old, result.fact)
         return result
 
     def supersede(self, old: Fact, new: Fact) -> None:
-        if old.id != new.id and new.status == CURRENT:
+        """Not one that holds in all projects by one that holds in one: the others would be left with neither."""
+        if old.id != new.id and new.status == CURRENT and (old.project or not new.project):
             self.set_status(old, SUPERSEDED, successor=new.path)
             if old.pinned:
                 self.set_pinned(new, True)
@@ -239,8 +262,8 @@ class FactBook:
 
     def _last_word_on(self, fact: Fact) -> float:
         """When it was said, or else replaced."""
-        is_replaced = fact.successor.startswith(f"{layout.MEMORY}/") and (self._vault / fact.successor).is_file()
-        return max(fact.said, fact_at(self._vault, fact.successor).said if is_replaced else fact.modified)
+        successor = self._successor(fact)
+        return max(fact.said, successor.said if successor else fact.modified)
 
     def _is_from_elsewhere(self, fact: Fact) -> bool:
         machine = re.search(rf"-{fact.key}-([0-9a-f]{{6}})", fact.path)
@@ -355,36 +378,3 @@ def _checked(text: str) -> str:
     if not text.strip():
         raise VaultError("there is nothing to remember: the text is empty")
     return text
-
-
-def catch(vault: Vault, tags: list[Tag], folder: str, agent: str) -> list[Remembered]:
-    """Save a turn's tags in order. If that fails, they wait on this machine for `catch_up`."""
-    tags = [tag._replace(text=mask(tag.text)[:LONGEST_FACT]) for tag in tags]
-    try:
-        return _save_tags(vault, tags, folder, agent)
-    except (VaultError, OSError):
-        # The disk is not mounted, or a typo in the settings hides which projects are private.
-        tags = [tag._replace(said=tag.said or vault.now().timestamp()) for tag in tags]
-        kept = {"tags": tags, "folder": folder, "agent": agent}
-        files.create(_unsaved_folder(vault) / f"{os.urandom(8).hex()}.json", json.dumps(kept), mode=0o600)
-        raise
-
-
-def catch_up(vault: Vault) -> None:
-    for file in sorted(_unsaved_folder(vault).glob("*.json")):
-        with suppress(VaultError, OSError, ValueError, KeyError, TypeError):
-            data = file.read_bytes()
-            kept = json.loads(data)
-            _save_tags(vault, [Tag(*tag) for tag in kept["tags"]], kept["folder"], kept["agent"])
-            files.remove(file, expected=data)
-
-
-def _save_tags(vault: Vault, tags: list[Tag], folder: str, agent: str) -> list[Remembered]:
-    vault.require()
-    here = project_for(vault, folder)
-    book = FactBook.for_saving(vault, tags)
-    return [book.save_tag(tag, here=here, agent=agent) for tag in tags]
-
-
-def _unsaved_folder(vault: Vault) -> Path:
-    return vault.local.state / "unsaved-facts"

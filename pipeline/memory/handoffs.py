@@ -81,8 +81,9 @@ def handoffs(vault: Vault, most_reads: int | None = None, *, private_too: bool =
 
 
 def waiting(vault: Vault, project: str | None, *, private_too: bool = False) -> list[Handoff]:
-    """The project's handoffs that nobody has taken, and those for no project in particular."""
-    return [one for one in handoffs(vault, private_too=private_too) if not one.taken and concerns(one, project)]
+    """Those that nobody has taken: a project's and those for none in particular, or else those of every project."""
+    untaken = (one for one in handoffs(vault, private_too=private_too and bool(project)) if not one.taken)
+    return [one for one in untaken if not project or concerns(one, project)]
 
 
 def concerns(handoff: Handoff, project: str | None) -> bool:

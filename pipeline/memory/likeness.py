@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 _MOST_WORDS = 60
 _FEW_TEXTS = 100
 """Among fewer, every word would look rare."""
+_COMMON = 300
+"""A word that more texts have tells nothing."""
 _WORDS_BESIDE_MEANING = 0.1
 _WORDS_BETWEEN_FACTS = 0.25
 """Two facts on one subject share its names more often than a request and a fact do."""
@@ -79,24 +81,27 @@ class Likeness:
     def nearest(self, text: str, count: int) -> list[tuple[int, float]]:
         """Indexes with their scores, the nearest first."""
         vector = self._embedder.embed([text])[0] if self._embedder and self.has_meaning_for(text) else None
-        return self._nearest(text, vector, _WORDS_BESIDE_MEANING, 0, count)
+        return self._nearest(text, vector, _WORDS_BESIDE_MEANING, range(len(self._texts)), count)
 
-    def nearest_after(self, number: int, count: int) -> list[tuple[int, float]]:
-        """To one of the texts, among those that follow it."""
+    def nearest_among(self, number: int, among: range, count: int) -> list[tuple[int, float]]:
+        """To one of the texts."""
+        if not among:
+            return []
         text = self._texts[number]
         vector = self._vectors[number] if self._vectors is not None and self.has_meaning_for(text) else None
-        return self._nearest(text, vector, _WORDS_BETWEEN_FACTS, number + 1, count)
+        return self._nearest(text, vector, _WORDS_BETWEEN_FACTS, among, count)
 
     def _nearest(
-        self, text: str, vector: NDArray[np.float32] | None, weight: float, first: int, count: int
+        self, text: str, vector: NDArray[np.float32] | None, weight: float, among: range, count: int
     ) -> list[tuple[int, float]]:
-        shared = {number: share for number, share in self._shared(text).items() if number >= first}
+        shared = {number: share for number, share in self._shared(text).items() if number in among}
+        first = among.start
         if self._vectors is None or vector is None:
             return [(number, _WORDS_ALONE * shared[number]) for number in nlargest(count, shared, shared.__getitem__)]
         import numpy as np
 
         # Not `@`: its threads go on spinning for longer than the whole hook takes.
-        scores = np.einsum("ij,j->i", self._vectors[first:], vector)
+        scores = np.einsum("ij,j->i", self._vectors[first : among.stop], vector)
         weighed = [share * (_WORDS_ALONE if number in self._lacking else weight) for number, share in shared.items()]
         scores[[number - first for number in shared]] += weighed
         return [(int(place) + first, float(scores[place])) for place in np.argsort(-scores, kind="stable")[:count]]
@@ -106,7 +111,7 @@ class Likeness:
         stems, total = stems_of(text), max(len(self._texts), _FEW_TEXTS)
         rarities: dict[int, float] = defaultdict(float)
         for holders in map(self._holders_of, stems):
-            for number in holders:
+            for number in holders if len(holders) <= _COMMON else ():
                 rarities[number] += math.log(total / len(holders)) / math.log(total)
         return {number: min(1, rarity / math.sqrt(max(len(stems), 3))) for number, rarity in rarities.items()}
 

@@ -45,7 +45,7 @@ class Register:
         concerns: Callable[[Row], bool] | None = None,
     ) -> None:
         self._vault, self._describe = vault, describe
-        self._file = vault.local.cache / f"{name}-4.json"
+        self._file = vault.local.cache / f"{name}-5.json"
         self._cached = self._load()
         self._concerns = concerns if len(self._cached) > _ALWAYS_CHECKED else None
         self._stamps: dict[str, list[int]] = {}

@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from pipeline.text.frontmatter import yes_or_no
 from pipeline.text.markdown import without_code
 
 LONGEST_FACT = 20_000
@@ -45,7 +46,7 @@ def typed_tags(reply: str) -> list[Tag]:
 
 def _tag(text: str, opening: str) -> Tag:
     given = {name.lower(): "".join(values).strip() for name, *values in re.findall(_ATTRIBUTE, opening)}
-    pin = given.get("pin", given.get("pinned", "no")).lower() not in ("no", "false", "0")
+    pin = yes_or_no(given.get("pin", given.get("pinned", "no"))) is not False
     return Tag(text, given.get("type", "").lower() or None, pin, given.get("supersedes") or given.get("replaces", ""))
 
 

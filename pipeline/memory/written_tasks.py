@@ -13,7 +13,7 @@ from pipeline.text.authorship import writers_words
 from pipeline.text.deadlines import Deadline, deadline_in, deadline_of
 from pipeline.text.encoding import unix_lines
 from pipeline.text.foreign import is_foreign
-from pipeline.text.frontmatter import ADDED, Note
+from pipeline.text.frontmatter import ADDED, Note, yes_or_no
 from pipeline.text.gist import plain_line, title_of
 from pipeline.text.markdown import Line, lines_of, unwrapped, without_payloads
 from pipeline.text.markup import one_line
@@ -38,7 +38,7 @@ _BOX = re.compile(r"[-*+•.)][ \t]*\[[ /]?\]")
 def tasks_in(path: str, note: Note, about: Circumstances) -> list[Found]:
     if about.kind == "state":
         return state_tasks(path, note)
-    if note.get("status").lower() in ("done", "completed", "cancelled") or note.get("done").lower() in ("true", "yes"):
+    if note.get("status").lower() in ("done", "completed", "cancelled") or yes_or_no(note.get("done")):
         return []
     return _Finder(path, note, about).tasks()
 

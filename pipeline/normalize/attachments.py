@@ -29,6 +29,7 @@ from pipeline.text.paths import LONGEST_NAME_BYTES, fold, folder_of, linkable_na
 from pipeline.vault import files, layout
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import Changed
+from pipeline.vault.layout import IN_INBOX
 from pipeline.vault.listing import stamp_of
 from pipeline.vault.records import BY_HAND, Dropped, Move
 from pipeline.vault.relink.meanings import ARRIVING_TOGETHER
@@ -36,7 +37,7 @@ from pipeline.vault.root import Vault
 from pipeline.vault.views import Whereabouts
 
 # Folders that mean something beside a note, and so cannot hold its attachments.
-_RESERVED = {"drafts", "prompts", "_incoming", "_needs_review", "_tasks", "_archive"}
+_RESERVED = {"drafts", "prompts", *IN_INBOX}
 _MOST_AWAITED = 50
 
 

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from itertools import chain, islice, zip_longest
 
@@ -27,6 +27,7 @@ _NO_EVIDENCE = ("suggestions", "theme", "prompt", "instructions")
 # The date of the other kinds only says when a standing page was last saved.
 _EVENTS = ("note", "task", "decision", "memory", "session", "daily", "handoff")
 _KINDS = tuple(kind for kind in KINDS if kind not in _NO_EVIDENCE)
+_DOUBTED = "probably outdated"
 
 
 @dataclass
@@ -43,7 +44,7 @@ class Evidence:
 
     @property
     def heading(self) -> str:
-        outdated = f", {self.status}" if self.status in ("superseded", "retired") else ""
+        outdated = f", {self.status}" if self.status in ("superseded", "retired", _DOUBTED) else ""
         return f"{mask(self.path)} ({date.fromisoformat(self.day):%A} {self.day}{outdated})"
 
     def excerpts(self) -> list[Passage]:
@@ -83,7 +84,9 @@ def gather(catalog: Catalog, boundary: Boundary, question: str, period: Period |
     words = {opening(word) for word in Question.parse(question).words}
     shared = (catalog.entries[path] for path in dict.fromkeys(paths) if not boundary.hides(path))
     read = (_read(catalog, boundary, entry, words, best.get(entry.path, "")) for entry in shared)
-    return list(islice(filter(None, read), _MOST_NOTES_OF_A_PERIOD))
+    doubted = {hit.path for hit in hits if hit.replaced_by}
+    found = islice(filter(None, read), _MOST_NOTES_OF_A_PERIOD)
+    return [replace(one, status=_DOUBTED) if one.path in doubted else one for one in found]
 
 
 def _newest(catalog: Catalog, boundary: Boundary, filters: Filters) -> Iterator[str]:

@@ -18,6 +18,7 @@ from zlib import crc32
 
 from pipeline.search.query import NEVER_INDEXED
 from pipeline.search.store import Indexable, Passage, Store, split_passages
+from pipeline.search.succession import successor_of
 from pipeline.text.encoding import fingerprint, unix_lines
 from pipeline.text.frontmatter import Note
 from pipeline.text.gist import title_of
@@ -83,7 +84,7 @@ def reindex(catalog: Catalog, tick: Tick, *, vectors: bool = True) -> Counts:
         if update.unwritten or not store.cache.is_kept:
             raise VaultError(_cannot_write(vault))
         if vectors:
-            _remove_points(catalog, store, stamps, tick)
+            _remove_points(catalog, store, stamps, tick, always=True)
             _update_vectors(catalog, store, tick, math.inf)
         return Counts(len(stamps), len(update.written), len(store.unembedded()))
 
@@ -171,11 +172,13 @@ def _update_vectors(catalog: Catalog, store: Store, tick: Tick, seconds: float) 
         _add_points(catalog, store, tick, seconds)
 
 
-def _remove_points(catalog: Catalog, store: Store, stamps: Mapping[str, Stamp], tick: Tick) -> None:
+def _remove_points(
+    catalog: Catalog, store: Store, stamps: Mapping[str, Stamp], tick: Tick, *, always: bool = False
+) -> None:
     if catalog.vault.settings.qdrant.location:
         from pipeline.search.points import remove_points
 
-        remove_points(catalog, store, stamps, tick)
+        remove_points(catalog, store, stamps, tick, always=always)
     else:
         store.drop_vectors(store.points())
 
@@ -218,7 +221,7 @@ def document_of(folders: Folders, path: str, text: str) -> Indexable:
         about=" ".join([folders.project_of(path) or "", *(note.get(key) for key in keys if key not in _NAMING_KEYS)]),
         passages=_passages(note, kind) or ([] if kind in _LISTINGS else _whole(note, title)),
         status=note.get("status").casefold() if is_fact else "",
-        successor=note.get("superseded_by").strip("[]") if is_fact else "",
+        successor=successor_of(note) if is_fact else "",
     )
 
 

@@ -4,13 +4,14 @@ A point's id is the hash of its vectors, so it cannot be taken for another note'
 Qdrant what it has, so neither an outage nor a lost cache leaves anything behind.
 """
 
+import math
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from uuid import UUID
 
 from pipeline.search.store import Store
-from pipeline.services.qdrant import QdrantDown, failed_within, own_collection
+from pipeline.services.qdrant import QdrantDown, outage, own_collection
 from pipeline.text.encoding import fingerprint
 from pipeline.vault.boundary import Boundary
 from pipeline.vault.catalog import Catalog
@@ -19,21 +20,26 @@ from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick
 
 SEARCH_SECONDS = 2
-PAUSE_SECONDS = 60
-"""After a failure, searches do not wait for Qdrant again."""
 _BATCH_BYTES = 200_000
 _TROUBLE = "qdrant"
 
 
-def remove_points(catalog: Catalog, store: Store, stamps: Mapping[str, Stamp], tick: Tick) -> None:
-    """All but those of notes that are shared and unchanged. A note that has lost its point gets vectors anew."""
-    points = store.points()
+def remove_points(catalog: Catalog, store: Store, stamps: Mapping[str, Stamp], tick: Tick, *, always: bool) -> None:
+    """All but those of notes that are shared and unchanged. A note that has lost its point gets vectors anew.
+
+    Loading the client takes several idle ticks' time, so while nothing changes Qdrant is asked once an hour.
+    """
+    vault, points = catalog.vault, store.points()
+    inputs = vault.settings.qdrant, catalog.version, catalog.private.version, len(points), f"{vault.now():%F %H}"
+    if not (always or outage(vault).is_recent(0, math.inf)) and catalog.cache.is_done(_TROUBLE, inputs):
+        return
     wanted = {note: points[note] for note in _shared(catalog, store, stamps, points)}
     store.drop_vectors(points.keys() - wanted.keys())
     with _reporting(tick), own_collection(catalog.vault) as collection:
         present = collection.ids()
         collection.remove(present.difference(wanted.values()))
         store.drop_vectors([note for note, point in wanted.items() if point not in present])
+        catalog.cache.mark_done(_TROUBLE, inputs)
 
 
 def notes_to_move(catalog: Catalog, store: Store, stamps: Mapping[str, Stamp], tick: Tick) -> list[int]:
@@ -53,7 +59,7 @@ def add_points(vault: Vault, store: Store, notes: list[int], tick: Tick, seconds
 
 def scores_in_qdrant(vault: Vault, points: Mapping[int, str], question: list[float]) -> dict[int, float]:
     """None while it is down, which leaves those notes to their words. The tick reports that."""
-    if vault.settings.qdrant.location and not failed_within(vault, PAUSE_SECONDS):
+    if vault.settings.qdrant.location and not outage(vault).is_recent(vault.now().timestamp()):
         with suppress(QdrantDown), own_collection(vault, SEARCH_SECONDS) as collection:
             scores = collection.scores(question)
             return {note: scores[point] for note, point in points.items() if point in scores}

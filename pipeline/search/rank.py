@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from pipeline.search.query import Question
 from pipeline.search.store import Indexed, Passage, Store
-from pipeline.search.succession import Pairs, Tie
+from pipeline.search.succession import Pairs, Tie, last_in_line
 from pipeline.text.words import is_english, stem, words_of
 
 if TYPE_CHECKING:
@@ -24,7 +24,6 @@ _BY_WORDS = 30
 _BY_MEANING = 15
 _FEW = 5
 _SHORTEST_PART = 6
-_LONGEST_SUCCESSION = 50
 
 
 @dataclass
@@ -174,10 +173,10 @@ class Ranking:
         return None
 
     def _latest(self, fact: Indexed, contenders: dict[int, Contender]) -> Contender | None:
-        for _ in range(_LONGEST_SUCCESSION):
-            if fact.status != "superseded" or not fact.successor:
-                break
-            fact = self._store.fact_named(fact.successor) or fact._replace(successor="")
+        def successor(one: Indexed) -> Indexed | None:
+            return self._store.fact_named(one.successor) if one.status == "superseded" and one.successor else None
+
+        fact = last_in_line(fact, successor)
         return contenders.get(fact.id) or self._contender(fact.id)
 
     def _asks_for(self, fact: Indexed, rather_than: str) -> bool:

@@ -5,16 +5,22 @@ A tick finds the pairs. A pair has no direction, so saying the older fact again 
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import date, datetime
 from enum import IntEnum
 from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
 from pipeline.text.frontmatter import Note
+from pipeline.text.paths import name_of
 from pipeline.vault import files
 from pipeline.vault.root import Vault
+
+Fact = TypeVar("Fact")
+
+_LONGEST_SUCCESSION = 50
 
 
 class Tie(IntEnum):
@@ -77,6 +83,19 @@ class Pairs:
             for one, other, tie in json.loads(pairs_file(self._vault).read_bytes()):
                 by_path[one][other] = by_path[other][one] = tie
         return by_path
+
+
+def successor_of(fact: Note) -> str:
+    """The file name, without `.md`, of the fact that superseded it. A person may have typed a link."""
+    return name_of(fact.get("superseded_by").strip("[]").partition("|")[0]).removesuffix(".md")
+
+
+def last_in_line(fact: Fact, successor: Callable[[Fact], Fact | None]) -> Fact:
+    for _ in range(_LONGEST_SUCCESSION):  # Edits by hand can make a circle.
+        if not (following := successor(fact)):
+            break
+        fact = following
+    return fact
 
 
 def said_at(fact: Note, modified: float) -> datetime:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pipeline.services.offers import PREFERRED_MODEL, Offer, best_gemma, is_cloud_name
+from pipeline.services.reaching import key_in
 from pipeline.services.tokens import CONTEXT_TOKENS, fit, prompt_budget
 from pipeline.text.encoding import encode
 from pipeline.text.secrets import mask
@@ -115,10 +116,9 @@ def key_file(vault: Vault) -> Path:
 
 
 def _key(vault: Vault) -> str | None:
-    key = (files.read(key_file(vault)) or b"").strip()
-    if not re.fullmatch(rb"[!-~]*", key):
+    if (key := key_in(key_file(vault))) is None:
         raise ModelDown(f"{key_file(vault)} must hold the server's key and nothing else")
-    return key.decode() or None
+    return key or None
 
 
 class Sighting(NamedTuple):

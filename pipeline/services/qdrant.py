@@ -6,14 +6,14 @@ import os
 import re
 import warnings
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pipeline.services.embeddings import DIMENSIONS, unpacked
+from pipeline.services.reaching import Outage, is_loopback, key_in
 from pipeline.text.encoding import fingerprint
-from pipeline.vault import files
 from pipeline.vault.cache import CacheError
 from pipeline.vault.errors import VaultError
 from pipeline.vault.machine import app_folders
@@ -76,12 +76,12 @@ def _key(vault: Vault, location: str) -> str:
 
     if vault.settings.qdrant.location.rstrip("/") not in ("", location.rstrip("/")):
         return ""
-    key, url = (files.read(key_file(vault)) or b"").strip(), parse_url(location)
-    if not re.fullmatch(rb"[!-~]*", key):
+    key, url = key_in(key_file(vault)), parse_url(location)
+    if key is None:
         raise QdrantDown(f"{key_file(vault)} must hold Qdrant's key and nothing else")
-    if key and url.scheme != "https" and not re.fullmatch(r"localhost|127(\.\d+){3}|\[::1\]", url.host or ""):
+    if key and url.scheme != "https" and not is_loopback(url.host or ""):
         raise QdrantDown(f"Qdrant's key is not sent to {url.host} over plain http; use https, or `ssh -L`")
-    return key.decode()
+    return key
 
 
 @contextmanager
@@ -186,24 +186,15 @@ class OwnCollection:
 
 @contextmanager
 def own_collection(vault: Vault, seconds: int = 0) -> Iterator[OwnCollection]:
-    """Leaves a mark for as long as the last attempt is one that failed."""
     try:
         with connected(vault, vault.settings.qdrant.location, seconds or PATIENCE_SECONDS) as client:
             yield OwnCollection(vault, client)
     except QdrantDown as error:
         if not isinstance(error, QdrantBusy):
-            with suppress(OSError):
-                files.put(_mark(vault), str(vault.now().timestamp()))
+            outage(vault).began(vault.now().timestamp())
         raise
-    with suppress(OSError):
-        _mark(vault).unlink()
+    outage(vault).ended()
 
 
-def failed_within(vault: Vault, seconds: float) -> bool:
-    with suppress(OSError, ValueError):
-        return abs(vault.now().timestamp() - float(_mark(vault).read_bytes())) < seconds
-    return False
-
-
-def _mark(vault: Vault) -> Path:
-    return vault.local.cache / "qdrant-down"
+def outage(vault: Vault) -> Outage:
+    return Outage(vault.local.cache / "qdrant-down")

@@ -185,6 +185,11 @@ def compose(fields: Mapping[str, Value | None], body: str) -> str:
     return _block({key: value for key, value in fields.items() if value is not None and value not in ("", [])}) + body
 
 
+def yes_or_no(typed: str) -> bool | None:
+    word = typed.strip().lower()
+    return True if word in ("true", "yes", "on", "1") else False if word in ("false", "no", "off", "0") else None
+
+
 def _block(fields: Mapping[str, Value]) -> str:
     return f"---\n{_lines(fields)}---\n"
 

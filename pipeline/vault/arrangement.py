@@ -69,7 +69,7 @@ def named_like_ours(root: Path, folders: Folders) -> list[str]:
         is_index = folders.kind_of(path) == "index"
         if is_index or (if_theirs.is_yours(path) and (top := path.partition("/")[0]) not in found):
             with suppress(OSError):
-                if b"<!-- vaultpipe:begin " not in (files.read(root / path) or b""):
+                if layout.BLOCK_START not in (files.read(root / path) or b""):
                     found.add(path if is_index else top)
     return sorted(found)
 

@@ -3,10 +3,6 @@
 import json
 import os
 import re
-import shutil
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from datetime import date
 from pathlib import Path
 from typing import NamedTuple
@@ -19,7 +15,7 @@ from pipeline.vault.errors import VaultError
 from pipeline.vault.inbox import in_inbox
 from pipeline.vault.layout import Folders, Table
 from pipeline.vault.listing import index_in, names_in, scan, spelling_in, spelt_on_disk
-from pipeline.vault.machine import Local, asset
+from pipeline.vault.machine import asset
 from pipeline.vault.records import Filer, Held
 from pipeline.vault.root import HOLDS_INBOX, Vault
 from pipeline.vault.settings import Settings
@@ -190,47 +186,6 @@ def _new_state(name: str, focus: str, today: date) -> str:
     for section in SECTIONS:
         paragraphs += [f"## {section}", focus] if focus and section == FOCUS else [f"## {section}"]
     return "\n\n".join(paragraphs) + "\n"
-
-
-@contextmanager
-def rehearsal(vault: Vault) -> Iterator[Vault]:
-    """A copy of the vault with local folders of its own, and so without Telegram. Filed attachments are empty."""
-    with tempfile.TemporaryDirectory(prefix="vaultpipe-") as folder:
-        scratch = Path(folder)
-        copy = Vault(
-            scratch / "vault",
-            model=vault.model_override,
-            local=Local(scratch / "cache", scratch / "state"),
-        )
-        copy.clock = vault.clock
-        listing = scan(vault.folders, vault.root)
-        waiting = [str(file.relative_to(vault.root)) for file in (vault / vault.folders.incoming).rglob("*")]
-        ledger = [str(file.relative_to(vault.root)) for file in (vault / vault.folders.ledger).glob("*")]
-        markers = [f"{folder}/{layout.MARKER}" for folder in listing.marked]
-        for project in vault.projects():
-            (copy / vault.folders.of_project(project)).mkdir(parents=True)
-        for path in (*listing.notes, *listing.attachments, *listing.ignored, *waiting, *ledger, *markers):
-            whole = (
-                path in listing.notes
-                or path in (layout.SETTINGS, *markers)
-                or path.startswith(f"{vault.folders.inbox}/")
-            )
-            with suppress(OSError):  # What cannot be copied could not be worked on either.
-                _copy(vault / path, copy / path, whole=whole)
-        yield copy
-
-
-def _copy(source: Path, target: Path, *, whole: bool) -> None:
-    if source.is_symlink() or not source.is_file():
-        return
-    target.parent.mkdir(parents=True, exist_ok=True)
-    size = source.stat().st_size
-    if whole and size <= layout.MAX_FILE_BYTES:
-        shutil.copyfile(source, target)
-    else:
-        target.touch()
-        os.truncate(target, size if whole else 0)
-    shutil.copystat(source, target)
 
 
 def release_held(vault: Vault) -> None:

@@ -1,7 +1,10 @@
 """Which file says what a project is about: its STATE.md, or else a note that the person already had."""
 
 import os
+import time
 from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
 
 from pipeline.text.frontmatter import Note
 from pipeline.text.markdown import prose
@@ -25,12 +28,25 @@ def describing_file(vault: Vault, project: str) -> str:
 def _folder_notes(vault: Vault, project: str) -> list[str]:
     folder = vault.folders.of_project(project)
     inside = [f"{folder}/{name}.md" for name in (name_of(folder), f"_{name_of(folder)}", "_about_", "index", "README")]
-    found: dict[str, str] = {}
-    for place in (folder, folder_of(folder)):
-        with suppress(OSError), os.scandir(vault / place) as entries:
-            names = sorted(entry.name for entry in entries if entry.is_file(follow_symlinks=False))
-            found |= {fold(path): path for path in (f"{place}/{name}".lstrip("/") for name in names)}
-    return [found[key] for key in map(fold, (inside[0], f"{folder}.md", *inside[1:])) if key in found]
+    found = _files_in(vault, folder)
+    wanted = [found.get(key) for key in map(fold, inside)]
+    wanted.insert(1, _files_in(vault, folder_of(folder)).get(fold(f"{folder}.md")))
+    return list(filter(None, wanted))
+
+
+def _files_in(vault: Vault, folder: str) -> dict[str, str]:
+    """By folded path."""
+    with suppress(OSError):
+        return _listed(vault.root, folder, (vault / folder).stat().st_mtime_ns, int(time.monotonic()))
+    return {}
+
+
+@lru_cache(maxsize=4)
+def _listed(root: Path, folder: str, *_version: int) -> dict[str, str]:
+    """Hundreds of projects ask for the folder that holds them, one after another."""
+    with os.scandir(root / folder) as entries:
+        paths = sorted(f"{folder}/{entry.name}" for entry in entries if entry.is_file(follow_symlinks=False))
+    return {fold(path): path for path in paths}
 
 
 def _says_something(vault: Vault, path: str, *, unless_dropped: bool = False) -> bool:

@@ -29,6 +29,10 @@ DAILY = "Daily"
 BASES = "_bases"
 WRITTEN_TO = (CONTEXT, MEMORY, SESSIONS)
 RESERVED = (*WRITTEN_TO, DAILY, DECISIONS, BASES)
+BLOCK_START = b"<!-- vaultpipe:begin "
+"""A file that has this has been written by a tick."""
+LEDGER = "_archive/ledger"
+"""Within the inbox."""
 IN_INBOX = ("_incoming", "_needs_review", "_tasks", "_archive")
 
 MAX_FILE_BYTES = 50_000_000
@@ -108,7 +112,7 @@ class Folders:
         """New projects start in the first."""
         self.inbox, self.ideas, self.resources = inbox, ideas, resources
         self.incoming, self.review, self.tasks, self.archive = (f"{inbox}/{name}" for name in IN_INBOX)
-        self.ledger, self.prompts = f"{self.archive}/ledger", f"{resources}/prompts"
+        self.ledger, self.prompts = f"{inbox}/{LEDGER}", f"{resources}/prompts"
         self.general_places = tuple(dict.fromkeys((ideas, resources, self.tasks)))
         """Where a note that belongs to no project can be filed."""
         self.roles = {"Ideas": ideas, "Resources": resources, "Inbox/_tasks": self.tasks}

@@ -499,6 +499,7 @@ class Compared(Record, tag="compared"):
     key: str
     """The fact's id, and when it was said."""
     id: str
+    older: tuple[str, ...] = ()
     outdated: tuple[str, ...] = ()
 
 

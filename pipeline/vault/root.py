@@ -87,10 +87,10 @@ class Vault:
         if has_records and has_settings:
             return None
         if not has_settings and (inbox := inbox_with_ledger(self.root, self.folders)):
-            has_records = any(name.endswith(".jsonl") for name in names_in(self / inbox / "_archive/ledger"))
+            has_records = any(name.endswith(".jsonl") for name in names_in(self / inbox / layout.LEDGER))
         hubs = (self / spelling_in(self.root, layout.INDEX), self / layout.OTHER_INDEX)
         hub = b"".join(filter(None, map(files.read, hubs)))
-        if b"<!-- vaultpipe:begin " not in hub and not (has_settings and (self.local.state / HOLDS_INBOX).exists()):
+        if layout.BLOCK_START not in hub and not (has_settings and (self.local.state / HOLDS_INBOX).exists()):
             return None
         lost = [
             *[f"its settings ({layout.SETTINGS}), which say what is private"] * (not has_settings),

@@ -14,14 +14,13 @@ from pipeline.vault.errors import VaultError
 from pipeline.vault.layout import Folders, Table
 from pipeline.vault.listing import names_in, spelt_on_disk
 
-_LEDGER = "_archive/ledger"
 _REMEMBERED = "folders-"
 _DEEPEST_INBOX = 3
 
 
 def folders_of(root: Path, table: Table | None, yours: tuple[str, ...] = ()) -> Folders:
     checked = table and _checked(root, table)
-    ledger = root / (checked or Table()).inbox / _LEDGER
+    ledger = root / (checked or Table()).inbox / layout.LEDGER
     former = [Table()] if checked else []
     for name in sorted(name for name in names_in(ledger) if name.startswith(_REMEMBERED)):
         with suppress(ValueError, TypeError):  # Half delivered by a sync.
@@ -42,7 +41,9 @@ def remember(root: Path, folders: Folders) -> None:
 def last_table(inbox: Path) -> Table | None:
     """For settings that are lost."""
     with suppress(ValueError, TypeError):
-        return Table(*json.loads(max((inbox / _LEDGER).glob(f"{_REMEMBERED}*"), key=os.path.getmtime).read_bytes()))
+        return Table(
+            *json.loads(max((inbox / layout.LEDGER).glob(f"{_REMEMBERED}*"), key=os.path.getmtime).read_bytes())
+        )
     return None
 
 
@@ -51,7 +52,7 @@ def _memory(root: Path, folders: Folders) -> Path:
 
 
 def has_ledger(inbox: Path) -> bool:
-    return any(name.endswith(".jsonl") or name.startswith(_REMEMBERED) for name in names_in(inbox / _LEDGER))
+    return any(name.endswith(".jsonl") or name.startswith(_REMEMBERED) for name in names_in(inbox / layout.LEDGER))
 
 
 def inbox_with_ledger(root: Path, folders: Folders) -> str | None:

@@ -14,6 +14,7 @@ from pipeline.agents.digest import digest_of, parse_digest
 from pipeline.agents.readers import claude, codex, hermes, opencode
 from pipeline.agents.readers.history import Conversation, Said
 from pipeline.agents.turns import Turn, note_interrupted, read_request, read_turn, save_turn
+from pipeline.agents.witnesses import changed_by
 from pipeline.memory.brief import brief
 from pipeline.memory.endings import latest_endings
 from pipeline.memory.facts import FactBook
@@ -22,6 +23,7 @@ from tests.agents import recordings as made
 from tests.agents.machines import only_digest, run_import
 from tests.agents.recordings import ID, assistant, event, text, tool_result, tool_use, user
 from tests.agents.test_readers import prompts, read
+from tests.sample import run
 from tests.trees import configure, snapshot, write
 
 
@@ -297,3 +299,28 @@ def test_another_machine_learns_the_same_from_the_digest(vault, home, shop, stop
     assert ending.prompts == ["Newer"] and vault / ending.digest == only_digest(vault)
     only_digest(vault).write_text(only_digest(vault).read_text().replace("---\n", "---\nprivate: true\n", 1))
     assert not latest_endings(vault, "shop")
+
+
+@pytest.mark.parametrize("how", ["by its word", "by where it was"])
+def test_a_private_note_is_not_named_to_the_next_agent(program, vault, shop, how):
+    note = "Projects/shop/biopsy.md"
+    if how == "by its word":
+        write(vault, {note: "---\nprivate: true\n---\nBenign"})
+    else:
+        configure(vault, 'private = ["Projects/health"]')
+        write(vault, {"Projects/health/biopsy.md": "Benign", "Projects/shop/cart.md": "The cart"})
+        run(vault)
+        (vault / "Projects/health/biopsy.md").rename(vault / note)
+    run(vault)
+    turn = {"prompt": "Tidy my notes", "files": [str(vault / note)], "last_assistant_message": f"I edited {note}."}
+    program("hook", "stop", "--agent=opencode", stdin=json.dumps({"session_id": "s", "cwd": str(shop), **turn}))
+    told = program("hook", "session-start", stdin=json.dumps({"cwd": str(shop)})).stdout
+    assert "Tidy my notes" in told and "biopsy" not in told
+
+
+def test_the_gate_knows_at_once_that_an_agent_changed_a_draft(program, catalog, vault, shop):
+    draft = "Projects/shop/drafts/impl_x.md"
+    turn = {"session_id": "s", "cwd": str(shop), "prompt": "Build it", "files": [str(vault / draft)]}
+    assert changed_by(catalog, draft) == []
+    program("hook", "stop", "--agent=opencode", stdin=json.dumps(turn))
+    assert changed_by(catalog, draft) == [f"an opencode session of {vault.now():%Y-%m-%d}"]

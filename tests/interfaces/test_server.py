@@ -64,7 +64,7 @@ def current(vault, project="shop"):
 def mend(line):
     """The line works again, and the pause is over."""
     line.fault = None
-    os.utime(Server(line.url).state / "down", (0, 0))
+    Server(line.url).outage.began(0)
 
 
 def through_relay(line, folder, use):

@@ -7,8 +7,9 @@ import shutil
 import pytest
 
 from pipeline.memory.brief import brief
+from pipeline.memory.catching import catch
 from pipeline.memory.fact_file import CURRENT, SUPERSEDED
-from pipeline.memory.facts import FactBook, catch, remember
+from pipeline.memory.facts import FactBook, remember
 from pipeline.memory.recall import recall
 from pipeline.memory.serving import without_orphans
 from pipeline.memory.tags import Tag, typed_tags
@@ -137,7 +138,7 @@ def test_a_likely_replacement_comes_first_everywhere_and_retires_nothing(judged,
     ]
     shutil.rmtree(judged.local.cache)
     run(judged)
-    assert len(ollama.chats) == 1 and "probably outdated" in brief(judged, "shop")
+    assert sum(NEW in chat.user for chat in ollama.chats) == 1 and "probably outdated" in brief(judged, "shop")
     before = snapshot(judged)
     run(judged)
     assert snapshot(judged) == before
@@ -199,14 +200,14 @@ def test_a_successor_that_turns_private_is_not_told_of(judged, cli):
     assert all(OLD in text and "e-mail" not in text and "e-ma" not in text and new.id not in text for text in served)
 
 
-@pytest.mark.parametrize("reply", ["no JSON", {"outdated": "1"}, {"outdated": [7, None, {}]}, {"outdated": [1] * 4}])
+@pytest.mark.parametrize("reply", ["no JSON", {"outdated": "1"}, {"outdated": [7, None, {}]}])
 def test_a_bad_reply_marks_nothing_and_is_not_asked_for_again(vault, ollama, reply):
     vault, ollama.replies = Vault(vault.root), [reply]
     for text in (OLD, NEW):
         remember(vault, text, project="shop")
     for _ in range(2):
         assert not run(vault).problems
-    assert len(ollama.chats) == 1 and "outdated" not in brief(vault, "shop")
+    assert sum(NEW in chat.user for chat in ollama.chats) == 1 and "outdated" not in brief(vault, "shop")
 
 
 def test_after_an_outage_the_comparison_is_made(vault, ollama):
@@ -217,3 +218,32 @@ def test_after_an_outage_the_comparison_is_made(vault, ollama):
     ollama.replies = judge
     run(vault)
     assert "probably outdated" in brief(vault, "shop")
+
+
+def test_an_older_fact_that_arrives_late_is_compared_too(vault, ollama):
+    vault = Vault(vault.root)
+    for text in ("Customers of the shop pay by card.", NEW):
+        remember(vault, text, project="shop")
+    run(vault)
+    FactBook(vault).remember(OLD, project="shop", said=1e9)
+    run(vault)
+    assert re.search(f"{OLD} .*probably outdated", brief(vault, "shop"))
+
+
+def test_a_fact_of_one_project_does_not_end_one_that_holds_in_all(vault, cli):
+    general = remember(vault, "Use British spelling").fact
+    assert "stays current" in cli("remember", "Use US spelling", "--project=shop", "--supersedes", general.id).stdout
+    assert texts(vault, "blog") == ["Use British spelling"]
+
+
+def test_a_successor_may_be_typed_as_a_link(vault):
+    write(vault / "Memory/user", {"a.md": "---\nstatus: superseded\nsuperseded_by: [[b|that]]\n---\nA", "b.md": "B"})
+    assert FactBook(vault).latest("Memory/user/a.md").text == "B"
+
+
+def test_a_model_that_finds_contradictions_where_there_are_none_is_not_asked(vault, ollama):
+    vault, ollama.replies = Vault(vault.root), [{"subject": "", "outdated": [1]}]
+    for text in (OLD, NEW):
+        remember(vault, text, project="shop")
+        run(vault)
+    assert len(ollama.chats) == 1 and "outdated" not in brief(vault, "shop")

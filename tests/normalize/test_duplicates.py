@@ -180,7 +180,7 @@ def test_a_folders_usual_spelling_is_told_without_inodes(vault, monkeypatch):
     names = os.listdir(vault.root)
     if not (vault / "Inbox").exists():
         (vault / "Inbox").symlink_to("INBOX")
-    monkeypatch.setattr(listing, "_listing", lambda _: names)  # `Inbox` opens, but is not listed.
+    monkeypatch.setattr(listing, "names_in", lambda _: names)  # `Inbox` opens, but is not listed.
     monkeypatch.setattr("pathlib.Path.samefile", lambda *_: False)
     assert "Inbox/a.md" in listing.scan(vault.folders, vault.root).notes
 

@@ -18,6 +18,7 @@ from pipeline.search.index import index_step
 from pipeline.search.query import Filters
 from pipeline.search.vectors import PassageVectors
 from pipeline.services import embeddings, qdrant
+from pipeline.services.reaching import PAUSE_SECONDS
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick
@@ -200,7 +201,7 @@ def test_while_it_is_down_search_goes_by_words_and_that_is_said(vault, folder, c
         assert reason in json.loads(cli("doctor", "qdrant", "--json", code=1).stdout)["findings"][0]["detail"]
     use(vault, folder)
     assert found(vault, "car repair") == []
-    later = vault.now() + timedelta(seconds=points.PAUSE_SECONDS)
+    later = vault.now() + timedelta(seconds=PAUSE_SECONDS)
     vault.clock = lambda: later
     assert found(vault, "car repair") == [CAR]
 

@@ -8,6 +8,7 @@ from pipeline.agents.readers.storage import string
 from pipeline.agents.sessions import project_label
 from pipeline.agents.unreviewed import NewMemory
 from pipeline.text.encoding import encode, unix_lines
+from pipeline.text.frontmatter import Note, compose
 from pipeline.text.injected import without_injected
 from pipeline.text.markup import code_block, one_line
 from pipeline.text.secrets import mask
@@ -35,10 +36,10 @@ def stored_memories(vault: Vault, payloads: Iterable[dict[str, Any]]) -> tuple[l
 def _memory(vault: Vault, text: str, about: dict[str, Any]) -> NewMemory:
     named = one_line(_text(about, *_PROJECT_KEYS), 200)
     project = project_label(vault, named) if "/" in named else named and (vault.project_named(named) or named)
-    tags = about["tags"] if isinstance(about.get("tags"), list) else _text(about, "tags").replace(",", " ").split()
-    is_private = str(about.get("private")).lower() in ("true", "yes", "1") or any(
-        str(tag).lower().lstrip("#") == "private" for tag in tags
-    )
+    said = {key.lower(): value for key, value in about.items() if value is not None}
+    tags = said.get("tags", "")
+    tags = tags if isinstance(tags, list) else str(tags).replace(",", " ").split()
+    is_private = Note(compose({"private": str(said.get("private", "")), "tags": list(map(str, tags))}, "")).private
     # Not the point's id, which another collection may use too, nor the project, which an alias can change.
     origin = f"qdrant {named} {mask(text)}"
     return NewMemory("qdrant", project, "", _text(about, "type").lower(), text, origin, private=is_private)

@@ -28,12 +28,13 @@ from pipeline.interfaces.cli.common import (
     with_any_vault,
     with_vault,
 )
+from pipeline.services.reaching import is_loopback
 from pipeline.text.encoding import decode
 from pipeline.text.markup import counted
 from pipeline.vault import layout
 from pipeline.vault.catalog import Catalog
-from pipeline.vault.creation import rehearsal
 from pipeline.vault.errors import VaultError
+from pipeline.vault.rehearsal import rehearsal
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick, tick_lock
 
@@ -342,7 +343,8 @@ def _made(change: "FileChange", dry_run: bool) -> dict[str, object]:
 
 
 def _check(vault: Vault, expected: Vault | Server, agents: list[str], as_json: bool, *, all_needed: bool) -> None:
-    from pipeline.agents.wiring.connections import round_trip, wiring_state
+    from pipeline.agents.wiring.connections import wiring_state
+    from pipeline.agents.wiring.trial import round_trip
 
     results = {}
     for agent in agents:
@@ -402,7 +404,7 @@ def mcp_command(
 
     def announce(url: str) -> None:
         say(f"Serving {vault.root} at {url}\nThe token is in {token_file(vault)}", err=True)
-        if not cert and host not in (None, "", _LOOPBACK, "::1", "localhost"):
+        if not cert and host and not is_loopback(host):
             say("This is plain HTTP: use it only inside a VPN, or behind a proxy that adds TLS.", err=True)
             say("`vaultpipe connect --server` will not use it as it is: add --cert and --key.", err=True)
 

@@ -86,6 +86,7 @@ def remember_command(
 def _remembered(result: facts.Remembered) -> list[str]:
     fact = result.fact
     lines = [f"{facts.OUTCOMES[result.outcome]} for {fact.project or 'every project'} as {fact.id}: {fact.path}"]
+    lines += result.remarks
     if result.twins:
         lines += ["Similar, and still current:", *(f"  {twin.id}  {twin.line}" for twin in result.twins)]
         lines.append("If yours replaces one, repeat the command with --supersedes ID.")
@@ -141,20 +142,13 @@ def handoff_command(
         taken = handoffs.take(vault, take or _only_waiting(vault, project), agent=agent, private_too=is_owner())
         show(as_json, _handoff_data(taken), f"Taken: {taken.path}")
     else:
-        waiting = _waiting(vault, _project(vault, project, share=False))
+        waiting = handoffs.waiting(vault, _project(vault, project, share=False), private_too=is_owner())
         lines = [f"{one.id}  {one.project or 'any project'}  {_gist(vault, one)}" for one in waiting]
         show(as_json, {"handoffs": list(map(_handoff_data, waiting))}, *lines or ["No handoff is waiting."])
 
 
-def _waiting(vault: Vault, project: str | None) -> list[handoffs.Handoff]:
-    """Outside any project, those of every project."""
-    if project:
-        return handoffs.waiting(vault, project, private_too=is_owner())
-    return [one for one in handoffs.handoffs(vault) if not one.taken]
-
-
 def _only_waiting(vault: Vault, project: str | None) -> str:
-    waiting = _waiting(vault, _project(vault, project, share=False))
+    waiting = handoffs.waiting(vault, _project(vault, project, share=False), private_too=is_owner())
     if len(waiting) != 1:
         names = ", ".join(one.id for one in waiting[:10])
         raise VaultError(

@@ -8,8 +8,8 @@ from pipeline.interfaces.cli.common import show
 from pipeline.services.qdrant import payloads
 from pipeline.vault import layout
 from pipeline.vault.catalog import Catalog
-from pipeline.vault.creation import rehearsal
 from pipeline.vault.errors import VaultError
+from pipeline.vault.rehearsal import rehearsal
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import tick_lock
 

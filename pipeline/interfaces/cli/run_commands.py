@@ -23,8 +23,9 @@ from pipeline.run import run_tick
 from pipeline.text.markup import counted
 from pipeline.text.secrets import mask
 from pipeline.vault.boundary import WITHHELD
-from pipeline.vault.creation import rehearsal, release_held
+from pipeline.vault.creation import release_held
 from pipeline.vault.errors import VaultError
+from pipeline.vault.rehearsal import rehearsal
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Busy, Event, Tick
 

@@ -3,7 +3,7 @@
 from pipeline.agents.turns import note_interrupted
 from pipeline.interfaces.hooks.call import Call
 from pipeline.memory.brief import BRIEF_END, BRIEF_MARKER, brief
-from pipeline.memory.facts import catch_up
+from pipeline.memory.catching import catch_up
 from pipeline.memory.projects import project_for
 from pipeline.vault.errors import VaultError
 from pipeline.vault.layout import SETTINGS

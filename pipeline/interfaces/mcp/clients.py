@@ -14,7 +14,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route, request_response
 
 from pipeline.agents.turns import Turn, save_turn
-from pipeline.agents.wiring.connections import delete_trial
+from pipeline.agents.wiring.trial import delete_trial
 from pipeline.interfaces.hooks import prompt, start
 from pipeline.interfaces.hooks.call import Call
 from pipeline.memory.tags import Tag

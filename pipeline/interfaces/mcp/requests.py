@@ -12,9 +12,10 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from pipeline.agents.server import FOLDER_HEADER
 from pipeline.memory.workplace import Workplace
+from pipeline.services.reaching import is_loopback
 from pipeline.vault.errors import VaultError
 
-_LOCAL_ORIGIN = re.compile(rb"https?://(?:localhost|127\.0\.0\.1|\[::1\])(?::\d+)?")
+_ORIGIN = re.compile(rb"https?://([!-~]+?)(?::\d+)?")
 _SESSION = "mcp-session-id"
 
 
@@ -25,7 +26,8 @@ def admitting(token: str, app: ASGIApp) -> ASGIApp:
         headers, answer = dict(scope.get("headers", ())), app
         scheme, _, given = headers.get(b"authorization", b"").partition(b" ")
         has_token = scheme.lower() == b"bearer" and secrets.compare_digest(given.strip(), token.encode())
-        if b"origin" in headers and not _LOCAL_ORIGIN.fullmatch(headers[b"origin"]):
+        origin = _ORIGIN.fullmatch(headers.get(b"origin", b"http://localhost"))
+        if not (origin and is_loopback(origin[1].decode())):
             answer = PlainTextResponse("Pages from other sites are not served\n", 403)
         elif scope["type"] != "lifespan" and not has_token:
             answer = PlainTextResponse(

@@ -170,12 +170,10 @@ class Tools:
 
     def list_handoffs(self, ctx: Context, project: str | None = None) -> str:
         """The handoffs that nobody has taken. Outside any project, those of every project."""
-        here = self._project(ctx, project, share=False)
-        found = (one for one in handoffs.handoffs(self._vault) if not here or handoffs.concerns(one, here))
         lines = [
             f"{one.path} (for {one.project or 'any project'}): {handoffs.gist(note.body)}"
-            for one in found
-            if not one.taken and (note := self._vault.read_shared(one.path))
+            for one in handoffs.waiting(self._vault, self._project(ctx, project, share=False))
+            if (note := self._vault.read_shared(one.path))
         ]
         return "\n".join(lines) or "No handoff is waiting."
 
@@ -258,6 +256,7 @@ def _remembered(result: Remembered, *, with_path: bool) -> str:
     fact = result.fact
     outcome = facts.OUTCOMES.get(result.outcome, f"Not saved, because it was {result.outcome}")
     lines = [f"{outcome} ({fact.project or 'every project'}), id {fact.id}" + (f": {fact.path}" if with_path else "")]
+    lines += result.remarks
     if result.twins:
         lines += ["Similar, and still current:", *(f"- {twin.id}: {twin.line}" for twin in result.twins)]
         lines.append("If yours replaces one, call again with supersedes set to its id.")
