@@ -3,7 +3,7 @@
 import os
 from typing import TYPE_CHECKING
 
-from pipeline.text.paths import fold, is_markdown, name_of
+from pipeline.text.paths import fold, folder_of, is_markdown, name_of
 from pipeline.vault import layout
 from pipeline.vault.cleared import is_cleared
 from pipeline.vault.errors import VaultError
@@ -53,6 +53,8 @@ def why_not_write(vault: Vault, path: str) -> str | None:
 
 
 def _why_owners(folders: Folders, path: str) -> str | None:
+    if folders.kind_of(path) == "state" and fold(folder_of(folder_of(path))) not in map(fold, folders.project_folders):
+        return None  # A note of that name, deeper in a project.
     path = fold(path)
     if path == layout.SETTINGS:
         return _OWNERS_ALONE["settings"]

@@ -120,6 +120,8 @@ def _ask(catalog: Catalog, tick: Tick, model: Model, found: Sequence[_Neighbours
                 older[place] for place in named if len(named) <= _MOST_OUTDATED
             )  # Else it has not understood.
             vault.ledger.append(Compared(_key(one.fact), one.fact.id, older, outdated))
+            if outdated:
+                tick.report("facts", one.fact.path, "notice", "A fact may have been replaced; see `vaultpipe today`")
         return not tick.cut_short
     return False
 

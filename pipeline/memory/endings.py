@@ -29,6 +29,7 @@ _MOST_KEPT = 100
 _MOST_FILES = 300
 _MOST_SHOWN = 3
 _FILES_SHOWN = 12
+_MARKED_WITHIN = 2000
 # A shorter request, such as "now the tax", makes sense only after the one before it.
 _SELF_CONTAINED = 80
 
@@ -52,6 +53,8 @@ class Ending(NamedTuple):
     new_facts: Sequence[tuple[str, float]] = ()
     """The key of each fact that nobody had said before this session did, and when its hook saved it."""
     digest: str = ""
+    says_private: bool = False
+    """Whether a prompt has been marked as a note would be, with `#private`."""
 
 
 def note_ending(vault: Vault, turn: Ending) -> None:
@@ -75,6 +78,7 @@ def note_ending(vault: Vault, turn: Ending) -> None:
         at=turn.at or vault.now().timestamp(),
         places=list(places.items()),
         new_facts=[*earlier.new_facts, *turn.new_facts],
+        says_private=earlier.says_private or any(Note(text[:_MARKED_WITHIN]).private for text in turn.prompts),
     )
     if _is_private(vault, ending):
         ending = ending._replace(prompts=(), reply="", files=(), transcript="")
@@ -98,7 +102,7 @@ def _own_words(text: str) -> str:
 
 def _is_private(vault: Vault, ending: Ending) -> bool:
     """Asked again whenever it is shown, since a project can turn private, or a folder be given to a private one."""
-    if ending.is_chat and not vault.settings.sessions.hermes_private_chats:
+    if ending.says_private or (ending.is_chat and not vault.settings.sessions.hermes_private_chats):
         return True
     privacy = vault.privacy
     return privacy.goes_by_place and any(

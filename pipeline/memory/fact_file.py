@@ -13,7 +13,7 @@ from pipeline.text.encoding import fingerprint, newline_of
 from pipeline.text.frontmatter import Note, Value, compose, yes_or_no
 from pipeline.text.markup import code_in, one_line
 from pipeline.text.secrets import mask
-from pipeline.vault.privacy import Marks, source_of
+from pipeline.vault.privacy import Marks, project_in_name, source_of
 from pipeline.vault.root import Vault
 
 TYPES = ("user", "feedback", "project", "reference")
@@ -82,7 +82,10 @@ def fact_at(vault: Vault, path: str) -> Fact:
 
 def in_scope(vault: Vault, spelt: Callable[[str | None], str | None], row: Row) -> Fact:
     fact = Fact._make(row)
-    project = spelt(fact.project or (fact.learned_in if vault.privacy.covers_project(fact.learned_in) else None))
+    named = None if fact.project or "--" not in fact.path else vault.project_named(project_in_name(fact.path))
+    project = spelt(
+        fact.project or named or (fact.learned_in if vault.privacy.covers_project(fact.learned_in) else None)
+    )
     return fact if project == fact.project else fact._replace(project=project)
 
 

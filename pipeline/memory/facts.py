@@ -160,6 +160,10 @@ class FactBook:
     def _by_id(self) -> dict[str, Fact]:
         return {fact.id: fact for fact in sorted(self._by_path.values(), key=lambda fact: fact.order)}
 
+    def superseded(self, project: str | None) -> list[Fact]:
+        found = (fact for fact in self._by_path.values() if fact.status == SUPERSEDED and fact.holds_in(project))
+        return list(filter(self.is_shared, found))
+
     def by_scope(self) -> list[list[Fact]]:
         """The shared facts, newest first, in a list for each project and one for those that hold everywhere."""
         copies = defaultdict(list)
@@ -179,14 +183,17 @@ class FactBook:
                 old = self.find(reference, here)
                 is_later = not tag.said or tag.said > old.said
                 replaced += [old] * (is_later and old.holds_in(here) and old.status == CURRENT)
+        # What is said in a private project stays there.
+        named = "" if self._is_private(here) else self._vault.project_named(tag.project) or tag.project
         result = self.remember(
             tag.text,
             type=tag.type if tag.type in TYPES else replaced[0].type if replaced else None,
-            project=replaced[0].project if replaced else None,
+            project=named or (replaced[0].project if replaced else None),
             here=here,
             agent=agent,
             said=tag.said,
             pin=tag.pin,
+            private=tag.private,
             revive=(SUPERSEDED,),
             is_backfill=is_backfill,
         )
@@ -211,6 +218,7 @@ class FactBook:
         agent: str = "cli",
         said: float = 0,
         pin: bool = False,
+        private: bool = False,
         revive: Collection[str] = (),
         is_backfill: bool = False,
     ) -> Remembered:
@@ -237,13 +245,14 @@ class FactBook:
             self.set_status(fact, CURRENT)
         outcome = "revived" if withdrawn else "known" if copies else ""
         when: dict[str, Value | None] = {"date": moment.date(), "said": moment.isoformat()}
+        marks = {key: True for key, is_set in (("pinned", pin), ("private", private)) if is_set}
         if copies and 0 < said <= (known := _as_one(copies)).said:
             return Remembered(known._replace(status=CURRENT), outcome)
         # Another machine may be changing its own copy, so this one writes beside it.
         if ours := [fact for fact in copies if not self._is_from_elsewhere(fact)]:
             fact = min(ours)
             with suppress(Changed):  # Another agent said it at this very moment.
-                fact = self._rewrite(fact, when | ({"pinned": True} if pin else {}))
+                fact = self._rewrite(fact, when | marks)
             return Remembered(fact._replace(status=CURRENT), outcome)
         if copies:
             type, project, here = copies[0].type, copies[0].project, copies[0].learned_in
@@ -253,7 +262,7 @@ class FactBook:
             "agent": one_line(agent, 40),
             **when,
             "status": CURRENT,
-            "pinned": pin or None,
+            **marks,
             "learned_in": None if project else one_line(here or "", 200),
             "vp_private": self._is_private(project) or None,
         }

@@ -63,7 +63,7 @@ def recall(vault: Vault, project: str | None, prompt: str, session: str = "") ->
     with closing(Cache(vault.local.cache)) as cache:
         cache.db.execute(f"PRAGMA busy_timeout = {_WAIT_MILLISECONDS}")
         meanings, lines = Meanings(cache, _MOST_EMBEDDED), list[str]()
-        for fact in _facts(serving.facts, had, meanings, prompt, bar):
+        for fact in _facts(serving.by_words(), had, meanings, prompt, bar):
             if len(lines) < _MOST_LINES and sum(map(len, lines)) < _MOST_CHARACTERS:
                 lines += serving.lines([fact], had)
         for path, passage in _notes(vault, project, had, meanings, prompt, bar):
@@ -74,16 +74,16 @@ def recall(vault: Vault, project: str | None, prompt: str, session: str = "") ->
     return "\n".join([RECALL_MARKER, _OPENING, as_data("\n".join(lines)), RECALL_END]) if lines else ""
 
 
-def _facts(facts: list[Fact], had: set[str], meanings: Meanings, prompt: str, bar: _Bar) -> list[Fact]:
-    if len(facts) <= len(had) and all(fact.id in had for fact in facts):
+def _facts(facts: list[tuple[str, Fact]], had: set[str], meanings: Meanings, prompt: str, bar: _Bar) -> list[Fact]:
+    if all(fact.id in had for _, fact in facts):
         return []
     several = max(5, round(math.sqrt(len(facts)) / 2.5))
-    likeness = meanings.likeness([fact.words for fact in facts])
+    likeness = meanings.likeness([words for words, _ in facts])
     nearest = likeness.nearest(prompt, max(several, bar.most_facts))
     is_on_subject = likeness.has_meaning_for(prompt) and fmean(s for _, s in nearest[:several]) >= _ON_THE_SUBJECT
     if not (is_on_subject or (nearest and nearest[0][1] >= bar.strong)):
         return []
-    return [facts[number] for number, score in nearest[: bar.most_facts] if score >= bar.least]
+    return [facts[number][1] for number, score in nearest[: bar.most_facts] if score >= bar.least]
 
 
 def _notes(

@@ -21,8 +21,14 @@ class Serving:
     def __init__(self, vault: Vault, book: FactBook, project: str | None) -> None:
         self.facts = book.current(project)
         """Newest first."""
-        self._book, self._pairs, self._now = book, Pairs(vault), vault.now()
+        self._book, self._project, self._pairs, self._now = book, project, Pairs(vault), vault.now()
         self._by_key = {fact.key: fact for fact in self.facts}
+
+    def by_words(self) -> list[tuple[str, Fact]]:
+        """Each fact with its words, and again with those of any that it superseded: people go on using the old ones."""
+        latest = ((old, self._book.latest(old.path)) for old in self._book.superseded(self._project))
+        former = [(old.words, self._by_key[new.key]) for old, new in latest if new and new.key in self._by_key]
+        return [(fact.words, fact) for fact in self.facts] + former
 
     def lines(self, facts: Iterable[Fact], had: set[str]) -> list[str]:
         """Facts whose ids are in `had` are left out, and the ids of the others are added to it."""
@@ -69,4 +75,4 @@ def as_data(quoted: str) -> str:
 
 def _when(fact: Fact, now: datetime) -> str:
     """Today's facts have their time, since one may correct another."""
-    return f"{datetime.fromtimestamp(fact.said):%Y-%m-%d %H:%M}" if fact.day == now.date().isoformat() else fact.day
+    return f"{datetime.fromtimestamp(fact.said):%Y-%m-%d %H:%M:%S}" if fact.day == now.date().isoformat() else fact.day

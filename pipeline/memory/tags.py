@@ -21,6 +21,8 @@ class Tag(NamedTuple):
     """The ids of the facts that it replaces, or the words of one."""
     said: float = 0
     """In seconds since 1970, if it was not just now."""
+    project: str = ""
+    private: bool = False
 
 
 def typed_tags(reply: str) -> list[Tag]:
@@ -47,7 +49,9 @@ def typed_tags(reply: str) -> list[Tag]:
 def _tag(text: str, opening: str) -> Tag:
     given = {name.lower(): "".join(values).strip() for name, *values in re.findall(_ATTRIBUTE, opening)}
     pin = yes_or_no(given.get("pin", given.get("pinned", "no"))) is not False
-    return Tag(text, given.get("type", "").lower() or None, pin, given.get("supersedes") or given.get("replaces", ""))
+    private = yes_or_no(given.get("private", "no")) is not False
+    type, supersedes = given.get("type", "").lower() or None, given.get("supersedes") or given.get("replaces", "")
+    return Tag(text, type, pin, supersedes, project=given.get("project", ""), private=private)
 
 
 def _outermost_pairs(reply: str) -> list[tuple[re.Match[str], int]]:

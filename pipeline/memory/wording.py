@@ -4,11 +4,13 @@ import re
 
 _ORDERS = (
     "never|always|do not|don['’]t|avoid|under no circumstances|on no account|make sure|be sure to|only|no one|nobody"
+    "|ask|check with|prefer|^no(?! longer)"
     "|nie|niemals|immer|stets|keinesfalls|jamais|toujours|ne (?:pas|jamais)|nunca|siempre|jamás|sempre|mai|nooit|altijd"
     "|nigdy|zawsze|никогда|всегда|нельзя|ніколи|завжди"
 )
 _DUTIES = (
-    "never|always|must|mustn['’]t|may (?:not|only)|shall|(?:should|is to|are to) not|shouldn['’]t|forbidden|prohibited"
+    "(?:is|are|be) (?:never|always)|(?:never|always)(?! (?:\\w+(?:[^s]s|ed)|got|had|went|saw)\\b)"
+    "|must|mustn['’]t|may (?:not|only)|shall|(?:should|is to|are to) not|shouldn['’]t|forbidden|prohibited"
     "|not (?:allowed|permitted)|no \\w+(?: \\w+)? (?:is|are) (?:allowed|permitted)|banned|off.limits"
     "|mandatory|niemals|immer|muss|müssen|darf|dürfen|verboten|jamais|toujours"
     "|doit|doivent|interdit|nunca|siempre|debe|deben|prohibido|sempre|nooit|altijd|никогда|всегда|нельзя|запрещено"

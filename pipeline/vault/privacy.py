@@ -116,14 +116,15 @@ class Privacy:
         """Whether a file is private: by its own word, by where it lies, or by any project that it belongs to."""
         if marks.says_private or not self.goes_by_place:
             return marks.says_private
-        card = stem_of(path) if self._folders.kind_of(path) == "card" else None
+        kind = self._folders.kind_of(path)
+        named = stem_of(path) if kind == "card" else project_in_name(path) * (kind == "memory" and not marks.projects)
         home = self._folders.project_of(path)
         if home and self._folders.table and home in self._present_projects:
             # Its folder tells which project this is, where the name alone could be another's.
             if "/" not in home and self._is_listed_in(self._folders.former_project_folders, home):
                 return True
             home = None
-        projects = (home, self._folders.dropped_for(path), card, *marks.projects)
+        projects = (home, self._folders.dropped_for(path), named, *marks.projects)
         return self.matches(path) or any(map(self.covers_project, projects))
 
     def covers_project(self, project: str | None) -> bool:
@@ -181,6 +182,11 @@ class Privacy:
         private = [had for folder, had in self.histories.items() if self.covers_folder(folder)]
         homes = set(filter(None, (self._folders.once_home_of(f"{path}/") for had in private for path in had)))
         return [*map(name_of, homes), *homes]
+
+
+def project_in_name(fact_path: str) -> str:
+    """Our facts are named `shop--words.md`, and a person who writes one by hand may leave it at that."""
+    return "".join(name_of(fact_path).split("--", 1)[:-1])
 
 
 def source_of(fact: "Note") -> str:

@@ -324,3 +324,9 @@ def test_the_gate_knows_at_once_that_an_agent_changed_a_draft(program, catalog, 
     assert changed_by(catalog, draft) == []
     program("hook", "stop", "--agent=opencode", stdin=json.dumps(turn))
     assert changed_by(catalog, draft) == [f"an opencode session of {vault.now():%Y-%m-%d}"]
+
+
+def test_a_session_with_a_prompt_marked_private_is_not_quoted(vault, stop):
+    stop(prompt="#private Draft the letter that dismisses Bob", last_assistant_message="Dear Bob")
+    stop(prompt="Make the letter to him shorter", last_assistant_message="Bob,")
+    assert "Bob" not in brief(vault, "shop") and "letter" not in brief(vault, "shop")

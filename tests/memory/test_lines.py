@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pipeline.memory.access import why_not_write
 from pipeline.memory.lines import MOST_BYTES, Edit, apply_edit, edit_lines, read_lines
 from pipeline.text.secrets.values import MASK
 from pipeline.vault.errors import VaultError
@@ -143,3 +144,7 @@ def test_a_replacement_changes_one_line_and_nothing_else(lines, newline, data):
     ending = data.draw(st.sampled_from(["", newline]))
     edited = apply_edit(newline.join(lines) + ending, Edit("replace", "new", lines[place], place + 1))
     assert edited == newline.join([*lines[:place], "new", *lines[place + 1 :]]) + ending
+
+
+def test_only_a_projects_own_state_is_the_owners_alone(vault):
+    assert why_not_write(vault, "Projects/shop/state.md") and not why_not_write(vault, "Projects/shop/notes/state.md")

@@ -144,6 +144,9 @@ def test_rules_and_pinned_facts_outlast_any_number_of_newer_ones(vault, cli, age
         ("Don’t touch the fixtures", ORDER),
         ("The bucket is shared; never empty it.", ORDER),
         ("Niemals auf main pushen", ORDER),
+        ("No force pushes to main", ORDER),
+        ("Orders are never deleted", DUTY),
+        ("The flaky test always fails on Mondays, and I never got it to work", 0),
         ("Each alert must link to a runbook.", DUTY),
         ("生产数据库禁止手动修改", DUTY),
         ("The only office is in Leeds, by the Nevermore pub.", 0),
@@ -158,3 +161,28 @@ def test_words_find_exactly_the_texts_that_share_a_stem(texts, asked):
     sharing = {number for number, text in enumerate(texts) if set(stems_of(text)) & set(stems_of(asked))}
     found = {number for number, _ in Likeness(texts).nearest(asked, len(texts))}
     assert found == sharing if asked.isascii() and "".join(texts).isascii() else found >= sharing
+
+
+def test_the_words_of_a_superseded_fact_bring_its_successor(vault, either_way):
+    remember(vault, "The API is deployed to Heroku.", project="shop")
+    remember(vault, "The backend runs on AWS ECS.", project="shop", supersedes="The API is deployed to Heroku.")
+    added = recall(vault, "shop", "deploy the API to Heroku")
+    assert "AWS ECS" in added and "Heroku" not in added
+
+
+def test_a_fact_by_hand_belongs_to_the_project_in_its_name(vault, cli):
+    configure(vault, 'private = ["Projects/divorce"]')
+    for name in ("divorce", "shop", "blog"):
+        create_project(vault, name)
+    facts = {"divorce--hearing.md": "The hearing", "shop--coupons.md": "The coupons", "vim--tips.md": "The tips"}
+    write(vault / "Memory/project", facts)
+    assert {fact.text for fact in FactBook(vault).current("shop")} == {"The coupons", "The tips"}
+    assert [fact.text for fact in FactBook(vault).current("blog")] == ["The tips"]
+    assert "hearing" not in cli("search", "--keyword", "hearing").stdout
+
+
+def test_a_tag_can_name_a_project_or_be_private(vault):
+    configure(vault, 'private = ["Projects/divorce"]')
+    for here, tag in (("shop", 'project="blog">Hugo'), ("shop", "private>91k"), ("divorce", 'project="blog">Hearing')):
+        FactBook(vault).save_tag(*typed_tags(f"<remember {tag}</remember>"), here=here, agent="codex")
+    assert [fact.text for fact in FactBook(vault).current("blog")] == ["Hugo"] and not FactBook(vault).current("shop")

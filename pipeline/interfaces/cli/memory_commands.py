@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from pipeline.agents.turns import note_interrupted
 from pipeline.interfaces import hooks
 from pipeline.interfaces.cli.common import is_owner, json_option, private_option, show, with_vault
 from pipeline.memory import fact_file, facts, handoffs
@@ -178,6 +179,7 @@ def context_command(vault: Vault, name: str | None, project: str | None, agent: 
     from pipeline.memory.brief import brief
 
     project = _project(vault, name or project, share=False)
+    note_interrupted(vault)
     text = brief(vault, project, agent_named(agent) or agent)
     show(as_json, {"project": project, "brief": text}, text)
 

@@ -14,6 +14,7 @@ from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
 
 from pipeline.agents.homes import agent_named
+from pipeline.agents.turns import note_interrupted
 from pipeline.agents.witnesses import changed_by
 from pipeline.health.conflicts import conflicts_for_agents, resolve_for_agent
 from pipeline.interfaces.mcp.requests import folder_over_http, named_over_http
@@ -78,6 +79,7 @@ class Tools:
 
     def brief(self, ctx: Context, project: str | None = None) -> str:
         """Who the user is, where the project stands, waiting handoffs and known facts. Call it once, on arrival."""
+        note_interrupted(self._vault)
         return brief(self._vault, self._project(ctx, project, share=False), self._agent(ctx))
 
     def search(
