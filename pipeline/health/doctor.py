@@ -99,7 +99,7 @@ def _settings_without_effect(vault: Vault) -> Iterator[Diagnosis]:
             *listing.notes,
             *listing.attachments,
             *listing.ignored,
-            *(vault.folders.of_project(project) for project in projects),
+            *map(vault.folders.within_project, projects),
         ]
         for pattern in settings.private:
             if not any(map(private_matcher([pattern], vault.folders), paths)):

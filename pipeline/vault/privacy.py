@@ -5,13 +5,13 @@ import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from pipeline.text.encoding import decode, unix_lines
 from pipeline.text.paths import fold, is_markdown, is_within, match_name, name_of, stem_of
-from pipeline.vault.layout import MARKER, Folders
+from pipeline.vault.layout import MARKER, Folders, bare_name
 
 if TYPE_CHECKING:
     from pipeline.text.frontmatter import Note
@@ -23,7 +23,7 @@ PROJECTS = "projects"
 _WORD = r"[^\s/\"'`“”‘’(),:;\[\]]+"
 _MARKER_OPENING = """\
 vaultpipe keeps this folder private, also if you rename or move it. To share it: `vaultpipe share FOLDER`.
-It has been:
+It has been, or has held:
 
 """
 
@@ -74,7 +74,10 @@ class Privacy:
 
     @cached_property
     def marked(self) -> dict[str, list[str]]:
-        """Each folder that holds a marker, with the paths that it has had. It was at the last when it was marked."""
+        """Each folder that holds a marker, with the paths that it has had. It was at the last when it was marked.
+
+        A folder of projects also lists those that it has held.
+        """
         return self._read_markers()
 
     @cached_property
@@ -120,10 +123,7 @@ class Privacy:
         named = stem_of(path) if kind == "card" else project_in_name(path) * (kind == "memory" and not marks.projects)
         home = self._folders.project_of(path)
         if home and self._folders.table and home in self._present_projects:
-            # Its folder tells which project this is, where the name alone could be another's.
-            if "/" not in home and self._is_listed_in(self._folders.former_project_folders, home):
-                return True
-            home = None
+            home = None  # Its folder tells which project this is, where the name alone could be another's.
         projects = (home, self._folders.dropped_for(path), named, *marks.projects)
         return self.matches(path) or any(map(self.covers_project, projects))
 
@@ -223,8 +223,33 @@ def private_matcher(patterns: Sequence[str], folders: Folders) -> Callable[[str]
     if not patterns:
         return lambda _path: False
     globs = [glob for pattern in patterns for path in _paths_meant(fold(pattern), folders) for glob in _readings(path)]
-    matcher = re.compile("|".join(map(fnmatch.translate, globs)))
-    return lambda path: matcher.match(f"/{fold(path)}") is not None
+    matcher = re.compile("|".join(map(fnmatch.translate, dict.fromkeys(one for glob in globs for one in _bared(glob)))))
+
+    def matches(path: str) -> bool:
+        return any(map(matcher.match, _bared(f"/{fold(path)}")))
+
+    # `Projects/health` goes on meaning that project, whichever folder of projects holds it now.
+    formers = [folder for folder in folders.former_project_folders if not matches(f"{folder}/.md")]
+
+    def covers(path: str) -> bool:
+        home = folders.once_home_of(path) if formers else None
+        return matches(path) or bool(home and any(matches(old + path[home.rindex("/") :]) for old in formers))
+
+    return covers
+
+
+def _bared(path: str) -> list[str]:
+    """A path or a glob as it is, and with ever more of its folders rid of their numbers and emoji."""
+    folder, _, name = path.rpartition("/")
+    return [f"{spelling}/{name}" for spelling in _bared_folder(folder)]
+
+
+@lru_cache(4096)
+def _bared_folder(folder: str) -> tuple[str, ...]:
+    names = folder.split("/")
+    # A leading underscore is no numbering: it archives a project.
+    bare = [name if re.search(r"^_|[*?]", name) else bare_name(name) or name for name in names]
+    return tuple(dict.fromkeys("/".join(bare[:depth] + names[depth:]) for depth in range(len(names) + 1)))
 
 
 def _paths_meant(pattern: str, folders: Folders) -> list[str]:

@@ -1,5 +1,6 @@
 """Putting privacy on record, so that it outlives the path that gave it; and ending it on a person's word."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
 
@@ -57,16 +58,18 @@ def _mark_folders(catalog: Catalog, tick: Tick) -> None:
     vault, privacy = catalog.vault, catalog.private.rules
     folders = [prefix[:-1] for prefix in catalog.listing.folders] if vault.settings.private else []
     listed = [folder for folder in folders if privacy.listed_folder_over(f"{folder}/.md") == folder != ""]
-    if vault.folders.table:  # Each of them may yet be archived by itself, and its facts then go by its marker.
-        listed += filter(privacy.lists_folder, map(vault.folders.of_project, vault.projects()))
+    # Each project may yet be archived by itself, and its facts then go by its marker; or be deleted, marker and all.
+    homes = [one for one in folders if vault.folders.table and vault.folders.once_home_of(f"{one}/") == one]
+    held = defaultdict(list)
+    for home in filter(privacy.lists_folder, sorted(homes)):
+        held[privacy.listed_folder_over(f"{home}/.md")].append(home)
+        listed.append(home)
     # A folder in the Inbox is a drop, and must be free to go once its files have.
     at = {folder: folder for folder in listed if not is_within(folder, vault.folders.inbox)}
     # A marker ends with the path that the settings cover, or that they covered last.
     last = {folder: had[-1] for folder, had in privacy.moved.items()} | at
-    wanted = {
-        folder: [*(path for path in dict.fromkeys([*privacy.histories.get(folder, ()), folder]) if path != end), end]
-        for folder, end in last.items()
-    }
+    had = {folder: dict.fromkeys([*privacy.histories.get(folder, ()), *held[folder], folder]) for folder in last}
+    wanted = {folder: [*(path for path in had[folder] if path != end), end] for folder, end in last.items()}
     for folder in sorted(wanted.keys() | privacy.marked.keys()):
         with tick.carrying_on(Trouble.PRIVACY, "a private folder cannot be marked, so do not rename it"):
             if folder not in wanted:
@@ -88,7 +91,7 @@ def _record_notes(catalog: Catalog, tick: Tick) -> None:
     vault, privacy, records = catalog.vault, catalog.private.rules, []
     if not (privacy.goes_by_place or catalog.private.inherited) or catalog.cache.is_done(STAGE, _inputs(catalog)):
         return
-    for path in catalog.private.paths:
+    for path in (*catalog.private.paths, *filter(catalog.private.inherited.__contains__, catalog.listing.ignored)):
         if (note := vault.trail.at.get(path)) is None:
             continue
         if vault.folders.is_waiting(path):
@@ -119,6 +122,7 @@ def outgrown_patterns(catalog: Catalog) -> list[str]:
         return []
     matchers = {pattern: private_matcher([pattern], vault.folders) for pattern in vault.settings.private}
     present = [path for path, entry in catalog.entries.items() if entry.kind != "index"]
+    present += [path for path in catalog.listing.ignored if vault.folders.kind_of(path) != "index"]
     return [name for name, matches in matchers.items() if any(map(matches, former)) and not any(map(matches, present))]
 
 

@@ -12,6 +12,8 @@ from pipeline.memory.access import why_not_read
 from pipeline.memory.facts import remember
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
+from pipeline.vault.layout import Folders
+from pipeline.vault.privacy import private_matcher
 from pipeline.vault.records import Block, Dropped, Gone
 from pipeline.vault.root import Vault
 from tests.agents import recordings as made
@@ -379,3 +381,84 @@ def test_another_machine_may_still_write_under_the_old_name(used, cli, tmp_path)
     (used / "In/_needs_review/stray.md").rename(used / "Projects/garden/stray.md")
     run(used)
     assert "In/_needs_review/stray.md" in {act.was for act in used.ledger.acts.standing}
+
+
+@pytest.fixture
+def para(cli, tmp_path):
+    root = tmp_path / "vault"
+    notes = {"1 Projects/git/a.md": "Rebase", "2 Areas/Health/Bloods.md": "Low zqpills", "3 Resources/t.md": "Tax"}
+    write(root, {**notes, "0 Inbox/Clips/old.md": "#git Old clip", "Templates/t.md": "Form"})
+    cli("init")
+    return Vault(root)
+
+
+def set_key(vault, key, *values):
+    lines = (vault / "vaultpipe.toml").read_text().splitlines()
+    lines = [line for line in lines if not line.startswith(f"{key} =")]
+    lines.insert(0 if key == "private" else lines.index("[folders]") + 1, f"{key} = {json.dumps(values)}")
+    write(vault, {"vaultpipe.toml": "\n".join(lines)})
+    vault.reload()
+
+
+@pytest.mark.parametrize("pattern", ["Projects/Health", "Areas/Health", "02 - areas/hea*"])
+@pytest.mark.parametrize("now", ["2 Areas/Body", "Health", "2 Areas/Health"])
+def test_whatever_pattern_hides_a_project_marks_its_folder(para, cli, pattern, now):
+    set_key(para, "private", pattern)
+    run(para)
+    assert (para / "2 Areas/Health/.private").exists() and not para.privacy.covers_project("git")
+    if now == "2 Areas/Health":
+        set_key(para, "projects", "1 Projects")
+        write(para, {"1 Projects/Health/app.md": "A namesake"})
+    else:
+        (para / "2 Areas/Health").rename(para / now)
+    assert ("matches nothing" in str(run(para).problems)) == (now != "2 Areas/Health")
+    write(para, {f"{now}/new.md": "New zqpills"})
+    assert_unserved(cli, para, "zqpills")
+
+
+@pytest.mark.parametrize(
+    ("pattern", "path", "is_covered"),
+    [
+        ("Areas/Health", "2 Areas/🏥 21 Health/a.md", True),
+        ("Areas/*2024*", "2 Areas/2024 trip/a.md", True),
+        ("Areas/Health/a", "B. Areas/Health/a.md", True),
+        ("Journal/2023", "Journal/2024/a.md", False),
+        ("2023 diary", "diary.md", False),
+        ("Projects/health", "Projects/_health/a.md", False),
+    ],
+)
+def test_a_pattern_passes_over_the_numbering_of_folders(pattern, path, is_covered):
+    assert private_matcher([pattern], Folders())(path) == is_covered
+
+
+def test_an_ignored_folder_is_still_there_for_its_pattern(para):
+    set_key(para, "private", "2 Areas/Health")
+    drop(para, {"Health/d.md": "More zqpills"})
+    run(para)
+    set_key(para, "ignore", "2 Areas/Health")
+    assert not run(para).problems and (para / "2 Areas/Health/.private").exists()
+
+
+def test_what_moved_into_an_ignored_folder_outlasts_its_pattern(para, cli):
+    set_key(para, "private", "2 Areas/Health")
+    run(para)
+    (para / "2 Areas/Health/Bloods.md").rename(para / "Templates/Bloods.md")
+    assert "take it out" in str(run(para).problems)
+    for key in ("private", "ignore"):
+        set_key(para, key)
+        run(para)
+    assert_unserved(cli, para, "zqpills")
+
+
+def test_the_facts_of_a_project_deleted_from_a_private_folder_stay_private(para, cli):
+    remember(para, "Takes zqpills", project="Health")
+    set_key(para, "private", "2 Areas")
+    run(para)
+    shutil.rmtree(para / "2 Areas/Health")
+    for _ in range(2):
+        assert "zqpills" not in cli("context", "Health", code=None).stdout
+        assert_unserved(cli, para, "zqpills")
+        run(para)
+    set_key(para, "private")
+    run(para)
+    assert "Takes" in cli("search", "zqpills", "--keyword").stdout
