@@ -2,6 +2,7 @@
 
 import os
 import re
+import stat
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,7 +33,8 @@ def _store(checkout: Path) -> Path | None:
     """Where git keeps the history. None for a submodule, which counts as a subfolder."""
     marker = checkout / ".git"
     if os.path.isdir(marker):
-        return marker
+        # Anyone can make one in a folder such as /tmp, and a sandbox may do so for as long as a command runs.
+        return None if os.stat(checkout).st_mode & stat.S_ISVTX else marker
     pointer = _text(marker)
     if not pointer.startswith("gitdir:"):
         return None

@@ -100,3 +100,10 @@ def test_a_clients_folder_has_the_project_that_it_would_have_here(vault, home):
     described = [description(folder) for folder in (*folders, home, vault / "Projects/other")]
     assert [project_for(vault, one) for one in described] == ["api", "api-play", "engine", "garden", None, None]
     assert project_for(vault, description(shutil.move(folders[0], home / "api"))) == "api"
+
+
+def test_a_folder_that_everyone_shares_is_no_repository(vault, home):
+    write(vault, {"Projects/shop/STATE.md": ""})
+    write(home, {"tmp/.git/config": "", "tmp/shop/cart.py": ""})
+    (home / "tmp").chmod(0o1777)
+    assert project_for(vault, home / "tmp/shop") == "shop"
