@@ -31,6 +31,7 @@ from pipeline.vault import layout
 from pipeline.vault.errors import VaultError
 from pipeline.vault.listing import scan
 from pipeline.vault.privacy import private_matcher
+from pipeline.vault.reconcile import renamed_places
 from pipeline.vault.records import ModelUsed
 from pipeline.vault.root import Vault
 
@@ -93,6 +94,7 @@ def _settings_without_effect(vault: Vault) -> Iterator[Diagnosis]:
     for path in vault.folders.table.ignore if vault.folders.table else ():
         if not (vault / path).exists():
             yield Diagnosis("warning", f"`folders.ignore` names {path}, which is not there", "Was it renamed?")
+    yield from (Diagnosis("warning", fault, "Was it renamed?") for fault in renamed_places(vault))
     if settings.private:
         listing = scan(vault.folders, vault.root)
         paths = [

@@ -14,6 +14,7 @@ from pipeline.text.paths import folder_of
 from pipeline.vault import files
 from pipeline.vault.boundary import Boundary
 from pipeline.vault.catalog import Catalog
+from pipeline.vault.reconcile import renamed_places
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import HEALTH, Tick, Trouble, drop_in_trouble, drop_trouble, step_trouble
 
@@ -96,6 +97,8 @@ def unreadable_files(catalog: Catalog) -> dict[str, str]:
 def take_snapshot(catalog: Catalog, tick: Tick) -> None:
     vault = catalog.vault
     problems = unreadable_files(catalog)
+    if renamed := renamed_places(vault):
+        problems["folders"] = renamed[0]
     # A filing machine that ran out of time is working through a backlog.
     if not (tick.cut_short and vault.is_filer):
         problems |= stall(vault, waiting_drops(catalog), tick.problems)

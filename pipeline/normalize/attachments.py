@@ -228,7 +228,10 @@ class Pool:
     def _used_in_inbox(self) -> set[str]:
         """Names of the files that held notes, and notes that wait to be filed, refer to."""
         paths = self._catalog.entries.keys() - {file.path for file in self._found}
-        texts = (self._vault.read_text(path) or "" for path in paths if folder_of(path) == self._vault.folders.inbox)
+        waiting = (
+            path for path in paths if folder_of(path) == self._vault.folders.inbox or path in self._vault.trail.held
+        )
+        texts = (self._vault.read_text(path) or "" for path in waiting)
         return {fold(name_of(link.target)) for text in texts for link in links_in(text, hidden_too=True)}
 
     @cached_property

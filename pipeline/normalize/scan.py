@@ -15,7 +15,7 @@ from typing import Literal, NamedTuple
 
 from pipeline.normalize.odd_folders import ANSWER, what_else
 from pipeline.text.encoding import fingerprint
-from pipeline.text.paths import folder_of, name_of, stem_of
+from pipeline.text.paths import folder_of, is_within, name_of, stem_of
 from pipeline.vault import files, layout
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import Changed, VaultError, reason_of
@@ -249,6 +249,9 @@ def _inside(catalog: Catalog, tick: Tick) -> tuple[list[Drop], dict[str, str]]:
     vault = catalog.vault
     incoming, inbox = vault.folders.incoming, vault.folders.inbox
     held = cache(lambda: vault.trail.held)  # An empty Inbox needs no ledger.
+    with_held = cache(
+        lambda: {"/".join(path.split("/")[:depth]) for path in held() for depth in range(path.count("/") + 1)}
+    )
     attached = cache(lambda: _attached_in_inbox(vault))
     odd = {}
 
@@ -258,7 +261,8 @@ def _inside(catalog: Catalog, tick: Tick) -> tuple[list[Drop], dict[str, str]]:
         top = path.removeprefix(f"{incoming}/").partition("/")[0]
         # A project's drop folder is no drop itself, and pictures in the Inbox are an editor's.
         is_whole_drop = folder_of(path) == (f"{incoming}/{top}" if vault.project_named(top) else incoming)
-        if looks := what_else(entry.path, is_whole_drop=is_whole_drop, is_readable=has_reader):
+        looks = what_else(entry.path, is_whole_drop=is_whole_drop, is_readable=has_reader)
+        if looks and (is_within(path, incoming) or path not in with_held()):  # What was there before asks nothing.
             odd[path] = _question_about(path, looks)
         return bool(looks)
 

@@ -145,7 +145,8 @@ def move(catalog: Catalog, note: str, place: str, *, may_share: bool = False) ->
     title, where = _title(catalog, target), _label(vault, target)
     sentence = f"Moved “{title}” to {where}." if target != path else f"“{title}” stays in {where}."
     sentence += " It is no longer private." * (was_private and not catalog.is_private(target))
-    outcome = Outcome(sentence, "It is in its place, and private.", changed=False, paths=(target,))
+    unseen = "ignored" if vault.folders.ignores(target) else "private"
+    outcome = Outcome(sentence, f"It is in its place, and {unseen}.", changed=False, paths=(target,))
     if not (new := vault.ledger.acts.standing[acts:]):
         return outcome
     return _with_undo(vault, outcome._replace(id=new[0].id, changed=True))

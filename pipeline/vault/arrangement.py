@@ -34,7 +34,7 @@ class Arrangement(NamedTuple):
 
 
 def recognise(root: Path) -> Arrangement:
-    found, remarks = _by_role(root), list[str]()
+    found = _by_role(root)
     projects = {fold(path): path for path in (*found["projects"], *found["areas"])}
     usual = Table()
     resources = next(iter(found["resources"]), usual.resources)
@@ -46,7 +46,17 @@ def recognise(root: Path) -> Arrangement:
     )
     if table._replace(ideas=usual.ideas) == usual and not found["ideas"]:
         table = usual
-    for path, what in _unwanted(root, table, found["templates"], remarks):
+    table, remarks = with_ignored(root, table)
+    archives = (path for path in found["archive"] if path not in table.ignore)
+    remarks += [f"{path} is searched, and never filed into" for path in archives]
+    has_archived = any(folder_of(path) in table.projects for path in found["archive"])
+    return Arrangement(table if table != usual or has_archived else None, remarks)
+
+
+def with_ignored(root: Path, table: Table) -> tuple[Table, list[str]]:
+    """The table, ignoring templates and what Obsidian leaves out; and the remarks on that."""
+    remarks: list[str] = []
+    for path, what in _unwanted(root, table, _by_role(root)["templates"], remarks):
         if not any(is_within(path, ignored) for ignored in table.ignore):
             try:
                 folders_of(root, wider := table._replace(ignore=(*table.ignore, path)))
@@ -55,10 +65,7 @@ def recognise(root: Path) -> Arrangement:
             else:
                 table = wider
                 remarks.append(f"{path} ({what}) is ignored")
-    archives = (path for path in found["archive"] if path not in table.ignore)
-    remarks += [f"{path} is searched, and never filed into" for path in archives]
-    has_archived = any(folder_of(path) in table.projects for path in found["archive"])
-    return Arrangement(table if table != usual or has_archived else None, remarks)
+    return table, remarks
 
 
 def named_like_ours(root: Path, folders: Folders) -> list[str]:
@@ -72,6 +79,16 @@ def named_like_ours(root: Path, folders: Folders) -> list[str]:
                 if layout.BLOCK_START not in (files.read(root / path) or b""):
                     found.add(path if is_index else top)
     return sorted(found)
+
+
+def added_to(root: Path, folders: Folders) -> list[str]:
+    """The person's own files that a tick may write in, below their text."""
+    notes = scan(folders, root).notes if root.is_dir() else ()
+    return sorted(
+        path
+        for path in notes
+        if folders.kind_of(path) in ("generated", "suggestions") and not is_within(path, layout.BASES)
+    )
 
 
 def _by_role(root: Path) -> defaultdict[str, list[str]]:

@@ -3,20 +3,23 @@
 import json
 import os
 import re
+import tomllib
+from contextlib import suppress
 from datetime import date
 from pathlib import Path
 from typing import NamedTuple
 
-from pipeline.text.encoding import decode, encode
+from pipeline.text.encoding import decode, encode, newline_of
 from pipeline.text.paths import fold, folder_of, linkable_name, name_of, stem_of
 from pipeline.vault import files, layout
-from pipeline.vault.arrangement import named_like_ours, recognise
+from pipeline.vault.arrangement import added_to, named_like_ours, recognise, with_ignored
 from pipeline.vault.errors import VaultError
-from pipeline.vault.inbox import in_inbox
+from pipeline.vault.held import holding, in_inbox
 from pipeline.vault.layout import Folders, Table
-from pipeline.vault.listing import index_in, names_in, scan, spelling_in, spelt_on_disk
+from pipeline.vault.ledger import Ledger
+from pipeline.vault.listing import files_under, index_in, names_in, scan, spelling_in, spelt_on_disk
 from pipeline.vault.machine import asset
-from pipeline.vault.records import Filer, Held
+from pipeline.vault.records import Dropped, Filer, Held
 from pipeline.vault.root import HOLDS_INBOX, Vault
 from pipeline.vault.settings import Settings
 from pipeline.vault.state import FOCUS, SECTIONS
@@ -65,22 +68,32 @@ def _arrange(vault: Vault, *, has_settings: bool) -> list[str]:
         table = (last or Table())._replace(inbox=inbox) if last or inbox != Table().inbox else None
     elif not table:
         table, remarks = recognise(vault.root)
+    elif "ignore" not in tomllib.loads(vault.read_text(layout.SETTINGS) or "")["folders"]:
+        table, remarks = with_ignored(vault.root, table)
     yours = vault.folders.yours or tuple(named_like_ours(vault.root, folders_of(vault.root, table)))
     vault.reload()
     vault.folders = folders = folders_of(vault.root, table, yours)
     if not has_ledger(vault / folders.inbox) and names_in(vault / folders.archive):
         remarks.append(f"{folders.archive} will hold the originals of drops, and is not searched: move your notes out")
+    if table:
+        absent = (folder for folder in (*folders.project_folders, folders.inbox) if not (vault / folder).is_dir())
+        remarks[:0] = [f"{folder}/ is a new folder" for folder in absent]
+    if not has_ledger(vault / folders.inbox):
+        remarks[:0] = [
+            f"{path} keeps your text, and vaultpipe adds its own below" for path in added_to(vault.root, folders)
+        ]
     return [*remarks, *(f"{path} is yours, and stays as it is" for path in yours)]
 
 
 def create_vault(vault: Vault, *, start_over: bool = False) -> Setup:
     """`start_over` is a person's word that the settings or the ledger are lost for good."""
+    follow_inbox(vault)
     setup = plan_setup(vault, start_over=start_over)
     folders, template = vault.folders, _template(vault.folders)
     if setup.is_new and layout.SETTINGS not in setup.missing:
         _add_to_settings(vault)
     if setup.held or (start_over and not vault.ledger.records):
-        vault.ledger.append(Held(paths=setup.held))
+        vault.ledger.append(holding(vault, setup.held))
         files.put(vault.local.state / HOLDS_INBOX, "")
     elif not vault.ledger.records:
         (vault.local.state / HOLDS_INBOX).unlink(missing_ok=True)  # That of an earlier vault at this path.
@@ -97,6 +110,36 @@ def create_vault(vault: Vault, *, start_over: bool = False) -> Setup:
             text = _naming(vault, text)
         files.create_missing(vault / path, text)
     return setup
+
+
+def follow_inbox(vault: Vault) -> bool:
+    """Take the ledger to the existing folder that the settings now name as the inbox, if nothing was ever dropped.
+
+    Only on the machine that files: on another, the move may have been synced before the settings.
+    """
+    inbox = vault.folders.inbox
+    if (
+        not ((vault / layout.SETTINGS).is_file() and (vault / inbox).is_dir())
+        or (vault / vault.folders.archive).exists()
+    ):
+        return False
+    if not (old := inbox_with_ledger(vault.root, vault.folders)) or vault.is_through_link(inbox):
+        return False
+    before = Folders(Table(inbox=old))
+    ours = [f"{old}/{name}" for name in layout.IN_INBOX]
+    ledger = Ledger(vault.root, before, vault.machine, vault.now)
+    is_used = ledger.of(Dropped) or any(
+        folder_of(path) != before.ledger for path in files_under(before, vault.root, *ours)[0]
+    )
+    if is_used or (ledger.filer and ledger.filer.machine != vault.machine):
+        return False
+    files.move(vault / before.archive, vault / vault.folders.archive)
+    vault.reload()
+    vault.ledger.append(holding(vault, in_inbox(vault)))
+    files.make_folder(vault / vault.folders.incoming)
+    for folder in (*ours, *[old] * (old == Table().inbox)):
+        files.remove_if_empty(vault / folder)
+    return True
 
 
 def _template(folders: Folders) -> dict[str, Path]:
@@ -134,6 +177,8 @@ def _quoted(value: object) -> str:
 def _with_folders(text: str, folders: Folders, stated: Settings) -> str:
     if folders.yours and not stated.yours:
         text = f"yours = {_quoted(folders.yours)}   # your own, though named like vaultpipe's\n\n{text}"
+    if folders.table and stated.folders and folders.table.ignore and not stated.folders.ignore:
+        return _with_ignore(text, f"ignore = {_quoted(folders.table.ignore)}")
     if not folders.table or stated.folders:
         return text
     table = "[folders]\n" + "".join(f"{key} = {_quoted(value)}\n" for key, value in folders.table._asdict().items())
@@ -142,11 +187,21 @@ def _with_folders(text: str, folders: Folders, stated: Settings) -> str:
     return text.replace(example[0], table) if example and stated == Settings() else f"{text}\n\n{table}"
 
 
+def _with_ignore(text: str, setting: str) -> str:
+    """In the person's table, be it under a heading, in braces or in dotted keys."""
+    if found := re.search(r"(?m)^[ \t]*(?:\[ *folders *\][^\r\n]*|folders *= *\{(?! *\}))", text):
+        added = f"{newline_of(text)}{setting}" if found[0].lstrip()[0] == "[" else f" {setting},"
+        return text[: found.end()] + added + text[found.end() :]
+    return f"folders.{setting}{newline_of(text)}{text}"
+
+
 def _add_to_settings(vault: Vault) -> None:
     """Those that a person wrote before `init`."""
     data = (vault / layout.SETTINGS).read_bytes()
     if (text := _with_folders(decode(data), vault.folders, vault.settings)) != decode(data):
-        files.replace(vault / layout.SETTINGS, encode(text), expected=data)
+        with suppress(tomllib.TOMLDecodeError):  # A table that is written in some rarer way is left as it is.
+            tomllib.loads(text)
+            files.replace(vault / layout.SETTINGS, encode(text), expected=data)
 
 
 def _private_setting(vault: Vault) -> str:
@@ -175,6 +230,8 @@ def create_project(vault: Vault, name: str, focus: str = "") -> tuple[str, bool]
             "and no name that Windows reserves"
         )
     name = next((one for one in projects if fold(one) == fold(name)), name) if name not in projects else name
+    if folders.ignores(home := folders.of_project(name)):
+        raise VaultError(f"{home} is ignored, and nothing is written there; take it out of `folders.ignore` first")
     path = vault.project_file(name, layout.STATE)
     return path, files.create_missing(
         vault / path, _new_state(name_of(name), " ".join(focus.split()), vault.now().date())

@@ -9,7 +9,7 @@ from pipeline.text.encoding import encode, fingerprint
 from pipeline.text.paths import marked, name_of, safe_name
 from pipeline.vault import files, layout
 from pipeline.vault.errors import VaultError
-from pipeline.vault.listing import FreeNames, names_in
+from pipeline.vault.listing import FreeNames
 from pipeline.vault.records import Dropped, PrivateDrop
 from pipeline.vault.root import Vault
 
@@ -96,14 +96,6 @@ def archive(vault: Vault, path: str, data: bytes, like: files.Traits | None = No
         if files.create_missing(vault / kept, data, *like) or files.read(vault / kept) == data:
             return kept
         copy += 1
-
-
-def in_inbox(vault: Vault) -> list[str]:
-    """The files and folders at its top, but for our own."""
-    names = sorted(names_in(vault / vault.folders.inbox))
-    return [
-        f"{vault.folders.inbox}/{name}" for name in names if not (layout.is_transient(name) or name in layout.IN_INBOX)
-    ]
 
 
 def require_project(vault: Vault, typed: str) -> str:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from pipeline.text.encoding import fingerprint
 from pipeline.text.paths import folder_of, name_of
+from pipeline.vault.blocks import without_blocks
 from pipeline.vault.layout import STATE, Folders
 from pipeline.vault.listing import files_under
 from pipeline.vault.privacy import Marks, Privacy
@@ -126,9 +127,12 @@ def _other_copies(catalog: "Catalog", no_secret: set[str]) -> Iterator[str]:
 
 
 def _repeats(catalog: "Catalog", path: str, other: str) -> bool:
-    """Whether it holds most of the other's sentences. Headings and short lines may be a template's."""
+    """Whether it holds most of the other's sentences. Headings and short lines may be a template's.
+
+    What a tick wrote is no sentence of either: every listing has the same frame.
+    """
     with suppress(OSError):
-        lines, others = (set(catalog.read(one).body.splitlines()) for one in (path, other))
+        lines, others = (set(without_blocks(catalog.read(one).body).splitlines()) for one in (path, other))
         telling = {line for line in others if len(line.encode()) > _SHORT_LINE_BYTES and not line.startswith("#")}
         return 2 * len(telling & lines) > len(telling)
     return True

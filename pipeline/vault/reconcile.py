@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from contextlib import suppress
-from operator import attrgetter
 from pathlib import Path
 
 from msgspec.structs import asdict
@@ -15,10 +14,10 @@ from pipeline.text.paths import folder_of, is_within, name_of
 from pipeline.vault import layout
 from pipeline.vault.catalog import Catalog, Entry
 from pipeline.vault.errors import VaultError
-from pipeline.vault.inbox import in_inbox
+from pipeline.vault.held import changes_to_held
 from pipeline.vault.inheritance import carries_privacy
 from pipeline.vault.layout import Folders
-from pipeline.vault.records import By, Gone, Held, Moving, Placed, Record, Seen, Started
+from pipeline.vault.records import By, Gone, Moving, Placed, Record, Seen, Started
 from pipeline.vault.root import Vault
 from pipeline.vault.table import is_remembered, remember
 from pipeline.vault.views import Trail, Whereabouts
@@ -61,7 +60,7 @@ def reconcile(catalog: Catalog) -> None:
     ]
     if not started and not any(map(vault.folders.place_of, (f"{path}/" for path in catalog.listing.unreadable))):
         records.append(Started())
-    vault.ledger.extend([*_held_after_change(catalog), *records])
+    vault.ledger.extend([*changes_to_held(catalog), *records])
     remember(vault.root, vault.folders)
 
 
@@ -79,19 +78,21 @@ def require_project_folders(catalog: Catalog) -> None:
             )
 
 
-def _held_after_change(catalog: Catalog) -> list[Record]:
-    """Another inbox may be full of the person's own notes. One that a tick would have taken long ago tells."""
-    vault = catalog.vault
-    ledger, inbox = vault.ledger, vault.folders.inbox
-    known = max([*ledger.of(Started), *ledger.of(Held)], key=attrgetter("n"), default=None)
-    if known.inbox == inbox if known else is_remembered(vault.root, vault.folders):
-        return []
-    trail = vault.trail
-    unknown = [path for path in in_inbox(vault) if path not in trail.at and path not in trail.held]
-    last = next((record.time for record in reversed(ledger.records) if record.inbox != inbox), vault.now())
-    before = (last.timestamp() - vault.settings.inbox.typing_minutes * 60) * 1e9
-    is_theirs = any((vault / path).lstat().st_mtime_ns < before for path in unknown)
-    return [Held(paths=sorted({*trail.held, *(unknown if is_theirs else ())}))]
+def renamed_places(vault: Vault) -> list[str]:
+    """What to tell the person if the ideas or the resources have left the filing system, folder and all."""
+    folders = vault.folders
+    places = {folders.ideas: "ideas", folders.resources: "resources"} if folders.table else {}
+    return [
+        f"`folders.{key}` in {layout.SETTINGS} names {place}, which is not there, and its notes lie elsewhere. "
+        "Correct the setting, or make the folder"
+        for place, key in places.items()
+        if not (vault / place).is_dir()
+        and any(
+            is_within(path, place)
+            or (note.former_paths and is_within(note.former_paths[-1], place) and not folders.place_of(path))
+            for path, note in vault.trail.at.items()
+        )
+    ]
 
 
 def _put_away(catalog: Catalog, missing: list[Whereabouts]) -> list[Seen]:

@@ -56,6 +56,8 @@ class Held(Record, tag="held"):
     """These were in the Inbox before `init`, and stay put. An empty list releases them."""
 
     paths: list[str]
+    stamps: list[str] = []
+    """For each path, what tells its file after a rename."""
 
 
 class Started(Record, tag="started"):

@@ -102,6 +102,15 @@ def _checked(root: Path, table: Table) -> Table:
             raise _bad(key, f"names {path}, but vaultpipe keeps its own files in {top}; choose another folder")
         if any(name.startswith(".") for name in path.split("/")):
             raise _bad(key, f"names {path}, but hidden folders are never read")
+        parts = [part.strip() for part in path.split(",")]
+        if (
+            key == "projects"
+            and len(parts) > 1
+            and not os.path.isdir(root / path)
+            and all(one and os.path.isdir(root / one) for one in parts)
+        ):
+            several = json.dumps(parts, ensure_ascii=False)
+            raise _bad(key, f"names one folder, {path!r}, which is not there. Several are written {several}")
         if os.path.isfile(root / path):
             raise _bad(key, f"names {path}, which is a file")
     ours = (*layout.WRITTEN_TO, *(f"{inbox}/{name}" for name in layout.IN_INBOX))

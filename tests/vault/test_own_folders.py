@@ -14,7 +14,7 @@ from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
 from pipeline.vault.layout import Folders
 from pipeline.vault.privacy import private_matcher
-from pipeline.vault.records import Block, Dropped, Gone
+from pipeline.vault.records import Block, Dropped, Gone, Held
 from pipeline.vault.root import Vault
 from tests.agents import recordings as made
 from tests.outlets import served
@@ -145,6 +145,7 @@ def test_settings_that_were_lost_get_their_table_back(cli, tmp_path):
         'ignore = ["*.pdf"]',
         'ignored = ["Old"]',
         "inbox = 3",
+        'projects = ["Projects, Resources"]',
     ],
 )
 def test_a_table_that_cannot_work_is_refused(vault, cli, line):
@@ -462,3 +463,91 @@ def test_the_facts_of_a_project_deleted_from_a_private_folder_stay_private(para,
     set_key(para, "private")
     run(para)
     assert "Takes" in cli("search", "zqpills", "--keyword").stdout
+
+
+@pytest.mark.parametrize("is_from_first_version", [False, True])
+def test_an_inbox_subfolder_holds_what_it_had_and_files_what_comes(cli, tmp_path, is_from_first_version):
+    vault, clips = Vault(tmp_path / "vault"), tmp_path / "vault/Inbox/Clips"
+    write(clips, {f"{name}.md": f"# On {name}\n#git Mine" for name in "abcd"} | {"scan.txt": "Mine too"})
+    write(vault, {"Projects/git/x.md": "Rebase", "Inbox/top.md": "#git Mine", "Inbox/app/pyvenv.cfg": "x"})
+    cli("init")
+    if is_from_first_version:
+        vault.ledger.append(Held(paths=["Inbox/Clips", "Inbox/app", "Inbox/top.md"]))
+    cli("run", "--settle", 0)
+    write(clips, {"b.md": "#git Mine, rewritten ![[p.png]]", "p.png": "pasted", "c.md": "#git Mine, anew"})
+    cli("run", "--settle", 0)
+    write(clips, {"d.md": "# On d\n#git Mine, and more"})
+    for old in ("a.md", "c.md", "d.md", "scan.txt"):
+        (clips / old).rename(clips / f"my {old}")
+    (vault / "Inbox/top.md").rename(vault / "Inbox/first.md")
+    mine = snapshot(clips)
+    write(vault, {"Inbox/Clips/new.md": "#git A new clip", "Inbox/app/README.md": "#git Built"})
+    assert "looks like" not in cli("run", "--settle", 0).stdout
+    assert snapshot(clips) == mine and folder_with(vault, "A new clip") == "Projects/git"
+    clips.rename(vault / "Inbox/Web")
+    cli("run", "--settle", 0)
+    assert snapshot(vault / "Inbox/Web") == mine and len(Vault(vault.root).ledger.of(Dropped)) == 1
+    cli("run", "--settle", 0, "--file-existing")
+    assert folder_with(vault, "Mine, anew") == "Projects/git"
+
+
+def test_an_ignored_folder_is_not_called_private_and_gets_no_state(para, cli):
+    assert "Moved to Templates/Bloods.md" in cli("move", "Bloods", "Templates").stdout
+    set_key(para, "ignore", "1 Projects/git")
+    assert "is ignored" in cli("project", "git", "--focus", "x", code=1).stderr
+    assert not (para / "1 Projects/git/STATE.md").exists()
+
+
+def test_renamed_resources_are_reported_and_stay_shared(para, cli):
+    set_key(para, "private", "health")
+    run(para)
+    (para / "3 Resources").rename(para / "Res")
+    assert not [event for event in run(para).events if event.outcome == "private"]
+    for command in (["status"], ["doctor", "settings"]):
+        assert "names 3 Resources, which is not there" in cli(*command, code=None).stdout
+    write(para, {"vaultpipe.toml": para.read_text("vaultpipe.toml").replace("3 Resources", "Res")})
+    assert not run(para).problems
+
+
+@pytest.mark.parametrize(
+    ("settings", "ignored"),
+    [
+        ('[folders] # mine\r\nprojects = "Work"\r\n[inbox]', ["Forms"]),
+        ('folders = { projects = "Work" }', ["Forms"]),
+        ('folders.projects = "Work"', ["Forms"]),
+        ('[folders]\nprojects = "Work"\nignore = []', []),
+    ],
+)
+def test_a_table_written_before_init_ignores_templates_unless_it_says_otherwise(cli, tmp_path, settings, ignored):
+    root = tmp_path / "vault"
+    write(root, {"vaultpipe.toml": settings, ".obsidian/templates.json": '{"folder": "Forms"}'})
+    write(root, {"Forms/t.md": "- [ ] Fill me in", "Work/shop/a.md": "Cart"})
+    assert "Inbox/ is a new folder" in cli("init").stdout
+    assert table_of(root) == {"projects": "Work", "ignore": ignored}
+
+
+@pytest.mark.parametrize("has_run", [False, True])
+@pytest.mark.parametrize("command", ["init", "status"])
+def test_the_inbox_can_be_corrected_before_the_first_drop(cli, tmp_path, has_run, command):
+    vault = Vault(tmp_path / "vault")
+    write(vault, {"Work/shop/a.md": "Cart", "Unsorted/b.md": "#shop Mine", "Templates/t.md": "Form"})
+    assert "[folders]" in cli("init").stdout
+    if has_run:
+        cli("run")
+    set_key(vault, "projects", "Work")
+    write(vault, {"vaultpipe.toml": vault.read_text("vaultpipe.toml").replace('"Inbox"', '"Unsorted"')})
+    before = snapshot(vault)
+    cli("run", "--dry-run", code=1)
+    assert snapshot(vault) == before
+    cli(command, code=None)
+    cli("add", "#shop Till")
+    cli("run", "--settle", 0)
+    assert [folder_with(vault, text) for text in ("Mine", "Till")] == ["Unsorted", "Work/shop"]
+    assert not (vault / "Inbox").exists()
+
+
+def test_init_lists_the_persons_files_that_will_be_added_to(cli, tmp_path):
+    mine = ["Context/Today.md", "Projects/shop/SUGGESTIONS.md"]
+    write(tmp_path / "vault", dict.fromkeys(mine, "Mine"))
+    shown = cli("init").stdout
+    assert all(f"{path} keeps your text" in shown for path in mine)

@@ -39,7 +39,7 @@ def with_vault(handler: Handler, *, must_exist: bool = True) -> Handler:
     def command(vault_path: str | None, model: str | None, /, **options: Any) -> None:
         vault = Vault(chosen_root(vault_path), model=model)
         if must_exist:
-            vault.require()
+            _require(vault, may_write=not options.get("dry_run"))
         try:
             surviving_damage(vault.local.cache, lambda: handler(vault, **options))
         except (VaultError, OSError) as error:
@@ -48,6 +48,17 @@ def with_vault(handler: Handler, *, must_exist: bool = True) -> Handler:
             raise
 
     return command
+
+
+def _require(vault: Vault, *, may_write: bool) -> None:
+    try:
+        vault.require()
+    except VaultError:
+        from pipeline.vault.creation import follow_inbox
+
+        if not (may_write and follow_inbox(vault)):
+            raise
+        vault.require()
 
 
 def _names_private_matter(vault: Vault, message: str) -> bool:

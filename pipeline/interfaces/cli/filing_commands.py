@@ -61,7 +61,8 @@ def move_command(vault: Vault, notes: tuple[str, ...], destination: str) -> None
         for path in find_notes(catalog, boundary_for_caller(catalog), notes):
             was_private = catalog.is_private(path)
             (target,) = gestures.move(catalog, path, destination, may_share=is_owner()).paths
-            if boundary_for_caller(catalog).hides(target):
+            is_only_ignored = vault.folders.ignores(target) and not (was_private or catalog.is_private(target))
+            if boundary_for_caller(catalog).hides(target) and not is_only_ignored:
                 how = f"and still private. To share it as well, {HOW_TO_SEE}" if was_private else "which is private"
                 say(f"It is in its place, {how}.")
             else:

@@ -88,7 +88,9 @@ def _show_folders(vault: Vault, setup: Setup) -> None:
         say(f"  Resources  {folders.resources}/")
     for remark in setup.remarks[:_MOST_REMARKS]:
         say(f"  {remark}")
-    if folders.table or setup.remarks:
+    if not vault.projects():
+        say(f"If yours lie elsewhere, name their folders under [folders] in {layout.SETTINGS}, and your inbox too.")
+    elif folders.table or setup.remarks:
         say(f"{layout.SETTINGS} is the place to change any of that.")
 
 
