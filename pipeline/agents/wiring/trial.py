@@ -97,7 +97,8 @@ def _server_fault(command: Invocation) -> str | None:
         environment = {name: str(value) for name, value in command.environment.items()}
         server = StdioServerParameters(command=command.words[0], args=command.words[1:], env=environment)
         async with asyncio.timeout(SERVER_SECONDS), Client(server) as client:
-            return bool((await client.list_tools()).tools) and not (await client.call_tool("list_handoffs")).is_error
+            # The agent may still run an older installation, and every release has this tool.
+            return bool((await client.list_tools()).tools) and not (await client.call_tool("brief")).is_error
 
     try:
         return None if asyncio.run(works()) else "the MCP server's tools do not work"

@@ -354,9 +354,11 @@ def _check(vault: Vault, expected: Vault | Server, agents: list[str], as_json: b
         results[agent] = {"status": "broken" if problems else state.status, "problems": problems, "warnings": warnings}
         if not as_json:
             worked = "a fact went in through one hook and came out of the other, and the MCP server answers"
-            say(f"{homes.TITLES[agent]}: {'; '.join(problems) or (worked if state.commands else state.status)}")
+            outcome = "; ".join(problems) or (worked if state.commands else state.status)
+            # A warning can be the cause of a failure, and says what to do.
             for warning in warnings:
-                say(f"  But {warning}", fg="yellow")
+                say(f"{homes.TITLES[agent]}: {warning}", fg="yellow")
+            say(f"  As it is wired now, {outcome}" if warnings else f"{homes.TITLES[agent]}: {outcome}")
     if as_json:
         print_json(results)
     statuses = [result["status"] for result in results.values()]

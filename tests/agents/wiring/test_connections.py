@@ -3,6 +3,7 @@ import os
 import shlex
 import shutil
 import subprocess
+import sys
 import textwrap
 import tomllib
 
@@ -207,6 +208,26 @@ def test_an_older_wiring_is_noticed_and_upgraded_in_place(vault, home):
     upgraded = json.loads((home / ".codex/hooks.json").read_text())["hooks"]
     assert upgraded == {**current, "Stop": [*current["Stop"], THEIRS]}
     assert not any(b"Old words" in data or b"vaultpipe.md" in data for data in snapshot(home).values())
+
+
+def test_the_check_of_an_older_installation_leads_with_what_to_do(vault, home, program, tmp_path):
+    older = tmp_path / "older.py"
+    older.write_text(
+        "from mcp.server.mcpserver import MCPServer\n"
+        "server = MCPServer('vaultpipe')\n"
+        "server.add_tool(lambda: 'The brief', 'brief')\n"
+        "server.run()\n"
+    )
+    write(home, {".claude/CLAUDE.md": ""})
+    run("connect", "claude")
+    settings = json.loads((home / ".claude.json").read_text())
+    settings["mcpServers"]["vaultpipe"] |= {"command": sys.executable, "args": [str(older)]}
+    hooks = json.loads((home / ".claude/settings.json").read_text())
+    del hooks["hooks"]["PreToolUse"]
+    write(home, {".claude.json": json.dumps(settings), ".claude/settings.json": json.dumps(hooks)})
+    first, second = program("connect", "--check", "claude").stdout.splitlines()
+    assert first.startswith("Claude Code: its wiring is older") and first.endswith("Run `vaultpipe connect claude`.")
+    assert "the MCP server answers" in second
 
 
 def test_hooks_that_were_never_approved_are_named(vault, home, program):
