@@ -9,7 +9,7 @@ import pytest
 from pipeline.memory.facts import FactBook
 from pipeline.vault.tick import tick_lock
 from tests.agents import recordings as made
-from tests.trees import configure, write
+from tests.trees import configure, snapshot, write
 
 
 def stop(program, reply, *options, **fields):
@@ -130,3 +130,21 @@ def test_a_hook_loads_nothing_heavy(vault):
         loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
         assert "pipeline.memory.facts" in loaded
         assert not loaded & {"click", "sqlite3", "yaml", "numpy", "filelock", "subprocess", "pipeline.vault.ledger"}
+
+
+REVIEW = "Review the staging database port.\n\nYou can only call memory and skill management tools. Others are denied."
+
+
+@pytest.mark.parametrize("own", [{"user_message": REVIEW}, {"platform": "curator"}, {"task_id": "preview_1a2b3c"}])
+def test_a_turn_that_hermes_runs_for_itself_counts_for_nothing(program, vault, own):
+    def hook(name, **extra):
+        extra = {"platform": "cli", "task_id": "t", "user_message": "Which port has the staging database?", **extra}
+        return program("hook", name, "--agent", "hermes", stdin=json.dumps({"session_id": "s", "extra": extra})).stdout
+
+    stop(program, '<remember type="user">The staging database listens on port 6543</remember>')
+    before = snapshot(vault), snapshot(vault.local.state)
+    for name in ("session-start", "prompt", "stop"):
+        assert not hook(name, assistant_response="<remember>Skills are tidy</remember>", **own)
+    assert (snapshot(vault), snapshot(vault.local.state)) == before
+    assert not hook("prompt", user_message="[IMPORTANT: Background process on the staging database port ended]")
+    assert "6543" in hook("prompt", user_message=REVIEW, task_id="s")

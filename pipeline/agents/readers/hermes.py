@@ -44,7 +44,9 @@ _NOT_TYPED = (
     "[IMPORTANT: Background process",
     "[Your active task list",
     "[ASYNC DELEGATION",
+    "[IMPORTANT: MCP servers have been reloaded",
     "[Continuing toward your standing goal]",
+    "[Continuing toward this kanban task",
 )
 _MID_TURN, _MID_TURN_END = "[OUT-OF-BAND USER MESSAGE", "[/OUT-OF-BAND USER MESSAGE]"
 _SESSION_COLUMNS = "title cwd git_repo_root started_at parent_session_id model_config end_reason"

@@ -28,7 +28,9 @@ def main(argv: list[str]) -> int:
         if event not in HOOKS:
             raise ValueError(f"usage: vaultpipe hook {'|'.join(HOOKS)} [--agent NAME]")
         call = Call(_payload(), options.get("--agent"), options.get("--vault"))
-        if address := options.get("--server"):
+        if event != "guard" and call.is_housekeeping:
+            printed = ""
+        elif address := options.get("--server"):
             printed = import_module(f"{__name__}.remote").answer(call, event, address)
         else:
             printed = import_module(f"{__name__}.{HOOKS[event]}").answer(call)

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 _BRIEF_MARKER = "<vaultpipe-brief>"
 """Spelt out, so that a client loads nothing of the vault."""
 _HERMES_EVENTS = ("pre_llm_call", "post_llm_call", "pre_tool_call")
+_HERMES_REVIEW = "\n\nYou can only call memory and skill management tools."
+"""Hermes adds this to each of its prompts for a review."""
 
 
 class Call:
@@ -54,6 +56,14 @@ class Call:
         from pipeline.vault.root import Vault, chosen_root
 
         return Vault(chosen_root(self._vault_path))
+
+    @property
+    def is_housekeeping(self) -> bool:
+        """Whether Hermes runs this turn for itself, out of the person's sight."""
+        task = self.text("task_id")
+        # A review borrows the session's id and platform. It is a task of its own, but so is a turn of `hermes chat -Q`.
+        is_review = task != self.session and _HERMES_REVIEW in self.text("user_message")
+        return is_review or self.text("platform") == "curator" or task.startswith("preview_")
 
     @property
     def has_brief(self) -> bool:

@@ -13,6 +13,8 @@ def answer(call: Call) -> str:
     vault = call.vault
     vault.require()
     if call.session:  # A session that is cut off calls no stop hook.
-        save_turn(vault, read_request(call.agent, call.folder, call.field))
+        save_turn(vault, request := read_request(call.agent, call.folder, call.field))
+        if request.session and not request.prompts:  # The agent's own notice, such as that a job has ended.
+            return ""
     project = shared_project(vault, project_for(vault, call.folder, share=False))
     return call.adding(recall(vault, project, prompt, call.session), "UserPromptSubmit")
