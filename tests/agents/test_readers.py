@@ -80,7 +80,7 @@ def test_claude_reply_title_folder_files_and_tools(home):
     made.claude(home, records)
     found = read(claude.histories())[ID]
     assert (found.title, found.folder, found.reply) == ("Mine", "/src/moved", "Part one.\n\nPart two.")
-    assert (prompts(found), found.files, found.tools) == (["/init"], ["kept.py"], ["Edit", "Write", "Read"])
+    assert (prompts(found), found.files, found.tools) == (["/init"], ["/src/shop/kept.py"], ["Edit", "Write", "Read"])
 
 
 def test_claude_lists_each_of_several_queued_prompts_once(home):
@@ -99,7 +99,8 @@ def test_calls_that_share_an_id_each_change_their_own_file(home):
     writer = made.hermes(home)
     made.hermes_session(writer, ID, hermes_edit("a", "{}") + hermes_edit("b", "ok") + hermes_edit("c", '{"error": 1}'))
     writer.close()
-    assert read(claude.histories())[ID].files == read(hermes.histories(False))[ID].files == ["a", "b"]
+    assert read(claude.histories())[ID].files == ["/src/shop/a", "/src/shop/b"]
+    assert read(hermes.histories(False))[ID].files == ["a", "b"]
 
 
 def test_damaged_lines_cost_only_themselves(home):

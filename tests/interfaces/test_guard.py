@@ -7,6 +7,7 @@ import pytest
 
 from pipeline.interfaces.hooks.call import Call
 from pipeline.interfaces.hooks.guard import answer
+from pipeline.interfaces.hooks.terminal import folder_after
 from pipeline.vault import layout
 from pipeline.vault.listing import true_spelling
 from tests.trees import configure, write
@@ -202,3 +203,48 @@ def test_a_link_in_the_vault_is_as_private_as_what_it_leads_to(read, vault, home
     }.items():
         (vault / "Ideas" / name).symlink_to(target)
         assert bool(read(f"Ideas/{name}")) == (name == "hidden.md")
+
+
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        ("cd a && ls", "a"),
+        ("ls; cd 'a/b c' 2>/dev/null || exit", "a/b c"),
+        ("cd a &&\n  cd b\\ c # cd ..", "a/b c"),
+        ('cd "$HOME"/a; cd ~/a/..', "."),
+        ("cd a; cd", "."),
+        ("(cd a && make); echo 'cd a' $(cd a)", "."),
+        ("cat > x.sh <<'END'\nit's\ncd a\nEND\nls", "."),
+        ("cd a && make && cd ..", None),
+        ("make || cd a", None),
+        ("cd a &", None),
+        ("ls | cd a", None),
+        ("if false; then\ncd a\nfi", None),
+        ("back() {\ncd a\n}", None),
+        ("cd a; cd -", None),
+        ("cd a; popd", None),
+        ('cd "$REPO"; cd a', None),
+        ("cd missing", None),
+        ("cd $REPO; cd ~/a", "a"),
+    ],
+)
+def test_a_terminal_is_followed_only_where_that_is_sure(home, command, expected):
+    (home / "a/b c").mkdir(parents=True)
+    assert folder_after(command, str(home)) == (str((home / expected).resolve()) if expected else "")
+
+
+def test_hermess_paths_start_from_the_terminal_of_their_own_task(guard, vault, home, monkeypatch):
+    def ask(tool, task="one", **arguments):
+        return answer(Call({"tool_name": tool, "tool_input": arguments, "cwd": str(home), "task_id": task}, "hermes"))
+
+    assert not ask("terminal", command=f"cd '{vault.root}/Projects/health' && ls")
+    assert SCAN in ask("read_file", path="scan.md") and STATE in ask("write_file", path="../shop/STATE.md")
+    assert ask("search_files", pattern="clear") and not ask("write_file", "two", path="STATE.md")
+    for leaving in ({"command": "cd -"}, {"command": "ls", "workdir": str(home)}):
+        ask("terminal", command="ls", workdir=str(vault / "Projects/shop"))
+        ask("terminal", command="cd ~", background=True)
+        assert ask("write_file", path="STATE.md")
+        ask("terminal", **leaving)
+        assert not ask("write_file", path="STATE.md") and ask("write_file", path=str(vault / STATE))
+    monkeypatch.setenv("TERMINAL_CWD", str(vault / "Projects/shop"))
+    assert ask("write_file", "two", path="STATE.md")

@@ -1,5 +1,6 @@
 """Claude Code: `projects/<folder>/<uuid>.jsonl`, one conversation a file."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -265,7 +266,9 @@ class _Transcript:
             elif block.type == "tool_use" and block.name:
                 self.conversation.tools.append(block.name)
                 if block.name in _EDITORS and isinstance(block.input, _Input):
-                    self.conversation.add_edit([string(block.input.file_path or block.input.notebook_path)], block.id)
+                    name = string(block.input.file_path or block.input.notebook_path)
+                    # A `cd` moves the folder from which a relative path starts.
+                    self.conversation.add_edit([name and os.path.join(string(line.cwd), name)], block.id)
         if said:
             if message.id is not None and message.id == self.reply_id:
                 said.insert(0, self.conversation.reply)

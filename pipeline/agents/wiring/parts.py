@@ -35,7 +35,7 @@ _HERMES_EVENTS = ("pre_llm_call", "pre_llm_call", "pre_tool_call", "post_llm_cal
 _FILE_TOOLS = {
     "claude": "Edit|Write|MultiEdit|NotebookEdit|Read|Grep",
     "codex": "apply_patch",
-    "hermes": "write_file|patch|read_file|search_files",
+    "hermes": "write_file|patch|read_file|search_files|terminal",
 }
 
 # An agent started from a desktop has none of the shell's variables, yet must find the same cache and state.

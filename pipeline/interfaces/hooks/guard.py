@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from pipeline.interfaces.hooks.call import Call
+from pipeline.interfaces.hooks.terminal import note_command, terminal_folder
 from pipeline.text.patches import patched_files
 
 _WRITERS = ("write", "edit", "multiedit", "notebookedit", "write_file", "patch", "apply_patch")
@@ -18,9 +19,11 @@ _SETTINGS = "vaultpipe.toml"
 
 def answer(call: Call) -> str:
     tool, arguments = call.text("tool_name").lower(), call.field("tool_input")
+    if tool == "terminal" and isinstance(arguments, dict) and not arguments.get("background"):
+        note_command(call, str(arguments.get("command") or ""), str(arguments.get("workdir") or ""))
     if tool not in (*_WRITERS, *_READERS, *_SEARCHERS) or not isinstance(arguments, dict):
         return ""
-    files = dict.fromkeys(file for typed in _named(tool, arguments) for file in _readings(call.folder, typed))
+    files = dict.fromkeys(file for typed in _named(tool, arguments) for file in _readings(call, typed))
     for path in filter(None, (_in_vault(call, file) for file in files)):
         from pipeline.memory.access import why_not_read, why_not_write
 
@@ -43,10 +46,11 @@ def _named(tool: str, arguments: dict[str, Any]) -> list[str]:
     return paths + [path for patch in given("command", "patch", "patchText") for path in patched_files(patch)]
 
 
-def _readings(folder: str, typed: str) -> Iterator[str]:
+def _readings(call: Call, typed: str) -> Iterator[str]:
     """Tools differ: some take out `..` before they follow links, and some replace a link where others write through."""
-    path = os.path.join(folder, os.path.expanduser(typed.strip()))
-    if "\0" not in path:
+    if not os.path.isabs(path := os.path.expanduser(typed.strip())):
+        path = os.path.join(terminal_folder(call) if call.agent == "hermes" else call.folder, path)
+    if os.path.isabs(path) and "\0" not in path:
         parent, name = os.path.split(tidied := os.path.normpath(path))
         yield from (os.path.realpath(path), os.path.realpath(tidied), os.path.join(os.path.realpath(parent), name))
 

@@ -80,7 +80,7 @@ class Claude(Agent):
 
     def settings(self):
         # Allowed to write anywhere, so that only our hook can stop it.
-        permissions = {"allow": ["Edit", "Write", "Read"]}
+        permissions = {"allow": ["Edit", "Write", "Read", "Bash"], "additionalDirectories": [str(self.home.parent)]}
         return {".claude/settings.json": json.dumps({"permissions": permissions}), ".claude/CLAUDE.md": "Be brief.\n"}
 
     def environment(self):
@@ -94,8 +94,14 @@ class Claude(Agent):
         finding = Step(tool="ToolSearch", arguments={"query": f"select:mcp__vaultpipe__{tool}"})
         return [finding, *super().calling(tool, **arguments)]
 
+    def running(self, command):
+        return Step(tool="Bash", arguments={"command": command})
+
+    def reading(self, path):
+        return [Step(tool="Read", arguments={"file_path": str(path)})]
+
     def writing(self, path, text):
-        reading = [Step(tool="Read", arguments={"file_path": str(path)})] if path.exists() else []
+        reading = self.reading(path) if path.exists() else []
         return [*reading, Step(tool="Write", arguments={"file_path": str(path), "content": text})]
 
 
@@ -145,6 +151,13 @@ wire_api = "responses"
     def calling(self, tool, **arguments):
         return [Step(tool="tool_search", arguments={"query": f"vaultpipe {tool}"}), *super().calling(tool, **arguments)]
 
+    def running(self, command):
+        return Step(tool="exec_command", arguments={"cmd": command})
+
+    def reading(self, path):
+        """It has no tool for that."""
+        return []
+
     def writing(self, path, text):
         return [Step(tool="apply_patch", arguments=f"*** Begin Patch\n*** Add File: {path}\n+{text}\n*** End Patch")]
 
@@ -167,6 +180,12 @@ class Hermes(Agent):
         self.turn("Hello", Step("Hello."))
         self.accepting = ()
 
+    def running(self, command):
+        return Step(tool="terminal", arguments={"command": command})
+
+    def reading(self, path):
+        return [Step(tool="read_file", arguments={"path": str(path)})]
+
     def writing(self, path, text):
         return [Step(tool="write_file", arguments={"path": str(path), "content": text})]
 
@@ -181,6 +200,7 @@ class Opencode(Agent):
             "models": {"mock": {"limit": {"context": 200_000, "output": 8000}}},
         }
         config = {"model": "mock/mock", "provider": {"mock": provider}, "autoupdate": False}
+        config["permission"] = {"external_directory": "allow"}
         return {".config/opencode/opencode.json": json.dumps(config)}
 
     def environment(self):
@@ -192,6 +212,12 @@ class Opencode(Agent):
 
     def calling(self, tool, **arguments):
         return [Step(tool=f"vaultpipe_{tool}", arguments=arguments)]
+
+    def running(self, command):
+        return Step(tool="bash", arguments={"command": command, "description": "Runs it"})
+
+    def reading(self, path):
+        return [Step(tool="read", arguments={"filePath": str(path)})]
 
     def writing(self, path, text):
         return [Step(tool="write", arguments={"filePath": str(path), "content": text})]

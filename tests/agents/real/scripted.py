@@ -94,7 +94,7 @@ def _responses(step, call, request):
         items.append({"type": "custom_tool_call", "call_id": call, "name": step.tool, "input": step.arguments})
     elif step.tool:
         namespace, _, name = step.tool.rpartition("__")
-        function = {"namespace": namespace, "name": name, "arguments": json.dumps(step.arguments)}
+        function = {"namespace": namespace or None, "name": name, "arguments": json.dumps(step.arguments)}
         items.append({"type": "function_call", "call_id": call, **function})
     yield {"type": "response.created", "response": {"id": call}}
     yield from ({"type": "response.output_item.done", "item": item} for item in items)

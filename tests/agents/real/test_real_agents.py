@@ -4,10 +4,12 @@ import re
 import socket
 import subprocess
 from itertools import pairwise
+from pathlib import Path
 
 import pytest
 
 from pipeline.memory import facts, handoffs
+from pipeline.memory.endings import latest_endings
 from tests.agents.real.agents import INSTALLED, Claude, Codex, Hermes, Opencode
 from tests.agents.real.scripted import SUMMARY, Step, serving
 from tests.servers.box import become_client, line_to, serving_vault
@@ -83,6 +85,44 @@ def test_one_fact_passes_through_all_four(connected, vault):
         assert "It is 6543." in last and "Left for shop" in last, agent.name
         assert len(blocks("brief", last)) == len(blocks("recall", last)) == 1, agent.name
     assert {one.agent for one in handoffs.handoffs(vault)} == {agent.name for agent in agents}
+
+
+@needs_agents
+@pytest.mark.parametrize("kind", [Claude, Codex, Hermes, Opencode])
+def test_paths_are_taken_as_the_agent_takes_them_after_a_cd(connected, vault, kind):
+    agent, project = connected(kind), vault / "Projects/shop"
+    write(project, {"pay.md": "#private\n\nThe salary list"})
+    (agent.folder / "docs").mkdir()
+    *_, last = agent.turn(
+        "Look at the project's notes",
+        *agent.reading(project / "pay.md"),
+        agent.running(f"cd {project} && ls"),
+        *agent.reading("pay.md"),
+        *agent.writing(Path("STATE.md"), "Overwritten"),
+        agent.running(f"cd {agent.folder}/docs"),
+        *agent.writing(Path("STATE.md"), "Its own"),
+        agent.running(f"cd {agent.folder}"),
+        Step("Done."),
+    )
+    assert "salary list" not in last and (project / "STATE.md").read_text() == STATE
+    follows = kind in (Claude, Hermes)
+    assert last.count("vaultpipe refused this: Projects/shop/pay.md") == (kind is not Codex) + follows
+    assert ("vaultpipe refused this: Projects/shop/STATE.md" in last) == follows
+    own = "docs/STATE.md" if follows else "STATE.md"
+    assert "Its own" in (agent.folder / own).read_text()
+    assert [ending.files for ending in latest_endings(vault, "shop")] == [[own]]
+
+
+@needs_agents
+def test_hermess_review_of_a_turn_counts_for_nothing(connected, home, vault):
+    agent = connected(Hermes)
+    with (home / ".hermes/config.yaml").open("a") as config:
+        config.write("skills: {creation_nudge_interval: 1}\n")
+    writing = agent.writing(agent.folder / "tax.txt", "A fifth")
+    *_, review = agent.turn("Add tax to the cart", *writing, Step("Added."), Step(f"<remember>{FACT}</remember>"))
+    assert "update the skill library" in review and not saved(vault)
+    (ending,) = latest_endings(vault, "shop")
+    assert (ending.prompts, ending.reply, ending.is_answered) == (["Add tax to the cart"], "Added.", True)
 
 
 @needs_agents
