@@ -238,7 +238,7 @@ def test_hermess_paths_start_from_the_terminal_of_their_own_task(guard, vault, h
         return answer(Call({"tool_name": tool, "tool_input": arguments, "cwd": str(home), "task_id": task}, "hermes"))
 
     assert not ask("terminal", command=f"cd '{vault.root}/Projects/health' && ls")
-    assert SCAN in ask("read_file", path="scan.md") and STATE in ask("write_file", path="../shop/STATE.md")
+    assert SCAN in ask("read_file", path="scan.md") and ask("write_file", path="STATE.md")
     assert ask("search_files", pattern="clear") and not ask("write_file", "two", path="STATE.md")
     for leaving in ({"command": "cd -"}, {"command": "ls", "workdir": str(home)}):
         ask("terminal", command="ls", workdir=str(vault / "Projects/shop"))

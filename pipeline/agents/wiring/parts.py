@@ -189,6 +189,8 @@ class HookEntries(Setting):
             # In place if it is there: Codex ties its trust in each hook to that hook's position.
             if found := next(self.places(document, hook), None):
                 document.put((*found, "command"), shlex.join(words))
+                if matcher and not self.grouped:
+                    document.put((*found, "matcher"), matcher)
                 continue
             handler = {"command": shlex.join(words), "timeout": TIMEOUT_SECONDS}
             entry = {"hooks": [{"type": "command", **handler}]} if self.grouped else handler
@@ -212,7 +214,13 @@ class HookEntries(Setting):
         }
 
     def is_current(self, text: str) -> bool:
-        return self.commands(text).keys() == {hook for hook, event in self.events.items() if event.words}
+        document = SettingsText(text, self.syntax)
+        return self.commands(text).keys() == {hook for hook, event in self.events.items() if event.words} and all(
+            document.get((*found, "matcher")) == event.matcher
+            for hook, event in self.events.items()
+            if event.matcher and not self.grouped
+            for found in self.places(document, hook)
+        )
 
     def _containers(self) -> list[Keys]:
         return [self.keys, *((*self.keys, hook.event) for hook in self.events.values())]

@@ -230,6 +230,16 @@ def test_the_check_of_an_older_installation_leads_with_what_to_do(vault, home, p
     assert "the MCP server answers" in second
 
 
+def test_a_guard_that_sees_too_few_of_hermess_tools_is_upgraded(vault, home):
+    write(home, {".hermes/SOUL.md": "Hermes"})
+    run("connect", "hermes")
+    current = (config := home / ".hermes/config.yaml").read_text()
+    config.write_text(current.replace("|terminal", ""))
+    assert "older" in run("doctor", "agents")
+    run("connect", "hermes")
+    assert yaml.safe_load(config.read_text()) == yaml.safe_load(current)
+
+
 def test_hooks_that_were_never_approved_are_named(vault, home, program):
     run("connect", "hermes", "codex")
     write(home, {".hermes/SOUL.md": "What Hermes writes at its first start", ".hermes/shell-hooks-allowlist.json": "["})
