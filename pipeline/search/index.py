@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from itertools import takewhile
 from stat import S_ISREG
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 from urllib.parse import unquote
 from zlib import crc32
 
@@ -36,6 +36,8 @@ from pipeline.vault.tick import Tick
 
 if TYPE_CHECKING:
     from pipeline.search.vectors import PassageVectors
+
+Item = TypeVar("Item")
 
 _EMBEDDING_SECONDS = 45
 """Of a tick that comes every ten minutes."""
@@ -121,11 +123,24 @@ def update_words(
     if (gone := stored.keys() - stamps.keys()) and not store.write([], gone):
         return Update([], stale)
     written: list[str] = []
-    for batch in _batches(tick.each("Indexing words", stale), stamps):
-        if not store.write(_documents(vault, batch, stamps)):
+    batches = _batches(tick.each("Indexing words", stale), stamps)
+    read = ((batch, _documents(vault, batch, stamps)) for batch in batches)
+    for batch, documents in _ahead(read) if sum(stamps[path][2] for path in stale) > _BATCH_BYTES else read:
+        if not store.write(documents):
             return Update(written, stale[len(written) :])
         written += batch
     return Update(written, [])
+
+
+def _ahead(items: Iterator[Item]) -> Iterator[Item]:
+    """A thread makes each while the one before it is in use: masking needs Python, and SQLite does not."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(1) as thread:
+        coming = [thread.submit(next, items, None) for _ in range(2)]
+        while (item := coming.pop(0).result()) is not None:
+            coming.append(thread.submit(next, items, None))
+            yield item
 
 
 def _batches(paths: Iterable[str], stamps: Mapping[str, Stamp]) -> Iterator[list[str]]:

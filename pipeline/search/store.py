@@ -4,6 +4,7 @@ import json
 import re
 import sqlite3
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -47,6 +48,8 @@ _STEMMER = f"""
     CREATE VIRTUAL TABLE stems USING fts5vocab(words, instance);
 """
 _NAME_WEIGHT = 3
+_ROWS_AT_ONCE = 2000
+_Rows = list[tuple[object, ...]]
 
 
 class Passage(NamedTuple):
@@ -143,10 +146,8 @@ class Store:
         """Tells whether it could: the file may be locked, or its disk full."""
         with self.cache.writing():
             self.db.execute("BEGIN IMMEDIATE")
-            for path in (*gone, *(path for path, _, _ in documents)):
-                self._remove(path)
-            for path, stamp, document in documents:
-                self._add(path, stamp, document)
+            self._remove([*gone, *(path for path, _, _ in documents)])
+            self._add(documents)
             self.db.commit()
             for path in gone:
                 self._stamps.pop(path, None)
@@ -154,27 +155,38 @@ class Store:
             return True
         return False
 
-    def _remove(self, path: str) -> None:
-        for note in self.ids_of(path):
+    def _remove(self, paths: Sequence[str]) -> None:
+        query = "SELECT id FROM notes WHERE path IN (SELECT value FROM json_each(?))"
+        for (note,) in self.db.execute(query, (json.dumps(paths, ensure_ascii=False),)).fetchall():
             self.db.execute("DELETE FROM notes WHERE id = ?", (note,))
             self.db.execute("DELETE FROM note_words WHERE rowid = ?", (note,))
             self.db.execute("DELETE FROM vectors WHERE note = ?", (note,))
             for table in ("passages", "passage_words"):
                 self.db.execute(f"DELETE FROM {table} WHERE rowid BETWEEN ? AND ?", _rows_of(note))
 
-    def _add(self, path: str, stamp: Stamp, document: Indexable) -> None:
-        row = (path, *stamp, document.title, document.status, document.successor)
-        note = self.db.execute("INSERT INTO notes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid or 0
-        if not document.passages:
-            return
-        first, title = note << PASSAGE_BITS, searchable(document.title)
-        texts = [searchable(passage.text) for passage in document.passages]
-        words = (note, searchable(document.names), "\n".join([searchable(document.about), *texts]))
-        self.db.execute("INSERT INTO note_words (rowid, names, words) VALUES (?, ?, ?)", words)
-        rows = [(row, *passage) for row, passage in enumerate(document.passages, first)]
-        self.db.executemany("INSERT INTO passages VALUES (?, ?, ?, ?)", rows)
-        titled = [(row, f"{title}\n{text}") for row, text in enumerate(texts, first)]
-        self.db.executemany("INSERT INTO passage_words (rowid, words) VALUES (?, ?)", titled)
+    def _add(self, documents: Sequence[tuple[str, Stamp, Indexable]]) -> None:
+        notes = [(None, path, *stamp, said.title, said.status, said.successor) for path, stamp, said in documents]
+        last = self._insert("notes", notes)
+        passages, note_words, passage_words = _Rows(), _Rows(), _Rows()
+        for note, (_, _, document) in enumerate(documents, last - len(documents) + 1):
+            if document.passages:
+                first, title = note << PASSAGE_BITS, searchable(document.title)
+                texts = [searchable(passage.text) for passage in document.passages]
+                note_words.append((note, searchable(document.names), "\n".join([searchable(document.about), *texts])))
+                passages += [(row, *passage) for row, passage in enumerate(document.passages, first)]
+                passage_words += [(row, f"{title}\n{text}") for row, text in enumerate(texts, first)]
+        self._insert("passages", passages)
+        self._insert("note_words (rowid, names, words)", note_words)
+        self._insert("passage_words (rowid, words)", passage_words)
+
+    def _insert(self, table: str, rows: Sequence[tuple[object, ...]]) -> int:
+        """Gives the last id. Many rows to a statement, so that SQLite works on while another thread has Python."""
+        last = 0
+        for start in range(0, len(rows), _ROWS_AT_ONCE):
+            part = rows[start : start + _ROWS_AT_ONCE]
+            slots = ",".join([f"({','.join('?' * len(part[0]))})"] * len(part))
+            last = self.db.execute(f"INSERT INTO {table} VALUES {slots}", [*chain(*part)]).lastrowid or 0
+        return last
 
     def ids_of(self, path: str) -> list[int]:
         return [note for (note,) in self.db.execute("SELECT id FROM notes WHERE path = ?", (path,))]

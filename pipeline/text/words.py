@@ -92,7 +92,7 @@ def spelled_out(text: str) -> str:
 def joined_up(text: str) -> str:
     """With a word added for what splitting tears apart: a version such as `v2.10.3`, and a word with a joiner in it."""
     added = []
-    for number in re.findall(r"(?<![0-9])[0-9]{1,9}(?:\.[0-9]{1,9}){1,5}", text):
+    for number in re.findall(r"[0-9](?<![0-9].)[0-9]{0,8}(?:\.[0-9]{1,9}){1,5}", text):
         parts = number.split(".")
         added += ["x".join(parts[:count]) for count in range(2, len(parts) + 1)]
     if "\u200c" in text or "\u200d" in text:

@@ -4,8 +4,6 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-import msgspec
-
 from pipeline.text.encoding import fingerprint
 from pipeline.vault.root import Vault
 
@@ -23,6 +21,9 @@ def versions(vault: Vault) -> dict[str, int]:
 
 def texts_of(vault: Vault, note_id: str) -> dict[str, str]:
     """By the attachment's path from the note. Not masked."""
-    with suppress(OSError, msgspec.DecodeError):
-        return msgspec.json.decode(file_for(vault, note_id).read_bytes(), type=dict[str, str]) if note_id else {}
+    if note_id and os.path.exists(file := file_for(vault, note_id)):
+        import msgspec  # A search has no other use for it.
+
+        with suppress(OSError, msgspec.DecodeError):
+            return msgspec.json.decode(file.read_bytes(), type=dict[str, str])
     return {}

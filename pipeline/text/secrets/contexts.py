@@ -82,7 +82,9 @@ _CONTEXTS = {
 def credentials_in_context(text: str, lowered: str) -> Iterator[Span]:
     for kind, rows in _CONTEXTS.items():
         for needle, pattern in rows:
-            for start, end in _surroundings(needle, lowered) if needle in lowered else ():
+            if needle not in lowered:
+                continue
+            for start, end in _surroundings(needle, lowered):
                 for match in compiled(pattern).finditer(text, start, end):
                     if not is_placeholder(match[1]) and match[1].lower() not in ("password", "pass", "pwd"):
                         yield kind, *match.span(1)

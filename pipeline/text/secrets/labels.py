@@ -107,7 +107,7 @@ class Label(NamedTuple):
 
 def mentions(lowered: str) -> Iterator[int]:
     """Where a telling word stands, other than in the middle of a sentence. Unordered."""
-    for stem in _STEMS if lowered.isascii() else (*_STEMS, *_OTHER_LANGUAGES):
+    for stem in filter(lowered.__contains__, _STEMS if lowered.isascii() else (*_STEMS, *_OTHER_LANGUAGES)):
         position = lowered.find(stem)
         while position >= 0:
             if not compiled(_IN_A_SENTENCE).match(lowered, position):

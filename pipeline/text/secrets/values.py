@@ -54,7 +54,7 @@ _NAMES_A_CREDENTIAL = r"(?i)(?:password|passwd|passphrase|secret|token|key|crede
 def lines_with(needles: Iterable[str], lowered: str, start: int = 0) -> list[tuple[int, int]]:
     """The lines worth a pattern's time, each with its line end."""
     lines = set()
-    for needle in needles:
+    for needle in filter(lowered.__contains__, needles):
         end = start
         while (at := lowered.find(needle, end)) >= 0:
             first, end = lowered.rfind("\n", end, at) + 1 or end, lowered.find("\n", at) + 1 or len(lowered)

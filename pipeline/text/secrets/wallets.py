@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from pipeline.text.secrets.values import ORDINARY_WORDS, Span, compiled
+from pipeline.text.secrets.values import ORDINARY_WORDS, Span, compiled, lines_with
 
 _KIND = "wallet phrase"
 _REACH = 400
@@ -18,6 +18,7 @@ _HINTS_AT_ONE = (
 )
 _WORD = r"[^\W\d_]{3,12}+(?![\w'’])"
 _GAP = r"[\s|,;:*`>#(•-]"
+_TWELVE = rf"12(?<!\d..)[.)]?{_GAP}{{0,20}}+{_WORD}"
 _NUMBERED = rf"(?<!\w)(?:\d\d?[.)]?{_GAP}{{0,20}}+{_WORD}{_GAP}{{0,200}}+){{12,}}+"
 _IN_A_ROW = rf"(?<!\w)(?:{_WORD}[\s|,*`>•\d.)-]{{0,200}}+){{12,}}+"
 _LENGTHS = (12, 13, 15, 18, 20, 21, 24, 25)
@@ -33,7 +34,7 @@ def wallet_phrases(text: str, lowered: str, title: str, body_start: int) -> Iter
                 covered = (run or word).end()
                 if run and _makes_no_sentence(run[0]):
                     yield _trimmed(run)
-    for run in compiled(_NUMBERED).finditer(text) if "12" in text else ():
+    for run in compiled(_NUMBERED).finditer(text) if compiled(_TWELVE).search(text) else ():
         before = f"{title}\n{lowered[max(0, run.start() - _REACH) : run.start()]}"
         if _is_numbered_phrase(run[0], bool(re.search(f"{_HINTS_AT_ONE}|{_NAMES_A_PHRASE}", before))):
             yield _trimmed(run)
@@ -41,8 +42,8 @@ def wallet_phrases(text: str, lowered: str, title: str, body_start: int) -> Iter
 
 def _names(lowered: str) -> list[int]:
     """Where each mention of a phrase ends."""
-    is_possible = any(needle in lowered for needle in _NEEDLES)
-    return [name.end() for name in compiled(_NAMES_A_PHRASE).finditer(lowered)] if is_possible else []
+    lines = lines_with((*_NEEDLES, "words"), lowered) if any(map(lowered.__contains__, _NEEDLES)) else ()
+    return [name.end() for line in lines for name in compiled(_NAMES_A_PHRASE).finditer(lowered, *line)]
 
 
 def _makes_no_sentence(run: str) -> bool:
