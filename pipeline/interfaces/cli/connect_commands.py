@@ -1,159 +1,32 @@
-"""`import`, `connect`, `disconnect` and `mcp`. The wiring and the server are slow to load, so they load late."""
+"""`connect` and `disconnect`. The wiring is slow to load, so it loads late."""
 
 import json
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 from pipeline.agents import homes
-from pipeline.agents.conversations import KEPT, AgentReport, ImportReport
-from pipeline.agents.daily import write_daily
-from pipeline.agents.importer import import_all, is_enabled, set_enabled
-from pipeline.agents.readers.history import PRIVATE_CHAT
 from pipeline.agents.server import Server, Unavailable, known_servers
-from pipeline.interfaces.cli.common import (
-    dry_run_option,
-    has_terminal,
-    json_option,
-    print_json,
-    progress_bars,
-    say,
-    show,
-    with_any_vault,
-    with_vault,
-)
-from pipeline.services.reaching import is_loopback
+from pipeline.interfaces.cli.common import dry_run_option, has_terminal, json_option, print_json, say, with_any_vault
 from pipeline.text.encoding import decode
 from pipeline.text.markup import counted
 from pipeline.vault import layout
-from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
-from pipeline.vault.rehearsal import rehearsal
 from pipeline.vault.root import Vault
-from pipeline.vault.tick import Tick, tick_lock
 
 if TYPE_CHECKING:
     from pipeline.agents.wiring.connections import FileChange
 
-_WAIT_SECONDS = 60
-_LOOPBACK = "127.0.0.1"
-_PORT = 8765
 _TOKEN_VARIABLE = "VAULTPIPE_SERVER_TOKEN"
 _FILE = click.Path(exists=True, dir_okay=False)
-
 _Planner = Callable[[str], list["FileChange"]]
 _Adviser = Callable[[str], str]
-
-
-@click.command("import")
-@click.option("--enable/--disable", "every_tick", default=None, help="Import on every tick of this machine, or stop.")
-@click.option("--mine", is_flag=True, help="Also have the model find lasting facts in the digests, for review.")
-@click.option("--restore", is_flag=True, help="Make the digests that you deleted again.")
-@click.option("--qdrant", metavar="COLLECTION", help="Instead, bring in what mcp-server-qdrant stored, for review.")
-@click.option("--qdrant-at", metavar="PLACE", help="Its server's URL, or its folder. Default: as in the settings.")
-@dry_run_option
-@json_option
-@with_vault
-def import_command(
-    vault: Vault,
-    every_tick: bool | None,
-    mine: bool,
-    restore: bool,
-    qdrant: str | None,
-    qdrant_at: str | None,
-    dry_run: bool,
-    as_json: bool,
-) -> None:
-    """Keep a digest of each conversation with Claude Code, Codex, Hermes and opencode.
-
-    The agents' own files are only read. Credentials are masked, and no digest is ever deleted.
-    """
-    if qdrant is not None or qdrant_at is not None:
-        if not qdrant or mine or restore or every_tick is not None:
-            raise click.UsageError(
-                "give --qdrant a collection, and leave out --enable, --disable, --mine and --restore"
-            )
-        from pipeline.interfaces.cli.qdrant_import import import_collection
-
-        import_collection(vault, qdrant, qdrant_at, dry_run=dry_run, as_json=as_json)
-        return
-    if every_tick is not None and not dry_run:
-        set_enabled(vault, every_tick)
-    if every_tick is False:
-        news = f"Ticks on this machine {'would' if dry_run else 'will'} not import. The digests stay."
-        show(as_json, {"enabled": is_enabled(vault), "dry_run": dry_run}, news)
-        return
-    report, tick = _import(vault, mine=mine, restore=restore, dry_run=dry_run)
-    failures = [f"{homes.TITLES[agent]}: {failure}" for agent, failure in report.failures().items()]
-    if report.kept_nothing() and not failures:
-        failures.append("found history and imported none of it")
-    failures += tick.problems.values()
-    if as_json:
-        print_json({**_as_json(report), "failures": failures, "enabled": is_enabled(vault), "dry_run": dry_run})
-    else:
-        _show_import(report)
-        if dry_run:
-            say("This was a dry run: nothing was changed.")
-        elif is_enabled(vault):
-            say("Every tick on this machine imports what is new.")
-        else:
-            say("Agents delete old conversations. To import on every tick: vaultpipe import --enable")
-    if failures:
-        raise click.ClickException("\n".join(failures))
-
-
-def _import(real: Vault, *, mine: bool, restore: bool, dry_run: bool) -> tuple[ImportReport, Tick]:
-    with (
-        rehearsal(real) if dry_run else nullcontext(real) as vault,
-        tick_lock(vault, wait_seconds=_WAIT_SECONDS),
-        Catalog(vault) as catalog,
-        progress_bars() as on_progress,
-    ):
-        tick = Tick(on_progress=on_progress)
-        report = import_all(catalog, tick, restore=restore)
-        write_daily(catalog, tick)
-        if mine:
-            from pipeline.agents.mining import mine_digests
-
-            report.mined = mine_digests(catalog, tick)
-    return report, tick
-
-
-def _as_json(report: ImportReport) -> dict[str, Any]:
-    agents = {agent: _agent_as_json(account) for agent, account in report.agents.items()}
-    totals = {name: sum(counts[name] for counts in agents.values()) for name in AgentReport().counts()}
-    return {**totals, **vars(report), "agents": agents}
-
-
-def _agent_as_json(account: AgentReport) -> dict[str, Any]:
-    skips = [{"id": found.id, "reason": found.outcome} for found in account.found if found.outcome not in KEPT]
-    return {**account.counts(), "skips": skips, "errors": account.errors}
-
-
-def _show_import(report: ImportReport) -> None:
-    for agent, account in report.agents.items():
-        counts = ", ".join(f"{number:,} {name}" for name, number in account.counts().items() if number)
-        say(f"{homes.TITLES[agent]:<12} {counts or ('cannot be read' if account.errors else 'no history found')}")
-        for reason, number in account.reasons().most_common():
-            hint = " (see sessions.hermes_private_chats)" if reason == PRIVATE_CHAT else ""
-            say(f"{'':<12}   {number:,} skipped: {reason}{hint}")
-    extras = (
-        (report.relabelled, "digest", "given a new project or privacy"),
-        (report.facts, "fact", "saved from <remember> tags"),
-        (report.memories, "note", f"from the agents' own memories in {layout.UNREVIEWED}/; see `vaultpipe review`"),
-        (report.instructions, "instruction file", "copied"),
-    )
-    for number, noun, what in extras:
-        if number:
-            say(f"{counted(number, noun)} {what}")
-    if report.mined is not None:
-        say(f"{counted(report.mined, 'fact')} mined into {layout.UNREVIEWED}/; see `vaultpipe review`")
 
 
 def _agents(_context: click.Context, _parameter: click.Parameter, typed: tuple[str, ...]) -> list[str]:
@@ -364,56 +237,3 @@ def _check(vault: Vault, expected: Vault | Server, agents: list[str], as_json: b
     statuses = [result["status"] for result in results.values()]
     if "connected" not in statuses or "broken" in statuses or (all_needed and "not connected" in statuses):
         raise VaultError("the check failed; `vaultpipe connect` writes the entries afresh")
-
-
-@click.command("mcp")
-@click.option("--http", is_flag=True, help="Listen on a port instead of standard input. Clients need the token.")
-@click.option("--host", metavar="ADDRESS", help=f"With --http. Default: {_LOOPBACK}, this machine alone.")
-@click.option("--port", type=click.IntRange(0, 65535), help=f"With --http. Default: {_PORT}.")
-@click.option("--cert", type=_FILE, help="With --http: serve https with this certificate.")
-@click.option("--key", type=_FILE, help="The certificate's key, unless it is in the same file.")
-@click.option("--show-token", is_flag=True, help="Print the token for --http, and stop.")
-@click.option("--server", "address", metavar="URL", help="Pass each call on to the vault that is served there.")
-@click.option("--agent", metavar="NAME", help="Signs facts and handoffs. Default: the name that the client gives.")
-@with_any_vault
-def mcp_command(
-    vault: Vault,
-    http: bool,
-    host: str | None,
-    port: int | None,
-    cert: str | None,
-    key: str | None,
-    show_token: bool,
-    address: str | None,
-    agent: str | None,
-) -> None:
-    """Serve the vault to agents over the Model Context Protocol. `connect` sets this up for each agent."""
-    if not http and (host is not None or port is not None):
-        raise click.UsageError("--host and --port need --http.")
-    if (cert and not http) or (key and not cert):
-        raise click.UsageError("--key needs --cert, which needs --http.")
-    if address and (http or show_token):
-        raise click.UsageError("--server goes with neither --http nor --show-token.")
-    if not address:
-        vault.require()
-    from pipeline.interfaces.mcp import build_server, serve_http, stored_token, token_file
-    from pipeline.interfaces.mcp.relay import Relay
-    from pipeline.interfaces.mcp.tools import Tools
-
-    if show_token:
-        say(stored_token(vault))
-        return
-
-    def announce(url: str) -> None:
-        say(f"Serving {vault.root} at {url}\nThe token is in {token_file(vault)}", err=True)
-        if not cert and host and not is_loopback(host):
-            say("This is plain HTTP: use it only inside a VPN, or behind a proxy that adds TLS.", err=True)
-            say("`vaultpipe connect --server` will not use it as it is: add --cert and --key.", err=True)
-
-    tools = Relay(address, Path.cwd(), agent) if address else Tools(vault, None if http else Path.cwd(), agent)
-    with closing(tools), suppress(KeyboardInterrupt):
-        server = build_server(tools)
-        if http:
-            serve_http(server, vault, (host or _LOOPBACK, _PORT if port is None else port), (cert, key), announce)
-        else:
-            server.run()
