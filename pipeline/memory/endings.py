@@ -69,12 +69,15 @@ def note_ending(vault: Vault, turn: Ending) -> None:
     reply = digests.excerpt(_own_words(turn.reply), digests.REPLY_CHARACTERS)
     names = "\n".join(" ".join(digests.relative(name, turn.folder).split()) for name in turn.files[-_MOST_FILES:])
     changed = digests.masked(names).splitlines()
+    before = earlier.files
+    if earlier.folder != turn.folder and os.path.isabs(earlier.folder):  # Names are kept relative to the last folder.
+        before = [digests.relative(os.path.join(earlier.folder, name), turn.folder) for name in before]
     is_thanked = earlier.reply and prompts and is_courtesy(prompts[-1], reply)
     places = {**dict(earlier.places), turn.folder: project_for(vault, turn.folder, share=False)}
     ending = turn._replace(
         prompts=prompts,
         reply=earlier.reply if is_thanked else reply or earlier.reply,
-        files=[*dict.fromkeys(filter(None, reversed([*earlier.files, *changed])))][:_MOST_FILES][::-1],
+        files=[*dict.fromkeys(filter(None, reversed([*before, *changed])))][:_MOST_FILES][::-1],
         at=turn.at or vault.now().timestamp(),
         places=list(places.items()),
         new_facts=[*earlier.new_facts, *turn.new_facts],

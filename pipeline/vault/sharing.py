@@ -10,13 +10,14 @@ from pipeline.vault import files, layout
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
 from pipeline.vault.inheritance import carries_privacy, unarchived
-from pipeline.vault.privacy import PROJECTS, Marks, marker_text, private_matcher
+from pipeline.vault.privacy import PROJECTS, Marks, Privacy, marker_text, private_matcher
 from pipeline.vault.records import Kept, Shared, Tagged
 from pipeline.vault.tick import Tick, Trouble
 
 STAGE = "privacy"
 
 _STAMP = "vp_private"
+_OF_A_PROJECT = ("memory", "unreviewed", "handoff", "session")
 _INHERITED = "it came from a private place, or may be about a private project; `vaultpipe share` shares it"
 _UNMATCHED = (
     f"a `private` pattern matches nothing now, and what it covered has moved and stays private. In {layout.SETTINGS}, "
@@ -49,9 +50,21 @@ def keep_private(catalog: Catalog, tick: Tick) -> None:
 def _seal_facts(catalog: Catalog, tick: Tick) -> None:
     """Hooks cannot look at every fact's source, and the source may yet be deleted."""
     unsealed = [path for path, entry in catalog.entries.items() if entry.source and not entry.says_private]
-    for path in filter(catalog.private.has_private_source, unsealed):
+    for path in {*filter(catalog.private.has_private_source, unsealed), *_private_by_marker_alone(catalog)}:
         with tick.carrying_on(Trouble.PRIVACY, "a fact from a private note cannot be marked private"):
             catalog.vault.annotate(path, lambda note: note.with_fields({_STAMP: True}))
+
+
+def _private_by_marker_alone(catalog: Catalog) -> list[str]:
+    """The facts, handoffs and sessions of a project that has moved. Its folder may yet be deleted, marker and all."""
+    vault, privacy = catalog.vault, catalog.private.rules
+    if all(map(privacy.lists_folder, privacy.moved)):
+        return []
+    listed = {folder: had for folder, had in privacy.histories.items() if privacy.lists_folder(folder)}
+    by_patterns = Privacy(vault.settings.private, vault.folders, vault.projects, lambda: listed)
+    entries = (entry for entry in catalog.entries.values() if entry.kind in _OF_A_PROJECT and not entry.says_private)
+    covered = (entry for entry in entries if privacy.covers(entry.path, entry.marks))
+    return [entry.path for entry in covered if not by_patterns.covers(entry.path, entry.marks)]
 
 
 def _mark_folders(catalog: Catalog, tick: Tick) -> None:

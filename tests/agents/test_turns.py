@@ -330,3 +330,9 @@ def test_a_session_with_a_prompt_marked_private_is_not_quoted(vault, stop):
     stop(prompt="#private Draft the letter that dismisses Bob", last_assistant_message="Dear Bob")
     stop(prompt="Make the letter to him shorter", last_assistant_message="Bob,")
     assert "Bob" not in brief(vault, "shop") and "letter" not in brief(vault, "shop")
+
+
+def test_files_keep_their_place_when_a_session_changes_its_folder(vault, stop, shop):
+    stop(folder=shop / "web", prompt="Fix the cart total", files=[str(shop / "web/cart.js")])
+    stop(prompt="And the tax", files=[str(shop / "tax.py")])
+    assert "Files changed: web/cart.js, tax.py" in brief(vault, "shop")

@@ -21,7 +21,8 @@ from pipeline.vault.machine import PYTHON_ARGUMENTS, app_folders, command_line
 from pipeline.vault.root import Vault
 
 NAME = "vaultpipe"
-START, PROMPT, GUARD, STOP = HOOKS = "session-start", "prompt", "guard", "stop"
+START, GUARD, STOP = "session-start", "guard", "stop"
+HOOKS = (START, "prompt", GUARD, STOP)
 TIMEOUT_SECONDS = 10
 
 GRANTED_TOOLS = ("brief", "search", "read", "gate", "list_handoffs", "list_conflicts", "handoff", "remember")
