@@ -19,9 +19,10 @@ def zipped(members, when=(2026, 3, 4, 10, 0, 0)):
     return data.getvalue()
 
 
-def _relations(kind, target):
-    one = f'<Relationship Id="r1" Type="{_OOXML}/officeDocument/2006/relationships/{kind}" Target="{target}"/>'
-    return f'<Relationships xmlns="{_OOXML}/package/2006/relationships">{one}</Relationships>'
+def _relations(kind, *targets):
+    kind = f"{_OOXML}/officeDocument/2006/relationships/{kind}"
+    each = "".join(f'<Relationship Id="r{n}" Type="{kind}" Target="{target}"/>' for n, target in enumerate(targets, 1))
+    return f'<Relationships xmlns="{_OOXML}/package/2006/relationships">{each}</Relationships>'
 
 
 def word_run(text, properties=""):
@@ -48,14 +49,20 @@ def _cell(text):
 
 def xlsx(rows):
     cells = ("".join(map(_cell, row)) for row in rows)
+    return workbook(f"<sheetData>{''.join(f'<row>{row}</row>' for row in cells)}</sheetData>")
+
+
+def workbook(*sheets):
+    """Each sheet is its content, as XML."""
     main, related = f'xmlns="{_OOXML}/spreadsheetml/2006/main"', f'xmlns:r="{_OOXML}/officeDocument/2006/relationships"'
-    sheet = "".join(f"<row>{row}</row>" for row in cells)
+    named = dict(zip("ABCDEF", sheets, strict=False))
+    listed = "".join(f'<sheet name="{name}" r:id="r{number}"/>' for number, name in enumerate(named, 1))
     return zipped(
         {
             "_rels/.rels": _relations("officeDocument", "xl/workbook.xml"),
-            "xl/workbook.xml": f'<workbook {main} {related}><sheets><sheet name="A" r:id="r1"/></sheets></workbook>',
-            "xl/_rels/workbook.xml.rels": _relations("worksheet", "a.xml"),
-            "xl/a.xml": f"<worksheet {main}><sheetData>{sheet}</sheetData></worksheet>",
+            "xl/workbook.xml": f"<workbook {main} {related}><sheets>{listed}</sheets></workbook>",
+            "xl/_rels/workbook.xml.rels": _relations("worksheet", *(f"{name}.xml" for name in named)),
+            **{f"xl/{name}.xml": f"<worksheet {main}>{sheet}</worksheet>" for name, sheet in named.items()},
         }
     )
 

@@ -12,12 +12,15 @@ from pipeline.normalize.kinds.addresses import is_web_address
 from pipeline.normalize.kinds.capped import capped
 from pipeline.normalize.kinds.html.inline import Run, Style, line_of
 from pipeline.normalize.kinds.office_marks import LEVEL, LOWERED, RAISED, with_marks
-from pipeline.normalize.kinds.table import as_document, finished, table_of
+from pipeline.normalize.kinds.sheets import Workbook
+from pipeline.normalize.kinds.table import as_document, finished, require_short, table_of
 from pipeline.normalize.scan import extension_of
 from pipeline.text.markup import address, code_block, inert
 
 if TYPE_CHECKING:
     import anydoc
+
+_Rows = list[list[str]]
 
 _POSITIONS = {RAISED: "sup", LOWERED: "sub", LEVEL: ""}
 _MARK = re.compile(f"([{''.join(_POSITIONS)}])")
@@ -34,21 +37,53 @@ def _text_of(name: str, data: bytes) -> str:
 
     try:
         form = anydoc.format_from_bytes(data) or anydoc.format_from_extension(extension_of(name))
-        document = anydoc.to_document(with_marks(data), form)
+        data = with_marks(data)
+        text = (form == "xlsx" and _in_slices(Workbook(data))) or _markdown(anydoc.to_document(data, form), {})
     except anydoc.EncryptedError:
         raise Unconvertible("it is protected by a password") from None
     except anydoc.ResourceLimitError:
-        raise Unconvertible("it is past the limits for a document, such as about 600,000 cells in a sheet") from None
+        raise Unconvertible("it is past the limits for a document, such as 2 million elements in one part") from None
     except anydoc.ConvertError:
         raise Unconvertible("it is damaged, or not what its name says") from None
-    writer = _Writer({note.id: number for number, note in enumerate(document.notes, 1)})
+    return finished(_MARK.sub("", text), name)
+
+
+def _markdown(document: "anydoc.Document", sheets: dict[str, _Rows]) -> str:
+    writer = _Writer({note.id: number for number, note in enumerate(document.notes, 1)}, sheets)
     notes = (f"\\[{number}\\] {writer.cell(note.blocks)}" for number, note in enumerate(document.notes, 1))
-    return finished(_MARK.sub("", "\n\n".join([*writer.blocks(document.blocks), *notes])), name)
+    return "\n\n".join([*writer.blocks(document.blocks), *notes])
+
+
+def _in_slices(book: Workbook) -> str:
+    """Empty if it must be read whole, as when a hidden column or a merged cell swallows a marker."""
+    import anydoc
+
+    def rows_of(document: "anydoc.Document") -> _Rows:
+        return [row for block in document.blocks if block.table for row in _Writer({}, {}).rows(block.table)]
+
+    if not book.sheets:
+        return ""
+    outline, characters = anydoc.to_document(book.outline(), "xlsx"), 0
+    if (markers := rows_of(outline)) != [[marker] for marker, *_ in markers if marker in book.sheets]:
+        return ""
+    sheets: dict[str, _Rows] = {marker: [] for (marker,) in markers}
+    for marker, rows in sheets.items():
+        for piece in book.slices(marker):
+            found = [row for row in rows_of(anydoc.to_document(piece, "xlsx")) if any(row)]
+            if not found or found.pop()[0] != marker:
+                return ""
+            rows += found
+            require_short(characters := characters + sum(len(cell) for row in found for cell in row))
+        width = max(map(len, rows), default=0)
+        for row in rows:
+            row += [""] * (width - len(row))
+    return _markdown(outline, sheets) if all(sheets.values()) else ""
 
 
 class _Writer:
-    def __init__(self, note_numbers: dict[str, int]) -> None:
-        self._note_numbers = note_numbers
+    def __init__(self, note_numbers: dict[str, int], sheets: dict[str, _Rows]) -> None:
+        """`sheets` are the rows for which a marker stands."""
+        self._note_numbers, self._sheets = note_numbers, sheets
 
     def blocks(self, blocks: Sequence["anydoc.Block"]) -> Iterator[str]:
         return filter(None, map(self._block, blocks))
@@ -67,14 +102,15 @@ class _Writer:
                 cells = (slot.cell for row in block.table.grid for slot in row if slot.cell)
                 return "\n\n".join(text for cell in cells for text in self.blocks(cell.blocks))
             case "table" if block.table:
-                return table_of(self._rows(block.table))
+                rows = self.rows(block.table)
+                return table_of(self._sheets[rows[0][0]] if self._sheets else rows)
             case "block_quote":
                 return re.sub(r"(?m)^(?=.)|(?<=\n)", "> ", "\n\n".join(self.blocks(block.blocks or [])))
             case "code_block" | "math":
                 return code_block(block.text) if block.text else ""
         return "\n".join(self._lines(block.content or []))
 
-    def _rows(self, table: "anydoc.Table") -> list[list[str]]:
+    def rows(self, table: "anydoc.Table") -> _Rows:
         return [[self.cell(cell.blocks) if (cell := slot.cell) else "" for slot in row] for row in table.grid]
 
     def _flat(self, block: "anydoc.Block") -> list[str]:
@@ -83,7 +119,7 @@ class _Writer:
         if block.list:
             return [f"{inert(label)} {self.cell(item.blocks)}".strip() for label, item in _labelled(block.list)]
         if block.table:
-            return [" · ".join(filter(None, row)) for row in self._rows(block.table)]
+            return [" · ".join(filter(None, row)) for row in self.rows(block.table)]
         return [inert(block.text or "") or self.cell(block.blocks or [])]
 
     def _items(self, items: "anydoc.List") -> Iterator[str]:

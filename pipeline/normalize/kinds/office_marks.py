@@ -50,11 +50,11 @@ def with_marks(data: bytes) -> bytes:
         comments = _comments(parts.get("word/comments.xml", b"").decode())
         for name in marked:
             parts[name] = _marked_markup(parts[name].decode(), comments).encode()
-        return _packed(parts) if marked else data
+        return packed(parts) if marked else data
     return data
 
 
-def _packed(parts: dict[str, bytes]) -> bytes:
+def packed(parts: dict[str, bytes]) -> bytes:
     with zipfile.ZipFile(copy := io.BytesIO(), "w") as package:
         for name, part in parts.items():
             package.writestr(name, part)
