@@ -117,6 +117,8 @@ def words_of(text: str) -> list[str]:
 
 def as_spelt(text: str) -> list[str]:
     """Runs of letters and digits, unchanged. A script without spaces gives each run whole."""
+    if text.isascii():
+        return re.findall("[A-Za-z0-9]+", text)
     return _split(re.sub(_UNSPACED, r" \g<0> ", text))
 
 

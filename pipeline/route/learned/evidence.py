@@ -196,10 +196,13 @@ class Evidence:
         rows, places, named = rows[seen], places[seen], (flat["named"] | self._named[places])[seen]
         # What is hidden is either copies of the note, which have each of its words, or a whole project.
         whole = gone == self._members.sum(axis=0)
-        uses = np.maximum(self._uses[places] - np.where(whole, np.inf, gone).astype(np.float32)[rows], 0)
+        uses = self._uses[places]
+        if gone.any():
+            uses -= np.where(whole, np.inf, gone).astype(np.float32)[rows]
+            np.maximum(uses, 0, out=uses)
         volumes = self._volumes * ~whole
         by_chance = volumes / volumes.sum(axis=1, keepdims=True)
-        cells, projects = np.nonzero(uses[:, :-1])
+        cells, projects = np.divmod(np.flatnonzero(uses[:, :-1] > 0), uses.shape[1] - 1)
         at = rows[cells], projects
         share = uses[cells, projects] / (uses.sum(axis=1)[cells] + 1)
         own = np.maximum(share - by_chance[at], 0) / (1.1 - by_chance[at])

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 from zlib import crc32
 
@@ -85,9 +86,8 @@ def prose_of(title: str, excerpt: str) -> str:
 
 def terms_of(title: str, excerpt: str) -> Terms:
     text = f"{title} {excerpt}"
-    words = [word for word in words_of(spelled_out(text)) if is_telling(word)]
     hashes = {
-        WORDS: _hashed(map(opening, words)),
+        WORDS: np.array([*filter(None, map(_telling_hash, words_of(spelled_out(text))))], np.uint32),
         SPELLING: _grams(text[:_SPELLING_CHARACTERS]),
         TITLE: _grams(title),
         LINKS: _hashed([link.casefold() for link in (title, *_links(excerpt)) if link]),
@@ -112,6 +112,12 @@ def _links(excerpt: str) -> list[str]:
     lines = lines_of(excerpt) if "```" in excerpt or "~~~" in excerpt else []  # Parsing is slow.
     fences = (line.written for line in lines if line.role == "code" and not line.text)
     return notes + _ADDRESS.findall(excerpt) + [word for fence in fences for word in words_of(fence)[:1]]
+
+
+@lru_cache(maxsize=20_000)
+def _telling_hash(word: str) -> int:
+    """0 for a word that tells nothing."""
+    return crc32(encode(opening(word))) if is_telling(word) else 0
 
 
 def _hashed(words: Iterable[str]) -> NDArray[np.uint32]:

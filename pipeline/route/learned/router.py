@@ -158,8 +158,13 @@ class LearnedRouter:
         chances: Matrix = self._trust.adjustment.applied(chances_of(signs))
         # Rounded, because the last bits of a product depend on the shape of the batch.
         for row, alike in zip(chances, signs.similarities[:, : len(self.lessons.examples)].round(4), strict=True):
-            ranked = [(self._names[n], round(float(row[n]), 3)) for n in np.argsort(-row.round(9), kind="stable")]
-            nearest = np.argsort(-alike, kind="stable")[:_SIMILAR_SHOWN]
+            order = np.argsort(-row.round(9), kind="stable")
+            ranked = [
+                (self._names[n], round(chance, 3))
+                for n, chance in zip(order.tolist(), row[order].tolist(), strict=True)
+            ]
+            near = np.flatnonzero(alike >= np.sort(alike)[-_SIMILAR_SHOWN:].min(initial=np.inf))
+            nearest = near[np.argsort(-alike[near], kind="stable")[:_SIMILAR_SHOWN]]
             yield Opinion(
                 ranked,
                 sure=ranked[0][1] >= self._trust.threshold,

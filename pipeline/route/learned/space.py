@@ -13,7 +13,7 @@ _MEANING_SHARE = 0.16
 # A term that no other note has can match nothing, so it should not drown out the terms that can.
 _UNSHARED_TERM = 0.4
 _REPEATS = ((1 + np.log(np.arange(1, 256))) ** 0.6).astype(np.float32)
-_BLOCK_ROWS = 64
+_BLOCK_ROWS = 32
 
 
 class _Cells(NamedTuple):
@@ -23,7 +23,7 @@ class _Cells(NamedTuple):
     terms: Numbers
     values: Matrix
 
-    def where(self, chosen: NDArray[np.bool_] | NDArray[np.intp] | slice) -> "_Cells":
+    def where(self, chosen: NDArray[np.bool_] | NDArray[np.intp]) -> "_Cells":
         return _Cells(self.rows[chosen], self.terms[chosen], self.values[chosen])
 
 
@@ -35,35 +35,51 @@ class Space:
 
     def __init__(self, known: Documents) -> None:
         self._size = len(known.terms)
-        counts = self._counts(known.terms)
-        self._frequency = np.bincount(counts.terms, minlength=len(_SHARES) << SLOT_BITS).astype(np.int32)
-        common = np.flatnonzero(self._frequency > 4 + self._size // 64)
-        self._column = np.full(len(self._frequency), -1, np.int32)
-        self._column[common] = np.arange(len(common))
-        self._width = len(common)
+        self._frequency = np.zeros(len(_SHARES) << SLOT_BITS, np.min_scalar_type(self._size))
+        for terms in known.terms:
+            self._frequency[terms["id"]] += 1
+        self._most_rare = 4 + self._size // 64
+        used = np.flatnonzero(self._frequency)
+        is_common = self._frequency[used] > self._most_rare
+        self._width = int(is_common.sum())
+        # Of a common term its column, and of a rare one where its postings end.
+        self._place = np.zeros(len(self._frequency), np.int32)
+        self._place[used[is_common]] = np.arange(self._width)
+        self._place[used[~is_common]] = np.cumsum(self._frequency[used[~is_common]])
         self._centre = known.vectors.mean(axis=0)
-        self._dense, self._rare = self._rows(counts, known.vectors, own=1)
-        self._postings = self._rare.where(np.argsort(self._rare.terms))
-        self._ends = np.cumsum(self._frequency * (self._column < 0), dtype=np.int32)
+        self._dense = np.empty((self._size, self._width + known.vectors.shape[1]), np.float32)
+        parts = []
+        for rows in _blocks(self._size):
+            self._dense[rows], rare = self._rows(known.at(rows), own=1)
+            parts.append(rare._replace(rows=rare.rows + int(rows[0])))
+        postings = _Cells(*map(np.concatenate, zip(*parts, strict=True)))
+        del parts
+        self._postings = postings.where(np.argsort(postings.terms))
 
     def among_known(self) -> Matrix:
-        matrix = self._dense @ self._dense.T + self._rare_products(self._rare, self._size)
+        matrix = self._dense @ self._dense.T
+        for rows in _blocks(self._size):
+            rare = self._postings.where(
+                np.flatnonzero((self._postings.rows >= rows[0]) & (self._postings.rows <= rows[-1]))
+            )
+            matrix[rows] += self._rare_products(rare._replace(rows=rare.rows - rows[0]), len(rows))
         np.fill_diagonal(matrix, 1)
         return matrix
 
     def to_known(self, notes: Documents) -> Matrix:
         """A row for each note, a column for each known one."""
-        dense, rare = self._rows(self._counts(notes.terms), notes.vectors, own=0)
-        return dense @ self._dense.T + self._rare_products(rare, len(dense))
+        blocks = (self._rows(notes.at(rows), own=0) for rows in _blocks(len(notes.terms)))
+        return np.vstack([dense @ self._dense.T + self._rare_products(rare, len(dense)) for dense, rare in blocks])
 
     def _counts(self, notes: list[Terms]) -> _Cells:
         rows = np.repeat(np.arange(len(notes), dtype=np.int32), [len(terms) for terms in notes])
         ids = np.concatenate([terms["id"] for terms in notes]).astype(np.int32)
         return _Cells(rows, ids, np.concatenate([terms["count"] for terms in notes]).astype(np.float32))
 
-    def _rows(self, counts: _Cells, vectors: Matrix, own: int) -> tuple[Matrix, _Cells]:
+    def _rows(self, notes: Documents, own: int) -> tuple[Matrix, _Cells]:
         """Notes as rows of unit length, in a dense and a sparse half. `own` is 1 if they count in the frequencies."""
-        frequency = self._frequency[counts.terms]
+        counts, vectors = self._counts(notes.terms), notes.vectors
+        frequency = self._frequency[counts.terms].astype(np.int32)
         weights = _REPEATS[counts.values.astype(np.uint8) - 1]
         weights[frequency == own] *= _UNSHARED_TERM
         # Each kind of term in a note is weighed as a text of its own.
@@ -72,10 +88,9 @@ class Space:
         shares = np.sqrt(self._shares_of(sizes, vectors)).astype(np.float32)
         values = tf_idf(part, weights, frequency, self._size, smoothed=True) * shares[:, :-1].ravel()[part]
 
-        columns = self._column[counts.terms]
-        common = columns >= 0
+        common = frequency > self._most_rare
         dense = np.zeros((len(vectors), self._width + vectors.shape[1]), np.float32)
-        dense[counts.rows[common], columns[common]] = values[common]
+        dense[counts.rows[common], self._place[counts.terms[common]]] = values[common]
         dense[:, self._width :] = unit(vectors - self._centre) * shares[:, -1:]
         return dense, counts._replace(values=values).where(~common & (frequency > 0))
 
@@ -89,14 +104,14 @@ class Space:
         return scaled
 
     def _rare_products(self, cells: _Cells, height: int) -> Matrix:
-        products = np.zeros((height, self._size), np.float32)
-        for top in range(0, height, _BLOCK_ROWS):
-            block = cells.where(slice(*np.searchsorted(cells.rows, [top, top + _BLOCK_ROWS])))
-            lengths = self._frequency[block.terms]
-            # For each cell, the positions of all the postings of its term.
-            matches = np.arange(lengths.sum()) + np.repeat(self._ends[block.terms] - np.cumsum(lengths), lengths)
-            pairs = np.repeat((block.rows - top) * self._size, lengths) + self._postings.rows[matches]
-            values = np.repeat(block.values, lengths) * self._postings.values[matches]
-            target = products[top : top + _BLOCK_ROWS]
-            target[:] = np.bincount(pairs, values, target.size).reshape(target.shape)
-        return products
+        lengths = self._frequency[cells.terms].astype(np.intp)
+        # For each cell, the positions of all the postings of its term.
+        matches = np.arange(lengths.sum()) + np.repeat(self._place[cells.terms] - np.cumsum(lengths), lengths)
+        pairs = np.repeat(cells.rows * self._size, lengths) + self._postings.rows[matches]
+        values = np.repeat(cells.values, lengths) * self._postings.values[matches]
+        return np.bincount(pairs, values, height * self._size).reshape(height, -1).astype(np.float32)
+
+
+def _blocks(count: int) -> list[NDArray[np.intp]]:
+    """Row numbers, a few at a time: the work on a note's terms takes many times the memory of its result."""
+    return np.split(np.arange(count), range(_BLOCK_ROWS, count, _BLOCK_ROWS))
