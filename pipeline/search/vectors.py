@@ -7,13 +7,14 @@ Where Qdrant is used, most of those rows have moved there; see `points`.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
+from io import BytesIO
 from operator import itemgetter
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pipeline.search.store import Store, spoken
-from pipeline.services.embeddings import DIMENSIONS, SCALE, VectorCache, unpacked
+from pipeline.services.embeddings import DIMENSIONS, SAVED_TOGETHER, SCALE, VectorCache, unpacked
 from pipeline.vault.root import Vault
 
 MOST_PASSAGES = 400
@@ -36,12 +37,24 @@ class PassageVectors:
                 store.db.execute("DELETE FROM vectors WHERE model != ?", (self._model,))
 
     def fill(self, notes: Iterable[int]) -> None:
-        # Another process may have removed the note meanwhile.
-        query = "INSERT OR IGNORE INTO vectors SELECT NULL, id, ?, ? FROM notes WHERE id = ?"
+        """Many notes at a time: the few passages of one would leave a thread idle."""
+        batch: dict[int, list[str]] = {}
         for note in notes:
-            rows = self._cache.packed(self._texts(note))
-            with self._store.cache.writing():
-                self._store.db.execute(query, (self._model, rows, note))
+            batch[note] = self._texts(note)
+            if len(batch) + sum(map(len, batch.values())) >= SAVED_TOGETHER:
+                self._add(batch)
+                batch = {}
+        if batch:
+            self._add(batch)
+
+    def _add(self, texts: Mapping[int, list[str]]) -> None:
+        packed = BytesIO(self._cache.packed([text for own in texts.values() for text in own]))
+        rows = [(self._model, packed.read(len(own) * DIMENSIONS), note) for note, own in texts.items()]
+        with self._store.cache.writing():
+            # Another process may have removed a note meanwhile.
+            self._store.db.executemany(
+                "INSERT OR IGNORE INTO vectors SELECT NULL, id, ?, ? FROM notes WHERE id = ?", rows
+            )
 
     def _texts(self, note: int) -> list[str]:
         indexed = self._store.note(note)

@@ -38,12 +38,12 @@ SCALE = 254
 """A unit vector's components stay well under a half, so a byte each holds them with no loss that ranking can see."""
 MOST_CACHED = 200_000
 """About 95 MB, and the passages of some 50,000 notes. The oldest make room."""
+SAVED_TOGETHER = 200
 
 _CHECKSUMS = {
     TOKENIZER: "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0",
     WEIGHTS: "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1",
 }
-_SAVED_TOGETHER = 200
 _TABLE = "CREATE TABLE IF NOT EXISTS vectors (key TEXT UNIQUE, vector BLOB)"
 
 
@@ -120,8 +120,8 @@ class VectorCache:
         known = dict(self._cache.db.execute(query, (json.dumps(keys),)))
         missing = list({key: text for key, text in zip(keys, texts, strict=True) if key not in known}.items())
         missing, none = missing[:most_new], bytes(DIMENSIONS)
-        for start in range(0, len(missing), _SAVED_TOGETHER):
-            known |= self._add(dict(missing[start : start + _SAVED_TOGETHER]))
+        for start in range(0, len(missing), SAVED_TOGETHER):
+            known |= self._add(dict(missing[start : start + SAVED_TOGETHER]))
         return b"".join(known.get(key, none) for key in keys)
 
     def _add(self, texts: dict[str, str]) -> dict[str, bytes]:
