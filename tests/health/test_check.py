@@ -1,4 +1,5 @@
 import json
+import os
 from collections import Counter
 
 import pytest
@@ -229,3 +230,14 @@ def test_real_notes_raise_few_alarms(vault, shared):
     print(found)
     assert found.keys() <= {"credential", "possible-credential", "broken-link"}
     assert found["credential"] <= 1 and found["possible-credential"] <= 4
+
+
+def test_an_edit_is_seen_even_if_the_size_and_date_stay(vault):
+    harmless, secret = {NOTE: "x" * len(KEY)}, {NOTE: KEY}
+    assert "credential" not in rules(vault, harmless)
+    saved = (vault / NOTE).stat()
+    write(vault, secret)
+    os.utime(vault / NOTE, ns=(saved.st_atime_ns, saved.st_mtime_ns))
+    assert "credential" in [finding.rule for finding in survey(vault).findings]
+    assert survey(vault) == survey(vault)
+    assert not any(KEY.encode() in file.read_bytes() for file in vault.local.cache.glob("cache-*"))

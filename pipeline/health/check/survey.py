@@ -1,21 +1,26 @@
 """One reading of the whole vault, archive aside."""
 
+import json
 import os
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from contextlib import closing
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from pipeline.health.check.content import RULES, Finding, find_secrets, find_style
 from pipeline.health.check.recovery import recoverable
-from pipeline.text.encoding import decode, unix_lines
+from pipeline.text.encoding import decode, fingerprint, unix_lines
 from pipeline.text.frontmatter import Note
 from pipeline.text.links import Link, Resolver, links_in
 from pipeline.text.markup import one_line
 from pipeline.text.paths import fold, folder_of, is_markdown, name_of
 from pipeline.text.secrets import mask
 from pipeline.vault import layout
+from pipeline.vault.cache import Cache
 from pipeline.vault.errors import VaultError, reason_of
+from pipeline.vault.layout import Folders
 from pipeline.vault.listing import files_under, scan
 from pipeline.vault.privacy import Marks
 from pipeline.vault.relink.meanings import misled
@@ -31,6 +36,8 @@ _TEXT_ATTACHMENTS = (
 )
 _HIDDEN_SECRETS = (".env", ".env.local", ".envrc", ".netrc")
 _TARGETS_NAMED = 3
+_SHELF = "check.files"
+_JUDGING = ("text/**/*.py", "health/check/*.py", "vault/*.py")
 
 
 class Survey(NamedTuple):
@@ -52,19 +59,11 @@ def survey(vault: Vault) -> Survey:
     findings: list[Finding] = []
     pages: dict[str, _Page] = {}
     readable = [path for path in paths if _is_text(path)] + _hidden_secrets(vault, paths)
-    for path in readable:
-        try:
-            secrets, text = find_secrets(vault.folders, path, _read(vault, path))
-        except (OSError, VaultError) as error:
-            unreadable[path] = reason_of(error)
-            continue
-        findings += secrets
-        if is_markdown(path) and vault.folders.kind_of(path) != "drop" and not layout.is_conflict_copy(path):
-            note = Note(text)
-            findings += find_style(vault.folders, path, note)
-            pages[path] = _Page(
-                dict(_links_by_line(text)), note.get_list("aliases"), vault.privacy.covers(path, Marks.of(note))
-            )
+    for path, (found, links, aliases, marks) in _examined(vault, readable, unreadable):
+        findings += map(Finding._make, found)
+        if marks:
+            lines = {Link(*link): line for link, line in links}
+            pages[path] = _Page(lines, aliases, vault.privacy.covers(path, Marks(marks[0], tuple(marks[1]))))
     findings += [Finding("unreadable", path, None, reason) for path, reason in unreadable.items()]
     findings += _collisions([*paths, *(vault.folders.of_project(project) for project in vault.projects())])
     findings += _link_findings(vault, pages, Resolver([*paths, *unreadable, *ignored]))
@@ -73,6 +72,39 @@ def survey(vault: Vault) -> Survey:
     findings += [finding._replace(message=mask(finding.message)) for finding in recoverable(vault)]  # Never cut short.
     findings.sort(key=lambda finding: (order.index(finding.rule), finding.path, finding.line or 0))
     return Survey(len(readable), [finding._replace(path=mask(finding.path)) for finding in findings])
+
+
+def _examined(vault: Vault, paths: list[str], unreadable: dict[str, str]) -> Iterator[tuple[str, Any]]:
+    """Every file is read, but judged again only if its bytes have changed, or the code that judges it."""
+    package = Path(__file__).parents[2]
+    code = fingerprint(b"".join(file.read_bytes() for part in _JUDGING for file in sorted(package.glob(part))))
+    with closing(Cache(vault.local.cache)) as cache:
+        known, fresh, keys = cache.get_all(_SHELF), {}, []
+        for path in paths:
+            try:
+                data = _read(vault, path)
+            except (OSError, VaultError) as error:
+                unreadable[path] = reason_of(error)
+                continue
+            keys.append(key := fingerprint(ascii((code, path, vault.folders.kind_of(path))).encode() + data, 32))
+            if key not in known:
+                known[key] = fresh[key] = json.dumps(_examine(vault.folders, path, unix_lines(decode(data)))).encode()
+            yield path, json.loads(known[key])
+        cache.put_many(_SHELF, fresh)
+        if len(known) > len(keys):
+            cache.keep_only(_SHELF, keys)
+
+
+def _examine(
+    folders: Folders, path: str, text: str
+) -> tuple[list[Finding], list[tuple[Link, int]], list[str], Marks | None]:
+    """What one file tells by itself: findings and, if it is a page, its links, aliases and marks."""
+    findings, text = find_secrets(folders, path, text)
+    if not is_markdown(path) or folders.kind_of(path) == "drop" or layout.is_conflict_copy(path):
+        return findings, [], [], None
+    note = Note(text)
+    findings += find_style(folders, path, note)
+    return findings, list(_links_by_line(text)), note.get_list("aliases"), Marks.of(note)
 
 
 def _hidden_secrets(vault: Vault, paths: list[str]) -> list[str]:
@@ -86,11 +118,11 @@ def _is_text(path: str) -> bool:
     return is_markdown(path) or os.path.splitext(path)[1].lower() in ("", *_TEXT_ATTACHMENTS.split())
 
 
-def _read(vault: Vault, path: str) -> str:
+def _read(vault: Vault, path: str) -> bytes:
     with open(f"{vault.root}/{path}", "rb") as file:
         if os.fstat(file.fileno()).st_size > layout.MAX_FILE_BYTES:
             raise VaultError(f"larger than the limit of {layout.MAX_FILE_BYTES // 1_000_000} MB")
-        return unix_lines(decode(file.read()))
+        return file.read()
 
 
 def _collisions(paths: Iterable[str]) -> Iterator[Finding]:
