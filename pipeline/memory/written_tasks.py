@@ -71,6 +71,7 @@ class _Finder:
         self._path, self._note, self._about = path, note, about
         self._status = "inbox" if about.kind == "task" else "note"
         self._day = date.fromisoformat(about.day) if about.day else None
+        self._is_a_book = len(note.body) > _LONGEST_PROSE
         # A reading of all of this very text may also say what is no task.
         self._is_judged = about.is_judged and len(note.body) <= _LONGEST_READ_WHOLE and len(about.read) < _MOST_READ
 
@@ -215,7 +216,7 @@ class _Finder:
         return phrases.is_undertaken(sentence) or bool(is_due and phrases.sets_task(sentence, todo.when))
 
     def _with_deadlines(self, line: Line) -> Iterator[Found]:
-        if self._day is None or line.role not in ("text", "item") or len(self._note.body) > _LONGEST_PROSE:
+        if self._day is None or line.role not in ("text", "item") or self._is_a_book:
             return
         if self._is_person(phrases.owner_named(line.text)):
             return
