@@ -1,8 +1,9 @@
-"""Times the hooks, the idle tick and search beside another installation of vaultpipe, turn and turn about.
+"""Times hooks, the idle tick, search, `check`, `eval` and all vectors beside another vaultpipe, turn and turn about.
 
-    python -m benchmarks.beside OTHER/bin/vaultpipe CORPUS.jsonl... [--size 3000] [--repeats 21]
+    python -m benchmarks.beside OTHER/bin/vaultpipe CORPUS.jsonl... [--size 3000] [--repeats 21] [--only WORD...]
 
-Each gets a vault of its own with the same notes. The corpus is as for `benchmarks.speed`.
+Each gets a vault of its own with the same notes. The corpus is as for `benchmarks.speed`. A case with no cache
+is slow, and is timed once.
 """
 
 import argparse
@@ -10,7 +11,6 @@ import json
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from statistics import median
 
 from benchmarks.speed import QUERIES, fill, read_corpus
 from benchmarks.timing import VAULTPIPE, Shell, Timing
@@ -34,6 +34,12 @@ def stop(shell: Shell, reply: str) -> Timing:
     return shell("hook", "stop", stdin=json.dumps({"last_assistant_message": reply}))
 
 
+def uncached(shell: Shell, *arguments: str) -> Timing:
+    for file in list(shell.home.rglob("*.sqlite*")):
+        file.unlink()
+    return shell(*arguments, codes=(0, 1) if "check" in arguments else (0,))
+
+
 CASES: dict[str, Callable[[Shell, int], Timing]] = {
     "idle tick": lambda shell, _: shell("run", "--scheduled"),
     "keyword search": lambda shell, n: shell("search", "--keyword", QUERIES[n % len(QUERIES)]),
@@ -45,6 +51,11 @@ CASES: dict[str, Callable[[Shell, int], Timing]] = {
     "stop hook, a tag below fenced code": lambda shell, n: stop(
         shell, f"```\nmake\n```\n<remember>Rule {n}</remember>"
     ),
+    "check, again": lambda shell, _: shell("check", codes=(0, 1)),
+    "eval, again": lambda shell, _: shell("eval"),
+    "check, no cache": lambda shell, _: uncached(shell, "check"),
+    "eval, no cache": lambda shell, _: uncached(shell, "eval"),
+    "words and all search vectors, no cache": lambda shell, _: uncached(shell, "reindex"),
 }
 
 
@@ -68,16 +79,20 @@ def main() -> None:
     parser.add_argument("corpora", nargs="+", type=Path)
     parser.add_argument("--size", type=int, default=3000)
     parser.add_argument("--repeats", type=int, default=21)
+    parser.add_argument("--only", nargs="+", default=[""], help="the cases that have one of these words")
     options = parser.parse_args()
     corpus = read_corpus(options.corpora)
     with tempfile.TemporaryDirectory() as folder:
         programs = (options.other, VAULTPIPE)
         shells = [prepared(program, Path(folder, str(n)), corpus, options.size) for n, program in enumerate(programs)]
-        print("| Milliseconds | The other | This one | Ratio |\n|---|--:|--:|--:|")
-        for name, measure in CASES.items():
-            turns = [[measure(shell, number).seconds for shell in shells] for number in range(options.repeats)]
-            other, ours = (1000 * median(column) for column in zip(*turns, strict=True))
-            print(f"| {name} | {other:.0f} | {ours:.0f} | {ours / other:.2f} |", flush=True)
+        print("| Milliseconds | The other | This one | Ratio | Of CPU | Of CPU | MB | MB |\n|---|" + "--:|" * 7)
+        for name in (name for name in CASES if any(word in name for word in options.only)):
+            repeats = 1 if name.endswith("no cache") else options.repeats
+            turns = [[CASES[name](shell, number) for shell in shells] for number in range(repeats)]
+            other, ours = (sorted(column)[repeats // 2] for column in zip(*turns, strict=True))
+            wall = f"{1000 * other.seconds:.0f} | {1000 * ours.seconds:.0f} | {ours.seconds / other.seconds:.2f}"
+            cpu = f"{1000 * other.cpu_seconds:.0f} | {1000 * ours.cpu_seconds:.0f}"
+            print(f"| {name} | {wall} | {cpu} | {other.megabytes:.0f} | {ours.megabytes:.0f} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """What the model is told of the projects before it reads a note. Nothing private is in it.
 
-The notes of one tick share it byte for byte, so that the server can reuse its work on it.
+The notes of one tick share it byte for byte, so that the server can reuse its work on it. Past MOST_IN_FULL projects
+they share only its opening, since each note then gets a shortlist of its own.
 """
 
 from collections import defaultdict
