@@ -5,10 +5,10 @@ Code spans and comments are found here, because it gives no positions within a l
 """
 
 import re
-from collections.abc import Iterable, Iterator
-from functools import cache
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, partial
 from itertools import accumulate
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 
 from pipeline.text.encoding import split_lines, unix_lines
 
@@ -19,6 +19,9 @@ if TYPE_CHECKING:
 
 Role = Literal["heading", "item", "text", "head", "row", "code"]
 """`head` and `row` are a table's."""
+_Taken = TypeVar("_Taken")
+
+_MOST_TOKENS = 1000
 
 WIKILINK = r"\[\[[^\[\]\n]{1,1000}+\]\]"
 
@@ -66,7 +69,7 @@ def lines_of(markdown: str, first: int = 1) -> list[Line]:
     written = without_comments(unix_lines(markdown)).split("\n")
     return [
         line._replace(number=line.number + first, written=written[line.number].rstrip())
-        for line in _lines(written)
+        for line in _from_blocks("\n".join(written), partial(_lines, written))
         if line.text or line.role in ("code", "item")
     ]
 
@@ -137,21 +140,24 @@ def _without_block_code(markdown: str, until: int | None, nor_quotations: bool =
     opening = markdown[:end]
     if not (_has_any(opening, _BLOCK_CODE_MARKS) or (nor_quotations and re.search(_QUOTATION_MARK, opening))):
         return markdown
-    lines = split_lines(opening)
-    starts = [0, *accumulate(map(len, lines))]
+
+    def spans(tokens: list["Token"]) -> Iterator[list[int]]:
+        for token in tokens:
+            if token.map and (_is_code(token) or (nor_quotations and token.type == "blockquote_open")):
+                yield token.map
+
+    starts = [0, *accumulate(map(len, split_lines(opening)))]
     pieces, position = [], 0
-    for token in _blocks(opening):
-        if token.map and (_is_code(token) or (nor_quotations and token.type == "blockquote_open")):
-            start, stop = (max(position, starts[min(number, len(lines))]) for number in token.map)
-            pieces += [markdown[position:start], _blank(markdown[start:stop])]
-            position = stop
+    for span in _from_blocks(opening, spans):
+        start, stop = (max(position, starts[min(number, len(starts) - 1)]) for number in span)
+        pieces += [markdown[position:start], _blank(markdown[start:stop])]
+        position = stop
     return "".join(pieces) + markdown[position:]
 
 
-def _lines(written: list[str]) -> Iterator[Line]:
+def _lines(written: list[str], tokens: list["Token"]) -> Iterator[Line]:
     """Numbered from 0."""
     depth, item_at, in_table = 0, -1, False
-    tokens = _blocks("\n".join(written))
     for before, token in zip([None, *tokens], tokens, strict=False):
         start, end = token.map or (0, 0)
         if token.type in ("list_item_open", "list_item_close"):
@@ -202,11 +208,21 @@ def _is_code(token: "Token") -> bool:
     return token.type == "fence" or (token.type == "html_block" and not token.content.lstrip().startswith("<!--"))
 
 
-def _blocks(markdown: str) -> list["Token"]:
-    """The tokens of the blocks alone. Their inline content is left unparsed, which saves most of the time."""
+def _from_blocks(markdown: str, take: Callable[[list["Token"]], Iterable[_Taken]]) -> list[_Taken]:
+    """What `take` makes of the tokens, given a few whole blocks at a time: all would take 20 times the text's memory.
+
+    Their inline content is left unparsed, which saves most of the time.
+    """
     tokens: list[Token] = []
-    _parser().block.parse(unix_lines(markdown), _parser(), {}, tokens)
-    return tokens
+    taken: list[_Taken] = []
+
+    def hand_over() -> None:
+        taken.extend(take(tokens))
+        tokens.clear()
+
+    _parser().block.parse(unix_lines(markdown), _parser(), {"hand_over": hand_over}, tokens)
+    hand_over()
+    return taken
 
 
 @cache
@@ -219,8 +235,14 @@ def _parser() -> "MarkdownIt":
         is_raw = _RAW_HTML.match(state.src, state.bMarks[line] + state.tShift[line])
         return bool(is_raw) and html_block(state, line, end, silent)
 
+    def between_blocks(state: "StateBlock", *_: int) -> bool:
+        if not state.level and len(state.tokens) > _MOST_TOKENS:
+            state.env["hand_over"]()
+        return False
+
     parser = MarkdownIt("commonmark", {"maxNesting": 100}).enable(["table", "strikethrough"])
     parser.block.ruler.at("html_block", raw_html, {"alt": ["paragraph", "reference", "blockquote"]})
+    parser.block.ruler.before("table", "between_blocks", between_blocks)
     parser.validateLink = lambda url: True  # type: ignore[method-assign]  # Nothing is rendered, so none is unsafe.
     return parser
 

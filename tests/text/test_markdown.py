@@ -1,4 +1,5 @@
 import random
+from unittest.mock import patch
 
 import pytest
 from hypothesis import given
@@ -32,6 +33,13 @@ def test_lines_come_in_order_and_once(text):
 @given(documents)
 def test_a_link_is_where_it_says(text):
     assert all(text[link.start : link.end].strip() for link in links_in(text) if link.target.strip())
+
+
+@given(documents)
+def test_a_text_reads_the_same_block_by_block(text):
+    whole = lines_of(text), prose(text)
+    with patch("pipeline.text.markdown._MOST_TOKENS", 0):
+        assert (lines_of(text), prose(text)) == whole
 
 
 def test_what_each_line_is():
