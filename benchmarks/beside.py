@@ -1,9 +1,9 @@
 """Times hooks, the idle tick, search, `check`, `eval` and all vectors beside another vaultpipe, turn and turn about.
 
-    python -m benchmarks.beside OTHER/bin/vaultpipe CORPUS.jsonl... [--size 3000] [--repeats 21] [--only WORD...]
+    python -m benchmarks.beside OTHER/bin/vaultpipe CORPUS.jsonl... [--size 3000] [--repeats 21] [--whole-vault]
 
-Each gets a vault of its own with the same notes. The corpus is as for `benchmarks.speed`. A case with no cache
-is slow, and is timed once.
+Each gets a vault of its own with the same notes. The corpus is as for `benchmarks.speed`. `--whole-vault` times
+`check`, `eval` and the vectors in place of the others; each case with no cache is timed once.
 """
 
 import argparse
@@ -51,6 +51,8 @@ CASES: dict[str, Callable[[Shell, int], Timing]] = {
     "stop hook, a tag below fenced code": lambda shell, n: stop(
         shell, f"```\nmake\n```\n<remember>Rule {n}</remember>"
     ),
+}
+WHOLE_VAULT: dict[str, Callable[[Shell, int], Timing]] = {
     "check, again": lambda shell, _: shell("check", codes=(0, 1)),
     "eval, again": lambda shell, _: shell("eval"),
     "check, no cache": lambda shell, _: uncached(shell, "check"),
@@ -59,7 +61,7 @@ CASES: dict[str, Callable[[Shell, int], Timing]] = {
 }
 
 
-def prepared(program: str, home: Path, corpus: list[dict[str, str]], size: int) -> Shell:
+def prepared(program: str, home: Path, corpus: list[dict[str, str]], size: int, *, settled: bool) -> Shell:
     fill(home / "vault", corpus, size)
     shell = Shell(program, home, VAULTPIPE_MODEL="none")
     shell("init")
@@ -68,7 +70,7 @@ def prepared(program: str, home: Path, corpus: list[dict[str, str]], size: int) 
     for number in range(5):
         shell("remember", f"Service {number} listens on port {number}.", "--project", "shop")
     shell("handoff", "--done", "The cart", "--project", "shop")
-    for command in ("reindex", "run", "run --scheduled", "run --scheduled"):
+    for command in ("reindex", "run", "run --scheduled", "run --scheduled") if settled else ("run",):
         shell(*command.split())
     return shell
 
@@ -79,16 +81,19 @@ def main() -> None:
     parser.add_argument("corpora", nargs="+", type=Path)
     parser.add_argument("--size", type=int, default=3000)
     parser.add_argument("--repeats", type=int, default=21)
-    parser.add_argument("--only", nargs="+", default=[""], help="the cases that have one of these words")
+    parser.add_argument("--whole-vault", action="store_true")
     options = parser.parse_args()
     corpus = read_corpus(options.corpora)
     with tempfile.TemporaryDirectory() as folder:
         programs = (options.other, VAULTPIPE)
-        shells = [prepared(program, Path(folder, str(n)), corpus, options.size) for n, program in enumerate(programs)]
+        shells = [
+            prepared(program, Path(folder, str(n)), corpus, options.size, settled=not options.whole_vault)
+            for n, program in enumerate(programs)
+        ]
         print("| Milliseconds | The other | This one | Ratio | Of CPU | Of CPU | MB | MB |\n|---|" + "--:|" * 7)
-        for name in (name for name in CASES if any(word in name for word in options.only)):
+        for name, measure in (WHOLE_VAULT if options.whole_vault else CASES).items():
             repeats = 1 if name.endswith("no cache") else options.repeats
-            turns = [[CASES[name](shell, number) for shell in shells] for number in range(repeats)]
+            turns = [[measure(shell, number) for shell in shells] for number in range(repeats)]
             other, ours = (sorted(column)[repeats // 2] for column in zip(*turns, strict=True))
             wall = f"{1000 * other.seconds:.0f} | {1000 * ours.seconds:.0f} | {ours.seconds / other.seconds:.2f}"
             cpu = f"{1000 * other.cpu_seconds:.0f} | {1000 * ours.cpu_seconds:.0f}"
