@@ -20,6 +20,7 @@ from pipeline.vault.root import Vault
 MOST_PASSAGES = 400
 """Of one note: about 200 kB. The rest of a longer one is found by its words."""
 
+_UNPACKED_TOGETHER = 256 * DIMENSIONS
 _MOST_BLOCKS = 100
 """Then all is loaded afresh, which also lets go of the vectors of notes that have changed."""
 
@@ -31,7 +32,7 @@ class PassageVectors:
         self._cache = cache
         self._model = cache.embedder.name
         self._loaded_serial = 0
-        self._blocks: list[tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.float32]]] = []
+        self._blocks: list[tuple[NDArray[np.int64], NDArray[np.int64], bytearray]] = []
         if store.db.execute("SELECT 1 FROM vectors WHERE model != ? LIMIT 1", (self._model,)).fetchall():
             with store.cache.writing():
                 store.db.execute("DELETE FROM vectors WHERE model != ?", (self._model,))
@@ -80,24 +81,29 @@ class PassageVectors:
 
     def _nearest_passage(self, note: int, question: NDArray[np.float32]) -> int:
         packed = self._store.own_vectors(note) or self._cache.packed(self._texts(note), most_new=0)
-        return int(_cosines(unpacked(packed), question).argmax()) if packed else 0
+        return int(_cosines(packed, question).argmax()) if packed else 0
 
     def _load(self) -> None:
         """Only what was stored since the last call, so a server pays little for an edit."""
         if len(self._blocks) > _MOST_BLOCKS:
             self._blocks, self._loaded_serial = [], 0
         query = "SELECT serial, note, rows FROM vectors WHERE serial > ? AND +model = ? AND length(rows) ORDER BY 1"
-        if new := self._store.db.execute(query, (self._loaded_serial, self._model)).fetchall():
-            serials, notes, blobs = zip(*new, strict=True)
-            rows = unpacked(b"".join(blobs))
-            self._blocks.append((np.array(notes), np.array(list(map(len, blobs))) // DIMENSIONS, rows))
-            self._loaded_serial = serials[-1]
+        notes, counts, packed = [], [], bytearray()
+        for serial, note, rows in self._store.db.execute(query, (self._loaded_serial, self._model)):
+            notes.append(note)
+            counts.append(len(rows) // DIMENSIONS)
+            packed += rows
+            newest = serial
+        if notes:
+            self._blocks.append((np.array(notes), np.array(counts), packed))
+            self._loaded_serial = newest
 
 
-def _cosines(rows: NDArray[np.float32], question: NDArray[np.float32]) -> NDArray[np.float32]:
+def _cosines(packed: bytes | bytearray, question: NDArray[np.float32]) -> NDArray[np.float32]:
+    """A few rows at a time, since unpacked they take four times the memory."""
+    parts = (packed[start : start + _UNPACKED_TOGETHER] for start in range(0, len(packed), _UNPACKED_TOGETHER))
     # Not `@`: its threads go on spinning for longer than the whole search takes.
-    cosines: NDArray[np.float32] = np.einsum("ij,j->i", rows, question)
-    return cosines
+    return np.concatenate([np.einsum("ij,j->i", unpacked(part), question) for part in parts])
 
 
 class Nearness:

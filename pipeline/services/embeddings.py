@@ -133,7 +133,7 @@ class VectorCache:
         return made
 
 
-def unpacked(packed: bytes) -> NDArray[np.float32]:
+def unpacked(packed: bytes | bytearray) -> NDArray[np.float32]:
     """A row for each vector, still SCALE times as long."""
     import numpy as np
 

@@ -38,7 +38,7 @@ class Space:
         self._frequency = np.zeros(len(_SHARES) << SLOT_BITS, np.min_scalar_type(self._size))
         for terms in known.terms:
             self._frequency[terms["id"]] += 1
-        self._most_rare = 4 + self._size // 64
+        self._most_rare = 4 + self._size // 44
         used = np.flatnonzero(self._frequency)
         is_common = self._frequency[used] > self._most_rare
         self._width = int(is_common.sum())
