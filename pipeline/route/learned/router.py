@@ -22,6 +22,7 @@ from pipeline.vault.cache import Cache
 from pipeline.vault.settings import Settings
 
 _PRECISION = Settings().precision
+_JUDGED_TOGETHER = 100
 _MOST_TRIED = 400
 _FEWEST_TRIED = 10
 _STRAY_SHARE = 0.1
@@ -64,7 +65,10 @@ class LearnedRouter:
     def judge(self, candidates: Sequence[Candidate]) -> list[Opinion]:
         if not self._names or not candidates:
             return [Opinion([]) for _ in candidates]
-        opinions = self._opinions(self.evidence.of(self.documents(candidates)))
+        batches = (
+            candidates[start : start + _JUDGED_TOGETHER] for start in range(0, len(candidates), _JUDGED_TOGETHER)
+        )
+        opinions = (opinion for batch in batches for opinion in self._opinions(self.evidence.of(self.documents(batch))))
         return [
             # Front matter alone is a template or a stub, whatever its values resemble.
             opinion if Note(candidate.text).body.strip() else opinion._replace(sure=False)
