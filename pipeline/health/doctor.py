@@ -143,7 +143,7 @@ def examine_embeddings(vault: Vault) -> Iterator[Diagnosis]:
     embedder = load_embedder(download=True)
     if embedder is None:
         retry = "Run `vaultpipe doctor` again when huggingface.co can be reached (23 MB)."
-        fix = retry if can_run() else "Install vaultpipe with Python 3.11 to 3.14. Intel Macs have no build at all."
+        fix = retry if can_run() else "Install vaultpipe with Python 3.11 to 3.13."
         yield Diagnosis("warning", f"{why_missing()}, so filing and search go by words alone", fix)
         return
     try:

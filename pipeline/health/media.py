@@ -12,8 +12,9 @@ _WORDS = "Water the pears"
 
 
 def examine_media(*, download: bool) -> Iterator[Diagnosis]:
-    if not (extra.has(extra.OCR) and extra.has(extra.SPEECH)):
-        detail = "recordings, pictures and scans are filed without their text"
+    needs = {"recordings": extra.SPEECH, "pictures and scans": extra.OCR}
+    if unread := [kind for kind, packages in needs.items() if not extra.has(packages)]:
+        detail = f"{', '.join(unread)} are filed without their text"
         yield Diagnosis("off", detail, f"T{extra.why_not('read them')[1:]}.")
         return
     try:

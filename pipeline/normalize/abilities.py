@@ -15,6 +15,7 @@ _MINUTES_BETWEEN_TRIES = (10, 180, 1440)
 _MINUTES_BETWEEN_DOWNLOADS = 180
 
 _NEEDS: dict[str, Callable[[], object]] = {
+    "page": lambda: extra.has(extra.HTML),
     "pdf": lambda: extra.has(extra.OCR),
     "picture": lambda: extra.has(extra.OCR),
     "recording": lambda: extra.has(extra.SPEECH) and speech_models.state(),

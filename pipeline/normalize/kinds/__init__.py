@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING
 
 from pipeline.normalize.names import is_chosen
 from pipeline.normalize.scan import READER_OF, extension_of
+from pipeline.services import extra
 from pipeline.text.encoding import UNCERTAIN, decode, fingerprint, guess_encoding
 from pipeline.text.foreign import FROM, OWN_KINDS
 from pipeline.text.frontmatter import ADDED, Note, Value
@@ -153,6 +154,8 @@ def convert(drop: Original) -> "Conversion | LinkList":
     if extension not in READER_OF:
         raise Unconvertible(f"{extension} files cannot be read")
     module, function = READER_OF[extension].split(".")
+    if module == "page" and not extra.has(extra.HTML):
+        raise Unconvertible(extra.NO_HTML)
     found: Conversion | LinkList = getattr(import_module(f"{__name__}.{module}"), function)(drop)
     if progress := vars(drop).get("progress"):
         shutil.rmtree(progress, ignore_errors=True)

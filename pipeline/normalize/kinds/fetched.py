@@ -6,9 +6,10 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
 
-from pipeline.normalize.kinds import Conversion, Original, Unconvertible, described, first_words, page, pdf, title_for
+from pipeline.normalize.kinds import Conversion, Original, Unconvertible, described, first_words, pdf, title_for
 from pipeline.normalize.kinds.addresses import WebLink, clean_url, is_youtube
 from pipeline.normalize.kinds.speech import Cue, paragraphs
+from pipeline.services import extra
 from pipeline.services.web import PERMANENT, FetchFailed, Page, fetch_page
 from pipeline.text.markup import address, inert, inert_lines
 from pipeline.text.paths import name_of
@@ -55,13 +56,21 @@ def _followed(url: str, settings: InboxSettings) -> Page:
     asked = urlsplit(url)
     for _ in range(_MOST_FORWARDINGS + 1):
         reply = fetch_page(url, max_bytes=layout.MAX_FILE_BYTES, allow_private=settings.allow_private_addresses)
-        if not (url := page.forwards_to(_original(reply), reply.url) if "html" in reply.media_type else ""):
+        if not (url := _forwarding(reply)):
             ended = urlsplit(reply.url)
             is_home = ended.netloc == asked.netloc and ended.path in ("", "/") and not ended.query
             if is_home and asked.path.strip("/").count("/"):
                 raise Unconvertible("the site showed its home page in its place")
             return reply
     raise Unconvertible(f"the page sends the browser on more than {_MOST_FORWARDINGS} times")
+
+
+def _forwarding(reply: Page) -> str:
+    if "html" not in reply.media_type or not extra.has(extra.HTML):
+        return ""
+    from pipeline.normalize.kinds import page
+
+    return page.forwards_to(_original(reply), reply.url)
 
 
 def _original(reply: Page) -> Original:
@@ -74,6 +83,10 @@ def _document(reply: Page) -> Conversion:
         return pdf.read(drop)
     if reply.media_type not in ("text/html", "application/xhtml+xml", "text/plain", "text/markdown"):
         raise Unconvertible("the link leads to a file that is neither a page nor a PDF")
+    if not extra.has(extra.HTML):
+        raise Unconvertible(extra.NO_HTML)
+    from pipeline.normalize.kinds import page
+
     if "html" in reply.media_type:
         return page.read(drop, reply.url)
     body = inert_lines(page.text_of(drop, is_html=False))

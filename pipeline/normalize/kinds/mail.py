@@ -15,6 +15,7 @@ from pipeline.normalize.kinds.capped import capped
 from pipeline.normalize.kinds.html import html_to_markdown
 from pipeline.normalize.kinds.html.inline import Style, line_of
 from pipeline.normalize.kinds.table import finished
+from pipeline.services import extra
 from pipeline.text.encoding import decode, encode, fingerprint, guess_encoding
 from pipeline.text.markup import inert, markdown_table, one_line
 from pipeline.text.paths import fold, linkable_name
@@ -78,13 +79,14 @@ def _texts(part: Message, files: dict[str, bytes]) -> Iterator[str]:
             yield _envelope(child, (*_SHOWN, "Subject")) if kind.startswith("message/") else ""
             yield from _texts(child, files)
     elif isinstance(data := part.get_payload(decode=True), bytes) and data.strip() and kind not in _SIGNATURES:
-        is_text = kind in ("text/plain", "text/html") or kind.startswith("multipart/")
+        is_html = kind == "text/html" and extra.has(extra.HTML)  # Without the parser it is kept as a file.
+        is_text = is_html or kind == "text/plain" or kind.startswith("multipart/")
         guess = guess_encoding(data, part.get_content_charset()) if is_text and not part.get_filename() else None
         if guess is None:
             _attach(files, part.get_filename() or f"attachment{mimetypes.guess_extension(kind) or ''}", data)
         else:
             text = decode(data, guess.encoding)
-            yield html_to_markdown(text) if kind == "text/html" else _plain(_unflowed(part, text))
+            yield html_to_markdown(text) if is_html else _plain(_unflowed(part, text))
 
 
 def _without_repeats(versions: list[str]) -> Iterator[str]:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from pypdfium2 import PdfPage, raw
 
-from pipeline.normalize.kinds.html.formulas import raised
+from pipeline.normalize.kinds.html.exponents import raised
 from pipeline.normalize.kinds.reading_order import PAGE_HEIGHT, Piece, runs_leftward
 
 _WIDE_GAP = 1.0  # In ems.

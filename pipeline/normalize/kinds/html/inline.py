@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from pipeline.normalize.kinds.html.formulas import lowered, superscript
+from pipeline.normalize.kinds.html.exponents import lowered, superscript
 from pipeline.text.markup import code_span, inert, without_controls
 
 # Pieces that are harmless apart can meet as an embed, a comment, a field, a highlight or a fence.
