@@ -6,34 +6,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
-from pipeline.agents.daily import write_daily
-from pipeline.agents.importer import import_step
-from pipeline.health.flow import take_snapshot
-from pipeline.health.git import commit_history
-from pipeline.memory.agenda import keep_facts, write_context
-from pipeline.normalize.attached import read_attached
-from pipeline.normalize.stage import normalize
-from pipeline.owner.boxes import act_on_ticks
-from pipeline.owner.noticed import notice_changes
-from pipeline.owner.page import keep_today
-from pipeline.route.index_pages import write_indexes
-from pipeline.route.stage import route
-from pipeline.search.index import index_step
-from pipeline.services.model import Model
-from pipeline.synthesize.stage import synthesize
-from pipeline.telegram.account import notify, notify_failure, receive
 from pipeline.vault import files
 from pipeline.vault.cache import CacheError, is_damage
 from pipeline.vault.catalog import Catalog
-from pipeline.vault.cleared import list_cleared
 from pipeline.vault.errors import VaultError, reason_of
 from pipeline.vault.machine import machine_name
-from pipeline.vault.reconcile import reconcile, require_project_folders
-from pipeline.vault.records import Filer
-from pipeline.vault.relink.step import keep_links
+from pipeline.vault.rest import Rest
 from pipeline.vault.root import Vault
-from pipeline.vault.sharing import keep_private, record_tags
-from pipeline.vault.state_versions import keep_states
 from pipeline.vault.tick import DROP_WAITS, LAST_TICK, Tick, Trouble, last_tick, step_trouble, tick_lock, write_log
 
 Step = Callable[[], object]
@@ -65,35 +44,6 @@ _ON_EVERY_MACHINE = (
 )
 
 
-def _steps(catalog: Catalog, tick: Tick) -> dict[str, Step]:
-    model = Model(catalog.vault, scheduled=not tick.manual)
-    return {
-        "versions": partial(keep_states, catalog),
-        "follow": partial(reconcile, catalog),
-        "boxes": partial(act_on_ticks, catalog, tick),
-        "receive": partial(receive, catalog, tick),
-        "normalize": partial(normalize, catalog, tick),
-        "tags": partial(record_tags, catalog),
-        "route": partial(route, catalog, tick, model),
-        "privacy": partial(keep_private, catalog, tick),
-        "links": partial(keep_links, catalog, tick),
-        "synthesize": partial(synthesize, catalog, tick, model),
-        "indexes": partial(write_indexes, catalog, tick),
-        "import": partial(import_step, catalog, tick),
-        "facts": partial(keep_facts, catalog, tick, model),
-        "daily": partial(write_daily, catalog, tick),
-        "week": partial(notice_changes, catalog),
-        "today": partial(keep_today, catalog, tick),
-        "context": partial(write_context, catalog, tick),
-        "attached": partial(read_attached, catalog, tick),
-        "search": partial(index_step, catalog, tick),
-        "health": partial(take_snapshot, catalog, tick),
-        "history": partial(commit_history, catalog.vault, tick),
-        "guard": partial(list_cleared, catalog),
-        "notify": partial(notify, catalog, tick),
-    }
-
-
 def run_tick(vault: Vault, tick: Tick, stage: str | None = None) -> list[str]:
     """Run every step, or one stage. Returns the steps that failed. Raises Busy if another run is at work."""
     tick.for_drops = stage == FOR_DROPS
@@ -102,6 +52,8 @@ def run_tick(vault: Vault, tick: Tick, stage: str | None = None) -> list[str]:
             return _run_locked(vault, tick, stage)
         except (VaultError, OSError) as error:
             if stage is None:
+                from pipeline.telegram.account import notify_failure
+
                 notify_failure(vault, str(error))
             raise
 
@@ -110,46 +62,66 @@ def _run_locked(vault: Vault, tick: Tick, stage: str | None) -> list[str]:
     started = time.monotonic()
     tick.deadline = min(tick.deadline, started + vault.settings.deadline_seconds)
     with Catalog(vault) as catalog:
-        require_project_folders(catalog)
+        rest = None if stage else Rest(catalog, tick)
+        if not (rest and rest.lasts()):
+            from pipeline.vault.reconcile import require_project_folders
+
+            require_project_folders(catalog)
         running = vault.local.state / "running"
         if running.exists():
             files.sweep(vault.root)
         running.touch()
-        failed = _run_steps(catalog, tick, stage)
+        failed = [] if rest and rest.is_whole() else _run_steps(catalog, tick, stage, rest)
         with suppress(OSError):  # A full disk has already been reported by the step that met it.
             write_log(vault, tick)
-            if stage is None:
-                _remember(catalog, tick, time.monotonic() - started)
+            if rest:
+                rest.record()
+                _remember(catalog, tick, time.monotonic() - started, is_filer=rest.lasts() or vault.is_filer)
+            if tick.manual:
+                tick.held = catalog.from_ledger("held", None, lambda: sorted(vault.trail.held))
         running.unlink()
     return failed
 
 
 def take_over(vault: Vault) -> None:
     """Make this machine the one that files, proposes and writes the generated files."""
+    from pipeline.vault.records import Filer
+
     vault.ledger.append(Filer(name=machine_name()))
 
 
-def _run_steps(catalog: Catalog, tick: Tick, stage: str | None) -> list[str]:
-    vault = catalog.vault
-    for message in vault.unknown_settings[:1]:
-        tick.problem(Trouble.SETTINGS, message)
-    steps = _steps(catalog, tick)
-    failed = []
-    if not vault.ledger.filer and not _attempt("follow", partial(take_over, vault), tick):
-        failed.append("follow")
-    if (filer := vault.ledger.filer) and not vault.is_filer:
-        notice = f"{filer.name} files this vault. To file on this machine instead, run `vaultpipe takeover`"
-        tick.report("run", "", "notice", notice)
+def _run_steps(catalog: Catalog, tick: Tick, stage: str | None, rest: Rest | None) -> list[str]:
+    from pipeline.steps import steps_of
+
+    vault, steps = catalog.vault, steps_of(catalog, tick)
+    failed = [] if rest and rest.lasts() else _begin(vault, tick)
     for name in _STEPS_OF_STAGE[stage] if stage else steps:
-        # After those two fail, a stage could take a filed note for a new one, or share a private one.
-        may_run = name in _ON_EVERY_MACHINE or (vault.is_filer and not {"follow", "tags"}.intersection(failed))
-        if may_run and not _attempt(name, steps[name], tick):
-            failed.append(name)
+        if not (rest and rest.spares(name)):
+            # After those two fail, a stage could take a filed note for a new one, or share a private one.
+            may_run = name in _ON_EVERY_MACHINE or (
+                ((rest and rest.lasts()) or vault.is_filer) and not {"follow", "tags"}.intersection(failed)
+            )
+            if may_run and not _attempt(name, steps[name], tick):
+                failed.append(name)
+            if rest:
+                rest.after(name)
         if name == "normalize" and not (tick.manual or stage):
             # Whatever waited has had its turn. A watch that has more asks again.
             tick.gives_way_at = vault.local.state / DROP_WAITS
             tick.gives_way_at.unlink(missing_ok=True)
     return failed
+
+
+def _begin(vault: Vault, tick: Tick) -> list[str]:
+    """Settle which machine files. Returns the steps that thereby failed."""
+    for message in vault.unknown_settings[:1]:
+        tick.problem(Trouble.SETTINGS, message)
+    if not vault.ledger.filer and not _attempt("follow", partial(take_over, vault), tick):
+        return ["follow"]
+    if (filer := vault.ledger.filer) and not vault.is_filer:
+        notice = f"{filer.name} files this vault. To file on this machine instead, run `vaultpipe takeover`"
+        tick.report("run", "", "notice", notice)
+    return []
 
 
 def _attempt(name: str, step: Step, tick: Tick) -> bool:
@@ -169,11 +141,11 @@ def _attempt(name: str, step: Step, tick: Tick) -> bool:
     return False
 
 
-def _remember(catalog: Catalog, tick: Tick, seconds: float) -> None:
+def _remember(catalog: Catalog, tick: Tick, seconds: float, *, is_filer: bool) -> None:
     vault = catalog.vault
     now = vault.now().isoformat(timespec="seconds")
     scheduled_at = (last_tick(vault) or {}).get("scheduled_at") if tick.manual else now
-    summary = {"at": now, "seconds": round(seconds, 2), "problems": tick.problems, "filer": vault.is_filer}
+    summary = {"at": now, "seconds": round(seconds, 2), "problems": tick.problems, "filer": is_filer}
     summary["private_folders"] = sorted(catalog.private.rules.marked)
     if scheduled_at:
         summary["scheduled_at"] = scheduled_at

@@ -157,13 +157,13 @@ def test_only_a_scheduled_tick_gives_way_and_only_to_a_new_request(vault, monkey
         (vault.local.state / DROP_WAITS).touch()
         has_time.append(tick.seconds_left() > 0)
 
-    monkeypatch.setattr(run, "import_step", long_step)
+    monkeypatch.setattr("pipeline.steps.import_step", long_step)
     assert run.run_tick(vault, Tick(manual=manual)) == []
     assert has_time == [True, manual]
 
 
 def test_a_round_does_no_work_that_can_wait(vault, monkeypatch):
-    for name in ("route.stage.use_spare_time", "run.index_step", "run.synthesize", "run.import_step"):
+    for name in ("route.stage.use_spare_time", "steps.index_step", "steps.synthesize", "steps.import_step"):
         monkeypatch.setattr(f"pipeline.{name}", lambda *_, name=name: pytest.fail(name))
     assert run.run_tick(vault, Tick(manual=False), run.FOR_DROPS) == []
 

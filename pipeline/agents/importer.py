@@ -39,6 +39,7 @@ def import_step(catalog: Catalog, tick: Tick) -> None:
     if not is_enabled(catalog.vault):
         _relabel(catalog)
         return
+    tick.come_back()
     report = import_all(catalog, tick)
     for agent, failure in report.failures().items():
         tick.problem(f"import:{agent}", f"Importing from {homes.TITLES[agent]}: {failure}")
@@ -55,6 +56,7 @@ def _import_exports(catalog: Catalog, tick: Tick) -> None:
         for key in [key for key in exports if key not in ledger.keys(Digested)]:
             from pipeline.agents.exports import digest_export
 
+            tick.come_back()
             digest_export(catalog, tick, key, exports[key])
 
 

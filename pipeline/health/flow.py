@@ -101,7 +101,9 @@ def take_snapshot(catalog: Catalog, tick: Tick) -> None:
         problems["folders"] = renamed[0]
     # A filing machine that ran out of time is working through a backlog.
     if not (tick.cut_short and vault.is_filer):
-        problems |= stall(vault, waiting_drops(catalog), tick.problems)
+        if waiting := waiting_drops(catalog):
+            tick.come_back()
+        problems |= stall(vault, waiting, tick.problems)
     for key, message in problems.items():
         tick.problem(key, message)
 

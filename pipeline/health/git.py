@@ -24,6 +24,7 @@ def repository(vault: Vault) -> Path:
 def commit_history(vault: Vault, tick: Tick) -> None:
     if not vault.settings.history.enabled:
         return
+    tick.come_back()  # Git also sees files that the catalog does not.
     vault.require()  # An unmounted disk must not be recorded as the deletion of everything.
     try:
         _prepare(vault)

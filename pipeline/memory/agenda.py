@@ -59,6 +59,8 @@ def keep_facts(catalog: Catalog, tick: Tick, model: Model | None) -> None:
 
         if pair_facts(catalog, tick, model):
             catalog.cache.mark_done(job, inputs())
+        else:
+            tick.come_back()
 
 
 def _stamps(vault: Vault) -> list[int | None]:

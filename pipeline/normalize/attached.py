@@ -35,6 +35,7 @@ def read_attached(catalog: Catalog, tick: Tick) -> None:
             done = int(count or 0) if file.name in kept and was == version else 0
             if done == len(found) or tick.seconds_left() <= 0:
                 continue
+            tick.come_back()
             if more := _texts(vault, readers, note, list(found)[done:]):
                 texts = (attached.texts_of(vault, note.id) if done else {}) | more
                 with suppress(OSError):  # The search step reports a cache that cannot be written.

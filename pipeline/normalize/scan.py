@@ -132,6 +132,8 @@ def scan(catalog: Catalog, tick: Tick) -> Scan:
     inside, outside = dropped(catalog, tick), _external_files(catalog.vault, tick)
     changed = _not_yet_taken(catalog, outside) if outside else []
     due = _without_attachment_folders(inside) + changed
+    if due or catalog.vault.settings.inbox.external:
+        tick.come_back()
     found = list(dict.fromkeys([*due, *inside, *(file for file in outside if changed and not is_note(file.name))]))
     ready = _settled(catalog, tick, [file for file in found if file.path not in tick.not_now]) if due else set()
     for file in sorted(set(due) - ready, key=lambda file: file.path):
@@ -368,6 +370,8 @@ def _walk(
             continue
         for entry in entries:
             inner = f"{prefix}/{entry.name}"
+            if entry.name.lower().endswith(_NOT_YET_HERE):
+                tick.come_back()
             try:
                 # Conflict copies are reported by the health check.
                 if _is_ignored(entry) or layout.is_conflict_copy(entry.name) or skip(inner, entry):

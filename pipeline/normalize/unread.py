@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from pipeline.normalize.abilities import Try
 from pipeline.normalize.names import is_chosen
 from pipeline.normalize.reading import Readers
-from pipeline.normalize.scan import STAGE, is_archive
+from pipeline.normalize.scan import STAGE, is_archive, is_recording
 from pipeline.text.encoding import fingerprint, newline_of, unix_lines
 from pipeline.text.foreign import FROM, OWN_KINDS, marked_as_foreign, opening_marker
 from pipeline.text.frontmatter import ADDED, Note, compose
@@ -74,14 +74,19 @@ def fill_in(catalog: Catalog, tick: Tick, readers: Readers) -> bool:
 def _due(catalog: Catalog, tick: Tick, readers: Readers) -> list[tuple[Whereabouts, str]]:
     vault, now = catalog.vault, catalog.vault.now().timestamp()
     put_off = catalog.cache.get_all(_PUT_OFF) if vault.ledger.drops.unread else {}
-    return [
-        (note, item)
+    waiting = [
+        (note, item, Try.of(put_off.get(ascii((note_id, item, tried)), b"").decode() or tried))
         for note_id, unread in vault.ledger.drops.unread.items()
         if (note := vault.trail.notes.get(note_id)) and not note.gone
         if not tick.for_drops or folder_of(note.path) == vault.folders.inbox
         for item, tried in unread.items()
-        if Try.of(put_off.get(ascii((note_id, item, tried)), b"").decode() or tried).is_due(readers.ability(item), now)
-        if (vault / folder_of(note.path) / item).is_file()
+    ]
+    if any(last.again_at or is_recording(item) for _, item, last in waiting):  # A speech model may arrive at any time.
+        tick.come_back()
+    return [
+        (note, item)
+        for note, item, last in waiting
+        if last.is_due(readers.ability(item), now) and (vault / folder_of(note.path) / item).is_file()
     ]
 
 

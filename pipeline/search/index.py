@@ -76,6 +76,8 @@ def index_step(catalog: Catalog, tick: Tick) -> None:
                 update_words(vault, store, stamps, tick, largest=_LARGEST_BY_HAND)
         elif not update_words(vault, store, stamps, tick).unwritten:
             _update_vectors(catalog, store, tick, min(_EMBEDDING_SECONDS, tick.seconds_left() / 2))
+        if vault.settings.qdrant.location or store.stamps() != stamps or (not tick.manual and store.unembedded()):
+            tick.come_back()
 
 
 def reindex(catalog: Catalog, tick: Tick, *, vectors: bool = True) -> Counts:

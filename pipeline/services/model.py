@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -149,8 +150,15 @@ class Model:
     trial, the ledger is neither asked nor told.
     """
 
-    def __init__(self, vault: Vault, *, on_record: bool = True, scheduled: bool = False) -> None:
-        self._vault = vault
+    def __init__(
+        self,
+        vault: Vault,
+        *,
+        on_record: bool = True,
+        scheduled: bool = False,
+        on_use: Callable[[], None] = lambda: None,
+    ) -> None:
+        self._vault, self._on_use = vault, on_use
         self.on_record = on_record
         self._scheduled = scheduled
         self._client: Client | None = None
@@ -162,6 +170,8 @@ class Model:
     @property
     def name(self) -> str | None:
         """The model's name, or None if this vault has no model. Raises ModelDown if it has one that is out of reach."""
+        if self._vault.model != "none":
+            self._on_use()
         if not self._looked_up:
             self._looked_up = True
             self._look_up()

@@ -62,6 +62,13 @@ def is_due(
     return len(notes) >= cadence.threshold or 0 < cadence.longest_wait_days * DAY <= waited or has_news()
 
 
+def next_change(notes: Sequence[Arrival], cadence: Cadence, last_block: datetime | None, now: datetime) -> float:
+    """When time alone can next make them due, in seconds since 1970."""
+    ends = [note.at.timestamp() + cadence.longest_wait_days * DAY for note in notes[:1]]
+    ends += [last_block.timestamp() + cadence.shortest_gap_hours * HOUR] if last_block else []
+    return min((end for end in ends if end > now.timestamp()), default=float("inf"))
+
+
 def this_monday(vault: Vault) -> date:
     today = vault.now().date()
     return today - timedelta(days=today.weekday())

@@ -8,7 +8,7 @@ from __future__ import annotations
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from pipeline.synthesize.arrivals import Arrival, is_due, last_cold_day, may_feed, new_notes, this_monday
+from pipeline.synthesize.arrivals import Arrival, is_due, last_cold_day, may_feed, new_notes, next_change, this_monday
 from pipeline.synthesize.suggestions import UNREAD, Logs, append_entry
 from pipeline.text.encoding import fingerprint
 from pipeline.vault import layout
@@ -31,7 +31,7 @@ def synthesize(catalog: Catalog, tick: Tick, model: Model) -> None:
     settled = {project: _settled(catalog, tick, notes) for project, notes in waiting.items()}
     _follow_notes(catalog)
     history = Logs(vault)
-    if due := {project: notes for project, notes in settled.items() if _is_due(catalog, history, project, notes)}:
+    if due := {project: notes for project, notes in settled.items() if _is_due(catalog, history, tick, project, notes)}:
         _propose(catalog, history, tick, model, due)
     if _is_upkeep_due(catalog) and tick.seconds_left() > 0:
         from pipeline.synthesize.upkeep import keep_up
@@ -91,12 +91,14 @@ def _settled(catalog: Catalog, tick: Tick, notes: list[Arrival]) -> list[Arrival
     return [note for note in notes if tick.manual or not is_unfinished(note)]
 
 
-def _is_due(catalog: Catalog, history: Logs, project: str, notes: list[Arrival]) -> bool:
+def _is_due(catalog: Catalog, history: Logs, tick: Tick, project: str, notes: list[Arrival]) -> bool:
     vault = catalog.vault
     cadence = vault.settings.cadence(project)
     blocks = history.blocks_of(project) if cadence.shortest_gap_hours else []
     last_block = next((block.time for block in reversed(blocks) if block.notes), None)
-    return is_due(notes, cadence, last_block, vault.now(), lambda: _has_news(catalog, project, notes))
+    now = vault.now()
+    tick.come_back(next_change(notes, cadence, last_block, now))
+    return is_due(notes, cadence, last_block, now, lambda: _has_news(catalog, project, notes))
 
 
 def _has_news(catalog: Catalog, project: str, notes: list[Arrival]) -> bool:
@@ -124,10 +126,11 @@ def _propose(catalog: Catalog, history: Logs, tick: Tick, model: Model, due: dic
     from pipeline.synthesize.proposals import Proposer
     from pipeline.synthesize.sources import read_sources
 
+    tick.come_back()
     likeness = Likeness(catalog.cache)
     for project in tick.each("Proposing", list(due)):
         sources = read_sources(catalog, due[project], project)
-        if not _is_due(catalog, history, project, [source.arrival for source in sources]):
+        if not _is_due(catalog, history, tick, project, [source.arrival for source in sources]):
             continue  # Some of the notes were empty, or copies of our own output.
         with tick.carrying_on(f"proposals:{project}", f"Proposals for {project} could not be made"):
             try:

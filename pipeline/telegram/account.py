@@ -73,6 +73,7 @@ def receive(catalog: Catalog, tick: Tick) -> None:
     account = load_account(catalog.vault)
     if account is None or not account.inbox:
         return
+    tick.come_back()
     from pipeline.services.telegram import TelegramDown, TelegramRefused
     from pipeline.telegram.receive import Reception
 
@@ -92,6 +93,7 @@ def notify(catalog: Catalog, tick: Tick) -> None:
     if account := load_account(catalog.vault):
         from pipeline.telegram.notify import tell_news
 
+        tick.come_back()
         tell_news(catalog, account, tick)
 
 

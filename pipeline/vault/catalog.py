@@ -14,7 +14,7 @@ from pipeline.text.paths import folder_of, stem_of
 from pipeline.vault import layout
 from pipeline.vault.cache import Cache, Result
 from pipeline.vault.errors import VaultError, reason_of
-from pipeline.vault.listing import Listing, Stamp, is_current, scan, stamp_of
+from pipeline.vault.listing import Listing, Stamp, is_current, scan
 from pipeline.vault.privacy import Marks, source_of
 from pipeline.vault.private_files import PrivateFiles, note_departures
 from pipeline.vault.root import Vault
@@ -179,8 +179,7 @@ class Catalog:
 
     def from_ledger(self, job: str, inputs: object, work: Callable[[], Result]) -> Result:
         """Kept in the cache, since reading the ledger would cost a search more than all the rest."""
-        stamps = {file.name: stamp_of(file.stat()) for file in (self.vault / self.vault.folders.ledger).glob("*.jsonl")}
-        if self.vault.has_read_less_than({name: stamp[2] for name, stamp in stamps.items()}):
+        if self.vault.has_read_less_than(stamps := self.vault.ledger_stamps()):
             return work()  # Kept under these stamps, it would mislead every other process.
         version = (inputs, sorted(stamps.items()), self._arrangement)
         if job not in self._worked_out or self._worked_out[job][0] != version:

@@ -25,7 +25,7 @@ def list_cleared(catalog: "Catalog") -> None:
     terms, file = _terms(vault), vault.local.cache / _FILE
     if not catalog.cache.is_kept or (file.exists() and catalog.cache.is_done(_FILE, (terms, catalog.version))):
         return
-    if vault.has_read_less_than({name: stamp[2] for name, stamp in _ledger_stamps(vault)}):
+    if vault.has_read_less_than(vault.ledger_stamps()):
         return
     catalog.refresh()
     boundary = Boundary(catalog)
@@ -66,11 +66,7 @@ def is_withheld(vault: Vault, path: str) -> bool:
 
 
 def _terms(vault: Vault) -> bytes:
-    return ascii((list(vault.settings.private), vault.folders.version, _ledger_stamps(vault))).encode()
-
-
-def _ledger_stamps(vault: Vault) -> list[tuple[str, Stamp]]:
-    return sorted((file.name, stamp_of(file.stat())) for file in (vault / vault.folders.ledger).glob("*.jsonl"))
+    return ascii((list(vault.settings.private), vault.folders.version, [*vault.ledger_stamps().items()])).encode()
 
 
 def _line(path: str, stamp: Stamp) -> bytes:

@@ -13,7 +13,7 @@ from pipeline.text.paths import match_name
 from pipeline.vault import files, layout
 from pipeline.vault.errors import VaultError
 from pipeline.vault.layout import Folders
-from pipeline.vault.listing import names_in, spelling_in
+from pipeline.vault.listing import Stamp, names_in, spelling_in, stamp_of
 from pipeline.vault.machine import Local, app_folders, local_folders, machine_id
 from pipeline.vault.privacy import Marks, Privacy, read_markers
 from pipeline.vault.settings import Settings, parse_settings
@@ -195,9 +195,13 @@ class Vault:
 
         return Ledger(self.root, self.folders, self.machine, self.now)
 
-    def has_read_less_than(self, sizes: Mapping[str, int]) -> bool:
-        """Whether the ledger has been read, and its files, which now have these sizes, have been added to since."""
-        return "ledger" in vars(self) and self.ledger.sizes != sizes
+    def ledger_stamps(self) -> dict[str, Stamp]:
+        """Of its files, in the order of their names."""
+        return {file.name: stamp_of(file.stat()) for file in sorted((self / self.folders.ledger).glob("*.jsonl"))}
+
+    def has_read_less_than(self, stamps: Mapping[str, Stamp]) -> bool:
+        """Whether the ledger has been read, and its files, which now have these stamps, have been added to since."""
+        return "ledger" in vars(self) and self.ledger.sizes != {name: stamp[2] for name, stamp in stamps.items()}
 
     @property
     def trail(self) -> "Trail":

@@ -95,6 +95,14 @@ class Tick:
         """Drops that it leaves alone."""
         self.gives_way_at: Path | None = None
         """Its time is up once this file exists."""
+        self.back_at = float("inf")
+        """When the step at work has to be taken again, even if nothing changes. In seconds since 1970."""
+        self.held: list[str] = []
+        """What stays in the Inbox from before `init`, for a person who has started the run."""
+
+    def come_back(self, at: float = 0) -> None:
+        """The step goes by more than the vault and the hour: no tick may leave it out from then on."""
+        self.back_at = min(self.back_at, at)
 
     def seconds_left(self) -> float:
         if self.gives_way_at and self.gives_way_at.exists():
@@ -143,7 +151,9 @@ class Tick:
     def is_being_typed(self, vault: Vault, mtime_ns: int) -> bool:
         """Whether a note was saved so lately that its author may not be done."""
         patience = vault.settings.inbox.typing_minutes * 60 if self.settle is None else self.settle
-        return abs(vault.now().timestamp() - mtime_ns / 1e9) < patience
+        if is_recent := abs(vault.now().timestamp() - mtime_ns / 1e9) < patience:
+            self.come_back()
+        return is_recent
 
     def progress(self, label: str, done: int, total: int) -> None:
         if self.on_progress and total:

@@ -2,7 +2,7 @@
 
 import signal
 from collections import Counter
-from contextlib import nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any
 
 import click
@@ -23,9 +23,7 @@ from pipeline.run import run_tick
 from pipeline.text.markup import counted
 from pipeline.text.secrets import mask
 from pipeline.vault.boundary import WITHHELD
-from pipeline.vault.creation import release_held
 from pipeline.vault.errors import VaultError
-from pipeline.vault.rehearsal import rehearsal
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Busy, Event, Tick
 
@@ -99,11 +97,17 @@ def _run(
 ) -> None:
     if scheduled:
         _limit_time(vault)
+    place: AbstractContextManager[Vault] = nullcontext(vault)
     if dry_run:
+        from pipeline.vault.rehearsal import rehearsal
+
         vault.require()
-    with rehearsal(vault) if dry_run else nullcontext(vault) as target, progress_bars() as on_progress:
+        place = rehearsal(vault)
+    with place as target, progress_bars() as on_progress:
         tick = Tick(manual=not scheduled, settle=settle, on_progress=on_progress)
         if file_existing:
+            from pipeline.vault.creation import release_held
+
             release_held(target)
         try:
             failed = run_tick(target, tick, stage)
@@ -118,7 +122,7 @@ def _run(
     elif not scheduled:
         show_tick(tick)
         if not file_existing:
-            _mention_held(vault)
+            _mention_held(vault, tick)
         if dry_run:
             say("That was a dry run: nothing was changed.")
     if failed:
@@ -143,8 +147,8 @@ def _withhold_private(vault: Vault, tick: Tick) -> None:
         ]
 
 
-def _mention_held(vault: Vault) -> None:
-    if held := [path for path in vault.trail.held if (vault / path).exists()]:
+def _mention_held(vault: Vault, tick: Tick) -> None:
+    if held := [path for path in tick.held if (vault / path).exists()]:
         items = counted(len(held), "item")
         say(f"{items} from before init left in {vault.folders.inbox}/. To file: `vaultpipe run --file-existing`.")
 

@@ -13,6 +13,7 @@ def keep_links(catalog: Catalog, tick: Tick, *, is_heard: bool = True) -> None:
         return
     from pipeline.vault.relink.repair import Repairs
 
+    tick.come_back()
     catalog.refresh()
     meanings = Meanings(catalog)
     astray = meanings.astray()
