@@ -1,10 +1,11 @@
 """Times every command, hook and MCP tool as users call them, and the peers in the same run.
 
-    python -m benchmarks.speed CORPUS.jsonl... [--sizes 30 3000 30000]
+    python -m benchmarks.speed CORPUS.jsonl... [--sizes 30 3000 30000 year] [--headlines]
 
 A corpus has one note a line: `folder`, `name`, `text`. Vaults larger than the corpus repeat it with the lines of each
 note shuffled. Above 3,000 notes the search vectors are random: real ones would take half an hour to make, and cost a
 search the same. `qmd` and `basic-memory` are timed if they are on PATH, in keyword mode, on the same notes.
+`schedule` and `telegram` wait on outside services, and are not timed.
 """
 
 import argparse
@@ -23,12 +24,16 @@ from pathlib import Path
 
 from mcp import Client, StdioServerParameters
 
+from benchmarks import year
 from benchmarks.timing import VAULTPIPE, Shell, Timing, median_of
 
 Row = tuple[str, Timing]
 
 REPEATS = 5
 PEER_SIZE = 3000
+IDLE = "idle run, or unchanged re-index"
+HEADLINES = 6
+"""So many rows come before anything is embedded."""
 QUERIES = ["undo the last commit", "index on a table column", "quantum gate", "colour temperature", "split a window"]
 SESSION = json.dumps({"session_id": "s", "hook_event_name": "SessionStart", "source": "startup", "cwd": "."})
 PROJECT = "benchmark"
@@ -67,7 +72,7 @@ def fill(folder: Path, corpus: list[dict[str, str]], size: int) -> None:
         file.write_text("\n".join(lines))
 
 
-def time_commands(shell: Shell, vault: Path, size: int, drops: Iterator[dict[str, str]]) -> Iterator[Row]:
+def time_commands(shell: Shell, vault: Path, embeds: bool, drops: Iterator[dict[str, str]]) -> Iterator[Row]:
     serial = count()
 
     def repeated(*arguments: str, stdin: str = "") -> Timing:
@@ -82,32 +87,51 @@ def time_commands(shell: Shell, vault: Path, size: int, drops: Iterator[dict[str
 
         return median_of(REPEATS, once)
 
-    def file_a_drop(_: int) -> Timing:
+    def file_a_drop(_: int, *options: str) -> Timing:
         note = next(drops)
         (vault / "Inbox/_incoming" / note["name"]).write_text(f"{note['text']}\n\nSeen again, {next(serial)}.\n")
-        return shell("run", "--settle", "0")
+        return shell("run", *options, "--settle", "0")
 
-    shell("init")
+    def take_every_step(_: int) -> Timing:
+        """As the first tick of an hour does, or the first after any change."""
+        (vault / "vaultpipe.toml").touch()
+        return shell("run")
+
+    initial = shell("init")
     shutil.rmtree(shell.home / "local/cache")  # The first index and run are timed without what `init` read.
     yield "--help", repeated("--help")
     yield "first keyword index", shell("reindex", "--keyword")
     yield "first run", shell("run")
-    yield "idle run, or unchanged re-index", repeated("run")
+    yield "idle run that takes every step", median_of(REPEATS, take_every_step)
+    yield IDLE, repeated("run")
     yield "keyword search", repeated("search", "--keyword", "{q}")
-    if size <= PEER_SIZE:
+    yield "init", initial
+    if embeds:
         yield "reindex, all vectors", shell("reindex")
     else:
         stand_in = Shell(sys.executable, shell.home, **shell.environment)
         stand_in("-c", RANDOM_VECTORS)
         shell("reindex")
     yield "search by words and meaning", repeated("search", "{q}")
+    yield "ask", repeated("ask", "{q}")
+    for _ in range(2):  # It has work that a run by hand leaves.
+        shell("run", "--scheduled")
+    yield "idle run, scheduled", repeated("run", "--scheduled")
+    yield "idle dry run", shell("run", "--dry-run")
     yield "one drop filed", median_of(REPEATS, file_a_drop)
+    yield "one drop filed by the watch", file_a_drop(0, "--triggered")
     yield "project", shell("project", PROJECT)
     yield "add", repeated("add", "We decided to use plan {n}.", "--project", PROJECT)
     for stage in ("normalize", "route", "synthesize"):
         yield stage, shell(stage, "--settle", "0")
     yield "remember", repeated("remember", "Service {n} listens on port {n}.")
     yield "handoff", repeated("handoff", "--done", "Step {n}")
+    yield "remember --list", repeated("remember", "--list")
+    yield "handoff --list", repeated("handoff", "--list")
+    yield "prompt hook", repeated("hook", "prompt", stdin=json.dumps({"session_id": "{n}", "prompt": "How do I {q}?"}))
+    for what, file in (("a note", max(vault.glob("Projects/*/* *.md"))), ("elsewhere", shell.home / "cart.py")):
+        call = json.dumps({"tool_name": "Read", "tool_input": {"file_path": str(file)}, "cwd": "."})
+        yield f"guard hook, {what}", repeated("hook", "guard", stdin=call)
     yield "session-start hook", repeated("hook", "session-start", stdin=SESSION)
     yield (
         "stop hook",
@@ -117,12 +141,16 @@ def time_commands(shell: Shell, vault: Path, size: int, drops: Iterator[dict[str
     proposal = re.findall(r"p-[0-9a-f]+", shell.output)[0]
     yield "draft", shell("draft", proposal)
     yield "gate", repeated("gate", proposal)
+    yield "accept", shell("accept", proposal)
+    shell("undo")
     yield "reject", shell("reject", proposal)
     yield from time_today(shell, vault)
     (vault / f"Projects/{PROJECT}/moved.md").write_text("A note to move.\n")
     yield "move", median_of(REPEATS, lambda repeat: shell("move", "moved.md", ("Ideas", PROJECT)[repeat % 2]))
     yield "why", repeated("why", "moved.md")
     for command in (
+        f"versions {PROJECT}",
+        "share --private",
         "context",
         "review",
         "status",
@@ -132,6 +160,7 @@ def time_commands(shell: Shell, vault: Path, size: int, drops: Iterator[dict[str
         "takeover",
         "connect --print",
         "disconnect",
+        "mcp --show-token",
     ):
         yield command, repeated(*command.split())
     yield "doctor", repeated("doctor", "settings", "embeddings", "telegram", "agents")
@@ -158,6 +187,14 @@ def time_today(shell: Shell, vault: Path) -> Iterator[Row]:
 
 
 async def time_mcp(shell: Shell) -> list[Row]:
+    vault = shell.home / "vault"
+    proposal = re.findall(r"p-[0-9a-f]+", "".join(file.read_text() for file in vault.glob("**/drafts/*.md")))[0]
+
+    def conflict(number: int) -> str:
+        path = f"Ideas/moved.sync-conflict-20260101-1200{number:02}-ABCDEFG.md"
+        (vault / path).write_text(f"Another version, {number}.\n")
+        return path
+
     started = time.perf_counter()
     server = StdioServerParameters(command=shell.program, args=["mcp"], env=shell.environment, cwd=shell.home)
     async with Client(server) as client:
@@ -167,7 +204,10 @@ async def time_mcp(shell: Shell) -> list[Row]:
             "search": lambda n: {"query": QUERIES[n % len(QUERIES)] + " again" * (n // len(QUERIES))},
             "brief": lambda n: {},
             "read": lambda n: {"path": note},
-            "conflicts": lambda n: {},
+            "gate": lambda n: {"id": proposal},
+            "list_handoffs": lambda n: {},
+            "list_conflicts": lambda n: {},
+            "conflicts": lambda n: {"path": conflict(n), "keep": "original"},
             "edit": lambda n: {"path": note, "action": "append", "text": f"Line {n}"},
             "remember": lambda n: {"text": f"Queue {n} holds {n} jobs."},
             "drop": lambda n: {"text": f"A thought, {n}"},
@@ -176,8 +216,8 @@ async def time_mcp(shell: Shell) -> list[Row]:
         for tool, arguments in calls.items():
             timings = []
             for number in range(3 * REPEATS):
-                started = time.perf_counter()
-                result = await client.call_tool(tool, arguments(number))
+                given, started = arguments(number), time.perf_counter()
+                result = await client.call_tool(tool, given)
                 timings.append(Timing(time.perf_counter() - started))
                 if result.is_error:
                     raise SystemExit(f"MCP {tool}: {result.content}")
@@ -189,7 +229,7 @@ def time_qmd(program: str, home: Path, notes: Path, limit: float) -> Iterator[Ro
     shell = Shell(program, home, limit, NO_UPDATE_NOTIFIER="1", DO_NOT_TRACK="1")
     yield "--help", median_of(REPEATS, lambda _: shell("--help"))
     yield "first keyword index", shell("collection", "add", str(notes), "--name", "notes")
-    yield "idle run, or unchanged re-index", median_of(REPEATS, lambda _: shell("update"))
+    yield IDLE, median_of(REPEATS, lambda _: shell("update"))
     yield "keyword search", median_of(REPEATS, lambda repeat: shell("search", QUERIES[repeat]))
 
 
@@ -200,7 +240,7 @@ def time_basic_memory(program: str, home: Path, notes: Path, limit: float) -> It
     yield "--help", median_of(REPEATS, lambda _: shell("--help"))
     yield "first keyword index", (first := shell("reindex", "--search"))
     if first.finished:
-        yield "idle run, or unchanged re-index", shell("reindex", "--search")
+        yield IDLE, shell("reindex", "--search")
     yield "keyword search", median_of(3, lambda repeat: shell("tool", "search-notes", QUERIES[repeat]))
     yield "session-start hook", median_of(3, lambda _: shell("hook", "session-start", stdin=SESSION))
 
@@ -212,7 +252,7 @@ def print_table(columns: dict[str, dict[str, Timing]]) -> None:
         return f"{'' if timing.finished else 'over '}{timing.seconds:.{3 if timing.seconds < 1 else 1}f}"
 
     print(f"| Seconds | {' | '.join(columns)} |\n|---|{'--:|' * len(columns)}")
-    for name in next(iter(columns.values())):
+    for name in max(columns.values(), key=len):
         print(f"| {name} | {' | '.join(cell(column.get(name)) for column in columns.values())} |")
     peaks = (max(column.items(), key=lambda row: row[1].megabytes) for column in columns.values())
     print(f"| most memory, MB | {' | '.join(f'{timing.megabytes:.0f} ({name})' for name, timing in peaks)} |")
@@ -221,7 +261,8 @@ def print_table(columns: dict[str, dict[str, Timing]]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("corpora", nargs="+", type=Path)
-    parser.add_argument("--sizes", nargs="+", type=int, default=[30, 3000, 30000])
+    parser.add_argument("--sizes", nargs="+", default=["30", "3000", "30000", "year"])
+    parser.add_argument("--headlines", action="store_true", help="only the first index, the idle run and keyword search")
     parser.add_argument("--peer-limit", type=float, default=400, help="seconds after which a peer's command is stopped")
     options = parser.parse_args()
     corpus = read_corpus(options.corpora)
@@ -229,16 +270,20 @@ def main() -> None:
     for size in options.sizes:
         with tempfile.TemporaryDirectory() as folder:
             home = Path(folder, "home")
-            fill(home / "vault", corpus, size)
             shell = Shell(VAULTPIPE, home, VAULTPIPE_MODEL="none", VAULTPIPE_HOME=str(home / "local"))
             shell("--help")  # Compiles the modules, as installing a wheel does.
-            columns[f"{size:,} notes"] = dict(
-                [*time_commands(shell, home / "vault", size, reversed(corpus)), *asyncio.run(time_mcp(shell))]
+            if size == "year":
+                year.age(shell, corpus)
+            else:
+                fill(home / "vault", corpus, int(size))
+            rows = time_commands(shell, home / "vault", size != "year" and int(size) <= PEER_SIZE, reversed(corpus))
+            columns["a year" if size == "year" else f"{int(size):,} notes"] = dict(
+                islice(rows, HEADLINES) if options.headlines else [*rows, *asyncio.run(time_mcp(shell))]
             )
             for name, measure in (("qmd", time_qmd), ("basic-memory", time_basic_memory)):
-                if size == PEER_SIZE and (program := shutil.which(name)):
-                    fill(notes := Path(folder, name, "notes"), corpus, size)
-                    columns[f"{name}, {size:,}"] = dict(measure(program, notes.parent, notes, options.peer_limit))
+                if size == str(PEER_SIZE) and (program := shutil.which(name)):
+                    fill(notes := Path(folder, name, "notes"), corpus, PEER_SIZE)
+                    columns[f"{name}, {PEER_SIZE:,}"] = dict(measure(program, notes.parent, notes, options.peer_limit))
     print_table(columns)
 
 
