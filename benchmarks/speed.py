@@ -262,7 +262,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("corpora", nargs="+", type=Path)
     parser.add_argument("--sizes", nargs="+", default=["30", "3000", "30000", "year"])
-    parser.add_argument("--headlines", action="store_true", help="only the first index, the idle run and keyword search")
+    parser.add_argument(
+        "--headlines", action="store_true", help="only the first index, the idle run and keyword search"
+    )
     parser.add_argument("--peer-limit", type=float, default=400, help="seconds after which a peer's command is stopped")
     options = parser.parse_args()
     corpus = read_corpus(options.corpora)

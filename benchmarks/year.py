@@ -1,4 +1,4 @@
-"""A vault after a year of use: 200 projects, and 3,000 notes that were dropped, filed, read for proposals and edited."""
+"""A vault after a year: 200 projects, and 3,000 notes that were dropped, filed, read for proposals and edited."""
 
 from datetime import datetime, timedelta
 from itertools import cycle
@@ -24,7 +24,11 @@ def age(shell: Shell, corpus: list[dict[str, str]]) -> None:
         project, name = f"topic {number % PROJECTS}", f"{note['name'].removesuffix('.md')} {number}.md"
         id, place = fingerprint(name), f"Projects/{project}"
         path, original = f"{place}/{name}", f"{folders.archive}/{now:%Y-%m}/{name}"
-        for file, text in ((path, note["text"]), (original, note["text"]), (f"{place}/STATE.md", _STATE.format(project))):
+        for file, text in (
+            (path, note["text"]),
+            (original, note["text"]),
+            (f"{place}/STATE.md", _STATE.format(project)),
+        ):
             (root / file).parent.mkdir(parents=True, exist_ok=True)
             (root / file).write_text(text)
         records = [

@@ -65,7 +65,7 @@ def write_indexes(catalog: Catalog, tick: Tick) -> None:
     others = [folder for folder in general if any(entry.kind in in_use for entry in contents[folder])]
 
     # Rendering thousands of rows takes longer than the rest of an idle tick, so what cannot have changed is skipped.
-    shared = (catalog.private.version, sorted(themes))
+    shared = version_of(catalog.private.version, themes)
     versions = {
         folder: version_of(shared, [*contents[folder], *visiting.get(folder, ())]) for folder in [*projects, *others]
     }

@@ -6,27 +6,19 @@ first asked for.
 
 import math
 import os
-import re
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, suppress
 from itertools import takewhile
 from stat import S_ISREG
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
-from urllib.parse import unquote
 from zlib import crc32
 
 from pipeline.search.query import NEVER_INDEXED
-from pipeline.search.store import Indexable, Passage, Store, split_passages
-from pipeline.search.succession import successor_of
-from pipeline.text.encoding import fingerprint, unix_lines
-from pipeline.text.frontmatter import Note
-from pipeline.text.gist import title_of
-from pipeline.text.markdown import without_payloads
-from pipeline.text.paths import name_of, stem_of
-from pipeline.text.secrets import mask
+from pipeline.search.store import Store
+from pipeline.text.encoding import fingerprint
+from pipeline.text.paths import name_of
 from pipeline.vault import attached, layout
-from pipeline.vault.blocks import without_blocks
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
 from pipeline.vault.layout import Folders
@@ -44,12 +36,6 @@ _EMBEDDING_SECONDS = 45
 _LARGEST_BY_HAND = 1_000_000
 _BATCH_BYTES = 500_000
 """Of one transaction, which is as long as another process has to wait."""
-
-_LISTINGS = ("index", "daily")
-_NAMING_KEYS = ("aliases", "alias", "tags")
-_BOOKKEEPING = ("vp_", "status", "supersede", "private", "title")
-_LONGEST_TITLE = 200
-_SAMPLE = 8000
 
 _TEXT = (".md", ".markdown", ".txt", ".text", ".vtt", ".srt", ".csv", ".html", ".htm")
 
@@ -124,9 +110,13 @@ def update_words(
     stale = [path for path, stamp in stamps.items() if stored.get(path) != stamp and stamp[2] <= largest]
     if (gone := stored.keys() - stamps.keys()) and not store.write([], gone):
         return Update([], stale)
+    if not stale:
+        return Update([], [])
+    from pipeline.search.documents import documents_at
+
     written: list[str] = []
     batches = _batches(tick.each("Indexing words", stale), stamps)
-    read = ((batch, _documents(vault, batch, stamps)) for batch in batches)
+    read = ((batch, documents_at(vault, batch, stamps)) for batch in batches)
     for batch, documents in _ahead(read) if sum(stamps[path][2] for path in stale) > _BATCH_BYTES else read:
         if not store.write(documents):
             return Update(written, stale[len(written) :])
@@ -156,28 +146,6 @@ def _batches(paths: Iterable[str], stamps: Mapping[str, Stamp]) -> Iterator[list
             batch, size = [], 0
     if batch:
         yield batch
-
-
-def _documents(vault: Vault, paths: Sequence[str], stamps: Mapping[str, Stamp]) -> list[tuple[str, Stamp, Indexable]]:
-    documents = []
-    for path in paths:
-        try:
-            text = vault.read_text(path) if stamps[path][2] <= layout.MAX_FILE_BYTES else None
-        except OSError:
-            continue  # The catalog reports it, and the next run tries again.
-        if text is not None:
-            document = document_of(vault.folders, path, text)
-            document.passages.extend(_attached_passages(vault, text))
-            documents.append((path, stamps[path], document))
-    return documents
-
-
-def _attached_passages(vault: Vault, text: str) -> Iterator[Passage]:
-    """Each stands at the line that names its file."""
-    for item, said in attached.texts_of(vault, Note(text).id).items():
-        if (place := (plain := unquote(text)).find(name_of(item))) >= 0:
-            line = plain.count("\n", 0, place) + 1
-            yield from (Passage(line, line, part.text) for part in split_passages(mask(said, item).split("\n")))
 
 
 def _update_vectors(catalog: Catalog, store: Store, tick: Tick, seconds: float) -> None:
@@ -220,41 +188,6 @@ def passage_vectors(catalog: Catalog, store: Store, *, download: bool) -> "Passa
     from pipeline.search.vectors import PassageVectors
 
     return PassageVectors(catalog.vault, store, cache)
-
-
-def document_of(folders: Folders, path: str, text: str) -> Indexable:
-    kind = folders.kind_of(path)
-    # A file that is not text is found by its name alone.
-    if text.count("\ufffd", 0, _SAMPLE) > _SAMPLE // 10:
-        text = ""
-    note = Note(mask(unix_lines(text), path).replace("\0", " "))
-    stem = mask(stem_of(path))
-    title = " ".join(title_of(note, f"{stem}.md").split())[:_LONGEST_TITLE]
-    keys = [key for key in dict.fromkeys(note.keys()) if not key.startswith(_BOOKKEEPING)]
-    is_fact = kind in ("memory", "unreviewed")
-    return Indexable(
-        title=title,
-        names=" ".join([title, "" if stem == title else stem, *(note.get(key) for key in keys if key in _NAMING_KEYS)]),
-        about=" ".join([folders.project_of(path) or "", *(note.get(key) for key in keys if key not in _NAMING_KEYS)]),
-        passages=_passages(note, kind) or ([] if kind in _LISTINGS else _whole(note, title)),
-        status=note.get("status").casefold() if is_fact else "",
-        successor=successor_of(note) if is_fact else "",
-    )
-
-
-def _passages(note: Note, kind: layout.Kind) -> list[Passage]:
-    body = note.body
-    if kind in _LISTINGS:
-        # What was generated only repeats the notes, and would crowd them out. What a person added is theirs.
-        body = without_blocks(body)
-        if not re.search(r"(?m)^[^#\s]", body):
-            return []
-    return split_passages(without_payloads(body).split("\n"), note.body_line)
-
-
-def _whole(note: Note, title: str) -> list[Passage]:
-    """A note without a body is still found, by its front matter or its name."""
-    return split_passages(note.text.split("\n")) or [Passage(1, 1, title)]
 
 
 def is_text_original(folders: Folders, path: str) -> bool:

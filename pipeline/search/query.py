@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import lru_cache
 from itertools import pairwise
-from typing import get_args
+from typing import NamedTuple, get_args
 
 from pipeline.text.paths import match_name
 from pipeline.text.words import (
@@ -36,8 +35,7 @@ _SPELLINGS = {"fact": "memory", "facts": "memory", "memories": "memory", "origin
 _NAMED_DAYS = {"today": "0d", "yesterday": "1d"}
 
 
-@dataclass(frozen=True)
-class Question:
+class Question(NamedTuple):
     """What was typed. Only letters and digits reach FTS5, so no question is a syntax error."""
 
     text: str
@@ -84,8 +82,7 @@ class Question:
         return " OR ".join([self.for_notes(stems), *pairs])
 
 
-@dataclass(frozen=True)
-class Filters:
+class Filters(NamedTuple):
     project: str = ""
     kinds: tuple[str, ...] = ()
     since: str = ""

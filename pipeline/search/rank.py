@@ -1,7 +1,7 @@
 """One question put to one index: finding contenders by words and by meaning, and putting them in order."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice, takewhile
 from typing import TYPE_CHECKING
 
@@ -107,7 +107,7 @@ class Ranking:
         """Notes with the passage to show, best first. Some more than `limit`, if there are."""
         contenders = self._by_words(max(_BY_WORDS, 2 * limit))
         if compounds := self._compounds(contenders):
-            self._question = replace(self._question, spellings=self._question.spellings + compounds)
+            self._question = self._question._replace(spellings=self._question.spellings + compounds)
             contenders = self._by_words(max(_BY_WORDS, 2 * limit))
         best = _best(contenders)
         coverage, in_english = 1.0, False

@@ -8,7 +8,6 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from pipeline.text.links import full_path, links_in
 from pipeline.text.paths import fold, folder_of, is_markdown, name_of, stem_of
 from pipeline.vault import layout
 from pipeline.vault.catalog import Catalog, Entry
@@ -180,6 +179,8 @@ class Boundary:
         return [WITHHELD if hidden and line.strip() else line for line, hidden in zip(lines, withheld, strict=True)]
 
     def _links_to_private(self, source: str, line: str) -> bool:
+        from pipeline.text.links import full_path, links_in
+
         targets = [full_path(link, source) for link in links_in(line, hidden_too=True)]
         # The next tick rewrites a listing, so it can spare every broken link. The log of proposals cannot.
         is_listing = self._vault.folders.kind_of(source) in ("index", "generated")

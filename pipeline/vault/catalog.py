@@ -3,13 +3,10 @@
 import json
 from collections.abc import Callable, Collection, Iterable
 from functools import cached_property
-from typing import Any, NamedTuple, Self, TypedDict
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypedDict
 
 from pipeline.text.dates import day_saved
 from pipeline.text.encoding import fingerprint
-from pipeline.text.frontmatter import Note
-from pipeline.text.gist import Gist, date_of, gist_of, only_line, title_of
-from pipeline.text.markup import one_line
 from pipeline.text.paths import folder_of, stem_of
 from pipeline.vault import layout
 from pipeline.vault.cache import Cache, Result
@@ -18,6 +15,10 @@ from pipeline.vault.listing import Listing, Stamp, is_current, scan
 from pipeline.vault.privacy import Marks, source_of
 from pipeline.vault.private_files import PrivateFiles, note_departures
 from pipeline.vault.root import Vault
+
+if TYPE_CHECKING:  # What reads a note is loaded only once one has changed.
+    from pipeline.text.frontmatter import Note
+    from pipeline.text.gist import Gist
 
 _FACTS = ("memory", "unreviewed")
 
@@ -119,6 +120,9 @@ class Catalog:
         return True
 
     def _examine(self, path: str, stamp: Stamp) -> Entry | None:
+        from pipeline.text.gist import date_of, title_of
+        from pipeline.text.markup import one_line
+
         try:
             path.encode()
             if stamp[2] > layout.MAX_FILE_BYTES:
@@ -141,7 +145,9 @@ class Catalog:
             return Entry._make((path, *stamp, kind, *said, project))
         return None
 
-    def read(self, path: str) -> Note:
+    def read(self, path: str) -> "Note":
+        from pipeline.text.frontmatter import Note
+
         with open(f"{self.vault.root}/{path}", "rb") as file:
             return Note.from_bytes(file.read())
 
@@ -191,8 +197,10 @@ class Catalog:
     def version(self) -> str:
         return version_of(self._arrangement or None, self.entries.values())
 
-    def describe(self, paths: Iterable[str]) -> dict[str, Gist]:
+    def describe(self, paths: Iterable[str]) -> dict[str, "Gist"]:
         """The masked summary and themes of each note, worked out on first need."""
+        from pipeline.text.gist import Gist
+
         rows = self.cache.db.execute("SELECT path, summary, themes FROM files WHERE summary IS NOT NULL")
         stored = {path: (summary, themes) for path, summary, themes in rows}
         paths = list(paths)
@@ -209,6 +217,8 @@ class Catalog:
         return {path for (path,) in self.cache.db.execute("SELECT path FROM files WHERE summary IS NULL")}
 
     def _description(self, path: str) -> tuple[str, str] | None:
+        from pipeline.text.gist import gist_of, only_line
+
         try:
             note = self.read(path)
         except OSError:

@@ -19,7 +19,7 @@ import msgspec
 from pipeline.vault import files
 from pipeline.vault.errors import VaultError
 from pipeline.vault.layout import Folders, is_conflict_copy, is_transient
-from pipeline.vault.records import AnyRecord, Filer, Handled, Record
+from pipeline.vault.records import AnyRecord, Dropped, Filer, Handled, Reading, Record
 from pipeline.vault.views import Acts, Drops, Finished, Proposals, Readings, Trail
 
 FORMAT_VERSION = 1
@@ -50,7 +50,7 @@ class Ledger:
 
     @property
     def drops(self) -> Drops:
-        return self._drops.caught_up(self.records)
+        return self._drops.caught_up(self.of(Dropped))
 
     @property
     def proposals(self) -> Proposals:
@@ -58,7 +58,7 @@ class Ledger:
 
     @property
     def readings(self) -> Readings:
-        return self._readings.caught_up(self.records)
+        return self._readings.caught_up(self.of(Reading))
 
     @property
     def finished(self) -> Finished:

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from pipeline.text.links import Resolver
 from pipeline.text.paths import name_of
 from pipeline.vault.privacy import Marks, Privacy, read_markers
 
 if TYPE_CHECKING:
+    from pipeline.text.links import Resolver
     from pipeline.vault.catalog import Catalog, Entry
 
 _DEPARTURES = "departures"
@@ -108,5 +108,7 @@ class PrivateFiles:
         return catalog.from_ledger("inherited", (self._vault.settings.private, privacy.marked, catalog.version), work)
 
     @cached_property
-    def _resolver(self) -> Resolver:
+    def _resolver(self) -> "Resolver":
+        from pipeline.text.links import Resolver
+
         return Resolver(self._catalog.entries)

@@ -13,12 +13,12 @@ from contextlib import suppress
 
 from pipeline.text.encoding import fingerprint
 from pipeline.vault.catalog import Catalog
-from pipeline.vault.listing import Stamp, stamp_of
-from pipeline.vault.tick import LAST_TICK, LOG, Tick
+from pipeline.vault.listing import Stamp, names_in, stamp_of
+from pipeline.vault.tick import LAST_TICK, LOG, STATE_VERSIONS, Tick
 
 _SHELF = "rest"
 # What every tick touches, and the catalog's own file, which holds the record of the rest.
-_NO_SIGN = rf"/(?:{LAST_TICK}|{LOG}|tick\.lock|running|history\.git[^/]*(?:/[^/]+)?|cache-[^/]+|[^/]+-shm)$"
+_NO_SIGN = rf"/(?:{LAST_TICK}|{LOG}|tick\.lock|running|history\.git|cache-[^/]+|[^/]+-shm)$"
 
 
 class Rest:
@@ -69,7 +69,9 @@ class Rest:
 
     def _state_now(self) -> str:
         catalog, vault = self._catalog, self._catalog.vault
-        own = (str(file) for folder in vault.local for pattern in ("*", "*/*/") for file in folder.glob(pattern))
+        copies = vault.local.state / STATE_VERSIONS
+        own = [f"{folder}/{name}" for folder in vault.local for name in names_in(folder)]
+        own += [f"{copies}/{name}" for name in names_in(copies)]
         state = (
             (
                 f"{vault.now():%F %H %z}",

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from pipeline.vault import files, layout
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.root import Vault
+from pipeline.vault.tick import STATE_VERSIONS
 
 NEWEST = 50
 DAYS = 30
@@ -63,4 +64,4 @@ def _keep(catalog: Catalog, project: str, path: str) -> None:
 
 
 def _folder(vault: Vault) -> Path:
-    return vault.local.state / "state-versions"
+    return vault.local.state / STATE_VERSIONS

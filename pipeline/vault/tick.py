@@ -19,6 +19,7 @@ INTERVAL_SECONDS = 600
 LAST_TICK = "last-tick.json"
 LOG = "vaultpipe.log"
 HEALTH = "health.json"
+STATE_VERSIONS = "state-versions"
 SCHEDULE_INSTALLED = "schedule-installed"
 DROP_WAITS = "drop-waits"
 """Made by a watch that finds the lock taken."""

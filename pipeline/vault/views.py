@@ -1,6 +1,7 @@
 """What the ledger's records add up to: where each note is, what became of each drop, and what was proposed."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass
 from typing import Self
@@ -102,7 +103,7 @@ class View:
     def __init__(self) -> None:
         self._replayed = 0
 
-    def caught_up(self, records: list[Record]) -> Self:
+    def caught_up(self, records: Sequence[Record]) -> Self:
         for record in records[self._replayed :]:
             self._take(record)
         self._replayed = len(records)
@@ -159,6 +160,8 @@ class Trail(View):
 
     def _follow(self, record: Record) -> None:
         match record:
+            case Seen() if record.id in self.notes:
+                self._update(self.notes[record.id], record)
             case Placed():
                 self._place(record)
             case Dropped() if record.id and record.outcome in ("note", "review"):
@@ -167,8 +170,6 @@ class Trail(View):
                 _add_to_drop(self.notes[record.id], record)
             case Moving():
                 self.unfinished[record.id] = record
-            case Seen() if record.id in self.notes:
-                self._update(self.notes[record.id], record)
             case Gone() if record.id in self.notes:
                 self._leave(self.notes[record.id], record)
             case Kept() | Tagged() | Shared() if record.id in self.notes:
@@ -373,6 +374,8 @@ class Proposals(View):
         return {id for id, ruling in self.rulings.items() if isinstance(ruling, Rejected)}
 
     def _take(self, record: Record) -> None:
+        if not isinstance(record, (Block, Ruling, Appended)):
+            return
         if isinstance(record, Block):
             self.by_id.update((proposal.id, proposal) for proposal in record.proposals)
             self.last_read.update(dict.fromkeys(record.notes, record))

@@ -1,9 +1,12 @@
 """The command line. A command's module loads only when that command runs, which keeps `--help` instant."""
 
 from importlib import import_module
+from typing import TYPE_CHECKING
 
 import click
-from click.shell_completion import CompletionItem
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
 
 # Each command is the attribute `<name>_command` of its module.
 SECTIONS = {
@@ -81,7 +84,9 @@ class LazyGroup(click.Group):
             with formatter.section(title):
                 formatter.write_dl([(name.ljust(11), summary) for name, _, summary in commands])
 
-    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list["CompletionItem"]:
+        from click.shell_completion import CompletionItem
+
         rows = (row for commands in SECTIONS.values() for row in commands if row[0].startswith(incomplete))
         options = click.Command.shell_complete(self, ctx, incomplete)
         return [*(CompletionItem(name, help=summary) for name, _, summary in rows), *options]
