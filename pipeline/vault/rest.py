@@ -14,6 +14,7 @@ from contextlib import suppress
 from pipeline.text.encoding import fingerprint
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.listing import Stamp, names_in, stamp_of
+from pipeline.vault.privacy import read_markers
 from pipeline.vault.tick import LAST_TICK, LOG, STATE_VERSIONS, Tick
 
 _SHELF = "rest"
@@ -68,11 +69,18 @@ class Rest:
         return not (tick.events or tick.problems or tick.cut_short) and tick.seconds_left() > 0
 
     def _state_now(self) -> str:
+        """Where something cannot be read, it is like no other: the steps are then taken, and report it."""
+        try:
+            return fingerprint(ascii(self._signs()))
+        except OSError:
+            return os.urandom(8).hex()
+
+    def _signs(self) -> object:
         catalog, vault = self._catalog, self._catalog.vault
         copies = vault.local.state / STATE_VERSIONS
         own = [f"{folder}/{name}" for folder in vault.local for name in names_in(folder)]
         own += [f"{copies}/{name}" for name in names_in(copies)]
-        state = (
+        return (
             (
                 f"{vault.now():%F %H %z}",
                 vault.settings,
@@ -81,13 +89,14 @@ class Rest:
                 vault.machine,
                 self._tick.settle,
             ),
-            (catalog.version, catalog.listing.unreadable, catalog.private.rules.marked, self._other_files),
+            (catalog.version, catalog.listing.unreadable, self._other_files),
+            # Not through `catalog.private`, which must not judge before the tick has followed what has moved.
+            read_markers(vault.root, catalog.listing.marked),
             [(prefix, folder.stamp, folder.names) for prefix, folder in catalog.listing.folders.items()],
             list(os.walk(vault / vault.folders.inbox)),  # The catalog leaves out the drop folder and the archive.
             (ledger := vault.ledger_stamps(), vault.has_read_less_than(ledger)),
             _stamps(file for file in own if not re.search(_NO_SIGN, file)),
         )
-        return fingerprint(ascii(state))
 
 
 def _stamps(files: Iterable[str]) -> dict[str, Stamp]:
