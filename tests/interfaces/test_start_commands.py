@@ -119,6 +119,7 @@ def test_the_shell_completes_commands_and_options(program):
 
 def test_the_demo_needs_nothing_and_touches_no_vault(program, tmp_path):
     shown = program("demo", env={"TMPDIR": str(tmp_path)}).stdout
-    for expected in ("filed", "review", "duplicate", "| Date | Note |", "SUGGESTIONS.md", "water barrel"):
+    for expected in ("filed      Projects/garden/", "review ", "tomorrow: I need to order the compost", "What changed"):
         assert expected in shown
+    assert "That fixed the drip irrigation" in shown.partition("What changed")[2]
     assert not (tmp_path / "vault").exists()

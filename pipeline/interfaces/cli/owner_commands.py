@@ -46,6 +46,10 @@ _HINTS = {
 @with_vault
 def today_command(vault: Vault, everything: bool, as_json: bool) -> None:
     """What is due, what changed, and what waits for you."""
+    show_today(vault, everything=everything, as_json=as_json)
+
+
+def show_today(vault: Vault, *, everything: bool = False, as_json: bool = False) -> None:
     with Catalog(vault) as catalog:
         day, sections, withheld = today(catalog, boundary_for_caller(catalog), everything=everything)
     if as_json:

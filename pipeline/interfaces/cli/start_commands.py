@@ -6,6 +6,7 @@ import shlex
 import shutil
 import sys
 import tempfile
+import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -23,7 +24,6 @@ from pipeline.interfaces.cli.common import (
     with_vault,
 )
 from pipeline.text.encoding import decode
-from pipeline.text.markdown import without_comments
 from pipeline.text.markup import counted
 from pipeline.text.paths import unmarked
 from pipeline.vault import files, layout
@@ -33,7 +33,7 @@ from pipeline.vault.inbox import drop, drop_again
 from pipeline.vault.machine import Local, asset
 from pipeline.vault.root import Vault, chosen_root, default_vault_file
 
-_SHOWN_PROJECT = "garden"
+_SHOWN_MEMO = "memo.txt"
 _MOST_REMARKS = 15
 _USUAL_FILES = (".md", ".txt", ".pdf", ".srt", ".vtt", ".jpg", ".jpeg", ".png", ".heic", ".m4a", ".mp3")
 
@@ -108,7 +108,7 @@ def _model_news(vault: Vault) -> str:
     if vault.model == "none":
         return "Model: none. Notes are filed by how like your other notes they are."
     from pipeline.services.model import ModelDown, survey
-    from pipeline.services.offers import PREFERRED_MODEL
+    from pipeline.services.offers import PREFERRED_owner_commandsEL
 
     try:
         return f"Model: {survey(vault).choose(vault.model)}"
@@ -117,7 +117,7 @@ def _model_news(vault: Vault) -> str:
             return f"Model: {vault.model} is not ready, and notes will wait for it ({error})."
         return (
             f"Model: none found ({error}).\n"
-            f"Notes are filed without one until the server has a gemma, such as {PREFERRED_MODEL}."
+            f"Notes are filed without one until the server has a gemma, such as {PREFERRED_owner_commandsEL}."
         )
 
 
@@ -133,36 +133,42 @@ def _offer_to_file(vault: Vault, count: int) -> None:
 @with_choices
 def demo_command(_vault_path: str | None, _model: str | None) -> None:
     """Run the pipeline on a sample vault in a temporary folder. Your own vault is not touched."""
+    from pipeline.interfaces.cli.owner_commands import show_today
     from pipeline.interfaces.cli.run_commands import show_tick
     from pipeline.run import run_tick
+    from pipeline.services import extra
     from pipeline.vault.tick import Tick
 
     folder = Path(tempfile.mkdtemp(prefix="vaultpipe-demo-"))
     vault = Vault(folder / "vault", model="none", local=Local(folder / "cache", folder / "state"))
     shutil.copytree(asset("demo"), vault.root, copy_function=shutil.copyfile)
     create_vault(vault)
-    drops = sorted(file.name for file in (vault / vault.folders.incoming).iterdir())
+    incoming = vault / vault.folders.incoming
 
-    projects = ", ".join(vault.projects())
-    _title(f"A vault with three projects ({projects}) and {len(drops)} drops in {vault.folders.incoming}/")
-    say("\n".join(f"  {name}" for name in drops))
-    _title("One tick: where each drop went, and why")
+    _title(f"A sample vault has three projects ({', '.join(vault.projects())}), and these drops")
+    say("  " + ", ".join(sorted(file.name for file in incoming.iterdir())))
+    _title(f"{_SHOWN_MEMO} is the transcript of a voice memo")
+    say(textwrap.indent(decode((incoming / _SHOWN_MEMO).read_bytes()).strip(), "  "))
+    _title("vaultpipe run: where each drop went, and why")
     with progress_bars() as on_progress:
         tick = Tick(settle=0, on_progress=on_progress)
         failed = run_tick(vault, tick)
     show_tick(tick)
-    for path in (vault.project_file(_SHOWN_PROJECT, name) for name in (layout.INDEX, layout.SUGGESTIONS)):
-        _title(path)
-        say(re.sub(r"\n{3,}", "\n\n", without_comments(vault.read_text(path) or "")).strip())
+    _title("vaultpipe today")
+    show_today(vault)
+    _title("What this run did without")
+    say("  A model. One would write the summaries, and is asked for tasks and news that are put less plainly.")
+    if not extra.has(extra.OCR):
+        say("  The `media` extra. It reads the words in a photo, so that it can be filed, and transcribes recordings.")
     _title("Next")
-    say(f"Look around:    vaultpipe --vault {shlex.quote(str(vault.root))} --model none review")
-    say("Make your own:  vaultpipe init")
+    say(f"  Look around:    vaultpipe --vault {shlex.quote(str(vault.root))} --model none review")
+    say("  Make your own:  vaultpipe init")
     if failed:
         raise SystemExit(1)
 
 
 def _title(text: str) -> None:
-    say(f"\n{text}\n", bold=True, fg="blue")
+    say(f"\n{text}", bold=True, fg="blue")
 
 
 class _TakesMarkdown(click.Command):
