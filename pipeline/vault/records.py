@@ -1,4 +1,4 @@
-"""Each kind of record in the ledger. docs/vault-format.md describes them as they are written.
+"""Each kind of record in the ledger. docs/reference/vault-format.md describes them as they are written.
 
 A field that has its default is left out of the file.
 """

@@ -11,9 +11,12 @@ from pipeline.vault.layout import Table
 from pipeline.vault.settings import Cadence, Rule, Settings
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
-COMMANDS = ROOT / "docs/commands.md"
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
+COMMANDS = ROOT / "docs/reference/commands.md"
 GENERATED_FROM = "<!-- The rest is generated from the commands' own help. -->\n"
+# The help of the options that the page explains once, at its top.
+COMMON = ("Print JSON.", "Show private matter, as a terminal does.", "Show what would happen, and change nothing.")
+IN_A_CELL = str.maketrans({"|": "\\|"})
 
 
 def leaves(name, command):
@@ -27,22 +30,19 @@ def leaves(name, command):
 def command_reference():
     parts = []
     for title, rows in SECTIONS.items():
-        parts.append(f"## {title}")
+        parts += [f"\n## {title}\n", "| Command | Does | Options |", "|---|---|---|"]
         for name, command in (leaf for row in rows for leaf in leaves(row[0], cli.get_command(None, row[0]))):
             context = click.Context(command)
             usage = " ".join(
                 [name, *(piece for piece in command.collect_usage_pieces(context) if piece != "[OPTIONS]")]
             )
             options = [option.get_help_record(context) for option in command.params if isinstance(option, click.Option)]
-            parts += [f"### `{usage}`", " ".join(command.help.split())]
-            parts.append("\n".join(f"- `{flags}`: {text}".rstrip(": ") for flags, text in filter(None, options)))
-    return (
-        COMMANDS.read_text().partition(GENERATED_FROM)[0]
-        + GENERATED_FROM
-        + "\n"
-        + "\n\n".join(filter(None, parts))
-        + "\n"
-    )
+            own = [f"`{flags}`: {text}".rstrip(": ") for flags, text in filter(None, options) if text not in COMMON]
+            common = " ".join(f"`{flags}`" for flags, text in filter(None, options) if text in COMMON)
+            cells = [f"`{usage}`", command.help, "<br>".join(filter(None, [*own, common]))]
+            parts.append("| " + " | ".join(" ".join(cell.split()).translate(IN_A_CELL) for cell in cells) + " |")
+    text = "\n".join(parts).replace("<remember>", "`<remember>`")
+    return COMMANDS.read_text().partition(GENERATED_FROM)[0] + GENERATED_FROM + text + "\n"
 
 
 def test_the_command_reference_is_current():
@@ -55,16 +55,19 @@ def test_the_settings_reference_has_every_key_with_its_default():
         is_table = hasattr(value, "_asdict")
         expected |= {f"{name}.{key}": item for key, item in value._asdict().items()} if is_table else {name: value}
     del expected["rules"]
-    rows = re.findall(r"(?m)^\| `([a-z_.]+)` \| ?`?([^|`]*)`? ?\|", (ROOT / "docs/settings.md").read_text())
+    table = (ROOT / "docs/reference/settings.md").read_text().partition("\n## ")[0]
+    rows = re.findall(r"(?m)^\| `([a-z_.]+)` \| ?`?([^|`]*)`? ?\|", table)
     shown = {key: "" if value in ("", (), {}) else str(value).lower() for key, value in expected.items()}
     assert {key: default.strip().strip('"').lower() for key, default in rows} == shown
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_and_commands_in_the_manual_exist(page):
     text = page.read_text()
-    for target in re.findall(r"\]\((?!http)([^)#]+)[^)]*\)", re.sub(r"(?s)```.*?```|`[^`]*`", "", text)):
-        assert (page.parent / target).exists(), target
+    for target, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", re.sub(r"(?s)```.*?```|`[^`]*`", "", text)):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        assert not heading or heading in anchors_of(linked), f"{target}#{heading}"
     for name, rest in re.findall(r"(?m)(?:^|`|\$ )vaultpipe ([a-z]+)\b([^`#\n]*)(?=`|#|$)", "\n".join(code_in(text))):
         command = cli.get_command(None, name)
         assert command, name
@@ -75,6 +78,11 @@ def test_links_and_commands_in_the_manual_exist(page):
             for flag in option.opts + option.secondary_opts
         }
         assert set(re.findall(r"(?<= )--[a-z-]+", rest)) <= known | {"--help"}, f"{name}{rest}"
+
+
+def anchors_of(page):
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text())
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
 
 def code_in(text):

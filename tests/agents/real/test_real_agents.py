@@ -1,4 +1,4 @@
-"""What `connect` writes, tried in the agents themselves. Run by `.ci/run`; see docs/agents.md."""
+"""What `connect` writes, tried in the agents themselves. Run by `.ci/run`; see docs/reference/tested.md."""
 
 import re
 import socket
