@@ -86,7 +86,8 @@ def anchors_of(page):
 
 
 def code_in(text):
-    return re.findall(r"(?s)```(?:sh|console)\n.*?```|`[^`\n]+`", text)
+    commands_only = re.sub(r"(?s)```console\n.*?```", lambda block: re.sub(r"(?m)^[^$`\n].*", "", block[0]), text)
+    return re.findall(r"(?s)```(?:sh|console)\n.*?```|`[^`\n]+`", commands_only)
 
 
 if __name__ == "__main__":
