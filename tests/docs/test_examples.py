@@ -28,8 +28,8 @@ PAGES = [
     for page in [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
     if BLOCK.search(page.read_text()) and page.name not in MEASURED
 ]
-NEED_OCR = ("README.md", "media.md")
-FIND_FAULT = ("vaultpipe check", "vaultpipe gate")
+NEEDS = {"README.md": extra.OCR, "media.md": extra.OCR, "links.md": ("turbohtml",)}
+FIND_FAULT = ("vaultpipe check", "vaultpipe gate", "vaultpipe doctor")
 SHOWN_HOME = "/home/me"
 ID = re.compile(r"\b(?:[ptf]-[0-9a-f]{6}|[0-9a-f]{10})\b")
 VARYING = re.compile(
@@ -63,8 +63,8 @@ def set_the_scene(page, home, cli):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_examples_print_what_the_page_shows(page, home, cli, tmp_path, monkeypatch, real_embedder):
-    if page.name in NEED_OCR and not extra.has(extra.OCR):
-        pytest.skip("needs the media extra")
+    if not extra.has(needed := NEEDS.get(page.name, ())):
+        pytest.skip(f"needs {', '.join(needed)}")
     monkeypatch.setenv("VAULTPIPE_VAULT", str(home / "vault"))
     monkeypatch.setenv("VAULTPIPE_HOME", str(home / ".vaultpipe"))
     monkeypatch.setenv("PATH", os.pathsep.join([str(Path(PROGRAM).parent), os.defpath]))

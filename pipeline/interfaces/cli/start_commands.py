@@ -108,7 +108,7 @@ def _model_news(vault: Vault) -> str:
     if vault.model == "none":
         return "Model: none. Notes are filed by how like your other notes they are."
     from pipeline.services.model import ModelDown, survey
-    from pipeline.services.offers import PREFERRED_owner_commandsEL
+    from pipeline.services.offers import PREFERRED_MODEL
 
     try:
         return f"Model: {survey(vault).choose(vault.model)}"
@@ -117,7 +117,7 @@ def _model_news(vault: Vault) -> str:
             return f"Model: {vault.model} is not ready, and notes will wait for it ({error})."
         return (
             f"Model: none found ({error}).\n"
-            f"Notes are filed without one until the server has a gemma, such as {PREFERRED_owner_commandsEL}."
+            f"Notes are filed without one until the server has a gemma, such as {PREFERRED_MODEL}."
         )
 
 
