@@ -48,7 +48,7 @@ KEPT = (IMPORTED, UPDATED, UNCHANGED)
 _MOST_EMPTY = 4
 _SHELF = "histories"
 # Raise this when the readers or the redactor improve, so that what can still be read is read again.
-_READERS = 4
+_READERS = 5
 
 Memo = dict[str, list[str]]
 """For each conversation of a history, its stamp and its outcome. No stamp means that it must be tried again."""

@@ -24,13 +24,14 @@ from pipeline.memory.digests import (
     REPLY,
     REPLY_CHARACTERS,
     TOOLS,
+    any_says_private,
     excerpt,
     masked,
     relative,
     sections_of,
 )
 from pipeline.text.encoding import decode, fingerprint, newline_of, unix_lines
-from pipeline.text.frontmatter import Note, Value, compose
+from pipeline.text.frontmatter import Note, Value, compose, yes_or_no
 from pipeline.text.markup import code_block, inert, one_line, property_text
 from pipeline.text.paths import slug
 from pipeline.vault import files, layout
@@ -70,6 +71,9 @@ class Digest:
     tools: list[str]
     project: str = ""
     private: bool = False
+    """By its project, and for only as long as that is private."""
+    says_private: bool = False
+    """By a prompt, or by the person's `private: true`. In a code block the prompt's own mark would not count."""
 
 
 def digest_of(agent: str, identifier: str, said: Conversation, earlier: Digest | None, now: datetime) -> Digest:
@@ -98,6 +102,7 @@ def digest_of(agent: str, identifier: str, said: Conversation, earlier: Digest |
         files=_names(relative(path, said.folder) for path in set(said.files)),
         tools=_names(set(said.tools)),
         project=said.project,
+        says_private=any_says_private(prompt.text for prompt in (*said.prompts, *rewound.prompts)),
     )
     if not earlier:
         return replace(digest, days=digest.days or [started.date().isoformat()])
@@ -132,6 +137,7 @@ def _grown(earlier: Digest, later: Digest) -> Digest:
         reply=(is_current and later.reply) or earlier.reply,
         files=_joined(earlier.files, later.files),
         tools=_joined(earlier.tools, later.tools),
+        says_private=earlier.says_private or later.says_private,
     )
 
 
@@ -154,7 +160,9 @@ def render_digest(digest: Digest, identifier: str, before: Note | None = None) -
     corrected = corrections(before) if before else {}
     # The check of a corrected value must go on differing from it.
     checks = ["theirs" if key in corrected else checksum(getattr(digest, key)) for key in _CORRECTABLE]
+    mark = {"private": True} if digest.says_private else {}
     fields: dict[str, Value | None] = {
+        **mark,
         "title": digest.title,
         "date": digest.started.date(),
         "agent": digest.agent,
@@ -172,7 +180,7 @@ def render_digest(digest: Digest, identifier: str, before: Note | None = None) -
         return compose(fields, with_block("", BLOCK, content))
     if not can_update(before):
         # Privacy must reach even a digest that is no longer ours to regenerate.
-        return before.with_fields({"vp_private": True}) if digest.private else before.text
+        return before.with_fields(mark | ({"vp_private": True} if digest.private else {}))
     fields |= corrected
     theirs = before.without_fields(list(fields)).removeprefix("---\n")
     return with_block(compose(fields, "").removesuffix("---\n") + theirs, BLOCK, content)
@@ -227,6 +235,7 @@ def parse_digest(note: Note) -> Digest | None:
         tools=[line for text in sections[TOOLS] for line in text.split("\n")],
         project=note.get("project"),
         private=note.has("vp_private"),
+        says_private=bool(yes_or_no(note.get("private"))),
     )
 
 
@@ -280,6 +289,8 @@ class DigestStore:
         digest = digest_of(agent, identifier, conversation, earlier, self._vault.now())
         if path and note and earlier:
             if not can_update(note):
+                if digest.says_private and self._update(path, key, digest, note, data):
+                    return UPDATED, digest
                 if digest.updated > earlier.updated:
                     raise Skipped(EDITED)
                 return UNCHANGED, earlier
@@ -311,7 +322,9 @@ class DigestStore:
     def _labelled(self, digest: Digest, note: Note | None) -> Digest:
         corrected = corrections(note) if note else {}
         project = corrected["project"] if "project" in corrected else self._project(digest)
-        return replace(digest, project=project, private=self._vault.privacy.covers_project(project))
+        private = self._vault.privacy.covers_project(project)
+        says_private = digest.says_private or any_says_private(digest.prompts)
+        return replace(digest, project=project, private=private, says_private=says_private)
 
     def _project(self, digest: Digest) -> str:
         folder = digest.folder

@@ -17,6 +17,9 @@ from pipeline.vault.tick import Tick
 if TYPE_CHECKING:
     from pipeline.agents.conversations import ImportReport
 
+# Its number goes up whenever the same digest would be labelled otherwise.
+_LABELS = "labels 2"
+
 
 def is_enabled(vault: Vault) -> bool:
     return _switch(vault).exists()
@@ -80,7 +83,7 @@ def _relabel(catalog: Catalog) -> int:
     """A new alias or a newly private project also applies to digests whose source is long gone."""
     vault = catalog.vault
     inputs = (vault.settings.aliases, vault.projects(), vault.settings.private, sorted(catalog.private.rules.moved))
-    if catalog.cache.is_done("labels", inputs):
+    if catalog.cache.is_done(_LABELS, inputs):
         return 0
     changed, is_whole = 0, True
     if digest_paths(catalog):
@@ -90,5 +93,5 @@ def _relabel(catalog: Catalog) -> int:
     if changed:
         catalog.refresh()
     if is_whole:
-        catalog.cache.mark_done("labels", inputs)
+        catalog.cache.mark_done(_LABELS, inputs)
     return changed

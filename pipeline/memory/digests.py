@@ -3,6 +3,7 @@
 import os
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from contextlib import suppress
 
 from pipeline.text.frontmatter import Note
@@ -22,6 +23,7 @@ _PARTS = r"(?m)^## (.+)$|^(`{3,}+)text\n((?s:.*?))\n\2$"
 # Enough of what follows a cut to recognise any credential that starts before it.
 _LOOKAHEAD = 600
 _MOST_READ = 15
+_MARKED_WITHIN = 2000
 
 
 def sections_of(digest: Note) -> dict[str, list[str]]:
@@ -46,6 +48,11 @@ def newest_digests(vault: Vault, months: set[str]) -> set[str]:
                 changed |= {f"{prefix}/{entry.name}": entry.stat().st_mtime for entry in entries}
     paths = [path for path in changed if is_markdown(path) and not layout.is_conflict_copy(path)]
     return {path for key in (name_of, changed.__getitem__) for path in sorted(paths, key=key)[-_MOST_READ:]}
+
+
+def any_says_private(prompts: Iterable[str]) -> bool:
+    """Whether one is marked as a note would be, with `#private`. That goes for its whole conversation."""
+    return any(Note(prompt[:_MARKED_WITHIN]).private for prompt in prompts)
 
 
 def excerpt(text: str, limit: int) -> str:

@@ -29,7 +29,6 @@ _MOST_KEPT = 100
 _MOST_FILES = 300
 _MOST_SHOWN = 3
 _FILES_SHOWN = 12
-_MARKED_WITHIN = 2000
 # A shorter request, such as "now the tax", makes sense only after the one before it.
 _SELF_CONTAINED = 80
 
@@ -81,7 +80,7 @@ def note_ending(vault: Vault, turn: Ending) -> None:
         at=turn.at or vault.now().timestamp(),
         places=list(places.items()),
         new_facts=[*earlier.new_facts, *turn.new_facts],
-        says_private=earlier.says_private or any(Note(text[:_MARKED_WITHIN]).private for text in turn.prompts),
+        says_private=earlier.says_private or digests.any_says_private(turn.prompts),
     )
     if _is_private(vault, ending):
         ending = ending._replace(prompts=(), reply="", files=(), transcript="")

@@ -313,6 +313,48 @@ def test_an_alias_and_privacy_reach_digests_whose_source_is_gone(vault, talk):
     assert "cart" not in (vault / "Daily/2026-11-03.md").read_text()
 
 
+@pytest.mark.parametrize("before", ["nothing", "its digest", "an edited digest"])
+def test_a_prompt_marked_private_makes_the_digest_private(vault, home, talk, cli, before):
+    if before != "nothing":
+        run_import()
+        assert "cart" in cli("search", "--keyword", "cart total").stdout
+    if before == "an edited digest":
+        only_digest(vault).write_text(only_digest(vault).read_text().replace("Fixed.", "Done."))
+    # A digest keeps only the first and the last prompts, and this one is neither.
+    typed = [user("#private" if number == 10 else f"Step {number}", number) for number in range(1, 20)]
+    made.claude(home, typed, mode="a")
+    run_import()
+    assert Note(only_digest(vault).read_text()).private
+    assert "Sessions/" not in cli("search", "--keyword", "cart total").stdout
+    assert not any("cart" in page.read_text() for page in (vault / "Daily").glob("2*.md"))
+
+
+def test_a_marked_conversation_stays_private_once_the_prompt_is_gone_and_on_another_machine(vault, home):
+    made.claude(home, [user("Dismiss Bob"), user("That was #private", 1)])
+    run_import()
+    made.claude(home, [user("Dismiss Bob"), user("Make it shorter", 60)])
+    run_import(machine="laptop")
+    configure(vault, '[aliases]\n"/src/shop" = "Store"')
+    run_import()
+    assert [Note(path.read_text()).private for path in digests(vault)] == [True, True]
+
+
+def test_an_earlier_digest_with_a_marked_prompt_turns_private_without_its_source(vault, home):
+    talk = made.claude(home, [user("#private Dismiss Bob")])
+    run_import()
+    talk.unlink()
+    only_digest(vault).write_text(only_digest(vault).read_text().replace("private: true\n", ""))
+    shutil.rmtree(os.environ["VAULTPIPE_HOME"])
+    run_import()
+    assert Note(only_digest(vault).read_text()).private
+
+
+def test_a_prompt_that_only_mentions_the_mark_stays_shared(vault, home):
+    made.claude(home, [user("What does `#private` do to a private note?")])
+    run_import()
+    assert not Note(only_digest(vault).read_text()).private
+
+
 @pytest.mark.parametrize(
     ("folder", "project"),
     [
