@@ -11,8 +11,9 @@ from pipeline.text.encoding import unix_lines
 from pipeline.text.markup import without_controls
 from pipeline.vault.root import Vault
 
+OUTDATED = "probably outdated, see"
+
 _OUR_TAGS = r"(?i)<(?=/?(?:vaultpipe-|remember))"
-_MARK = "; probably outdated, see"
 _MOST_COMPANIONS = 2
 _LONGEST_LINE_OF_SUCCESSION = 20
 
@@ -36,10 +37,13 @@ class Serving:
         for fact in (one for wanted in facts for one in self._after_newer(wanted, 0)):
             if fact.id not in had:
                 had.add(fact.id)
-                newer = [other for other, tie in self._newer(fact) if tie == Tie.JUDGED]
-                mark = f"{_MARK} {newer[0].id}" if newer else ""
+                mark = f"; {OUTDATED} {newer.id}" if (newer := self.replacement_of(fact)) else ""
                 lines.append(f"- [{fact.id}] {fact.line} ({_when(fact, self._now)}{mark})")
         return lines
+
+    def replacement_of(self, fact: Fact) -> Fact | None:
+        """The fact that the model thinks has replaced it."""
+        return next((other for other, tie in self._newer(fact) if tie == Tie.JUDGED), None)
 
     def _after_newer(self, fact: Fact, depth: int) -> list[Fact]:
         """A guess is followed one step, or each fact would bring along a chain of loosely related ones."""
@@ -65,7 +69,7 @@ def ids_in(served: str) -> set[str]:
 def without_orphans(shortened: str) -> str:
     """Without the outdated facts whose successors were cut."""
     given = ids_in(shortened)
-    return re.sub(rf"(?m)^- .*{_MARK} ({ID})\).*\n", lambda line: line[0] * (line[1] in given), shortened)
+    return re.sub(rf"(?m)^- .*; {OUTDATED} ({ID})\).*\n", lambda line: line[0] * (line[1] in given), shortened)
 
 
 def as_data(quoted: str) -> str:

@@ -127,6 +127,14 @@ def test_without_a_model_search_has_the_newer_first_unless_the_question_tells_th
     assert "outdated" not in brief(vault, "shop") and not waiting(cli)
 
 
+def test_the_list_of_facts_marks_one_that_is_likely_replaced(judged, cli):
+    new, old = FactBook(judged).current("shop")
+    newer, older = cli("remember", "--list", "--project", "shop").stdout.splitlines()
+    assert newer.endswith(NEW) and older.endswith(f"{OLD}  (probably outdated, see {new.id})")
+    listed = json.loads(cli("remember", "--list", "--project", "shop", "--json").stdout)["facts"]
+    assert [(fact["id"], fact["replaced_by"]) for fact in listed] == [(new.id, ""), (old.id, new.path)]
+
+
 def test_a_likely_replacement_comes_first_everywhere_and_retires_nothing(judged, cli, ollama):
     new, old = FactBook(judged).current("shop")
     for served in (brief(judged, "shop"), recall(judged, "shop", ASKED)):

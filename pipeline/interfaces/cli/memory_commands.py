@@ -12,6 +12,7 @@ from pipeline.interfaces import hooks
 from pipeline.interfaces.cli.common import is_owner, json_option, private_option, show, with_vault
 from pipeline.memory import fact_file, facts, handoffs
 from pipeline.memory.projects import project_for
+from pipeline.memory.serving import OUTDATED, Serving
 from pipeline.text.encoding import decode
 from pipeline.vault.errors import VaultError
 from pipeline.vault.root import Vault
@@ -54,9 +55,7 @@ def remember_command(
     if sum(map(bool, (text, retire, unpin, listing))) != 1:
         raise click.UsageError("Give one of TEXT, --retire ID, --unpin ID and --list.")
     if listing:
-        current = facts.FactBook(vault).current(_project(vault, project, share=False))
-        lines = [f"{fact.id}  {fact.day}  {fact.line}" + "  (pinned)" * bool(fact.pinned) for fact in current]
-        show(as_json, {"facts": list(map(_fact_data, current))}, *lines or ["No facts yet."])
+        _list_facts(vault, _project(vault, project, share=False), as_json)
     elif reference := retire or unpin or (pin and re.fullmatch(fact_file.ID, " ".join(text)) and text[0]):
         book = facts.FactBook(vault)
         fact = book.find(reference, _project(vault, project, share=False))
@@ -82,6 +81,16 @@ def remember_command(
         )
         data = {**_fact_data(result.fact), "outcome": result.outcome, "twins": list(map(_fact_data, result.twins))}
         show(as_json, data, *_remembered(result))
+
+
+def _list_facts(vault: Vault, project: str | None, as_json: bool) -> None:
+    serving, rows, lines = Serving(vault, facts.FactBook(vault), project), [], []
+    for fact in serving.facts:
+        newer = serving.replacement_of(fact)
+        rows.append({**_fact_data(fact), "replaced_by": newer.path if newer else ""})
+        remarks = "  (pinned)" * bool(fact.pinned) + (f"  ({OUTDATED} {newer.id})" if newer else "")
+        lines.append(f"{fact.id}  {fact.day}  {fact.line}{remarks}")
+    show(as_json, {"facts": rows}, *lines or ["No facts yet."])
 
 
 def _remembered(result: facts.Remembered) -> list[str]:
