@@ -78,3 +78,10 @@ def test_nothing_private_reaches_an_agent(cli, program, vault, home):
     served += [file.read_text() for file in files]
     assert any("plain1x" in text for text in served)
     assert [text for text in served if "zq" in text] == []
+
+
+def test_reindex_does_not_name_a_private_file_that_it_cannot_read(vault, cli):
+    configure(vault, 'private = ["Projects/health"]')
+    write(vault, {"Projects/health/.biopsy.md.icloud": "", "Projects/shop/.cart.md.icloud": ""})
+    told = cli("reindex", "--keyword").stderr
+    assert "biopsy" not in told and "Left out Projects/shop/cart.md" in told and told.count("Left out") == 2

@@ -125,8 +125,10 @@ def reindex_command(vault: Vault, keyword: bool, as_json: bool) -> None:
 
             warm_router(catalog)
             keep_facts(catalog, Tick(manual=False, on_progress=on_progress), None)
-    for path, reason in catalog.listing.unreadable.items():
-        say(f"Left out {path}: {reason}", err=True)
+        boundary = boundary_for_caller(catalog)
+        left_out = [f"Left out {boundary.told(path)}: {reason}" for path, reason in catalog.listing.unreadable.items()]
+    for line in left_out:
+        say(line, err=True)
     for problem in tick.problems.values():
         say(f"{problem}.", err=True)
     if as_json:
