@@ -12,20 +12,21 @@ from pipeline.memory import replacements, tasks
 from pipeline.memory.fact_file import CURRENT, SUPERSEDED
 from pipeline.memory.facts import FactBook
 from pipeline.search.succession import forget_pair
-from pipeline.synthesize import gate
-from pipeline.synthesize.standing import Standing, find, id_typed
+from pipeline.synthesize.standing import Standing, find, id_typed, record_ruling
 from pipeline.text.encoding import fingerprint
+from pipeline.text.markup import one_line
 from pipeline.text.paths import folder_of, name_of
 from pipeline.vault import layout
 from pipeline.vault.boundary import Boundary
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
-from pipeline.vault.records import BY_HAND, Acted, Done, Proposal, Undone, Verb
+from pipeline.vault.records import BY_HAND, Accepted, Acted, Done, Proposal, Rejected, Ruling, Undone, Unsettled, Verb
 from pipeline.vault.root import Vault
 
-_RULINGS = ("accept", "reject")
+_RULINGS: dict[str, type[Ruling]] = {"accept": Accepted, "reject": Rejected}
 _EDITS = {"done": "tick off or delete", "unblocks": "take out of Stuck", "contradicts": "correct"}
 _FACT_NEWS = {"accept": "Superseded", "reject": "Still holds"}
+_MOVED = "Moved “{title}” to {place}."
 _LONGEST_QUOTED = 100
 
 
@@ -77,7 +78,7 @@ def carry_out(catalog: Catalog, gesture: str, *, may_share: bool = False) -> Out
 
 def move_gesture(vault: Vault, path: str, place: str) -> str:
     """`place` is a folder, such as `Projects/garden`. Its name could be long or private, so a digest stands for it."""
-    from pipeline.route.move import handle_of
+    from pipeline.route.by_hand import handle_of
 
     return f"move {handle_of(vault, path)} {fingerprint(place, 6)}"
 
@@ -90,7 +91,7 @@ def offered(vault: Vault, gesture: str) -> str:
 
 def _require_unsettled(catalog: Catalog, verb: str, id: str, turn: str) -> None:
     """Anyone who can write to the vault can tick a box, and filing a note from review would share it."""
-    from pipeline.route.move import path_of
+    from pipeline.route.by_hand import path_of
 
     vault = catalog.vault
     if turn != str(vault.ledger.acts.turns[id]):
@@ -118,23 +119,20 @@ def finish(catalog: Catalog, typed: str) -> Outcome:
 
 def accept(catalog: Catalog, typed: str) -> Outcome:
     """Record agreement. STATE.md stays the person's to edit, and work to be built still needs its draft."""
-    return (_rule_on_facts if _is_replacement(typed) else _rule)(catalog.vault, typed, "accept")
+    return _rule(catalog.vault, typed, "accept")
 
 
 def reject(catalog: Catalog, typed: str, reason: str = "") -> Outcome:
-    vault = catalog.vault
-    return _rule_on_facts(vault, typed, "reject") if _is_replacement(typed) else _rule(vault, typed, "reject", reason)
+    return _rule(catalog.vault, typed, "reject", reason)
 
 
 def move(catalog: Catalog, note: str, place: str, *, may_share: bool = False) -> Outcome:
     """`note` is an id or a path. `place` is as a person types it, or as `move_gesture` has it."""
-    from pipeline.route.move import move_by_hand
-    from pipeline.vault.reconcile import reconcile
+    from pipeline.route.by_hand import follow_folders, move_by_hand
     from pipeline.vault.sharing import share_by_moving
 
     vault = catalog.vault
-    if vault.is_filer:
-        reconcile(catalog)
+    follow_folders(catalog)
     path, acts = _present(catalog, note), len(vault.ledger.acts.standing)
     places = (*map(vault.folders.of_project, vault.projects()), *vault.folders.general_places)
     place = next((folder for folder in places if fingerprint(folder, 6) == place), place)
@@ -142,8 +140,7 @@ def move(catalog: Catalog, note: str, place: str, *, may_share: bool = False) ->
     target = move_by_hand(catalog, path, place)
     if was_private and known and may_share:
         share_by_moving(catalog, known.id, target)
-    title, where = _title(catalog, target), _label(vault, target)
-    sentence = f"Moved “{title}” to {where}." if target != path else f"“{title}” stays in {where}."
+    sentence = _with_title_and_place(catalog, target, _MOVED if target != path else "“{title}” stays in {place}.")
     sentence += " It is no longer private." * (was_private and not catalog.is_private(target))
     unseen = "ignored" if vault.folders.ignores(target) else "private"
     outcome = Outcome(sentence, f"It is in its place, and {unseen}.", changed=False, paths=(target,))
@@ -154,17 +151,15 @@ def move(catalog: Catalog, note: str, place: str, *, may_share: bool = False) ->
 
 def discard(catalog: Catalog, note: str) -> Outcome:
     """Only from review. Its bytes stay in the archive."""
-    from pipeline.route import move as moving
-    from pipeline.vault.reconcile import reconcile
+    from pipeline.route import by_hand
 
     vault = catalog.vault
-    if vault.is_filer:
-        reconcile(catalog)  # A note that was dragged here needs its id before this can be undone.
-    if (last := vault.ledger.acts.last_on(note)) and last.verb == "discard" and not moving.path_of(catalog, note):
+    by_hand.follow_folders(catalog)
+    if (last := vault.ledger.acts.last_on(note)) and last.verb == "discard" and not by_hand.path_of(catalog, note):
         return _unchanged("It is already discarded.", note)
     path = _present(catalog, note)
-    id, title = moving.handle_of(vault, path), _title(catalog, path)
-    moving.discard(catalog, path)
+    id, title = by_hand.handle_of(vault, path), _title(catalog, path)
+    by_hand.discard(catalog, path)
     kept = "It stays in the archive."
     return _with_undo(vault, Outcome(f"Discarded “{title}”. {kept}", f"Discarded. {kept}", id, paths=(path,)))
 
@@ -184,7 +179,7 @@ def undo(catalog: Catalog, id: str = "", *, may_share: bool = False) -> Outcome:
         outcome = _reopen_facts(vault, act)
     elif act.verb in _RULINGS:
         standing = find(vault, act.id)
-        _record(vault, act.id, act.was)
+        record_ruling(vault, standing, _RULINGS.get(act.was, Unsettled))
         outcome = _of_proposal(f"{act.was.capitalize()}ed again" if act.was else "Open again", standing)
     else:
         outcome = _put_back(catalog, act, may_share)
@@ -205,8 +200,7 @@ def retold(catalog: Catalog, act: Acted) -> Outcome | None:
         return _with_undo(vault, _of_ruling(vault, act.verb, find(vault, act.id)))
     if (path := act.moves[-1].target) not in catalog.entries:
         return None
-    sentence = f"Moved “{_title(catalog, path)}” to {_label(vault, path)}."
-    return _with_undo(vault, Outcome(sentence, "Moved.", act.id, paths=(path,)))
+    return _with_undo(vault, Outcome(_with_title_and_place(catalog, path, _MOVED), "Moved.", act.id, paths=(path,)))
 
 
 def edit_for(vault: Vault, standing: Standing) -> str:
@@ -221,21 +215,24 @@ def edit_for(vault: Vault, standing: Standing) -> str:
 
 
 def _put_back(catalog: Catalog, act: Acted, may_share: bool) -> Outcome:
-    from pipeline.route.move import put_back
+    from pipeline.route.by_hand import follow_folders, put_back
 
+    follow_folders(catalog)
     path = put_back(catalog, act, may_share=may_share)
     if path is None:
         return _unchanged("That cannot be undone: the note or its old place has moved or gone since.", act.id)
-    sentence = f"“{_title(catalog, path)}” is back in {_label(catalog.vault, path)}."
+    sentence = _with_title_and_place(catalog, path, "“{title}” is back in {place}.")
     return Outcome(sentence, "It is back where it was.", act.id, paths=(path,))
 
 
 def _rule(vault: Vault, typed: str, verb: Verb, reason: str = "") -> Outcome:
+    if _is_replacement(typed):
+        return _rule_on_facts(vault, typed, verb)
     standing = find(vault, typed)
     was = "accept" if standing.is_accepted else "reject" if standing.state == "rejected" else ""
     if was == verb:
         return _of_proposal(f"Already {verb}ed", standing)._replace(changed=False)
-    _record(vault, standing.proposal.id, verb, reason)
+    record_ruling(vault, standing, _RULINGS[verb], reason)
     vault.ledger.append(Acted(verb, standing.proposal.id, was))
     return _with_undo(vault, _of_ruling(vault, verb, standing))
 
@@ -272,13 +269,6 @@ def _of_facts(news: str, id: str, pair: replacements.Replacement) -> Outcome:
     return Outcome(f"{news}: {_short(pair.old.line)}", f"{news}: {id}.", id, paths=(pair.old.path, pair.new.path))
 
 
-def _record(vault: Vault, id: str, verb: str, reason: str = "") -> None:
-    if verb == "reject":
-        gate.reject(vault, id, reason)
-    else:
-        (gate.accept if verb == "accept" else gate.reopen)(vault, id)
-
-
 def _of_ruling(vault: Vault, verb: str, standing: Standing) -> Outcome:
     outcome = _of_proposal(f"{verb.capitalize()}ed", standing)
     if verb == "accept" and (edit := edit_for(vault, standing)):
@@ -307,7 +297,7 @@ def _unchanged(sentence: str, id: str) -> Outcome:
 
 
 def _present(catalog: Catalog, note: str) -> str:
-    from pipeline.route.move import path_of
+    from pipeline.route.by_hand import path_of
 
     if path := path_of(catalog, note):
         return path
@@ -318,14 +308,11 @@ def _title(catalog: Catalog, path: str) -> str:
     return _short(catalog.entries[path].title if path in catalog.entries else name_of(path))
 
 
-def _label(vault: Vault, path: str) -> str:
-    folders = vault.folders
-    return _short(
-        {folders.review: "review", folders.tasks: "tasks"}.get(home := folder_of(path), folders.label_of(home))
-    )
+def _with_title_and_place(catalog: Catalog, path: str, sentence: str) -> str:
+    folders, home = catalog.vault.folders, folder_of(path)
+    place = {folders.review: "review", folders.tasks: "tasks"}.get(home, folders.label_of(home))
+    return sentence.format(title=_title(catalog, path), place=_short(place))
 
 
 def _short(text: str) -> str:
-    from pipeline.text.markup import one_line
-
     return one_line(text, _LONGEST_QUOTED)

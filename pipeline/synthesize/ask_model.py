@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from pipeline.services.model import BadReply, Model, TimedOut, object_of, text_field
 from pipeline.services.tokens import CONTEXT_TOKENS, estimate_tokens, head, lines_within
+from pipeline.synthesize.extract import bearing_on
 from pipeline.synthesize.sources import Source
 from pipeline.synthesize.suggestions import TITLE_LENGTH
 from pipeline.text.authorship import without_published
@@ -80,33 +81,33 @@ class Reader:
         # Neutralising turn markers and joining the parts may add a little.
         budget = self._model.budget(system + self._opening, REPLY_TOKENS, at_least=_SMALLEST_BATCH_TOKENS) * 19 // 20
         tokens = min(budget, max(budget >> self._attempt, _SMALLEST_BATCH_TOKENS))
-        reading = Answers()
+        answers = Answers()
         batches = list(in_batches(sources, tokens, _MOST_NOTES_A_BATCH[self._attempt]))
         taken = 0
         for batch in tick.each("Reading new notes", batches):
-            if not self._read_batch(system, items, batch, reading, tick):
+            if not self._read_batch(system, items, batch, answers, tick):
                 return None
             taken += 1
-        return reading if taken == len(batches) else None
+        return answers if taken == len(batches) else None
 
     def _read_batch(
-        self, system: str, items: Sequence[Item], batch: list[Portion], reading: Answers, tick: Tick
+        self, system: str, items: Sequence[Item], batch: list[Portion], answers: Answers, tick: Tick
     ) -> bool:
         claims = self._ask(system, "\n\n".join([self._opening, *(part.text for part in batch)]))
         if isinstance(claims, list):
             checked = [verified(claim, [part.source for part in batch], items) for claim in claims]
-            reading.proposals += filter(None, checked)
-            reading.unfounded += checked.count(None)
-            reading.answered = True
+            answers.proposals += filter(None, checked)
+            answers.unfounded += checked.count(None)
+            answers.answered = True
         elif len(batch) == 1:
-            reading.failed[batch[0].source.arrival.id] = claims
+            answers.failed[batch[0].source.arrival.id] = claims
         else:
             # One note may be the cause, so each gets a turn of its own.
             for part in batch:
                 if tick.seconds_left() <= 0:
                     tick.cut_short = True
                     return False
-                self._read_batch(system, items, [part], reading, tick)
+                self._read_batch(system, items, [part], answers, tick)
         return True
 
     def _ask(self, system: str, notes: str) -> list[dict[str, Any]] | str:
@@ -216,14 +217,12 @@ def verified(claim: dict[str, Any], sources: Sequence[Source], items: Sequence[I
     title, why = as_prose(claim["title"], TITLE_LENGTH), as_prose(claim.get("why"), _WHY_LENGTH)
     relation = next((relation for relation in _VERBS if relation == claim.get("relation")), None)
     number = claim.get("state_item")
-    if relation is None or type(number) is not int or not 1 <= number <= len(items) or items[number - 1].done:
-        return Proposal("new", "New to STATE.md", quotes, "", title, why)
-    item = items[number - 1]
+    item = items[number - 1] if type(number) is int and 1 <= number <= len(items) else None
+    own_news = (_tells_own_news(source, quote) for source in sources for quote in quotes)
     # The Focus describes the project, and is no item to tick off.
-    if item.section == FOCUS or not any(_tells_own_news(source, quote) for source in sources for quote in quotes):
-        return Proposal("new", "New to STATE.md", quotes, "", title, why)
-    bearing = f"{_VERBS[relation]} “{one_line(item.text, 90)}”" + f" ({item.section})" * bool(item.section)
-    return Proposal(relation, bearing, quotes, item.text, title, why)
+    if relation and item and not item.done and item.section != FOCUS and any(own_news):
+        return Proposal(relation, bearing_on(item, _VERBS[relation]), quotes, item.text, title, why)
+    return Proposal("new", "New to STATE.md", quotes, "", title, why)
 
 
 def _tells_own_news(source: Source, quote: Quote) -> bool:

@@ -10,6 +10,7 @@ from pipeline.text.frontmatter import Note
 from pipeline.text.markdown import Line, lines_of
 from pipeline.text.markup import inert, link
 from pipeline.text.paths import fold, is_markdown, name_of
+from pipeline.text.quotes import wording_of
 from pipeline.vault import layout
 from pipeline.vault.records import Proposal
 from pipeline.vault.root import Vault
@@ -58,7 +59,7 @@ def read_answers(draft: str, ours: Iterable[str] = ()) -> dict[str, str]:
 
     Comments, placeholders, the questions themselves and the lines in `ours` (the template's) are no answer.
     """
-    not_theirs = {_words(line) for line in ours}
+    not_theirs = {wording_of(line) for line in ours}
     return {
         section: "\n".join(line.written for line in lines).strip()
         for section, lines in _sections(list(_lines(draft))).items()
@@ -113,13 +114,13 @@ def _sections(lines: list[Line]) -> dict[str, list[Line]]:
 
 
 def _exact(text: str) -> str | None:
-    words = _words(text[:_LONGEST_LABEL]).lstrip("0123456789 ")
+    words = wording_of(text[:_LONGEST_LABEL]).lstrip("0123456789 ")
     return next((section for section, label in _LABELS.items() if re.fullmatch(label, words)), None)
 
 
 def _loose(heading: str, taken: set[str]) -> str | None:
     """The question that a freely worded heading asks."""
-    words = _words(heading[:_LONGEST_LABEL])
+    words = wording_of(heading[:_LONGEST_LABEL])
     return next((name for name, cue in _HEADING_WORDS.items() if name not in taken and re.search(cue, words)), None)
 
 
@@ -136,7 +137,7 @@ def _label(line: str) -> tuple[str, str] | None:
 
 
 def _answers(section: str, line: Line, not_theirs: set[str]) -> bool:
-    text, words = line.text, _words(line.text)
+    text, words = line.text, wording_of(line.text)
     if line.level or words in not_theirs or _is_question(text):
         return False
     if not any(map(str.isalpha, words)) or _PLACEHOLDER.fullmatch(words) or _PUT_OFF.match(text):
@@ -149,11 +150,7 @@ def _answers(section: str, line: Line, not_theirs: set[str]) -> bool:
 
 def _is_question(text: str) -> bool:
     """One of the four, typed again. A bare "Revert." can label the third, but as an answer it is a whole plan."""
-    return bool(_exact(text)) and _words(text) != "revert"
-
-
-def _words(text: str) -> str:
-    return " ".join(re.findall(r"[^\W_]+", text.casefold()))
+    return bool(_exact(text)) and wording_of(text) != "revert"
 
 
 class Draft(NamedTuple):

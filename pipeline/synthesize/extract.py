@@ -52,9 +52,8 @@ class Statement(NamedTuple):
 
 
 def passages_of(source: Source) -> Iterator[Statement]:
-    for line, listed_as in _with_listed_kinds(
-        unwrapped(lines_of(writers_words(source.text, is_foreign=source.clipped)))
-    ):
+    lines = unwrapped(lines_of(writers_words(source.text, is_foreign=source.clipped)))
+    for line, listed_as in _with_listed_kinds(lines):
         text = plain_line(line.text)
         kind = "task" if line.box is not None else listed_as
         if text.startswith("[…]") or not _has_substance(text) or is_nothing(text):
@@ -109,8 +108,12 @@ def pairs(passages: Sequence[Statement], items: Sequence[Item], project: str, li
     for _, passage, item, relation in sorted(matches, key=lambda match: -match[0]):
         if not {passage, item} & used:
             used |= {passage, item}
-            bearing = f"{_VERBS[relation]} “{one_line(item.text, 90)}” ({item.section})"
+            bearing = bearing_on(item, _VERBS[relation])
             yield Proposal(relation, bearing, (passage.source.quote(passage.text),), item.text, kind=passage.kind)
+
+
+def bearing_on(item: Item, verb: str) -> str:
+    return f"{verb} “{one_line(item.text, 90)}”" + f" ({item.section})" * bool(item.section)
 
 
 def _open(items: Sequence[Item]) -> list[Item]:
@@ -184,7 +187,7 @@ def extract(sources: Sequence[Source], items: Sequence[Item], project: str, like
     matched = list(pairs(passages, items, project, likeness))
     paired = {proposal.quotes[0] for proposal in matched}
     loose = [
-        Proposal("new", _bearing([kind]), (quote,), kind=kind)
+        Proposal("new", _new_to_state([kind]), (quote,), kind=kind)
         for kind in _PROPOSED
         for passage in _in_turns([passage for passage in passages if passage.kind == kind])
         if (quote := passage.source.quote(passage.text)) not in paired
@@ -192,7 +195,7 @@ def extract(sources: Sequence[Source], items: Sequence[Item], project: str, like
     return sorted(matched, key=lambda proposal: RELATIONS.index(proposal.relation)) + loose
 
 
-def _bearing(names: Sequence[str]) -> str:
+def _new_to_state(names: Sequence[str]) -> str:
     listed = " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
     return f"{listed.capitalize()}, new to STATE.md"
 
@@ -237,7 +240,7 @@ def _shared(groups: list[list[Proposal]]) -> Proposal:
     """One item for these passages, which come in groups of one kind."""
     names = [str(alike[0].kind) + "s" * (len(alike) > 1) for alike in groups]
     quotes = tuple(one.quotes[0] for alike in groups for one in alike[:MOST_QUOTES])
-    return Proposal("new", _bearing(names), quotes, kind=groups[0][0].kind if len(groups) == 1 else None)
+    return Proposal("new", _new_to_state(names), quotes, kind=groups[0][0].kind if len(groups) == 1 else None)
 
 
 def sample(proposals: list[Proposal], most: int) -> list[Proposal]:

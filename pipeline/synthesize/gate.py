@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pipeline.synthesize.drafts import HINT, SECTIONS, Draft, is_draft_file, proposal_line, read_draft
-from pipeline.synthesize.standing import Standing, find, ruling_on, standings
+from pipeline.synthesize.standing import Standing, find, standings
 from pipeline.synthesize.suggestions import render_proposal
 from pipeline.text.frontmatter import compose
 from pipeline.text.markup import inert, one_line
@@ -20,7 +20,7 @@ from pipeline.vault.boundary import WITHHELD, Boundary
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
 from pipeline.vault.listing import FreeNames, stamp_of
-from pipeline.vault.records import Accepted, Proposal, Rejected, Unsettled
+from pipeline.vault.records import Proposal
 from pipeline.vault.root import Vault
 
 
@@ -39,18 +39,6 @@ class Verdict(NamedTuple):
 
 ChangedBy = Callable[[str], Sequence[str]]
 """The agents' sessions that are known to have changed the file at a path."""
-
-
-def accept(vault: Vault, typed: str) -> None:
-    vault.ledger.append(ruling_on(vault, find(vault, typed), Accepted))
-
-
-def reject(vault: Vault, typed: str, reason: str = "") -> None:
-    vault.ledger.append(ruling_on(vault, find(vault, typed), Rejected, reason))
-
-
-def reopen(vault: Vault, typed: str) -> None:
-    vault.ledger.append(ruling_on(vault, find(vault, typed), Unsettled))
 
 
 def start_draft(vault: Vault, typed: str) -> tuple[str, bool]:

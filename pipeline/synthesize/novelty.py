@@ -74,8 +74,8 @@ def _differ(new: str, old: str) -> bool:
 class Likeness:
     """Uses the embedding model if it can be had, and only for text in the script it knows."""
 
-    def __init__(self, cache: Cache | None = None) -> None:
-        self._cache = cache or Cache(None)
+    def __init__(self, cache: Cache) -> None:
+        self._cache = cache
 
     @cached_property
     def _vectors(self) -> VectorCache | None:
@@ -126,21 +126,31 @@ class Known:
 
     def admit(self, proposal: Proposal) -> bool:
         """Whether a proposal is news. If so, it is known from now on."""
-        if proposal.item:
-            is_news = not any(self._claims_the_same(old, proposal) for old in self._earlier)
-            refused = [old.title for old in self._earlier if old.id in self._rejected and old.title and not old.item]
-            is_news = is_news and not (proposal.title and self._says(proposal.title, refused))
-            self._earlier += [proposal] * is_news
-            return is_news
-        quote = proposal.quotes[0].text
-        if self._in_state(proposal) or self._proposed(proposal) or any(restates(quote, q) for q in self._extracted):
+        if self._knows_change(proposal) if proposal.item else self._knows_addition(proposal):
             return False
-        if proposal.title:
+        if proposal.item or proposal.title:
             self._earlier.append(proposal)
         else:
             # The lines of one checklist are often alike in meaning, and their author meant each of them.
-            self._extracted.append(quote)
+            self._extracted.append(proposal.quotes[0].text)
         return True
+
+    def _knows_change(self, proposal: Proposal) -> bool:
+        if any(self._claims_the_same(old, proposal) for old in self._earlier):
+            return True
+        refused = [old.title for old in self._earlier if old.id in self._rejected and old.title and not old.item]
+        return bool(proposal.title) and self._says(proposal.title, refused)
+
+    def _knows_addition(self, proposal: Proposal) -> bool:
+        earlier, first = self._earlier, proposal.quotes[0].text
+        quoted = [quote.text for old in earlier for quote in old.quotes]
+        claims = [claim for old in earlier for claim in ([old.title] if old.title else [q.text for q in old.quotes])]
+        return (
+            self._says(proposal.title or first, self._state_items)
+            or all(any(restates(quote.text, old) for old in quoted) for quote in proposal.quotes)
+            or self._says(proposal.title or first, claims)
+            or any(restates(first, old) for old in self._extracted)
+        )
 
     def _claims_the_same(self, old: Proposal, new: Proposal) -> bool:
         """An item is finished or overturned once. A claim that was rejected as too early may come true later."""
@@ -152,17 +162,6 @@ class Known:
             return False
         said = [quote.text for quote in old.quotes]
         return old.id not in self._rejected or any(restates(quote.text, text) for quote in new.quotes for text in said)
-
-    def _in_state(self, proposal: Proposal) -> bool:
-        return self._says(proposal.title or proposal.quotes[0].text, self._state_items)
-
-    def _proposed(self, proposal: Proposal) -> bool:
-        earlier = self._earlier
-        quoted = [quote.text for old in earlier for quote in old.quotes]
-        if all(any(restates(quote.text, old) for old in quoted) for quote in proposal.quotes):
-            return True
-        claims = [claim for old in earlier for claim in ([old.title] if old.title else [q.text for q in old.quotes])]
-        return self._says(proposal.title or proposal.quotes[0].text, claims)
 
     def _says(self, claim: str, texts: Sequence[str]) -> bool:
         older, recent = texts[:-_MOST_COMPARED_BY_MEANING], texts[-_MOST_COMPARED_BY_MEANING:]

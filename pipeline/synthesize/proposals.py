@@ -23,7 +23,6 @@ from pipeline.text.markup import one_line
 from pipeline.vault import layout
 from pipeline.vault.boundary import Boundary
 from pipeline.vault.catalog import Catalog
-from pipeline.vault.layout import STATE
 from pipeline.vault.records import Block, NoteRead, Proposal, Quote, Unanswered
 from pipeline.vault.state import DECISIONS, FOCUS, Item
 from pipeline.vault.tick import Tick
@@ -61,26 +60,25 @@ class Proposer:
         self._state_path = vault.project_file(name, layout.STATE)
         # Read first: a STATE.md that cannot be read is an error, and must not pass for an empty one.
         state = vault.read_text(self._state_path) or ""
-        self._items = (
-            plain_items(state) if may_feed(Boundary(catalog), catalog.entries.get(self._state_path), self._path) else []
-        )
+        is_quotable = may_feed(Boundary(catalog), catalog.entries.get(self._state_path), self._path)
+        self._items = plain_items(state) if is_quotable else []
         self._blocks = blocks
         self._earlier = [proposal for block in self._blocks for proposal in block.proposals]
         known = vault.ledger.proposals
         self._earlier += [known.by_id[id] for id, moved in known.followed.items() if moved.project == name]
 
-    def propose(self, sources: Sequence[Source], model: Model, likeness: Likeness, tick: Tick) -> Block | None:
-        """Record a block about these notes. None if they must wait; raises ModelDown."""
-        reading, name = None, model.name
-        if name and not (reading := self._read(sources, model, tick)):
-            return None
+    def propose(self, sources: Sequence[Source], model: Model, likeness: Likeness, tick: Tick) -> None:
+        """Record a block about these notes, unless they must wait. Raises ModelDown."""
+        answers, name = None, model.name
+        if name and not (answers := self._read(sources, model, tick)):
+            return
         if self.name not in self._vault.projects():
-            return None  # It was renamed while the model read. The next tick finds the notes still new.
+            return  # It was renamed while the model read. The next tick finds the notes still new.
         trims = list(filter(None, [self.trim()]))
-        findings = self._weigh(sources, reading, likeness, spare=len(trims))
+        findings = self._weigh(sources, answers, likeness, spare=len(trims))
         findings.proposals += trims
-        findings.by = one_line(name, 100) if name and reading and reading.answered else ""
-        return self.record(findings, sources)
+        findings.by = one_line(name, 100) if name and answers and answers.answered else ""
+        self.record(findings, sources)
 
     def _read(self, sources: Sequence[Source], model: Model, tick: Tick) -> Answers | None:
         """A model that fails on some notes is passed over for those.
@@ -95,21 +93,21 @@ class Proposer:
         system, items = briefing(prompt(self._vault, "propose"), self.name, self._items, texts, model.context)
         reader = Reader(model, self._catalog.cache, self.name, tries)
         try:
-            if (reading := reader.read(system, items, sources, tick)) is None:
+            if (answers := reader.read(system, items, sources, tick)) is None:
                 return None
         except TimedOut as error:
-            reading = Answers(failed={"": f"{error}, so it will be given fewer notes at once"})
+            answers = Answers(failed={"": f"{error}, so it will be given fewer notes at once"})
         reader.forget()
-        if reading.answered or tries + 1 >= MOST_TRIES:
-            return reading
-        reason = next(iter(reading.failed.values()))
+        if answers.answered or tries + 1 >= MOST_TRIES:
+            return answers
+        reason = next(iter(answers.failed.values()))
         self._vault.ledger.append(Unanswered(project=self.name, reason=reason))
         tick.problem("proposals:replies", f"The model gives no usable proposals ({reason}). New notes wait for it.")
         return None
 
-    def _weigh(self, sources: Sequence[Source], reading: Answers | None, likeness: Likeness, spare: int) -> Findings:
-        unread = [source for source in sources if reading is None or source.arrival.id in reading.failed]
-        offered = sorted(reading.proposals, key=lambda found: RELATIONS.index(found.relation)) if reading else []
+    def _weigh(self, sources: Sequence[Source], answers: Answers | None, likeness: Likeness, spare: int) -> Findings:
+        unread = [source for source in sources if answers is None or source.arrival.id in answers.failed]
+        offered = sorted(answers.proposals, key=lambda found: RELATIONS.index(found.relation)) if answers else []
         offered += extract(unread, self._items, self.name, likeness)
         known = Known(
             [item.text for item in self._items], self._earlier, self._vault.ledger.proposals.rejected, likeness
@@ -120,19 +118,19 @@ class Proposer:
         shown = sum(1 if proposal.title else len(proposal.quotes) for proposal in kept)
         counts = {
             "already in STATE.md or proposed before": len(weighed) - len(news),
-            "without a true quotation": reading.unfounded if reading else 0,
+            "without a true quotation": answers.unfounded if answers else 0,
             "for lack of room": len(offered) - len(weighed) + len(news) - shown,
         }
         left_out = [f"{number} {why}" for why, number in counts.items() if number]
-        findings = Findings(kept, remarks=[] if reading else recurring(sources, self.name))
+        findings = Findings(kept, remarks=[] if answers else recurring(sources, self.name))
         if left_out:
             findings.remarks.append(f"Left out: {'; '.join(left_out)}.")
         findings.warnings = {
             source.arrival.id: "very long, so read in excerpts" for source in sources if not source.whole
         }
-        if reading and reading.failed:
+        if answers and answers.failed:
             findings.remarks.append(UNREAD)
-            findings.warnings |= dict.fromkeys(reading.failed, "the model gave no usable reply")
+            findings.warnings |= dict.fromkeys(answers.failed, "the model gave no usable reply")
         return findings
 
     def trim(self) -> Proposal | None:
@@ -192,7 +190,7 @@ def trim_for(
         reasons.append(
             f"It has grown long: {len(items)} items, {sum(len(item.text.split()) for item in items):,} words."
         )
-    if items and _is_old(edited, today):
+    if _is_old(edited, today):
         reasons.append(f"It has not changed since {edited}.")
     if not reasons and len(ticked) + len(dated) < MANY_SPENT:
         return None
@@ -204,7 +202,7 @@ def trim_for(
     texts = list(dict.fromkeys(one_line(item.text, QUOTE_LENGTH) for item in [*ticked, *dated, *rest]))[:_MOST_QUOTES]
     if any(quote.text in texts for proposal in before for quote in proposal.quotes):
         return None
-    quotes = tuple(Quote(text, "", path, STATE) for text in texts)
+    quotes = tuple(Quote(text, "", path, layout.STATE) for text in texts)
     why = " ".join([*reasons, "Agents read it first, so keep only what still holds. You could start here:"])
     return Proposal("trim", "Upkeep", quotes, title="Trim STATE.md", why=why)
 

@@ -95,11 +95,8 @@ def read_sources(catalog: Catalog, arrivals: Sequence[Arrival], project: str = "
             excerpt = fit(text, LONGEST_NOTE_TOKENS)
             known = catalog.vault.trail.at.get(arrival.path)
             clipped = is_foreign(note) or bool(known and known.was_converted)
-            sources.append(
-                Source(
-                    arrival, catalog.entries[arrival.path].title, excerpt, excerpt == text, clipped, is_from_web(note)
-                )
-            )
+            title = catalog.entries[arrival.path].title
+            sources.append(Source(arrival, title, excerpt, excerpt == text, clipped, is_from_web(note)))
     return sources
 
 

@@ -27,12 +27,11 @@ STAGE = "synthesize"
 
 def synthesize(catalog: Catalog, tick: Tick, model: Model) -> None:
     vault = catalog.vault
-    waiting = new_notes(catalog)
-    settled = {project: _settled(catalog, tick, notes) for project, notes in waiting.items()}
+    ready = {project: _ready_to_read(catalog, tick, notes) for project, notes in new_notes(catalog).items()}
     _follow_notes(catalog)
-    history = Logs(vault)
-    if due := {project: notes for project, notes in settled.items() if _is_due(catalog, history, tick, project, notes)}:
-        _propose(catalog, history, tick, model, due)
+    logs = Logs(vault)
+    if due := {project: notes for project, notes in ready.items() if _is_due(catalog, logs, tick, project, notes)}:
+        _propose(catalog, logs, tick, model, due)
     if _is_upkeep_due(catalog) and tick.seconds_left() > 0:
         from pipeline.synthesize.upkeep import keep_up
 
@@ -52,7 +51,7 @@ def _follow_notes(catalog: Catalog) -> None:
     inputs = (moves, len(vault.ledger.of(Undone)))
     if not (any(inputs) and vault.ledger.of(Block)) or catalog.cache.is_done("proposals follow", inputs):
         return
-    from pipeline.synthesize.standing import open_proposals, ruling_on
+    from pipeline.synthesize.standing import open_proposals, record_ruling
 
     boundary, followed = Boundary(catalog), vault.ledger.proposals.followed
     homes = {proposal.id: project for project, block in Logs(vault).blocks for proposal in block.proposals}
@@ -61,15 +60,15 @@ def _follow_notes(catalog: Catalog) -> None:
         quoted = (catalog.entries.get(quote.path) for quote in standing.proposal.quotes)
         has_moved = standing.project != (followed[id].project if id in followed else homes[id])
         if has_moved and all(may_feed(boundary, entry, log) for entry in quoted):
-            vault.ledger.append(ruling_on(vault, standing, Followed))
+            record_ruling(vault, standing, Followed)
     catalog.cache.mark_done("proposals follow", inputs)
 
 
 def _append(vault: Vault, tick: Tick, records: list[Block | Ruling]) -> None:
-    history = Logs(vault)
+    logs = Logs(vault)
     for record in records:
         with tick.carrying_on(f"suggestions:{record.path}", f"{record.path} could not be written"):
-            append_entry(vault, record, history.project_of(record))
+            append_entry(vault, record, logs.project_of(record))
             if isinstance(record, Block):
                 tick.report(STAGE, record.path, "proposed", _outline(record))
 
@@ -81,7 +80,7 @@ def _outline(block: Block) -> str:
     return f"{subject}; " + (f"`vaultpipe suggestions` shows {ids}" if ids else nothing)
 
 
-def _settled(catalog: Catalog, tick: Tick, notes: list[Arrival]) -> list[Arrival]:
+def _ready_to_read(catalog: Catalog, tick: Tick, notes: list[Arrival]) -> list[Arrival]:
     """A note is read only once, so a scheduled run leaves one that somebody may still be typing."""
 
     def is_unfinished(note: Arrival) -> bool:
@@ -91,10 +90,10 @@ def _settled(catalog: Catalog, tick: Tick, notes: list[Arrival]) -> list[Arrival
     return [note for note in notes if tick.manual or not is_unfinished(note)]
 
 
-def _is_due(catalog: Catalog, history: Logs, tick: Tick, project: str, notes: list[Arrival]) -> bool:
+def _is_due(catalog: Catalog, logs: Logs, tick: Tick, project: str, notes: list[Arrival]) -> bool:
     vault = catalog.vault
     cadence = vault.settings.cadence(project)
-    blocks = history.blocks_of(project) if cadence.shortest_gap_hours else []
+    blocks = logs.blocks_of(project) if cadence.shortest_gap_hours else []
     last_block = next((block.time for block in reversed(blocks) if block.notes), None)
     now = vault.now()
     tick.come_back(next_change(notes, cadence, last_block, now))
@@ -120,7 +119,7 @@ def _has_news(catalog: Catalog, project: str, notes: list[Arrival]) -> bool:
     return False
 
 
-def _propose(catalog: Catalog, history: Logs, tick: Tick, model: Model, due: dict[str, list[Arrival]]) -> None:
+def _propose(catalog: Catalog, logs: Logs, tick: Tick, model: Model, due: dict[str, list[Arrival]]) -> None:
     from pipeline.services.model import ModelDown
     from pipeline.synthesize.novelty import Likeness
     from pipeline.synthesize.proposals import Proposer
@@ -130,11 +129,11 @@ def _propose(catalog: Catalog, history: Logs, tick: Tick, model: Model, due: dic
     likeness = Likeness(catalog.cache)
     for project in tick.each("Proposing", list(due)):
         sources = read_sources(catalog, due[project], project)
-        if not _is_due(catalog, history, tick, project, [source.arrival for source in sources]):
+        if not _is_due(catalog, logs, tick, project, [source.arrival for source in sources]):
             continue  # Some of the notes were empty, or copies of our own output.
         with tick.carrying_on(f"proposals:{project}", f"Proposals for {project} could not be made"):
             try:
-                Proposer(catalog, project, history.blocks_of(project)).propose(sources, model, likeness, tick)
+                Proposer(catalog, project, logs.blocks_of(project)).propose(sources, model, likeness, tick)
             except ModelDown as error:
                 tick.problem(Trouble.MODEL_DOWN, f"notes are waiting for the model: {error}")
                 return

@@ -55,12 +55,13 @@ def open_proposals(vault: Vault) -> list[Standing]:
 
 
 def standings(vault: Vault) -> list[Standing]:
-    history = Logs(vault)
-    if not any(block.proposals for _, block in history.blocks):
+    logs = Logs(vault)
+    if not any(block.proposals for _, block in logs.blocks):
         return []
+    # One about an item stays with that item's STATE.md. Any other goes where its notes went.
     homes = [
-        (_home(vault, proposal, block, project), project, block, proposal)
-        for project, block in history.blocks
+        ((not proposal.item and _moved_to(vault, proposal, block, project)) or project, project, block, proposal)
+        for project, block in logs.blocks
         for proposal in block.proposals
     ]
     projects = {home for home, *_ in homes}
@@ -90,9 +91,11 @@ def standings(vault: Vault) -> list[Standing]:
             state = "accepted"
         elif draft:
             state = "drafted"
-        elif _is_met(proposal, items, finished[project]) or _has_lost_its_notes(vault, proposal, block, project):
+        elif _is_met(proposal, items, finished[project]):
             state = "closed"
-        elif proposal.id not in history.logged(log) and entry.entry not in known.unappended:
+        elif proposal.item and _moved_to(vault, proposal, block, project):
+            state = "closed"  # Its notes were misfiled, and so say nothing of this project's item.
+        elif proposal.id not in logs.logged(log) and entry.entry not in known.unappended:
             state = "deleted"
         present, line = with_present_paths(vault, proposal), item.line if item else 0
         is_accepted = isinstance(ruling, Accepted)
@@ -115,12 +118,13 @@ def find(vault: Vault, typed: str) -> Standing:
     raise VaultError(f"no proposal has the id {one_line(typed, 80)!r}; `vaultpipe suggestions` lists them")
 
 
-def ruling_on(vault: Vault, standing: Standing, kind: type[Ruling], reason: str = "") -> Ruling:
-    """A record for the ledger. The filing machine appends it to SUGGESTIONS.md."""
+def record_ruling(vault: Vault, standing: Standing, kind: type[Ruling], reason: str = "") -> None:
+    """In the ledger. The filing machine appends it to SUGGESTIONS.md."""
     id, project = standing.proposal.id, standing.project
     earlier = sum(record.id == id for record in vault.ledger.of(kind))
     entry = f"{kind.__name__.lower()}-{id}" + f"-{earlier}" * bool(earlier)
-    return kind(id, entry, project, vault.project_file(project, layout.SUGGESTIONS), reason and one_line(reason, 300))
+    log = vault.project_file(project, layout.SUGGESTIONS)
+    vault.ledger.append(kind(id, entry, project, log, reason and one_line(reason, 300)))
 
 
 def plain_items(state: str) -> list[Item]:
@@ -174,16 +178,6 @@ def _moved_to(vault: Vault, proposal: Proposal, block: Block, project: str) -> s
     homes = {project_of(note.path) if note and note.placement.n > block.n else None for note in notes}
     was_at_home = all(project_of(quote.path) == block.project for quote in proposal.quotes)
     return homes.pop() if was_at_home and len(homes) == 1 and project not in homes else None
-
-
-def _home(vault: Vault, proposal: Proposal, block: Block, project: str) -> str:
-    """One about an item belongs with that item's STATE.md."""
-    return (not proposal.item and _moved_to(vault, proposal, block, project)) or project
-
-
-def _has_lost_its_notes(vault: Vault, proposal: Proposal, block: Block, project: str) -> bool:
-    """They were misfiled, and so say nothing of this project's item."""
-    return bool(proposal.item and _moved_to(vault, proposal, block, project))
 
 
 def _draft_path(folders: Folders, proposal: Proposal, project: str, taken: set[str]) -> str:

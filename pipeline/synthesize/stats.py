@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
 from statistics import median
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pipeline.synthesize.arrivals import DAY
 from pipeline.synthesize.standing import Standing, standings
@@ -15,6 +15,7 @@ from pipeline.vault.root import Vault
 IGNORED_AFTER_DAYS = 7
 FEWEST_BLOCKS = 3
 HIGHEST_THRESHOLD = 20
+_FATES = ("drafted", "accepted", "closed", "rejected", "ignored", "open")
 
 
 class Stats(NamedTuple):
@@ -38,11 +39,11 @@ class Stats(NamedTuple):
 
 
 def stats_of(vault: Vault) -> list[Stats]:
-    everything, history = standings(vault), Logs(vault)
+    everything, logs = standings(vault), Logs(vault)
     return [
         measure(
             project,
-            [block for block in history.blocks_of(project) if block.read],
+            [block for block in logs.blocks_of(project) if block.read],
             [standing for standing in everything if standing.project == project],
             vault.settings.cadence(project).threshold,
             vault.now(),
@@ -58,10 +59,7 @@ def measure(
     waits = [max(_days(since, read), 0) for since, read in arrivals] or [0]
     weeks = max(_days(min(arrivals)[0], now) / 7, 1) if arrivals else 1
     fates = Counter(_fate(standing, now) for standing in proposed)
-    drafted, accepted, closed, rejected, ignored, open = (
-        round(fates[fate] / (len(proposed) or 1), 2)
-        for fate in ("drafted", "accepted", "closed", "rejected", "ignored", "open")
-    )
+    shares: dict[str, Any] = {fate: round(fates[fate] / (len(proposed) or 1), 2) for fate in _FATES}
     stats = Stats(
         project,
         len(blocks),
@@ -70,13 +68,8 @@ def measure(
         round(median(waits), 1),
         round(max(waits), 1),
         len(proposed),
-        drafted,
-        accepted,
-        closed,
-        rejected,
-        ignored,
-        open,
-        threshold,
+        **shares,
+        threshold=threshold,
     )
     suggested, reason = _suggest(stats, len(arrivals) / weeks)
     return stats._replace(suggested_threshold=suggested, reason=reason)

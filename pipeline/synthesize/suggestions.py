@@ -63,9 +63,9 @@ def append_entry(vault: Vault, record: Block | Ruling, project: str) -> None:
 
 def append_waiting(vault: Vault) -> None:
     """As `append_entry`, for all that waits."""
-    history = Logs(vault)
+    logs = Logs(vault)
     for record in list(vault.ledger.proposals.unappended.values()):
-        append_entry(vault, record, history.project_of(record))
+        append_entry(vault, record, logs.project_of(record))
 
 
 def marks_in_log(vault: Vault, project: str) -> set[str]:
@@ -148,12 +148,11 @@ class Logs:
         return [block for owner, block in self.blocks if owner == project]
 
     def project_of(self, record: Block | Ruling) -> str:
-        if not isinstance(record, Block) and record.id in self._vault.ledger.proposals.followed:
-            return record.project
         if isinstance(record, Block):
             return next(owner for owner, block in self.blocks if block is record)
-        owners = (owner for owner, block in self.blocks if record.id in _marks(block))
-        return next(owners, record.project)
+        if record.id in self._vault.ledger.proposals.followed:
+            return record.project
+        return next((owner for owner, block in self.blocks if record.id in _marks(block)), record.project)
 
     def logged(self, project: str) -> set[str]:
         if project not in self._logs:

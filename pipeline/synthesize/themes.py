@@ -15,7 +15,7 @@ from pipeline.synthesize.sources import Member, read_sources
 from pipeline.text.encoding import fingerprint, unix_lines
 from pipeline.text.frontmatter import compose
 from pipeline.text.links import full_path, links_in
-from pipeline.text.markup import inert, link, one_line, property_text
+from pipeline.text.markup import counted, inert, link, one_line, property_text
 from pipeline.text.paths import slug
 from pipeline.vault import layout
 from pipeline.vault.blocks import find_block, retire_block, write_block
@@ -161,7 +161,7 @@ def _heading(project: str, name: str) -> str:
 def _extracted_summary(name: str, members: list[Member]) -> str:
     first, last = members[-1].day, members[0].day
     span = f"from {first}" if first == last else f"from {first} to {last}"
-    count = f"{len(members)} older note{'s' * (len(members) != 1)}"
+    count = counted(len(members), "older note")
     if name == OTHER:
         return f"{count} that share no theme, {span}."
     themes = [theme.lower() for note in members for theme in note.themes if theme.lower() != name]

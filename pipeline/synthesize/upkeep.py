@@ -91,12 +91,12 @@ def _propose_a_trim(catalog: Catalog) -> bool:
         return False
     from pipeline.synthesize.proposals import Findings, Proposer
 
-    history = Logs(vault)
+    logs = Logs(vault)
     for name in vault.projects():
         if catalog.is_unreadable(vault.project_file(name, layout.STATE)):
             continue
-        project = Proposer(catalog, name, history.blocks_of(name))
-        if trim := project.trim():
-            project.record(Findings([trim]))
+        proposer = Proposer(catalog, name, logs.blocks_of(name))
+        if trim := proposer.trim():
+            proposer.record(Findings([trim]))
             return True
     return False

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 import pytest
 
-from pipeline.route.move import move_by_hand
+from pipeline.route.by_hand import follow_folders, move_by_hand
 from pipeline.text.frontmatter import Note
 from pipeline.text.links import Resolver, links_in
 from pipeline.vault import files
@@ -34,6 +34,7 @@ def saved(vault, tree):
 def move(vault, path, destination):
     vault.reload()
     with Catalog(vault) as catalog:
+        follow_folders(catalog)
         return move_by_hand(catalog, path, destination)
 
 

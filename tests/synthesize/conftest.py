@@ -3,6 +3,7 @@ from datetime import datetime, timedelta
 
 import pytest
 
+from pipeline.owner import gestures
 from pipeline.services import embeddings
 from pipeline.services.model import Model
 from pipeline.synthesize.stage import synthesize
@@ -69,6 +70,10 @@ class Shop:
         self.add(*texts)
         assert self.run().problems == {}
         return self.blocks[-1].proposals
+
+    def reject(self, id):
+        with Catalog(self.vault) as catalog:
+            gestures.reject(catalog, id)
 
     @property
     def blocks(self):

@@ -7,6 +7,7 @@ import pytest
 from pipeline.synthesize.novelty import Likeness
 from pipeline.synthesize.phrases import kind_by_label, kind_by_phrase
 from pipeline.synthesize.suggestions import MOST_PROPOSALS
+from pipeline.vault.cache import Cache
 
 NOTES = (
     "# Standup\nThe bank approved our merchant account today. We decided to use Postgres instead of SQLite.",
@@ -148,7 +149,7 @@ def test_minutes_memos_and_clippings(shop, note, found):
     ],
 )
 def test_other_words_for_the_same_step(meanings, old, new, repeats):
-    assert Likeness().repeats(new, [old]) == repeats
+    assert Likeness(Cache(None)).repeats(new, [old]) == repeats
 
 
 def test_reference_notes_give_a_summary_and_hardly_any_false_finding(shop, shared):

@@ -196,7 +196,7 @@ def test_everything_survives_the_renaming_of_a_project(shop, log_deleted):
     shop.propose()
     drafted, rejected = shop.propose(DECISION, "We agreed to ship in recycled boxes.")
     shop.write("drafts/impl_vat.md", f"{drafted.id}\n{written()}")
-    gate.reject(shop.vault, rejected.id)
+    shop.reject(rejected.id)
     if log_deleted:
         (shop.folder / "SUGGESTIONS.md").unlink()
     shop.folder = shop.folder.rename(shop.vault / "Projects/store")
@@ -219,7 +219,7 @@ def test_frequent_blocks_that_are_ignored_suggest_a_higher_threshold(shop):
     for day in range(14):
         (last,) = shop.propose(f"Decision: Pack order {day}")
         shop.wait(days=1)
-    gate.reject(shop.vault, last.id)
+    shop.reject(last.id)
     (stats,) = stats_of(shop.vault)
     assert (stats.blocks_per_week, stats.notes_per_block, stats.median_wait_days) == (7, 3, 0)
     assert (stats.drafted, stats.rejected, stats.ignored, stats.open) == (0, 0.07, 0.57, 0.36)

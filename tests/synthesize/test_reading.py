@@ -63,7 +63,7 @@ def test_an_item_is_claimed_once_and_again_only_after_a_rejection(shop, server):
     (first,) = shop.propose(BANK)
     server.replies = [reply(claim("Strike the wait", later, relation="done", item=2))]
     assert shop.propose(later) == []
-    gate.reject(shop.vault, first.id)
+    shop.reject(first.id)
     assert [proposal.relation for proposal in shop.propose(later)] == ["done"]
 
 
@@ -83,7 +83,7 @@ def test_a_letter_can_bring_news_of_an_item_and_a_page_or_an_ai_cannot(shop, ser
 def test_repeats_are_dropped_in_other_words_too(shop, server, meanings):
     server.replies = [reply(claim("Set up nightly backups of the database", BACKUP))]
     (first,) = shop.propose(BACKUP)
-    gate.reject(shop.vault, first.id)
+    shop.reject(first.id)
     notes = ("A disk died at the office.", "Customers ask how to send things back.", "The logo looks dated now.")
     server.replies = [
         reply(

@@ -8,7 +8,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.memory.facts import FactBook
-from pipeline.synthesize import gate
 from pipeline.synthesize.grouping import group
 from pipeline.synthesize.sources import Member
 from pipeline.text.frontmatter import Note
@@ -151,7 +150,7 @@ def test_a_long_state_gets_one_trim_with_the_next_block(shop):
     (trim,) = shop.propose()
     assert "51 items" in trim.why and trim.quotes[0].text == "Old choice"
     assert (shop.folder / "STATE.md").read_text() == LONG_STATE
-    gate.reject(shop.vault, trim.id)
+    shop.reject(trim.id)
     shop.wait(days=100)
     assert shop.propose() == []
 

@@ -1,4 +1,7 @@
-"""A move or a discard that a person asks for, and taking it back. The caller holds the tick's lock."""
+"""A move or a discard that a person asks for, and taking it back.
+
+The caller holds the tick's lock, and has called `follow_folders`.
+"""
 
 import os
 import re
@@ -23,17 +26,19 @@ from pipeline.vault.root import Vault, vault_path
 from pipeline.vault.tick import Tick
 
 
+def follow_folders(catalog: Catalog) -> None:
+    """A note that was dragged somewhere since the last tick needs its id before an act on it can be undone."""
+    if catalog.vault.is_filer:
+        reconcile(catalog)
+
+
 def move_by_hand(catalog: Catalog, path: str, destination: str) -> str:
     """Move a note with its attachments, record that as a correction, and return its new path."""
     vault = catalog.vault
     folder = folder_named(vault, vault_path(vault, destination), vault.projects())
     entry = catalog.entries.get(path)
-    if vault.folders.kind_of(path) not in layout.FILED_KINDS or (
-        entry is None and vault.folders.place_of(path) is None
-    ):
+    if vault.folders.kind_of(path) not in layout.FILED_KINDS or not (entry or vault.folders.place_of(path)):
         raise VaultError(f"{path} is not a note, so it stays where it is")
-    if vault.is_filer:
-        reconcile(catalog)
     where = vault.trail.at.get(path)
     act = Acted("move", handle_of(vault, path), path, (Move(path, path),), where.as_now() if where else None)
     if folder_of(path) == folder:
@@ -63,8 +68,6 @@ def discard(catalog: Catalog, path: str) -> None:
     vault = catalog.vault
     if vault.folders.place_of(path) != vault.folders.review or (vault / path).is_symlink():
         raise VaultError(f"{path} is not in review, and nothing else is discarded")
-    if vault.is_filer:
-        reconcile(catalog)
     where, home = vault.trail.at.get(path), folder_of(path)
     neighbours = (note for other, note in vault.trail.at.items() if other != path and folder_of(other) == home)
     needed = {item for note in neighbours for item in note.attachments}
@@ -75,15 +78,12 @@ def discard(catalog: Catalog, path: str) -> None:
     for file, data in reversed(contents.items()):
         files.remove(vault / file, expected=data)
     catalog.refresh()
-    if vault.is_filer:
-        reconcile(catalog)
+    follow_folders(catalog)
 
 
 def put_back(catalog: Catalog, act: Acted, *, may_share: bool) -> str | None:
     """Take back a move or a discard, and return the note's path. None if it is no longer where that left it."""
     vault = catalog.vault
-    if vault.is_filer:
-        reconcile(catalog)
     if act.verb == "discard":
         return _bring_back(catalog, act)
     path, left_at = path_of(catalog, act.id), act.moves[-1].target
@@ -123,9 +123,8 @@ def _bring_back(catalog: Catalog, act: Acted) -> str | None:
         vault.ledger.append(Returning(act.before.placement.id, path, act.before))
     files.create_missing(vault / path, data, *files.traits_of(vault / note.target))
     catalog.refresh()
-    if vault.is_filer:
-        reconcile(catalog)
-        catalog.refresh()
+    follow_folders(catalog)
+    catalog.refresh()
     return path
 
 
@@ -138,7 +137,9 @@ def _tidy_up(catalog: Catalog) -> None:
 def handle_of(vault: Vault, path: str) -> str:
     """What a gesture calls a file: short, and of plain characters. For a note it is the id, which outlasts moves."""
     note = vault.trail.at.get(path)
-    return _plain(note.id) if note else fingerprint(path)
+    if note is None:
+        return fingerprint(path)
+    return note.id if re.fullmatch("[0-9a-z]{1,20}", note.id) else fingerprint(note.id)
 
 
 def path_of(catalog: Catalog, handle: str) -> str | None:
@@ -155,7 +156,3 @@ def path_of(catalog: Catalog, handle: str) -> str | None:
         yield from (path for path in present if handle in (path, handle_of(vault, path)))
 
     return next((path for path in candidates() if (vault / path).is_file()), None)
-
-
-def _plain(id: str) -> str:
-    return id if re.fullmatch("[0-9a-z]{1,20}", id) else fingerprint(id)
