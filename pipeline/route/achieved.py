@@ -4,7 +4,7 @@ import json
 from typing import NamedTuple
 
 from pipeline.route.learned.examples import Measured
-from pipeline.route.trials import MOST_TRIALS, settled, trials_of
+from pipeline.route.trials import MOST_TRIALS, trials_of
 from pipeline.text.markup import counted
 from pipeline.vault.cache import Cache
 from pipeline.vault.catalog import Catalog
@@ -60,6 +60,7 @@ def achieved(catalog: Catalog) -> Achieved:
     since = ((record, vault.trail.notes[record.id].placement) for record in latest)
     moved = sum(now.by == "correction" and place_of(now.path) != place_of(then.path) for then, now in since)
     last = vault.ledger.last(Reading) if vault.model != "none" else None
-    tried = settled(trials_of(vault, last.model)) if last else []
-    model, right = last.model if last else None, sum(trial.is_right for trial in tried)
+    model, trials = (last.model, trials_of(vault, last.model)) if last else (None, [])
+    tried = [trial for trial in trials if trial.placed_in is not None]
+    right = sum(trial.is_right for trial in tried)
     return Achieved(vault.settings.precision, len(latest), moved, alone, model, len(tried), right)

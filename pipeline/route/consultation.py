@@ -4,9 +4,8 @@ from collections.abc import Callable, Sequence
 from datetime import timedelta
 from functools import cached_property
 
-from pipeline.route.decide import Case, Decision, Evidence, decide, with_chances
+from pipeline.route.decide import Case, Decision, decide, with_chances
 from pipeline.route.filing import keep_from_sharing
-from pipeline.route.learned.examples import Opinion
 from pipeline.route.learned.router import LearnedRouter
 from pipeline.route.reading import ModelJudge, choice_in
 from pipeline.route.trials import trials_of
@@ -22,11 +21,7 @@ ENOUGH_TRIALS = 20
 
 class Consultation:
     def __init__(
-        self,
-        catalog: Catalog,
-        model: Model,
-        learn: Callable[[], LearnedRouter],
-        cases: Sequence[Case],
+        self, catalog: Catalog, model: Model, learn: Callable[[], LearnedRouter], cases: Sequence[Case]
     ) -> None:
         self._vault, self._catalog, self._model, self._learn = catalog.vault, catalog, model, learn
         self._backlog = len(cases) > BACKLOG
@@ -95,7 +90,9 @@ class Consultation:
         elif reading is None and self.outage and not self._goes_without(case):
             decision = None
         else:
-            decision = decide(folders, case.opinion, self._evidence(reading, case.opinion), case.where.taken_from)
+            weighed = with_chances(folders, reading, case.opinion) if reading else None
+            evidence = self._trust(weighed.model).evidence(weighed) if weighed else None
+            decision = decide(folders, case.opinion, evidence, case.where.taken_from)
         if decision is None or reading is None:
             return decision
         if not self._trust(reading.model).is_skilled:
@@ -107,18 +104,10 @@ class Consultation:
     def _unless_partly_private(self, decision: Decision, reading: Reading) -> Decision:
         """A poor model's word is too little to hide a note for good, and too much to share it unasked."""
         is_private, review = self._vault.privacy.covers_folder, self._vault.folders.review
-        if (
-            decision.place == review
-            or is_private(decision.place)
-            or not any(is_private(p.place) for p in reading.others)
-        ):
+        is_partly_private = any(is_private(part.place) for part in reading.others)
+        if decision.place == review or is_private(decision.place) or not is_partly_private:
             return decision
         return Decision(review, "doubt", "the model takes part of it to be about a private project", [decision.place])
-
-    def _evidence(self, reading: Reading | None, opinion: Opinion) -> Evidence | None:
-        if reading is None:
-            return None
-        return self._trust(reading.model).evidence(with_chances(self._vault.folders, reading, opinion))
 
     def _goes_without(self, case: Case) -> bool:
         waited = abs(self._vault.now() - case.where.placement.time)

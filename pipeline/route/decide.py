@@ -12,7 +12,7 @@ from pipeline.text.markup import one_line
 from pipeline.text.paths import name_of
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.layout import Folders
-from pipeline.vault.records import By, Reading
+from pipeline.vault.records import By, ModelUsed, Reading
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick
 from pipeline.vault.views import Whereabouts
@@ -134,6 +134,11 @@ class Case:
     def is_sure(self) -> bool:
         """Whether it can be settled without the model."""
         return self.instruction is not None or bool(self.opinion and self.opinion.sure)
+
+
+def has_model(vault: Vault) -> bool:
+    """Going by the settings and the ledger, without asking any server."""
+    return vault.model != "none" and bool(vault.ledger.of(ModelUsed))
 
 
 def was_edited(catalog: Catalog, where: Whereabouts) -> bool:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import timedelta
 from typing import TypeVar
 
-from pipeline.route.decide import Case, is_being_typed
+from pipeline.route.decide import Case, has_model, is_being_typed
 from pipeline.route.filing import STAGE, described, handling, keep_from_sharing
 from pipeline.route.learned.examples import learned_router, training_set
 from pipeline.route.trials import placed_by_hand
@@ -16,7 +16,7 @@ from pipeline.text.gist import only_line
 from pipeline.text.splice import spliced
 from pipeline.vault import files
 from pipeline.vault.catalog import Catalog
-from pipeline.vault.records import BY_HAND, Described, ModelUsed
+from pipeline.vault.records import BY_HAND, Described
 from pipeline.vault.tick import Tick
 from pipeline.vault.views import Whereabouts
 
@@ -28,7 +28,7 @@ _RECENT_DAYS = 14
 
 def use_spare_time(catalog: Catalog, tick: Tick, model: Model) -> None:
     vault = catalog.vault
-    if vault.model == "none" or not vault.ledger.of(ModelUsed) or (not tick.manual and was_just_down(vault)):
+    if not has_model(vault) or (not tick.manual and was_just_down(vault)):
         return
     stop = time.monotonic() + tick.spare_seconds()
     readings = vault.ledger.readings

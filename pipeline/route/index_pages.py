@@ -8,7 +8,7 @@ from typing import NamedTuple
 from pipeline.text.encoding import unix_lines
 from pipeline.text.frontmatter import Note
 from pipeline.text.gist import gist_of, is_cut_from
-from pipeline.text.markup import counted, inert, link, one_line
+from pipeline.text.markup import counted, inert, link, markdown_table, one_line
 from pipeline.text.paths import folder_of, name_of, stem_of
 from pipeline.vault import layout
 from pipeline.vault.blocks import retire_block, write_block
@@ -16,7 +16,6 @@ from pipeline.vault.boundary import Boundary
 from pipeline.vault.catalog import Catalog, Entry, version_of
 from pipeline.vault.concerns import Concerns, guests
 from pipeline.vault.errors import Changed, reason_of
-from pipeline.vault.layout import Folders
 from pipeline.vault.listing import index_in
 from pipeline.vault.state import read_state
 from pipeline.vault.tick import Tick
@@ -142,17 +141,27 @@ class _Writer:
         about = gist_of(Note(part)) if part != text else self._catalog.describe([entry.path])[entry.path]
         return _Row(self._catalog.day_of(entry), entry.path, entry.title, *about)
 
-    def hub_pages(self, projects: list[str], others: list[str]) -> dict[str, str]:
-        shown = [folder for folder in projects if not self._catalog.is_private(self._index_of(folder))]
-        review = self._shown(self._vault.folders.review, layout.FILED_KINDS, layout.INDEX)
-        return _hub_pages(
-            self._vault.folders,
-            index_in(self._vault.folders, self._vault.root, ""),
-            index_in(self._vault.folders, self._vault.root, self._vault.folders.projects),
-            [self._section(folder) for folder in shown],
-            [self._section(folder) for folder in others if not self._catalog.is_private(self._index_of(folder))],
-            len(review),
-        )
+    def hub_pages(self, project_folders: list[str], other_folders: list[str]) -> dict[str, str]:
+        """The hub stays about a screen long: with many projects it shows the most active, and links to all."""
+        folders, root = self._vault.folders, self._vault.root
+        hub, everything = index_in(folders, root, ""), index_in(folders, root, folders.projects)
+        projects, others = self._hub_rows(project_folders), self._hub_rows(other_folders)
+        pages, lines = {}, [_hub_line(project, hub) for project in projects]
+        if len(projects) > _HUB_PROJECTS:
+            pages[everything] = "\n".join(_hub_line(project, everything) for project in projects)
+            active = sorted(projects, key=lambda project: project.latest, reverse=True)[:_HUB_PROJECTS]
+            lines = [line for line, project in zip(lines, projects, strict=True) if project in active]
+            lines.append(f"- {link(everything, f'All {len(projects)} projects')}")
+        elsewhere = [_hub_line(row, hub) for row in others]
+        if in_review := self._shown(folders.review, layout.FILED_KINDS, layout.INDEX):
+            elsewhere.append(f"- Waiting for review in `{folders.review}/`: {counted(len(in_review), 'note')}")
+        parts = [
+            f"Agents start at {link(f'{layout.CONTEXT}/MyContext.md')}. New material goes in `{folders.incoming}/`.",
+            "## Projects",
+            "\n".join(lines) or "None yet. Start one with `vaultpipe project NAME`.",
+            *(["## Elsewhere", "\n".join(elsewhere)] if elsewhere else []),
+        ]
+        return {**pages, hub: "\n\n".join(parts)}
 
     def write(self, pages: dict[str, str], neighbours: list[Entry]) -> bool:
         wrote = False
@@ -163,7 +172,10 @@ class _Writer:
                 wrote |= retire_block(self._vault / entry.path, _BLOCK, _NOTHING, heading=_heading(entry.path))
         return wrote
 
-    def _section(self, folder: str) -> _HubRow:
+    def _hub_rows(self, folders: list[str]) -> list[_HubRow]:
+        return [self._hub_row(folder) for folder in folders if not self._catalog.is_private(self._index_of(folder))]
+
+    def _hub_row(self, folder: str) -> _HubRow:
         notes, project = self._listed(folder), self._vault.folders.project_of(f"{folder}/")
         own = self._companions(folder, layout.INDEX)
         has_state = project and any(
@@ -212,35 +224,13 @@ def _folder_pages(index: str, rows: list[_Row], companions: list[str], themes: l
         parts.append(_table(rows, index))
     parts += ["## Themes", theme_list] if themes else []
     parts += ["## By year", "\n".join(year_list)] if year_list else []
-    return {**pages, index: _page(parts)}
+    return {**pages, index: "\n\n".join(filter(None, parts))}
 
 
-def _hub_pages(
-    folders: Folders, hub: str, everything: str, projects: list[_HubRow], others: list[_HubRow], in_review: int
-) -> dict[str, str]:
-    """The hub stays about a screen long: with many projects it shows the most active, and links to all."""
-    pages = {}
-    lines = [_section_line(project, hub) for project in projects]
-    if len(projects) > _HUB_PROJECTS:
-        pages[everything] = _page(["\n".join(_section_line(project, everything) for project in projects)])
-        active = {project.page for project in sorted(projects, key=lambda p: p.latest, reverse=True)[:_HUB_PROJECTS]}
-        lines = [line for line, project in zip(lines, projects, strict=True) if project.page in active]
-        lines.append(f"- {link(everything, f'All {len(projects)} projects')}")
-    elsewhere = [_section_line(section, hub) for section in others]
-    elsewhere += [f"- Waiting for review in `{folders.review}/`: {counted(in_review, 'note')}"] if in_review else []
-    parts = [
-        f"Agents start at {link(f'{layout.CONTEXT}/MyContext.md')}. New material goes in `{folders.incoming}/`.",
-        "## Projects",
-        "\n".join(lines) or "None yet. Start one with `vaultpipe project NAME`.",
-        *(["## Elsewhere", "\n".join(elsewhere)] if elsewhere else []),
-    ]
-    return {**pages, hub: _page(parts)}
-
-
-def _section_line(section: _HubRow, source: str) -> str:
-    details = [counted(section.notes, "note"), *(link(path, source=source) for path in section.companions)]
-    focus = f": {inert(one_line(section.focus, 100))}" if section.focus else ""
-    return f"- {link(section.page, section.name, source=source)} ({', '.join(details)}){focus}"
+def _hub_line(row: _HubRow, source: str) -> str:
+    details = [counted(row.notes, "note"), *(link(path, source=source) for path in row.companions)]
+    focus = f": {inert(one_line(row.focus, 100))}" if row.focus else ""
+    return f"- {link(row.page, row.name, source=source)} ({', '.join(details)}){focus}"
 
 
 def _said_once(row: _Row) -> _Row:
@@ -249,13 +239,8 @@ def _said_once(row: _Row) -> _Row:
 
 
 def _table(rows: list[_Row], source: str) -> str:
-    lines = [
-        f"| {row.date} | {link(row.path, row.title, source=source, in_table=True)} "
-        f"| {inert(', '.join(row.themes))} | {inert(row.summary)} |"
+    cells = [
+        [row.date, link(row.path, row.title, source=source), inert(", ".join(row.themes)), inert(row.summary)]
         for row in map(_said_once, rows)
     ]
-    return "\n".join(["| Date | Note | Themes | Summary |", "|---|---|---|---|", *lines]) if lines else _NOTHING
-
-
-def _page(parts: list[str]) -> str:
-    return "\n\n".join(filter(None, parts))
+    return markdown_table([["Date", "Note", "Themes", "Summary"], *cells]) if cells else _NOTHING

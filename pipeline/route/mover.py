@@ -78,7 +78,7 @@ class Mover:
     def _as_dropped(self, path: str, folder: str, where: Whereabouts | None) -> str | None:
         """The Inbox is flat and numbers its names. Under the path that a note came with, links need no repair."""
         drop = where.drop if where else None
-        if not drop or not drop.file_as or folder in (self._vault.folders.inbox, self._vault.folders.review):
+        if not drop or not drop.file_as or self._is_passed_through(folder):
             return None
         wanted = f"{folder}/{drop.file_as}"
         renamed_by_hand = name_of(path) != name_of(drop.path)
@@ -140,9 +140,8 @@ class Mover:
             files.move(source, target)
         else:
             data = source.read_bytes()
-            if (
-                files.create_missing(target, data, *files.traits_of(source)) or files.read(target) == data
-            ) and not others:
+            is_copied = files.create_missing(target, data, *files.traits_of(source)) or files.read(target) == data
+            if is_copied and not others:
                 files.remove(source, expected=data)
         self._users_of(move.target, folder_of(note.target)).add(note.target)
         for folder in PurePosixPath(move.source).relative_to(folder_of(note.source)).parents[:-1]:

@@ -12,7 +12,7 @@ from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
-from pipeline.route.decide import Case, Decision, sure_place, was_edited
+from pipeline.route.decide import Case, Decision, has_model, sure_place, was_edited
 from pipeline.route.learned.examples import Candidate, learned_router
 from pipeline.text.encoding import UNCERTAIN, decode, encode, fingerprint
 from pipeline.text.links import links_in
@@ -24,7 +24,7 @@ from pipeline.vault.blocks import without_blocks
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.description import describing_file
 from pipeline.vault.errors import VaultError
-from pipeline.vault.records import BY_HAND, Considered, ModelUsed, Move, Moved, Placed
+from pipeline.vault.records import BY_HAND, Considered, Move, Moved, Placed
 from pipeline.vault.root import Vault
 from pipeline.vault.views import Whereabouts
 
@@ -96,10 +96,8 @@ def accept_reading(catalog: Catalog, path: str) -> str:
     record = note.drop if note and note.by == "unreadable" else vault.ledger.drops.refused.get(path)
     if data is None or record is None or not record.reason.startswith(UNCERTAIN):
         raise VaultError(f"{path} is not a file that waits in review for its encoding")
-    like, name = (
-        files.traits_of(vault / path),
-        unmarked(name_of(record.name), files.read(vault / record.original) or b""),
-    )
+    like = files.traits_of(vault / path)
+    name = unmarked(name_of(record.name), files.read(vault / record.original) or b"")
     inbox.archive(vault, name, data, like)  # It may have been edited in review.
     dropped = inbox.drop_again(catalog, record, name, encode(text := decode(data)), like)
     vault.ledger.append(Moved((Move(path, dropped),)))
@@ -113,10 +111,7 @@ def accept_reading(catalog: Catalog, path: str) -> str:
 
 
 def possible_projects(catalog: Catalog) -> list[Group]:
-    paths = sorted(
-        path for path, note in catalog.vault.trail.at.items() if note.by == "doubt" and path in catalog.entries
-    )
-    paths = [path for path in paths if not catalog.is_unreadable(path)]
+    paths = sorted(note.path for note in _doubtful(catalog) if not catalog.is_unreadable(note.path))
     if len(paths) < 3:
         return []
     candidates = [Candidate(name_of(path), catalog.read(path).as_written) for path in paths]
@@ -126,6 +121,10 @@ def possible_projects(catalog: Catalog) -> list[Group]:
         themes = Counter(theme for path in notes for theme in about[path].themes)
         groups.append(Group(notes, [theme for theme, count in themes.most_common(3) if count > 1]))
     return groups
+
+
+def _doubtful(catalog: Catalog) -> list[Whereabouts]:
+    return [note for path, note in catalog.vault.trail.at.items() if note.by == "doubt" and path in catalog.entries]
 
 
 class SecondLook:
@@ -143,10 +142,10 @@ class SecondLook:
                 self._last_taught[place] = max(self._last_taught.get(place, 0), note.placement.n)
 
     def due(self) -> list[Whereabouts]:
-        doubtful = self._doubtful()
+        doubtful = _doubtful(self._catalog)
         if doubtful and self._is_news():
             return doubtful
-        retries = self._vault.ledger.readings.retries if self._has_model else ()
+        retries = self._vault.ledger.readings.retries if has_model(self._vault) else ()
         return [note for note in doubtful if was_edited(self._catalog, note) or note.id in retries]
 
     def is_worthwhile(self, case: Case) -> bool:
@@ -156,7 +155,7 @@ class SecondLook:
         if case.instruction:
             return case.instruction.place != self._vault.folders.review
         place = case.opinion and sure_place(self._vault.folders, case.opinion)
-        return self._has_model or self._has_learned(place or "", case.where)
+        return has_model(self._vault) or self._has_learned(place or "", case.where)
 
     def is_progress(self, case: Case, decision: Decision) -> bool:
         """Whether a fresh decision on a note in review is worth carrying out."""
@@ -176,17 +175,8 @@ class SecondLook:
 
     def close(self) -> None:
         """Note what is known now, so that the next tick, with or without its cache, does not look again."""
-        if self._doubtful() and self._is_news():
+        if _doubtful(self._catalog) and self._is_news():
             self._vault.ledger.append(Considered(self._basis(), self._states, self._vault.settings.precision))
-
-    def _doubtful(self) -> list[Whereabouts]:
-        return [
-            note for path, note in self._vault.trail.at.items() if note.by == "doubt" and path in self._catalog.entries
-        ]
-
-    @property
-    def _has_model(self) -> bool:
-        return self._vault.model != "none" and bool(self._vault.ledger.of(ModelUsed))
 
     @property
     def _is_less_strict(self) -> bool:
@@ -209,7 +199,7 @@ class SecondLook:
     def _basis(self) -> str:
         taught = sorted(self._last_taught.items())
         inputs: list[object] = [self._states, taught, list(self._vault.settings.rules), self._vault.model == "none"]
-        if self._has_model:  # Each trial changes how far it is trusted.
+        if has_model(self._vault):  # Each trial changes how far it is trusted.
             readings = self._vault.ledger.readings.by_note
             tried = sum(note.by in BY_HAND and note.id in readings for note in self._vault.trail.at.values())
             inputs += [self._vault.model, tried]

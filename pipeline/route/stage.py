@@ -70,9 +70,7 @@ def _finish_interrupted(catalog: Catalog, tick: Tick) -> set[str]:
         if (entry := catalog.entries.get(vault.trail.notes[announced.id].path))
         and vault.trail.same_writing(entry.digest, announced.digest)
         and not (vault / announced.path).exists()
-        and (
-            not vault.folders.project_of(announced.path) or vault.folders.project_of(announced.path) in vault.projects()
-        )
+        and (not (project := vault.folders.project_of(announced.path)) or project in vault.projects())
     ]
     if not announcements:
         return set()

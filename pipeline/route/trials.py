@@ -1,7 +1,6 @@
 """What became of the notes that a model has read: where a person put them, or that they were left where we did."""
 
 from collections import Counter
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from pipeline.route.decide import class_of
@@ -80,7 +79,3 @@ def _trial(
     # Of a note about two projects, either is a fair home, so the person's choice settles nothing.
     is_other = any(part.place == place for part in reading.others)
     return Trial(reading, None if is_other else class_of(vault.folders, place))
-
-
-def settled(trials: Sequence[Trial]) -> list[Trial]:
-    return [trial for trial in trials if trial.placed_in is not None]

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pipeline.route.learned.examples import CORRECTED
-from pipeline.route.learned.features import Documents, words_in
+from pipeline.route.learned.features import Documents, Terms, words_in
 from pipeline.route.learned.lessons import Lessons
 from pipeline.route.learned.space import Space
 from pipeline.search.similarity import Matrix, unit
@@ -103,8 +103,7 @@ class Evidence:
         """From 0 to 1: how clearly the projects say that they are about different things."""
 
     def _count_words(self) -> None:
-        words = [words_in(terms) for terms in self._lessons.known.terms]
-        rows, flat = np.repeat(np.arange(len(words)), list(map(len, words))), np.concatenate(words)
+        rows, flat = _all_words(self._lessons.known)
         self._vocabulary, places = np.unique(flat["id"], return_inverse=True)
         # What STATE.md says counts twice.
         stated = (rows >= self._stated.start) & (rows < self._stated.stop)
@@ -189,8 +188,7 @@ class Evidence:
 
         A name is known by its capital in any one text, and then counts however it is typed.
         """
-        words = [words_in(terms) for terms in notes.terms]
-        rows, flat = np.repeat(np.arange(len(words)), list(map(len, words))), np.concatenate(words)
+        rows, flat = _all_words(notes)
         places = np.searchsorted(self._vocabulary, flat["id"]).clip(max=len(self._vocabulary) - 1)
         seen = self._vocabulary[places] == flat["id"]
         rows, places, named = rows[seen], places[seen], (flat["named"] | self._named[places])[seen]
@@ -206,10 +204,16 @@ class Evidence:
         at = rows[cells], projects
         share = uses[cells, projects] / (uses.sum(axis=1)[cells] + 1)
         own = np.maximum(share - by_chance[at], 0) / (1.1 - by_chance[at])
-        wording, best, name = np.zeros((3, len(words), len(self._volumes) - 1), np.float32)
+        wording, best, name = np.zeros((3, len(notes.terms), len(self._volumes) - 1), np.float32)
         np.add.at(wording, at, own**2)
         np.maximum.at(name, at, own**1.5 * named[cells])
         if not notes.vectors.any():
             # With no meaning to check it against, one word in common is too often chance.
             np.maximum.at(best, at, own**2)
         return wording - best, name
+
+
+def _all_words(notes: Documents) -> tuple[Rows, Terms]:
+    """The row of each word's note, and the words."""
+    words = [words_in(terms) for terms in notes.terms]
+    return np.repeat(np.arange(len(words)), list(map(len, words))), np.concatenate(words)

@@ -41,7 +41,7 @@ _ALIKE = 0.24
 _WORDING_GAIN = 1.8
 
 
-class _Trust(NamedTuple):
+class _Calibration(NamedTuple):
     adjustment: Adjustment
     threshold: float
 
@@ -134,14 +134,14 @@ class LearnedRouter:
         return self.evidence.held_out(self._tried)
 
     @cached_property
-    def _trust(self) -> _Trust:
+    def _calibration(self) -> _Calibration:
         """How the chances and the threshold must be set for the precision to hold on this vault's own notes."""
         # With no rival or no meaning to check a match against, a vault has not earned a bold start.
         clarity = self.evidence.distinct * (len(self._names) > 1 or _LONE_PROJECT) * (self._vectors is not None)
         start = float(np.interp(clarity, (0, 1), (self._precision, lowest_chance(self._precision, _RISKIEST))))
         tried = self._tried
         if len(tried) < _FEWEST_TRIED:
-            return _Trust(Adjustment(), start)
+            return _Calibration(Adjustment(), start)
         chances, homes = chances_of(self._trial), self.lessons.homes[tried]
         right = chances.argmax(axis=1) == homes
         # Our own filings count too, or the sample would hold the mistakes without the successes. At half weight they
@@ -156,10 +156,10 @@ class LearnedRouter:
             weights = np.append(weights, np.full(len(strays), lacking * weights.mean() / len(strays)))
         adjustment = Adjustment.fitted(chances.max(axis=1), right, weights)
         found = least_chance(adjustment.applied(sample).max(axis=1).tolist(), self._precision, _RISKIEST)
-        return _Trust(adjustment, (len(tried) * found + _START_NOTES * start) / (len(tried) + _START_NOTES))
+        return _Calibration(adjustment, (len(tried) * found + _START_NOTES * start) / (len(tried) + _START_NOTES))
 
     def _opinions(self, signs: Signs) -> Iterator[Opinion]:
-        chances: Matrix = self._trust.adjustment.applied(chances_of(signs))
+        chances: Matrix = self._calibration.adjustment.applied(chances_of(signs))
         # Rounded, because the last bits of a product depend on the shape of the batch.
         for row, alike in zip(chances, signs.similarities[:, : len(self.lessons.examples)].round(4), strict=True):
             order = np.argsort(-row.round(9), kind="stable")
@@ -171,6 +171,6 @@ class LearnedRouter:
             nearest = near[np.argsort(-alike[near], kind="stable")[:_SIMILAR_SHOWN]]
             yield Opinion(
                 ranked,
-                sure=ranked[0][1] >= self._trust.threshold,
+                sure=ranked[0][1] >= self._calibration.threshold,
                 similar=[self.lessons.examples[n].path for n in nearest if alike[n] > 0],
             )
