@@ -60,13 +60,13 @@ def _inputs(catalog: Catalog) -> object:
 
 
 def _lines(catalog: Catalog) -> Iterator[str]:
-    from pipeline.owner.today import today
+    from pipeline.owner.today import in_full, today
 
     boundary = Boundary(catalog)
     day, sections, withheld = today(catalog, boundary, as_page=True)
     advice = "Tick a box, and the next run acts on it." if sections else "" if withheld else "Nothing needs you."
     advice += f" Not shown here: {counted(withheld, 'private item')}." * bool(withheld)
-    yield f"{day:%A} {day.day} {day:%B} {day.year}. {advice.strip()}"
+    yield f"{in_full(day)} {day.year}. {advice.strip()}"
     for title, items, more in sections:
         yield f"\n## {title}" + f" ({len(items)} of {len(items) + more})" * bool(more) + "\n"
         for item in items:
@@ -78,17 +78,17 @@ def _lines(catalog: Catalog) -> Iterator[str]:
 
 def _item(catalog: Catalog, boundary: Boundary, item: Item) -> Iterator[str]:
     """Each line links to the files that it tells of. That is how it is withheld if one turns private."""
-    text = inert(one_line(item.text, _LONGEST))
+    text = _as_text(item.text)
     if item.kind == "task":
         when = f"**{item.when}** " if item.when else ""
         source = _link(item.source, item.project or "note")
         yield _box(catalog, f"{when}{text} · {source}", item.choices[0].gesture)
         return
     if item.kind == "proposal":
-        quote = f" · “{inert(one_line(item.quote, _LONGEST))}”" if item.quote else ""
+        quote = f" · “{_as_text(item.quote)}”" if item.quote else ""
         yield f"- {text} · {_project(catalog, item.project)}{quote} ({_link(item.source, 'note')})"
     elif item.kind == "fact":
-        newer = f"“{inert(one_line(item.quote, _LONGEST))}” ({_link(item.quoted, 'newer fact')})"
+        newer = f"“{_as_text(item.quote)}” ({_link(item.quoted, 'newer fact')})"
         yield f"- {text} ({_link(item.source, item.project or 'fact')}) · {newer}"
     elif item.kind == "note":
         from pipeline.owner.today import choices_for_note
@@ -113,7 +113,7 @@ def _undoable(catalog: Catalog, boundary: Boundary) -> Iterator[str]:
                 links = [_link(path, "note") for path in outcome.paths if path in catalog.entries]
                 if outcome.proposal:
                     links += [_project(catalog, outcome.proposal[1]), _link(outcome.proposal[0].quotes[0].path, "note")]
-                yield f"- {' · '.join([inert(one_line(outcome.sentence, _LONGEST)), *links])}"
+                yield f"- {' · '.join([_as_text(outcome.sentence), *links])}"
                 yield f"    {_box(catalog, 'Undo', outcome.undo)}"
 
 
@@ -124,6 +124,10 @@ def _box(catalog: Catalog, text: str, gesture: str) -> str:
 def _project(catalog: Catalog, project: str) -> str:
     state = catalog.vault.project_file(project, layout.STATE)
     return _link(state, project) if state in catalog.entries else inert(one_line(project))
+
+
+def _as_text(words: str) -> str:
+    return inert(one_line(words, _LONGEST))
 
 
 def _link(path: str, label: str) -> str:

@@ -85,7 +85,8 @@ def today(catalog: Catalog, boundary: Boundary, *, everything: bool = False, as_
     proposals = standings(vault)
     pressing = [one for one in reversed(proposals) if one.is_waiting and (everything or _is_worth_a_look(one, day))]
     waiting = [one for one in pressing if not boundary.hides_proposal(one.proposal, one.project)]
-    accepted, asked = (_lines_of(catalog, some) for some in ([one for one in proposals if one.is_accepted], waiting))
+    accepted = _claims_by_line(catalog, [one for one in proposals if one.is_accepted])
+    asked = _claims_by_line(catalog, waiting)
     tasks = [task for task in open_tasks(catalog) if everything or is_current(task, day)]
     hidden = set(filter(boundary.hides, {task.source for task in tasks}))
     tasks = [task for task in tasks if (task.source, task.line) not in accepted]
@@ -105,16 +106,20 @@ def today(catalog: Catalog, boundary: Boundary, *, everything: bool = False, as_
     sections = [Section(title, items) for title, items in found.items() if items]
     withheld = sum(task.source in hidden for _, task in placed)
     withheld += len(pressing) - len(waiting) + len(in_review) - len(found[TO_FILE])
-    return Today(
-        day, sections if everything else list(map(_paged, sections)) if as_page else _fitted(sections), withheld
-    )
+    if not everything:
+        sections = list(map(_paged, sections)) if as_page else _fitted(sections)
+    return Today(day, sections, withheld)
 
 
-def _lines_of(catalog: Catalog, proposals: list[Standing]) -> dict[tuple[str, int], str]:
+def _claims_by_line(catalog: Catalog, proposals: list[Standing]) -> dict[tuple[str, int], str]:
     """The items that these say are done, unstuck or overturned, each with that claim."""
     ending = (one for one in proposals if one.line and one.proposal.relation in _CHANGES)
     state = catalog.vault.project_file
     return {(state(one.project, layout.STATE), one.line): _CHANGES[one.proposal.relation] for one in ending}
+
+
+def in_full(day: date) -> str:
+    return f"{day:%A} {day.day} {day:%B}"
 
 
 def spoken(deadline: date, day: date) -> str:

@@ -82,13 +82,10 @@ def _finished(catalog: Catalog, boundary: Boundary) -> Iterator[tuple[str, Happe
     for done in vault.ledger.finished.by_id.values():
         note = vault.trail.notes.get(done.note)
         if (path := note.path if note else done.source) in catalog.entries and not boundary.hides(path):
-            is_guest = done.project in concerns.others(catalog.entries[path]) and not boundary.hides_project(
-                done.project
-            )
-            yield (
-                done.project if is_guest else vault.folders.project_of(path) or "",
-                Happening("finished", done.text, done.at[:10], path),
-            )
+            project = done.project
+            if project not in concerns.others(catalog.entries[path]) or boundary.hides_project(project):
+                project = vault.folders.project_of(path) or ""
+            yield project, Happening("finished", done.text, done.at[:10], path)
 
 
 def _in_state(catalog: Catalog, boundary: Boundary, project: str, noticed: dict[str, str]) -> Iterator[Happening]:

@@ -1,8 +1,6 @@
-"""This machine's Telegram set-up for a vault: the only place where the bot's token is kept.
+"""This machine's Telegram set-up for a vault, and the tick's steps that depend on it.
 
-The tick's first step: fetch what the owner sent to the bot. Opt-in, since a token supports only one reader.
-
-The tick's last step: tell the owner what is new. Without Telegram it costs one look at a missing file.
+The bot's token is kept nowhere else. Without Telegram, a step costs one look at a missing file.
 """
 
 import json
@@ -70,6 +68,7 @@ def save_account(vault: Vault, account: Account) -> None:
 
 
 def receive(catalog: Catalog, tick: Tick) -> None:
+    """Fetch what the owner sent to the bot. Opt-in, since a token supports only one reader."""
     account = load_account(catalog.vault)
     if account is None or not account.inbox:
         return
@@ -90,6 +89,7 @@ def receive(catalog: Catalog, tick: Tick) -> None:
 
 
 def notify(catalog: Catalog, tick: Tick) -> None:
+    """Tell the owner what is new."""
     if account := load_account(catalog.vault):
         from pipeline.telegram.notify import tell_news
 

@@ -3,13 +3,12 @@
 Each is judged by the sharing boundary as it is sent, and every doubt counts as private.
 """
 
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from pipeline.health.conflicts import is_hidden, parse_copy
 from pipeline.owner.gestures import offered
-from pipeline.owner.today import Choice, Item, choices_for_note, choices_for_proposal, today
+from pipeline.owner.today import Choice, Item, choices_for_note, choices_for_proposal, in_full, today
 from pipeline.search.answer import ask
 from pipeline.services.model import Model
 from pipeline.telegram.news import Subject, block_key, locate_all
@@ -31,8 +30,7 @@ _MOST_LINES = 10
 _MOST_WITH_BUTTONS = 20
 _BUTTONS_A_ROW = 4
 _QUOTE_LENGTH = 300
-_REPLY = "a project's name"
-_NUMBERED_REPLY = "a number and a project's name on each line"
+_NEEDS_REVIEW = "❓ Needs review:"
 
 
 class Message(NamedTuple):
@@ -81,17 +79,17 @@ class Wording:
                 return Message(first.text, first.notes, [[Choice("Undo", first.undo)]] * bool(first.undo))
 
     def _today(self, *, was_asked: bool) -> Message:
-        day = today(self._catalog, self._boundary)
-        if not day.sections:
+        day, sections, _ = today(self._catalog, self._boundary)
+        if not sections:
             return Message("Nothing needs you today." * was_asked)
-        parts, choices = [f"☀️ {day.day:%A} {day.day.day} {day.day:%B}"], []
-        for title, items, more in day.sections:
+        parts, choices = [f"☀️ {in_full(day)}"], []
+        for title, items, more in sections:
             lines = [title]
             for item in items:
                 choices.append(item.choices)
                 lines.append(f"{len(choices)}. {_item(item)}")
-            parts.append("\n".join([*lines, *[f"… and {more} more"] * bool(more)]))
-        return Message("\n\n".join(parts), buttons=_numbered(choices))
+            parts.append("\n".join([*lines, *_and_more(more)]))
+        return Message("\n\n".join(parts), buttons=_button_rows(choices))
 
     def _answer(self, question: str) -> Message:
         answer = ask(self._catalog, self._boundary, Model(self._vault, on_record=False), question)
@@ -100,34 +98,29 @@ class Wording:
 
     def _block(self, key: str) -> Message:
         record = next((record for record in reversed(self._vault.ledger.of(Block)) if block_key(record) == key), None)
-        if record is None or self._boundary.hides(record.path):
+        if record is None or not record.proposals or self._boundary.hides(record.path):
             return Message("")
         project, proposals = record.project, record.proposals
-        if not proposals:
-            return Message("")
         sources = locate_all(self._vault, [*record.notes, *(quote.note for one in proposals for quote in one.quotes)])
         state = self._vault.project_file(project, layout.STATE)
         if self._boundary.hides(state) or any(map(self._hides, sources)):
             return Message(f"💡 New proposals for {project} are in {record.path}")
-        listed = (f"{number}. {_proposal(proposal)}" for number, proposal in enumerate(proposals, 1))
-        footer = f"They are in {record.path}" + "\nNext: `vaultpipe accept ID` or `reject ID`." * (
-            not self._takes_replies
-        )
-        text = "\n\n".join([f"💡 Proposals for {project}", *listed, footer])
-        return Message(text, buttons=_numbered([choices_for_proposal(proposal.id) for proposal in proposals]))
+        how = "" if self._takes_replies else "\nNext: `vaultpipe accept ID` or `reject ID`."
+        listed = _numbered(map(_proposal, proposals))
+        text = "\n\n".join([f"💡 Proposals for {project}", *listed, f"They are in {record.path}{how}"])
+        return Message(text, buttons=_button_rows([choices_for_proposal(proposal.id) for proposal in proposals]))
 
     def _review(self, notes: list[Subject]) -> Message:
         named = [note for note in notes if not self._hides(note)][:_MOST_NOTES]
         if not named:
             return Message("")
-        lines = [f"{self._title(note)}{self._candidates(note)}" for note in named]
+        lines = list(map(self._with_candidates, named))
         if len(notes) == 1:
-            text, example = f"❓ Needs review: {lines[0]}", _REPLY
+            text = f"{_NEEDS_REVIEW} {lines[0]}"
         else:
-            listed = "\n".join(f"{number}. {line}" for number, line in enumerate(lines, 1))
-            rest = f"\n… and {len(notes) - len(named)} more" if len(notes) > len(named) else ""
-            text, example = f"❓ {len(notes)} notes need review:\n{listed}{rest}", _NUMBERED_REPLY
-        how = f"Reply with {example}, or run" if self._takes_replies else "Run"
+            heading = f"❓ {len(notes)} notes need review:"
+            text = "\n".join([heading, *_numbered(lines), *_and_more(len(notes) - len(named))])
+        how = f"{_how_to_reply(notes)}, or run" if self._takes_replies else "Run"
         return Message(f"{text}\n\n{how} `vaultpipe review`.", [note.id for note in named], self._places(named))
 
     def _title(self, note: Subject) -> str:
@@ -141,21 +134,21 @@ class Wording:
             else ()
             for note in notes
         )
-        return _numbered(list(choices))
+        return _button_rows(list(choices))
 
     def _hides(self, note: Subject) -> bool:
         return self._boundary.hides(note.path) or bool(note.drop and self._boundary.hides_drop(note.drop))
 
-    def _candidates(self, note: Subject) -> str:
+    def _with_candidates(self, note: Subject) -> str:
         if note.by == "unreadable":
-            return " (no note could be made of it)"
+            return f"{self._title(note)} (no note could be made of it)"
         names = map(self._vault.folders.label_of, note.candidates)
         shown = [name for name in names if not self._boundary.hides_project(name)][:3]
-        return f" ({' or '.join(shown)}?)" if shown else ""
+        return self._title(note) + f" ({' or '.join(shown)}?)" * bool(shown)
 
     def _conflicts(self, copies: list[str]) -> Message:
-        hidden = partial(is_hidden, self._boundary)
-        lines = [one_line(copy) if copy and not hidden(parse_copy(copy, {})) else "a private file" for copy in copies]
+        shared = {copy for copy in copies if copy and not is_hidden(self._boundary, parse_copy(copy, {}))}
+        lines = [one_line(copy) if copy in shared else "a private file" for copy in copies]
         return Message(f"⚠️ Sync conflict:\n{_bullets(lines)}\n\nNothing was merged. Run `vaultpipe conflicts`.")
 
     def _problem(self, item: Pending) -> str:
@@ -166,20 +159,19 @@ class Wording:
         notes = notes[:_MOST_NOTES]
         lines = [self._whereabouts(note) for note in notes]
         if len(lines) > 1:
-            lines = [f"{number}. {line}" for number, line in enumerate(lines, 1)]
+            lines = _numbered(lines)
         if any(note.needs_review for note in notes):
-            lines.append(f"Reply with {_REPLY if len(notes) == 1 else _NUMBERED_REPLY}.")
+            lines.append(f"{_how_to_reply(notes)}.")
         return Message("\n".join([remark, *lines]), [note.id for note in notes], self._places(notes))
 
     def _whereabouts(self, note: Subject) -> str:
-        name = self._title(note)
         if note.gone:
             return "It has since been moved or deleted."
         if self._hides(note):
             return "Saved as a private note, which needs review." if note.needs_review else "Saved as a private note."
         if note.needs_review:
-            return f"❓ Needs review: {name}{self._candidates(note)}"
-        place = self._vault.folders.place_of(note.path) or folder_of(note.path)
+            return f"{_NEEDS_REVIEW} {self._with_candidates(note)}"
+        name, place = self._title(note), self._vault.folders.place_of(note.path) or folder_of(note.path)
         return f"Waiting in the Inbox: {name}" if place == self._vault.folders.inbox else f"Filed in {place}: {name}"
 
 
@@ -188,7 +180,7 @@ def _item(item: Item) -> str:
     return item.text + f" ({details})" * bool(details) + f"\n“{item.quote}”" * bool(item.quote)
 
 
-def _numbered(choices: Sequence[Sequence[Choice]]) -> list[list[Choice]]:
+def _button_rows(choices: Sequence[Sequence[Choice]]) -> list[list[Choice]]:
     """A row of buttons for each item of a list. Items that have only one share a row."""
     rows: list[list[Choice]] = []
     is_shared = False
@@ -209,7 +201,18 @@ def _proposal(proposal: Proposal) -> str:
     return "\n".join(filter(None, [f"{proposal.text} [{proposal.id}]", *details]))
 
 
+def _how_to_reply(notes: list[Subject]) -> str:
+    return "Reply with " + ("a project's name" if len(notes) == 1 else "a number and a project's name on each line")
+
+
+def _numbered(lines: Iterable[str]) -> list[str]:
+    return [f"{number}. {line}" for number, line in enumerate(lines, 1)]
+
+
 def _bullets(lines: list[str]) -> str:
     lines = list(dict.fromkeys(lines))
-    rest = [f"… and {len(lines) - _MOST_LINES} more"] if len(lines) > _MOST_LINES else []
-    return "\n".join([*(f"• {line}" for line in lines[:_MOST_LINES]), *rest])
+    return "\n".join([*(f"• {line}" for line in lines[:_MOST_LINES]), *_and_more(len(lines) - _MOST_LINES)])
+
+
+def _and_more(count: int) -> list[str]:
+    return [f"… and {count} more"] * (count > 0)

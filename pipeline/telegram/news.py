@@ -23,19 +23,11 @@ class Subject(NamedTuple):
     candidates: list[str]
     drop: Dropped | None
     gone: bool
-    in_review: bool
-
-    @property
-    def needs_review(self) -> bool:
-        return not self.gone and self.by in ("doubt", "unreadable") and self.in_review
+    needs_review: bool
 
     def id_at(self, path: str) -> str:
         """What it is known by after a move."""
         return _FILE + path if self.id.startswith(_FILE) else self.id
-
-
-def id_of(drop: Dropped) -> str:
-    return drop.id or _FILE + drop.path
 
 
 def locate(vault: Vault, subject_id: str) -> Subject | None:
@@ -59,13 +51,15 @@ def in_review(vault: Vault) -> list[Subject]:
 
 
 def _note(vault: Vault, note: Whereabouts) -> Subject:
-    in_review = vault.folders.place_of(note.path) == vault.folders.review
-    return Subject(note.id, note.path, note.by, note.placement.candidates, note.drop, note.gone, in_review)
+    is_in_review = not note.gone and vault.folders.place_of(note.path) == vault.folders.review
+    needs_review = is_in_review and note.by in ("doubt", "unreadable")
+    return Subject(note.id, note.path, note.by, note.placement.candidates, note.drop, note.gone, needs_review)
 
 
 def _file(vault: Vault, path: str, drop: Dropped | None) -> Subject:
-    in_review = vault.folders.place_of(path) == vault.folders.review
-    return Subject(_FILE + path, path, "unreadable", [], drop, not (vault / path).is_file(), in_review)
+    gone = not (vault / path).is_file()
+    needs_review = not gone and vault.folders.place_of(path) == vault.folders.review
+    return Subject(_FILE + path, path, "unreadable", [], drop, gone, needs_review)
 
 
 def open_outbox(vault: Vault) -> Outbox:
@@ -117,7 +111,7 @@ def _conflicts(vault: Vault, known: set[str]) -> list[Pending]:
 
 def _is_history(vault: Vault, outbox: Outbox, record: Block) -> bool:
     """A vault that was still syncing during set-up brings its old blocks afterwards."""
-    return bool(record.machine != vault.machine and record.time.timestamp() < int(outbox.since))
+    return record.machine != vault.machine and record.time.timestamp() < int(outbox.since)
 
 
 def _name(item: Pending) -> str:
@@ -149,5 +143,5 @@ def _find_notes(vault: Vault, drop: Awaited) -> None:
         for record in vault.ledger.of(Dropped)
         if record.n > drop.after and record.path and (record.name == drop.path or drop.path in record.enclosed)
     ]
-    drop.notes = list(map(id_of, records))
+    drop.notes = [record.id or _FILE + record.path for record in records]
     drop.duplicate = bool(records) and all(record.outcome == "duplicate" for record in records)

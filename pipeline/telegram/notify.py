@@ -33,7 +33,12 @@ def tell_news(catalog: Catalog, account: Account, tick: Tick) -> None:
         outbox.error = ""
     save_outbox(vault, outbox)
     if due and not _is_paused(vault, outbox):
-        _deliver(catalog, account, outbox, due, tick)
+        from pipeline.telegram.delivery import Delivery
+        from pipeline.telegram.messages import Wording
+
+        catalog.refresh()
+        words = Wording(catalog, takes_replies=account.inbox and vault.is_filer)
+        Delivery(vault, account, outbox, tick).send(due, words)
     if outbox.error:
         tick.problem("telegram", f"Messages are waiting to be sent. {outbox.error}")
 
@@ -55,15 +60,6 @@ def tell_failure(vault: Vault, account: Account, message: str) -> None:
         # Without the settings there is no telling whether the error names something private.
         words = alert_message(vault, "alert", ["Ticks cannot run at all, so nothing is being filed."])
         Delivery(vault, account, outbox, tick).send(due, lambda _: words)
-
-
-def _deliver(catalog: Catalog, account: Account, outbox: Outbox, due: list[Pending], tick: Tick) -> None:
-    from pipeline.telegram.delivery import Delivery
-    from pipeline.telegram.messages import Wording
-
-    catalog.refresh()
-    words = Wording(catalog, takes_replies=account.inbox and catalog.vault.is_filer)
-    Delivery(catalog.vault, account, outbox, tick).send(due, words)
 
 
 def _greet(vault: Vault, outbox: Outbox, tick: Tick) -> None:

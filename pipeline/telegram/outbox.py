@@ -2,12 +2,6 @@
 
 It holds references rather than messages. Words are chosen as they are sent, so a note that was settled or made
 private while Telegram was away is not mentioned.
-
-When to tell the owner that something is stuck, and that it no longer is.
-
-The first alert and the first recovery go out at once. Each time that a problem comes back it must last three times as
-many ticks before it is believed, so that one which comes and goes falls silent. Counting ticks rather than hours
-makes sleep and a changed clock harmless.
 """
 
 import json
@@ -16,6 +10,8 @@ from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from pathlib import Path
 from typing import Literal, NamedTuple
+
+import msgspec
 
 from pipeline.telegram.account import account_file
 from pipeline.vault import files
@@ -89,7 +85,7 @@ class Outbox:
     """Updates that were acted on and not yet confirmed. Telegram repeats them after a kill."""
     quiet_hours: str = ""
     """As last read, for the ticks that cannot read the settings."""
-    paused_until: float = 0
+    paused_until: float = 0.0
     error: str = ""
 
 
@@ -117,12 +113,9 @@ def outbox_file(vault: Vault) -> Path:
 def load_outbox(vault: Vault) -> Outbox | None:
     """None if it is missing or damaged."""
     try:
-        stored = json.loads(files.read(outbox_file(vault)) or b"")
-        stored["queue"] = [Pending(**item) for item in stored["queue"]]
-        stored["alerts"] = {key: Alert(**alert) for key, alert in stored["alerts"].items()}
-        stored["awaited"] = [Awaited(**drop) for drop in stored["awaited"]]
-        return Outbox(**stored)
-    except (ValueError, TypeError, KeyError):
+        # msgspec's own parser refuses the file names that are not valid UTF-8.
+        return msgspec.convert(json.loads(files.read(outbox_file(vault)) or b""), Outbox)
+    except ValueError:
         return None
 
 
@@ -133,7 +126,12 @@ def save_outbox(vault: Vault, outbox: Outbox) -> None:
 
 
 def review_alerts(outbox: Outbox, problems: Mapping[str, str], *, complete: bool) -> None:
-    """Take in one tick's problems. A tick that is not `complete` may not have met them all, so it clears none."""
+    """Take in one tick's problems. A tick that is not `complete` may not have met them all, so it clears none.
+
+    The first alert and the first recovery go out at once. Each time that a problem comes back it must last three times
+    as many ticks before it is believed, so that one which comes and goes falls silent. Counting ticks rather than hours
+    makes sleep and a changed clock harmless.
+    """
     for key, text in problems.items():
         outbox.alerts.setdefault(key, Alert(text)).text = text
     for key, alert in list(outbox.alerts.items()):

@@ -57,8 +57,7 @@ class Reception:
                 continue
             except VaultError as error:
                 self._answer(messages[0], f"Not saved: {error}")
-            self._outbox.handled += ids
-            save_outbox(self._vault, self._outbox)
+            self._mark_handled(ids)
         if outage:
             raise outage
 
@@ -91,8 +90,7 @@ class Reception:
                 self._answer(message, "Not saved: I take text, links and files.")
         elif not message.forward_origin and (command := command_in(text)):
             if command[0] == "undo":  # Were it repeated after a kill, it would take back one thing more.
-                self._outbox.handled += ids
-                save_outbox(self._vault, self._outbox)
+                self._mark_handled(ids)
             answers = obey(self._catalog, self._outbox, *command)
             self._outbox.queue += [replace(answer, reply_to=message.message_id) for answer in answers]
         elif not self._take_reply(message, text):
@@ -138,6 +136,10 @@ class Reception:
         if self._secret.encode() in content:
             raise VaultError("it holds this bot's token, which must stay out of the vault.")
         return content
+
+    def _mark_handled(self, ids: list[int]) -> None:
+        self._outbox.handled += ids
+        save_outbox(self._vault, self._outbox)
 
     def _await(self, message: telegram.Message, path: str) -> None:
         records = self._vault.ledger.records

@@ -77,7 +77,7 @@ def switch_on(vault: Vault, account: Account, owner: Owner | None = None) -> Non
             outbox.questions, outbox.handled, outbox.awaited = {}, [], []
             outbox.queue = [item for item in outbox.queue if not item.reply_to]
         outbox.handled += [owner.update_id] if owner else []
-        outbox.error, outbox.paused_until = "", 0
+        outbox.error, outbox.paused_until = "", 0.0
         save_outbox(vault, outbox)
         save_account(vault, account)
         vault.ledger.append(TelegramSwitched(on=True))
