@@ -145,6 +145,10 @@ def is_hidden(boundary: Boundary, conflict: Conflict) -> bool:
     return boundary.hides(conflict.original) or boundary.hides(conflict.copy)
 
 
+def shared_conflicts(boundary: Boundary, conflicts: list[Conflict]) -> list[Conflict]:
+    return [conflict for conflict in conflicts if not is_hidden(boundary, conflict)]
+
+
 def keep_version(vault: Vault, conflict: Conflict, keep: Keep, seen: Versions | None = None) -> list[str]:
     """Keep one version and archive the other. `seen` is what the person was shown. Returns the archived paths."""
     seen = seen or read_versions(vault, conflict)
@@ -169,10 +173,10 @@ def settle(vault: Vault, conflict: Conflict, seen: Versions, winner: bytes | Non
 
 
 class _Hunk(NamedTuple):
-    """Line numbers, counted from zero."""
+    """The lines of each version that the other lacks."""
 
-    original: range
-    copy: range
+    original: slice
+    copy: slice
 
 
 class Difference(NamedTuple):
@@ -196,7 +200,7 @@ def compare(versions: Versions) -> Difference:
         return Difference("the original is gone: it was deleted, moved or filed", lines)
     if not changes:
         return Difference("the same text; only the encoding or the line ends differ", [])
-    removed, added = (sum(len(change[side]) for change in changes) for side in (0, 1))
+    removed, added = (sum(span.stop - span.start for span in side) for side in zip(*changes, strict=True))
     return Difference(f"lines only in the original (-): {removed}; only in the copy (+): {added}", lines)
 
 
@@ -210,13 +214,7 @@ def with_markers(versions: Versions) -> str:
     lines, position = [], 0
     for ours, theirs in _changes(before, after):
         lines += before[position : ours.start]
-        lines += [
-            MARKERS[0],
-            *before[ours.start : ours.stop],
-            MARKERS[1],
-            *after[theirs.start : theirs.stop],
-            MARKERS[2],
-        ]
+        lines += [MARKERS[0], *before[ours], MARKERS[1], *after[theirs], MARKERS[2]]
         position = ours.stop
     return "".join(f"{line}\n" for line in [*lines, *before[position:]])
 
@@ -238,9 +236,9 @@ def _changes(before: list[str], after: list[str]) -> list[_Hunk]:
     tail = _common_start(before[start:][::-1], after[start:][::-1])
     old, new = before[start : len(before) - tail], after[start : len(after) - tail]
     if max(len(old), len(new)) > _MOST_LINES_MATCHED:
-        return [_Hunk(range(start, start + len(old)), range(start, start + len(new)))]
+        return [_Hunk(slice(start, start + len(old)), slice(start, start + len(new)))]
     return [
-        _Hunk(range(start + old_from, start + old_to), range(start + new_from, start + new_to))
+        _Hunk(slice(start + old_from, start + old_to), slice(start + new_from, start + new_to))
         for tag, old_from, old_to, new_from, new_to in SequenceMatcher(None, old, new).get_opcodes()
         if tag != "equal"
     ]
@@ -261,8 +259,8 @@ def _hunks(changes: list[_Hunk], before: list[str], after: list[str]) -> list[st
         following = changes[number + 1].original.start if number + 1 < len(changes) else len(before)
         shown = min(old.stop + _CONTEXT_LINES, following)
         lines += [f"  {line}" for line in before[start : old.start]]
-        lines += [f"- {line}" for line in before[old.start : old.stop]]
-        lines += [f"+ {line}" for line in after[new.start : new.stop]]
+        lines += [f"- {line}" for line in before[old]]
+        lines += [f"+ {line}" for line in after[new]]
         lines += [f"  {line}" for line in before[old.stop : shown]]
     return lines
 
@@ -293,7 +291,8 @@ def _advice(folders: Folders, original: str) -> str:
 
 def conflicts_for_agents(catalog: Catalog) -> list[dict[str, Any]]:
     """Private conflicts are left out, names included."""
-    reports = [describe(catalog.vault, conflict) for conflict in _shared_conflicts(catalog)]
+    shared = shared_conflicts(Boundary(catalog), find_conflicts(catalog))
+    reports = [describe(catalog.vault, conflict) for conflict in shared]
     for report in reports:
         if not is_markdown(report["original"]) or may_tell_of_others(catalog.vault, report["original"]):
             report["difference"] = UNSHOWN
@@ -309,7 +308,7 @@ def may_tell_of_others(vault: Vault, original: str) -> bool:
 
 def resolve_for_agent(catalog: Catalog, reference: str, keep: Keep) -> str:
     """Carry out the choice that the person stated, and say what was done. A private conflict is not found."""
-    conflict = conflict_named(_shared_conflicts(catalog), reference)
+    conflict = conflict_named(shared_conflicts(Boundary(catalog), find_conflicts(catalog)), reference)
     return outcome(catalog.vault, conflict, keep, keep_version(catalog.vault, conflict, keep))
 
 
@@ -317,7 +316,3 @@ def outcome(vault: Vault, conflict: Conflict, kept: str, archived: list[str]) ->
     stands = (vault / conflict.original).exists()
     result = f"Kept the {kept} as {conflict.original}." if stands else f"{conflict.original} stays deleted."
     return f"{result} Archived {' and '.join(archived)}." if archived else result
-
-
-def _shared_conflicts(catalog: Catalog) -> list[Conflict]:
-    return [conflict for conflict in find_conflicts(catalog) if not is_hidden(Boundary(catalog), conflict)]

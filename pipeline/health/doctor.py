@@ -43,6 +43,7 @@ _ALLOWED = ["amber", "teal"]
 _SCHEMA = object_of(colour={"type": "string", "enum": _ALLOWED})
 
 _INSTALL = "Run `vaultpipe schedule install`."
+_INSTALL_AGAIN = "If this shell is right, run `vaultpipe schedule install` again."
 _PROBE_SECONDS = 60
 _CLOCKS_APART_SECONDS = 30
 
@@ -269,7 +270,7 @@ def _as_scheduled(vault: Vault, name: str) -> Iterator[Diagnosis]:
     if seen is None:
         return
     tick = f"the last scheduled tick that needed the model ({seen.at})"
-    fix = "If this shell is right, run `vaultpipe schedule install` again."
+    fix = _INSTALL_AGAIN
     if seen.name == name:
         yield Diagnosis("ok", f"{tick} found it too")
     elif seen.failure is None:
@@ -348,13 +349,12 @@ def _ticking(vault: Vault, scheduler: Scheduler, standing: schedules.ScheduleSta
 
 
 def _differences(scheduled: Job, here: Job) -> Iterator[Diagnosis]:
-    fix = "If this shell is right, run `vaultpipe schedule install` again."
     if scheduled.command[0] != here.command[0]:
-        yield Diagnosis("warning", f"scheduled ticks run another installation, {scheduled.command[0]}", fix)
+        yield Diagnosis("warning", f"scheduled ticks run another installation, {scheduled.command[0]}", _INSTALL_AGAIN)
     for name in ("VAULTPIPE_HOME", "XDG_STATE_HOME", "VAULTPIPE_MACHINE", "VAULTPIPE_MODEL", "OLLAMA_HOST"):
         theirs, ours = (job.environment.get(name, "unset") for job in (scheduled, here))
         if theirs != ours:
-            yield Diagnosis("warning", f"{name} is {theirs} for scheduled ticks, and {ours} here", fix)
+            yield Diagnosis("warning", f"{name} is {theirs} for scheduled ticks, and {ours} here", _INSTALL_AGAIN)
 
 
 def _access(job: Job) -> Iterator[Diagnosis]:

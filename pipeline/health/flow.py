@@ -7,14 +7,16 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from pipeline.health.conflicts import find_conflicts, is_hidden, unsettled
+from pipeline.health.conflicts import find_conflicts, shared_conflicts, unsettled
 from pipeline.normalize.scan import dropped
 from pipeline.text.encoding import fingerprint
+from pipeline.text.markup import counted
 from pipeline.text.paths import folder_of
 from pipeline.vault import files
 from pipeline.vault.boundary import Boundary
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.reconcile import renamed_places
+from pipeline.vault.records import Dropped
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import HEALTH, Tick, Trouble, drop_in_trouble, drop_trouble, step_trouble
 
@@ -53,14 +55,11 @@ def stall(vault: Vault, waiting: list[Waiting], known_problems: Collection[str])
     long_ago = vault.now() - _PATIENCE
     takeable = (drop for drop in waiting if not (drop.empty or drop.obstacle))
     late = [drop for drop in takeable if drop.since < long_ago and drop_trouble(drop.path) not in known_problems]
-    if late:
-        # A link that is being retried has its own patience, and its own alert.
-        late = [drop for drop in late if not is_retried(vault, drop.path)]
+    # A link that is being retried has its own patience, and its own alert.
+    late = [drop for drop in late if not pending_retry(vault, drop.path)]
     if not late:
         return {}
-    facts = (
-        f"{len(late):,} {'drop has' if len(late) == 1 else 'drops have'} waited since {late[0].since:%Y-%m-%d %H:%M}"
-    )
+    facts = f"{counted(len(late), 'drop')} {'have' if late[1:] else 'has'} waited since {late[0].since:%Y-%m-%d %H:%M}"
     claim = vault.ledger.filer
     if claim is None or vault.is_filer:
         explained = any(key in known_problems for key in _EXPLANATIONS)
@@ -74,9 +73,9 @@ def stall(vault: Vault, waiting: list[Waiting], known_problems: Collection[str])
     }
 
 
-def is_retried(vault: Vault, path: str) -> bool:
+def pending_retry(vault: Vault, path: str) -> Dropped | None:
     last = vault.ledger.drops.latest(path)
-    return last is not None and last.outcome == "retry"
+    return last if last and last.outcome == "retry" else None
 
 
 def last_heard(vault: Vault, machine: str) -> datetime:
@@ -108,8 +107,8 @@ def take_snapshot(catalog: Catalog, tick: Tick) -> None:
         tick.problem(key, message)
 
     conflicts = find_conflicts(catalog)
-    private = {conflict.copy for conflict in conflicts if is_hidden(Boundary(catalog), conflict)}
-    shared = [conflict.copy for conflict in conflicts if conflict.copy not in private]
+    shared = [conflict.copy for conflict in shared_conflicts(Boundary(catalog), conflicts)]
+    private = {conflict.copy for conflict in conflicts}.difference(shared)
     snapshot = {"conflicts": shared, "private_conflicts": sorted(map(fingerprint, private))}
     files.put(vault.local.state / HEALTH, json.dumps(snapshot))
     if conflicts:

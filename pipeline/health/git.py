@@ -5,6 +5,7 @@ from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
+from pipeline.text.markup import counted
 from pipeline.vault import files, layout
 from pipeline.vault.errors import VaultError
 from pipeline.vault.listing import files_under
@@ -71,7 +72,7 @@ def _files(vault: Vault) -> tuple[set[str], set[str]]:
 def _subject(tick: Tick, changed: int) -> str:
     outcomes = Counter(event.outcome for event in tick.events if event.outcome not in ("note", "notice", "waiting"))
     done = ", ".join(f"{count} {outcome}" for outcome, count in outcomes.items())
-    return f"{changed} file{'' if changed == 1 else 's'} changed" + (f": {done}" if done else "")
+    return f"{counted(changed, 'file')} changed" + (f": {done}" if done else "")
 
 
 def _git(vault: Vault, *arguments: str, paths: list[str] | None = None) -> list[str]:

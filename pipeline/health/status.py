@@ -5,8 +5,8 @@ from collections import Counter
 from datetime import datetime, timedelta
 from typing import Any, Literal, NamedTuple, get_args
 
-from pipeline.health.conflicts import find_conflicts, is_hidden, unsettled
-from pipeline.health.flow import Waiting, last_heard, stall, unreadable_files, waiting_drops
+from pipeline.health.conflicts import find_conflicts, shared_conflicts, unsettled
+from pipeline.health.flow import Waiting, last_heard, pending_retry, stall, unreadable_files, waiting_drops
 from pipeline.health.git import repository
 from pipeline.route.achieved import Achieved, achieved
 from pipeline.services import scheduler
@@ -82,17 +82,14 @@ def _why_waiting(vault: Vault, drop: Waiting, problems: dict[str, str]) -> str:
         return drop.obstacle or "it is empty so far"
     if drop_trouble(drop.path) in problems:
         return problems[drop_trouble(drop.path)].removeprefix(f"{drop.path} ")
-    if (last := vault.ledger.drops.latest(drop.path)) and last.outcome == "retry":
+    if last := pending_retry(vault, drop.path):
         return f"will be tried again: {last.reason}"
     if not vault.is_filer:
         return "for the filing machine"
     if drop.path in vault.trail.at:
         return "for the model" if Trouble.MODEL_DOWN in problems else problems.get(Trouble.FILING, "for the next tick")
-    return (
-        "for the next tick"
-        if drop.path.startswith(vault.folders.incoming)
-        else "for a tick after you have stopped typing"
-    )
+    is_dropped = drop.path.startswith(vault.folders.incoming)
+    return "for the next tick" if is_dropped else "for a tick after you have stopped typing"
 
 
 def _fate(vault: Vault, record: Dropped, present: set[str]) -> Fate:
@@ -108,10 +105,8 @@ def _fate(vault: Vault, record: Dropped, present: set[str]) -> Fate:
     elif note is None or note.by == "unreadable":
         outcome = "failed"
     else:
-        outcome, reason = (
-            "review" if vault.folders.place_of(path) == vault.folders.review else "filed",
-            note.placement.reason,
-        )
+        outcome = "review" if vault.folders.place_of(path) == vault.folders.review else "filed"
+        reason = note.placement.reason
     return Fate(record.name, record.at, outcome, path, reason, record.original)
 
 
@@ -184,7 +179,7 @@ def read_status(catalog: Catalog, boundary: Boundary) -> Status:
         fate._replace(reason=boundary.told(fate.reason)) for fate in drops if not _is_hidden(boundary, fate)
     ]
     shared_projects = [project for project in projects if not boundary.hides_project(project.name)]
-    copies = [conflict.copy for conflict in conflicts if not is_hidden(boundary, conflict)]
+    copies = [conflict.copy for conflict in shared_conflicts(boundary, conflicts)]
     kind = standing.scheduler.kind if standing.scheduler else None
     return Status(
         last_tick=ticked,
@@ -218,11 +213,7 @@ def _filer(vault: Vault) -> dict[str, Any] | None:
     claim = vault.ledger.filer
     if claim is None:
         return None
-    return {
-        "name": claim.name,
-        "this_machine": vault.is_filer,
-        "last_heard": last_heard(vault, claim.machine),
-    }
+    return {"name": claim.name, "this_machine": vault.is_filer, "last_heard": last_heard(vault, claim.machine)}
 
 
 def _counts(catalog: Catalog, drops: list[Fate]) -> dict[str, int]:

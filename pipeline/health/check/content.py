@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from pipeline.health.check.numbers import Surroundings, has_account_figure, personal_numbers
-from pipeline.text.dates import parse_date
+from pipeline.text.dates import WEEKDAYS, parse_date
 from pipeline.text.frontmatter import Note
 from pipeline.text.markdown import lines_of, prose
 from pipeline.text.secrets import Credential, find_credentials
@@ -25,7 +25,7 @@ _WRITTEN_BY_AGENTS = ("handoff", "unreviewed", "card")
 _STOCK_PASSWORDS = ("postgres", "mysql", "redis", "root", "admin", "guest", "test", "changeme")
 _HUB_LINES, _STATE_LINES, _STATE_CHARACTERS = 40, 80, 8000
 
-_WEEKDAY = "(?:mon|tues|wednes|thurs|fri|satur|sun)day"
+_WEEKDAY = f"(?:{'|'.join(WEEKDAYS)})"
 _SHORT_WEEKDAY = "(?-i:Mon|Tues?|Wed|Thu(?:rs?)?|Fri|Sat|Sun)"
 _MONTH = "(?:january|february|(?-i:March|May)|april|june|july|august|september|october|november|december)"
 _COUNT = r"(?:\d{1,3}|an?|one|two|three|four|five|six|seven|eight|nine|ten|twelve|a few|a couple(?: of)?|several)"

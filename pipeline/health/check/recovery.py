@@ -22,10 +22,8 @@ def recoverable(vault: Vault) -> Iterator[Finding]:
     records = [record for record in vault.ledger.of(Dropped) if record.original and not record.link]
     # An original that is dropped again keeps its name in the archive.
     redone = {(name_of(one.original), project) for one in records if one.date for project in ("", one.project)}
-    for record in records:
+    for record in (one for one in records if not one.date):
         project = (record.outcome == "duplicate" and record.project and vault.project_named(record.project)) or ""
-        if record.date:
-            continue
         is_redone = (name_of(record.original), project) in redone
         note = vault.trail.notes.get(record.id)
         command = f"vaultpipe add {shlex.quote(record.original)}"
