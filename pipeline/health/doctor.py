@@ -15,6 +15,7 @@ from pipeline.agents import homes
 from pipeline.agents.server import Server as VaultServer
 from pipeline.agents.server import Unavailable, known_servers
 from pipeline.agents.wiring.connections import wiring_states
+from pipeline.route.achieved import DISTRUSTED
 from pipeline.route.rules import place_of_rule
 from pipeline.route.trust import trust_in
 from pipeline.services import scheduler as schedules
@@ -219,8 +220,7 @@ def examine_model(vault: Vault) -> Iterator[Diagnosis]:
     yield from _trial(vault, server, name)
     yield from _as_scheduled(vault, name)
     if trust_in(vault, name).is_useless:
-        detail = f"{name} files too badly to be heeded, so only its summaries are used"
-        yield Diagnosis("warning", detail, "Compare models with `vaultpipe eval`, and choose another.")
+        yield Diagnosis("warning", f"{name} {DISTRUSTED}", "Compare models with `vaultpipe eval`, and choose another.")
     yield from _unused_gemma(vault, server, name)
 
 

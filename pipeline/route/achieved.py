@@ -13,6 +13,8 @@ from pipeline.vault.records import GUESSES, Placed, Reading
 _SHELF = "route.measured-2"
 _FEWEST_TO_TELL = 10
 
+DISTRUSTED = "files too badly to be heeded, so only its summaries are used"
+
 
 class Achieved(NamedTuple):
     wanted: float
@@ -26,6 +28,7 @@ class Achieved(NamedTuple):
     model_tried: int
     """The notes that the model has read and a person has placed."""
     model_right: int
+    model_distrusted: bool
 
     @property
     def in_words(self) -> str:
@@ -42,7 +45,9 @@ class Achieved(NamedTuple):
         if self.model_tried:
             tried = counted(self.model_tried, "note")
             said.append(f"{self.model} chose as you did on {self.model_right} of {tried} that you placed.")
-        elif self.model:
+        if self.model_distrusted:
+            said.append(f"{self.model} {DISTRUSTED}.")
+        elif self.model and not self.model_tried:
             said.append(f"{self.model} has yet to be tried by a scheduled run on the notes that you placed.")
         return " ".join(said if said[1:] else [*said, "`vaultpipe eval` tries it on the notes that you placed."])
 
@@ -63,4 +68,16 @@ def achieved(catalog: Catalog) -> Achieved:
     model, trials = (last.model, trials_of(vault, last.model)) if last else (None, [])
     tried = [trial for trial in trials if trial.placed_in is not None]
     right = sum(trial.is_right for trial in tried)
-    return Achieved(vault.settings.precision, len(latest), moved, alone, model, len(tried), right)
+    distrusted = bool(model and trials and _is_distrusted(catalog, model))
+    return Achieved(vault.settings.precision, len(latest), moved, alone, model, len(tried), right, distrusted)
+
+
+def _is_distrusted(catalog: Catalog, model: str) -> bool:
+    """Remembered, since weighing the trials loads numpy."""
+
+    def weigh() -> bool:
+        from pipeline.route.trust import trust_in
+
+        return trust_in(catalog.vault, model).is_useless
+
+    return catalog.from_ledger("distrusted", (model, catalog.vault.projects()), weigh)

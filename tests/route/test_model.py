@@ -160,6 +160,9 @@ def test_a_model_that_files_at_random_is_not_heeded_and_still_summarises(vault, 
         assert {path.rpartition("/")[0] for path in paths_with(vault, text)} == {f"Projects/{name}"}
     assert folder_with(vault, STRAY) == REVIEW
     assert "From the model" in vault.read_text("Projects/garden/garden0.md")
+    assert "files too badly to be heeded" in " ".join(cli("--model", "auto", "status").stdout.split())
+    assert json.loads(cli("--model", "auto", "status", "--json").stdout)["filing"]["model_distrusted"] is True
+    assert "heeded" not in cli("--model", "none", "status").stdout
 
 
 def test_what_a_reply_claims_without_a_true_quotation_is_dropped(vault, server):
@@ -233,7 +236,8 @@ def test_idle_ticks_try_the_model_on_hidden_notes_and_a_waiting_note_is_filed_un
     assert folder_with(vault, "Wendell") == "Projects/webshop"
     assert len(server.chats) == 1 + ENOUGH_SETTLED
     assert not any(chat.user.split()[-1] in chat.system for chat in server.chats[1:])
-    assert "chose as you did on 40 of 40 notes" in " ".join(cli("--model", "auto", "status").stdout.split())
+    status = " ".join(cli("--model", "auto", "status").stdout.split())
+    assert "chose as you did on 40 of 40 notes" in status and "heeded" not in status
     before, requests = snapshot(vault), len(server.paths)
     run(vault, manual=False)
     assert (snapshot(vault), len(server.paths)) == (before, requests)
