@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 from pipeline.normalize.reading import Readers
 from pipeline.normalize.scan import READER_OF, can_be_transcript, extension_of, is_note
 from pipeline.normalize.unread import goes_into_note, is_more_private
-from pipeline.text.encoding import encode, fingerprint
+from pipeline.text.encoding import fingerprint, well_formed
 from pipeline.text.frontmatter import Note
 from pipeline.text.paths import folder_of, name_of
 from pipeline.vault import attached, files, layout
@@ -72,5 +72,5 @@ def _texts(vault: Vault, readers: Readers, note: Whereabouts, items: list[str]) 
             found = None
         texts[item] = ""
         if isinstance(found, kinds.Conversion) and not Note(found.text()).private:
-            texts[item] = encode(found.body).decode()
+            texts[item] = well_formed(found.body)
     return texts

@@ -3,7 +3,6 @@
 Each `for_` function returns a `Plan` or a reason to `Wait`. None of them writes, claims a name or reports.
 """
 
-import os
 import posixpath
 import re
 from collections.abc import Mapping, Sequence
@@ -25,7 +24,7 @@ from pipeline.text.encoding import decode, encode, fingerprint
 from pipeline.text.frontmatter import ADDED, Note, Value
 from pipeline.text.gist import date_of, gist_of, title_of
 from pipeline.text.markup import property_text
-from pipeline.text.paths import dated_name, fold, folder_of, is_markdown, linkable_name, name_of, unmarked
+from pipeline.text.paths import dated_name, fold, folder_of, is_markdown, linkable_name, name_of, told_apart, unmarked
 from pipeline.text.splice import spliced
 from pipeline.vault import layout
 from pipeline.vault.inbox import is_unnamed
@@ -360,8 +359,7 @@ def arranged(
     for attachment in attachments:
         other = by_path.get(attachment.path)
         if preview.clashes(attachment, folder) or (other and other.data != attachment.data):
-            stem, extension = os.path.splitext(linkable_name(name_of(attachment.path)))
-            attachment = attachment._replace(path=f"{stem}-{fingerprint(attachment.data, 8)}{extension}")
+            attachment = attachment._replace(path=told_apart(linkable_name(name_of(attachment.path)), attachment.data))
         elif other:
             attachment = other._replace(references=other.references + attachment.references)
         by_path[attachment.path] = attachment

@@ -8,8 +8,8 @@ from pipeline.normalize.names import is_chosen
 from pipeline.normalize.reading import Readers
 from pipeline.normalize.scan import STAGE, is_archive, is_recording
 from pipeline.text.encoding import fingerprint, newline_of, unix_lines
-from pipeline.text.foreign import FROM, OWN_KINDS, marked_as_foreign, opening_marker
-from pipeline.text.frontmatter import ADDED, Note, compose
+from pipeline.text.foreign import FROM, OWN_KINDS, is_of_foreign_kind, marked_as_foreign, opening_marker
+from pipeline.text.frontmatter import ADDED, Note
 from pipeline.text.markup import inert, inert_lines, property_text
 from pipeline.text.paths import folder_of, name_of
 from pipeline.text.splice import spliced
@@ -161,14 +161,14 @@ def _filled(
     inside = arranged(Preview(catalog), inside, folder_of(where.path))[0] if inside else []
     # Whatever is attached to an e-mail is its sender's, and has no say in the note.
     came_out = any(record.filled and item in record.attachments for record in vault.ledger.drops.by_note[where.id])
-    is_senders = came_out or note.get(FROM) not in ("", *OWN_KINDS)
+    is_senders = came_out or is_of_foreign_kind(note)
     written = Note(converted.front if converted.title else converted.body)
-    says_private = Note(written.text[: written.body_start]).private if is_senders else written.private
+    says_private = Note(written.front).private if is_senders else written.private
     if says_private or is_more_private(vault, where, item):
         if not (note.private or (note.takes_fields and not (is_senders and says_private))):
             raise Unconvertible("it is private, and this note is not")
         note = Note(note.with_fields({"vp_private": True}))
-    front = inert_lines("\n".join(written.text[: written.body_start].strip().splitlines()[1:-1]))
+    front = inert_lines("\n".join(written.front.strip().splitlines()[1:-1]))
     parts = [front, *(f"![[{file.path}]]" for file in inside), converted.body if converted.title else written.body]
     converted = replace(converted, body="\n\n".join(filter(None, parts)))
     text = _with_text(note, item, converted, _stale(vault, where, note), is_senders=is_senders)
@@ -182,8 +182,7 @@ def _stale(vault: Vault, where: Whereabouts, note: Note) -> list[str]:
     reading, cause = vault.ledger.readings.by_note.get(where.id), where.drop.reason if where.drop else ""
     gists = [gist_of(Note(note.as_written), where.path), Gist(f"Not read: {cause}", [])]
     gists += [Gist(reading.summary, reading.themes)] if reading else []
-    ours = [Note(compose(gist.properties, "")) for gist in gists]
-    return [key for key in note.get_list(ADDED) if any(one.has(key) and one.get(key) == note.get(key) for one in ours)]
+    return [key for gist in gists for key in note.still_added(gist.properties)]
 
 
 def _made_from(vault: Vault, where: Whereabouts) -> Dropped:
@@ -215,7 +214,7 @@ def _with_text(note: Note, item: str, converted: "Conversion", stale: list[str],
     if not text:
         return note.text
     text = f"{heading}\n\n{text}" if is_senders else text
-    if note.get(FROM) in ("", *OWN_KINDS) and (is_senders or converted.kind not in OWN_KINDS):
+    if not is_of_foreign_kind(note) and (is_senders or converted.kind not in OWN_KINDS):
         text = marked_as_foreign(text, key)
     newline = newline_of(note.text)
     text = text.replace("\r\n", "\n").replace("\n", newline) + newline

@@ -13,7 +13,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pipeline.text.encoding import encode, fingerprint
+from pipeline.text.encoding import fingerprint, well_formed
 from pipeline.vault import files
 from pipeline.vault.cache import Cache
 from pipeline.vault.machine import app_folders
@@ -66,7 +66,7 @@ class Embedder:
 
         def vector(text: str) -> NDArray[np.float32]:
             # No batches: the 8-bit model scales each batch as a whole, so neighbours would change a vector.
-            ids = np.array([tokenizer.encode(encode(text[:MAX_CHARACTERS]).decode()).ids], np.int64)
+            ids = np.array([tokenizer.encode(well_formed(text[:MAX_CHARACTERS])).ids], np.int64)
             inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
             mean: NDArray[np.float32] = session.run(None, inputs)[0][0].mean(axis=0)
             return mean / np.linalg.norm(mean)

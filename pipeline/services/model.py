@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from pipeline.services.offers import PREFERRED_MODEL, Offer, best_gemma, is_cloud_name
 from pipeline.services.reaching import key_in
 from pipeline.services.tokens import CONTEXT_TOKENS, fit, prompt_budget
-from pipeline.text.encoding import encode
+from pipeline.text.encoding import encode, well_formed
 from pipeline.text.secrets import mask
 from pipeline.vault import files
 from pipeline.vault.errors import VaultError
@@ -246,7 +246,7 @@ def _full_name(name: str) -> str:
 
 def _as_plain_text(text: str) -> str:
     text = re.sub(_TURN_MARKER, lambda marker: "(" + re.sub(r"[][<>|｜]", "", marker[0]) + ")", mask(text))
-    return encode(text).decode()
+    return well_formed(text)
 
 
 def _parse(reply: str | None) -> dict[str, Any]:

@@ -20,28 +20,10 @@ class Wording(NamedTuple):
     """Words that the library lacks, with their meaning in its terms."""
 
 
-_ORDINALS = [
-    "first",
-    "second",
-    "third",
-    "fourth",
-    "fifth",
-    "sixth",
-    "seventh",
-    "eighth",
-    "ninth",
-    "tenth",
-    "eleventh",
-    "twelfth",
-    "thirteenth",
-    "fourteenth",
-    "fifteenth",
-    "sixteenth",
-    "seventeenth",
-    "eighteenth",
-    "nineteenth",
-    "twentieth",
-]
+_ORDINALS = """
+    first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth fourteenth fifteenth
+    sixteenth seventeenth eighteenth nineteenth twentieth
+""".split()  # noqa: SIM905
 _SPOKEN = {word: f"{day}th" for day, word in enumerate(_ORDINALS, 1)}
 _SPOKEN |= {f"twenty[ -]{word}": f"{day}th" for day, word in enumerate(_ORDINALS[:9], 21)}
 _SPOKEN |= {"thirtieth": "30th", "thirty[ -]first": "31st"}

@@ -200,11 +200,7 @@ def _mentions(text: str, language: str, dates: list[WrittenDate]) -> Iterator[_M
 
 def _day_first(spelt: str, language: str) -> date | None:
     """After "bis" or "avant", 06.01.2027 has one reading."""
-    if (
-        language != "en"
-        and language not in _UNSPACED
-        and (found := re.fullmatch(r"(\d\d?)\D+(\d\d?)\D+(\d{4})", spelt))
-    ):
+    if language not in ("en", *_UNSPACED) and (found := re.fullmatch(r"(\d\d?)\D+(\d\d?)\D+(\d{4})", spelt)):
         with suppress(ValueError):
             return date(*map(int, reversed(found.groups())))
     return None
@@ -296,11 +292,8 @@ def _counted(parts: dict[str, Any], base: date, language: str) -> list[date]:
             "PARSERS": ["relative-time"],
             "PREFER_DATES_FROM": "future",
         }
-        found = (
-            DateDataParser(languages=[language], settings=settings)
-            .get_date_data(parts["span"].replace("within", "in"))
-            .date_obj
-        )
+        parser = DateDataParser(languages=[language], settings=settings)
+        found = parser.get_date_data(parts["span"].replace("within", "in")).date_obj
         return [found.date()] if found else []
     if "end" in parts and ("weeks" in parts or parts.get("unit") == "week"):
         friday = base + timedelta(days=4 - base.weekday(), weeks=parts.get("weeks", 0))
@@ -342,18 +335,13 @@ class _Vocabulary:
                 or f"{one}-feira" in spellings
             }
             words[self._either(spellings - short, inflected=True)] = {"weekday": number}
-            words[self._either(short) + ("" if language == "en" else r"(?:(?<=\w{5})|(?! ?[^\W\d]))")] = {
-                "weekday": number,
-                "short": True,
-            }
+            stands_alone = "" if language == "en" else r"(?:(?<=\w{5})|(?! ?[^\W\d]))"
+            words[self._either(short) + stands_alone] = {"weekday": number, "short": True}
         words |= {self._either(known[name]): {"month": number} for number, name in enumerate(MONTHS, 1)}
         if language not in ("ja", "zh"):
-            words |= {
-                self._either([one for one in known[unit] if len(one) > 2 or one == "ay"], inflected=True): {
-                    "unit": unit
-                }
-                for unit in ("week", "month")
-            }
+            for unit in ("week", "month"):
+                names = [one for one in known[unit] if len(one) > 2 or one == "ay"]
+                words[self._either(names, inflected=True)] = {"unit": unit}
         self._meanings = {f"w{number}": meaning for number, meaning in enumerate(words.values())}
         named = "|".join(f"(?P<w{number}>{pattern})" for number, pattern in enumerate(words))
         opens, closes = (r"(?<![0-9])|(?![0-9])", "") if language in _UNSPACED else (r"(?<![^\W_])", r"(?![^\W_])")

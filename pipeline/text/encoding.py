@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -95,6 +96,11 @@ def encode(text: str) -> bytes:
     return text.encode(errors="replace")
 
 
+def well_formed(text: str) -> str:
+    """As it would be read back from `encode`, for a library that fails on half a surrogate pair."""
+    return encode(text).decode()
+
+
 def fitting(text: str, most_bytes: int) -> str:
     """As much of its start as UTF-8 holds in so many bytes."""
     return encode(text)[:most_bytes].decode(errors="ignore")
@@ -114,6 +120,15 @@ def newline_of(text: str) -> str:
     if end < 0:
         return "\r" if "\r" in text else "\n"
     return "\r\n" if text[end - 1 : end] == "\r" else "\n"
+
+
+def with_edits(text: str, edits: Iterable[tuple[int, int, str]]) -> str:
+    """Each edit is a start, an end and what takes the place of that stretch. They come in order and do not overlap."""
+    pieces, position = [], 0
+    for start, end, replacement in edits:
+        pieces += [text[position:start], replacement]
+        position = end
+    return "".join(pieces) + text[position:]
 
 
 def fingerprint(content: str | bytes, length: int = 16) -> str:

@@ -13,7 +13,12 @@ _END = "<!-- vaultpipe:end-of-text -->"
 
 def is_foreign(note: Note) -> bool:
     """Whether it is a document, a page or a video, by our mark or by a clipper's properties."""
-    return is_from_web(note) or note.get(FROM) not in ("", *OWN_KINDS)
+    return is_from_web(note) or is_of_foreign_kind(note)
+
+
+def is_of_foreign_kind(note: Note) -> bool:
+    """By our mark alone."""
+    return note.get(FROM) not in ("", *OWN_KINDS)
 
 
 def is_from_web(note: Note) -> bool:

@@ -90,6 +90,11 @@ class Note:
                 break
 
     @property
+    def front(self) -> str:
+        """The front matter as it was typed, with its fences."""
+        return self.text[: self.body_start]
+
+    @property
     def body(self) -> str:
         return self.text[self.body_start :]
 
@@ -155,6 +160,11 @@ class Note:
         text = self.as_written if self._fields else self.body
         return fingerprint(unix_lines(text).strip("\0\ufeff \t\n"))
 
+    def still_added(self, fields: Mapping[str, Value]) -> list[str]:
+        """The keys that we added with these values, and that no person has changed since."""
+        written = Note(_block(fields))
+        return [key for key in self.get_list(ADDED) if key in fields and written.get(key) == self.get(key)]
+
     def without_fields(self, keys: Sequence[str]) -> str:
         text = self.text
         for field in reversed(self._fields):
@@ -195,7 +205,7 @@ def _block(fields: Mapping[str, Value]) -> str:
 
 
 def _lines(fields: Mapping[str, Value], indent: str = "") -> str:
-    return "".join(f"{indent}{key}: {render_value(value)}\n" for key, value in fields.items())
+    return "".join(f"{indent}{key}: {_rendered(value)}\n" for key, value in fields.items())
 
 
 def parse_value(raw: str) -> str | list[str]:
@@ -228,14 +238,14 @@ def _parse_item(raw: str) -> str | list[str]:
     return value.strip() if isinstance(value, str) else typed
 
 
-def render_value(value: Value) -> str:
+def _rendered(value: Value) -> str:
     """One line a value, so that no text can start another key or close the block."""
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, int | date):
         return str(value)
     if not isinstance(value, str):
-        return f"[{', '.join(map(render_value, value))}]"
+        return f"[{', '.join(map(_rendered, value))}]"
     if _PLAIN.fullmatch(value) and value.casefold() not in _NOT_TEXT_IN_YAML:
         return value
     return f'"{"".join(map(_escaped, value))}"'

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
@@ -84,6 +84,14 @@ def sentences(paragraph: str) -> list[str]:
     return [sentence for part in _SENTENCE_END.split(" ".join(paragraph.split())) if (sentence := part.strip())]
 
 
+def leading_sentences(paragraph: str, is_enough: Callable[[str], bool]) -> str:
+    text = ""
+    for sentence in sentences(paragraph):
+        if is_enough(text := f"{text} {sentence}".strip()):
+            break
+    return text
+
+
 def tags_of(note: Note) -> list[str]:
     """Those of the front matter, then those in the text outside code."""
     listed = [tag for key in ("tags", "tag") for item in note.get_list(key) for tag in item.split(" #")]
@@ -133,7 +141,7 @@ def _masked_opening(note: Note, path: str) -> Note:
     if note.has("excalidraw-plugin"):  # The rest of a drawing is the plugin's banner and its data.
         body = body.partition("# Text Elements")[2].partition("\n#")[0]
     # Masked with a margin, so that the cut cannot leave the first half of a secret.
-    masked = mask(note.text[: note.body_start] + without_payloads(body)[: 2 * _OPENING_CHARACTERS], path)
+    masked = mask(note.front + without_payloads(body)[: 2 * _OPENING_CHARACTERS], path)
     return Note(masked[: note.body_start + _OPENING_CHARACTERS].replace("\0", ""))
 
 
@@ -143,11 +151,7 @@ def _first_sentences(lines: list[Line]) -> str:
         return (text for text in texts if re.search(r"\w", text))
 
     statements = (text for text in worded("text", "item") if not _NOT_PROSE.match(text))
-    summary = ""
-    for sentence in sentences(" ".join(islice(statements, 8))):
-        summary = f"{summary} {sentence}".strip()
-        if len(summary) >= 50:
-            break
+    summary = leading_sentences(" ".join(islice(statements, 8)), lambda text: len(text) >= 50)
     return summary or next(worded("heading", "text", "item", "head"), "").lstrip("# ")
 
 

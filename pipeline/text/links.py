@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import Literal, NamedTuple, cast
 from urllib.parse import quote, unquote
 
+from pipeline.text.encoding import with_edits
 from pipeline.text.markdown import WIKILINK, prose, without_code
 from pipeline.text.paths import fold, folder_of, is_markdown, name_of
 
@@ -100,11 +101,8 @@ def as_labels(markdown: str) -> str:
 
 def retarget(markdown: str, targets: Mapping[Link, str]) -> str:
     """With each of these links leading to its new target. Nothing else changes."""
-    parts, position = [], 0
-    for link in sorted(targets, key=lambda link: link.start):
-        parts += [markdown[position : link.start], _encoded(targets[link], link, markdown)]
-        position = link.end
-    return "".join([*parts, markdown[position:]])
+    links = sorted(targets, key=lambda link: link.start)
+    return with_edits(markdown, ((link.start, link.end, _encoded(targets[link], link, markdown)) for link in links))
 
 
 def _encoded(target: str, link: Link, markdown: str) -> str:

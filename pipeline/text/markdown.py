@@ -10,7 +10,7 @@ from functools import cache, partial
 from itertools import accumulate
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 
-from pipeline.text.encoding import split_lines, unix_lines
+from pipeline.text.encoding import split_lines, unix_lines, with_edits
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -121,13 +121,10 @@ def without_comments(markdown: str) -> str:
     """Without comments, templates and formulas. Code stays, and each line keeps its number."""
     if not _has_any(markdown, _UNSEEN_MARKS):
         return markdown
-    pieces, position = [], 0
     last = max(map(markdown.rfind, _UNSEEN_MARKS))
-    for found in re.finditer(rf"(?s){WIKILINK}|{_CODE_SPAN}|({_UNSEEN})", _without_block_code(markdown, last)):
-        if found[0].startswith(_UNSEEN_MARKS):
-            pieces += [markdown[position : found.start()], "\n" * found[0].count("\n")]
-            position = found.end()
-    return "".join(pieces) + markdown[position:]
+    marked = re.finditer(rf"(?s){WIKILINK}|{_CODE_SPAN}|({_UNSEEN})", _without_block_code(markdown, last))
+    unseen = (found for found in marked if found[0].startswith(_UNSEEN_MARKS))
+    return with_edits(markdown, ((*found.span(), "\n" * found[0].count("\n")) for found in unseen))
 
 
 def without_payloads(markdown: str) -> str:

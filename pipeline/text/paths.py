@@ -6,7 +6,7 @@ import unicodedata
 from datetime import datetime
 from functools import cache
 
-from pipeline.text.encoding import fingerprint, fitting
+from pipeline.text.encoding import fingerprint, fitting, well_formed
 
 LONGEST_NAME_BYTES = 200
 """Leaves room for a number, and for the 38 bytes that Syncthing adds to a conflict copy."""
@@ -51,7 +51,7 @@ def safe_name(name: str) -> str:
     """The name itself if any disk can hold it; otherwise the nearest one that can."""
     from pathvalidate import sanitize_filename
 
-    stem, extension = os.path.splitext(name.encode(errors="replace").decode())
+    stem, extension = os.path.splitext(well_formed(name))
     if len(extension) > 16:
         stem, extension = stem + extension, ""
     stem = fitting(stem.lstrip(". "), LONGEST_NAME_BYTES - len(extension.encode())) or "untitled"
@@ -63,11 +63,17 @@ def linkable_name(name: str) -> str:
     return safe_name(re.sub(r"[#|^\[\]]|%%", "-", name))
 
 
-def dated_name(title: str, when: datetime, extension: str = ".md") -> str:
+def dated_name(title: str, when: datetime) -> str:
     from pipeline.text.secrets import mask
 
     undated = mask(title).replace(f"{when:%Y-%m-%d}", " ")
-    return f"{when:%Y-%m-%d-%H%M}-{slug(undated) or 'note'}{extension}"
+    return f"{when:%Y-%m-%d-%H%M}-{slug(undated) or 'note'}.md"
+
+
+def told_apart(name: str, data: bytes, length: int = 8) -> str:
+    """For a file whose name another has. Unlike a number, it is the same at each try."""
+    stem, extension = os.path.splitext(name)
+    return f"{stem}-{fingerprint(data, length)}{extension}"
 
 
 def marked(name: str, data: bytes, copy: int = 0) -> str:

@@ -22,7 +22,7 @@ from pipeline.services import extra
 from pipeline.text.encoding import UNCERTAIN, decode, fingerprint, guess_encoding
 from pipeline.text.foreign import FROM, OWN_KINDS
 from pipeline.text.frontmatter import ADDED, Note, Value
-from pipeline.text.gist import plain_lines, sentences
+from pipeline.text.gist import leading_sentences, plain_lines
 from pipeline.text.markdown import without_payloads
 from pipeline.text.markup import inert, one_line, property_text, without_controls
 from pipeline.text.paths import unmarked
@@ -205,11 +205,7 @@ def first_words(markdown: str) -> str:
     text = without_controls(unicodedata.normalize("NFC", without_payloads(markdown)[:4000]))
     lines = (line.lstrip("# ") for line in plain_lines(mask(text)))
     opening = next((line for line in lines if re.search(r"\w", line)), "")
-    title = ""
-    for sentence in sentences(opening):
-        title = f"{title} {sentence}".strip()
-        if len(title.encode()) >= 20:
-            break
+    title = leading_sentences(opening, lambda text: len(text.encode()) >= 20)
     return one_line(title, _TITLE_LENGTH).rstrip(".。")
 
 

@@ -166,7 +166,7 @@ def link_list(note: Note) -> LinkList | None:
     if note.has("title") or note.id or not note.takes_fields:
         return None
     links = find_links(note.body)
-    return LinkList(links, note.text[: note.body_start]) if links else None
+    return LinkList(links, note.front) if links else None
 
 
 class _LinkLine(NamedTuple):

@@ -1,7 +1,6 @@
 """A zip, as the files of a dropped folder. It is unpacked in memory, so a refused one has written nothing."""
 
 import io
-import os
 import re
 import stat
 import time
@@ -12,8 +11,7 @@ from typing import NamedTuple
 from pipeline.normalize.kinds import Unconvertible
 from pipeline.normalize.odd_folders import are_notes
 from pipeline.normalize.scan import has_reader, is_apps_own, is_archive
-from pipeline.text.encoding import fingerprint
-from pipeline.text.paths import fold, safe_name
+from pipeline.text.paths import fold, safe_name, told_apart
 from pipeline.vault import layout
 
 MAX_BYTES = 300_000_000
@@ -50,8 +48,7 @@ def unpack(data: bytes) -> Unpacked:
     for path, member in wanted:
         content = archive.read(member)
         while fold(path) in taken:
-            stem, extension = os.path.splitext(path)
-            path = f"{stem}-{fingerprint(content, 4)}{extension}"
+            path = told_apart(path, content, 4)
         if len(path.encode()) > _LONGEST_PATH_BYTES:
             raise Unconvertible("a path in it is too long")
         taken.add(fold(path))

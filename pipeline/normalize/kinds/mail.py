@@ -1,7 +1,6 @@
 """An e-mail: who wrote to whom, its text, and its attachments, which are then read as any other file is."""
 
 import mimetypes
-import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -16,9 +15,9 @@ from pipeline.normalize.kinds.html import html_to_markdown
 from pipeline.normalize.kinds.html.inline import Style, line_of
 from pipeline.normalize.kinds.table import finished
 from pipeline.services import extra
-from pipeline.text.encoding import decode, encode, fingerprint, guess_encoding
+from pipeline.text.encoding import decode, fingerprint, guess_encoding, well_formed
 from pipeline.text.markup import inert, markdown_table, one_line
-from pipeline.text.paths import fold, linkable_name
+from pipeline.text.paths import fold, linkable_name, told_apart
 
 MAX_ATTACHMENTS = 200
 
@@ -53,9 +52,9 @@ def converted(name: str, data: bytes) -> Conversion:
 def _header(message: Message, key: str) -> str:
     """As it was written, if it breaks the rules for its kind."""
     try:
-        return encode(", ".join(map(str, message.get_all(key, [])))).decode()
+        return well_formed(", ".join(map(str, message.get_all(key, []))))
     except Exception:  # noqa: BLE001 - the standard parser fails on odd addresses in many ways
-        return encode(", ".join(value for name, value in message.raw_items() if fold(name) == fold(key))).decode()
+        return well_formed(", ".join(value for name, value in message.raw_items() if fold(name) == fold(key)))
 
 
 def _day_of(message: Message) -> date | None:
@@ -119,6 +118,6 @@ def _attach(files: dict[str, bytes], name: str, data: bytes) -> None:
     if len(files) >= MAX_ATTACHMENTS:
         raise Unconvertible(f"it has more than the limit of {MAX_ATTACHMENTS} attachments")
     name = linkable_name(re.split(r"[/\\]", name)[-1])
-    stem, extension = os.path.splitext(f"{name}.txt" if name.lower().endswith(_ACTIVE) else name)
-    is_taken = any(fold(other) == fold(stem + extension) and files[other] != data for other in files)
-    files[f"{stem}-{fingerprint(data, 8)}{extension}" if is_taken else stem + extension] = data
+    name = f"{name}.txt" if name.lower().endswith(_ACTIVE) else name
+    is_taken = any(fold(other) == fold(name) and files[other] != data for other in files)
+    files[told_apart(name, data) if is_taken else name] = data

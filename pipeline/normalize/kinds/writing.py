@@ -34,7 +34,7 @@ def read_text(drop: Original) -> Conversion | LinkList:
     blocks = re.split(r"\n(?:[ \t]*\n)++", note.body.strip("\n").rstrip())
     body = "\n\n".join(paragraph for block in blocks for paragraph in _reflowed(block))
     title = note.get("title") or title_for(drop.stem, body)
-    front = note.text[: note.body_start].rstrip() + "\n" if note.body_start else ""
+    front = note.front and note.front.rstrip() + "\n"
     return Conversion("text", body, title, {"title": one_line(title)}, words_id(note.text), front)
 
 

@@ -9,6 +9,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from pipeline.text.encoding import with_edits
 from pipeline.text.frontmatter import Note
 from pipeline.text.markup import TERMINAL_CODE
 from pipeline.text.paths import name_of
@@ -24,6 +25,7 @@ from pipeline.text.secrets.wallets import wallet_phrases
 __all__ = ["MASK", "Credential", "find_credentials", "mask"]
 
 _ESCAPE = r"\\([\\`*_\[\]<>|$#%=~+&:!(-])"
+_ONE_LINE = r"[^\n\r\v\f\x1c-\x1e\x85\u2028\u2029]+"
 _SHORTEST_KEY = 16
 _MARKS_OF_TAGS = {"h": "\n## ", "li": "\n- ", **dict.fromkeys(("/h", "/li", "p", "div", "br", "tr"), "\n")}
 
@@ -60,11 +62,7 @@ def mask(text: str, path: str = "") -> str:
     """`text` with each credential replaced by `MASK`. Line breaks stay, and masking twice changes nothing."""
     # Hiding a long key can bring a label within reach of its value, so look again.
     while found := find_credentials(text, path):
-        pieces, position = [], 0
-        for _, start, end in found:
-            pieces += [text[position:start], re.sub(r"[^\n\r\v\f\x1c-\x1e\x85\u2028\u2029]+", MASK, text[start:end])]
-            position = end
-        text = "".join(pieces) + text[position:]
+        text = with_edits(text, ((start, end, re.sub(_ONE_LINE, MASK, text[start:end])) for _, start, end in found))
     return text
 
 

@@ -8,7 +8,7 @@ from turbohtml import Document, Element
 
 from pipeline.normalize.kinds import Unconvertible
 from pipeline.normalize.kinds.html.formulas import formula_in
-from pipeline.text.encoding import encode
+from pipeline.text.encoding import well_formed
 
 MAX_BYTES = 10_000_000
 MAX_TAGS = 500_000
@@ -40,7 +40,7 @@ def refuse_if_large(size: int) -> None:
 def parsed(html: str) -> Document:
     refuse_if_large(len(html))
     if html.count("<") <= MAX_TAGS:
-        document = turbohtml.parse(encode(html).decode(), positions=False, allow_declarative_shadow_roots=False)
+        document = turbohtml.parse(well_formed(html), positions=False, allow_declarative_shadow_roots=False)
         # The parser opens again, in each paragraph, the tags that an earlier one left open.
         if len(document.find_all(limit=MAX_TAGS + 1)) <= MAX_TAGS:
             return document
