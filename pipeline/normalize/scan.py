@@ -390,13 +390,17 @@ def _walk(
 
 
 def _is_ignored(entry: os.DirEntry[str]) -> bool:
-    """Hidden and temporary files are, but not a download that lingers, nor `.NET notes.md` and its folder."""
-    name = entry.name
-    if name.lower().endswith(_NOT_YET_HERE):
+    """Hidden and temporary files are, but not a download that lingers."""
+    if entry.name.lower().endswith(_NOT_YET_HERE):
         return time.time() - entry.stat(follow_symlinks=False).st_mtime < _LINGERING_SECONDS
+    return is_hidden(entry.name, is_folder=entry.is_dir(follow_symlinks=False))
+
+
+def is_hidden(name: str, *, is_folder: bool) -> bool:
+    """Or temporary. `.NET notes.md` and its folder are neither."""
     if not re.match(r"\.+[^\W_]", name) or layout.is_transient(name.lstrip(".")):
         return layout.is_transient(name)
-    if entry.is_dir(follow_symlinks=False):
+    if is_folder:
         return not (" " in name or name == ".NET")
     return extension_of(name) not in (".md", ".markdown", ".txt", ".pdf", ".html")
 

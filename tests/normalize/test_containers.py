@@ -35,6 +35,12 @@ def test_a_zip_is_a_dropped_folder(desk):
     assert {(one.project, one.date) for one in desk.records if one.outcome == "note"} == {("garden", "2026-03-04")}
 
 
+@pytest.mark.parametrize("path", [".NET notes.md", ".NET notes.markdown", ".NET/NET notes.md", ".NET 8/NET notes.md"])
+def test_a_name_in_a_zip_may_start_with_a_dot_as_in_a_folder(desk, path):
+    desk.run({"Notes.zip": zipped({"a.md": "A", path: "Spans are fast.", ".trash/b.md": "x", "._a.md": "x"})})
+    assert (sorted(desk.notes), desk.waiting) == (["NET notes.md", "a.md"], {})
+
+
 @pytest.mark.parametrize("fault", ["kill", "one error"])
 @sampled(4)
 def test_each_note_of_a_zip_is_taken_once_whatever_fails(desk, tmp_path, monkeypatch, fault, one_in):

@@ -10,9 +10,8 @@ from typing import NamedTuple
 
 from pipeline.normalize.kinds import Unconvertible
 from pipeline.normalize.odd_folders import are_notes
-from pipeline.normalize.scan import has_reader, is_apps_own, is_archive
+from pipeline.normalize.scan import has_reader, is_apps_own, is_archive, is_hidden
 from pipeline.text.paths import fold, safe_name, told_apart
-from pipeline.vault import layout
 
 MAX_BYTES = 300_000_000
 MAX_FILES = 10_000
@@ -82,10 +81,7 @@ def _parts_of(member: zipfile.ZipInfo) -> list[str]:
 
 
 def _is_wanted(parts: list[str], member: zipfile.ZipInfo) -> bool:
-    # As in a dropped folder, `.NET notes.md` is a note.
     *folders, name = parts or ["."]
-    is_note = re.fullmatch(r"\.+[^\W_].*\.(?:md|txt|pdf)", name)
-    is_hidden = any(
-        part == "__MACOSX" or layout.is_transient(part) for part in (*folders, *([] if is_note else [name]))
-    )
-    return bool(member.file_size) and not (is_hidden or member.is_dir() or stat.S_ISLNK(member.external_attr >> 16))
+    if is_hidden(name, is_folder=False) or any(one == "__MACOSX" or is_hidden(one, is_folder=True) for one in folders):
+        return False
+    return bool(member.file_size) and not (member.is_dir() or stat.S_ISLNK(member.external_attr >> 16))
