@@ -9,7 +9,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.normalize.kinds import Original, Unconvertible, canvas, convert, mail, office, office_marks, table
+from pipeline.normalize.kinds import (
+    Original,
+    Unconvertible,
+    as_document,
+    canvas,
+    convert,
+    mail,
+    office,
+    office_marks,
+    table,
+)
 from pipeline.text.authorship import writers_words
 from pipeline.text.foreign import is_foreign
 from pipeline.text.frontmatter import Note
@@ -200,7 +210,7 @@ def test_a_quoted_table_reads_back_and_is_inert(rows, delimiter):
 @given(st.lists(st.tuples(PIECES, st.sampled_from(["", RAISED, "<w:b/>", "<w:strike/>", "<w:i/>"])), max_size=5))
 def test_any_word_paragraph_is_inert(runs):
     data = docx(word_run("Words"), "".join(word_run(*run) for run in runs))
-    converted = table.as_document("document", Original("Offer.docx", data), office._text_of("a.docx", data))
+    converted = as_document("document", Original("Offer.docx", data), office._text_of("a.docx", data))
     assert_gives_no_orders(converted.text())
 
 

@@ -77,26 +77,8 @@ def test_bookmarks_keep_their_folders_and_addresses():
 
 
 PIECES = [
-    *(
-        f"<{tag}>"
-        for tag in [
-            "nav",
-            "article",
-            "main",
-            "h1",
-            "p",
-            "aside",
-            "footer",
-            "li",
-            "title",
-            "frameset",
-            "math",
-            "svg",
-            "table",
-            "td",
-            "button",
-        ]
-    ),
+    *(f"<{tag}>" for tag in ("nav", "article", "main", "h1", "p", "aside", "footer", "li", "title", "frameset")),
+    *(f"<{tag}>" for tag in ("math", "svg", "table", "td", "button")),
     *("</div>", "</article>", "</nav>", "</h1>", "<div class=comments>", "<div class=post>", "<div id=menu hidden>"),
     *("<a href=//[>", "<base href=//[>", "<link rel=canonical href=//[>", "<meta charset=utf-16>", "<sup>", "\0"),
     *("<meta http-equiv=refresh content='0;//['>", "<meta charset=iso-2022-kr>", "<time datetime=9>", " - ", PRUNING),

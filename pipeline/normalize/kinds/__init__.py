@@ -31,6 +31,7 @@ from pipeline.text.secrets import mask
 if TYPE_CHECKING:
     from pipeline.normalize.kinds.addresses import LinkList
 
+MAX_CHARACTERS = 10_000_000
 _TITLE_LENGTH = 70
 _UNSPACED = "[\u0e00-\u0eff\u3000-\u9fff\uff00-\uffef]"
 
@@ -135,10 +136,29 @@ def _without_private_tag(value: Value) -> Value:
     return re.sub(r"(?i)(?<![^\s(\[*])#(?=priv)", "#\u200b", value) if isinstance(value, str) else value
 
 
+def as_document(kind: str, drop: Original, body: str, title: str = "", *, author: str = "") -> Conversion:
+    """The note of a file that stays attached."""
+    title = title or title_for(drop.stem, body)
+    return Conversion(kind, body, title, described(title, author=author), fingerprint(drop.data), document=drop.data)
+
+
 def stand_in(name: str, data: bytes, cause: str) -> Conversion:
     """The note of a file that cannot be read."""
-    title = one_line(Original(name, data).stem.replace("_", " ")) or "File"
-    return Conversion("file", "", title, described(title), fingerprint(data), document=data, missing=cause)
+    drop = Original(name, data)
+    return replace(as_document("file", drop, "", one_line(drop.stem.replace("_", " ")) or "File"), missing=cause)
+
+
+def require_short(characters: int) -> None:
+    if characters > MAX_CHARACTERS:
+        raise Unconvertible(f"it has more than the limit of {MAX_CHARACTERS:,} characters")
+
+
+def finished(markdown: str, name: str) -> str:
+    """Masked in the note itself: the file, which has the credentials, lies beside it."""
+    require_short(len(markdown))
+    if not re.search(r"\w", markdown):
+        raise Unconvertible("it has no text")
+    return mask(markdown, name)
 
 
 def without_requests(body: str) -> str:

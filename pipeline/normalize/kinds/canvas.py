@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import msgspec
 
-from pipeline.normalize.kinds import Conversion, Original, Unconvertible, described, first_words, title_for
+from pipeline.normalize.kinds import Conversion, Original, Unconvertible, as_document, first_words
 from pipeline.normalize.kinds.addresses import is_web_address
-from pipeline.text.encoding import fingerprint, unix_lines
+from pipeline.text.encoding import unix_lines
 from pipeline.text.markup import address, defused, inert, link
 from pipeline.text.paths import name_of
 from pipeline.text.secrets import mask
@@ -53,8 +53,7 @@ def read(drop: Original) -> Conversion:
     if len(canvas.nodes) + len(canvas.edges) > MAX_CARDS:
         raise Unconvertible(f"it has more than the limit of {MAX_CARDS:,} cards and arrows")
     body = mask("\n\n".join(filter(None, [*_cards(canvas.nodes), _arrows(canvas)])))
-    title = title_for(drop.stem, body)
-    return Conversion("canvas", body, title, described(title), fingerprint(drop.data), document=drop.data)
+    return as_document("canvas", drop, body)
 
 
 def _cards(nodes: list[_Card]) -> Iterator[str]:

@@ -9,11 +9,10 @@ from email import message_from_bytes, policy
 from email.message import Message
 from email.utils import parsedate_to_datetime
 
-from pipeline.normalize.kinds import Conversion, Original, Unconvertible, described, title_for
+from pipeline.normalize.kinds import Conversion, Original, Unconvertible, described, finished, title_for
 from pipeline.normalize.kinds.capped import capped
 from pipeline.normalize.kinds.html import html_to_markdown
 from pipeline.normalize.kinds.html.inline import Style, line_of
-from pipeline.normalize.kinds.table import finished
 from pipeline.services import extra
 from pipeline.text.encoding import decode, fingerprint, guess_encoding, well_formed
 from pipeline.text.markup import inert, markdown_table, one_line

@@ -7,13 +7,13 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from pipeline.normalize.kinds import Conversion, Original, Unconvertible
+from pipeline.normalize.kinds import Conversion, Original, Unconvertible, as_document, finished, require_short
 from pipeline.normalize.kinds.addresses import is_web_address
 from pipeline.normalize.kinds.capped import capped
 from pipeline.normalize.kinds.html.inline import Run, Style, line_of
 from pipeline.normalize.kinds.office_marks import LEVEL, LOWERED, RAISED, with_marks
 from pipeline.normalize.kinds.sheets import Workbook
-from pipeline.normalize.kinds.table import as_document, finished, require_short, table_of
+from pipeline.normalize.kinds.table import table_of, title_amid_tables
 from pipeline.normalize.scan import extension_of
 from pipeline.text.markup import address, code_block, inert
 
@@ -29,7 +29,8 @@ _ROMAN |= {"iv": 4, "i": 1}
 
 
 def read(drop: Original) -> Conversion:
-    return as_document("document", drop, capped(_text_of, drop.name, drop.data))
+    body = capped(_text_of, drop.name, drop.data)
+    return as_document("document", drop, body, title_amid_tables(drop, body))
 
 
 def _text_of(name: str, data: bytes) -> str:
@@ -140,9 +141,8 @@ class _Writer:
                 elif piece == "\n":
                     lines.append([])
                 elif piece:
-                    lines[-1].append(
-                        (piece, style._replace(position=style.position or position) if position else style)
-                    )
+                    placed = style._replace(position=style.position or position) if position else style
+                    lines[-1].append((piece, placed))
         return [line for runs in lines if runs and (line := line_of(runs))]
 
     def _runs(self, content: Sequence["anydoc.Inline"], target: str) -> Iterator[Run]:

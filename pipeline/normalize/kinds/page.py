@@ -70,9 +70,8 @@ def text_of(drop: Original, *, is_html: bool = True) -> str:
             head = turbohtml.parse(drop.data[: 20_000 if is_html else 3], encoding=label)
             name = (head.encoding or "").lower()
             if head.encoding_confidence == "certain" and (name != "utf-8" or drop.guesses):
-                return drop.data.decode(name if name.startswith("utf") else f"whatwg-{name}", "replace").lstrip(
-                    "\ufeff"
-                )
+                codec = name if name.startswith("utf") else f"whatwg-{name}"
+                return drop.data.decode(codec, "replace").lstrip("\ufeff")
     return drop.text
 
 

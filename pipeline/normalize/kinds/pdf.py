@@ -3,17 +3,16 @@
 import re
 import time
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
-from pipeline.normalize.kinds import Conversion, NotYet, Original, Unconvertible, described, title_for
+from pipeline.normalize.kinds import Conversion, NotYet, Original, Unconvertible, as_document, require_short
 from pipeline.normalize.kinds.capped import capped
 from pipeline.normalize.kinds.picture import ILLEGIBLE, MAX_PAGES, PAGE_SECONDS, recognised
 from pipeline.normalize.kinds.printed import markdown
 from pipeline.normalize.kinds.progress import Progress
 from pipeline.normalize.kinds.reading_order import PAGE_HEIGHT, Piece
-from pipeline.normalize.kinds.table import require_short
 from pipeline.services import extra
-from pipeline.text.encoding import fingerprint
 from pipeline.text.markup import inert
 from pipeline.text.secrets import mask
 
@@ -48,12 +47,10 @@ def read(drop: Original) -> Conversion:
         raise Unconvertible(f"it is a scan, and {unread}")
     comments = [f"Comment on page {n}: {inert(text)}" for n, page in enumerate(pages, 1) for text in page.comments]
     body = mask("\n\n".join([markdown([page.pieces for page in pages]), *comments]).strip())
-    stated = about.title.strip()
-    title = stated if stated and not _NO_TITLE.search(stated) else title_for(drop.stem, body)
+    title = "" if _NO_TITLE.search(stated := about.title.strip()) else stated
     scans = sum(page.state in ("scan", "illegible") for page in pages)
     missing = f"the text of {scans} of its {len(pages)} pages is in pictures, and {unread}" if unread else ""
-    fields = described(title, author=about.author)
-    return Conversion("pdf", body, title, fields, fingerprint(drop.data), document=drop.data, missing=missing)
+    return replace(as_document("pdf", drop, body, title, author=about.author), missing=missing)
 
 
 def _printed(drop: Original) -> tuple[_Part, list[_Page]]:

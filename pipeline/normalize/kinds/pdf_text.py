@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from pypdfium2 import PdfPage, raw
 
-from pipeline.normalize.kinds.html.exponents import raised
+from pipeline.normalize.kinds.html.inline import raised
 from pipeline.normalize.kinds.reading_order import PAGE_HEIGHT, Piece, runs_leftward
 
 _WIDE_GAP = 1.0  # In ems.
@@ -33,6 +33,9 @@ class _Letter(NamedTuple):
     baseline: float
     size: float
     angle: int
+
+
+_SPACE = _Letter(" ", 0, 0, 0, 0, 0)
 
 
 @dataclass
@@ -64,11 +67,8 @@ def pieces_on(page: PdfPage) -> list[Piece]:
         right = min(right, left + len(text) * size / 2)
         pieces.append(piece(text, left, right, baseline, size, angles[0], len(pieces)))
     # Bold is sometimes made by printing twice.
-    return list(
-        {
-            (each.text, round(each.left), round(each.top)): each for each in pieces if each.text and each.size > 0
-        }.values()
-    )
+    once = {(each.text, round(each.left), round(each.top)): each for each in pieces if each.text and each.size > 0}
+    return list(once.values())
 
 
 def comments_on(page: PdfPage) -> list[str]:
@@ -89,9 +89,8 @@ def is_scan(page: PdfPage, pieces: list[Piece]) -> bool:
         if shown.type == raw.FPDF_PAGEOBJ_IMAGE:
             left, bottom, right, top = _outermost(shown).get_bounds()
             pictured += (right - left) * (top - bottom)
-    return pictured > (_LARGE_PICTURE * width * height if letters else 0) or shapes > 3 * letters + (
-        50 if letters else 2
-    )
+    most_pictured, spare_shapes = (_LARGE_PICTURE * width * height, 50) if letters else (0, 2)
+    return pictured > most_pictured or shapes > 3 * letters + spare_shapes
 
 
 def _outermost(shown: Any) -> Any:
@@ -119,7 +118,7 @@ def _letters(page: PdfPage) -> list[_Letter]:
         code = raw.FPDFText_GetUnicode(text, index)
         letter = "-" if code in (2, 0xFFFE) else chr(min(code, 0x10FFFF))
         if letter.isspace():
-            letters.append(_Letter(" ", 0, 0, 0, 0, 0))
+            letters.append(_SPACE)
             continue
         raw.FPDFText_GetLooseCharBox(text, index, box)
         if line != (line := (box.top, box.bottom)):  # Otherwise as the letter before, which saves most of the time.
@@ -170,16 +169,16 @@ def _continues(run: _Run, letter: _Letter) -> bool:
 
 def _text_of(run: _Run) -> str:
     parts: list[str] = []
-    last, raised = run.letters[0], ""
-    for letter in [*run.letters, _Letter(" ", 0, 0, 0, 0, 0)]:
+    last, above = run.letters[0], ""
+    for letter in [*run.letters, _SPACE]:
         if 0 < letter.size < run.body.size * 0.85 and letter.baseline - run.body.baseline > run.body.size * 0.2:
-            raised += letter.text
+            above += letter.text
             continue
-        if raised:
-            if parts[-1:] == [" "] and _superscript(raised) != raised:
+        if above:
+            if parts[-1:] == [" "] and _superscript(above) != above:
                 parts.pop()
-            parts.append(_superscript(raised) + ("" if parts else " "))
-            raised = ""
+            parts.append(_superscript(above) + ("" if parts else " "))
+            above = ""
         if parts and letter[1:] == last[1:] and runs_leftward(letter.text + last.text) and letter.text.isalpha():
             parts[-1] = letter.text + parts[-1]  # One shape for several letters, which PDFium turns round.
         else:

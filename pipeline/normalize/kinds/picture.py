@@ -3,13 +3,12 @@
 import io
 from typing import TYPE_CHECKING, NamedTuple
 
-from pipeline.normalize.kinds import Conversion, NotYet, Original, Unconvertible, described, title_for
+from pipeline.normalize.kinds import Conversion, NotYet, Original, Unconvertible, as_document
 from pipeline.normalize.kinds.capped import capped
 from pipeline.normalize.kinds.printed import markdown
 from pipeline.normalize.kinds.progress import Progress
 from pipeline.normalize.kinds.reading_order import PAGE_HEIGHT, Piece
 from pipeline.services import extra
-from pipeline.text.encoding import fingerprint
 from pipeline.text.secrets import mask
 
 if TYPE_CHECKING:
@@ -36,15 +35,13 @@ def read(drop: Original) -> Conversion:
     progress = Progress(drop, _Page)
     while (done := len(progress.steps)) < (progress.steps[0].total if progress.steps else 1):
         if drop.seconds_left() <= 0:
-            raise NotYet(
-                f"{done} of its {progress.steps[0].total} pages are read" if done else "it is read at the next run"
-            )
+            how_far = f"{done} of its {progress.steps[0].total} pages are read" if done else ""
+            raise NotYet(how_far or "it is read at the next run")
         progress.add(capped(_page, drop.data, done, seconds=PAGE_SECONDS))
     body = mask(markdown([pieces or [] for pieces, _ in progress.steps]))
     if not body and any(pieces is None for pieces, _ in progress.steps):
         raise Unconvertible(ILLEGIBLE)
-    title = title_for(drop.stem, body)
-    return Conversion("picture", body, title, described(title), fingerprint(drop.data), document=drop.data)
+    return as_document("picture", drop, body)
 
 
 def recognised(picture: "Image") -> list[Piece] | None:

@@ -9,7 +9,7 @@ from itertools import pairwise
 from statistics import median
 
 from pipeline.normalize.kinds.reading_order import Piece, Row, regions, runs_leftward, without_furniture
-from pipeline.normalize.kinds.speech import join, split_wall
+from pipeline.normalize.kinds.speech import running_text, split_wall
 from pipeline.text.markup import inert, markdown_table
 
 _BULLET = r"[•◦▪▫■●○‣⁃∙·*–\uf0a7\uf0b7\uf0d8-]"
@@ -184,7 +184,7 @@ class _Spelling:
             if last.endswith("\xad") or (re.search(r"\S-$", last) and rest.split()[0] not in _AFTER_SUSPENDED):
                 parts[-1] = last[:-1] if self._is_break(last.split()[-1], rest, breaks_words) else last
             elif not re.search(r"://\S*[/=_]$", last[-300:]) or not re.match(r"\S*[/=_.]\w", rest):
-                parts[-1] = join([last, rest[0]])[:-1]
+                parts[-1] = running_text([last, rest[0]])[:-1]
             parts.append(rest)
         return "".join(parts).replace("\xad", "")
 

@@ -5,12 +5,11 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from pipeline.normalize.kinds import Conversion, Lacking, NotYet, Original, Unconvertible, described, title_for
+from pipeline.normalize.kinds import Conversion, Lacking, NotYet, Original, Unconvertible, as_document
 from pipeline.normalize.kinds.capped import capped
 from pipeline.normalize.kinds.progress import Progress
 from pipeline.normalize.kinds.speech import Cue, paragraphs, split_wall
 from pipeline.services import extra, speech_models
-from pipeline.text.encoding import fingerprint
 from pipeline.text.markup import inert
 from pipeline.text.secrets import mask
 
@@ -47,8 +46,7 @@ def read(drop: Original) -> Conversion:
             progress.add(step)
     spoken = paragraphs(cue for step in progress.steps for cue in step.cues)
     body = "\n\n".join(inert(part) for paragraph in spoken for part in split_wall(mask(paragraph.text)))
-    title = title_for(drop.stem, body)
-    return Conversion("recording", body, title, described(title), fingerprint(drop.data), document=drop.data)
+    return as_document("recording", drop, body)
 
 
 def _hear(data: bytes, before: _Heard, name: str, seconds: float) -> _Heard | None:

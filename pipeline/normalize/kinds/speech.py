@@ -109,7 +109,7 @@ def _turns(text: str) -> list[str]:
         if not turns or (name and _is_name(name)):
             turns.append([])
         turns[-1].append(line)
-    return list(map(join, turns))
+    return list(map(running_text, turns))
 
 
 def _is_name(words: str) -> bool:
@@ -199,7 +199,7 @@ def paragraphs(cues: Iterable[Cue], breaks: Sequence[float] = ()) -> list[Cue]:
             size = 0
         groups[-1].append(cue._replace(text=text))
         size += len(text.encode())
-    return [group[0]._replace(end=group[-1].end, text=join(cue.text for cue in group)) for group in groups]
+    return [group[0]._replace(end=group[-1].end, text=running_text(cue.text for cue in group)) for group in groups]
 
 
 def _starts_paragraph(last: Cue, cue: Cue, size: int, breaks: Sequence[float]) -> bool:
@@ -226,8 +226,8 @@ def split_wall(text: str) -> list[str]:
     return ["".join(group).strip() for group in groups]
 
 
-def join(lines: Iterable[str]) -> str:
-    """Lines as running text. Chinese and Japanese put no space between them."""
+def running_text(lines: Iterable[str]) -> str:
+    """Chinese and Japanese put no space between lines."""
     parts: list[str] = []
     for line in filter(None, map(str.strip, lines)):
         if parts and not (_unspaced(parts[-1][-1]) and _unspaced(line[0])):

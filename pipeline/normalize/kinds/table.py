@@ -1,4 +1,4 @@
-"""CSV, and what the readers of documents share: a grid as a Markdown table, and the finished note."""
+"""CSV, and any other grid, as a Markdown table."""
 
 import csv
 import io
@@ -7,14 +7,19 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
-from pipeline.normalize.kinds import Conversion, Original, Unconvertible, described, title_for
+from pipeline.normalize.kinds import (
+    MAX_CHARACTERS,
+    Conversion,
+    Original,
+    as_document,
+    finished,
+    require_short,
+    title_for,
+)
 from pipeline.normalize.kinds.capped import capped
-from pipeline.text.encoding import fingerprint
 from pipeline.text.markup import inert, markdown_table
 from pipeline.text.secrets import mask
 from pipeline.text.secrets.tables import names_a_secret
-
-MAX_CHARACTERS = 10_000_000
 
 # Of those that fit equally well the first is taken, since a comma is also a decimal mark.
 _DELIMITERS = "\t;|,"
@@ -23,7 +28,8 @@ _ROWS_TO_JUDGE = 200
 
 def read(drop: Original) -> Conversion:
     require_short(len(drop.text))
-    return as_document("table", drop, capped(_text_of, drop.name, drop.text))
+    body = capped(_text_of, drop.name, drop.text)
+    return as_document("table", drop, body, title_amid_tables(drop, body))
 
 
 def _text_of(name: str, text: str) -> str:
@@ -67,19 +73,5 @@ def table_of(rows: list[list[str]]) -> str:
     return "\n\n".join([*titles, *(markdown_table(table, len(used)) for table in tables)])
 
 
-def require_short(characters: int) -> None:
-    if characters > MAX_CHARACTERS:
-        raise Unconvertible(f"it has more than the limit of {MAX_CHARACTERS:,} characters")
-
-
-def finished(markdown: str, name: str) -> str:
-    """Masked in the note itself: the file, which has the credentials, lies beside it."""
-    require_short(len(markdown))
-    if not re.search(r"\w", markdown):
-        raise Unconvertible("it has no text")
-    return mask(markdown, name)
-
-
-def as_document(kind: str, drop: Original, body: str) -> Conversion:
-    title = title_for(drop.stem, re.sub(r"(?m)^\| | \|$|(?<= )\| ", "", body[:4000]))
-    return Conversion(kind, body, title, described(title), fingerprint(drop.data), document=drop.data)
+def title_amid_tables(drop: Original, body: str) -> str:
+    return title_for(drop.stem, re.sub(r"(?m)^\| | \|$|(?<= )\| ", "", body[:4000]))

@@ -4,7 +4,7 @@ import re
 
 from pipeline.normalize.kinds import Conversion, Original, title_for, words_id
 from pipeline.normalize.kinds.addresses import LinkList, link_list
-from pipeline.normalize.kinds.speech import join, looks_like_captions, read_captions, split_wall
+from pipeline.normalize.kinds.speech import looks_like_captions, read_captions, running_text, split_wall
 from pipeline.text.encoding import unix_lines
 from pipeline.text.frontmatter import Note
 from pipeline.text.markdown import lines_of
@@ -52,7 +52,7 @@ def _reflowed(block: str) -> list[str]:
     lines = block.split("\n")
     if len(lines) > 1 and _is_speaker(lines[0]) and not any(map(_is_speaker, lines[1:])):
         return [lines[0].rstrip(), *_reflowed("\n".join(lines[1:]))]
-    return [block] if len(lines) > 1 and _is_laid_out(block, lines) else split_wall(join(lines))
+    return [block] if len(lines) > 1 and _is_laid_out(block, lines) else split_wall(running_text(lines))
 
 
 def _is_speaker(line: str) -> bool:

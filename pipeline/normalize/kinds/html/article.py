@@ -8,8 +8,8 @@ from turbohtml import Element, Text
 
 from pipeline.normalize.kinds.html.writer import BLOCKS, HEADINGS
 
-_ARTICLE = "article, [itemprop=articleBody]"
 _MAIN = "main, [role=main]"
+_LANDMARKS = f"article, [itemprop=articleBody], {_MAIN}"
 _ROLES = {"navigation", "banner", "contentinfo", "search", "menu", "menubar", "toolbar", "dialog", "alertdialog"}
 _TEXT = ("p", "pre", "ul", "ol", "dl", "li", "blockquote")
 _PROSE = 60
@@ -156,10 +156,9 @@ def _weigh(parts: list[_Part]) -> None:
         is_inside = part.in_article or (part.in_main and not has_article)
         # A wrapper can be called `content-sidebar`.
         is_the_page = (part.prose * 2 > page.prose - replies and part.prose > 0) or (part.has_title and part.prose)
-        is_furniture = _is_furniture(
+        part.is_furniture = bool(part.parent and part.parent.is_furniture) or _is_furniture(
             part, has_landmark=has_landmark, is_inside=is_inside, is_the_page=bool(is_the_page)
         )
-        part.is_furniture = is_furniture or bool(part.parent and part.parent.is_furniture)
     for part in reversed(parts):
         if part.is_furniture:
             part.kept, part.worth = 0, -(part.plain + part.linked) / 2
@@ -175,14 +174,9 @@ def _weigh(parts: list[_Part]) -> None:
 def _is_furniture(part: _Part, *, has_landmark: bool, is_inside: bool, is_the_page: bool) -> bool:
     element, tag = part.element, part.element.tag
     is_the_page &= part.has_title or not (_INTRUDER.search(part.names) or "footer" in (tag, *part.names.split()))
-    if (
-        part.in_code
-        or part.in_quote
-        or tag in ("main", "article")
-        or (is_the_page and (part.has_title or not has_landmark))
-    ):
+    if part.in_code or part.in_quote or tag in ("main", "article"):
         return False
-    if is_the_page and (is_inside or element.select_one(f"{_ARTICLE}, {_MAIN}")):
+    if is_the_page and (part.has_title or not has_landmark or is_inside or element.select_one(_LANDMARKS)):
         return False
     if tag in BLOCKS and _BUTTONS.search(part.names) and not part.prose and element.find("a"):
         return True
@@ -214,14 +208,8 @@ def _widened(best: _Part, parts: list[_Part]) -> _Part:
             and (part.element.tag in _TEXT or any(map(_is_text, parent.children)))
         )
         adds_much = not best.in_article and not best.in_main and parent.kept - part.kept > chosen.kept / 2
-        if (
-            is_one_of_many
-            or is_marked
-            or adds_title
-            or goes_on
-            or adds_much
-            or (part.in_replies and not part.has_title)
-        ):
+        is_reply = part.in_replies and not part.has_title
+        if is_one_of_many or is_marked or adds_title or goes_on or adds_much or is_reply:
             chosen = parent
         part = parent
     if chosen.prose >= 5 * _PROSE or ((chosen.in_article or chosen.in_main) and chosen.prose):

@@ -2,7 +2,7 @@
 
 from turbohtml import Element, Node, Text
 
-from pipeline.normalize.kinds.html.exponents import grouped, lowered, raised
+from pipeline.normalize.kinds.html.inline import grouped, lowered, raised
 
 _DEEPEST = 40
 

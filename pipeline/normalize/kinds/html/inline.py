@@ -1,15 +1,17 @@
-"""One line of styled text as inert Markdown."""
+"""One line of styled text as inert Markdown. Exponents and indices are spelt out, so that 10⁶ never reads as 106."""
 
 import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from pipeline.normalize.kinds.html.exponents import lowered, superscript
 from pipeline.text.markup import code_span, inert, without_controls
 
 # Pieces that are harmless apart can meet as an embed, a comment, a field, a highlight or a fence.
 _MEETINGS = {"![", "%%", "::", "``", "~~", "==", "<%", "<!", "](", "^[", "\\`"}
+_LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
+_ORDINAL = re.compile(r"st|nd|rd|th|er|re|e")
+_NO_EXPONENT = re.compile(r"[ºª®™©*†‡°]+|\[.*\]")
 
 
 class Style(NamedTuple):
@@ -53,9 +55,29 @@ def _levelled(runs: Sequence[Run]) -> list[Run]:
             words = lowered(words)
         else:
             after = groups[number][0][0][0] if number < len(groups) and not text[-1].isspace() else ""
-            words = superscript(words, level[-1][0][-1] if level else "", after)
+            words = _superscript(words, level[-1][0][-1] if level else "", after)
         level.append((_spaced(text, words), style._replace(position="")))
     return _merged(level)
+
+
+def raised(text: str, *, is_followed: bool = False) -> str:
+    """`is_followed` says that a letter or digit comes next, which would seem to be raised too."""
+    return f"^({text})" if is_followed else f"^{grouped(text)}"
+
+
+def _superscript(text: str, before: str, after: str) -> str:
+    """Raised text in a sentence, where it may be no exponent."""
+    if _NO_EXPONENT.fullmatch(text) or (before.isdigit() and _ORDINAL.fullmatch(text)):
+        return text
+    return raised(text, is_followed=after.isalnum())
+
+
+def lowered(text: str) -> str:
+    return text.translate(_LOWERED) if re.fullmatch("[0-9]+", text) else f"_{grouped(text)}"
+
+
+def grouped(text: str) -> str:
+    return text if re.fullmatch(r"[-−+]?(?:\d+(?:\.\d+)?|\w)|\([^()]*\)", text) else f"({text})"
 
 
 def _linked(label: str, target: str) -> str:
