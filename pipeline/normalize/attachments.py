@@ -14,10 +14,11 @@ from pipeline.normalize.kinds import Conversion
 from pipeline.normalize.scan import (
     Drop,
     Scan,
+    attached_in,
     can_be_transcript,
     extension_of,
-    has_reader,
     is_copy_of,
+    is_document,
     is_note,
     is_recording,
 )
@@ -158,8 +159,8 @@ class Pool:
                     self._reserved.update(filter(None, referred.values()))
                 except OSError:  # Any file beside it could be one that it refers to.
                     beside = (file for file in self._found if file.top_folder == drop.top_folder)
-                    self._reserved.update(file for file in beside if not has_reader(file.name))
-            if has_reader(drop.name):
+                    self._reserved.update(file for file in beside if not is_document(file.name))
+            if is_document(drop.name):
                 self._reserved.update(self._recordings_of(drop), self._parts_of(drop))
 
     def _referred_to(self, note: Drop, text: str) -> dict[Link, Drop | None]:
@@ -375,8 +376,12 @@ def _with_stand_ins(catalog: Catalog) -> dict[Drop, Whereabouts]:
         is_awaited = note.drop.reason and (is_recording(path) or _is_recent(vault, note.drop))
         is_itself = is_awaited and Note(vault.read_text(note.path) or "").get(FROM) == "file"
         if is_itself and (vault / path).is_file() and not (vault / path).is_symlink():
-            found[Drop(path, vault / path, stamp_of((vault / path).lstat()), "review", vault.folders.review)] = note
+            found[_early(vault, path)] = note
     return found
+
+
+def _early(vault: Vault, path: str) -> Drop:
+    return Drop(path, vault / path, stamp_of((vault / path).lstat()), "review", vault.folders.review)
 
 
 def _is_untouched(vault: Vault, note: Whereabouts, digest: str) -> bool:
@@ -386,13 +391,11 @@ def _is_untouched(vault: Vault, note: Whereabouts, digest: str) -> bool:
 def _in_review(vault: Vault) -> list[Drop]:
     """Files in review that a note may yet claim. Of two with one name, neither."""
     review = vault.folders.review
-    notes = (note for path, note in vault.trail.at.items() if folder_of(path) == review)
-    in_use = {f"{review}/{item}" for note in notes for item in note.attachments}
-    found, names = [], Counter[str]()
+    in_use, found, names = attached_in(vault, review), [], Counter[str]()
     for path, record in vault.ledger.drops.refused.items():
         if path not in in_use and (is_recording(path) or _is_recent(vault, record)):
             with suppress(OSError):  # A person has settled it.
-                found.append(Drop(path, vault / path, stamp_of((vault / path).lstat()), "review", review))
+                found.append(_early(vault, path))
                 names[fold(name_of(record.name))] += 1
     return [file for file in found if names[fold(file.name)] == 1 and not file.file.is_symlink()]
 

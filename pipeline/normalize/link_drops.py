@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from datetime import timedelta
+from functools import partial
 from urllib.parse import unquote, urlsplit
 
 from pipeline.normalize.attachments import AttachedFile, document_of, text_with
@@ -74,16 +75,16 @@ class _LinkPlanner:
 
     def __init__(self, preview: Preview, drop: Drop, data: bytes, link: WebLink, front: str, *, more: bool) -> None:
         self._preview, self._drop, self._data, self._link, self._front = preview, drop, data, link, front
-        # An external file is never removed, so its last record has to say that nothing more is to come.
-        self._more = more
         self._folders, self._id = preview.vault.folders, fingerprint(link.key)
+        # An external file is never removed, so its last record has to say that nothing more is to come.
+        self._record = partial(Dropped, drop.path, link=self._id, more=more)
         self._existing = next(iter(preview.notes_like(drop, *_ids_of(link))), "")
         self._failures = [record for record in preview.progress(drop) if record.link == self._id]
 
     def without_fetching(self) -> Plan | Wait | None:
         """None if the link has to be fetched."""
         if self._existing:
-            note = Note.from_bytes(self._preview.read(self._existing))
+            note = self._preview.note_at(self._existing)
             if self._preview.is_unrecorded(self._existing, self._id):
                 return Plan(self._drop, self._data, self._record_of(self._existing, note))
             if not note.has("vp_missing"):
@@ -136,15 +137,10 @@ class _LinkPlanner:
         return None
 
     def _retry(self, failure: FetchFailed) -> Plan:
-        record = Dropped(
-            self._drop.path,
-            "retry",
-            reason=failure.reason,
-            link=self._id,
-            more=self._more,
-            tries=len(self._failures) + 1,
-            wait_minutes=max(_FIRST_WAIT_MINUTES * 2 ** len(self._failures), _BLOCKED_WAIT_MINUTES * failure.blocked),
-            blocked=failure.blocked,
+        failed = len(self._failures)
+        wait = max(_FIRST_WAIT_MINUTES * 2**failed, _BLOCKED_WAIT_MINUTES * failure.blocked)
+        record = self._record(
+            "retry", reason=failure.reason, tries=failed + 1, wait_minutes=wait, blocked=failure.blocked
         )
         return Plan(self._drop, self._data, record, problem=self._problem(record))
 
@@ -155,7 +151,7 @@ class _LinkPlanner:
 
     def _is_bare_address(self) -> bool:
         """Whether its note still lies in review as we wrote it, so that a whole one can take its place and be filed."""
-        known, note = self._preview.known_at(self._existing), Note.from_bytes(self._preview.read(self._existing))
+        known, note = self._preview.known_at(self._existing), self._preview.note_at(self._existing)
         return bool(known and known.by == "unreadable" and known.placement.digest == note.digest and not note.private)
 
     def _creation(self, fetched: Conversion) -> Plan | Wait:
@@ -177,8 +173,7 @@ class _LinkPlanner:
         opening = note.body[:4000]
         addresses = note.get("canonical"), note.get("redirects_to"), self._link.url
         embedded = [link.target for link in links_in(opening) if opening.endswith("![[", 0, link.start)]
-        return Dropped(
-            self._drop.path,
+        return self._record(
             "note" if folder_of(path) == self._folders.inbox else "review",
             id=note.id,
             path=path,
@@ -187,8 +182,6 @@ class _LinkPlanner:
             attachments=embedded[:1],
             date=time_of(self._preview, self._drop, note).date().isoformat(),
             content=_place_id(WebLink(next(filter(is_web_address, addresses)))),
-            link=self._id,
-            more=self._more,
         )
 
     def _addition(self, fetched: Conversion) -> Plan:
@@ -205,16 +198,8 @@ class _LinkPlanner:
             # The summary that filing added was of the bare link.
             text = with_own_fields(Note(text).without_fields(["vp_missing", *note.get_list(ADDED)]), fetched.properties)
         change = "the same as" if text == note.text else "it completes" if completes else "its comment was added to"
-        record = Dropped(
-            self._drop.path,
-            "duplicate",
-            id=self._preview.id_at(path),
-            path=path,
-            reason=f"{change} {path}",
-            attachments=paths_of(attachments),
-            link=self._id,
-            more=self._more,
-        )
+        note_id, reason = self._preview.id_at(path), f"{change} {path}"
+        record = self._record("duplicate", id=note_id, path=path, reason=reason, attachments=paths_of(attachments))
         return Plan(self._drop, self._data, record, rewrite(path, stored, text), beside, joins=path)
 
     def _document(self, fetched: Conversion) -> list[AttachedFile]:

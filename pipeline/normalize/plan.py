@@ -17,7 +17,7 @@ from pipeline.normalize.garbled import mended_by
 from pipeline.normalize.kinds import first_words, with_recordings
 from pipeline.normalize.names import UNTITLED, bare, is_numbered_like, label_of
 from pipeline.normalize.preview import Preview
-from pipeline.normalize.scan import Drop, is_copy_of, is_note
+from pipeline.normalize.scan import Drop, is_copy_of, is_note, leaves_room
 from pipeline.normalize.versions import earlier_version, last_saved_as
 from pipeline.text.dates import time_saved
 from pipeline.text.encoding import decode, encode, fingerprint
@@ -36,7 +36,6 @@ Problem = tuple[str, str]
 """The key and the message for `Tick.problem`."""
 
 _EMPTY_FOR_SECONDS = 24 * 3600
-_ROOM_FOR_FIELDS = 0.999  # Filing adds a summary, and a note past the limit would never be read again.
 _BLANK = "\0 \t\r\n\v\f"
 
 
@@ -124,7 +123,7 @@ def for_note(preview: Preview, parcel: Parcel, tried: str = "") -> Plan | Wait:
     if isinstance(note, Wait):
         return note
     content = _bytes_of(parcel, note.text)
-    if len(content) > layout.MAX_FILE_BYTES * _ROOM_FOR_FIELDS:
+    if not leaves_room(content):
         return for_review(preview, drop, data, f"as a note it would pass the limit of {_limit()}; split it")
     in_place = drop.path == f"{inbox}/{name}"  # A note that was typed in the Inbox gets its id where it is.
     path = unrecorded or (drop.path if in_place else preview.free_path(inbox, name))
@@ -311,11 +310,8 @@ def for_review(preview: Preview, drop: Drop, data: bytes | None, reason: str) ->
         note_id, digest = fingerprint(f"{path} {fingerprint(data)}"), Note.from_bytes(data).digest
     is_recorded = any(record.path == path for record in preview.progress(drop))
     day = time_saved(drop.stamp[0], preview.vault.now()).date().isoformat()
-    record = (
-        None
-        if is_recorded
-        else Dropped(drop.path, "review", id=note_id, path=path, digest=digest, reason=reason, date=day)
-    )
+    refusal = Dropped(drop.path, "review", id=note_id, path=path, digest=digest, reason=reason, date=day)
+    record = None if is_recorded else refusal
     return Plan(drop, None, record, moves_to=path) if data is None else Plan(drop, data, record, beside={path: data})
 
 
@@ -341,7 +337,7 @@ def note_name(dropped_as: str, note: Note, title: str, when: datetime) -> tuple[
     return dated_name(title, when), property_text(title)
 
 
-def stamped(preview: Preview, drop: Drop, text: str, note_id: str, missing: str = "") -> Note | Wait:
+def stamped(preview: Preview, drop: Drop, text: str, note_id: str, missing: str) -> Note | Wait:
     """The note with our bookkeeping."""
     note, private = Note(text), preview.is_private(drop)
     if private and not note.takes_fields and not note.private:

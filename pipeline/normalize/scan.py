@@ -33,7 +33,7 @@ _UP_TO_DATE = "normalize.external"
 _NOT_YET_HERE = (".crdownload", ".part", ".partial", ".download", ".opdownload", ".icloud")
 _LINGERING_SECONDS = 3600
 
-_DOCUMENTS = (
+_OFFICE = (
     ".docx", ".docm", ".dotx", ".doc", ".pptx", ".pptm", ".ppsx", ".ppt", ".pps", ".xlsx", ".xlsm", ".xlsb", ".xls",
     ".odt", ".ods", ".odp", ".rtf", ".epub",
 )  # fmt: skip
@@ -55,7 +55,7 @@ _READERS = {
     "addresses.read_url": (".url",),
     "page.read": (".html", ".htm", ".xhtml"),
     "pdf.read": (".pdf",),
-    "office.read": _DOCUMENTS,
+    "office.read": _OFFICE,
     "table.read": (".csv",),
     "mail.read": (".eml", ".emlx"),
     "canvas.read": (".canvas",),
@@ -190,18 +190,19 @@ def is_apps_own(path: str) -> bool:
     return bool(re.search(_APPS_OWN, path))
 
 
-def is_media(name: str) -> bool:
-    return extension_of(name) in _PICTURES or is_recording(name)
-
-
 def can_be_transcript(name: str) -> bool:
     """Not Markdown: a note of a recording's name is as likely its agenda."""
     return READER_OF.get(extension_of(name), "").startswith(("writing.read_text", "speech."))
 
 
-def has_reader(name: str) -> bool:
-    """Other than a picture or a recording, which mostly come as another note's."""
-    return extension_of(name) in READER_OF and not is_media(name)
+def is_document(name: str) -> bool:
+    """Whatever has a reader, notes included, but for pictures and recordings, which mostly come as another note's."""
+    return READER_OF.get(extension_of(name)) not in (None, "picture.read", "recording.read")
+
+
+def leaves_room(note: bytes) -> bool:
+    """Filing adds a summary, and a note past the limit would never be read again."""
+    return len(note) <= layout.MAX_FILE_BYTES * 0.999
 
 
 def is_copy_of(original: str, data: bytes) -> bool:
@@ -254,7 +255,7 @@ def _inside(catalog: Catalog, tick: Tick) -> tuple[list[Drop], dict[str, str]]:
     with_held = cache(
         lambda: {"/".join(path.split("/")[:depth]) for path in held() for depth in range(path.count("/") + 1)}
     )
-    attached = cache(lambda: _attached_in_inbox(vault))
+    attached = cache(lambda: attached_in(vault, inbox))
     odd = {}
 
     def is_odd(path: str, entry: os.DirEntry[str]) -> bool:
@@ -263,7 +264,7 @@ def _inside(catalog: Catalog, tick: Tick) -> tuple[list[Drop], dict[str, str]]:
         top = path.removeprefix(f"{incoming}/").partition("/")[0]
         # A project's drop folder is no drop itself, and pictures in the Inbox are an editor's.
         is_whole_drop = folder_of(path) == (f"{incoming}/{top}" if vault.project_named(top) else incoming)
-        looks = what_else(entry.path, is_whole_drop=is_whole_drop, is_readable=has_reader)
+        looks = what_else(entry.path, is_whole_drop=is_whole_drop, is_readable=is_document)
         if looks and (is_within(path, incoming) or path not in with_held()):  # What was there before asks nothing.
             odd[path] = _question_about(path, looks)
         return bool(looks)
@@ -282,9 +283,10 @@ def _inside(catalog: Catalog, tick: Tick) -> tuple[list[Drop], dict[str, str]]:
     return found, odd
 
 
-def _attached_in_inbox(vault: Vault) -> set[str]:
-    notes = (note for path, note in vault.trail.at.items() if folder_of(path) == vault.folders.inbox)
-    return {f"{vault.folders.inbox}/{item}" for note in notes for item in note.attachments}
+def attached_in(vault: Vault, folder: str) -> set[str]:
+    """The files that came with the notes which lie directly in it."""
+    notes = (note for path, note in vault.trail.at.items() if folder_of(path) == folder)
+    return {f"{folder}/{item}" for note in notes for item in note.attachments}
 
 
 def _is_known(catalog: Catalog, path: str) -> bool:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from pipeline.normalize.abilities import Try
 from pipeline.normalize.names import is_chosen
 from pipeline.normalize.reading import Readers
-from pipeline.normalize.scan import STAGE, is_archive, is_recording
+from pipeline.normalize.scan import STAGE, attached_in, is_archive, is_recording, leaves_room
 from pipeline.text.encoding import fingerprint, newline_of, unix_lines
 from pipeline.text.foreign import FROM, OWN_KINDS, is_of_foreign_kind, marked_as_foreign, opening_marker
 from pipeline.text.frontmatter import ADDED, Note
@@ -33,18 +33,13 @@ def drop_refused_again(catalog: Catalog, tick: Tick) -> None:
     in_review = [path for path in catalog.listing.attachments if folder_of(path) == vault.folders.review]
     for path in in_review:
         record = vault.ledger.drops.refused.get(path)
-        if not record or record.date or not record.original or _is_in_use(vault, path):
+        if not record or record.date or not record.original or path in attached_in(vault, vault.folders.review):
             continue
         with tick.carrying_on(drop_trouble(path), f"{path} waits for its note"):
             if 0 < (vault / path).stat().st_size <= layout.MAX_FILE_BYTES:
                 data, like = (vault / path).read_bytes(), files.traits_of(vault / path)
                 vault.ledger.append(Moved((Move(path, inbox.drop_again(catalog, record, name_of(path), data, like)),)))
                 files.remove(vault / path, expected=data)
-
-
-def _is_in_use(vault: Vault, path: str) -> bool:
-    beside = (note for at, note in vault.trail.at.items() if folder_of(at) == folder_of(path))
-    return any(name_of(path) in note.attachments for note in beside)
 
 
 def is_more_private(vault: Vault, note: Whereabouts, item: str) -> bool:
@@ -100,7 +95,7 @@ def _fill_in(catalog: Catalog, tick: Tick, readers: Readers, where: Whereabouts,
         converted = _read(vault, readers, where, item)
         stored = (vault / where.path).read_bytes()
         text, found = _filled(catalog, where, Note.from_bytes(stored), item, converted)
-        if len(spliced(stored, text)) > layout.MAX_FILE_BYTES * 0.999:
+        if not leaves_room(spliced(stored, text)):
             raise kinds.Unconvertible(_TOO_LONG)
         cause, inside = converted.missing, found
     except kinds.NotYet as later:
@@ -191,9 +186,8 @@ def _made_from(vault: Vault, where: Whereabouts) -> Dropped:
 
 def _with_cause(note: Note, item: str, cause: str, *, is_last: bool) -> str:
     if cause:
-        return note.with_fields(
-            {"vp_missing": property_text(cause if note.get(FROM) == "file" else f"{item}: {cause}")}
-        )
+        missing = cause if note.get(FROM) == "file" else f"{item}: {cause}"
+        return note.with_fields({"vp_missing": property_text(missing)})
     is_settled = is_last or note.get("vp_missing").startswith(f"{item}: ")
     return note.without_fields(["vp_missing"]) if is_settled else note.text
 

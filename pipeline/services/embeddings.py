@@ -13,6 +13,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from pipeline.services.reaching import Outage
 from pipeline.text.encoding import fingerprint, well_formed
 from pipeline.vault import files
 from pipeline.vault.cache import Cache
@@ -167,12 +168,11 @@ def why_missing() -> str:
 
 def end_pause() -> None:
     """The next download is tried even if one has just failed."""
-    with suppress(OSError):
-        _last_attempt().unlink()
+    _outage().ended()
 
 
-def _last_attempt() -> Path:
-    return app_folders().cache / "embedding-download"
+def _outage() -> Outage:
+    return Outage(app_folders().cache / "embedding-download")
 
 
 def _home() -> Path:
@@ -193,11 +193,9 @@ def _downloaded() -> Path | None:
 
 def _download() -> Path | None:
     """One plain request a file. The hub's own download retries for minutes, while notes wait."""
-    with suppress(OSError):
-        if abs(time.time() - _last_attempt().stat().st_mtime) < PAUSE_SECONDS:
-            return None
-    with suppress(OSError):  # Noted first, so that a tick that is killed meanwhile counts too.
-        files.put(_last_attempt(), str(time.time()))
+    if _outage().is_recent(time.time(), PAUSE_SECONDS):
+        return None
+    _outage().began(time.time())  # Noted first, so that a tick that is killed meanwhile counts too.
     try:
         from huggingface_hub import get_session, hf_hub_url
 

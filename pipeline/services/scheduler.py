@@ -29,7 +29,6 @@ _INTERVAL = timedelta(seconds=INTERVAL_SECONDS)
 OVERDUE = 3 * _INTERVAL
 _ONE_MISSED = 1.5 * _INTERVAL
 _RESTART_TRIES = 4
-"""Its age lets the agents' brief notice a schedule that never ran at all."""
 
 # A scheduler reads no shell profile. Only these are carried over, so that no secret lands in a unit file.
 _CARRIED_PATHS = (
@@ -314,6 +313,7 @@ def install(vault: Vault, scheduler: Scheduler) -> None:
         _take_down(previous)
     for path, text in rendered.items():
         files.put(path, text, mode=0o644)
+    # Its age lets the agents' brief notice a schedule that never ran at all.
     (vault.local.state / SCHEDULE_INSTALLED).touch()
     try:
         _start(scheduler, tries=_RESTART_TRIES if previous else 1)

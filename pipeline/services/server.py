@@ -85,25 +85,22 @@ class Client(ABC):
         """The tokens that a prompt and its reply may have together."""
         return CONTEXT_TOKENS
 
-    def complete(self, model: str, system: str, user: str, schema: dict[str, Any], max_tokens: int) -> str | None:
-        """The reply's text, or None if the model did not finish it."""
-        return self._complete(model, system, user, schema, max_tokens, REPLY_SECONDS)
-
     def answers_at_all(self, model: str, *, may_load: bool = False) -> bool:
         seconds = FIRST_SILENCE_SECONDS if may_load else PROBE_SECONDS
         try:
-            self._complete(model, "Answer with an empty JSON object.", "{}", {"type": "object"}, 8, seconds)
+            self.complete(model, "Answer with an empty JSON object.", "{}", {"type": "object"}, 8, seconds)
         except RequestFailed:
             return False
         return True
 
-    def _complete(
-        self, model: str, system: str, user: str, schema: dict[str, Any], max_tokens: int, seconds: float
+    def complete(
+        self, model: str, system: str, user: str, schema: dict[str, Any], max_tokens: int, seconds: float = 0
     ) -> str | None:
+        """The reply's text, or None if the model did not finish it."""
         messages = [{"role": "system", "content": system}, {"role": "user", "content": user}]
         stream = self._stream(model, messages, schema, max_tokens)
         with self._failures():
-            return asyncio.run(_gather(stream, seconds))
+            return asyncio.run(_gather(stream, seconds or REPLY_SECONDS))
 
     def _get(self, url: str) -> httpx.Response:
         with httpx.Client(**self.options) as http:

@@ -159,9 +159,8 @@ def _convert(source: Path, target: Path) -> None:
     shape, generation, tokenizer = (json.loads((source / file).read_bytes()) for file in _ORIGINAL[:3])
 
     def tensor(name: str) -> Any:
-        with safe_open(
-            source / _ORIGINAL[3], "numpy"
-        ) as weights:  # Opened for each, so that it is never all in memory.
+        # Opened for each, so that it is never all in memory.
+        with safe_open(source / _ORIGINAL[3], "numpy") as weights:
             return weights.get_tensor(f"model.{name}").astype(np.float16)
 
     def fill(part: Any, *names: str) -> None:

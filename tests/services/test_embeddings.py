@@ -80,7 +80,7 @@ def test_a_download_that_fails_in_any_way_is_not_retried(hub, trouble):
 def test_the_pinned_revision_is_fetched_after_the_pause_and_then_needs_no_hub(real_embedder, hub):
     assert python(DOWNLOAD).stdout == "False\n"
     hub.pages = lambda: served(lambda file: (real_embedder._folder / file).read_bytes())
-    os.utime(embeddings._last_attempt(), (1e9, 1e9))
+    embeddings._outage().began(1e9)
     assert python(DOWNLOAD).stdout == "True\n"
     hub.paths.clear()
     assert python(DOWNLOAD).stdout == "True\n" and hub.paths == []

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from pipeline.normalize.kinds import Unconvertible
 from pipeline.normalize.odd_folders import are_notes
-from pipeline.normalize.scan import has_reader, is_apps_own, is_archive, is_hidden
+from pipeline.normalize.scan import is_apps_own, is_archive, is_document, is_hidden
 from pipeline.text.paths import fold, safe_name, told_apart
 
 MAX_BYTES = 300_000_000
@@ -40,7 +40,7 @@ def unpack(data: bytes) -> Unpacked:
     if any(member.flag_bits & _IS_ENCRYPTED for _, member in wanted):
         raise Unconvertible("it is protected by a password")
     paths = [path for path, _ in wanted if not is_apps_own(path)]
-    if not are_notes(paths, lambda name: has_reader(name) or is_archive(name)):
+    if not are_notes(paths, lambda name: is_document(name) or is_archive(name)):
         raise Unconvertible("it holds no notes or documents, or mostly code, so it was not unpacked")
     found = Unpacked({}, {}, any(parts[-1:] == [".private"] for parts, _ in named))
     taken = {fold(path[: slash.start()]) for path, _ in wanted for slash in re.finditer("/", path)}
