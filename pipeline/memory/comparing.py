@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from pipeline.memory.fact_file import Fact
 from pipeline.memory.facts import FactBook
-from pipeline.memory.likeness import Meanings
+from pipeline.memory.likeness import ALIKE, NEAR, Meanings
 from pipeline.memory.replacements import judged_pairs, refused_pairs
 from pipeline.memory.wording import tells_of_change
 from pipeline.search.succession import Pair, Tie, keep_pairs
@@ -23,7 +23,7 @@ _NEAREST_TO_A_CHANGE = 20
 """A change is often told in quite other words than the state before it."""
 _MOST_OLDER = 5000
 _MOST_OUTDATED = 3
-_UNRELATED, _NEAR_A_CHANGE, _NEAR, _ALIKE = 0.18, 0.3, 0.5, 0.85
+_UNRELATED, _NEAR_A_CHANGE = 0.18, 0.3
 # A new fact, and older ones that all stay true beside it.
 _CONTROLS = (
     ("The test server is in Dublin.", "The live server is in Frankfurt.", "Servers are patched on Mondays."),
@@ -93,11 +93,11 @@ def _neighbours(catalog: Catalog, tick: Tick, meanings: Meanings, facts: Sequenc
 def _guesses(one: _Neighbours) -> Iterator[tuple[Fact, Tie]]:
     is_change = tells_of_change(one.fact.text)
     for place, (old, score) in enumerate(one.older[:_MOST_OUTDATED]):
-        if score >= _ALIKE and not (is_change and not place):
+        if score >= ALIKE and not (is_change and not place):
             yield old, Tie.ALIKE
         elif is_change and score >= _NEAR_A_CHANGE:
             yield old, Tie.NEAR if place else Tie.ANNOUNCED
-        elif score >= _NEAR and not place:
+        elif score >= NEAR and not place:
             yield old, Tie.NEAR
 
 
@@ -116,9 +116,8 @@ def _ask(catalog: Catalog, tick: Tick, model: Model, found: Sequence[_Neighbours
                 return False
             older = tuple(old.id for old, _ in one.older)
             named = _outdated(model, prompt(vault, "compare"), one.fact.line, *(old.line for old, _ in one.older))
-            outdated = tuple(
-                older[place] for place in named if len(named) <= _MOST_OUTDATED
-            )  # Else it has not understood.
+            has_understood = len(named) <= _MOST_OUTDATED
+            outdated = tuple(older[place] for place in named) if has_understood else ()
             vault.ledger.append(Compared(_key(one.fact), one.fact.id, older, outdated))
             if outdated:
                 tick.report("facts", one.fact.path, "notice", "A fact may have been replaced; see `vaultpipe today`")

@@ -41,8 +41,6 @@ from pipeline.vault.tick import last_tick
 OUTCOMES = {"saved": "Saved", "known": "Already known", "revived": "Current again"}
 
 _MOST_TWINS = 3
-
-
 _KEY, _PROJECT = map(Fact._fields.index, ("key", "project"))
 
 
@@ -54,13 +52,14 @@ class Remembered(NamedTuple):
     kept: Fact | None = None
     """The one that it was to supersede, if that stays current."""
 
-    @property
-    def remarks(self) -> list[str]:
-        return (
-            [f"{self.kept.id} holds in every project, so it stays current."]
-            if self.kept and not self.kept.project
-            else []
-        )
+    def remarks(self, how_to_supersede: str) -> list[str]:
+        lines = []
+        if self.kept and not self.kept.project:
+            lines.append(f"{self.kept.id} holds in every project, so it stays current.")
+        if self.twins:
+            lines += ["Similar, and still current:", *(f"  {twin.id}  {twin.line}" for twin in self.twins)]
+            lines.append(f"If yours replaces one, {how_to_supersede}.")
+        return lines
 
 
 def remember(
@@ -370,14 +369,15 @@ def _as_one(copies: Sequence[Fact]) -> Fact:
     return latest._replace(pinned=any(copy.pinned for copy in copies) or latest.pinned)
 
 
-def _twins(fact: Fact, others: list[Fact]) -> tuple[Fact, ...]:
-    """Facts that share half their words with this one. Only the caller can tell whether they say the same."""
-    from pipeline.text.words import STOPWORDS, words_of
+def _twins(fact: Fact, current: list[Fact]) -> tuple[Fact, ...]:
+    """Facts in nearly the same words. Only the caller can tell whether they say the same."""
+    from pipeline.memory.likeness import ALIKE, NEAR, Likeness, stems_of
 
-    words = set(words_of(fact.text)) - STOPWORDS
-    theirs = ((set(words_of(other.text)) - STOPWORDS, other) for other in others if other.key != fact.key)
-    shares = {other: 2 * len(words & each) / (len(words) + len(each) or 1) for each, other in theirs}
-    return tuple(twin for twin in sorted(shares, key=lambda other: -shares[other])[:_MOST_TWINS] if shares[twin] >= 0.5)
+    others = [other for other in current if other.key != fact.key]
+    nearest = Likeness([other.words for other in others]).nearest(fact.words, _MOST_TWINS)
+    # A fact of two words, such as "port 8081", has only one to share.
+    least = ALIKE if len(stems_of(fact.words)) > 2 else NEAR
+    return tuple(others[number] for number, score in nearest if score >= least)
 
 
 def _checked(text: str) -> str:

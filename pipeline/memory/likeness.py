@@ -21,6 +21,9 @@ if TYPE_CHECKING:
     from pipeline.services.embeddings import Embedder, VectorCache
     from pipeline.vault.cache import Cache
 
+NEAR, ALIKE = 0.5, 0.85
+"""The scores from which two facts may be on one subject, and are in nearly the same words."""
+
 _MOST_WORDS = 60
 _FEW_TEXTS = 100
 """Among fewer, every word would look rare."""

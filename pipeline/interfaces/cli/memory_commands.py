@@ -79,8 +79,10 @@ def remember_command(
             supersedes=supersedes,
             revive=revive,
         )
-        data = {**_fact_data(result.fact), "outcome": result.outcome, "twins": list(map(_fact_data, result.twins))}
-        show(as_json, data, *_remembered(result))
+        fact = result.fact
+        data = {**_fact_data(fact), "outcome": result.outcome, "twins": list(map(_fact_data, result.twins))}
+        news = f"{facts.OUTCOMES[result.outcome]} for {fact.project or 'every project'} as {fact.id}: {fact.path}"
+        show(as_json, data, news, *result.remarks("repeat the command with --supersedes ID"))
 
 
 def _list_facts(vault: Vault, project: str | None, as_json: bool) -> None:
@@ -91,16 +93,6 @@ def _list_facts(vault: Vault, project: str | None, as_json: bool) -> None:
         remarks = "  (pinned)" * bool(fact.pinned) + (f"  ({OUTDATED} {newer.id})" if newer else "")
         lines.append(f"{fact.id}  {fact.day}  {fact.line}{remarks}")
     show(as_json, {"facts": rows}, *lines or ["No facts yet."])
-
-
-def _remembered(result: facts.Remembered) -> list[str]:
-    fact = result.fact
-    lines = [f"{facts.OUTCOMES[result.outcome]} for {fact.project or 'every project'} as {fact.id}: {fact.path}"]
-    lines += result.remarks
-    if result.twins:
-        lines += ["Similar, and still current:", *(f"  {twin.id}  {twin.line}" for twin in result.twins)]
-        lines.append("If yours replaces one, repeat the command with --supersedes ID.")
-    return lines
 
 
 def _fact_data(fact: fact_file.Fact) -> dict[str, Any]:

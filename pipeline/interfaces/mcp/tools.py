@@ -20,7 +20,6 @@ from pipeline.health.conflicts import conflicts_for_agents, resolve_for_agent
 from pipeline.interfaces.mcp.requests import folder_over_http, named_over_http
 from pipeline.memory import fact_file, facts, handoffs
 from pipeline.memory.brief import brief
-from pipeline.memory.facts import Remembered
 from pipeline.memory.lines import MOST_BYTES, Action, Edit, Excerpt, edit_lines, read_lines
 from pipeline.memory.projects import project_for
 from pipeline.search.finder import Finder, Hit
@@ -140,7 +139,10 @@ class Tools:
             supersedes=supersedes,
             revive=revive,
         )
-        return _remembered(result, with_path=self._is_shared(result.fact))
+        fact, outcome = result.fact, facts.OUTCOMES.get(result.outcome, f"Not saved, because it was {result.outcome}")
+        path = f": {fact.path}" if facts.FactBook(self._vault).is_shared(fact) else ""
+        news = f"{outcome} ({fact.project or 'every project'}), id {fact.id}{path}"
+        return "\n".join([news, *result.remarks("call again with supersedes set to its id")])
 
     def drop(self, text: str, title: str | None = None, project: str | None = None) -> str:
         """Put a Markdown note or a link in the Inbox. It is filed on the next run, in project if you name one."""
@@ -217,13 +219,11 @@ class Tools:
 
     def _require_shared_fact(self, reference: str, here: str | None) -> None:
         """A private fact and a missing one get the same answer."""
+        book = facts.FactBook(self._vault)
         with suppress(VaultError):
-            if self._is_shared(facts.FactBook(self._vault).find(reference, here)):
+            if book.is_shared(book.find(reference, here)):
                 return
         raise VaultError(f"no fact has the id, path or words {one_line(reference, 200)!r}; search gives their paths")
-
-    def _is_shared(self, fact: fact_file.Fact) -> bool:
-        return facts.FactBook(self._vault).is_shared(fact)
 
 
 def _naming_tools(message: str) -> str:
@@ -252,17 +252,6 @@ def _excerpt(part: Excerpt) -> str:
 
 def _numbered(lines: Sequence[str], first: int, *, blank_too: bool) -> str:
     return "\n".join(f"{number}\t{line}" for number, line in enumerate(lines, first) if blank_too or line)
-
-
-def _remembered(result: Remembered, *, with_path: bool) -> str:
-    fact = result.fact
-    outcome = facts.OUTCOMES.get(result.outcome, f"Not saved, because it was {result.outcome}")
-    lines = [f"{outcome} ({fact.project or 'every project'}), id {fact.id}" + (f": {fact.path}" if with_path else "")]
-    lines += result.remarks
-    if result.twins:
-        lines += ["Similar, and still current:", *(f"- {twin.id}: {twin.line}" for twin in result.twins)]
-        lines.append("If yours replaces one, call again with supersedes set to its id.")
-    return "\n".join(lines)
 
 
 def _conflicts(reports: Sequence[Mapping[str, Any]]) -> str:
