@@ -15,24 +15,11 @@ from typing import TypeVar
 
 from pipeline.agents.readers.history import EDITED, Conversation, Skipped
 from pipeline.agents.sessions import WRITERS, checksum, digest_paths, note_id, project_label
-from pipeline.memory.digests import (
-    BLOCK,
-    FILES,
-    LAST_PROMPTS,
-    PROMPT_CHARACTERS,
-    PROMPTS,
-    REPLY,
-    REPLY_CHARACTERS,
-    TOOLS,
-    any_says_private,
-    excerpt,
-    masked,
-    relative,
-    sections_of,
-)
+from pipeline.memory import digests
+from pipeline.memory.digests import BLOCK, FIRST_PROMPTS, PROMPT_CHARACTERS, any_says_private, shortened
 from pipeline.text.encoding import decode, fingerprint, newline_of, unix_lines
 from pipeline.text.frontmatter import Note, Value, compose, yes_or_no
-from pipeline.text.markup import code_block, inert, one_line, property_text
+from pipeline.text.markup import inert, one_line, property_text
 from pipeline.text.paths import slug
 from pipeline.vault import files, layout
 from pipeline.vault.blocks import find_block, with_block
@@ -42,7 +29,7 @@ from pipeline.vault.records import Imported
 
 IMPORTED, UPDATED, UNCHANGED = "imported", "updated", "unchanged"
 
-_FIRST, _LAST = 8, 4
+_LAST_PROMPTS = 4
 _TITLE_CHARACTERS = 80
 _LISTED = 300
 # A person may correct these two. `vp_check` tells their values, and their edits in the block, from ours.
@@ -81,10 +68,10 @@ def digest_of(agent: str, identifier: str, said: Conversation, earlier: Digest |
 
     Agents prune and compact their histories, so the source can have lost what the digest still knows.
     """
-    prompts = [excerpt(prompt.text, PROMPT_CHARACTERS) for prompt in _ends(said.prompts)]
+    prompts = [shortened(prompt.text, PROMPT_CHARACTERS) for prompt in _ends(said.prompts)]
     rewound = said.rewound or Conversation()
     started = _local(said.started) or (earlier.started if earlier else now.replace(microsecond=0))
-    title = one_line(excerpt(said.title, 2 * _TITLE_CHARACTERS), _TITLE_CHARACTERS)
+    title = one_line(shortened(said.title, 2 * _TITLE_CHARACTERS), _TITLE_CHARACTERS)
     untitled = earlier.title if earlier else one_line(prompts[0], _TITLE_CHARACTERS)
     # Days already recorded stay as they are, even if the time zone has changed since.
     known_until = earlier.updated.timestamp() + 1 if earlier else 0
@@ -93,13 +80,13 @@ def digest_of(agent: str, identifier: str, said: Conversation, earlier: Digest |
         agent=agent,
         id=identifier,
         title=property_text(title or untitled) or "Untitled",
-        folder=excerpt(said.folder, 1000).replace("\n", " "),
+        folder=shortened(said.folder, 1000).replace("\n", " "),
         started=started,
         updated=_local(max(said.updated or 0, rewound.updated or 0) or None) or started,
         days=sorted(day.isoformat() for day in days),
         prompts=prompts,
-        reply=excerpt(said.reply, REPLY_CHARACTERS),
-        files=_names(relative(path, said.folder) for path in set(said.files)),
+        reply=shortened(said.reply, digests.REPLY_CHARACTERS),
+        files=_names(digests.relative(path, said.folder) for path in set(said.files)),
         tools=_names(set(said.tools)),
         project=said.project,
         says_private=any_says_private(prompt.text for prompt in (*said.prompts, *rewound.prompts)),
@@ -107,18 +94,18 @@ def digest_of(agent: str, identifier: str, said: Conversation, earlier: Digest |
     if not earlier:
         return replace(digest, days=digest.days or [started.date().isoformat()])
     # Masking again lets a better redactor reach old digests, and keeps their prompts comparable.
-    kept = [excerpt(prompt, PROMPT_CHARACTERS) for prompt in earlier.prompts]
-    taken_back = {excerpt(prompt.text, PROMPT_CHARACTERS) for prompt in rewound.prompts} - set(prompts)
+    kept = [shortened(prompt, PROMPT_CHARACTERS) for prompt in earlier.prompts]
+    taken_back = {shortened(prompt.text, PROMPT_CHARACTERS) for prompt in rewound.prompts} - set(prompts)
     return _grown(replace(earlier, prompts=[prompt for prompt in kept if prompt not in taken_back]), digest)
 
 
 def _ends(prompts: list[_Prompt]) -> list[_Prompt]:
-    return prompts[:_FIRST] + prompts[_FIRST:][-_LAST:]
+    return prompts[:FIRST_PROMPTS] + prompts[FIRST_PROMPTS:][-_LAST_PROMPTS:]
 
 
 def _grown(earlier: Digest, later: Digest) -> Digest:
     is_current = later.updated >= earlier.updated
-    opening, closing = earlier.prompts[:_FIRST], earlier.prompts[_FIRST:]
+    opening, closing = earlier.prompts[:FIRST_PROMPTS], earlier.prompts[FIRST_PROMPTS:]
     unmatched, added = Counter(opening), []
     for prompt in later.prompts:
         unmatched[prompt] -= 1
@@ -142,7 +129,7 @@ def _grown(earlier: Digest, later: Digest) -> Digest:
 
 
 def _names(names: Iterable[str]) -> list[str]:
-    lines = masked("\n".join(name[:1000].replace("\n", " ") for name in sorted(names)[:_LISTED])).split("\n")
+    lines = digests.masked("\n".join(name[:1000].replace("\n", " ") for name in sorted(names)[:_LISTED])).split("\n")
     return sorted({line.strip() for line in lines} - {""})
 
 
@@ -187,17 +174,8 @@ def render_digest(digest: Digest, identifier: str, before: Note | None = None) -
 
 
 def _content(digest: Digest) -> str:
-    sections = {
-        PROMPTS: digest.prompts[:_FIRST],
-        LAST_PROMPTS: digest.prompts[_FIRST:],
-        REPLY: [digest.reply] if digest.reply else [],
-        FILES: ["\n".join(digest.files)] if digest.files else [],
-        TOOLS: ["\n".join(digest.tools)] if digest.tools else [],
-    }
-    parts = [f"# {inert(digest.title)}"]
-    for heading, texts in sections.items():
-        parts += [f"## {heading}", *(code_block(text, "text") for text in texts)] if texts else []
-    return "\n\n".join(parts)
+    sections = digests.Sections(digest.prompts, digest.reply, digest.files, digest.tools)
+    return "\n\n".join([f"# {inert(digest.title)}", *sections.as_markdown()])
 
 
 def can_update(note: Note) -> bool:
@@ -219,7 +197,6 @@ def parse_digest(note: Note) -> Digest | None:
     except ValueError:
         return None
     block = find_block(note.text, BLOCK)
-    sections = sections_of(note)
     title = re.match(r"# (.*)", block[1] if block else "")
     return Digest(
         agent=note.get("agent"),
@@ -229,10 +206,7 @@ def parse_digest(note: Note) -> Digest | None:
         started=started,
         updated=updated,
         days=note.get("vp_days").split(),
-        prompts=sections[PROMPTS] + sections[LAST_PROMPTS],
-        reply="".join(sections[REPLY]),
-        files=[line for text in sections[FILES] for line in text.split("\n")],
-        tools=[line for text in sections[TOOLS] for line in text.split("\n")],
+        **digests.sections_of(note)._asdict(),
         project=note.get("project"),
         private=note.has("vp_private"),
         says_private=bool(yes_or_no(note.get("private"))),
@@ -343,8 +317,8 @@ class DigestStore:
         return data, note, parse_digest(note)
 
     def _newest(self, paths: list[str]) -> Digest | None:
-        digests = filter(None, (self._read(path)[2] for path in paths))
-        return max(digests, key=lambda digest: digest.updated, default=None)
+        copies = filter(None, (self._read(path)[2] for path in paths))
+        return max(copies, key=lambda digest: digest.updated, default=None)
 
     def _create(self, key: str, digest: Digest) -> None:
         identifier = note_id(key, self._vault.machine)

@@ -9,7 +9,7 @@ from itertools import zip_longest
 
 from pipeline.memory.cards import filled_card
 from pipeline.memory.endings import described, latest_endings
-from pipeline.memory.excerpts import Part, excerpt, fit, limit_for
+from pipeline.memory.excerpts import LONGEST_BRIEF, Part, excerpt, fit, measure_for
 from pipeline.memory.fact_file import Fact
 from pipeline.memory.facts import FactBook
 from pipeline.memory.handoffs import ATTENTION, Handoff, concerns, gist, handoffs
@@ -60,7 +60,7 @@ def brief(
 ) -> str:
     """Raises VaultError if the settings cannot be read, since nobody can then tell what is private."""
     project = shared_project(vault, project)
-    size, measure = limit_for(agent)
+    measure = measure_for(agent)
     opening = _OPENING.format(root=one_line(str(vault.root), 300), project=one_line(project or "none", 100))
     untaken = [one for one in handoffs(vault, HOOK_READS if in_hook else None) if not one.taken]
     book = FactBook.for_brief(vault, project) if in_hook else FactBook(vault)
@@ -75,7 +75,7 @@ def brief(
         _facts(serving, listed, _own_words(work)),
     ]
     start, end = f"{BRIEF_MARKER}\n{opening}", BRIEF_END
-    quoted = without_orphans(fit(Part(parts=parts), size - measure(start + end), measure))
+    quoted = without_orphans(fit(Part(parts=parts), LONGEST_BRIEF - measure(start + end), measure))
     served = Served(vault, session)
     served.keep(ids_in(quoted), has_prompted=served.has_prompted)
     return start + as_data(quoted) + end

@@ -1,13 +1,14 @@
-"""Reading a conversation's digest. The import writes them; this much is light enough for a hook."""
+"""The sections of a conversation's digest. The import makes the notes; this much is light enough for a hook."""
 
 import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
+from typing import NamedTuple
 
 from pipeline.text.frontmatter import Note
-from pipeline.text.markup import code_in, without_controls
+from pipeline.text.markup import code_block, code_in, without_controls
 from pipeline.text.paths import is_markdown, name_of
 from pipeline.text.secrets import mask
 from pipeline.vault import layout
@@ -15,10 +16,11 @@ from pipeline.vault.blocks import find_block
 from pipeline.vault.root import Vault
 
 BLOCK = "digest"
-PROMPTS, LAST_PROMPTS, REPLY, FILES, TOOLS = "Prompts", "Last prompts", "Last reply", "Files changed", "Tools used"
+FIRST_PROMPTS = 8
 PROMPT_CHARACTERS = 500
 REPLY_CHARACTERS = 4000
 
+_HEADINGS = ("Prompts", "Last prompts", "Last reply", "Files changed", "Tools used")
 _PARTS = r"(?m)^## (.+)$|^(`{3,}+)text\n((?s:.*?))\n\2$"
 # Enough of what follows a cut to recognise any credential that starts before it.
 _LOOKAHEAD = 600
@@ -26,16 +28,32 @@ _MOST_READ = 15
 _MARKED_WITHIN = 2000
 
 
-def sections_of(digest: Note) -> dict[str, list[str]]:
-    """The texts under each heading; none under one that it lacks."""
+class Sections(NamedTuple):
+    prompts: list[str]
+    reply: str
+    files: list[str]
+    tools: list[str]
+
+    def as_markdown(self) -> list[str]:
+        """Each heading that has something under it, and each text in a code block."""
+        singles = ([text] if text else [] for text in (self.reply, "\n".join(self.files), "\n".join(self.tools)))
+        under = (self.prompts[:FIRST_PROMPTS], self.prompts[FIRST_PROMPTS:], *singles)
+        parts = []
+        for heading, texts in zip(_HEADINGS, under, strict=True):
+            parts += [f"## {heading}", *(code_block(text, "text") for text in texts)] if texts else []
+        return parts
+
+
+def sections_of(digest: Note) -> Sections:
     block = find_block(digest.text, BLOCK)
-    sections: dict[str, list[str]] = defaultdict(list)
+    under: dict[str, list[str]] = defaultdict(list)
     heading = ""
     for part in re.finditer(_PARTS, block[1] if block else ""):
         heading = part[1] or heading
         if not part[1]:
-            sections[heading].append(code_in(part[3]))
-    return sections
+            under[heading].append(code_in(part[3]))
+    first, last, reply, files, tools = (under[heading] for heading in _HEADINGS)
+    return Sections(first + last, "".join(reply), "\n".join(files).splitlines(), "\n".join(tools).splitlines())
 
 
 def newest_digests(vault: Vault, months: set[str]) -> set[str]:
@@ -55,7 +73,7 @@ def any_says_private(prompts: Iterable[str]) -> bool:
     return any(Note(prompt[:_MARKED_WITHIN]).private for prompt in prompts)
 
 
-def excerpt(text: str, limit: int) -> str:
+def shortened(text: str, limit: int) -> str:
     """Masked, then shortened. A pasted log is masked only as far as it can show."""
     window = limit + 2 * _LOOKAHEAD
     while len(shown := masked(text[:window])) < limit + _LOOKAHEAD and window < len(text):

@@ -60,12 +60,12 @@ def note_ending(vault: Vault, turn: Ending) -> None:
     """Add a turn, as it was said, to what is known of its session."""
     known = ending_of(vault, turn.agent, turn.session)
     earlier = known or Ending(turn.agent, turn.session)
-    prompts = [digests.excerpt(_own_words(text), digests.PROMPT_CHARACTERS) for text in last_requests(turn.prompts)]
+    prompts = [digests.shortened(_own_words(text), digests.PROMPT_CHARACTERS) for text in last_requests(turn.prompts)]
     # A transcript can lag, and then lacks the prompt that the prompt hook has seen.
     if turn.is_answered and not earlier.is_answered and set(prompts) <= set(earlier.prompts):
         prompts = []
     prompts = last_requests([*(text for text in earlier.prompts if text not in prompts), *prompts])
-    reply = digests.excerpt(_own_words(turn.reply), digests.REPLY_CHARACTERS)
+    reply = digests.shortened(_own_words(turn.reply), digests.REPLY_CHARACTERS)
     names = "\n".join(" ".join(digests.relative(name, turn.folder).split()) for name in turn.files[-_MOST_FILES:])
     changed = digests.masked(names).splitlines()
     before = earlier.files
@@ -187,9 +187,9 @@ def _digested(vault: Vault) -> Iterator[tuple[Ending, str, bool]]:
                     note.get("agent"),
                     note.get("session"),
                     note.get("folder"),
-                    last_requests([*said[digests.PROMPTS], *said[digests.LAST_PROMPTS]]),
-                    _own_words("".join(said[digests.REPLY])),
-                    "\n".join(said[digests.FILES]).splitlines(),
+                    last_requests(said.prompts),
+                    _own_words(said.reply),
+                    said.files,
                     at=updated.timestamp(),
                     digest=path,
                 )

@@ -4,18 +4,20 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from pipeline.memory.digests import shortened
 from pipeline.memory.register import derived
 from pipeline.text.markdown import Line, lines_of
-from pipeline.text.secrets import mask
 from pipeline.vault.root import Vault
 from pipeline.vault.state import SECTIONS, is_bare_label, section_named
 
 Measure = Callable[[str], int]
 
-_SHORTEST_USEFUL_CUT = 40
+LONGEST_BRIEF = 9600
+"""By the agent's own measure."""
 
-_MARGIN = 2000
+_SHORTEST_USEFUL_CUT = 40
 _LONGEST_SECTION = 10_000
+"""Over the limit of a brief, so that `fit` makes the cut that shows."""
 _MOST_SECTIONS = 10
 _MOST_LINES = 20_000
 
@@ -26,11 +28,6 @@ class Part(NamedTuple):
     parts: Sequence["Part"] = ()
     weight: int = 1
     """Its claim on the room, against its siblings', when not all fit."""
-
-
-class Limit(NamedTuple):
-    size: int
-    measure: Measure
 
 
 def _characters(text: str) -> int:
@@ -45,9 +42,9 @@ def _quarter_tokens(text: str) -> int:
     return len(data) + costly
 
 
-def limit_for(agent: str) -> Limit:
+def measure_for(agent: str) -> Measure:
     """Codex cuts at about 2,500 tokens; Claude Code and Hermes at 10,000 characters."""
-    return Limit(9600, _quarter_tokens) if agent == "codex" else Limit(9600, _characters)
+    return _quarter_tokens if agent == "codex" else _characters
 
 
 def fit(part: Part, room: int, measure: Measure) -> str:
@@ -129,7 +126,4 @@ def _says_something(line: Line) -> bool:
 
 def _shown(sections: list[_Section]) -> str:
     lines = (text for section in sections for text in (section.title, *(line.written for line in section.lines)))
-    text = "\n".join(lines).strip()
-    # Masked with a margin, so that the cut cannot leave the first half of a secret.
-    masked = mask(text[: _LONGEST_SECTION + _MARGIN])
-    return masked if len(text) <= _LONGEST_SECTION + _MARGIN else f"{masked[:-_MARGIN]} […]"
+    return shortened("\n".join(lines), _LONGEST_SECTION)

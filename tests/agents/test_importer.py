@@ -17,7 +17,7 @@ from pipeline.agents.readers import claude
 from pipeline.agents.readers.history import DELETED, DUPLICATE, EDITED, EMPTY, Conversation, Said
 from pipeline.agents.sessions import project_label
 from pipeline.memory.cards import filled_card
-from pipeline.memory.digests import excerpt
+from pipeline.memory.digests import shortened
 from pipeline.text.frontmatter import Note
 from pipeline.text.secrets import MASK
 from pipeline.vault import files
@@ -103,13 +103,13 @@ def test_no_credential_enters_the_vault_even_where_a_text_is_cut(vault, home):
 
 def test_a_terminal_s_codes_neither_stay_nor_hide_a_credential():
     line, (secret,) = made_up("\x1b[2K\x1b[01;31m\x1b[Ktoken: {a30}\x1b[m\x07", random.Random(1))
-    assert excerpt(line, 500) == f"token: {MASK}" and secret in line
+    assert shortened(line, 500) == f"token: {MASK}" and secret in line
 
 
 def test_a_huge_credential_does_not_pull_an_unmasked_cut_into_view():
     long, _ = made_up("token: {a1660} and ", random.Random(1))
     tail, (secret,) = made_up("https://ann:{a40}@example.org", random.Random(1))
-    assert secret[:5] not in excerpt(long + tail, 500)
+    assert secret[:5] not in shortened(long + tail, 500)
 
 
 def test_nothing_is_read_or_written_again_and_the_cache_is_disposable(vault, talk, tmp_path, monkeypatch, time_zone):

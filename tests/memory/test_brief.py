@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.memory.brief import BRIEF_END, BRIEF_MARKER, brief
-from pipeline.memory.excerpts import Part, fit, limit_for
+from pipeline.memory.excerpts import Part, fit, measure_for
 from pipeline.memory.facts import FactBook, remember
 from pipeline.memory.handoffs import take, write_handoff
 from pipeline.memory.tags import typed_tags
@@ -189,5 +189,5 @@ leaves = st.builds(Part, st.text(max_size=9), st.text("ab \n端🙂", max_size=3
 )
 def test_fitting_never_exceeds_the_room(part, room):
     for agent in ("claude", "codex"):
-        measure = limit_for(agent).measure
+        measure = measure_for(agent)
         assert measure(fit(part, room, measure)) <= room
