@@ -24,12 +24,8 @@ def changed_by(catalog: Catalog, path: str) -> list[str]:
                 sessions.append((digest.agent, digest.started, digest.folder, digest.files))
     file = os.path.realpath(catalog.vault / path)
     found = ((agent, day) for agent, day, folder, files in sessions if _lists(folder, files, path, file))
-    return sorted(
-        {
-            f"a{'n' * (agent == 'opencode')} {TITLES.get(agent, 'coding')} session of {day:%Y-%m-%d}"
-            for agent, day in found
-        }
-    )
+    titled = {(TITLES.get(agent, "coding"), day.date()) for agent, day in found}
+    return sorted(f"{'an' if title == 'opencode' else 'a'} {title} session of {day}" for title, day in titled)
 
 
 def _lists(folder: str, files: Sequence[str], path: str, file: str) -> bool:

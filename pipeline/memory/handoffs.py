@@ -21,6 +21,7 @@ from pipeline.text.secrets import mask
 from pipeline.vault import files, layout
 from pipeline.vault.blocks import write_block
 from pipeline.vault.errors import Changed, VaultError
+from pipeline.vault.listing import names_in
 from pipeline.vault.privacy import Marks
 from pipeline.vault.root import Vault
 from pipeline.vault.state import STUCK, parse_state
@@ -72,7 +73,7 @@ def write_handoff(
 def handoffs(vault: Vault, most_reads: int | None = None, *, private_too: bool = False) -> list[Handoff]:
     """Newest first."""
     rows = Register(vault, "handoffs", [layout.HANDOFFS], _describe, most_reads).rows.values()
-    taken = {name.rpartition("--")[0] for name in _receipts(vault)}
+    taken = {name.rpartition("--")[0] for name in names_in(vault / RECEIPTS)}
     spelt = project_spelling(vault)
     stored = map(Handoff._make, rows)
     found = (one._replace(project=spelt(one.project), taken=one.taken or one.id in taken) for one in stored)
@@ -106,10 +107,6 @@ def take(vault: Vault, reference: str, *, agent: str = "cli", private_too: bool 
     return matches[0]._replace(taken=True)
 
 
-def _receipts(vault: Vault) -> list[str]:
-    return sorted(os.listdir(vault / RECEIPTS)) if (vault / RECEIPTS).is_dir() else []
-
-
 def write_latest(vault: Vault) -> None:
     """Show the newest shared handoff in LATEST.md, and link to the older ones that still wait."""
     shared = handoffs(vault)
@@ -119,8 +116,8 @@ def write_latest(vault: Vault) -> None:
     parts = ["No handoff."]
     if note:
         state = "taken" if shared[0].taken else "waiting"
-        parts = [f"{label(shared[0], LATEST)}: {state}", defused(mask(note.body)).strip()]
-    if older := [f"- {label(one, LATEST)}" for one in shared[1:] if not one.taken]:
+        parts = [f"{_link_to(shared[0])}: {state}", defused(mask(note.body)).strip()]
+    if older := [f"- {_link_to(one)}" for one in shared[1:] if not one.taken]:
         parts += ["## Also waiting", "\n".join(older)]
     write_block(vault / LATEST, "latest", "\n\n".join(parts), heading="# Latest handoff\n")
 
@@ -132,9 +129,9 @@ def gist(body: str) -> str:
     return one_line(" ".join(item.text for item in (pressing or items)[:20]), 120)
 
 
-def label(handoff: Handoff, source: str) -> str:
+def _link_to(handoff: Handoff) -> str:
     words = f"{handoff.id} for {handoff.project or 'any project'}" + (f" from {handoff.agent}" if handoff.agent else "")
-    return link(handoff.path, one_line(words, 200), source=source)
+    return link(handoff.path, one_line(words, 200), source=LATEST)
 
 
 def _refresh_latest(vault: Vault) -> None:

@@ -5,6 +5,7 @@ import os
 from typing import Literal, NamedTuple
 
 from pipeline.memory.access import require_editable
+from pipeline.memory.task_list import TASKS_FILE
 from pipeline.search.index import is_text_original
 from pipeline.text.encoding import decode, encode, encoding_of, fitting, newline_of, split_lines, unix_lines
 from pipeline.text.frontmatter import Note
@@ -14,7 +15,7 @@ from pipeline.text.markup import one_line
 from pipeline.text.paths import fold, name_of
 from pipeline.text.secrets import mask
 from pipeline.text.secrets.values import MASK
-from pipeline.vault import files, layout
+from pipeline.vault import files
 from pipeline.vault.boundary import Boundary
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
@@ -28,7 +29,6 @@ MOST_BYTES = 30_000
 """Of one read. Codex cuts the middle out of a result of over 40 kB."""
 
 _NUMBER_WIDTH = 8
-_TASKS = f"{layout.CONTEXT}/tasks.json"
 
 
 class Edit(NamedTuple):
@@ -161,8 +161,8 @@ def _shared_file(catalog: Catalog, typed: str) -> tuple[str, bytes]:
     """A private file and a missing one get the same answer."""
     vault, boundary = catalog.vault, Boundary(catalog)
     wanted = typed.strip().removeprefix(f"{vault.root}/").removeprefix("./")
-    if fold(wanted) in (fold(_TASKS), name_of(_TASKS)):
-        path = None if vault.privacy.matches(_TASKS) else _TASKS
+    if fold(wanted) in (fold(TASKS_FILE), name_of(TASKS_FILE)):
+        path = None if vault.privacy.matches(TASKS_FILE) else TASKS_FILE
     elif is_text_original(vault.folders, wanted):
         path = wanted if boundary.notes_from(wanted) else None
     else:
@@ -171,7 +171,7 @@ def _shared_file(catalog: Catalog, typed: str) -> tuple[str, bytes]:
     if path and not vault.is_through_link(path):
         data = files.read(vault / path)
         if data is not None and not vault.privacy.covers(path, Marks.of(Note.from_bytes(data))):
-            return path, _shared_tasks(data, catalog, boundary) if path == _TASKS else data
+            return path, _shared_tasks(data, catalog, boundary) if path == TASKS_FILE else data
     raise VaultError(f"{one_line(typed, 200)!r} is not a shared Markdown note in the vault; search gives their paths")
 
 
@@ -181,7 +181,7 @@ def _shared_tasks(data: bytes, catalog: Catalog, boundary: Boundary) -> bytes:
         listing = json.loads(data)
         tasks = [task for task in listing["tasks"] if task["source"] in catalog.entries]
     except (ValueError, LookupError, TypeError):
-        raise VaultError(f"{_TASKS} is not a list that vaultpipe wrote") from None
+        raise VaultError(f"{TASKS_FILE} is not a list that vaultpipe wrote") from None
     listing["tasks"] = [task for task in tasks if not boundary.hides(task["source"])]
     return encode(json.dumps(listing, indent=1, ensure_ascii=False))
 

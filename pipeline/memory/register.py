@@ -10,12 +10,14 @@ import stat
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from itertools import zip_longest
+from pathlib import Path
 from typing import Any
 
 from pipeline.text.encoding import fingerprint
 from pipeline.text.frontmatter import Note
 from pipeline.text.paths import is_markdown, name_of
 from pipeline.vault import files, layout
+from pipeline.vault.listing import stamp_of
 from pipeline.vault.root import Vault
 
 Row = Sequence[Any]
@@ -119,7 +121,7 @@ def _stamp(file: str) -> list[int] | None:
     except OSError:
         return None
     is_small_file = stat.S_ISREG(found.st_mode) and found.st_size <= _LARGEST_BYTES
-    return [found.st_mtime_ns, found.st_ctime_ns, found.st_size] if is_small_file else None
+    return list(stamp_of(found)) if is_small_file else None
 
 
 def derived(vault: Vault, key: str, text: str, work: Callable[[str], Any]) -> Any:
@@ -131,8 +133,13 @@ def derived(vault: Vault, key: str, text: str, work: Callable[[str], Any]) -> An
     with suppress(OSError, ValueError, KeyError):
         return json.loads(file.read_bytes())[version]
     result = work(text)
-    with suppress(OSError):
-        vault.local.cache.mkdir(mode=0o700, parents=True, exist_ok=True)
-        file.parent.mkdir(exist_ok=True)
-        file.write_text(json.dumps({version: result}))  # A torn one reads as none, so it needs no flush.
+    write_lightly(file, {version: result})
     return result
+
+
+def write_lightly(file: Path, value: object) -> None:
+    """As JSON, in a folder of the cache. With no flush: a torn file reads as none, and so does one never written."""
+    with suppress(OSError):
+        file.parent.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        file.parent.mkdir(exist_ok=True)
+        file.write_text(json.dumps(value))

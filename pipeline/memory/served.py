@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterable
 from contextlib import suppress
 
+from pipeline.memory.register import write_lightly
 from pipeline.text.encoding import fingerprint
 from pipeline.vault.root import Vault
 
@@ -26,11 +27,8 @@ class Served:
                 self.had = set(had)
 
     def keep(self, had: Iterable[str], *, has_prompted: bool) -> None:
-        with suppress(OSError):
-            if self._file:
-                self._file.parent.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-                self._file.parent.mkdir(exist_ok=True)
-                self._file.write_text(json.dumps([has_prompted, sorted(had)]))  # A torn one only repeats a fact.
+        if self._file:
+            write_lightly(self._file, [has_prompted, sorted(had)])  # Losing it only repeats a fact.
 
 
 def forget_old_sessions(vault: Vault) -> None:

@@ -8,7 +8,8 @@ from pipeline.text.markdown import without_code
 
 LONGEST_FACT = 20_000
 
-# A code span is matched too, so that a mark within it is passed over.
+# A code span is matched too, so that a mark within it is passed over. Unlike `text/markdown.py`'s, it ends with
+# its line: a stray backtick in a fact must not pair with a later one, and hide the closing mark.
 _MARK = re.compile(r"(?<![\\`])(`++).*?(?<!`)\1(?!`)|(?<!\\)<(?P<closes>/?)remember(?:\s[^<>]{0,600})?>", re.IGNORECASE)
 _ATTRIBUTE = r"""(\w+)(?:\s*=\s*(?:["“]([^"”]*)["”]|'([^']*)'|([^\s>]*)))?"""
 

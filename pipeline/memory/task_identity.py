@@ -20,9 +20,8 @@ def recognised(
         left.setdefault(task.words, []).append(task)
     for twins in (twins for twins in left.values() if len(twins) > 1):
         # If one of two equal lines has gone, it is the one that was finished.
-        for task in [task for task in twins if task.key in finished][
-            : max(0, len(twins) - words.count(twins[0].words))
-        ]:
+        missing = max(0, len(twins) - words.count(twins[0].words))
+        for task in [task for task in twins if task.key in finished][:missing]:
             twins.remove(task)
     found = [left[text].pop(0) if left.get(text) else None for text in words]
     gone = [task for twins in left.values() for task in twins][:_MOST_COMPARED]

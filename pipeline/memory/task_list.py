@@ -1,7 +1,6 @@
 """Context/tasks.json: the open tasks that may be shared."""
 
 import json
-from collections.abc import Iterable
 
 from pipeline.memory.tasks import Task, open_tasks, owner_of, tasks_by_note
 from pipeline.vault import files, layout
@@ -17,8 +16,8 @@ _GENERATOR = "vaultpipe"
 _FIELDS = ("id", "text", "project", "status", "deadline", "deadline_doubt", "when", "day", "source", "line")
 
 
-def shared_tasks(catalog: Catalog, tasks: Iterable[Task]) -> list[Task]:
-    tasks = list(tasks)
+def _shared_tasks(catalog: Catalog) -> list[Task]:
+    tasks = open_tasks(catalog)
     hidden = set(filter(Boundary(catalog).hides, {task.source for task in tasks}))
     return [task for task in tasks if task.source not in hidden]
 
@@ -28,13 +27,8 @@ def write_task_list(catalog: Catalog, tick: Tick) -> None:
 
     def inputs() -> object:
         written = stamp_of(file.stat()) if file.exists() else None
-        return (
-            catalog.version,
-            catalog.private.version,
-            len(ledger.records),
-            sorted(catalog.listing.unreadable),
-            written,
-        )
+        unreadable = sorted(catalog.listing.unreadable)
+        return catalog.version, catalog.private.version, len(ledger.records), unreadable, written
 
     if catalog.cache.is_done("task list", inputs()):
         return
@@ -43,7 +37,7 @@ def write_task_list(catalog: Catalog, tick: Tick) -> None:
     if before and before.strip() and f'"generator": "{_GENERATOR}"'.encode() not in before:
         tick.problem("tasks", f"{TASKS_FILE} was not written by vaultpipe and is left alone; rename it to get the list")
         return
-    tasks = [{name: getattr(task, name) for name in _FIELDS} for task in shared_tasks(catalog, open_tasks(catalog))]
+    tasks = [{name: getattr(task, name) for name in _FIELDS} for task in _shared_tasks(catalog)]
     listing = json.dumps({"generator": _GENERATOR, "tasks": tasks}, indent=2, ensure_ascii=False)
     files.replace(file, listing + "\n", expected=before)
     catalog.cache.mark_done("task list", inputs())

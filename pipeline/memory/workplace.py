@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 
 from pipeline.memory.repository import Repository, repository_of
 from pipeline.text.encoding import fingerprint
+from pipeline.text.paths import is_within
 from pipeline.vault import files
 from pipeline.vault.machine import app_folders, machine_id
 
@@ -57,7 +58,7 @@ class Workplace(NamedTuple):
             return os.path.realpath(os.path.expanduser(typed))
         path = os.path.normpath(f"{self.home}{typed[1:]}" if typed.partition("/")[0] == "~" else typed)
         for link, target in self.links.items():
-            path = target + path[len(link) :] if f"{path}/".startswith(f"{link}/") else path
+            path = target + path[len(link) :] if is_within(path, link) else path
         return path
 
 

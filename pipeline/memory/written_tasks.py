@@ -37,13 +37,13 @@ _BOX = re.compile(r"[-*+•.)][ \t]*\[[ /]?\]")
 
 def tasks_in(path: str, note: Note, about: Circumstances) -> list[Found]:
     if about.kind == "state":
-        return state_tasks(path, note)
+        return _state_tasks(path, note)
     if note.get("status").lower() in ("done", "completed", "cancelled") or yes_or_no(note.get("done")):
         return []
     return _Finder(path, note, about).tasks()
 
 
-def state_tasks(path: str, note: Note) -> list[Found]:
+def _state_tasks(path: str, note: Note) -> list[Found]:
     """What stands under In Progress, Stuck and Next Up, and any open checkbox elsewhere."""
     return [
         _found(
@@ -138,25 +138,13 @@ class _Finder:
         """Boxes, lines that start with "TODO:", and the list or table under a heading such as "Action items"."""
         under, depth, in_table = "", 0, False
         for line in self._lines:
-            is_label = line.box is None and (
-                phrases.opens_actions(line.text) or line.text.rstrip("*_").endswith((":", "："))
-            )
-            if (
-                line.role == "heading"
-                or is_label
-                or (line.role == "text" and re.fullmatch(r"\*\*[^*]+\*\*", line.text))
-            ):
+            if _is_title(line):
                 under, depth = line.text[:100], line.depth if line.role == "item" else 0
                 continue
             if (line.role == "text" and not line.depth) or (depth and line.depth <= depth):
                 under = ""
             if line.role == "head":
-                in_table = bool(
-                    re.match(
-                        r"(?i)(?=.*\|\s*(?:action|task|to-?do)\b)(?=.*\|\s*(?:due|deadline|by)\b)", line.text[:200]
-                    )
-                )
-                in_table &= not re.search(r"(?i)\|\s*(?:owner|who|assignee)\b", line.text[:200])
+                in_table = _heads_own_tasks(line.text[:200])
             elif line.role == "row":
                 if in_table or re.search(r"(?i)\|\s*me\s*\|", line.text):
                     yield line, line.text.strip("| ")
@@ -265,6 +253,19 @@ class _Finder:
         return [
             task if task.deadline and has_list else _found(task.text, task.status, task.line, stated) for task in found
         ]
+
+
+def _is_title(line: Line) -> bool:
+    """A heading, or a label or a bold line that stands for one."""
+    is_label = line.box is None and (phrases.opens_actions(line.text) or line.text.rstrip("*_").endswith((":", "：")))
+    is_bold = line.role == "text" and bool(re.fullmatch(r"\*\*[^*]+\*\*", line.text))
+    return line.role == "heading" or is_label or is_bold
+
+
+def _heads_own_tasks(head: str) -> bool:
+    """Whether a table has columns for a task and its deadline, and none for whose it is."""
+    lists_tasks = re.match(r"(?i)(?=.*\|\s*(?:action|task|to-?do)\b)(?=.*\|\s*(?:due|deadline|by)\b)", head)
+    return bool(lists_tasks) and not re.search(r"(?i)\|\s*(?:owner|who|assignee)\b", head)
 
 
 def _overlap(one: str, other: str) -> bool:

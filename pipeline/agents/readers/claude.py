@@ -20,10 +20,10 @@ from pipeline.agents.readers.history import (
     file_stamp,
     refused,
     single,
+    typed_words,
     walk,
 )
 from pipeline.agents.readers.storage import Shape, mapping, read_records, records_in, string, texts
-from pipeline.text.injected import without_injected
 
 _INTERRUPTED = "[Request interrupted by user"
 _NOT_TYPED = (
@@ -65,6 +65,9 @@ class _Message(Shape):
     model: Any = None
     content: str | list[_Block] | None = None
 
+    def blocks(self) -> list[_Block]:
+        return [_Block("text", self.content)] if isinstance(self.content, str) else self.content or []
+
 
 class _Said(Shape, rename="camel"):
     """What a line and an attachment have in common."""
@@ -103,8 +106,7 @@ class _TranscriptLine(_Said):
     def is_prompt(self) -> bool:
         if self.type != "user" or not self.message or not self.is_human():
             return False
-        content = self.message.content
-        return not (isinstance(content, list) and any(block.type == "tool_result" for block in content))
+        return all(block.type != "tool_result" for block in self.message.blocks())
 
 
 def histories() -> Iterator[History]:
@@ -202,7 +204,7 @@ class _Transcript:
         if kind == "assistant" and line.message:
             self._assistant(line, line.message)
         elif kind == "user" and line.message:
-            self._user(line, line.message.content)
+            self._user(line, line.message)
         elif kind == "attachment" and line.attachment:
             self._attachment(line.attachment, line.timestamp)
         elif kind == "queue-operation" and line.reason == "absorbed_mid_turn":
@@ -212,9 +214,9 @@ class _Transcript:
         elif kind != "system" and (line.uuid or line.message or not kind):
             conversation.is_empty = False
 
-    def _user(self, line: _TranscriptLine, content: str | list[_Block] | None) -> None:
-        said, is_result = [content] if isinstance(content, str) else [], False
-        for block in content if isinstance(content, list) else ():
+    def _user(self, line: _TranscriptLine, message: _Message) -> None:
+        said, is_result = [], False
+        for block in message.blocks():
             if block.type == "tool_result":
                 is_result = True
                 self.conversation.correct_edit(block.tool_use_id, [] if block.is_error else None)
@@ -258,9 +260,8 @@ class _Transcript:
         self.conversation.is_empty = False
         if line.is_api_error_message or message.model == "<synthetic>":
             return
-        content = message.content
-        said = [content] if isinstance(content, str) else []
-        for block in content if isinstance(content, list) else ():
+        said = []
+        for block in message.blocks():
             if block.type == "text" and block.text:
                 said.append(block.text)
             elif block.type == "tool_use" and block.name:
@@ -277,4 +278,4 @@ class _Transcript:
 
 
 def typed(blocks: list[str]) -> str:
-    return "\n\n".join([text for text in map(without_injected, blocks) if text and not text.startswith(_NOT_TYPED)])
+    return typed_words(blocks, _NOT_TYPED)

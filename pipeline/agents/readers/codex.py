@@ -24,6 +24,7 @@ from pipeline.agents.readers.history import (
     file_stamp,
     refused,
     seconds,
+    typed_words,
     walk,
 )
 from pipeline.agents.readers.storage import (
@@ -41,7 +42,6 @@ from pipeline.agents.readers.storage import (
     texts,
 )
 from pipeline.text.encoding import decode
-from pipeline.text.injected import without_injected
 from pipeline.text.patches import patched_files
 
 _ROLLOUT = r"rollout-(?:\d{4}-\d\d-\d\d(?:T\d\d-\d\d-\d\d)?-)?([^_]+?)(?:_.+)?\.(?:jsonl|json)"
@@ -328,9 +328,7 @@ class _Rollout:
 
 def _typed(content: object) -> str:
     """The person's own words in a message with the role `user`."""
-    blocks = (without_injected(block) for block in texts(content))
-    text = "\n\n".join(block for block in blocks if block and not block.startswith(_NOT_TYPED))
-    return text.split("## My request for Codex:", 1)[-1].strip()
+    return typed_words(texts(content), _NOT_TYPED).split("## My request for Codex:", 1)[-1].strip()
 
 
 def _speaker(reply: _Item) -> str:

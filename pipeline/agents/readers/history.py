@@ -126,6 +126,11 @@ def seconds(value: object) -> float | None:
     return value / 1000 if value > 1e10 else value
 
 
+def typed_words(blocks: Iterable[str], not_typed: tuple[str, ...]) -> str:
+    """The person's own, of a message's blocks. `not_typed` has the openings of those that the agent wrote."""
+    return "\n\n".join([text for text in map(without_injected, blocks) if text and not text.startswith(not_typed)])
+
+
 def element(name: str, text: str) -> str:
     """What stands between `<name>` and `</name>`."""
     return text.partition(f"<{name}>")[2].partition(f"</{name}>")[0].strip()

@@ -7,6 +7,7 @@ from typing import Any
 from pipeline.agents.readers.storage import string
 from pipeline.agents.sessions import project_label
 from pipeline.agents.unreviewed import NewMemory
+from pipeline.memory.tags import LONGEST_FACT
 from pipeline.text.encoding import encode, unix_lines
 from pipeline.text.frontmatter import Note, compose
 from pipeline.text.injected import without_injected
@@ -14,7 +15,6 @@ from pipeline.text.markup import code_block, one_line
 from pipeline.text.secrets import mask
 from pipeline.vault.root import Vault
 
-_MOST_CHARACTERS = 20_000
 _PROJECT_KEYS = ("project", "project_name", "repo", "repository")
 
 
@@ -26,8 +26,8 @@ def stored_memories(vault: Vault, payloads: Iterable[dict[str, Any]]) -> tuple[l
         text, code = without_injected(_text(payload, "document")), _text(about, "code")
         if not text:
             skipped["no text in `document`"] += 1
-        elif len(text) + len(code) > _MOST_CHARACTERS:
-            skipped[f"over {_MOST_CHARACTERS:,} characters"] += 1
+        elif len(text) + len(code) > LONGEST_FACT:
+            skipped[f"over {LONGEST_FACT:,} characters"] += 1
         else:
             memories.append(_memory(vault, f"{text}\n\n{code_block(code, 'text')}".strip() if code else text, about))
     return memories, skipped
