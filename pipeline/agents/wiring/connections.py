@@ -102,8 +102,8 @@ def installed() -> list[str]:
     return list(filter(homes.is_installed, homes.AGENTS))
 
 
-def connecting(vault: Target, agent: str) -> list[FileChange]:
-    return _plan(parts_of(vault, agent), connecting=True)
+def connecting(target: Target, agent: str) -> list[FileChange]:
+    return _plan(parts_of(target, agent), connecting=True)
 
 
 def disconnecting(vault: Vault, agent: str, staying: list[str]) -> list[FileChange]:
@@ -118,10 +118,10 @@ def advice(agent: str) -> str:
     return _ADVICE[agent] + (f" Note that {found}." if (found := obstacle(agent)) else "")
 
 
-def as_data(vault: Target, agent: str) -> dict[str, Any]:
+def as_data(target: Target, agent: str) -> dict[str, Any]:
     """Each file's entries: `merge` into settings, `append` to instructions, or the whole `text` of a file."""
     texts: dict[str, tuple[WiringPart, str]] = {}
-    for part in parts_of(vault, agent):
+    for part in parts_of(target, agent):
         if part.wanted:
             texts[str(part.path)] = part, part.add(texts.get(str(part.path), (part, ""))[1])
     entries = [
@@ -221,11 +221,11 @@ def wiring_states(vault: Vault) -> list[WiringState]:
     return [wiring_state(vault, agent) for agent in installed()]
 
 
-def wiring_state(vault: Target, agent: str) -> WiringState:
+def wiring_state(target: Target, agent: str) -> WiringState:
     """Unless a server is asked about, an agent that is wired to one is judged by that."""
-    state = _state(vault, agent)
+    state = _state(target, agent)
     named = (_option(command, "--server") for command in state.commands.values())
-    if isinstance(vault, Vault) and (address := next(filter(None, named), None)):
+    if isinstance(target, Vault) and (address := next(filter(None, named), None)):
         try:
             return _state(Server(address), agent)
         except VaultError as error:
@@ -237,11 +237,11 @@ def _option(command: Invocation, name: str) -> str | None:
     return command.words[command.words.index(name) + 1] if name in command.words[:-1] else None
 
 
-def _state(vault: Target, agent: str) -> WiringState:
-    server = vault if isinstance(vault, Server) else None
+def _state(target: Target, agent: str) -> WiringState:
+    server = target if isinstance(target, Server) else None
     commands: dict[str, Invocation] = {}
     problems, skipped, has_any, is_current = [], [], False, True
-    for part in parts_of(vault, agent):
+    for part in parts_of(target, agent):
         try:
             text = unix_lines(decode(files.read(part.path) or b""))
             present = part.remove(text) != text
@@ -256,35 +256,31 @@ def _state(vault: Target, agent: str) -> WiringState:
             problems.append(f"{part.path} lacks the instructions")
     if not has_any:
         return WiringState(agent, "not connected", [], {})
-    faults = (_fault(vault, name, commands.get(name)) for name in (START, STOP, "mcp", *commands))
+    faults = (_fault(target, name, commands.get(name)) for name in (START, STOP, "mcp", *commands))
     problems = list(dict.fromkeys(filter(None, [*problems, *faults, obstacle(agent)])))
     cautions = []
     if not is_current:
         lacks = [hook for hook in HOOKS if hook not in commands and not (server and hook == GUARD)]
         detail = "its wiring is older than this vaultpipe, or was changed"
-        cautions.append(
-            Caution(
-                detail + (f" (no hook for: {', '.join(lacks)})" if lacks else ""), f"Run `vaultpipe connect {agent}`."
-            )
-        )
+        detail += f" (no hook for: {', '.join(lacks)})" if lacks else ""
+        cautions.append(Caution(detail, f"Run `vaultpipe connect {agent}`."))
     if skipped:
-        cautions.append(
-            Caution(f"it skips the hooks that you have not approved: {', '.join(skipped)}", _APPROVAL[agent])
-        )
+        detail = f"it skips the hooks that you have not approved: {', '.join(skipped)}"
+        cautions.append(Caution(detail, _APPROVAL[agent]))
     return WiringState(agent, "broken" if problems else "connected", problems, commands, cautions, server)
 
 
-def _fault(vault: Target, name: str, command: Invocation | None) -> str | None:
+def _fault(target: Target, name: str, command: Invocation | None) -> str | None:
     if command is None:
         return "the MCP server is missing or switched off" if name == "mcp" else f"the {name} hook is missing"
     program, *_ = without_environment(command.words) or [""]
     if not shutil.which(program):
         return f"it runs {program}, which is not there"
     address = _option(command, "--server")
-    if isinstance(vault, Server):
-        return None if address == vault.url else f"it does not use {vault.url} throughout"
-    named = _option(command, "--vault") or str(vault.root)
-    return None if os.path.realpath(named) == os.path.realpath(vault.root) else f"it uses another vault, {named}"
+    if isinstance(target, Server):
+        return None if address == target.url else f"it does not use {target.url} throughout"
+    named = _option(command, "--vault") or str(target.root)
+    return None if os.path.realpath(named) == os.path.realpath(target.root) else f"it uses another vault, {named}"
 
 
 def servers_in_use(vault: Vault) -> dict[str, Server]:

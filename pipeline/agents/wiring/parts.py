@@ -318,26 +318,26 @@ def records_of(path: Path) -> Path:
     return app_folders().state / "agent-backups" / fingerprint(os.fsencode(os.path.realpath(path)), 12)
 
 
-def parts_of(vault: Target, agent: str) -> list[WiringPart]:
+def parts_of(target: Target, agent: str) -> list[WiringPart]:
     makers = {"claude": _claude_parts, "codex": _codex_parts, "hermes": _hermes_parts, "opencode": _opencode_parts}
-    return makers[agent](vault)
+    return makers[agent](target)
 
 
-def _claude_parts(vault: Target) -> list[WiringPart]:
+def _claude_parts(target: Target) -> list[WiringPart]:
     """CLAUDE.md, hooks and permissions in settings.json, and the MCP server in .claude.json."""
     settings, tools = homes.home("claude") / "settings.json", [f"mcp__{NAME}__{tool}" for tool in GRANTED_TOOLS]
     granted = decode(files.read(records_of(settings) / GRANTS) or b"").split()
     return [
-        Instructions(homes.instruction_files("claude")[0], _instructions(vault)),
-        HookEntries(settings, JSON, ("hooks",), _events(vault, "claude")),
+        Instructions(homes.instruction_files("claude")[0], _instructions(target)),
+        HookEntries(settings, JSON, ("hooks",), _events(target, "claude")),
         Listed(settings, JSON, ("permissions", "allow"), tools, granted),
         ServerEntry(
-            homes.claude_state_file(), JSON, ("mcpServers",), {"type": "stdio", **_server_entry(vault, "claude")}
+            homes.claude_state_file(), JSON, ("mcpServers",), {"type": "stdio", **_server_entry(target, "claude")}
         ),
     ]
 
 
-def _codex_parts(vault: Target) -> list[WiringPart]:
+def _codex_parts(target: Target) -> list[WiringPart]:
     """AGENTS.md or the file that overrides it, hooks.json, and the MCP server in config.toml."""
     usual, override = homes.instruction_files("codex")
     config, hooks_file = homes.home("codex") / "config.toml", homes.home("codex") / "hooks.json"
@@ -346,15 +346,15 @@ def _codex_parts(vault: Target) -> list[WiringPart]:
     tables = current_setting(config, TOML, "hooks")
     in_config = isinstance(tables, dict) and bool(tables.keys() - {"state"}) and not hooks_file.exists()
     return [
-        Instructions(usual, _instructions(vault), wanted=not overridden),
-        Instructions(override, _instructions(vault), wanted=overridden),
-        HookEntries(hooks_file, JSON, ("hooks",), _events(vault, "codex"), wanted=not in_config),
-        HookEntries(config, TOML, ("hooks",), _events(vault, "codex"), wanted=in_config),
-        ServerEntry(config, TOML, ("mcp_servers",), _server_entry(vault, "codex")),
+        Instructions(usual, _instructions(target), wanted=not overridden),
+        Instructions(override, _instructions(target), wanted=overridden),
+        HookEntries(hooks_file, JSON, ("hooks",), _events(target, "codex"), wanted=not in_config),
+        HookEntries(config, TOML, ("hooks",), _events(target, "codex"), wanted=in_config),
+        ServerEntry(config, TOML, ("mcp_servers",), _server_entry(target, "codex")),
     ]
 
 
-def _hermes_parts(vault: Target) -> list[WiringPart]:
+def _hermes_parts(target: Target) -> list[WiringPart]:
     """SOUL.md, and hooks and the MCP server in config.yaml."""
     soul, config = homes.instruction_files("hermes")[0], homes.home("hermes") / "config.yaml"
     # A SOUL.md of our making would replace Hermes's default persona. It writes that file at its first start,
@@ -362,14 +362,14 @@ def _hermes_parts(vault: Target) -> list[WiringPart]:
     hint = str(current_setting(config, YAML, "agent", "environment_hint"))
     in_soul = bool(_own_words(soul)) and not find_block(hint, _BLOCK)
     return [
-        Instructions(soul, _instructions(vault), wanted=in_soul),
-        Hint(config, YAML, ("agent", "environment_hint"), _instructions(vault), wanted=not in_soul),
-        HookEntries(config, YAML, ("hooks",), _events(vault, "hermes", _HERMES_EVENTS), grouped=False),
-        ServerEntry(config, YAML, ("mcp_servers",), _server_entry(vault, "hermes")),
+        Instructions(soul, _instructions(target), wanted=in_soul),
+        Hint(config, YAML, ("agent", "environment_hint"), _instructions(target), wanted=not in_soul),
+        HookEntries(config, YAML, ("hooks",), _events(target, "hermes", _HERMES_EVENTS), grouped=False),
+        ServerEntry(config, YAML, ("mcp_servers",), _server_entry(target, "hermes")),
     ]
 
 
-def _opencode_parts(vault: Target) -> list[WiringPart]:
+def _opencode_parts(target: Target) -> list[WiringPart]:
     """AGENTS.md, a plugin that runs the hooks, and the MCP server in opencode.json or opencode.jsonc."""
     home, usual = homes.home("opencode"), homes.instruction_files("opencode")[0]
     extra, plain, commented = home / f"{NAME}.md", home / "opencode.json", home / "opencode.jsonc"
@@ -377,12 +377,12 @@ def _opencode_parts(vault: Target) -> list[WiringPart]:
     # Version 1 reads Claude Code's instructions only while it has no AGENTS.md, so making one would cut them off.
     # The plugin then adds ours, unless that file has them too.
     beside = not usual.exists() and bool(_own_words(Path.home() / ".claude/CLAUDE.md"))
-    words, environment = _server_command(vault, "opencode")
+    words, environment = _server_command(target, "opencode")
     server = {"type": "local", "command": words, "environment": environment, "enabled": True}
-    hooks = {hook: _hook_words(vault, "opencode", hook) for hook in HOOKS}
+    hooks = {hook: _hook_words(target, "opencode", hook) for hook in HOOKS}
     return [
-        Instructions(usual, _instructions(vault), wanted=not beside),
-        Plugin(home / f"plugins/{NAME}.js", hooks, _instructions(vault)),
+        Instructions(usual, _instructions(target), wanted=not beside),
+        Plugin(home / f"plugins/{NAME}.js", hooks, _instructions(target)),
         # Where 0.1.0 put them in that case.
         Instructions(extra, "", wanted=False),
         *(Listed(file, JSONC, ("instructions",), [], [str(extra)], wanted=False) for file in (plain, commented)),
@@ -401,43 +401,43 @@ def obstacle(agent: str) -> str | None:
     return None
 
 
-def _events(vault: Target, agent: str, names: tuple[str, ...] = _CLAUDES_EVENTS) -> dict[str, Hook]:
+def _events(target: Target, agent: str, names: tuple[str, ...] = _CLAUDES_EVENTS) -> dict[str, Hook]:
     return {
-        hook: Hook(event, _hook_words(vault, agent, hook), _FILE_TOOLS[agent] if hook == GUARD else None)
+        hook: Hook(event, _hook_words(target, agent, hook), _FILE_TOOLS[agent] if hook == GUARD else None)
         for hook, event in zip(HOOKS, names, strict=True)
     }
 
 
-def _hook_words(vault: Target, agent: str, hook: str) -> list[str]:
+def _hook_words(target: Target, agent: str, hook: str) -> list[str]:
     # A client has no files to guard. opencode's plugin asks all the same, and is let through at once.
-    if hook == GUARD and isinstance(vault, Server) and agent != "opencode":
+    if hook == GUARD and isinstance(target, Server) and agent != "opencode":
         return []
     settings = [f"{name}={value}" for name, value in _environment(_CARRIED_FOLDERS).items()]
-    return [*(["/usr/bin/env", *settings] if settings else []), *_command(vault, "hook", hook, "--agent", agent)]
+    return [*(["/usr/bin/env", *settings] if settings else []), *_command(target, "hook", hook, "--agent", agent)]
 
 
-def _server_command(vault: Target, agent: str) -> Invocation:
+def _server_command(target: Target, agent: str) -> Invocation:
     """It is told the agent's name, since Hermes gives none of its own."""
-    return Invocation(_command(vault, "mcp", "--agent", agent), _environment((*_CARRIED_FOLDERS, *_MODEL_FOLDERS)))
+    return Invocation(_command(target, "mcp", "--agent", agent), _environment((*_CARRIED_FOLDERS, *_MODEL_FOLDERS)))
 
 
-def _server_entry(vault: Target, agent: str) -> dict[str, object]:
+def _server_entry(target: Target, agent: str) -> dict[str, object]:
     """In the shape that all but opencode take."""
-    (program, *arguments), environment = _server_command(vault, agent)
+    (program, *arguments), environment = _server_command(target, agent)
     return {"command": program, "args": arguments, "env": environment}
 
 
-def _instructions(vault: Target) -> str:
-    where = "on another machine" if isinstance(vault, Server) else f"at `{vault.root}`"
+def _instructions(target: Target) -> str:
+    where = "on another machine" if isinstance(target, Server) else f"at `{target.root}`"
     return _INSTRUCTIONS.format(where=where, context=layout.CONTEXT)
 
 
-def _command(vault: Target, *arguments: str) -> list[str]:
-    if isinstance(vault, Server):
-        return [*command_line(), *arguments, "--server", vault.url]
-    words = [*command_line(), "--vault", str(vault.root), *arguments]
+def _command(target: Target, *arguments: str) -> list[str]:
+    if isinstance(target, Server):
+        return [*command_line(), *arguments, "--server", target.url]
+    words = [*command_line(), "--vault", str(target.root), *arguments]
     if re.search("[\x00-\x1f\ud800-\udfff]", "".join(words)):
-        raise VaultError(f"agents cannot be given {str(vault.root)!r}: it has a control character or is not UTF-8")
+        raise VaultError(f"agents cannot be given {str(target.root)!r}: it has a control character or is not UTF-8")
     return words
 
 
