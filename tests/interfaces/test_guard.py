@@ -165,7 +165,7 @@ def test_the_command_refuses_and_never_fails(guard, program, vault):
 
 
 def loaded_for(path):
-    code = "import sys; from pipeline.interfaces.hooks import main; main(['hook', 'guard']); print(*sys.modules)"
+    code = "import sys; from pipeline.interfaces.hooks import main; main('guard'); print(*sys.modules)"
     call = json.dumps({"tool_name": "Read", "tool_input": {"file_path": str(path)}})
     return subprocess.run([sys.executable, "-c", code], input=call, capture_output=True, text=True).stdout.split()
 

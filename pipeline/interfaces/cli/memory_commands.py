@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from pipeline.agents.homes import agent_named
 from pipeline.agents.turns import note_interrupted
 from pipeline.interfaces import hooks
 from pipeline.interfaces.cli.common import is_owner, json_option, private_option, show, with_vault
@@ -176,7 +177,6 @@ def _handoff_data(handoff: handoffs.Handoff) -> dict[str, Any]:
 @with_vault
 def context_command(vault: Vault, name: str | None, project: str | None, agent: str, as_json: bool) -> None:
     """Print the brief that agents get as a session starts."""
-    from pipeline.agents.homes import agent_named
     from pipeline.memory.brief import brief
 
     project = _project(vault, name or project, share=False)
@@ -195,8 +195,7 @@ def hook_command(event: str, agent: str | None, server: str | None) -> None:
     session-start prints the brief, and prompt what bears on a prompt. stop saves a turn's <remember> tags. guard
     refuses a file tool what is yours alone. `connect` sets them up.
     """
-    vault = click.get_current_context().find_root().params.get("vault")
-    hooks.main(["hook", event, f"--agent={agent or ''}", f"--vault={vault or ''}", f"--server={server or ''}"])
+    hooks.main(event, agent, click.get_current_context().find_root().params.get("vault"), server)
 
 
 def _project(vault: Vault, typed: str | None, *, share: bool = True) -> str | None:

@@ -21,17 +21,16 @@ HOOKS = {"session-start": "start", "prompt": "prompt", "stop": "stop", "guard": 
 _INPUT_WAIT_SECONDS = 2
 
 
-def main(argv: list[str]) -> int:
+def main(event: str, agent: str | None = None, vault: str | None = None, server: str | None = None) -> None:
     gc.disable()  # The process is short, and collecting would only walk the list of facts again and again.
     try:
-        event, options = _arguments(argv)
         if event not in HOOKS:
             raise ValueError(f"usage: vaultpipe hook {'|'.join(HOOKS)} [--agent NAME]")
-        call = Call(_payload(), options.get("--agent"), options.get("--vault"))
+        call = Call(_payload(), agent, vault)
         if event != "guard" and call.is_housekeeping:
             printed = ""
-        elif address := options.get("--server"):
-            printed = import_module(f"{__name__}.remote").answer(call, event, address)
+        elif server:
+            printed = import_module(f"{__name__}.remote").answer(call, event, server)
         else:
             printed = import_module(f"{__name__}.{HOOKS[event]}").answer(call)
         if printed:
@@ -46,20 +45,6 @@ def main(argv: list[str]) -> int:
             os.write(2, f"vaultpipe hook: {one_line(str(error) or repr(error), 500)}\n".encode(errors="replace"))
     gc.freeze()  # Nor is there any need to as it ends.
     gc.enable()
-    return 0
-
-
-def _arguments(argv: list[str]) -> tuple[str, dict[str, str]]:
-    """The event and the options, wherever they stand."""
-    options, words = {}, []
-    remaining = iter(argv)
-    for word in remaining:
-        name, equals, value = word.partition("=")
-        if name in ("--vault", "--model", "--agent", "--server"):
-            options[name] = value if equals else next(remaining, "")
-        elif not word.startswith("-"):
-            words.append(word)
-    return "".join(words[1:2]), options
 
 
 def _payload() -> dict[str, Any]:

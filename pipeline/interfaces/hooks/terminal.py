@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from pipeline.interfaces.hooks.call import Call
+from pipeline.text.encoding import fingerprint
 
 _MOVERS = ("cd", "pushd", "popd")
 _BLOCKS = ("if", "case", "for", "while", "until", "function", "{")
@@ -74,6 +75,4 @@ def _entered(folder: str, place: str) -> str:
 
 def _file(call: Call) -> Path:
     """Hermes has a folder for each task, and forgets it when its process ends."""
-    from pipeline.text.encoding import fingerprint
-
     return call.vault.local.state / "terminals" / fingerprint(f"{os.getppid()} {call.text('task_id', 'session_id')}")
