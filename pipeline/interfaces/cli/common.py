@@ -27,6 +27,7 @@ private_option = click.option(
 )  # fmt: skip
 
 HOW_TO_SEE = "use a terminal, or add --private"
+LOCK_WAIT_SECONDS = 20
 
 _CONTROLS = dict.fromkeys({*range(32), *range(0x7F, 0xA0)} - {9, 10})
 

@@ -9,6 +9,7 @@ import click
 
 from pipeline.interfaces.cli.common import (
     HOW_TO_SEE,
+    LOCK_WAIT_SECONDS,
     is_owner,
     json_option,
     print_json,
@@ -35,7 +36,6 @@ from pipeline.vault.root import Vault
 from pipeline.vault.sharing import kept_private, share, why_private
 from pipeline.vault.tick import Tick, tick_lock
 
-LOCK_WAIT_SECONDS = 20
 _ROWS = {
     "learned": "without a model",
     "learned_on_sample": "  on the sample",

@@ -1,7 +1,7 @@
 """`import`."""
 
 from contextlib import nullcontext
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -10,18 +10,18 @@ from pipeline.agents.conversations import KEPT, AgentReport, ImportReport
 from pipeline.agents.daily import write_daily
 from pipeline.agents.importer import import_all, is_enabled, set_enabled
 from pipeline.agents.readers.history import PRIVATE_CHAT
+from pipeline.agents.unreviewed import offer
 from pipeline.interfaces.cli.common import dry_run_option, json_option, print_json, progress_bars, say, show, with_vault
 from pipeline.text.markup import counted
 from pipeline.vault import layout
 from pipeline.vault.catalog import Catalog
+from pipeline.vault.errors import VaultError
 from pipeline.vault.rehearsal import rehearsal
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick, tick_lock
 
-if TYPE_CHECKING:
-    pass
-
 _WAIT_SECONDS = 60
+_DRY_RUN = "This was a dry run: nothing was changed."
 
 
 @click.command("import")
@@ -52,9 +52,7 @@ def import_command(
             raise click.UsageError(
                 "give --qdrant a collection, and leave out --enable, --disable, --mine and --restore"
             )
-        from pipeline.interfaces.cli.qdrant_import import import_collection
-
-        import_collection(vault, qdrant, qdrant_at, dry_run=dry_run, as_json=as_json)
+        _import_collection(vault, qdrant, qdrant_at, dry_run=dry_run, as_json=as_json)
         return
     if every_tick is not None and not dry_run:
         set_enabled(vault, every_tick)
@@ -72,7 +70,7 @@ def import_command(
     else:
         _show_import(report)
         if dry_run:
-            say("This was a dry run: nothing was changed.")
+            say(_DRY_RUN)
         elif is_enabled(vault):
             say("Every tick on this machine imports what is new.")
         else:
@@ -96,6 +94,30 @@ def _import(real: Vault, *, mine: bool, restore: bool, dry_run: bool) -> tuple[I
 
             report.mined = mine_digests(catalog, tick)
     return report, tick
+
+
+def _import_collection(real: Vault, collection: str, location: str | None, *, dry_run: bool, as_json: bool) -> None:
+    from pipeline.agents.readers.qdrant import stored_memories
+    from pipeline.services.qdrant import payloads
+
+    if not (location := location or real.settings.qdrant.location):
+        raise VaultError("say where Qdrant is, as in --qdrant-at http://localhost:6333")
+    with rehearsal(real) if dry_run else nullcontext(real) as vault:
+        memories, skipped = stored_memories(vault, payloads(real, location, collection))
+        with tick_lock(vault, wait_seconds=_WAIT_SECONDS), Catalog(vault) as catalog:
+            new = len(offer(catalog, memories))
+    counts = {"found": len(memories) + skipped.total(), "imported": new, "unchanged": len(memories) - new}
+    lines = [
+        "Qdrant: " + ", ".join(f"{number:,} {name}" for name, number in counts.items() if number or name == "found"),
+        *(f"  {number:,} skipped: {reason}" for reason, number in skipped.most_common()),
+    ]
+    if dry_run:
+        lines.append(_DRY_RUN)
+    elif new:
+        lines.append(f"They wait in {layout.UNREVIEWED}/; see `vaultpipe review`.")
+    show(as_json, {**counts, "skipped": skipped.total(), "skips": skipped, "dry_run": dry_run}, "\n".join(lines))
+    if skipped and not memories:
+        raise VaultError(f"{collection} has points, and none that could be imported")
 
 
 def _as_json(report: ImportReport) -> dict[str, Any]:

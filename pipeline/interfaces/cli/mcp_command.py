@@ -2,16 +2,12 @@
 
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from pipeline.interfaces.cli.common import say, with_any_vault
 from pipeline.services.reaching import is_loopback
 from pipeline.vault.root import Vault
-
-if TYPE_CHECKING:
-    pass
 
 _LOOPBACK = "127.0.0.1"
 _PORT = 8765

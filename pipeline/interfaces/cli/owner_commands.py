@@ -9,7 +9,16 @@ from typing import Any
 import click
 from rich.cells import cell_len, set_cell_size
 
-from pipeline.interfaces.cli.common import is_owner, json_option, print_json, private_option, say, with_vault
+from pipeline.interfaces.cli.common import (
+    LOCK_WAIT_SECONDS,
+    is_owner,
+    json_option,
+    print_json,
+    private_option,
+    say,
+    show,
+    with_vault,
+)
 from pipeline.interfaces.cli.screening import boundary_for_caller, mention_withheld, withheld_field
 from pipeline.memory.task_list import write_task_list
 from pipeline.memory.tasks import open_tasks
@@ -26,7 +35,6 @@ from pipeline.vault.errors import VaultError
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Busy, Tick, tick_lock
 
-_LOCK_WAIT_SECONDS = 20
 _WIDEST = 120
 _ID_WIDTH = 8
 _MOST_CANDIDATES = 8
@@ -193,11 +201,8 @@ def _settle(
         is_shown = bool(outcomes) and _show_in_vault(catalog)
         boundary = boundary_for_caller(catalog)
         for outcome in outcomes:
-            if as_json:
-                logged = {"appended": is_shown} if outcome.proposal else {}
-                print_json({"id": outcome.id, "status": status, **logged, "message": outcome.told(boundary)})
-            else:
-                say(outcome.told(boundary))
+            message, logged = outcome.told(boundary), {"appended": is_shown} if outcome.proposal else {}
+            show(as_json, {"id": outcome.id, "status": status, **logged, "message": message}, message)
     if not (is_shown or as_json) and any(outcome.proposal for outcome in outcomes):
         say("The next run on the filing machine adds this to SUGGESTIONS.md.")
     if errors:
@@ -227,7 +232,7 @@ def _write_pages(catalog: Catalog) -> None:
 @with_vault
 def undo_command(vault: Vault, as_json: bool) -> None:
     """Take back your last move, discard, acceptance, rejection or finished task. Again, the one before."""
-    with tick_lock(vault, wait_seconds=_LOCK_WAIT_SECONDS), Catalog(vault) as catalog:
+    with tick_lock(vault, wait_seconds=LOCK_WAIT_SECONDS), Catalog(vault) as catalog:
         outcome = gestures.undo(catalog, may_share=is_owner())
         if outcome.changed and vault.is_filer:
             from pipeline.route.index_pages import write_indexes
@@ -235,7 +240,4 @@ def undo_command(vault: Vault, as_json: bool) -> None:
             write_indexes(catalog, Tick())
             _write_pages(catalog)
         message = outcome.told(boundary_for_caller(catalog))
-    if as_json:
-        print_json({"id": outcome.id or None, "undone": outcome.changed, "message": message})
-    else:
-        say(message)
+    show(as_json, {"id": outcome.id or None, "undone": outcome.changed, "message": message}, message)

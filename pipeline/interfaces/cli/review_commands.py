@@ -48,7 +48,9 @@ def review_command(
 ) -> None:
     """Settle doubtful notes and unreviewed memories, one key each. Without a terminal, list them."""
     if accept or promote or dismiss or take:
-        _settle(vault, accept, promote, dismiss, take)
+        for settle, path in ((_accept, accept), (_promote, promote), (_dismiss, dismiss), (_take, take)):
+            if path:
+                say(settle(vault, path))
         return
     with Catalog(vault) as catalog:
         boundary, odd = boundary_for_caller(catalog), odd_folders(catalog)
@@ -75,19 +77,6 @@ def review_command(
         _go_through(vault, [*doubts, *memories])
     elif doubts or memories:
         _list(doubts, memories)
-
-
-def _settle(vault: Vault, accept: str | None, promote: str | None, dismiss: str | None, take: str | None) -> None:
-    if accept:
-        say(_accept(vault, accept))
-    if promote:
-        say(_promote(vault, promote))
-    if dismiss:
-        say(_dismiss(vault, dismiss))
-    if take:
-        with Catalog(vault) as catalog:
-            take_folder(catalog, take)
-        say("The next run takes its files.")
 
 
 def _screened(boundary: Boundary, doubt: Doubt) -> Doubt:
@@ -242,6 +231,12 @@ def _promote(vault: Vault, path: str) -> str:
 def _dismiss(vault: Vault, path: str) -> str:
     unreviewed.dismiss(vault, path)
     return f"Dismissed {path}"
+
+
+def _take(vault: Vault, folder: str) -> str:
+    with Catalog(vault) as catalog:
+        take_folder(catalog, folder)
+    return "The next run takes its files."
 
 
 def _key(choices: Collection[str]) -> str:

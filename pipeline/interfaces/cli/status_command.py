@@ -1,7 +1,7 @@
 """`status`."""
 
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -16,9 +16,6 @@ from pipeline.text.secrets import mask
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.layout import Folders
 from pipeline.vault.root import Vault
-
-if TYPE_CHECKING:
-    pass
 
 _OUTCOME_COLOURS = {"waiting": "cyan", "filed": "green", "review": "yellow", "failed": "red"}
 _BARS = "▁▂▃▄▅▆▇█"

@@ -1,7 +1,7 @@
 """`conflicts` and `takeover`: a vault on several machines."""
 
 import os
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import Any, BinaryIO
 
 import click
 
@@ -26,9 +26,6 @@ from pipeline.vault.errors import VaultError
 from pipeline.vault.records import Filer
 from pipeline.vault.root import Vault, vault_path
 from pipeline.vault.tick import tick_lock
-
-if TYPE_CHECKING:
-    pass
 
 _LINES_IN_A_LIST = 40
 _DIFFERENCE_COLOURS = {"-": "red", "+": "green", "@": "cyan"}

@@ -3,10 +3,6 @@
 import shutil
 import sys
 import textwrap
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    pass
 
 _LEAST_ROOM = 30
 
