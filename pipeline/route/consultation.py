@@ -87,12 +87,13 @@ class Consultation:
         reading, folders = case.reading, self._vault.folders
         if case.opinion is None:
             decision = case.instruction
-        elif reading is None and self.outage and not self._goes_without(case):
+        elif reading:
+            weighing = self._trust(reading.model).weigh(with_chances(folders, reading, case.opinion))
+            decision = decide(folders, case.opinion, weighing, case.where.taken_from)
+        elif self.outage and not self._goes_without(case):
             decision = None
         else:
-            weighed = with_chances(folders, reading, case.opinion) if reading else None
-            evidence = self._trust(weighed.model).evidence(weighed) if weighed else None
-            decision = decide(folders, case.opinion, evidence, case.where.taken_from)
+            decision = decide(folders, case.opinion, None, case.where.taken_from)
         if decision is None or reading is None:
             return decision
         if not self._trust(reading.model).is_skilled:

@@ -32,7 +32,7 @@ class Decision(NamedTuple):
     """The folders of all the projects that the note is about, if they are several."""
 
 
-class Evidence(NamedTuple):
+class Weighing(NamedTuple):
     """The model's reading and the router's opinion, weighed by how each has done in this vault."""
 
     reading: Reading
@@ -56,9 +56,9 @@ def sure_place(folders: Folders, opinion: Opinion) -> str | None:
     return folders.of_project(opinion.ranked[0][0]) if opinion.sure else None
 
 
-def decide(folders: Folders, opinion: Opinion, evidence: Evidence | None, taken_from: Sequence[str] = ()) -> Decision:
-    """Without `evidence`, the router decides alone."""
-    decision = _together(folders, opinion, evidence) if evidence else _alone(folders, opinion)
+def decide(folders: Folders, opinion: Opinion, weighing: Weighing | None, taken_from: Sequence[str] = ()) -> Decision:
+    """Without a `weighing`, the router decides alone."""
+    decision = _together(folders, opinion, weighing) if weighing else _alone(folders, opinion)
     if decision.place in taken_from:
         decision = _doubt(folders, f"it looks like {folders.label_of(decision.place)}, which is where you took it from")
     if decision.place != folders.review:
@@ -78,8 +78,8 @@ def _alone(folders: Folders, opinion: Opinion) -> Decision:
     return _doubt(folders, f"it is most like {project}, but that is only {_sure(chance)}")
 
 
-def _together(folders: Folders, opinion: Opinion, evidence: Evidence) -> Decision:
-    reading, chances, bar = evidence
+def _together(folders: Folders, opinion: Opinion, weighing: Weighing) -> Decision:
+    reading, chances, bar = weighing
     best, chance = next(iter(chances.items()))
     nearest = folders.of_project(opinion.ranked[0][0]) if opinion.ranked else ""
     chose = f"the model chose {folders.label_of(reading.place)}" if reading.place else "the model finds no fit"

@@ -82,7 +82,7 @@ def score_model(folders: Folders, examined: Sequence[tuple[Hidden, Reading]]) ->
 
 def score_both(folders: Folders, examined: Sequence[tuple[Hidden, Reading]], trust: Trust) -> Score:
     """As a run would file them."""
-    decisions = ((note, decide(folders, note.opinion, trust.evidence(reading))) for note, reading in examined)
+    decisions = ((note, decide(folders, note.opinion, trust.weigh(reading))) for note, reading in examined)
     return _score(folders, [(note.place, decision.place) for note, decision in decisions])
 
 

@@ -14,7 +14,7 @@ from typing import get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.route.decide import Evidence
+from pipeline.route.decide import Weighing
 from pipeline.route.learned.calibration import least_chance
 from pipeline.route.trials import Trial, trials_of
 from pipeline.vault.records import Confidence, Reading
@@ -64,7 +64,7 @@ class Trust:
     def is_useless(self) -> bool:
         return bool(self._belief @ _skill < _USELESS)
 
-    def evidence(self, reading: Reading) -> Evidence | None:
+    def weigh(self, reading: Reading) -> Weighing | None:
         """None if the reading adds nothing to the router's opinion."""
         if reading.fault or self.is_useless:
             return None
@@ -72,8 +72,8 @@ class Trust:
         best, *rivals = chances
         # A project that was not shown may be private, and a note filed elsewhere is shared. That risk gets no leeway.
         if sum(chances[place] for place in rivals if place in reading.unseen) > 1 - self._precision:
-            return Evidence(reading, chances, 1)
-        return Evidence(reading, chances, least_chance([*self._best_chances, chances[best]], self._precision))
+            return Weighing(reading, chances, 1)
+        return Weighing(reading, chances, least_chance([*self._best_chances, chances[best]], self._precision))
 
     @cached_property
     def _best_chances(self) -> list[float]:

@@ -81,18 +81,15 @@ class Reader:
         # Neutralising turn markers and joining the parts may add a little.
         budget = self._model.budget(system + self._opening, REPLY_TOKENS, at_least=_SMALLEST_BATCH_TOKENS) * 19 // 20
         tokens = min(budget, max(budget >> self._attempt, _SMALLEST_BATCH_TOKENS))
-        answers = Answers()
-        batches = list(in_batches(sources, tokens, _MOST_NOTES_A_BATCH[self._attempt]))
-        taken = 0
-        for batch in tick.each("Reading new notes", batches):
-            if not self._read_batch(system, items, batch, answers, tick):
-                return None
-            taken += 1
-        return answers if taken == len(batches) else None
+        answers, batches = Answers(), list(in_batches(sources, tokens, _MOST_NOTES_A_BATCH[self._attempt]))
+        turns = tick.each("Reading new notes", batches)
+        finished = sum(self._read_batch(system, items, batch, answers, tick) for batch in turns)
+        return answers if finished == len(batches) else None
 
     def _read_batch(
         self, system: str, items: Sequence[Item], batch: list[Portion], answers: Answers, tick: Tick
     ) -> bool:
+        """Tells whether there was time for all of it."""
         claims = self._ask(system, "\n\n".join([self._opening, *(part.text for part in batch)]))
         if isinstance(claims, list):
             checked = [verified(claim, [part.source for part in batch], items) for claim in claims]

@@ -52,7 +52,7 @@ class Statement(NamedTuple):
 
 
 def passages_of(source: Source) -> Iterator[Statement]:
-    lines = unwrapped(lines_of(writers_words(source.text, is_foreign=source.clipped)))
+    lines = unwrapped(lines_of(writers_words(source.text, is_foreign=source.foreign)))
     for line, listed_as in _with_listed_kinds(lines):
         text = plain_line(line.text)
         kind = "task" if line.box is not None else listed_as

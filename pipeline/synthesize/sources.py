@@ -38,7 +38,7 @@ class Source:
     title: str
     text: str
     whole: bool = True
-    clipped: bool = False
+    foreign: bool = False
     """A video, a web page or a document, as opposed to the owner's own words."""
     from_web: bool = False
 
@@ -94,9 +94,9 @@ def read_sources(catalog: Catalog, arrivals: Sequence[Arrival], project: str = "
             text = text.replace("\0", "").strip()
             excerpt = fit(text, LONGEST_NOTE_TOKENS)
             known = catalog.vault.trail.at.get(arrival.path)
-            clipped = is_foreign(note) or bool(known and known.was_converted)
+            foreign = is_foreign(note) or bool(known and known.was_converted)
             title = catalog.entries[arrival.path].title
-            sources.append(Source(arrival, title, excerpt, excerpt == text, clipped, is_from_web(note)))
+            sources.append(Source(arrival, title, excerpt, excerpt == text, foreign, is_from_web(note)))
     return sources
 
 

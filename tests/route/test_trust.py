@@ -42,7 +42,7 @@ def trust_after(count, answer, precision=0.95):
 
 
 def decided(trust, place, view, confidence="sure", taken_from=(), **more):
-    return decide(FOLDERS, view, trust.evidence(reading(place, view, confidence, **more)), taken_from)
+    return decide(FOLDERS, view, trust.weigh(reading(place, view, confidence, **more)), taken_from)
 
 
 MODELS = {
@@ -62,7 +62,7 @@ def test_the_precision_holds_behind_any_model_even_if_half_the_misfiles_stay(mod
         batch = stream[start : start + 50]
         trust = Trust([*trials[-100:], *(Trial(said) for _, _, said in batch)], len(NAMES), 0.95)
         for true, view, said in batch:
-            place = decide(FOLDERS, view, trust.evidence(said)).place
+            place = decide(FOLDERS, view, trust.weigh(said)).place
             is_moved = place == REVIEW or (place != true and luck.random() < corrected)
             trials.append(Trial(said, true) if is_moved else Trial(said, left_in=place))
             outcomes += [place == true] * (place != REVIEW)
@@ -89,9 +89,7 @@ def test_a_guess_counts_for_less_than_a_sure_answer():
 def test_a_higher_precision_files_less():
     def filed(precision):
         trust = trust_after(60, right(0.8), precision)
-        return sum(
-            decide(FOLDERS, view, trust.evidence(said)).place != REVIEW for _, view, said in notes(60, right(0.8))
-        )
+        return sum(decide(FOLDERS, view, trust.weigh(said)).place != REVIEW for _, view, said in notes(60, right(0.8)))
 
     assert filed(0.8) > filed(0.95) > filed(0.995)
 
