@@ -8,7 +8,7 @@ from typing import NamedTuple
 from pipeline.text.encoding import unix_lines
 from pipeline.text.frontmatter import Note
 from pipeline.text.gist import gist_of, is_cut_from
-from pipeline.text.markup import counted, inert, link, markdown_table, one_line
+from pipeline.text.markup import counted, inert, link, one_line
 from pipeline.text.paths import folder_of, name_of, stem_of
 from pipeline.vault import layout
 from pipeline.vault.blocks import retire_block, write_block
@@ -239,8 +239,10 @@ def _said_once(row: _Row) -> _Row:
 
 
 def _table(rows: list[_Row], source: str) -> str:
-    cells = [
-        [row.date, link(row.path, row.title, source=source), inert(", ".join(row.themes)), inert(row.summary)]
+    """Not by `markdown_table`, whose rule is spaced otherwise: every index that exists would be rewritten."""
+    lines = [
+        f"| {row.date} | {link(row.path, row.title, source=source, in_table=True)} "
+        f"| {inert(', '.join(row.themes))} | {inert(row.summary)} |"
         for row in map(_said_once, rows)
     ]
-    return markdown_table([["Date", "Note", "Themes", "Summary"], *cells]) if cells else _NOTHING
+    return "\n".join(["| Date | Note | Themes | Summary |", "|---|---|---|---|", *lines]) if lines else _NOTHING
