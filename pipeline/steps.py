@@ -1,4 +1,4 @@
-"""The steps of a tick, in order. A tick that has none to take does not load them."""
+"""The steps of a tick, in order. One that fails is reported, and stops no other."""
 
 from collections.abc import Callable
 from functools import partial
@@ -19,16 +19,44 @@ from pipeline.search.index import index_step
 from pipeline.services.model import Model
 from pipeline.synthesize.stage import synthesize
 from pipeline.telegram.account import notify, receive
+from pipeline.vault.cache import CacheError, is_damage
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.cleared import list_cleared
+from pipeline.vault.errors import VaultError, reason_of
 from pipeline.vault.reconcile import reconcile
 from pipeline.vault.relink.step import keep_links
+from pipeline.vault.rest import Rest
+from pipeline.vault.root import Vault
 from pipeline.vault.sharing import keep_private, record_tags
 from pipeline.vault.state_versions import keep_states
-from pipeline.vault.tick import Tick
+from pipeline.vault.tick import DROP_WAITS, FOR_DROPS, Tick, Trouble, step_trouble
+
+Step = Callable[[], object]
+
+# What a single stage needs around it to leave the vault in order.
+_STEPS_OF_STAGE = {
+    "normalize": ("follow", "normalize", "privacy", "links"),
+    "route": ("follow", "tags", "route", "privacy", "links", "indexes"),
+    "synthesize": ("follow", "privacy", "synthesize", "indexes"),
+    FOR_DROPS: ("follow", "normalize", "tags", "route", "privacy", "links", "indexes", "today", "context", "guard"),
+}
+_ON_EVERY_MACHINE = (
+    "versions",
+    "guard",
+    "privacy",
+    "links",
+    "import",
+    "facts",
+    "context",
+    "attached",
+    "search",
+    "health",
+    "history",
+    "notify",
+)
 
 
-def steps_of(catalog: Catalog, tick: Tick) -> dict[str, Callable[[], object]]:
+def _steps(catalog: Catalog, tick: Tick) -> dict[str, Step]:
     model = Model(catalog.vault, scheduled=not tick.manual, on_use=tick.come_back)
     return {
         "versions": partial(keep_states, catalog),
@@ -55,3 +83,51 @@ def steps_of(catalog: Catalog, tick: Tick) -> dict[str, Callable[[], object]]:
         "guard": partial(list_cleared, catalog),
         "notify": partial(notify, catalog, tick),
     }
+
+
+def take_steps(catalog: Catalog, tick: Tick, stage: str | None, rest: Rest) -> list[str]:
+    """Returns those that failed."""
+    vault, steps = catalog.vault, _steps(catalog, tick)
+    failed = [] if rest.lasts() else _begin(vault, tick)
+    for name in _STEPS_OF_STAGE[stage] if stage else steps:
+        if not rest.spares(name):
+            # After those two fail, a stage could take a filed note for a new one, or share a private one.
+            is_safe = not {"follow", "tags"}.intersection(failed)
+            may_run = name in _ON_EVERY_MACHINE or (is_safe and (rest.lasts() or vault.is_filer))
+            if may_run and not _attempt(name, steps[name], tick):
+                failed.append(name)
+            rest.after(name)
+        if name == "normalize" and not (tick.manual or stage):
+            # Whatever waited has had its turn. A watch that has more asks again.
+            tick.gives_way_at = vault.local.state / DROP_WAITS
+            tick.gives_way_at.unlink(missing_ok=True)
+    return failed
+
+
+def _begin(vault: Vault, tick: Tick) -> list[str]:
+    """Settle which machine files. Returns the steps that thereby failed."""
+    for message in vault.unknown_settings[:1]:
+        tick.problem(Trouble.SETTINGS, message)
+    if not vault.ledger.filer and not _attempt("follow", vault.take_over, tick):
+        return ["follow"]
+    if (filer := vault.ledger.filer) and not vault.is_filer:
+        notice = f"{filer.name} files this vault. To file on this machine instead, run `vaultpipe takeover`"
+        tick.report("run", "", "notice", notice)
+    return []
+
+
+def _attempt(name: str, step: Step, tick: Tick) -> bool:
+    """A step that fails, even through a bug, must not keep the owner from being told about it."""
+    try:
+        step()
+    except (VaultError, OSError, CacheError) as error:
+        if is_damage(error):
+            raise
+        tick.problem(step_trouble(name), f"the {name} step failed: {reason_of(error)}")
+        tick.errors.append(error)
+    except Exception as error:  # noqa: BLE001
+        tick.problem(step_trouble(name), f"the {name} step failed with {type(error).__name__}; the log has the details")
+        tick.errors.append(error)
+    else:
+        return True
+    return False

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from pipeline.normalize.scan import Drop, is_recording, lying_in_drop_folders
-from pipeline.run import FOR_DROPS, run_tick
+from pipeline.run import run_tick
 from pipeline.text.encoding import decode, fingerprint
 from pipeline.vault import files
 from pipeline.vault.root import Vault
-from pipeline.vault.tick import DROP_WAITS, INTERVAL_SECONDS, Busy, Tick
+from pipeline.vault.tick import DROP_WAITS, FOR_DROPS, INTERVAL_SECONDS, Busy, Tick
 
 QUIET_SECONDS = 8
 """Longer than a tick asks for: a tick seldom meets a pause in a slow copy, but this run meets every one."""

@@ -10,7 +10,7 @@ import pytest
 from pipeline import run, watch
 from pipeline.services.scheduler import job_for
 from pipeline.vault.root import Vault
-from pipeline.vault.tick import DROP_WAITS, Tick, last_tick, tick_lock
+from pipeline.vault.tick import DROP_WAITS, FOR_DROPS, Tick, last_tick, tick_lock
 from pipeline.watch import Arrivals, file_arrivals
 from tests.servers.path_unit import PathUnit
 from tests.trees import write
@@ -165,7 +165,7 @@ def test_only_a_scheduled_tick_gives_way_and_only_to_a_new_request(vault, monkey
 def test_a_round_does_no_work_that_can_wait(vault, monkeypatch):
     for name in ("route.stage.use_spare_time", "steps.index_step", "steps.synthesize", "steps.import_step"):
         monkeypatch.setattr(f"pipeline.{name}", lambda *_, name=name: pytest.fail(name))
-    assert run.run_tick(vault, Tick(manual=False), run.FOR_DROPS) == []
+    assert run.run_tick(vault, Tick(manual=False), FOR_DROPS) == []
 
 
 def test_a_missing_drop_folder_is_no_trouble_and_a_missing_vault_is_not_made_again(vault, cli):

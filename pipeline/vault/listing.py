@@ -1,7 +1,7 @@
 """Reading the vault's folders: one pass over all of them, and the names that are taken in one."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
@@ -23,6 +23,15 @@ def stamp_of(status: os.stat_result) -> Stamp:
     """A modification time can be set to anything, and the cache holds none outside the years 1678 to 2262."""
     saved = status.st_mtime_ns
     return saved if -_LATEST_NS < saved < _LATEST_NS else 0, status.st_ctime_ns, status.st_size
+
+
+def stamps_at(files: Iterable[str | Path]) -> dict[str, Stamp]:
+    """Of those that are there."""
+    stamps = {}
+    for file in files:
+        with suppress(OSError):
+            stamps[str(file)] = stamp_of(os.stat(file))
+    return stamps
 
 
 class Folder(NamedTuple):

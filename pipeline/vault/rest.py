@@ -8,12 +8,11 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterable
-from contextlib import suppress
+from functools import cached_property
 
 from pipeline.text.encoding import fingerprint
 from pipeline.vault.catalog import Catalog
-from pipeline.vault.listing import Stamp, names_in, stamp_of
+from pipeline.vault.listing import Stamp, names_in, stamps_at
 from pipeline.vault.privacy import read_markers
 from pipeline.vault.tick import LAST_TICK, LOG, STATE_VERSIONS, Tick
 
@@ -25,16 +24,13 @@ _NO_SIGN = rf"/(?:{LAST_TICK}|{LOG}|tick\.lock|running|history\.git|cache-[^/]+|
 class Rest:
     """Make it before the first step. A tick that changes anything thereby ends the rest that it began."""
 
-    def __init__(self, catalog: Catalog, tick: Tick) -> None:
+    def __init__(self, catalog: Catalog, tick: Tick, *, may_last: bool) -> None:
         self._catalog, self._tick = catalog, tick
-        vault = catalog.vault
-        self._key, self._began = "manual" if tick.manual else "scheduled", vault.now().timestamp()
-        # Installing an extra or another version changes one of the last two.
-        others = (f"{vault.root}/{path}" for path in (*catalog.listing.attachments, *catalog.listing.conflicts))
-        self._other_files = _stamps([*others, *sys.path, __file__])
-        self._state = self._state_now()
+        self._key, self._began = "manual" if tick.manual else "scheduled", catalog.vault.now().timestamp()
+        self._state = self._state_now() if may_last else ""
         state, since, until = json.loads(catalog.cache.get_all(_SHELF).get(self._key, b'["", 0, {}]'))
         self._until: dict[str, float] = until if state == self._state and since <= self._began else {}
+        """For each step, when it must next be taken."""
         self._is_new, self._is_in_doubt = not self._until, False
         self._found: dict[str, float] = {}
 
@@ -75,6 +71,14 @@ class Rest:
         except OSError:
             return os.urandom(8).hex()
 
+    @cached_property
+    def _other_files(self) -> dict[str, Stamp]:
+        """Installing an extra or another version changes one of the last two."""
+        root, listing = self._catalog.vault.root, self._catalog.listing
+        return stamps_at(
+            [*(f"{root}/{path}" for path in (*listing.attachments, *listing.conflicts)), *sys.path, __file__]
+        )
+
     def _signs(self) -> object:
         catalog, vault = self._catalog, self._catalog.vault
         copies = vault.local.state / STATE_VERSIONS
@@ -84,6 +88,7 @@ class Rest:
             (
                 f"{vault.now():%F %H %z}",
                 vault.settings,
+                vault.unknown_settings,
                 vault.model,
                 vault.ollama_host,
                 vault.machine,
@@ -95,13 +100,5 @@ class Rest:
             [(prefix, folder.stamp, folder.names) for prefix, folder in catalog.listing.folders.items()],
             list(os.walk(vault / vault.folders.inbox)),  # The catalog leaves out the drop folder and the archive.
             (ledger := vault.ledger_stamps(), vault.has_read_less_than(ledger)),
-            _stamps(file for file in own if not re.search(_NO_SIGN, file)),
+            stamps_at(file for file in own if not re.search(_NO_SIGN, file)),
         )
-
-
-def _stamps(files: Iterable[str]) -> dict[str, Stamp]:
-    stamps = {}
-    for file in files:
-        with suppress(OSError):
-            stamps[file] = stamp_of(os.stat(file))
-    return stamps

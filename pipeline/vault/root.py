@@ -14,7 +14,7 @@ from pipeline.vault import files, layout
 from pipeline.vault.errors import VaultError
 from pipeline.vault.layout import Folders
 from pipeline.vault.listing import Stamp, names_in, spelling_in, stamp_of
-from pipeline.vault.machine import Local, app_folders, local_folders, machine_id
+from pipeline.vault.machine import Local, app_folders, local_folders, machine_id, machine_name
 from pipeline.vault.privacy import Marks, Privacy, read_markers
 from pipeline.vault.settings import Settings, parse_settings
 from pipeline.vault.table import folders_of, has_ledger, inbox_with_ledger, left_behind
@@ -212,6 +212,12 @@ class Vault:
         """Whether this machine files, proposes and writes the generated files. Until one has run, any may."""
         claim = self.ledger.filer
         return claim is None or claim.machine == self.machine
+
+    def take_over(self) -> None:
+        """Make it this machine."""
+        from pipeline.vault.records import Filer
+
+        self.ledger.append(Filer(name=machine_name()))
 
     def projects(self) -> list[str]:
         return self.folders.list_projects()

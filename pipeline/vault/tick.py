@@ -16,6 +16,8 @@ from pipeline.vault.root import Vault
 Item = TypeVar("Item")
 
 INTERVAL_SECONDS = 600
+FOR_DROPS = "drops"
+"""The stage that a watch runs."""
 LAST_TICK = "last-tick.json"
 LOG = "vaultpipe.log"
 HEALTH = "health.json"

@@ -13,7 +13,6 @@ from hypothesis import strategies as st
 
 from pipeline.memory.facts import remember, retire
 from pipeline.route.index_pages import write_indexes
-from pipeline.run import take_over
 from pipeline.search.store import NOTES
 from pipeline.vault.errors import VaultError
 
@@ -170,7 +169,7 @@ def test_listings_and_copies_do_not_crowd_out_notes(vault, catalog, tick, write,
         "Inbox/_incoming/a.md",
     ):
         write(path, "anchor")
-    take_over(vault)
+    vault.take_over()
     catalog.refresh()
     write_indexes(catalog, tick)
     assert "anchor is steel" in vault.read_text("Projects/boat/INDEX.md")

@@ -120,3 +120,12 @@ def test_a_tick_at_rest_loads_neither_the_steps_nor_the_ledger(vault):
     outputs = [subprocess.check_output([sys.executable, "-P", "-B", "-c", code], text=True) for _ in range(5)]
     assert "pipeline.steps" in outputs[0].split()
     assert not {"pipeline.steps", "pipeline.vault.ledger"} & {*outputs[-1].split()}
+
+
+def test_a_mistyped_key_in_linked_settings_ends_the_rest(vault, tmp_path):
+    settings = (vault / "vaultpipe.toml").rename(tmp_path / "dotfile.toml")
+    (vault / "vaultpipe.toml").symlink_to(settings)
+    for minute in range(4):
+        assert not at(vault, minute).problems
+    settings.write_text("precission = 0.9\n")
+    assert "precission" in at(vault, 4).problems["settings"]
