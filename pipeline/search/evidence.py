@@ -125,7 +125,7 @@ def _own_fields(note: Note) -> str:
     """The front matter with its lines in place, less what we added: a model's summary is no evidence."""
     ours = "|".join([r"vp_\w+", *map(re.escape, note.get_list("vp_added"))])
     pattern = rf"(?m)^(?:(?:{ours}):.*(?:\n(?: |- ).*)*|---[ \t]*$)"
-    return re.sub(pattern, lambda found: "\n" * found[0].count("\n"), note.text[: note.body_start])
+    return re.sub(pattern, lambda found: "\n" * found[0].count("\n"), note.front)
 
 
 def fitted(notes: list[Evidence], tokens: int) -> list[Evidence]:
