@@ -167,4 +167,4 @@ def _refresh(vault: Vault, path: str, content: str) -> bool:
     if checksum(old.body) != old.get("vp_check") or checksum(old.body) == checksum(new.body):
         return False
     updated = Note(old.with_fields({"vp_check": new.get("vp_check")}))
-    return files.replace(vault / path, updated.text[: updated.body_start] + new.body, expected=data)
+    return files.replace(vault / path, updated.front + new.body, expected=data)

@@ -119,7 +119,7 @@ def with_fields(text: str, fields: Mapping[str, Value | None]) -> str:
     block = compose(fields, "").replace("\n", newline_of(text))
     if not note.body_start:
         return block + note.text
-    closing = note.text.rfind(newline_of(text), 0, len(note.text[: note.body_start].rstrip())) + len(newline_of(text))
+    closing = note.text.rfind(newline_of(text), 0, len(note.front.rstrip())) + len(newline_of(text))
     return note.text[:closing] + "".join(block.splitlines(keepends=True)[1:-1]) + note.text[closing:]
 
 

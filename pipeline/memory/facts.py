@@ -26,7 +26,7 @@ from pipeline.memory.projects import project_spelling
 from pipeline.memory.register import HOOK_READS, Register, Row
 from pipeline.memory.tags import LONGEST_FACT, Tag
 from pipeline.search.succession import last_in_line
-from pipeline.text.encoding import decode, encode, unix_lines
+from pipeline.text.encoding import decode, unix_lines, well_formed
 from pipeline.text.frontmatter import Note, Value, compose
 from pipeline.text.markup import code_in, one_line, without_scripts
 from pipeline.text.paths import name_of, slug, stem_of
@@ -383,7 +383,7 @@ def _twins(fact: Fact, current: list[Fact]) -> tuple[Fact, ...]:
 def _checked(text: str) -> str:
     if len(text) > LONGEST_FACT:
         raise VaultError(f"a fact holds at most {LONGEST_FACT:,} characters; use `vaultpipe add` for a note")
-    text = mask(code_in(unix_lines(encode(text).decode())).replace("\0", "").strip("\ufeff \t\n"))
+    text = mask(code_in(unix_lines(well_formed(text))).replace("\0", "").strip("\ufeff \t\n"))
     if not text.strip():
         raise VaultError("there is nothing to remember: the text is empty")
     return text

@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from pipeline.text.encoding import with_edits
 from pipeline.text.frontmatter import yes_or_no
 from pipeline.text.markdown import without_code
 
@@ -33,11 +34,8 @@ def typed_tags(reply: str) -> list[Tag]:
     if not pairs:
         return []
     # What a tag holds says nothing of whose words the tags are, so it is blotted out before the reply is parsed.
-    pieces, position = [], 0
-    for opening, end in pairs:
-        pieces += [reply[position : opening.end()], "x" * (end - opening.end())]
-        position = end
-    own_words = without_code("".join(pieces) + reply[position:], pairs[-1][0].start(), nor_quotations=True)
+    blotted = with_edits(reply, ((opening.end(), end, "x" * (end - opening.end())) for opening, end in pairs))
+    own_words = without_code(blotted, pairs[-1][0].start(), nor_quotations=True)
     tags: dict[str, Tag] = {}
     for opening, end in pairs:
         text = reply[opening.end() : end].strip()

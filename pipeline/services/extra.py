@@ -15,6 +15,4 @@ def has(packages: tuple[str, ...]) -> bool:
 
 
 def why_not(doing: str) -> str:
-    if has(("onnxruntime",)) and not has(OCR):
-        return f"to {doing}, {INSTALL}"
-    return f"to {doing}, vaultpipe needs its `media` extra, which is not whole on this system (see docs/install.md)"
+    return f"to {doing}, {INSTALL} (docs/install.md lists the systems that lack parts of it)"

@@ -33,3 +33,15 @@ def test_a_workbook_reads_the_same_in_slices(seed, monkeypatch):
     sliced = [office._in_slices(sheets.Workbook(book)) for book in books]
     assert sum(map(bool, sliced)) > 10
     assert [text or same for text, same in zip(sliced, whole, strict=True)] == whole
+
+
+@pytest.mark.parametrize(("columns", "below"), [("A B C D E F", '<row r="1048575" ht="20"/>'), ("WZA WZB", "")])
+def test_far_rows_and_columns_do_not_get_a_workbook_refused(columns, below, monkeypatch):
+    def row(number):
+        return f'<row r="{number}">' + "".join(f'<c r="{at}{number}"><v>{number}</v></c>' for at in columns.split())
+
+    book = workbook(f"<sheetData>{'</row>'.join(map(row, range(1, 3000)))}</row>{below}</sheetData>")
+    whole = office._text_of("a.xlsx", book)
+    monkeypatch.setattr(sheets, "SLICE_BYTES", 100_000)
+    assert office._text_of("a.xlsx", book) == whole
+    assert not below or office._in_slices(sheets.Workbook(book))

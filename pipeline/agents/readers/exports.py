@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pipeline.agents.readers.history import BadHistory, Conversation
 from pipeline.agents.readers.storage import JsonObject, mapping, mappings, string
 from pipeline.text.chat_exports import lists_in
-from pipeline.text.encoding import encode, fingerprint
+from pipeline.text.encoding import fingerprint, well_formed
 
 _SAID = ("text", "multimodal_text")
 
@@ -68,4 +68,4 @@ def _claude(entry: JsonObject) -> Conversation:
 
 
 def _text(value: object) -> str:
-    return encode(string(value)).decode()
+    return well_formed(string(value))

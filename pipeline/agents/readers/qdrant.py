@@ -8,7 +8,7 @@ from pipeline.agents.readers.storage import string
 from pipeline.agents.sessions import project_label
 from pipeline.agents.unreviewed import NewMemory
 from pipeline.memory.tags import LONGEST_FACT
-from pipeline.text.encoding import encode, unix_lines
+from pipeline.text.encoding import unix_lines, well_formed
 from pipeline.text.frontmatter import Note, compose
 from pipeline.text.injected import without_injected
 from pipeline.text.markup import code_block, one_line
@@ -48,4 +48,4 @@ def _memory(vault: Vault, text: str, about: dict[str, Any]) -> NewMemory:
 def _text(fields: dict[str, Any], *keys: str) -> str:
     """Under the first of these keys that has any."""
     found = next(filter(str.strip, (string(fields.get(key)) for key in keys)), "")
-    return unix_lines(encode(found).decode()).replace("\0", "").strip("\n")
+    return unix_lines(well_formed(found)).replace("\0", "").strip("\n")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pipeline.text.encoding import encode
+from pipeline.text.encoding import well_formed
 from pipeline.vault.cache import CacheError, surviving_damage
 from pipeline.vault.errors import VaultError
 from pipeline.vault.root import Vault, chosen_root
@@ -101,7 +101,7 @@ def with_choices(handler: Handler) -> Handler:
 
 def say(text: str = "", *, err: bool = False, **style: Any) -> None:
     """Print text that may come from a note or a file name, which must not drive the terminal."""
-    click.secho(encode(text.translate(_CONTROLS)).decode(), err=err, **style)
+    click.secho(well_formed(text.translate(_CONTROLS)), err=err, **style)
 
 
 def print_json(value: object) -> None:

@@ -156,11 +156,10 @@ def _keep_merge(vault: Vault, conflict: Conflict, seen: Versions, merge: bytes) 
 @with_vault
 def takeover_command(vault: Vault) -> None:
     """Make this machine the one that files and proposes. The other stops once the change has synced."""
-    from pipeline.run import take_over
 
     with tick_lock(vault, wait_seconds=30):
         if vault.is_filer and vault.ledger.of(Filer):
             say("This machine already files this vault.")
         else:
-            take_over(vault)
+            vault.take_over()
             say("This machine files this vault from now on.")

@@ -5,6 +5,7 @@ Only `to_document` is called, which has no way to anydoc's hosted OCR.
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from pipeline.normalize.kinds import Conversion, Original, Unconvertible, as_document, finished, require_short
@@ -39,7 +40,10 @@ def _text_of(name: str, data: bytes) -> str:
     try:
         form = anydoc.format_from_bytes(data) or anydoc.format_from_extension(extension_of(name))
         data = with_marks(data)
-        text = (form == "xlsx" and _in_slices(Workbook(data))) or _markdown(anydoc.to_document(data, form), {})
+        text = ""
+        with suppress(anydoc.ConvertError):  # A marker can stretch a sheet past anydoc's limits.
+            text = _in_slices(Workbook(data)) if form == "xlsx" else ""
+        text = text or _markdown(anydoc.to_document(data, form), {})
     except anydoc.EncryptedError:
         raise Unconvertible("it is protected by a password") from None
     except anydoc.ResourceLimitError:

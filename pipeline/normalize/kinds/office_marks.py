@@ -42,16 +42,23 @@ def with_marks(data: bytes) -> bytes:
     """A file that cannot be opened is left for anydoc to judge."""
     if data.startswith(b"{\\rtf"):
         return _RTF_RUN.sub(_marked_rtf, re.sub(rb"(?<!\\)\\deleted(?![a-z])", rb"\\strike", data))
-    with suppress(zipfile.BadZipFile, UnicodeError, RuntimeError), zipfile.ZipFile(io.BytesIO(data)) as package:
-        if sum(part.file_size for part in package.infolist()) > MAX_UNPACKED_BYTES:
-            raise Unconvertible(f"it unpacks past the limit of {MAX_UNPACKED_BYTES // 1_000_000} MB")
-        parts = {name: package.read(name) for name in package.namelist()}
+    parts = unpacked(data)
+    with suppress(UnicodeError):
         marked = [name for name, part in parts.items() if name.endswith(_MARKUP) and _WORTH_A_LOOK.search(part)]
         comments = _comments(parts.get("word/comments.xml", b"").decode())
         for name in marked:
             parts[name] = _marked_markup(parts[name].decode(), comments).encode()
         return packed(parts) if marked else data
     return data
+
+
+def unpacked(data: bytes) -> dict[str, bytes]:
+    """Empty if it is no zip, or a damaged one."""
+    with suppress(zipfile.BadZipFile, UnicodeError, RuntimeError), zipfile.ZipFile(io.BytesIO(data)) as package:
+        if sum(part.file_size for part in package.infolist()) > MAX_UNPACKED_BYTES:
+            raise Unconvertible(f"it unpacks past the limit of {MAX_UNPACKED_BYTES // 1_000_000} MB")
+        return {name: package.read(name) for name in package.namelist()}
+    return {}
 
 
 def packed(parts: dict[str, bytes]) -> bytes:

@@ -4,13 +4,10 @@ Each copy has a marker in its first column, below its rows. That says which shee
 all copies in line: anydoc leaves out empty ones at the left.
 """
 
-import io
 import re
-import zipfile
 from collections.abc import Iterator
-from contextlib import suppress
 
-from pipeline.normalize.kinds.office_marks import packed
+from pipeline.normalize.kinds.office_marks import packed, unpacked
 
 MARKER = "\ufdd3"
 SLICE_BYTES = 1_000_000
@@ -23,10 +20,8 @@ _CAN_HIDE = re.compile(rb"(?s)<(cols|mergeCells)\b[^<>]*(?<!/)>.*?</\1>")
 
 class Workbook:
     def __init__(self, data: bytes) -> None:
-        self._parts: dict[str, bytes] = {}
-        with suppress(zipfile.BadZipFile, RuntimeError), zipfile.ZipFile(io.BytesIO(data)) as package:
-            if sum(part.file_size for part in package.infolist()) > SLICE_BYTES:
-                self._parts = {name: package.read(name) for name in package.namelist()}
+        parts = unpacked(data)
+        self._parts = parts if sum(map(len, parts.values())) > SLICE_BYTES else {}
         found = {name: _SHEET.match(part) for name, part in self._parts.items() if b"<sheetData>" in part}
         self.sheets = {
             f"{MARKER}{number}{MARKER}": (name, sheet)
@@ -45,6 +40,9 @@ class Workbook:
     def slices(self, marker: str) -> Iterator[bytes]:
         name, sheet = self.sheets[marker]
         start, last = sheet.span(2)
+        # A formatted, empty row may lie a million rows down, and the marker would be put below it.
+        if (last_cell := sheet.string.rfind(b"</c>", start, last)) >= 0:
+            last = sheet.string.find(b"</row>", last_cell, last) + len(b"</row>")
         while start < last:
             end = sheet.string.find(b"</row>", start + SLICE_BYTES, last)
             end = last if end < 0 else end + len(b"</row>")
