@@ -136,7 +136,7 @@ def _read(vault: Vault, path: str) -> bytes | None:
     if file.is_symlink():
         raise VaultError(f"{path} is a symbolic link, which is never followed; settle this conflict by hand")
     if file.is_file() and file.stat().st_size > layout.MAX_FILE_BYTES:
-        raise VaultError(f"{path} is larger than {layout.MAX_FILE_BYTES // 1_000_000} MB; settle this conflict by hand")
+        raise VaultError(f"{path} is larger than {layout.SIZE_LIMIT}; settle this conflict by hand")
     return files.read(file)
 
 

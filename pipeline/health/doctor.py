@@ -129,7 +129,7 @@ def examine_folders(vault: Vault) -> Iterator[Diagnosis]:
             detail = f"the external folder {typed} cannot be read: {error.strerror}"
             faults.append(Diagnosis("failed", detail, "Check `inbox.external` in the settings, and your access to it."))
     yield from faults or [Diagnosis("ok", "the vault and this machine's own folders can be read and written")]
-    if vault.local.state.resolve().is_relative_to(vault.root.resolve()):
+    if vault.holds(vault.local.state):
         detail = "the lock and the cache lie inside the vault, where a sync tool would damage them"
         yield Diagnosis("failed", detail, "Point VAULTPIPE_HOME at a folder outside it.")
 

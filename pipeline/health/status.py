@@ -105,7 +105,7 @@ def _fate(vault: Vault, record: Dropped, present: set[str]) -> Fate:
     elif note is None or note.by == "unreadable":
         outcome = "failed"
     else:
-        outcome = "review" if vault.folders.place_of(path) == vault.folders.review else "filed"
+        outcome = "review" if vault.folders.is_in_review(path) else "filed"
         reason = note.placement.reason
     return Fate(record.name, record.at, outcome, path, reason, record.original)
 
@@ -220,9 +220,7 @@ def _counts(catalog: Catalog, drops: list[Fate]) -> dict[str, int]:
     counts = Counter(fate.outcome for fate in drops)
     # A person can also put a note in review that was never a drop.
     failed = {fate.path for fate in drops if fate.outcome == "failed"}
-    counts["review"] = sum(
-        path.startswith(f"{catalog.vault.folders.review}/") and path not in failed for path in catalog.entries
-    )
+    counts["review"] = sum(catalog.vault.folders.is_in_review(path) and path not in failed for path in catalog.entries)
     return {outcome: counts[outcome] for outcome in get_args(Outcome)}
 
 

@@ -115,9 +115,9 @@ def _open_tasks(catalog: Catalog) -> list[Task]:
 def _renamed(catalog: Catalog, path: str) -> str:
     if path in catalog.entries:
         return path
-    from pipeline.vault.concerns import renamed_places
+    from pipeline.vault.concerns import renamed_projects
 
-    return f"{renamed_places(catalog.vault).get(folder_of(path))}/{name_of(path)}"
+    return f"{renamed_projects(catalog.vault).get(folder_of(path))}/{name_of(path)}"
 
 
 def _with_ids(tasks: list[Task], taken: set[str]) -> Iterator[Task]:

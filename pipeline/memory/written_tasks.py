@@ -21,7 +21,7 @@ from pipeline.text.quotes import find_quote, quoted_words, wording_of
 from pipeline.text.secrets import mask
 from pipeline.text.words import words_of
 from pipeline.vault.blocks import without_blocks
-from pipeline.vault.records import ToDo
+from pipeline.vault.records import MOST_TASKS, ToDo
 from pipeline.vault.state import DECISIONS, IN_PROGRESS, NEXT_UP, STUCK, is_nothing, parse_state, with_closed_marked
 
 _STATUS = {IN_PROGRESS: "in_progress", STUCK: "stuck", NEXT_UP: "next"}
@@ -30,7 +30,6 @@ _SHORT_PARAGRAPH = 160
 _LONGEST_READ_WHOLE = 4000
 _LONGEST_PROSE = 50_000
 """Past this many characters, only what is listed counts: nobody leaves an errand in the middle of a book."""
-_MOST_READ = 8
 _MOST_WORDS_AROUND = 16
 _BOX = re.compile(r"[-*+•.)][ \t]*\[[ /]?\]")
 
@@ -73,7 +72,7 @@ class _Finder:
         self._day = date.fromisoformat(about.day) if about.day else None
         self._is_a_book = len(note.body) > _LONGEST_PROSE
         # A reading of all of this very text may also say what is no task.
-        self._is_judged = about.is_judged and len(note.body) <= _LONGEST_READ_WHOLE and len(about.read) < _MOST_READ
+        self._is_judged = about.is_judged and len(note.body) <= _LONGEST_READ_WHOLE and len(about.read) < MOST_TASKS
 
     @cached_property
     def _lines(self) -> list[Line]:

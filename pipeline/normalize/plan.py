@@ -124,7 +124,7 @@ def for_note(preview: Preview, parcel: Parcel, tried: str = "") -> Plan | Wait:
         return note
     content = _bytes_of(parcel, note.text)
     if not leaves_room(content):
-        return for_review(preview, drop, data, f"as a note it would pass the limit of {_limit()}; split it")
+        return for_review(preview, drop, data, f"as a note it would pass {layout.SIZE_LIMIT}; split it")
     in_place = drop.path == f"{inbox}/{name}"  # A note that was typed in the Inbox gets its id where it is.
     path = unrecorded or (drop.path if in_place else preview.free_path(inbox, name))
     write = None if unrecorded else Write(path, content, data if in_place else None)
@@ -290,14 +290,10 @@ def for_blank(preview: Preview, drop: Drop, data: bytes) -> Plan | Wait | None:
 
 
 def for_oversized(preview: Preview, drop: Drop) -> Plan | Wait:
-    reason = f"it is larger than the limit of {_limit()}"
+    reason = f"it is larger than {layout.SIZE_LIMIT}"
     if drop.origin == "external":
         return Wait(drop, reason, stuck(drop, reason))
     return for_review(preview, drop, None, reason)
-
-
-def _limit() -> str:
-    return f"{layout.MAX_FILE_BYTES // 1_000_000} MB"
 
 
 def for_review(preview: Preview, drop: Drop, data: bytes | None, reason: str) -> Plan:

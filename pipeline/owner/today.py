@@ -99,7 +99,7 @@ def today(catalog: Catalog, boundary: Boundary, *, everything: bool = False, as_
             found[title].append(_of_task(catalog, task, day, doubt))
     for one in waiting:
         found[CHANGED if one.proposal.relation in _CHANGES else PROPOSED].append(_of_proposal(one))
-    in_review = [path for path in catalog.entries if path.startswith(f"{vault.folders.review}/")]
+    in_review = [path for path in catalog.entries if vault.folders.is_in_review(path)]
     found[TO_FILE] = list(_in_review(catalog, boundary, in_review))
     found[HANDED_OVER] = list(_handed_over(catalog, boundary))
     found[OUTDATED] = list(_outdated(catalog, boundary))

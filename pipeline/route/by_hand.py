@@ -66,7 +66,7 @@ def move_by_hand(catalog: Catalog, path: str, destination: str) -> str:
 def discard(catalog: Catalog, path: str) -> None:
     """Take a file out of review, with what only it brought along. Their bytes stay in the archive."""
     vault = catalog.vault
-    if vault.folders.place_of(path) != vault.folders.review or (vault / path).is_symlink():
+    if not vault.folders.is_in_review(path) or (vault / path).is_symlink():
         raise VaultError(f"{path} is not in review, and nothing else is discarded")
     where, home = vault.trail.at.get(path), folder_of(path)
     neighbours = (note for other, note in vault.trail.at.items() if other != path and folder_of(other) == home)

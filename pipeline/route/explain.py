@@ -110,7 +110,7 @@ def _partly_named(catalog: Catalog, boundary: Boundary, typed: str) -> list[str]
     if len(phrase.strip().encode()) < _SHORTEST_PART or re.search(_LIKE_A_FILE, typed.strip()):
         return []
     titles = {path: entry.title for path, entry in catalog.entries.items() if entry.kind in FILED_KINDS}
-    waiting = {path for path in (*titles, *catalog.listing.attachments) if path.startswith(f"{folders.review}/")}
+    waiting = {path for path in (*titles, *catalog.listing.attachments) if folders.is_in_review(path)}
 
     def is_called(path: str) -> bool:
         return any(phrase.rstrip() in _words(name) for name in (mask(name_of(path)), titles.get(path, "")))

@@ -21,7 +21,7 @@ from pipeline.text.quotes import find_quote
 from pipeline.text.secrets import mask
 from pipeline.text.words import FOREIGN_WORDS, STOPWORDS, opening, words_of
 from pipeline.vault.catalog import Catalog
-from pipeline.vault.records import Confidence, Part, Reading, Slow, ToDo
+from pipeline.vault.records import MOST_TASKS, Confidence, Part, Reading, Slow, ToDo
 from pipeline.vault.root import Vault
 
 if TYPE_CHECKING:
@@ -37,7 +37,6 @@ _REPLY_TOKENS = 800
 _QUOTE_LENGTH = 120
 _WHEN_LENGTH = 40
 _MOST_OTHERS = 3
-_MOST_TASKS = 8
 _CONFIDENCES: tuple[Confidence, ...] = get_args(Confidence)
 
 
@@ -117,7 +116,7 @@ class ModelJudge:
             themes=tidy_themes(_listed(reply, "themes", str)) if describes_it else [],
             quote=quote,
             others=others[:_MOST_OTHERS],
-            tasks=list(dict.fromkeys(tasks))[:_MOST_TASKS],
+            tasks=list(dict.fromkeys(tasks))[:MOST_TASKS],
             invented=len(claimed) - len(tasks),
         )
 
@@ -171,5 +170,5 @@ def _schema(projects: list[str], general: list[str]) -> dict[str, Any]:
         destination=choice([*projects, *general]),
         confidence=choice(_CONFIDENCES),
         others=some(object_of(project=choice(projects or general), quote=quote, until=quote), _MOST_OTHERS),
-        tasks=some(object_of(quote=quote, when=when, when_in_english=when), _MOST_TASKS),
+        tasks=some(object_of(quote=quote, when=when, when_in_english=when), MOST_TASKS),
     )

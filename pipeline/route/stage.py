@@ -149,7 +149,7 @@ def _settle(
 def _report_useless_replies(vault: Vault, tick: Tick) -> None:
     last = vault.ledger.last(Reading)
     note = vault.trail.notes.get(last.id) if last and last.fault and vault.model != "none" else None
-    if note and not note.gone and vault.folders.place_of(note.path) == vault.folders.review:
+    if note and not note.gone and vault.folders.is_in_review(note.path):
         tick.problem(
             "model-replies",
             "the model's replies are of no use, so notes are filed without it or go to review. Run `vaultpipe doctor`",

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pipeline.route.decide import class_of
 from pipeline.vault.catalog import Catalog
-from pipeline.vault.concerns import renamed_places
+from pipeline.vault.concerns import renamed_projects
 from pipeline.vault.description import describing_file
 from pipeline.vault.records import BY_HAND, GUESSES, Reading
 from pipeline.vault.root import Vault
@@ -61,7 +61,7 @@ def trials_of(vault: Vault, model: str) -> list[Trial]:
     if not recent:
         return []
     last_tidied = max((note.placement.n for note in vault.trail.at.values() if note.by == "correction"), default=0)
-    renamed = renamed_places(vault)
+    renamed = renamed_projects(vault)
     return [_trial(vault, reading, vault.trail.notes.get(reading.id), last_tidied, renamed) for reading in recent]
 
 

@@ -91,7 +91,7 @@ def _local(vault: Vault, location: str, seconds: int) -> Iterator[QdrantClient]:
     from qdrant_client import QdrantClient
 
     folder = Path(os.path.expanduser(location))
-    if not folder.is_absolute() or folder.resolve().is_relative_to(vault.root.resolve()):
+    if not folder.is_absolute() or vault.holds(folder):
         raise QdrantDown(f"{location} is neither an http(s) address nor the full path of a folder outside the vault")
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     with ExitStack() as stack:

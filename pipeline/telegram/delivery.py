@@ -9,7 +9,7 @@ from pipeline.services.telegram import Bot, Buttons, TelegramDown, TelegramRefus
 from pipeline.telegram.account import Account
 from pipeline.telegram.messages import GATHERED, Message
 from pipeline.telegram.outbox import Outbox, Pending, save_outbox
-from pipeline.text.encoding import encode, fingerprint
+from pipeline.text.encoding import fingerprint, well_formed
 from pipeline.text.secrets import mask
 from pipeline.vault.root import Vault
 from pipeline.vault.tick import Tick
@@ -52,7 +52,7 @@ class Delivery:
         save_outbox(self.vault, self.outbox)
 
     def _send_batch(self, bot: Bot, items: list[Pending], message: Message) -> None:
-        pieces = split_message(mask(encode(message.text).decode()))
+        pieces = split_message(mask(well_formed(message.text)))
         template = replace(items[0], kind="text", key="", undo="", notes=list(message.notes))
         if not pieces:
             self._replace(items, [])

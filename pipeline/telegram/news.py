@@ -45,20 +45,20 @@ def locate_all(vault: Vault, ids: Iterable[str]) -> list[Subject]:
 
 def in_review(vault: Vault) -> list[Subject]:
     """What the program put there. The ledger of another machine can arrive before its files do."""
-    notes = [_note(vault, note) for path, note in vault.trail.at.items() if path.startswith(vault.folders.review)]
+    notes = [_note(vault, note) for path, note in vault.trail.at.items() if vault.folders.is_in_review(path)]
     others = [_file(vault, path, drop) for path, drop in vault.ledger.drops.refused.items()]
     return [subject for subject in (*notes, *others) if subject.needs_review and (vault / subject.path).exists()]
 
 
 def _note(vault: Vault, note: Whereabouts) -> Subject:
-    is_in_review = not note.gone and vault.folders.place_of(note.path) == vault.folders.review
+    is_in_review = not note.gone and vault.folders.is_in_review(note.path)
     needs_review = is_in_review and note.by in ("doubt", "unreadable")
     return Subject(note.id, note.path, note.by, note.placement.candidates, note.drop, note.gone, needs_review)
 
 
 def _file(vault: Vault, path: str, drop: Dropped | None) -> Subject:
     gone = not (vault / path).is_file()
-    needs_review = not gone and vault.folders.place_of(path) == vault.folders.review
+    needs_review = not gone and vault.folders.is_in_review(path)
     return Subject(_FILE + path, path, "unreadable", [], drop, gone, needs_review)
 
 

@@ -56,7 +56,7 @@ def wait_for_owner(bot: Bot, code: str) -> Owner:
 
 
 def require_place_for_token(vault: Vault) -> None:
-    if vault.local.state.resolve().is_relative_to(vault.root.resolve()):
+    if vault.holds(vault.local.state):
         raise VaultError(f"the token would be stored inside the vault, in {vault.local.state}. Move VAULTPIPE_HOME out")
 
 

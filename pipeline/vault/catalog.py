@@ -126,7 +126,7 @@ class Catalog:
         try:
             path.encode()
             if stamp[2] > layout.MAX_FILE_BYTES:
-                raise VaultError(f"larger than the limit of {layout.MAX_FILE_BYTES // 1_000_000} MB")
+                raise VaultError(f"larger than {layout.SIZE_LIMIT}")
             note = self.read(path)
         except UnicodeEncodeError:
             self.listing.unreadable[path] = "its name is not valid UTF-8"

@@ -30,7 +30,7 @@ def guests(catalog: Catalog) -> dict[str, list[Entry]]:
     return found
 
 
-def renamed_places(vault: Vault) -> dict[str, str]:
+def renamed_projects(vault: Vault) -> dict[str, str]:
     """By the folder that a project once had, the one that it has now. Its notes went along without being placed."""
     folders = vault.folders
     moved = (note for note in vault.trail.at.values() if note.path != note.placement.path)
@@ -46,7 +46,7 @@ class Concerns:
     @cached_property
     def _renamed(self) -> dict[str, str]:
         label = self._vault.folders.label_of
-        return {was: label(new) for old, new in renamed_places(self._vault).items() for was in (old, name_of(old))}
+        return {was: label(new) for old, new in renamed_projects(self._vault).items() for was in (old, name_of(old))}
 
     def names_of(self, project: str) -> list[str]:
         """The present one, and those that it has had."""

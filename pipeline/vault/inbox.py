@@ -55,7 +55,7 @@ def require_droppable(content: str | bytes, name: str | None) -> None:
     if not content.strip():
         raise VaultError(f"{name or 'it'} is empty, so there is nothing to add")
     if len(content) > layout.MAX_FILE_BYTES:
-        raise VaultError(f"{name or 'it'} is larger than the limit of {layout.MAX_FILE_BYTES // 1_000_000} MB")
+        raise VaultError(f"{name or 'it'} is larger than {layout.SIZE_LIMIT}")
     if name and (layout.is_transient(safe_name(name)) or layout.is_conflict_copy(name)):
         raise VaultError(f"{name} is named like a temporary file or a sync conflict, which are never filed; rename it")
 

@@ -36,6 +36,7 @@ LEDGER = "_archive/ledger"
 IN_INBOX = ("_incoming", "_needs_review", "_tasks", "_archive")
 
 MAX_FILE_BYTES = 50_000_000
+SIZE_LIMIT = f"the limit of {MAX_FILE_BYTES // 1_000_000} MB"
 
 Kind = Literal[
     "note", "task", "decision", "memory",
@@ -231,6 +232,9 @@ class Folders:
         """Whether a file is on its way to a place: dropped, in the Inbox or in review."""
         is_settled = path.startswith((f"{self.tasks}/", f"{self.archive}/"))
         return path.startswith(f"{self.inbox}/") and not (is_settled or self.ignores(path))
+
+    def is_in_review(self, path: str) -> bool:
+        return path.startswith(f"{self.review}/")
 
     def place_of(self, path: str) -> str | None:
         """The folder that a note counts as filed in, whatever subfolder holds it. None outside the filing system."""

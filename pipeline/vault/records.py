@@ -280,6 +280,10 @@ class ToDo(Struct, frozen=True, omit_defaults=True):
     when_in_english: str = ""
 
 
+MOST_TASKS = 8
+"""Of one reading."""
+
+
 class Reading(Record, tag="reading"):
     """A model's checked reply on one note. Each quotation was found in it."""
 

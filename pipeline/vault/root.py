@@ -182,6 +182,10 @@ class Vault:
         data = (self / path).read_bytes()
         files.annotate(self / path, spliced(data, change(Note.from_bytes(data))), expected=data)
 
+    def holds(self, file: Path) -> bool:
+        """Whether it lies in the vault, and so is synced with it."""
+        return file.resolve().is_relative_to(self.root.resolve())
+
     def is_through_link(self, path: str) -> bool:
         return os.path.realpath(self / path) != os.path.join(os.path.realpath(self.root), path)
 

@@ -241,3 +241,12 @@ def test_an_edit_is_seen_even_if_the_size_and_date_stay(vault):
     assert "credential" in [finding.rule for finding in survey(vault).findings]
     assert survey(vault) == survey(vault)
     assert not any(KEY.encode() in file.read_bytes() for file in vault.local.cache.glob("cache-*"))
+
+
+def test_the_cache_keeps_nothing_of_a_private_note(vault):
+    write(vault, {"Ideas/a.md": "---\naliases: [Divorce]\n---\n#private [[Smithers]]", "Ideas/b.md": "[[Compost]]"})
+    survey(vault)
+    cached = b"".join(file.read_bytes() for file in vault.local.cache.glob("cache-*"))
+    assert b"Compost" in cached
+    assert b"Divorce" not in cached
+    assert b"Smithers" not in cached

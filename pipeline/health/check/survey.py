@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from pipeline.health.check.content import RULES, Finding, find_secrets, find_style
 from pipeline.health.check.recovery import recoverable
@@ -59,11 +59,9 @@ def survey(vault: Vault) -> Survey:
     findings: list[Finding] = []
     pages: dict[str, _Page] = {}
     readable = [path for path in paths if _is_text(path)] + _hidden_secrets(vault, paths)
-    for path, (found, links, aliases, marks) in _examined(vault, readable, unreadable):
-        findings += map(Finding._make, found)
-        if marks:
-            lines = {Link(*link): line for link, line in links}
-            pages[path] = _Page(lines, aliases, vault.privacy.covers(path, Marks(marks[0], tuple(marks[1]))))
+    for path, found, page in _examined(vault, readable, unreadable):
+        findings += found
+        pages |= {path: page} if page else {}
     findings += [Finding("unreadable", path, None, reason) for path, reason in unreadable.items()]
     findings += _collisions([*paths, *(vault.folders.of_project(project) for project in vault.projects())])
     findings += _link_findings(vault, pages, Resolver([*paths, *unreadable, *ignored]))
@@ -74,25 +72,33 @@ def survey(vault: Vault) -> Survey:
     return Survey(len(readable), [finding._replace(path=mask(finding.path)) for finding in findings])
 
 
-def _examined(vault: Vault, paths: list[str], unreadable: dict[str, str]) -> Iterator[tuple[str, Any]]:
-    """Every file is read, but judged again only if its bytes have changed, or the code that judges it."""
+def _examined(
+    vault: Vault, paths: list[str], unreadable: dict[str, str]
+) -> Iterator[tuple[str, list[Finding], _Page | None]]:
+    """Every file is read, but judged again only if its bytes have changed, or the code that judges it.
+
+    Nothing is kept of a private one: only the next `check` would learn that it has been deleted.
+    """
     package = Path(__file__).parents[2]
     code = fingerprint(b"".join(file.read_bytes() for part in _JUDGING for file in sorted(package.glob(part))))
     with closing(Cache(vault.local.cache)) as cache:
-        known, fresh, keys = cache.get_all(_SHELF), {}, []
+        known, kept = cache.get_all(_SHELF), dict[str, bytes]()
         for path in paths:
             try:
                 data = _read(vault, path)
             except (OSError, VaultError) as error:
                 unreadable[path] = reason_of(error)
                 continue
-            keys.append(key := fingerprint(ascii((code, path, vault.folders.kind_of(path))).encode() + data, 32))
-            if key not in known:
-                known[key] = fresh[key] = json.dumps(_examine(vault.folders, path, unix_lines(decode(data)))).encode()
-            yield path, json.loads(known[key])
-        cache.put_many(_SHELF, fresh)
-        if len(known) > len(keys):
-            cache.keep_only(_SHELF, keys)
+            key = fingerprint(ascii((code, path, vault.folders.kind_of(path))).encode() + data, 32)
+            stored = known.get(key) or json.dumps(_examine(vault.folders, path, unix_lines(decode(data)))).encode()
+            found, links, aliases, marks = json.loads(stored)
+            is_private = vault.privacy.covers(path, Marks(*marks or ()))
+            kept |= {} if is_private else {key: stored}
+            page = _Page({Link(*link): line for link, line in links}, aliases, is_private) if marks else None
+            yield path, list(map(Finding._make, found)), page
+        cache.put_many(_SHELF, {key: kept[key] for key in kept.keys() - known.keys()})
+        if known.keys() - kept.keys():
+            cache.keep_only(_SHELF, kept)
 
 
 def _examine(
@@ -121,7 +127,7 @@ def _is_text(path: str) -> bool:
 def _read(vault: Vault, path: str) -> bytes:
     with open(f"{vault.root}/{path}", "rb") as file:
         if os.fstat(file.fileno()).st_size > layout.MAX_FILE_BYTES:
-            raise VaultError(f"larger than the limit of {layout.MAX_FILE_BYTES // 1_000_000} MB")
+            raise VaultError(f"larger than {layout.SIZE_LIMIT}")
         return file.read()
 
 

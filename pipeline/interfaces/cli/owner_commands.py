@@ -25,7 +25,7 @@ from pipeline.memory.tasks import open_tasks
 from pipeline.owner import gestures
 from pipeline.owner.gestures import Outcome
 from pipeline.owner.page import write_today
-from pipeline.owner.today import Item, today
+from pipeline.owner.today import Item, in_full, today
 from pipeline.synthesize.standing import id_typed
 from pipeline.synthesize.suggestions import append_waiting
 from pipeline.text.markup import counted, one_line
@@ -64,7 +64,7 @@ def show_today(vault: Vault, *, everything: bool = False, as_json: bool = False)
         listed = [{**section._asdict(), "items": list(map(_as_json, section.items))} for section in sections]
         print_json({"date": day, "sections": listed, **withheld_field(withheld)})
         return
-    say(f"{day:%A} {day.day} {day:%B}" + ("" if sections else ": nothing needs you."), bold=True)
+    say(in_full(day) + ("" if sections else ": nothing needs you."), bold=True)
     for title, items, more in sections:
         if items:
             say(title + f" ({len(items)} of {len(items) + more})" * bool(more), bold=True, fg="cyan")
@@ -115,7 +115,7 @@ def week_command(vault: Vault, as_json: bool) -> None:
         rows = [{**one._asdict(), "happenings": [row._asdict() for row in one.happenings]} for one in projects]
         print_json({"since": first, "projects": rows})
         return
-    say(f"Since {first:%A} {first.day} {first:%B}" + ("" if projects else ": nothing new."), bold=True)
+    say(f"Since {in_full(first)}" + ("" if projects else ": nothing new."), bold=True)
     for project, notes, happenings in projects:
         if happenings:
             say((project or "No project") + f" ({counted(notes, 'new note')})" * bool(notes), bold=True, fg="cyan")

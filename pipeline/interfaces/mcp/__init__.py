@@ -54,7 +54,7 @@ def token_file(vault: Vault) -> Path:
 def stored_token(vault: Vault) -> str:
     """Made on first use. Deleting the file revokes it at the next start."""
     file = token_file(vault)
-    if file.resolve().is_relative_to(vault.root.resolve()):
+    if vault.holds(file):
         raise VaultError(f"the token would be synced with the vault, in {file}; set VAULTPIPE_HOME to another folder")
     files.create_missing(file, f"{secrets.token_urlsafe(32)}\n", mode=0o600)
     token = decode(file.read_bytes()).strip()
