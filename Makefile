@@ -5,6 +5,7 @@ BIN := .venv/bin
 
 demo: install
 	@$(BIN)/vaultpipe demo
+	@echo "Until you install it, the command is $(BIN)/vaultpipe."
 
 test: .venv/.dev
 	$(BIN)/pytest -q -n auto --dist worksteal

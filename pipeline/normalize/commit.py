@@ -145,10 +145,10 @@ class Batch:
         if outcome == "duplicate" and folder_of(record.path) == self._vault.folders.inbox:  # It is about to be filed.
             detail = detail.replace(record.path, f"the note {name_of(record.path)}")
         self.tick.report(STAGE, record.name, outcome, detail)
-        if outcome == "note" and record.reason and record.unread:
-            self.tick.report(STAGE, record.name, "unread", record.reason)
-        elif outcome == "note" and record.reason and not record.link:
-            self.tick.report(STAGE, record.name, "namesake", record.reason)
+        if outcome == "note" and record.reason:
+            self.tick.report(
+                STAGE, record.name, "unread" if record.unread or record.link else "namesake", record.reason
+            )
 
     def _remove(self, plan: Plan) -> None:
         """Only if it is unchanged and the note that it joined is still there, and never from an external folder."""

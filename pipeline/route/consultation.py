@@ -11,6 +11,8 @@ from pipeline.route.reading import ModelJudge, choice_in
 from pipeline.route.trials import trials_of
 from pipeline.route.trust import Trust, trust_in
 from pipeline.services.model import Model, ModelDown
+from pipeline.text.markup import one_line
+from pipeline.text.secrets import mask
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.records import Reading
 
@@ -94,6 +96,8 @@ class Consultation:
             decision = None
         else:
             decision = decide(folders, case.opinion, None, case.where.taken_from)
+        if decision and decision.place == folders.review and (cause := case.note.get("vp_missing")):
+            decision = decision._replace(reason=f"it was not all read: {one_line(mask(cause), 200)}")
         if decision is None or reading is None:
             return decision
         if not self._trust(reading.model).is_skilled:

@@ -82,8 +82,8 @@ _SETTLED = re.compile(
 _NOT_YET = re.compile(
     r"n't\b|\b(?:not|never|no(?! longer)|nothing|cannot|until|once|if|when|unless|before|will|should|must|to be|almost"
     r"|nearly|half|partly|waiting|still|reminder|chased|asking|hop(?:e|es|ed|ing|efully)|wish|want\w*"
-    r"|plan\w*|aim\w*|try\w*|would|could|might|may|maybe|needs?|expect\w*|promis\w+|to (?:have|get)|going to|mostly"
-    r"|tomorrow|soon)\b|'ll\b|[?？]|还没|没有|尚未"
+    r"|plan(?:s|ned|ning)?|aim\w*|try\w*|would|could|might|may|maybe|needs?|expect\w*|promis\w+|to (?:have|get)"
+    r"|going to|mostly|tomorrow|soon)\b|'ll\b|[?？]|还没|没有|尚未"
 )
 _OTHER_PEOPLES = re.compile(r"\b(?:their|his|her|neighbou?rs?|friends?|competitors?|(?:someone|somebody) else)\b")
 _CHANGE = re.compile(

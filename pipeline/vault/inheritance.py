@@ -13,7 +13,7 @@ from pipeline.text.encoding import fingerprint
 from pipeline.text.paths import folder_of, name_of
 from pipeline.vault.blocks import without_blocks
 from pipeline.vault.layout import STATE, Folders
-from pipeline.vault.listing import files_under
+from pipeline.vault.listing import files_under, index_in
 from pipeline.vault.privacy import Marks, Privacy
 from pipeline.vault.views import Whereabouts
 
@@ -185,5 +185,13 @@ def _moved_folders(catalog: "Catalog", heirs: Mapping[str, Whereabouts]) -> Iter
         remains = any(
             path.startswith(f"{former}/") and entry.kind != "index" for path, entry in catalog.entries.items()
         )
-        if not (is_merged or remains):
+        if not (is_merged or remains or _were_two(catalog, former, folder)):
             yield folder, [former, folder] if vault.privacy.lists_folder(folder) else [former]
+
+
+def _were_two(catalog: "Catalog", former: str, folder: str) -> bool:
+    """Whether a tick has listed each of them, and no STATE.md went from one to the other: notes were only dragged."""
+    are_listed = all(
+        index_in(catalog.vault.folders, catalog.vault.root, one) in catalog.entries for one in (former, folder)
+    )
+    return are_listed and f"{former}/{STATE}" not in catalog.private.departures()

@@ -129,13 +129,14 @@ def outgrown_patterns(catalog: Catalog) -> list[str]:
     """Those that match nothing, while what they once matched lies elsewhere."""
     vault = catalog.vault
     notes = [note for note in map(vault.trail.at.get, catalog.private.inherited) if note]
-    former = [f"{path}/.md" for paths in catalog.private.rules.moved.values() for path in paths]
-    former += [path for note in notes for path in note.origins]
+    left = {f"{path}/.md" for paths in catalog.private.rules.moved.values() for path in paths}
+    former = [*left, *(path for note in notes for path in note.origins)]
     if not former:
         return []
     matchers = {pattern: private_matcher([pattern], vault.folders) for pattern in vault.settings.private}
     present = [path for path, entry in catalog.entries.items() if entry.kind != "index"]
     present += [path for path in catalog.listing.ignored if vault.folders.kind_of(path) != "index"]
+    present += {f"{prefix}.md" for prefix in catalog.listing.folders} - left  # One that is only empty is still in use.
     return [name for name, matches in matchers.items() if any(map(matches, former)) and not any(map(matches, present))]
 
 

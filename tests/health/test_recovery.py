@@ -125,3 +125,8 @@ def test_an_original_that_was_private_where_it_was_dropped_comes_back_private(va
     run(vault)
     assert "Zygomorph" in vault.read_text("Inbox/_needs_review/a.md")
     assert "a.md" not in cli("search", "Zygomorph", "--keyword").stdout
+
+
+def test_a_note_that_the_owner_has_read_and_allowed_is_not_listed(old, cli):
+    write(old, {"Projects/garden/pay.md": old.read_text("Projects/garden/pay.md") + "<!-- vaultpipe:allow -->\n"})
+    assert "Projects/garden/pay.md" not in [finding["path"] for finding in lost(cli)]

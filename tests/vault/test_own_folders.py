@@ -444,7 +444,7 @@ def test_what_moved_into_an_ignored_folder_outlasts_its_pattern(para, cli):
     set_key(para, "private", "2 Areas/Health")
     run(para)
     (para / "2 Areas/Health/Bloods.md").rename(para / "Templates/Bloods.md")
-    assert "take it out" in str(run(para).problems)
+    assert not run(para).problems  # The folder is still there, so its pattern is still needed.
     for key in ("private", "ignore"):
         set_key(para, key)
         run(para)

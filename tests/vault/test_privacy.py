@@ -442,3 +442,16 @@ def test_notes_that_are_added_with_a_private_comment_are_all_private(cli, health
     cli("add", "--project", "garden", "Results #private", "a.md", "b.md")
     run(health)
     assert leaks(cli, health) == []
+
+
+def test_dragging_a_folders_only_note_out_hides_no_project_and_raises_no_alarm(cli, vault):
+    configure(add_projects(vault), PRIVATE)
+    write(vault, {"Projects/health/zqknee.md": note("zqknee")})
+    run(vault)
+    move(vault, vault / "Projects/health/zqknee.md", "Projects/garden/zqknee.md")
+    assert not run(vault).problems
+    assert not (vault / "Projects/garden" / MARKER).exists()
+    assert not found(cli, "zqknee")
+    assert "unreached" not in cli("check", "--json", "--private").stdout
+    assert "  Projects/garden/zqknee.md\n" in cli("share", "garden", "--private").stdout
+    assert found(cli, "zqknee")

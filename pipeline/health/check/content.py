@@ -92,8 +92,9 @@ RULES = {
     ),
     "garbled": Standard(
         "warning",
-        "Notes that version 0.1.0 garbled",
-        "Run its command, then `vaultpipe review`. The note is mended in place; if you get a new copy, delete the old.",
+        "Notes that version 0.1.0 may have garbled",
+        "Read it first, and if it reads well, put `vaultpipe:allow` in it. Otherwise run its command, then "
+        "`vaultpipe review`. The note is mended in place; if you get a new copy, delete the old.",
     ),
     "possible-credential": Standard(
         "warning", "Stock passwords and numbers in links", "Harmless, unless one is in use."

@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Iterator
 from contextlib import suppress
 
-from pipeline.health.check.content import Finding
+from pipeline.health.check.content import ALLOW, Finding
 from pipeline.normalize import kinds
 from pipeline.normalize.garbled import garbled_note
 from pipeline.normalize.names import label_of, labels_repeated_by
@@ -34,7 +34,7 @@ def recoverable(vault: Vault) -> Iterator[Finding]:
                 if (vault / record.original).is_file():
                     redone.add((name_of(record.original), project))
                     yield Finding("set-aside", record.original, None, f"{lost}: {command}")
-            elif note and (garbled := garbled_note(vault, record)):
+            elif note and (garbled := garbled_note(vault, record)) and ALLOW not in garbled.text:
                 advice = (
                     "" if garbled.digest == record.digest else "it was edited, so carry the edits over to a new copy: "
                 )

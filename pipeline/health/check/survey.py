@@ -20,6 +20,7 @@ from pipeline.text.secrets import mask
 from pipeline.vault import layout
 from pipeline.vault.cache import Cache
 from pipeline.vault.errors import VaultError, reason_of
+from pipeline.vault.inheritance import carries_privacy
 from pipeline.vault.layout import Folders
 from pipeline.vault.listing import files_under, scan
 from pipeline.vault.privacy import Marks
@@ -156,7 +157,9 @@ def _link_findings(vault: Vault, pages: dict[str, _Page], resolver: Resolver) ->
     if indexes := [path for path in pages if vault.folders.kind_of(path) == "index"]:
         for path in pages.keys() - reachable([*indexes, _ARRIVAL], leads_to):
             waits = vault.folders.place_of(path) in (vault.folders.inbox, vault.folders.review)
-            if vault.folders.kind_of(path) in _INDEXED and not (waits or pages[path].private):
+            if vault.folders.kind_of(path) not in _INDEXED or waits or pages[path].private:
+                continue
+            if not ((known := vault.trail.at.get(path)) and carries_privacy(vault.privacy, known)):
                 yield Finding("unreached", path, None, "")
 
 

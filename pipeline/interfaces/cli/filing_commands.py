@@ -30,6 +30,7 @@ from pipeline.text.secrets import mask
 from pipeline.vault.boundary import Boundary
 from pipeline.vault.catalog import Catalog
 from pipeline.vault.errors import VaultError
+from pipeline.vault.layout import FILED_KINDS
 from pipeline.vault.reconcile import reconcile
 from pipeline.vault.records import GUESSES, Dropped, Placed
 from pipeline.vault.root import Vault
@@ -103,6 +104,7 @@ def share_command(vault: Vault, name: str | None) -> None:
             raise VaultError(f"there is no note or folder {name!r} in {vault.root}")
         if vault.is_filer:
             reconcile(catalog)
+        were_private = set(catalog.private.paths)
         share(catalog, path)
         if vault.is_filer:
             write_indexes(catalog, Tick())
@@ -111,6 +113,9 @@ def share_command(vault: Vault, name: str | None) -> None:
             mask(f"{path} is shared")
             + (f", but for {counted(left, 'note')} private in their own right." if left else ".")
         )
+        for released in sorted(were_private - {path, *catalog.private.paths}):
+            if catalog.entries[released].kind in FILED_KINDS:
+                say(f"  {mask(released)}")
 
 
 @click.command("why")
