@@ -161,3 +161,8 @@ def test_reference_notes_give_a_summary_and_hardly_any_false_finding(shop, share
 
 def test_tasks_are_left_to_their_own_list(shop):
     assert shop.propose("- [ ] Call the printer", "## Action items\n- Lena to write the copy", "TODO: oil it") == []
+
+
+def test_a_word_that_only_begins_like_plan_is_no_plan(shop):
+    [proposal] = shop.propose("Planted myself at a desk and the bank approved the merchant account.")
+    assert proposal.relation == "unblocks"
