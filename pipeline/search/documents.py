@@ -12,9 +12,9 @@ from pipeline.text.gist import title_of
 from pipeline.text.markdown import without_payloads
 from pipeline.text.paths import name_of, stem_of
 from pipeline.text.secrets import mask
+from pipeline.text.words import searchable
 from pipeline.vault import attached, layout
 from pipeline.vault.blocks import without_blocks
-from pipeline.vault.layout import Folders
 from pipeline.vault.listing import Stamp
 from pipeline.vault.root import Vault
 
@@ -33,9 +33,7 @@ def documents_at(vault: Vault, paths: Sequence[str], stamps: Mapping[str, Stamp]
         except OSError:
             continue  # The catalog reports it, and the next run tries again.
         if text is not None:
-            document = document_of(vault.folders, path, text)
-            document.passages.extend(_attached_passages(vault, text))
-            documents.append((path, stamps[path], document))
+            documents.append((path, stamps[path], _document_of(vault, path, text)))
     return documents
 
 
@@ -47,8 +45,8 @@ def _attached_passages(vault: Vault, text: str) -> Iterator[Passage]:
             yield from (Passage(line, line, part.text) for part in split_passages(mask(said, item).split("\n")))
 
 
-def document_of(folders: Folders, path: str, text: str) -> Indexable:
-    kind = folders.kind_of(path)
+def _document_of(vault: Vault, path: str, text: str) -> Indexable:
+    kind, from_files = vault.folders.kind_of(path), list(_attached_passages(vault, text))
     # A file that is not text is found by its name alone.
     if text.count("\ufffd", 0, _SAMPLE) > _SAMPLE // 10:
         text = ""
@@ -57,11 +55,16 @@ def document_of(folders: Folders, path: str, text: str) -> Indexable:
     title = " ".join(title_of(note, f"{stem}.md").split())[:_LONGEST_TITLE]
     keys = [key for key in dict.fromkeys(note.keys()) if not key.startswith(_BOOKKEEPING)]
     is_fact = kind in ("memory", "unreviewed")
+    names = [title, "" if stem == title else stem, *(note.get(key) for key in keys if key in _NAMING_KEYS)]
+    about = [vault.folders.project_of(path) or "", *(note.get(key) for key in keys if key not in _NAMING_KEYS)]
+    passages = [*(_passages(note, kind) or ([] if kind in _LISTINGS else _whole(note, title))), *from_files]
+    heading, texts = searchable(title), [searchable(passage.text) for passage in passages]
     return Indexable(
         title=title,
-        names=" ".join([title, "" if stem == title else stem, *(note.get(key) for key in keys if key in _NAMING_KEYS)]),
-        about=" ".join([folders.project_of(path) or "", *(note.get(key) for key in keys if key not in _NAMING_KEYS)]),
-        passages=_passages(note, kind) or ([] if kind in _LISTINGS else _whole(note, title)),
+        names=searchable(" ".join(names)),
+        words="\n".join([searchable(" ".join(about)), *texts]),
+        passages=passages,
+        passage_words=[f"{heading}\n{text}" for text in texts],
         status=note.get("status").casefold() if is_fact else "",
         successor=successor_of(note) if is_fact else "",
     )

@@ -8,7 +8,6 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from pipeline.text.words import searchable
 from pipeline.vault import layout
 from pipeline.vault.cache import Cache
 from pipeline.vault.listing import Stamp
@@ -91,12 +90,15 @@ def _pieces(text: str, breaks: Sequence[str]) -> Iterator[str]:
 
 
 class Indexable(NamedTuple):
+    """`names`, `words` and `passage_words` have been made `searchable`."""
+
     title: str
     names: str
     """Its title, file name, aliases and tags."""
-    about: str
-    """The rest of its front matter, and its project."""
+    words: str
+    """Its project, the rest of its front matter, and its text."""
     passages: list[Passage]
+    passage_words: list[str]
     status: str
     """Of a fact: current, superseded or retired."""
     successor: str
@@ -170,11 +172,9 @@ class Store:
         passages, note_words, passage_words = _Rows(), _Rows(), _Rows()
         for note, (_, _, document) in enumerate(documents, last - len(documents) + 1):
             if document.passages:
-                first, title = note << PASSAGE_BITS, searchable(document.title)
-                texts = [searchable(passage.text) for passage in document.passages]
-                note_words.append((note, searchable(document.names), "\n".join([searchable(document.about), *texts])))
-                passages += [(row, *passage) for row, passage in enumerate(document.passages, first)]
-                passage_words += [(row, f"{title}\n{text}") for row, text in enumerate(texts, first)]
+                note_words.append((note, document.names, document.words))
+                passages += [(row, *passage) for row, passage in enumerate(document.passages, note << PASSAGE_BITS)]
+                passage_words += enumerate(document.passage_words, note << PASSAGE_BITS)
         self._insert("passages", passages)
         self._insert("note_words (rowid, names, words)", note_words)
         self._insert("passage_words (rowid, words)", passage_words)
