@@ -3,6 +3,7 @@
 python -m benchmarks.documents
 """
 
+import io
 import json
 import random
 import tempfile
@@ -12,6 +13,7 @@ from pathlib import Path
 
 from benchmarks.timing import VAULTPIPE, Shell
 from tests.normalize.documents import docx, mail, odt, word_run, xlsx, zipped
+from tests.normalize.samples import pdf
 
 _RANDOM = random.Random(1)
 _WORDS = ["".join(_RANDOM.choices("aeioubcdfghlmnprst", k=_RANDOM.randint(2, 9))) for _ in range(5000)]
@@ -37,6 +39,16 @@ def canvas(cards: int) -> bytes:
     return json.dumps({"nodes": [{"id": str(y), "y": y, "text": text} for y, text in enumerate(prose(cards))]}).encode()
 
 
+def scan(pages: int) -> bytes:
+    from PIL import Image, ImageDraw
+
+    sheets = [Image.new("L", (1240, 1754), "white") for _ in range(pages)]
+    for sheet in sheets:
+        ImageDraw.Draw(sheet).text((100, 100), "\n".join(prose(30, 9)), "black", font_size=28, spacing=20)
+    sheets[0].save(file := io.BytesIO(), "TIFF", save_all=True, append_images=sheets[1:])
+    return file.getvalue()
+
+
 # The file's name, what is counted, the usual count, and how to make it.
 KINDS: list[tuple[str, str, int, Callable[[int], bytes]]] = [
     ("Report.docx", "paragraphs", 500, lambda n: docx(*map(word_run, prose(n)))),
@@ -50,6 +62,9 @@ KINDS: list[tuple[str, str, int, Callable[[int], bytes]]] = [
         3,
         lambda n: mail("Hello", files={f"{i}.docx": KINDS[0][3](100) for i in range(n)}),
     ),
+    ("Paper.pdf", "pages", 30, lambda n: pdf(*(prose(40, 10) for _ in range(n)))),
+    ("Page.html", "paragraphs", 500, lambda n: f"<title>Page</title><p>{'</p><p>'.join(prose(n))}</p>".encode()),
+    ("Scan.tiff", "pages, by OCR", 1, scan),
     ("Plan.canvas", "cards", 100, canvas),
     ("Notes.zip", "notes", 100, lambda n: zipped({f"{i}.md": text for i, text in enumerate(prose(n, 300))})),
     ("Export.zip", "conversations", 300, export),
@@ -62,7 +77,7 @@ def _write(file: Path, make: Callable[[int], bytes], count: int) -> None:
 
 def main() -> None:
     for name, unit, usual, make in KINDS:
-        for count in (1, usual, usual * 10):
+        for count in sorted({1, usual, usual * 10}):
             with tempfile.TemporaryDirectory() as folder:
                 vault = Path(folder, "vault")
                 shell = Shell(VAULTPIPE, Path(folder), VAULTPIPE_MODEL="none", VAULTPIPE_VAULT=str(vault))

@@ -163,6 +163,8 @@ def time_commands(shell: Shell, vault: Path, embeds: bool, drops: Iterator[dict[
         "mcp --show-token",
     ):
         yield command, repeated(*command.split())
+    shell("run", "--scheduled")
+    yield "idle run, scheduled, import on", repeated("run", "--scheduled")
     yield "doctor", repeated("doctor", "settings", "embeddings", "telegram", "agents")
     yield "eval", shell("eval")
     yield "demo", shell("demo")
