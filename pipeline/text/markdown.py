@@ -6,7 +6,7 @@ Code spans and comments are found here, because it gives no positions within a l
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from itertools import accumulate
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 
@@ -137,19 +137,25 @@ def _without_block_code(markdown: str, until: int | None, nor_quotations: bool =
     opening = markdown[:end]
     if not (_has_any(opening, _BLOCK_CODE_MARKS) or (nor_quotations and re.search(_QUOTATION_MARK, opening))):
         return markdown
-
-    def spans(tokens: list["Token"]) -> Iterator[list[int]]:
-        for token in tokens:
-            if token.map and (_is_code(token) or (nor_quotations and token.type == "blockquote_open")):
-                yield token.map
-
     starts = [0, *accumulate(map(len, split_lines(opening)))]
     pieces, position = [], 0
-    for span in _from_blocks(opening, spans):
+    for span in _code_lines(opening, nor_quotations):
         start, stop = (max(position, starts[min(number, len(starts) - 1)]) for number in span)
         pieces += [markdown[position:start], _blank(markdown[start:stop])]
         position = stop
     return "".join(pieces) + markdown[position:]
+
+
+@lru_cache(maxsize=2)
+def _code_lines(markdown: str, with_quotations: bool) -> list[list[int]]:
+    """The first line of each block and the one after it. One note is often asked about several times in a row."""
+
+    def spans(tokens: list["Token"]) -> Iterator[list[int]]:
+        for token in tokens:
+            if token.map and (_is_code(token) or (with_quotations and token.type == "blockquote_open")):
+                yield token.map
+
+    return _from_blocks(markdown, spans)
 
 
 def _lines(written: list[str], tokens: list["Token"]) -> Iterator[Line]:

@@ -19,10 +19,10 @@ _OPENING_CHARACTERS = 20_000
 def describing_file(vault: Vault, project: str) -> str:
     """The first that says something, or else the path of STATE.md. It may be private: that is the caller's to ask."""
     state, notes = vault.project_file(project, layout.STATE), _folder_notes(vault, project)
-    if not notes or _says_something(vault, state):
-        return state
     # Otherwise any drop could speak for a project, by being named after it.
-    return next((path for path in notes if _says_something(vault, path, unless_dropped=True)), state)
+    own = next((path for path in notes if _says_something(vault, path, unless_dropped=True)), None)
+    # In this order, a hook seldom has to load the parser for STATE.md.
+    return own if own and not _says_something(vault, state) else state
 
 
 def _folder_notes(vault: Vault, project: str) -> list[str]:
